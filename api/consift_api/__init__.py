@@ -1,0 +1,1 @@
+"""The HTTP face of Consift: routes, OpenAPI, the dashboard and /metrics."""

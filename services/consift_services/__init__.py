@@ -1,0 +1,1 @@
+"""The coordinator, and the command line that starts every role."""

@@ -1,0 +1,136 @@
+"""The prepared table: numbers only, with the user's names beside them."""
+
+import hashlib
+import io
+import json
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from consift.arrays import Floats, Ints, Mask
+from consift.subsets import Subset, members
+
+
+class Column(NamedTuple):
+    """One column of `Dataset.x`: a numeric column of the table, or one category's indicator."""
+
+    source: str
+    category: str | None = None
+
+
+class Feature(NamedTuple):
+    """What is selected as a whole: a numeric column, a category column or a bundle."""
+
+    name: str
+    columns: tuple[int, ...]
+    same_as: tuple[str, ...] = ()
+
+
+class Dropped(NamedTuple):
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A table after `prepare`. Nothing in it was learned from the rows: blanks are still NaN.
+
+    Features are sorted by name and own consecutive columns of `x`, so the order of the user's
+    columns leaves no trace.
+    """
+
+    x: Floats
+    """Shape (rows, columns)."""
+    y: Floats
+    """Shape (rows, outputs): one output per target, or one 0/1 indicator per class."""
+    groups: Ints
+    """Shape (rows,), numbered from 0. Rows of one group never straddle a split."""
+    columns: tuple[Column, ...]
+    features: tuple[Feature, ...]
+    targets: tuple[str, ...]
+    rows: tuple[str, ...]
+    """What the user calls each row: its number in the file, or its curve's id."""
+    classes: tuple[tuple[str, ...], ...] = ()
+    """The classes of each target, in the order of their indicators. Empty for regression."""
+    times: tuple[float, ...] = ()
+    """The time of each target, if the targets came from one long curve."""
+    keep: Subset = 0
+    families: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """The features of each family."""
+    dropped: tuple[Dropped, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def n_groups(self) -> int:
+        return int(self.groups.max()) + 1
+
+    @property
+    def everything(self) -> Subset:
+        return (1 << len(self.features)) - 1
+
+    @cached_property
+    def feature_of_column(self) -> Ints:
+        sizes = [len(feature.columns) for feature in self.features]
+        return np.repeat(np.arange(len(sizes)), sizes)
+
+    @cached_property
+    def class_blocks(self) -> list[slice]:
+        """The outputs that belong to each class target."""
+        ends = np.cumsum([len(classes) for classes in self.classes]).tolist()
+        return [slice(end - len(c), end) for c, end in zip(self.classes, ends, strict=True)]
+
+    @cached_property
+    def derived(self) -> dict[Hashable, Any]:
+        """A cache for what is computed from this dataset, and goes when it goes."""
+        return {}
+
+    def names(self, subset: Subset) -> list[str]:
+        return [self.features[feature].name for feature in members(subset)]
+
+    def column_masks(self, feature_masks: Mask) -> Mask:
+        """Widen masks of shape (subsets, features) to (subsets, columns)."""
+        return feature_masks.take(self.feature_of_column, axis=1)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the whole content."""
+        content = hashlib.sha256(self._labels().encode())
+        for array in (self.x, self.y, self.groups):
+            content.update(np.ascontiguousarray(array).data)
+        return content.hexdigest()
+
+    def _labels(self) -> str:
+        names = ("columns", "features", "targets", "rows", "classes", "times", "families")
+        labels = {name: getattr(self, name) for name in (*names, "dropped", "warnings")}
+        return json.dumps(labels | {"keep": members(self.keep)})
+
+    def to_bytes(self) -> bytes:
+        """Return an .npz archive that holds no pickles."""
+        archive = io.BytesIO()
+        labels = np.frombuffer(self._labels().encode(), np.uint8)
+        np.savez(archive, x=self.x, y=self.y, groups=self.groups, labels=labels)
+        return archive.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+            x, y, groups = archive["x"], archive["y"], archive["groups"]
+            labels = json.loads(archive["labels"].tobytes())
+        return cls(
+            x=x,
+            y=y,
+            groups=groups,
+            columns=tuple(Column(*column) for column in labels["columns"]),
+            features=tuple(Feature(n, tuple(c), tuple(s)) for n, c, s in labels["features"]),
+            targets=tuple(labels["targets"]),
+            rows=tuple(labels["rows"]),
+            classes=tuple(map(tuple, labels["classes"])),
+            times=tuple(labels["times"]),
+            keep=sum(1 << feature for feature in labels["keep"]),
+            families={name: tuple(family) for name, family in labels["families"].items()},
+            dropped=tuple(Dropped(*dropped) for dropped in labels["dropped"]),
+            warnings=tuple(labels["warnings"]),
+        )

@@ -1,0 +1,1 @@
+"""Consift's own forest engine: many subsets at once, one column per SIMD lane."""

@@ -1,0 +1,33 @@
+"""Scores of class targets, from predicted probabilities, one value per target."""
+
+import numpy as np
+
+from consift.arrays import Floats
+from consift.metrics.base import Metric, Scored, mean_of_known, portable_log, ratio
+
+# A forest can give a class no vote at all. Without a floor, one such row would decide a search.
+LEAST_PROBABILITY = 1e-3
+
+
+def _log_loss(scored: Scored) -> Floats:
+    losses = []
+    for block in scored.class_blocks:
+        given_to_truth = (scored.predicted[:, block] * scored.actual[block]).sum(axis=1)
+        losses.append(-mean_of_known(portable_log(np.maximum(given_to_truth, LEAST_PROBABILITY))))
+    return np.stack(losses, axis=-1)
+
+
+def _balanced_accuracy(scored: Scored) -> Floats:
+    accuracies = []
+    for block in scored.class_blocks:
+        actual = scored.actual[block] == 1
+        chosen = scored.predicted[:, block].argmax(axis=1)
+        hits = (chosen[:, None] == np.arange(len(actual))[:, None]) & actual
+        accuracies.append(mean_of_known(ratio(hits.sum(axis=-1), actual.sum(axis=-1))))
+    return np.stack(accuracies, axis=-1)
+
+
+LOG_LOSS = Metric(_log_loss, higher_is_better=False, scale_free=False, for_classes=True)
+BALANCED_ACCURACY = Metric(
+    _balanced_accuracy, higher_is_better=True, scale_free=False, for_classes=True
+)

@@ -1,0 +1,57 @@
+"""What the rest of Consift asks of a learner."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from consift.arrays import Floats, Ints
+from consift.dataset import Dataset
+from consift.spec import ModelSpec
+from consift.tasks import Candidate
+
+
+class Problem(NamedTuple):
+    """One fold to fit and predict. A model may learn from the `train` rows and no others."""
+
+    dataset: Dataset
+    train: Ints
+    held_out: Ints
+    model: ModelSpec
+    seed: int
+    standardise: bool
+    """Whether targets weigh the same whatever their scale."""
+
+
+class Predictions(NamedTuple):
+    values: Floats
+    """Shape (candidates, outputs, held-out rows)."""
+    failures: dict[int, str]
+    """Why a candidate could not be fitted, by its position. Its values mean nothing."""
+
+
+class Importances(NamedTuple):
+    """Both of shape (columns,), and 0 outside the candidate."""
+
+    uses: Floats
+    """How much the model uses each column: for a forest, its number of splits."""
+    gains: Floats
+    """How much each column explains: for a forest, its decrease in impurity."""
+
+
+class Model(ABC):
+    releases_gil = False
+    """Whether threads can evaluate it side by side."""
+
+    def check(self, model: ModelSpec, dataset: Dataset) -> None:  # noqa: B027
+        """Raise an InputError if these settings or this kind of target cannot work."""
+
+    @abstractmethod
+    def predict(self, problem: Problem, candidates: Sequence[Candidate]) -> Predictions:
+        """Fit each candidate and predict the held-out rows.
+
+        A candidate's values do not depend on the others. No candidate is empty.
+        """
+
+    @abstractmethod
+    def importances(self, problem: Problem, candidate: Candidate) -> Importances:
+        """Fit one candidate on the training rows and say what each column contributes."""
