@@ -9,11 +9,11 @@ MODELS: Registry[Any] = Registry(
     {
         "bagging": "consift.models.forests:BAGGING",
         "extra_trees": "consift.models.forests:EXTRA_TREES",
-        "linear": "consift.models.learners:LINEAR",
-        "polynomial": "consift.models.learners:POLYNOMIAL",
-        "svr": "consift.models.learners:SVR",
-        "mlp": "consift.models.learners:MLP",
-        "pls": "consift.models.learners:PLS",
+        "linear": "consift.models.linear:LINEAR",
+        "polynomial": "consift.models.polynomial:POLYNOMIAL",
+        "svr": "consift.models.svr:SVR",
+        "mlp": "consift.models.mlp:MLP",
+        "pls": "consift.models.pls:PLS",
     },
     plugins="consift.models",
 )

@@ -1,10 +1,36 @@
 """From a spec's model to the code that fits it."""
 
+from consift.errors import InputError
 from consift.models import MODELS
 from consift.models.base import Model
+from consift.models.chain import Chained
 from consift.spec import ModelSpec
 
 
 def model_for(spec: ModelSpec) -> Model:
-    model: Model = MODELS[spec.name]
-    return model
+    learner = learner_for(spec)
+    return learner if spec.link == "none" else Chained(learner)
+
+
+def learner_for(spec: ModelSpec) -> Model:
+    """Return the model without its link.
+
+    An entry point may name a `Model` or a scikit-learn estimator, as an object or as its class.
+    """
+    found = spec.estimator
+    try:
+        found = MODELS[spec.name] if found is None else found
+        found = found() if isinstance(found, type) else found
+    except Exception as error:
+        raise InputError(f"The model {spec.name} cannot be loaded: {error!r}", "model") from error
+    if isinstance(found, Model):
+        return found
+    if not (hasattr(found, "fit") and hasattr(found, "predict")):
+        raise InputError(
+            f"The model {spec.name} is neither a Consift model nor an estimator. "
+            "Its package must name an object with `fit` and `predict`.",
+            "model",
+        )
+    from consift.models.given import GivenEstimator  # imports scikit-learn, which takes a second
+
+    return GivenEstimator(found)

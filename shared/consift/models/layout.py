@@ -1,0 +1,43 @@
+"""Which columns a subset owns, and which outputs and rows a target owns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from consift.arrays import Ints
+from consift.dataset import Dataset
+from consift.models.base import Problem
+from consift.subsets import Subset, members
+
+
+class TargetGroup(NamedTuple):
+    """Outputs that are fitted together, on the training rows that measured them."""
+
+    outputs: list[int]
+    train: Ints
+
+
+def columns_of(dataset: Dataset, subset: Subset) -> Ints:
+    owned = [column for feature in members(subset) for column in dataset.features[feature].columns]
+    return np.array(owned, np.int64)
+
+
+def outputs_of_targets(dataset: Dataset) -> list[list[int]]:
+    """A numeric target has one output; a class target has one per class."""
+    outputs = list(range(dataset.y.shape[1]))
+    return [outputs[block] for block in dataset.class_blocks] or [[output] for output in outputs]
+
+
+def target_groups(problem: Problem, joint: bool) -> list[TargetGroup]:
+    """Return one group per target or, if `joint`, per set of targets with the same blanks.
+
+    A target that no training row measured is in no group.
+    """
+    known = ~np.isnan(problem.dataset.y[problem.train])
+    groups: dict[bytes | int, TargetGroup] = {}
+    for outputs in outputs_of_targets(problem.dataset):
+        measured = known[:, outputs[0]]
+        if measured.any():
+            key = measured.tobytes() if joint else outputs[0]
+            groups.setdefault(key, TargetGroup([], problem.train[measured])).outputs.extend(outputs)
+    return list(groups.values())

@@ -1,0 +1,77 @@
+"""Least squares on a subset, and on every subset one column away, from one factorisation.
+
+With collinear columns many fits are equally good on the training rows, but differ on others.
+scikit-learn takes the one with the smallest coefficients, and so do these updates (Greville's
+formulas for the pseudoinverse). Columns that are nearly but not quite collinear are marked unsure.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from consift.arrays import Floats, Mask
+
+# Shares of the largest singular value. `LinearRegression` draws its own line between these two.
+_NEGLIGIBLE = 1e-11
+_CLEAR = 1e-5
+
+
+class Changes(NamedTuple):
+    """For each column, the predictions change by the outer product of its `weights` and `rows`."""
+
+    weights: Floats
+    """Shape (columns, outputs)."""
+    rows: Floats
+    """Shape (columns, new rows)."""
+    sure: Mask
+
+
+class Factorisation:
+    """Takes standardised columns for the training rows and the new rows, and raw targets."""
+
+    def __init__(self, x: Floats, y: Floats, new: Floats) -> None:
+        left, singular, right = np.linalg.svd(x, full_matrices=False)
+        self._largest = float(singular.max(initial=0.0))
+        rank = np.count_nonzero(singular > _CLEAR * self._largest)
+        self.sure = bool(np.all(singular[rank:] <= _NEGLIGIBLE * self._largest))
+        self._left, self._singular, self._right = left[:, :rank], singular[:rank], right[:rank]
+        mean = y.sum(axis=0) / len(y)
+        explained = self._left.T @ (y - mean)
+        self._residuals = y - mean - self._left @ explained
+        # Coefficients and new rows are kept in the basis of the right singular vectors.
+        self._coefficients = explained / self._singular[:, None]
+        self._raw_new = new
+        self._new = new @ self._right.T
+        self.predicted: Floats = (self._new @ self._coefficients + mean).T
+        """Shape (outputs, new rows)."""
+
+    def adding(self, x: Floats, new: Floats) -> Changes:
+        """Return what each of these standardised columns would change, if it alone were added."""
+        overlap = self._left.T @ x
+        fresh = x - self._left @ overlap
+        recipe = overlap / self._singular[:, None]  # each column, fitted from those in use
+        fresh_size, recipe_size = np.square(fresh).sum(axis=0), 1 + np.square(recipe).sum(axis=0)
+        share = np.sqrt(fresh_size / recipe_size / (self._largest**2 + len(x)))
+        independent = share > _CLEAR
+        weights = np.where(
+            independent[:, None],
+            fresh.T @ self._residuals / np.where(independent, fresh_size, 1.0)[:, None],
+            recipe.T @ self._coefficients / recipe_size[:, None],
+        )
+        sure = (independent | (share <= _NEGLIGIBLE)) & self.sure
+        return Changes(weights, (new - self._new @ recipe).T, sure)
+
+    def removing(self) -> Changes:
+        """Return what each column in use would change, if it alone were removed."""
+        leverage = self._right / self._singular[:, None]
+        inflation = np.square(leverage).sum(axis=0)
+        spare = 1 - np.square(self._right).sum(axis=0)  # above 0 if the others can stand in
+        replaceable = spare > np.maximum(inflation * (_CLEAR * self._largest) ** 2, 1e-7)
+        rows = np.where(
+            replaceable,
+            self._raw_new - self._new @ self._right,
+            self._new @ (leverage / self._singular[:, None]),
+        )
+        weights = self._right.T @ self._coefficients
+        weights /= -np.where(replaceable, spare, inflation)[:, None]
+        return Changes(weights, rows.T, (replaceable | (spare < 1e-13)) & self.sure)

@@ -1,0 +1,95 @@
+"""The `params` that each learner takes, under scikit-learn's names.
+
+They may come from the network, so each is a plain value with bounds. One that is left out keeps
+scikit-learn's default.
+"""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from consift.errors import InputError, suggestion
+
+Positive = Annotated[float, Field(gt=0, le=1e6)]
+Penalty = Annotated[float, Field(ge=0, le=1e6)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+Count = Annotated[int, Field(ge=1, le=100_000)]
+Width = Annotated[int, Field(ge=1, le=1024)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(strict=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def check(cls, learner: str, params: Mapping[str, Any]) -> None:
+        for key, value in params.items():
+            if key not in cls.model_fields:
+                advice = suggestion(key, cls.model_fields) if cls.model_fields else "It takes none."
+                raise InputError(f"The model {learner} has no setting {key!r}. {advice}", "params")
+            if value is None:
+                raise InputError(f"Give {key!r} of {learner} a value, or leave it out.", "params")
+        try:
+            cls.model_validate(params)
+        except ValidationError as invalid:
+            faults = invalid.errors()
+            key = str(faults[0]["loc"][0])
+            wanted = ", or ".join(f["msg"].lower() for f in faults[:2] if f["loc"][0] == key)
+            raise InputError(
+                f"Setting {key!r} of {learner}: {wanted}, but got {repr(params[key])[:80]}.",
+                "params",
+            ) from None
+
+
+class LinearSettings(Settings):
+    positive: bool | None = None
+
+
+class LogisticSettings(Settings):
+    C: Positive | None = None
+    max_iter: Count | None = None
+
+
+class PolynomialSettings(Settings):
+    degree: Annotated[int, Field(ge=1, le=5)] | None = None
+    interaction_only: bool | None = None
+
+
+class SvcSettings(Settings):
+    C: Positive | None = None
+    kernel: Literal["linear", "poly", "rbf", "sigmoid"] | None = None
+    gamma: Positive | Literal["scale", "auto"] | None = None
+    degree: Annotated[int, Field(ge=1, le=5)] | None = None
+    coef0: Annotated[float, Field(ge=-100, le=100)] | None = None
+    tol: Annotated[float, Field(ge=1e-10, lt=1)] | None = None
+    max_iter: Annotated[int, Field(ge=1, le=100_000_000)] | None = None
+    shrinking: bool | None = None
+
+
+class SvrSettings(SvcSettings):
+    epsilon: Penalty | None = None
+
+
+class MlpSettings(Settings):
+    hidden_layer_sizes: Width | Annotated[list[Width], Field(min_length=1, max_length=4)] | None = (
+        None
+    )
+    activation: Literal["identity", "logistic", "tanh", "relu"] | None = None
+    solver: Literal["lbfgs", "sgd", "adam"] | None = None
+    alpha: Penalty | None = None
+    batch_size: Count | None = None
+    learning_rate: Literal["constant", "invscaling", "adaptive"] | None = None
+    learning_rate_init: Positive | None = None
+    momentum: Annotated[float, Field(ge=0, le=1)] | None = None
+    max_iter: Count | None = None
+    tol: Penalty | None = None
+    early_stopping: bool | None = None
+    validation_fraction: Share | None = None
+    n_iter_no_change: Count | None = None
+    random_state: Annotated[int, Field(ge=0, lt=2**32)] | None = None
+
+
+class PlsSettings(Settings):
+    n_components: Annotated[int, Field(ge=1, le=1000)] | None = None
+    max_iter: Count | None = None
+    tol: Penalty | None = None

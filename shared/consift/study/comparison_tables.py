@@ -1,0 +1,204 @@
+"""From a comparison's held-out predictions to its tables."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from consift.arrays import Floats, Ints
+from consift.dataset import Dataset
+from consift.evaluation import UNSCORABLE, scored_rows
+from consift.kinetics import curve_summary
+from consift.metrics import METRICS
+from consift.metrics.base import Scored
+from consift.models.chain import sources_for
+from consift.result import HeldOut
+from consift.spec import ModelSpec, Spec
+from consift.study.plan import Findings
+from consift.tasks import Failure
+
+# Scores this close differ by rounding alone, as a linear model's do with and without a link.
+_ROUNDING = 1e-9
+
+
+class Entry(NamedTuple):
+    label: str
+    model: ModelSpec
+    previous: str | None
+    """Where earlier targets come from: "predicted", "measured", or None without a link."""
+
+
+class Row(NamedTuple):
+    entry: Entry
+    predicted: Floats | Failure
+    """Shape (outputs, held-out rows)."""
+    converged: bool
+
+
+class Pooled(NamedTuple):
+    """The held-out rows of all folds, which every model shares."""
+
+    rows: Ints
+    folds: Ints
+    naive: Floats
+
+
+def findings(dataset: Dataset, spec: Spec, pooled: Pooled, rows: list[Row]) -> Findings:
+    metrics = ["log_loss", "balanced_accuracy"] if dataset.classes else ["rmse", "mae", "mape"]
+    table = [_table_row(dataset, spec, pooled, row, metrics) for row in rows]
+    best = _best(spec, table)
+    document = {
+        "rows": table,
+        "metrics": metrics,
+        "improvement": {
+            f"against_{other}": _improvements(table, other, metrics) for other in ("none", "random")
+        },
+        "best": None,
+        "times": list(dataset.times) or None,
+        "summaries": None,
+    }
+    held_out = HeldOut(pooled.rows[:0], pooled.folds[:0], dataset.y[:0])
+    if best is not None:
+        entry, predicted, _ = rows[best]
+        assert not isinstance(predicted, Failure)
+        held_out = HeldOut(pooled.rows, pooled.folds, np.ascontiguousarray(predicted.T))
+        document["best"] = {
+            "row": best,
+            **{key: table[best][key] for key in ("model", "link", "previous", "score")},
+            "metric": spec.metric,
+            "spec": entry.model.model_dump(mode="json"),
+        }
+        document["summaries"] = _summaries(dataset, held_out)
+    return Findings(document, held_out, _warnings(dataset, spec, pooled, rows, table, best))
+
+
+def _scored(dataset: Dataset, spec: Spec, pooled: Pooled, predicted: Floats) -> Scored:
+    scored = scored_rows(dataset, pooled.rows, predicted[None], pooled.naive, spec.f2_cutoff)
+    scored.actual[np.isnan(pooled.naive)] = np.nan  # no training row measured that target
+    return scored
+
+
+def _score(spec: Spec, scored: Scored) -> float | None:
+    return _finite(METRICS[str(spec.metric)].score(scored)[0])
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _table_row(
+    dataset: Dataset, spec: Spec, pooled: Pooled, row: Row, metrics: list[str]
+) -> dict[str, Any]:
+    (label, model, previous), targets = row.entry, dataset.targets
+    sources = zip(targets, sources_for(dataset, model.link, model.lags, spec.seed), strict=True)
+    described = {
+        "model": label,
+        "link": model.link,
+        "previous": previous,
+        "sees": {target: [targets[source] for source in seen] for target, seen in sources},
+        **dict.fromkeys([*metrics, "score", "error"]),
+    }
+    if isinstance(row.predicted, Failure):
+        return described | {"error": row.predicted.cause}
+    scored = _scored(dataset, spec, pooled, row.predicted)
+    if (score := _score(spec, scored)) is None:
+        return described | {"error": UNSCORABLE.cause}
+    errors = {name: _over_targets(targets, METRICS[name].parts(scored)[0]) for name in metrics}
+    return described | errors | {"score": score}
+
+
+def _over_targets(targets: tuple[str, ...], values: Floats) -> dict[str, Any] | None:
+    known = values[~np.isnan(values)]
+    if not len(known) or (mean := _finite(known.mean())) is None:
+        return None
+    return {
+        "mean": mean,
+        "sd": _finite(known.std(ddof=1)) if len(known) > 1 else None,
+        "per_target": dict(zip(targets, map(_finite, values), strict=True)),
+    }
+
+
+def _best(spec: Spec, table: list[dict[str, Any]]) -> int | None:
+    """Return the best row that needs no measurement. In a tie the simpler link wins."""
+    metric = METRICS[str(spec.metric)]
+    losses = {
+        at: metric.loss(row["score"])
+        for at, row in enumerate(table)
+        if row["previous"] != "measured" and row["score"] is not None
+    }
+    if not losses:
+        return None
+    least = min(losses.values())
+    tied = [at for at, loss in losses.items() if loss <= least + _ROUNDING * abs(least)]
+    return min(tied, key=lambda at: ["none", "previous", "random"].index(table[at]["link"]))
+
+
+def _improvements(
+    table: list[dict[str, Any]], other_link: str, metrics: list[str]
+) -> list[dict[str, Any]]:
+    """Return by how many percent the `previous` link beats another, with the same model."""
+    return [
+        {
+            "model": row["model"],
+            "previous": row["previous"],
+            **{name: _improvement(name, row[name], other[name]) for name in metrics},
+        }
+        for row in table
+        if row["link"] == "previous"
+        for other in table
+        if (other["model"], other["link"]) == (row["model"], other_link)
+        and other["previous"] in (None, row["previous"])
+    ]
+
+
+def _improvement(metric: str, linked: Any, other: Any) -> float | None:
+    if linked is None or other is None or not other["mean"]:
+        return None
+    share = METRICS[metric].loss(other["mean"] - linked["mean"]) / other["mean"]
+    return _finite(100 * share) if abs(share) > _ROUNDING else 0.0
+
+
+def _summaries(dataset: Dataset, held_out: HeldOut) -> list[dict[str, Any]] | None:
+    """Summarise each measured curve, and its first held-out prediction."""
+    if not dataset.times:
+        return None
+    rows, firsts = np.unique(held_out.rows, return_index=True)
+    return [
+        {
+            "curve": dataset.rows[row],
+            "measured": dict(curve_summary(dataset.times, dataset.y[row])),
+            "predicted": dict(curve_summary(dataset.times, held_out.predicted[first])),
+        }
+        for row, first in zip(rows.tolist(), firsts.tolist(), strict=True)
+    ]
+
+
+def _warnings(
+    dataset: Dataset,
+    spec: Spec,
+    pooled: Pooled,
+    rows: list[Row],
+    table: list[dict[str, Any]],
+    best: int | None,
+) -> list[str]:
+    failed = {row["model"]: row["error"] for row in reversed(table) if row["error"]}
+    warnings = [
+        f"{model} could not be scored: {cause}" for model, cause in reversed(failed.items())
+    ]
+    warnings += [
+        f"{label} reached its iteration limit before converging. `max_iter` in its `params` "
+        "raises the limit."
+        for label in dict.fromkeys(row.entry.label for row in rows if not row.converged)
+    ]
+    if len(dataset.targets) == 1 and spec.links != ["none"]:
+        warnings.append("A link needs two or more targets, so the models are compared without one.")
+    if not dataset.classes and spec.metric != "mape" and (zeros := int((dataset.y == 0).sum())):
+        warnings.append(
+            f"MAPE leaves out the target values that are 0, of which there are {zeros}."
+        )
+    naive = _score(spec, _scored(dataset, spec, pooled, pooled.naive))
+    loss = METRICS[str(spec.metric)].loss
+    if best is not None and naive is not None and loss(table[best]["score"]) >= loss(naive):
+        warnings.append("From the features alone, no model predicts better than the training mean.")
+    return warnings
+
+
+def _finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
