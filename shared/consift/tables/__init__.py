@@ -1,1 +1,4 @@
-"""From a user's file to a `Dataset`: `reading`, then `preparation`."""
+"""From a user's file to a `Dataset`.
+
+`reading` turns any source into a `Table` of named fields. `preparation` applies a spec to it.
+"""

@@ -1,67 +1,87 @@
 """Turn a table and a spec into a `Dataset`."""
 
 import numpy as np
-import pandas as pd
 
-from consift.dataset import Column, Dataset, Dropped, Feature
-from consift.errors import InputError, suggestion
+from consift.dataset import Dataset, Dropped
+from consift.errors import InputError
 from consift.spec import Spec
-from consift.subsets import subset_of
-from consift.tables.reading import Source, read_table
+from consift.tables.curves import widen
+from consift.tables.features import encode_features
+from consift.tables.groups import check_can_split, filled_down, find_groups
+from consift.tables.names import alphabetical, counted, quoted
+from consift.tables.reading import Source, load_table
+from consift.tables.roles import feature_columns, group_columns, names_in, resolve
+from consift.tables.table import Table
+from consift.tables.targets import Targets, encode_targets, rows_with_a_target, with_task
+from consift.tables.where import rows_where
 
 
 def prepare(table: Source, spec: Spec) -> tuple[Dataset, Spec]:
-    frame = read_table(table, spec.sheet)
+    """Return the dataset, and the spec with its columns named and its task and metric filled in.
 
-    def names(key: str) -> list[str]:
-        found = [r if isinstance(r, str) else frame.columns[r] for r in getattr(spec, key) or []]
-        for name in found:
-            if name not in frame:
-                raise InputError(f"There is no column {name!r}. {suggestion(name, frame)}", key)
-        return found
+    Raises an InputError for anything that would keep the job from running.
+    """
+    read = load_table(table, spec.sheet, names_in(spec.targets))
+    return build_dataset(read, resolve(spec, read))
 
-    targets, ignore, keep, group = map(names, ("targets", "ignore", "keep", "group"))
-    frame = frame.dropna(subset=targets, how="all")
-    classes: list[tuple[str, ...]] = []
-    if spec.task == "classification" or not pd.api.types.is_numeric_dtype(frame[targets[0]]):
-        indicators = [pd.get_dummies(frame[name].astype(str)) for name in targets]
-        classes = [tuple(block.columns) for block in indicators]
-        y = np.hstack([block.to_numpy(float) for block in indicators])
+
+def build_dataset(table: Table, spec: Spec) -> tuple[Dataset, Spec]:
+    """`spec` is resolved. For a preview it may have no targets."""
+    table = filled_down(table, group_columns(spec))
+    names, dropped = names_in(spec.targets), list[Dropped]()
+    if spec.curve:
+        table, names, dropped = widen(table, spec, spec.curve)
     else:
-        y = frame[targets].to_numpy(float) * spec.target_scale
-    blocks, columns, dropped = [], [], []
-    features: dict[bytes, Feature] = {}
-    for name in sorted(set(frame.columns) - {*targets, *ignore, *group}):
-        if frame[name].nunique() < 2 and name not in keep:
-            dropped.append(Dropped(name, "the same in every row"))
-            continue
-        if pd.api.types.is_numeric_dtype(frame[name]):
-            block, own = frame[[name]].to_numpy(float), [Column(name)]
-        else:
-            dummies = pd.get_dummies(frame[name])
-            block, own = dummies.to_numpy(float), [Column(name, str(c)) for c in dummies]
-        if first := features.get(key := block.tobytes()):
-            features[key] = first._replace(same_as=(*first.same_as, name))
-            continue
-        features[key] = Feature(name, tuple(range(len(columns), len(columns) + len(own))))
-        blocks.append(block)
-        columns += own
-    x = np.ascontiguousarray(np.hstack(blocks))
-    keys = frame[group] if group else pd.DataFrame(x[:, [c.source not in keep for c in columns]])
-    groups = keys.groupby(list(keys.columns), sort=False, dropna=False).ngroup().to_numpy(np.int64)
+        table = rows_where(table, spec.where)
+
+    targets = Targets(np.empty((len(table), 0)), (), [])
+    if names:
+        spec = with_task(spec, table)
+        table = rows_with_a_target(table, names, spec)
+        check_can_split(np.arange(len(table)), spec)
+        targets = encode_targets(table, names, spec)
+
+    roles = spec.model_copy(update={"targets": names})
+    features = encode_features(table, feature_columns(table, roles), roles)
+    dropped = sorted([*dropped, *features.dropped], key=lambda column: alphabetical(column.name))
+    if not features.features:
+        raise _no_features(dropped)
+
+    groups = np.arange(len(table))
+    if spec.group is not False:
+        groups = find_groups(table, group_columns(spec), features.identity)
+    if names:
+        check_can_split(groups, spec)
+
     dataset = Dataset(
-        x=x,
-        y=np.ascontiguousarray(y),
-        groups=np.arange(len(x)) if spec.group is False else groups,
-        columns=tuple(columns),
-        features=tuple(features.values()),
-        targets=tuple(targets),
-        rows=tuple(str(row + 2) for row in range(len(x))),
-        classes=tuple(classes),
-        keep=subset_of(i for i, f in enumerate(features.values()) if f.name in keep),
+        x=features.x,
+        y=targets.y,
+        groups=groups,
+        columns=features.columns,
+        features=features.features,
+        targets=tuple(names),
+        rows=tuple(map(str, table.rows.tolist())),
+        classes=targets.classes,
+        times=tuple(spec.curve.at) if spec.curve and len(spec.targets) == 1 else (),
+        keep=features.keep,
+        families=features.families,
         dropped=tuple(dropped),
+        warnings=(*table.warnings, *targets.warnings, *features.warnings, *_ungrouped(table, spec)),
     )
-    update = {"targets": targets, "ignore": ignore, "keep": keep, "group": group or spec.group}
-    update["task"] = "classification" if classes else "regression"
-    update["metric"] = spec.metric or ("log_loss" if classes else "arrmse")
-    return dataset, spec.model_copy(update=update)
+    return dataset, spec
+
+
+def _no_features(dropped: list[Dropped]) -> InputError:
+    reasons = "".join(f" Dropped {name!r}: {reason}" for name, reason in dropped[:5])
+    return InputError(
+        "The table has no features: every column is a target, ignored, a group or dropped."
+        + reasons,
+        "table",
+    )
+
+
+def _ungrouped(table: Table, spec: Spec) -> list[str]:
+    names = group_columns(spec)
+    count = int(np.all([table[name].blank for name in names], axis=0).sum()) if names else 0
+    warning = f"The group {quoted(names)} is blank in {counted(count, 'row')}; each stands alone."
+    return [warning] if count else []

@@ -1,18 +1,147 @@
-"""Read a file, an upload or a DataFrame."""
+"""Read a file, an upload or a DataFrame. The format is found from the content."""
 
-import io
+import warnings
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-Source = str | PathLike[str] | bytes | pd.DataFrame
+from consift.errors import InputError
+from consift.tables import frames, limits, workbooks
+from consift.tables.delimited import as_utf8, read_delimited
+from consift.tables.layout import table_from_grid
+from consift.tables.names import quoted
+from consift.tables.table import Field, Table
+
+Source = str | PathLike[str] | bytes | pd.DataFrame | Sequence[Mapping[str, Any]]
+
+_ROWS_OF_A_NOTE = 4
+
+
+class SeveralSheetsError(InputError):
+    """More than one sheet could be the table. `tables` are those, in the workbook's order."""
+
+    def __init__(self, message: str, tables: Sequence[Table] = ()) -> None:
+        super().__init__(message, "sheet")
+        self.tables = tables
 
 
 def read_table(source: Source, sheet: str | int | None = None) -> pd.DataFrame:
+    """Return a table as Consift reads it.
+
+    `source` is a path, the bytes of a file or a DataFrame. The formats are CSV and its
+    relatives, xlsx, xls, ods, Parquet and ARFF. `sheet` is a worksheet's name or position.
+    A column of numbers with cells that are not stays text, with a warning.
+
+    >>> read_table(b"Trial 7\\n\\ndose;release\\n2,5;40\\n5;71,5\\n").to_dict("list")
+    {'dose': [2.5, 5.0], 'release': [40.0, 71.5]}
+    """
+    table = load_table(source, sheet)
+    for name, field in table.fields.items():
+        if field.kind == "mixed" and field.content.fault:
+            warnings.warn(table.describe(name, field.content.fault), stacklevel=2)
+    for warning in table.warnings:
+        warnings.warn(warning, stacklevel=2)
+    frame = pd.DataFrame({name: _values(f) for name, f in table.fields.items()}, copy=False)
+    if len(table.fields) > 100:
+        frame = frame.copy()  # Joins the columns, without which pandas is slow and says so.
+    return frame.set_axis(source.index) if isinstance(source, pd.DataFrame) else frame
+
+
+def _values(field: Field) -> Any:
+    numbers = field.content.numbers
+    if numbers is not None and field.kind in ("number", "empty"):
+        whole = all(value.is_integer() for value in numbers[:8].tolist())
+        if whole and (np.floor(numbers) == numbers).all() and np.abs(numbers).max() < 2**53:
+            return numbers.astype(np.int64)
+        return np.require(numbers, requirements="WO")
+    if numbers is not None and field.kind == "boolean":
+        return pd.array(numbers, "boolean") if np.isnan(numbers).any() else numbers.astype(bool)
+    if field.declared == "text":
+        return pd.Categorical.from_codes(field.labels.codes, pd.Index(field.labels.names))
+    cells = pc.utf8_trim_whitespace(field.cells)
+    return pd.array(pc.if_else(pc.equal(cells, ""), None, cells), "str")
+
+
+def load_table(
+    source: Source, sheet: str | int | None = None, wanted: Collection[str] = ()
+) -> Table:
+    """Read any source. `wanted` are expected column names, which help to find sheet and header."""
+    if not isinstance(source, str | PathLike | bytes):
+        return frames.table_from_frame(_as_frame(source))
+    content = source if isinstance(source, bytes) else _file_content(Path(source))
+    limits.check_file_size(len(content))
+    if content.startswith(workbooks.SIGNATURES):
+        return _choose_sheet(content, sheet, wanted)
+    if content.startswith(frames.PARQUET_SIGNATURE) and b"\0" in content[:200]:
+        return frames.table_from_frame(frames.read_parquet(content))
+    text = as_utf8(content)
+    if frames.ARFF_START.match(text):
+        return frames.table_from_frame(frames.read_arff(text))
+    return table_from_grid(read_delimited(text), wanted)
+
+
+def _as_frame(source: object) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
-        return source.rename(columns=str)
-    content = source if isinstance(source, bytes) else Path(source).read_bytes()
-    if content.startswith(b"PK"):
-        return pd.read_excel(io.BytesIO(content), sheet_name=sheet or 0).rename(columns=str)
-    return pd.read_csv(io.BytesIO(content), sep="\t" if b"\t" in content[:1000] else ",")
+        return source
+    if isinstance(source, Mapping) and not any(map(pd.api.types.is_list_like, source.values())):
+        source = [source]
+    if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
+        limits.check_shape(len(source), len({name for row in source for name in row}))
+        return pd.DataFrame(list(source), pd.RangeIndex(1, len(source) + 1), dtype=object)
+    raise InputError(
+        f"Give the table as a path or a pandas DataFrame, not as {type(source).__name__}.", "table"
+    )
+
+
+def _file_content(path: Path) -> bytes:
+    try:
+        path = path.expanduser()
+        limits.check_file_size(path.stat().st_size)
+        with path.open("rb") as file:
+            # A pipe has no size, so what it gives is cut off just past the limit.
+            return file.read() if path.is_file() else file.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {str(path)[:200]}: {error.strerror}.", "table") from None
+
+
+def _choose_sheet(content: bytes, sheet: str | int | None, wanted: Collection[str]) -> Table:
+    grids, sheets = workbooks.read_workbook(content, sheet)
+    tables, faults = [], []
+    for name, grid in grids.items():
+        try:
+            tables.append(replace(table_from_grid(grid, wanted), sheet=name, sheets=tuple(sheets)))
+        except InputError as fault:
+            faults.append((len(grid.lengths), InputError(f"Sheet {name!r}: {fault}", "table")))
+
+    def fit(table: Table) -> tuple[int, bool, bool]:
+        found = sum(bool(table.finder.positions(name)) for name in wanted)
+        numeric = len(table.fields) > 1 and any(f.kind == "number" for f in table.fields.values())
+        return found, numeric, len(table) > _ROWS_OF_A_NOTE
+
+    best = max(map(fit, tables), default=(0, False, False))
+    fitting = [table for table in tables if fit(table) == best]
+    # A fault in what is probably the data must not send the job to some other sheet.
+    rows, fault_of_longest = max(faults, key=lambda pair: pair[0], default=(0, None))
+    if fault_of_longest and rows > max(map(len, fitting), default=0) and not best[0]:
+        raise fault_of_longest
+    if not fitting:
+        raise InputError("The workbook has no cells to read. Is the `sheet` empty?", "table")
+    if len(fitting) == 1:
+        return fitting[0]
+    if wanted and not best[0]:
+        raise SeveralSheetsError(
+            f"None of the sheets {quoted(sheets, 12)} has a column {quoted(wanted)}. "
+            "Check the names, or give `sheet`.",
+            fitting,
+        )
+    raise SeveralSheetsError(
+        f"The sheets {quoted((table.sheet for table in fitting), 12)} all hold a table that fits. "
+        "Choose one with `sheet`.",
+        fitting,
+    )

@@ -1,0 +1,221 @@
+"""Turn a long table, with a row per curve and time, into one with a row per curve."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from consift.arrays import Floats, Ints, Mask
+from consift.dataset import Dropped
+from consift.errors import InputError
+from consift.spec import Curve, Spec
+from consift.tables.groups import equal_rows, filled_down, first_rows
+from consift.tables.names import alphabetical, counted, quoted
+from consift.tables.roles import feature_columns, group_columns, names_in
+from consift.tables.screening import is_replicate_name, why_not_a_feature
+from consift.tables.sheet_text import cell_text
+from consift.tables.table import Field, Table
+from consift.tables.where import rows_where
+
+
+class Wide(NamedTuple):
+    table: Table
+    """One row per curve. Its rows are called by their ids."""
+    targets: list[str]
+    """For each target of the spec in turn, a column per time."""
+    dropped: list[Dropped]
+
+
+class Curves:
+    """The curve of each row of a long table."""
+
+    def __init__(self, table: Table, curve: Curve) -> None:
+        ids = [table[name].labels for name in names_in(curve.id)]
+        self.codes = equal_rows([labels.codes for labels in ids], len(table))
+        self.first = first_rows(self.codes)
+        self.names = [", ".join(labels.of_row(row) for labels in ids) for row in self.first]
+
+    def first_known(self, field: Field, order: Ints | None = None) -> Ints:
+        """Return for each curve its first row, in `order`, where the field is not blank."""
+        rows = np.arange(len(self.codes)) if order is None else order
+        rows = rows[~field.blank[rows]]
+        curves, places = np.unique(self.codes[rows], return_index=True)
+        chosen = self.first.copy()
+        chosen[curves] = rows[places]
+        return chosen
+
+    def departures(self, field: Field) -> Ints:
+        """Return the rows whose value is not the first of their curve."""
+        codes = field.labels.codes
+        return np.flatnonzero((codes >= 0) & (codes != codes[self.first_known(field)][self.codes]))
+
+
+def widen(table: Table, spec: Spec, curve: Curve) -> Wide:
+    table = rows_where(settle(table, curve, names_in(spec.where)), spec.where)
+    curves = Curves(table, curve)
+    features, dropped = [], []
+    for name in sorted(feature_columns(table, spec), key=alphabetical):
+        varies = name not in spec.keep and len(curves.departures(table[name]))
+        if varies and (reason := why_not_a_feature(table, name, spec)):
+            dropped.append(Dropped(name, reason))
+        else:
+            features.append(name)
+    wide = one_row_per_curve(table, curves, [*features, *group_columns(spec)])
+    aside = [*names_in(spec.ignore), *(name for name, _ in dropped)]
+    targets = []
+    for target in names_in(spec.targets):
+        points = _Points(table, curves, target, str(curve.time))
+        values, used = points.at(curve)
+        names = [f"{target} at {cell_text(time)}" for time in curve.at]
+        if taken := wide.fields.keys() & names:
+            raise InputError(
+                f"Rename the column {min(taken)!r}: `curve` makes one so named.", "curve"
+            )
+        _check_covered(values, curve, points.times)
+        wide = wide.with_fields(map(Field, names, values.T))
+        wide = wide.warn(*points.averaged(used, sorted(aside, key=alphabetical), curve))
+        targets += names
+    return Wide(wide, targets, dropped)
+
+
+def settle(table: Table, curve: Curve, conditions: Iterable[str]) -> Table:
+    """Give every row its curve's id and the values that `reduce` asks for."""
+    ids = names_in(curve.id)
+    continued = np.all([table[name].blank for name in ids], axis=0)
+    table = filled_down(table, ids)
+    if (lost := np.all([table[name].blank for name in ids], axis=0)).any():
+        raise InputError(
+            f"Row {quoted(table.rows[lost].tolist())} has no curve id in {quoted(ids)}. Write "
+            "the id in every row, or only in the first row of each curve.",
+            "curve",
+        )
+    curves = Curves(table, curve)
+    merged = [name for name in conditions if continued.any() and table[name].blank[continued].all()]
+    ways = dict.fromkeys(merged, "first") | {str(n): way for n, way in curve.reduce.items()}
+    return table.with_fields(
+        _reduced(table, curves, name, way, str(curve.time))
+        for name, way in sorted(ways.items())
+        if name in table.fields
+    )
+
+
+def _reduced(table: Table, curves: Curves, name: str, way: str, time: str) -> Field:
+    if way == "first":
+        times = table[time].content.numbers if time in table.fields else None
+        order = None if times is None else np.argsort(times, kind="stable")
+        return table[name].take(curves.first_known(table[name], order)[curves.codes])
+    values = pd.Series(table.numbers(name, 'reduce it by "first"'))
+    # In sorted order, a mean is the same to the bit however the rows are arranged.
+    by_curve = values.sort_values().groupby(pd.Series(curves.codes))
+    reduced = by_curve.max() if way == "max" else by_curve.mean()
+    return Field(name, reduced.to_numpy(float)[curves.codes])
+
+
+def one_row_per_curve(table: Table, curves: Curves, names: Iterable[str]) -> Table:
+    fields = {}
+    for name in names:
+        field, first = table[name], curves.first_known(table[name])
+        if len(rows := curves.departures(field)):
+            code = curves.codes[rows[0]]
+            raise InputError(
+                f"Column {name!r} changes within the curve {curves.names[code]!r}: it is "
+                f"{field.text(first[code])!r} in row {table.rows[first[code]]} and "
+                f"{field.text(rows[0])!r} in row {table.rows[rows[0]]}. Choose rows with `where`, "
+                "settle it with `curve.reduce` (first, max or mean), add it to `curve.id`, or "
+                "`ignore` it.",
+                "curve",
+            )
+        fields[name] = replace(field.take(first), origin=table.rows[first])
+    return replace(table, fields=fields, rows=pd.Index(curves.names))
+
+
+def _check_covered(values: Floats, curve: Curve, times: Floats) -> None:
+    for time, column in zip(curve.at, values.T, strict=True):
+        if np.isnan(column).all():
+            raise InputError(
+                f"No curve covers the time {time:g} in `curve.at`: the times run from "
+                f"{times.min():g} to {times.max():g}, and nothing is extrapolated. Choose times "
+                'within the curves, or set `curve.after_end` to "hold".',
+                "curve",
+            )
+
+
+class _Points:
+    """One target's measurements, sorted by curve and time. A point is one curve at one time."""
+
+    def __init__(self, table: Table, curves: Curves, target: str, time: str) -> None:
+        values = table.numbers(target, "leave their rows out with `where`")
+        rows = np.flatnonzero(~np.isnan(values))
+        if not len(rows):
+            raise InputError(f"The target {target!r} is empty.", "targets")
+        times = replace(table, fields={time: table[time]}).take(rows).numbers(time)
+        if np.isnan(times).any():
+            raise InputError(
+                f"Row {quoted(table.rows[rows[np.isnan(times)]].tolist())} has a value of "
+                f"{target!r} but no time in {time!r}. Fill in the time, or remove the row.",
+                "curve",
+            )
+        order = np.lexsort((values[rows], times, curves.codes[rows]))
+        self.table, self.curves, self.target, self.rows = table, curves, target, rows[order]
+        codes, times = curves.codes[self.rows], times[order]
+        is_new = np.append(True, (np.diff(codes) != 0) | (np.diff(times) != 0))
+        self.point_of_row = np.cumsum(is_new) - 1
+        self.starts = np.flatnonzero(is_new)
+        self.sizes = np.bincount(self.point_of_row)
+        self.codes, self.times = codes[is_new], times[is_new]
+        self.means = np.add.reduceat(values[self.rows], self.starts) / self.sizes
+
+    def at(self, curve: Curve) -> tuple[Floats, Mask]:
+        """Return values of shape (curves, times), and which points they rest on."""
+        wanted = np.array(curve.at, float)
+        values = np.full((len(self.curves.names), len(wanted)), np.nan)
+        used = np.zeros(len(self.times), bool)
+        bounds = np.searchsorted(self.codes, np.arange(len(values) + 1))
+        for code in np.flatnonzero(np.diff(bounds)):
+            own = slice(bounds[code], bounds[code + 1])
+            times = self.times[own]
+            rounding = 1e-12 * np.abs(wanted)
+            inside = wanted >= times[0] - rounding
+            if curve.after_end != "hold":
+                inside &= wanted <= times[-1] + rounding
+            values[code, inside] = np.interp(wanted[inside], times, self.means[own])
+            places = np.interp(wanted[inside], times, np.arange(own.start, own.stop))
+            used[np.floor(places).astype(int)] = used[np.ceil(places).astype(int)] = True
+        return values, used
+
+    def averaged(self, used: Mask, aside: list[str], curve: Curve) -> list[str]:
+        """Report repeats. Refuse those that a column outside the job shows to be different things."""
+        repeated = used & (self.sizes > 1)
+        if not repeated.any():
+            return []
+        differing = []
+        for name in aside:
+            codes, labels = self.table[name].labels
+            own = codes[self.rows]
+            differs = (own != own[self.starts][self.point_of_row]) & repeated[self.point_of_row]
+            if name == self.target or not differs.any():
+                continue
+            # A column that sorts rows into kinds has few values, unlike a row number or a note.
+            has_kinds = len(labels) <= 20 and 2 * len(labels) <= (codes >= 0).sum()
+            if has_kinds and not is_replicate_name(name):
+                raise self._mixed(name, int(np.argmax(differs)))
+            differing.append(name)
+        although = f", although they differ in {quoted(differing)}" if differing else ""
+        return [
+            f"Repeated values of {self.target!r} were averaged at "
+            f"{counted(int(repeated.sum()), 'point')}{although}."
+        ]
+
+    def _mixed(self, name: str, place: int) -> InputError:
+        point = self.point_of_row[place]
+        rows = np.sort(self.rows[[self.starts[point], place]])
+        return InputError(
+            f"Rows {self.table.rows[rows[0]]} and {self.table.rows[rows[1]]} both give "
+            f"{self.target!r} for the curve {self.curves.names[self.codes[point]]!r} at time "
+            f"{self.times[point]:g}, but differ in the ignored column {name!r} "
+            f"({quoted(self.table[name].text(row) for row in rows)}). Choose one kind with "
+            "`where`, or add the column to `curve.id`. To average them, name it in `curve.reduce`.",
+            "curve",
+        )

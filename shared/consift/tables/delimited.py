@@ -1,0 +1,230 @@
+"""Turn the bytes of a text file into a grid of cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from consift.arrays import Ints
+from consift.errors import InputError
+from consift.tables import limits
+
+_SEPARATORS = "\t;|,"
+_CODE_PAGES = ["cp1252", "gb18030", "cp932"]
+_WIDE_ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_SEPARATOR_LINE = re.compile(rb'"?sep=([\t -~])"?(?=[\r\n])')
+_NOT_A_TABLE = re.compile(
+    rb"%PDF|\x89PNG|\x1f\x8b|\s*(?:<\?xml|<!doctype|<html|<table|\[?\s*\{\s*\")", re.I
+)
+_BLOCK = 1 << 22
+
+
+class Grid(NamedTuple):
+    """Every row of a file or sheet, titles and empty rows included. An empty cell is null."""
+
+    columns: list[pa.ChunkedArray]
+    lengths: Ints
+    """How many cells each row was written with."""
+    separator: str | None
+    """None for a worksheet."""
+
+
+def as_utf8(content: bytes) -> bytes:
+    if b"\0" in content[:4] or content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        content = _recoded(content, content[:4096], _WIDE_ENCODINGS)
+    elif not content.isascii() and not _is_utf8(content):
+        # A table is mostly digits, which drown the few words that tell code pages apart.
+        first = int(np.argmax(np.frombuffer(content, np.uint8) > 127))
+        words = re.split(rb"[\x00-,;]+", content[max(first - 100, 0) : first + 200_000])
+        evidence = b" ".join(word for word in words if not word.isascii())
+        content = _recoded(content, evidence, _CODE_PAGES)
+    if _NOT_A_TABLE.match(content[:200]) or len(re.findall(rb"[\1-\6]", content[:4096])) > 2:
+        raise _not_a_table()
+    return content.removeprefix(b"\xef\xbb\xbf")
+
+
+def _is_utf8(content: bytes) -> bool:
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _recoded(content: bytes, evidence: bytes, encodings: list[str]) -> bytes:
+    import chardet
+
+    found = chardet.detect(
+        evidence,
+        include_encodings=encodings,
+        no_match_encoding=encodings[0],
+        empty_input_encoding=encodings[0],
+        compat_names=False,
+    )
+    try:
+        return content.decode(found["encoding"] or "ascii").encode()
+    except UnicodeError:
+        raise _not_a_table() from None
+
+
+def _not_a_table() -> InputError:
+    return InputError(
+        "The file is not a table in a format or encoding that Consift reads. "
+        "Save it as CSV in UTF-8, or as xlsx, xls, ods, Parquet or ARFF.",
+        "table",
+    )
+
+
+def read_delimited(text: bytes) -> Grid:
+    """Split UTF-8 text at the separator that it uses."""
+    try:
+        if declared := _SEPARATOR_LINE.match(text):
+            text, separator = text[declared.end() :], declared[1].decode()
+        else:
+            separator = _separator(_first_lines(text))
+        if separator == " " or f'{separator} "'.encode() in text[:100_000]:
+            return split_cells(_without_padding(text, separator), "\t")._replace(
+                separator=separator
+            )
+        return split_cells(text, separator)
+    except (csv.Error, pa.ArrowInvalid) as error:
+        raise InputError(
+            f"The file cannot be split into cells ({str(error)[:200]}). "
+            "Look for a quotation mark that is never closed.",
+            "table",
+        ) from None
+
+
+def _first_lines(text: bytes) -> list[str]:
+    """Return the first rows that hold anything. Long ones are costly, so there are fewer."""
+    lines: list[str] = []
+    size = 0
+    for line in re.finditer(rb"[^\r\n]+", text):
+        if len(lines) >= 60 or (size > 100_000 and len(lines) >= 10):
+            break
+        size += len(line[0])
+        limits.check_shape(0, max(line[0].count(mark.encode()) for mark in _SEPARATORS) // 2)
+        if line[0].strip():
+            lines.append(line[0][: 50 * limits.COLUMNS].decode(errors="ignore"))
+    return lines
+
+
+def _separator(lines: list[str]) -> str:
+    lines = [line for line in lines if not line.startswith("# ")] or lines
+    present = [mark for mark in _SEPARATORS if any(mark in line for line in lines)]
+    if not present:
+        widths = {
+            len(row)
+            for row in csv.reader(map(str.strip, lines), skipinitialspace=True, delimiter=" ")
+        }
+        numbers = all(re.search(r"(^| )-?[\d.]+( |$)", line) for line in lines[1:])
+        return " " if len(widths) == 1 and widths != {1} and numbers else ","
+    if len(present) == 1:
+        return present[0]
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    sample = "\n".join(line[:300] for line in lines)
+    dialects = [SimpleDialect(mark, '"', "") for mark in present]
+    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
+    return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
+
+
+def _without_padding(text: bytes, separator: str) -> bytes:
+    """Rewrite with tabs. Arrow would take a quotation mark after a space for text."""
+    limits.check_shape(text.count(b"\n"), 1)
+    lines = (line.strip(" \r\n") + "\n" for line in io.StringIO(text.decode(), newline=""))
+    rewritten = io.StringIO()
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    csv.writer(rewritten, delimiter="\t").writerows(rows)
+    return rewritten.getvalue().encode()
+
+
+def split_cells(text: bytes, separator: str) -> Grid:
+    widths = Counter(
+        len(next(csv.reader([line], delimiter=separator))) for line in _first_lines(text)
+    )
+    width = max(widths, key=lambda count: (widths[count], count), default=1)
+    lines = _count(text, "\n") or _count(text, "\r")
+    limits.check_shape(lines - 1, width)
+    uneven: dict[int, str] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        uneven[row.number - 1] = row.text
+        return "skip"
+
+    names = [str(position) for position in range(width)]
+    quotes = b'"' in text
+    even = pyarrow.csv.read_csv(
+        pa.BufferReader(text or b"\n"),
+        # Without threads, Arrow knows the numbers of the rows that it sets aside.
+        pyarrow.csv.ReadOptions(
+            column_names=names, use_threads=False, block_size=max(_BLOCK, width << 13)
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=quotes,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
+    grid = Grid(even.columns, np.full(len(even), width), separator)
+    if uneven:
+        grid = _with_rows(grid, uneven, separator)
+    if quotes and len(grid.lengths) < lines + (not text.endswith((b"\n", b"\r"))):
+        _check_quotes(grid, separator, width)
+    return grid
+
+
+def _count(text: bytes, character: str) -> int:
+    codes = np.frombuffer(text, np.uint8)
+    blocks = (codes[start : start + (1 << 18)] for start in range(0, len(codes), 1 << 18))
+    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
+
+
+def _with_rows(grid: Grid, uneven: dict[int, str], separator: str) -> Grid:
+    """Put back the rows that have another number of cells than most."""
+    count = len(grid.lengths) + len(uneven)
+    limits.check_shape(count, max(text.count(separator) for text in uneven.values()))
+    rows = [next(csv.reader([text], delimiter=separator), []) for text in uneven.values()]
+    lengths = np.concatenate([grid.lengths, [len(row) for row in rows]])
+    places = np.array(list(uneven))
+    order = np.argsort(np.concatenate([np.delete(np.arange(count), places), places]), kind="stable")
+    runs = np.split(order, np.flatnonzero(np.diff(order) != 1) + 1)
+    missing = pa.chunked_array([pa.nulls(len(grid.lengths), pa.string())])
+    columns = []
+    for position in range(max(lengths.max(), len(grid.columns))):
+        even = grid.columns[position] if position < len(grid.columns) else missing
+        cells = [row[position] or None if position < len(row) else None for row in rows]
+        column = pa.chunked_array([*even.chunks, pa.array(cells, pa.string())])
+        if len(runs) > 8:
+            columns.append(column.take(order))
+        else:  # A title or a footnote should not cost a copy of the table.
+            parts = (column.slice(run[0], len(run)) for run in runs)
+            columns.append(pa.chunked_array([c for part in parts for c in part.chunks]))
+    return Grid(columns, lengths[order], separator)
+
+
+def _check_quotes(grid: Grid, separator: str, width: int) -> None:
+    """A quotation mark that is never closed swallows the rows after it."""
+    for column in grid.columns:
+        for row in np.flatnonzero(pc.fill_null(pc.match_substring(column, "\n"), False)):
+            later_lines = column[row].as_py().split("\n")[1:]
+            if width > 2 and any(line.count(separator) == width - 1 for line in later_lines):
+                raise InputError(
+                    f"Row {row + 1} opens a quotation mark that is not closed on that row, so "
+                    "the next rows would become part of one cell. Close or remove it.",
+                    "table",
+                )

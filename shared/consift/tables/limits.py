@@ -1,0 +1,65 @@
+"""How large a table may be. Each limit is checked before the memory for it is taken."""
+
+from consift.errors import InputError
+
+MEGABYTE = 1_000_000
+
+FILE_BYTES = 500 * MEGABYTE
+UNPACKED_BYTES = 1000 * MEGABYTE
+"""A workbook or Parquet file, once decompressed."""
+ROWS = 2_000_000
+COLUMNS = 50_000
+CELLS = 100_000_000
+SHEET_CELLS = 20_000_000
+"""The rectangle from a worksheet's first filled cell to its last."""
+WORKBOOK_MEMORY = 2000 * MEGABYTE
+WORKBOOK_SECONDS = 120
+ENCODED_COLUMNS = 250_000
+"""With one column per category. The forest engine takes no more."""
+ENCODED_CELLS = 100_000_000
+CLASSES = 100
+MAGNITUDE = 1e100
+"""Sums of squares of larger numbers could overflow."""
+
+
+def check_file_size(size: int) -> None:
+    if size > FILE_BYTES:
+        raise InputError(
+            f"The file is larger than the limit of {FILE_BYTES // MEGABYTE} MB. "
+            "Remove the rows or columns that the job does not need.",
+            "table",
+        )
+
+
+def check_unpacked_size(size: int) -> None:
+    if size > UNPACKED_BYTES:
+        raise InputError(
+            f"The file unpacks to more than the limit of {UNPACKED_BYTES // MEGABYTE:,} MB. "
+            "Save only the table that the job needs.",
+            "table",
+        )
+
+
+def check_shape(rows: int, columns: int) -> None:
+    sizes = ("columns", columns, COLUMNS), ("rows", rows, ROWS), ("cells", rows * columns, CELLS)
+    for noun, count, limit in sizes:
+        if count > limit:
+            raise InputError(
+                f"The table has {count:,} {noun}, and the limit is {limit:,}. "
+                "Remove the rows or columns that the job does not need.",
+                "table",
+            )
+
+
+def check_encoded_shape(rows: int, widths: dict[str, int]) -> None:
+    """`widths` gives the number of columns that each of the table's columns becomes."""
+    columns = sum(widths.values())
+    if columns > ENCODED_COLUMNS or rows * columns > ENCODED_CELLS:
+        widest = max(widths, key=widths.__getitem__)
+        raise InputError(
+            f"With a column per category, the table has {columns:,} columns and "
+            f"{rows * columns:,} cells. The limits are {ENCODED_COLUMNS:,} and {ENCODED_CELLS:,}. "
+            f"Column {widest!r} has the most categories ({widths[widest]:,}): `ignore` it, or "
+            "make it the `group`.",
+            "table",
+        )

@@ -1,0 +1,132 @@
+"""Encode rows to predict in the way that the training table was encoded."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from consift.arrays import Floats, Mask
+from consift.dataset import Dataset, Feature
+from consift.errors import InputError, suggestion
+from consift.spec import Curve, Spec
+from consift.subsets import Subset, members
+from consift.tables.curves import Curves, one_row_per_curve, settle
+from consift.tables.features import Encoded, encode_numbers
+from consift.tables.names import quoted
+from consift.tables.reading import SeveralSheetsError, Source, load_table
+from consift.tables.roles import names_in
+from consift.tables.table import Table, match_labels
+from consift.tables.where import matching
+
+_UNSEEN = -2
+
+
+class NewRows(NamedTuple):
+    x: Floats
+    """Shape (rows, the dataset's columns). NaN where blank, and outside the subset."""
+    rows: tuple[str, ...]
+    """What the user calls each row."""
+    outside: tuple[tuple[str, ...], ...]
+    """For each row, the features whose value or category is outside the training data."""
+
+
+def encode_new_rows(table: Source, dataset: Dataset, spec: Spec, subset: Subset) -> NewRows:
+    """`spec` is the one that `prepare` returned. Only the columns of `subset` are needed."""
+    features = [dataset.features[index] for index in members(subset)]
+    spellings = {
+        dataset.columns[column].source: feature.same_as
+        for feature in features
+        for column in feature.columns
+    }
+    read = _with_known_names(_load(table, spec, list(spellings)), dataset, spec, spellings)
+    if spec.curve and read.fields.keys() >= set(spec.curve.id):
+        read = _one_row_per_curve(read, spec, spec.curve, list(spellings))
+
+    x = np.full((len(read), len(dataset.columns)), np.nan)
+    outside = np.zeros((len(read), len(features)), bool)
+    for index, feature in enumerate(features):
+        for source, columns in _columns_by_source(dataset, feature).items():
+            block, beyond = _encode(read, source, dataset, columns)
+            x[:, columns] = block.T
+            outside[:, index] |= beyond
+    names = tuple(tuple(features[i].name for i in np.flatnonzero(row)) for row in outside)
+    return NewRows(x, tuple(map(str, read.rows.tolist())), names)
+
+
+def _load(source: Source, spec: Spec, needed: list[str]) -> Table:
+    try:
+        return load_table(source, None, needed)
+    except SeveralSheetsError as several:
+        for table in several.tables:
+            if table.sheet == spec.sheet:
+                return table
+        sheets = quoted(table.sheet for table in several.tables)
+        raise InputError(
+            f"The rows to predict could be on any of the sheets {sheets}. Save the one with the "
+            f"columns {quoted(needed)} as a file of its own.",
+            "table",
+        ) from None
+
+
+def _with_known_names(
+    table: Table, dataset: Dataset, spec: Spec, needed: dict[str, tuple[str, ...]]
+) -> Table:
+    """Return the columns that matter, under the names that they had in training."""
+    known = {*spec.targets, *spec.ignore, *(column.source for column in dataset.columns)}
+    known |= {name for name, _ in dataset.dropped}
+    names = list(table.fields)
+    curve = [*spec.curve.id, spec.curve.time, *spec.where] if spec.curve else []
+    fields = {}
+    for name in [*needed, *names_in(curve)]:
+        for spelling in (name, *needed.get(name, ())):
+            found = [names[position] for position in table.finder.positions(spelling)]
+            # "t" is no spelling of "T" if the training table had both.
+            found = [column for column in found if column == spelling or column not in known]
+            if len(found) > 1:
+                raise InputError(
+                    f"{name!r} could be any of the columns {quoted(found)}. Keep one.", "table"
+                )
+            if found:
+                fields[name] = replace(table[found[0]], name=name)
+                break
+    if missing := [name for name in needed if name not in fields]:
+        raise InputError(
+            f"The rows to predict have no column {quoted(missing, 20)}, which the model needs. "
+            + suggestion(missing[0], names),
+            "table",
+        )
+    return replace(table, fields=fields)
+
+
+def _one_row_per_curve(table: Table, spec: Spec, curve: Curve, needed: list[str]) -> Table:
+    conditions = {str(name): values for name, values in spec.where.items() if name in table.fields}
+    if curve.time not in table.fields and all(table[str(name)].blank.all() for name in curve.id):
+        return table
+    table = settle(table, curve, conditions)
+    wanted = np.ones(len(table), bool)
+    for name, values in conditions.items():
+        wanted &= matching(table[name], values)
+    # `where` picks the rows that describe a curve. A curve that has none is still predicted.
+    codes = Curves(table, curve).codes
+    table = table.only(wanted | ~np.isin(codes, codes[wanted]))
+    return one_row_per_curve(table, Curves(table, curve), needed)
+
+
+def _columns_by_source(dataset: Dataset, feature: Feature) -> dict[str, list[int]]:
+    columns = defaultdict(list)
+    for column in feature.columns:
+        columns[dataset.columns[column].source].append(column)
+    return columns
+
+
+def _encode(table: Table, source: str, dataset: Dataset, columns: list[int]) -> tuple[Floats, Mask]:
+    """Return a source's columns of `x`, transposed, and the rows outside the training data."""
+    categories = tuple(filter(None, (dataset.columns[column].category for column in columns)))
+    if categories:
+        codes, labels = table[source].labels
+        known = [_UNSEEN if code < 0 else code for code in match_labels(labels, categories)]
+        codes = np.array([*known, -1])[codes]
+        return Encoded(source, codes, categories).block(), codes == _UNSEEN
+    block, trained = encode_numbers(table, source).block(), dataset.x[:, columns[0]]
+    return block, (block[0] < np.nanmin(trained)) | (block[0] > np.nanmax(trained))

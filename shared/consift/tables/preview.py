@@ -1,0 +1,137 @@
+"""Show how a table is read and what a spec makes of it, before any job runs."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from consift.dataset import Dataset
+from consift.errors import InputError
+from consift.seeds import derive_seed
+from consift.spec import Spec, parse_spec
+from consift.splits import Split, folds
+from consift.tables.preparation import build_dataset
+from consift.tables.reading import SeveralSheetsError, Source, load_table
+from consift.tables.roles import group_columns, id_columns, names_in, resolve
+from consift.tables.table import Field, Table
+
+_FIRST_ROWS = 10
+_SAMPLES = 5
+_LONGEST_CELL = 200
+
+
+def preview(table: Source, spec: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Describe a table as JSON data. `spec` may be partial, and need not have targets.
+
+    A file that cannot be read raises an InputError. Any other fault is given under "error",
+    beside the columns, since they are what the user needs in order to mend it.
+    """
+    error = dataset = resolved = None
+    try:
+        parsed = _partial_spec(spec or {})
+    except InputError as fault:
+        error, parsed = fault, _partial_spec({})
+    try:
+        read = load_table(table, parsed.sheet, names_in(parsed.targets))
+    except SeveralSheetsError as fault:
+        error, read = error or fault, fault.tables[0]
+    if error is None:
+        try:
+            resolved = resolve(parsed, read)
+            dataset, resolved = build_dataset(read, resolved)
+        except InputError as fault:
+            error = fault
+    roles = _roles(resolved or parsed.model_copy(update=_NO_COLUMNS), dataset)
+    shown = range(min(len(read), _FIRST_ROWS))
+    return {
+        "sheets": list(read.sheets),
+        "sheet": read.sheet,
+        "rows": len(read),
+        "notes": list(read.notes),
+        "columns": [
+            _column(field, position, roles.get(field.name, "feature"), resolved)
+            for position, field in enumerate(read.fields.values())
+        ],
+        "first_rows": [[_cell(field, row) for field in read.fields.values()] for row in shown],
+        **_job(read, dataset, resolved),
+        "error": error and {"message": str(error), "field": error.field},
+    }
+
+
+_NO_COLUMNS = {"targets": [], "ignore": [], "keep": [], "group": None, "curve": None}
+
+
+def _partial_spec(given: Mapping[str, Any]) -> Spec:
+    if not isinstance(given, Mapping):
+        return parse_spec(given)
+    with suppress(TypeError):
+        if given.get("targets") is None or len(given["targets"]) == 0:
+            return parse_spec({**given, "targets": [0]}).model_copy(update={"targets": []})
+    return parse_spec(given)
+
+
+def _roles(spec: Spec, dataset: Dataset | None) -> dict[str | int, str]:
+    """Later entries win: a group column may be a feature as well."""
+    roles = dict.fromkeys(spec.ignore, "ignored")
+    roles |= dict.fromkeys(group_columns(spec), "group")
+    roles |= dict.fromkeys(id_columns(spec), "curve id")
+    if dataset:
+        roles |= {name: "dropped" for name, _ in dataset.dropped if name not in roles}
+        roles |= {name: "copy" for feature in dataset.features for name in feature.same_as}
+    roles |= dict.fromkeys(spec.keep, "kept")
+    if spec.curve:
+        roles[spec.curve.time] = "time"
+    return roles | dict.fromkeys(spec.targets, "target")
+
+
+def _column(field: Field, position: int, role: str, spec: Spec | None) -> dict[str, Any]:
+    known = np.flatnonzero(~field.blank)
+    first = np.unique(field.comparable[known], return_index=True)[1]
+    is_category = field.kind == "text" or (spec is not None and field.name in spec.categorical)
+    return {
+        "name": field.name,
+        "position": position,
+        "type": "category" if is_category else field.kind,
+        "role": role,
+        "blanks": len(field.cells) - len(known),
+        "distinct": len(first),
+        "samples": [_cell(field, row) for row in known[np.sort(first)[:_SAMPLES]]],
+    }
+
+
+def _cell(field: Field, row: int) -> str:
+    """Numbers are shown as they were understood, not as they were typed."""
+    return (field.understood(row) if field.kind == "number" else field.text(row))[:_LONGEST_CELL]
+
+
+def _job(table: Table, dataset: Dataset | None, spec: Spec | None) -> dict[str, Any]:
+    if dataset is None or spec is None:
+        nothing = dict.fromkeys(("task", "metric", "data", "groups"))
+        return nothing | {"folds": [], "copies": [], "dropped": [], "warnings": [*table.warnings]}
+    sizes = np.bincount(dataset.groups)
+    return {
+        "task": spec.task,
+        "metric": spec.metric,
+        "data": {
+            "rows": len(dataset.rows),
+            "features": len(dataset.features),
+            "targets": list(dataset.targets),
+            "classes": [list(classes) for classes in dataset.classes],
+        },
+        "groups": {"count": len(sizes), "smallest": int(sizes.min()), "largest": int(sizes.max())},
+        "folds": _fold_sizes(dataset, spec),
+        "copies": [
+            {"name": f.name, "same_as": [*f.same_as]} for f in dataset.features if f.same_as
+        ],
+        "dropped": [dropped._asdict() for dropped in dataset.dropped],
+        "warnings": list(dataset.warnings),
+    }
+
+
+def _fold_sizes(dataset: Dataset, spec: Spec) -> list[int]:
+    """Return how many rows each fold of the honest estimate holds out."""
+    if spec.kind != "select" or not spec.outer_folds:
+        return []
+    outer = Split("kfold", spec.outer_folds, derive_seed(spec.seed, "outer"))
+    return [len(fold.held_out) for fold in folds(dataset, outer)]

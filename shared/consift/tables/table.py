@@ -1,0 +1,218 @@
+"""A table as it was read: named fields, before any spec gives them a role."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from consift.arrays import Floats, Ints, Mask
+from consift.errors import InputError
+from consift.tables import limits
+from consift.tables.cells import NOT_A_NUMBER, Content, Fault, Kind, distinct_cells, read_cells
+from consift.tables.names import Finder, alphabetical, loose, quoted, tidy
+from consift.tables.notation import BOOLEANS, Notation, written_number
+from consift.tables.sheet_text import cell_text
+
+_WORDS = re.compile(r"[^\W\d_]+")
+
+
+class Labels(NamedTuple):
+    """A column as categories."""
+
+    codes: Ints
+    """Each row's index in `names`, or -1 for a blank."""
+    names: tuple[str, ...]
+    """In alphabetical order."""
+
+    def of_row(self, row: int) -> str:
+        return self.names[self.codes[row]] if self.codes[row] >= 0 else ""
+
+    def indicators(self) -> Floats:
+        """Return one 0/1 column per category, with NaN in the rows that are blank."""
+        block = (self.codes[:, None] == np.arange(len(self.names))).astype(float)
+        block[self.codes < 0] = np.nan
+        return block
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One column. Its type is worked out on first use, from the rows that it has then."""
+
+    name: str
+    cells: Floats | pa.ChunkedArray
+    notation: Notation = Notation()
+    declared: Kind | None = None
+    """The type that the source gave it."""
+    origin: pd.Index | None = None
+    """The row of the file that each cell is from, where that is not the table's row."""
+
+    @cached_property
+    def content(self) -> Content:
+        if isinstance(self.cells, np.ndarray):
+            kind: Kind = "empty" if np.isnan(self.cells).all() else "number"
+            content = Content(kind, self.cells)
+        else:
+            content = read_cells(self.cells, self.notation)
+        keeps_kind = self.declared is None or content.kind == "empty"
+        return content if keeps_kind else content._replace(kind=self.declared or content.kind)
+
+    @property
+    def kind(self) -> Kind:
+        return self.content.kind
+
+    @cached_property
+    def labels(self) -> Labels:
+        numbers = self.content.numbers
+        if numbers is not None and self.kind in ("number", "boolean", "empty"):
+            codes, values = pd.factorize(numbers + 0.0, use_na_sentinel=False)
+            texts = [self._label(value) for value in values.tolist()]
+            if not self._text_says_more(values):
+                return _sorted_labels(codes, texts)
+        codes, texts = distinct_cells(self.cells)
+        return _sorted_labels(codes, _one_spelling(texts, np.bincount(codes)))
+
+    def _label(self, value: float) -> str:
+        return cell_text(bool(value) if self.kind == "boolean" and value == value else value)
+
+    def _text_says_more(self, values: Floats) -> bool:
+        """Batches 1.1 and 1.10 are equal as numbers, and so are ids of twenty digits."""
+        if isinstance(self.cells, np.ndarray) or self.kind != "number":
+            return False
+        if (np.abs(values) >= 2**53).any():
+            return True
+        texts = set(distinct_cells(self.cells)[1])
+        return any(re.fullmatch(r"\d+\.\d*[1-9]", t) and t + "0" in texts for t in texts)
+
+    @property
+    def comparable(self) -> Floats:
+        """Numbers that are equal where the cells are, and NaN where they are blank."""
+        numbers = self.content.numbers
+        if numbers is not None and self.kind in ("number", "boolean", "empty"):
+            return numbers
+        return np.where(self.labels.codes < 0, np.nan, self.labels.codes)
+
+    @property
+    def blank(self) -> Mask:
+        return np.isnan(self.comparable)
+
+    def understood(self, row: int) -> str:
+        return self._label(float(self.comparable[row]))
+
+    def text(self, row: int) -> str:
+        cell = self.cells[row]
+        return self._label(float(cell)) if isinstance(cell, float) else tidy(cell.as_py() or "")
+
+    def take(self, rows: Ints) -> "Field":
+        origin = None if self.origin is None else self.origin[rows]
+        return replace(self, cells=self.cells.take(rows), origin=origin)
+
+    def blanked(self, rows: Mask) -> "Field":
+        """Empty some cells of a text column."""
+        return replace(self, cells=pc.if_else(rows, None, self.cells))
+
+
+def _sorted_labels(codes: Ints, texts: Sequence[str]) -> Labels:
+    names = tuple(sorted(set(texts) - {""}, key=alphabetical))
+    index = {name: code for code, name in enumerate(names)}
+    return Labels(np.array([index.get(text, -1) for text in texts], np.int64)[codes], names)
+
+
+def _one_spelling(texts: list[str], counts: Ints) -> list[str]:
+    """Give "Male" and "male" their commonest spelling. Case has meaning in "Aa" or "AaBb"."""
+    spellings: dict[str, dict[str, int]] = defaultdict(dict)
+    for text, count in zip(texts, counts.tolist(), strict=True):
+        seen = spellings[text.casefold()]
+        seen[text] = seen.get(text, 0) + count
+    usual = {}
+    for key, seen in spellings.items():
+        if len(seen) > 1:
+            words = [word for text in seen for word in _WORDS.findall(text)]
+            ordinary = all(word.islower() or word.isupper() or word.istitle() for word in words)
+            if ordinary and (key == "no" or any(len(word) > 2 for word in words)):
+                usual |= dict.fromkeys(seen, max(sorted(seen), key=seen.__getitem__))
+    return [usual.get(text, text) for text in texts]
+
+
+def match_labels(given: Iterable[str], known: Sequence[str]) -> list[int]:
+    """Return the index in `known` of each given label, or -1.
+
+    A label that is not there as written may differ in case or spaces, or be the same number.
+    """
+    exact = {name: index for index, name in enumerate(known)}
+    similar: dict[str | float, int] = {}
+    for index, name in enumerate(known):
+        key = _meaning(name)
+        similar[key] = -1 if key in similar else index
+    return [exact.get(label, similar.get(_meaning(label), -1)) for label in given]
+
+
+def _meaning(label: str) -> str | float:
+    number = written_number(label)
+    if number and not number.unit and len(number.digits) < 16:
+        return (number.with_comma if number.with_point is None else number.with_point) or 0.0
+    return BOOLEANS.get(label.lower(), loose(label))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    fields: dict[str, Field]
+    """In the order of the source."""
+    rows: pd.Index
+    """What the user calls each row: its number in the file, or its label in a DataFrame."""
+    notes: tuple[str, ...] = ()
+    """How the layout was understood."""
+    warnings: tuple[str, ...] = ()
+    sheet: str | None = None
+    sheets: tuple[str, ...] = ()
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(list(self.fields))
+
+    def __getitem__(self, name: str) -> Field:
+        return self.fields[name]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: Ints) -> "Table":
+        fields = {name: field.take(rows) for name, field in self.fields.items()}
+        return replace(self, fields=fields, rows=self.rows[rows])
+
+    def only(self, wanted: Mask) -> "Table":
+        return self if wanted.all() else self.take(np.flatnonzero(wanted))
+
+    def with_fields(self, fields: Iterable[Field]) -> "Table":
+        return replace(self, fields=self.fields | {field.name: field for field in fields})
+
+    def warn(self, *warnings: str) -> "Table":
+        return replace(self, warnings=(*self.warnings, *warnings))
+
+    def numbers(self, name: str, otherwise: str = "") -> Floats:
+        """Return a column's numbers, or refuse it. `otherwise` names a second remedy."""
+        field = self[name]
+        _, numbers, fault = field.content
+        if numbers is None:
+            fault = Fault(np.flatnonzero(~field.blank), NOT_A_NUMBER)
+        elif fault is None:
+            too_large = np.abs(numbers) > limits.MAGNITUDE
+            if not too_large.any():
+                return numbers
+            problem = f"is infinite or beyond {limits.MAGNITUDE:g}. Correct or empty such cells"
+            fault, otherwise = Fault(np.flatnonzero(too_large), problem), ""
+        raise InputError(self.describe(name, fault, otherwise), "table")
+
+    def describe(self, name: str, fault: Fault, otherwise: str = "") -> str:
+        first, others = fault.rows[0], fault.rows[1:]
+        value, origin = quoted([self[name].text(first)]), self[name].origin
+        rows = self.rows if origin is None else origin
+        remedy = f", or {otherwise}" if otherwise else ""
+        also = f" See also row {quoted(rows[others].tolist())}." if len(others) else ""
+        return f"Column {name!r}, row {rows[first]}: {value} {fault.problem}{remedy}.{also}"
