@@ -7,6 +7,7 @@ from typing import NamedTuple
 from consift.arrays import Floats, Ints
 from consift.dataset import Dataset
 from consift.spec import ModelSpec
+from consift.subsets import Subset
 from consift.tasks import Candidate
 
 
@@ -20,6 +21,8 @@ class Problem(NamedTuple):
     seed: int
     standardise: bool
     """Whether targets weigh the same whatever their scale."""
+    base: Subset | None = None
+    """With `Model.steps_from_base`, the subset that each candidate differs from by one feature."""
 
 
 class Predictions(NamedTuple):
@@ -41,6 +44,10 @@ class Importances(NamedTuple):
 class Model(ABC):
     releases_gil = False
     """Whether threads can evaluate it side by side."""
+    has_trees = False
+    """Whether a candidate's tree count matters, so that it can be raced."""
+    steps_from_base = False
+    """Whether it wants `Problem.base`. Scores are then cached per base."""
 
     def check(self, model: ModelSpec, dataset: Dataset) -> None:  # noqa: B027
         """Raise an InputError if these settings or this kind of target cannot work."""

@@ -1,0 +1,66 @@
+"""Add leaves to the held-out rows' votes."""
+
+import numpy as np
+
+from consift.forest.lanes import (
+    Vector,
+    inlined,
+    lane,
+    quad_at,
+    quad_of,
+    store,
+    trailing_zeros,
+)
+from consift.forest.structures import Node, Work
+
+_ONE = np.uint64(1)
+_ROUNDER = 1.5 * 2.0**52  # adding and taking it away rounds to a whole number
+
+
+@inlined
+def vote(work: Work, leaf: Node) -> None:
+    for quad in range(len(work.targets.for_leaves)):
+        if leaf.stop - leaf.start == _ONE:
+            value = quad_at(work.targets.for_leaves, (quad, work.stacks.rows[leaf.start]))
+        else:
+            value = _mean(work, leaf, quad)
+        _add(work, leaf, quad, value)
+
+
+@inlined
+def inherit_blanks(work: Work, parent: Node, child: Node) -> None:
+    """Where a child has no value of a target, its parent is the leaf for that target."""
+    for quad in range(len(work.targets.for_leaves)):
+        if not _is_measured(work, child, quad):
+            _add(work, child, quad, _mean(work, parent, quad))
+
+
+@inlined
+def _is_measured(work: Work, node: Node, quad: int) -> bool:
+    for at in range(node.start, node.stop):
+        if work.targets.measured[quad, work.stacks.rows[at]]:
+            return True
+    return False
+
+
+@inlined
+def _mean(work: Work, node: Node, quad: int) -> Vector:
+    """One vote and the rounded means; all 0 if the node's targets are blank."""
+    total = quad_of(0.0)
+    for at in range(node.start, node.stop):
+        row = work.stacks.rows[at]
+        weight = work.scratch.weights[node.tree, quad, row]
+        total += quad_at(work.targets.for_leaves, (quad, row)) * weight
+    return total / max(lane(total, 0), 1.0) + _ROUNDER - _ROUNDER
+
+
+@inlined
+def _add(work: Work, node: Node, quad: int, value: Vector) -> None:
+    votes, n_train = work.harvest.votes, len(work.scratch.counts)
+    subsets = node.subsets
+    while subsets:
+        subset = trailing_zeros(subsets)
+        subsets &= subsets - _ONE
+        for at in range(node.held_start, node.held_stop):
+            place = (subset, quad, work.stacks.rows[at] - n_train)
+            store(votes, place, quad_at(votes, place) + value)

@@ -1,0 +1,161 @@
+"""The arrays that the kernel works on. Rows are numbered with the training rows first."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Singles = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Indices = NDArray[np.uint32]
+
+BATCH = 64
+"""Subsets grown together. A group of them is then the bits of one uint64."""
+
+SHARED = BATCH
+"""The stack of nodes that several subsets share. Subset i has stack i for nodes of its own."""
+
+TREES_AT_ONCE = 10
+"""Each subset gets its own layout once per this many trees."""
+
+
+class Rules(NamedTuple):
+    bagging: bool
+    """Bootstrap rows and try every threshold; otherwise one random threshold per column."""
+    node_share: int
+    """The chance that a column is eligible at a node, out of 2**16."""
+    whole: bool
+    """Also grow the nodes that no held-out row reaches, and count their splits."""
+    seed: np.uint64
+
+
+class Columns(NamedTuple):
+    """The features of one fold, in order of name."""
+
+    values: Singles
+    """(column, row): centred and scaled, with distinct training values kept distinct."""
+    ranks: Indices
+    """(column, training row): the row's place among the column's distinct values."""
+    levels: Singles
+    """(column, rank): those values."""
+    n_levels: Indices
+    salts: NDArray[np.int32]
+    """Stand for the columns' names in random draws."""
+
+
+class Targets(NamedTuple):
+    """Targets in quads: a 1, which sums to the weight, and three targets with the same blanks."""
+
+    for_splits: Singles
+    """(quad, training row, 4)"""
+    for_leaves: Doubles
+    """(quad, training row, 4), as whole numbers, so that sums over trees are exact."""
+    measured: Singles
+    """(quad, training row): 0 where blank, otherwise 1."""
+    has_blanks: bool
+
+
+class Layout(NamedTuple):
+    """Columns side by side in blocks of LANES, for the subsets being grown."""
+
+    table: Singles
+    """(block, training row, lane)"""
+    column: NDArray[np.int32]
+    """(block, lane): the column in each lane."""
+    salts: NDArray[np.int32]
+    n_levels: NDArray[np.int32]
+    holders: NDArray[np.uint64]
+    """(block, lane): the subsets that have the column; none for a spare lane."""
+    place: Indices
+    """(column,): block * LANES + lane."""
+    n_blocks: NDArray[np.uint64]
+    """(1,): the blocks in use."""
+
+
+class Node(NamedTuple):
+    """Ranges in `Stacks.rows`, and who is there."""
+
+    start: np.uint64
+    stop: np.uint64
+    held_start: np.uint64
+    held_stop: np.uint64
+    tree: np.uint64
+    """Counted within the trees grown at once."""
+    key: np.uint64
+    subsets: np.uint64
+
+
+PENDING_SPLIT = np.dtype(
+    [
+        *((name, np.uint32) for name in ("start", "stop", "held_start", "held_stop", "tree")),
+        ("rows_top", np.uint32),
+        ("column", np.uint32),
+        ("threshold", np.float32),
+        ("key", np.uint64),
+        ("subsets", np.uint64),
+    ],
+    align=True,
+)
+
+
+class Stacks(NamedTuple):
+    """Nodes whose split is chosen but not yet made. Each stack owns a stretch of both arrays."""
+
+    splits: NDArray[Any]
+    rows: Indices
+    splits_base: NDArray[np.uint64]
+    splits_top: NDArray[np.uint64]
+    rows_base: NDArray[np.uint64]
+    rows_top: NDArray[np.uint64]
+
+
+class Scratch(NamedTuple):
+    weights: Singles
+    """(tree, quad, training row): bootstrap counts, and 0 where blank."""
+    counts: Singles
+    """(training row,)"""
+    deviations: Singles
+    """(quad, place in node, 4): weighted, from the node's first row."""
+    means: Singles
+    """(quad, 4): the node's weight, then its mean deviations."""
+    merits: NDArray[np.int64]
+    """(block, lane): each column's claim to split the node. The largest wins."""
+    thresholds: Singles
+    """(block, lane)"""
+    gains: Singles
+    """(block, lane)"""
+
+
+class Histogram(NamedTuple):
+    """For scanning one column. `sums` and `seen` are zero between uses."""
+
+    sums: Singles
+    """(rank, 4)"""
+    seen: NDArray[np.uint8]
+    """(rank,)"""
+    ranks: Indices
+    """The ranks present in the node, ascending."""
+    left_sums: Singles
+    """(place in `ranks`, 4)"""
+    gains: Singles
+    """(place in `ranks` // LANES, lane)"""
+
+
+class Harvest(NamedTuple):
+    """What growing adds to."""
+
+    votes: Doubles
+    """(subset, quad, held-out row, 4): the trees that voted, and the sums of their leaves."""
+    uses: Doubles
+    """(column,): splits made, in whole trees."""
+    gains: Doubles
+
+
+class Work(NamedTuple):
+    rules: Rules
+    columns: Columns
+    targets: Targets
+    stacks: Stacks
+    scratch: Scratch
+    histogram: Histogram
+    harvest: Harvest

@@ -1,0 +1,226 @@
+"""Grow the trees of up to BATCH subsets together.
+
+All subsets start at one root. At each node every column is scored once, the subsets are grouped
+by the column that wins for them, and each group goes down once. A subset that ends up alone
+puts the node aside, and finishes it later with a layout that holds just its own columns.
+A node that no held-out row reaches is never grown.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from consift.forest.draws import draw_bootstrap, subkey
+from consift.forest.lanes import LANES, copy_lanes, inlined, kernel, trailing_zeros
+from consift.forest.leaves import inherit_blanks, vote
+from consift.forest.scoring import COLUMN_BITS, NO_SPLIT, best_merit, next_merit
+from consift.forest.structures import (
+    SHARED,
+    TREES_AT_ONCE,
+    Columns,
+    Indices,
+    Layout,
+    Node,
+    Stacks,
+    Work,
+)
+
+_ZERO, _ONE = np.uint64(0), np.uint64(1)
+_LANES, _SHARED = np.uint64(LANES), np.uint64(SHARED)
+
+
+@inlined
+def grow_trees(
+    work: Work,
+    layouts: tuple[Layout, Layout],
+    lane_order: Indices,
+    holders: NDArray[np.uint64],
+    trees: tuple[int, int],
+) -> None:
+    """Add a range of trees to the harvest. `holders` gives the subsets that have each column."""
+    together, alone = layouts
+    n_subsets = np.uint64(len(work.harvest.votes))
+    everyone = ~_ZERO >> (np.uint64(64) - n_subsets)
+    _lay_out(work.columns, together, lane_order, holders, everyone)
+    for first in range(trees[0], trees[1], TREES_AT_ONCE):
+        for tree in range(min(TREES_AT_ONCE, trees[1] - first)):
+            key = subkey(work.rules.seed, np.uint64(first + tree))
+            _plant(work, np.uint64(tree), key, everyone)
+            _finish_stack(work, together, _SHARED)
+        for subset in range(n_subsets):
+            _lay_out(work.columns, alone, lane_order, holders, _ONE << subset)
+            _finish_stack(work, alone, subset)
+
+
+@kernel
+def _lay_out(
+    columns: Columns,
+    layout: Layout,
+    lane_order: Indices,
+    holders: NDArray[np.uint64],
+    subsets: np.uint64,
+) -> None:
+    """Put the columns of `subsets` into lanes. A lane that has its column already is not copied."""
+    place = _ZERO
+    for column in lane_order:
+        if not holders[column] & subsets:
+            continue
+        block, at = place // _LANES, place % _LANES
+        if layout.column[block, at] != column:
+            for row in range(layout.table.shape[1]):
+                layout.table[block, row, at] = columns.values[column, row]
+            layout.column[block, at] = column
+            layout.salts[block, at] = columns.salts[column]
+            layout.n_levels[block, at] = columns.n_levels[column]
+        layout.holders[block, at] = holders[column] & subsets
+        layout.place[column] = place
+        place += _ONE
+    while place % _LANES:
+        layout.holders[place // _LANES, place % _LANES] = 0
+        place += _ONE
+    layout.n_blocks[0] = place // _LANES
+
+
+@inlined
+def _plant(work: Work, tree: np.uint64, key: np.uint64, subsets: np.uint64) -> None:
+    """Draw a tree's rows, and push a split that sends them all left, to the root."""
+    stacks, counts, measured = work.stacks, work.scratch.counts, work.targets.measured
+    if work.rules.bagging:
+        draw_bootstrap(~key, counts)
+    for quad in range(len(measured)):
+        for row in range(len(counts)):
+            work.scratch.weights[tree, quad, row] = counts[row] * measured[quad, row]
+    start = stop = stacks.rows_top[SHARED]
+    for row in range(len(counts)):
+        stacks.rows[stop] = row
+        stop += np.uint64(counts[row] > 0)
+    end = stop
+    for row in range(len(counts), work.columns.values.shape[1]):
+        stacks.rows[end] = row
+        end += _ONE
+    stacks.rows_top[SHARED] = end
+    _push(
+        stacks, _SHARED, Node(start, stop, stop, end, tree, key, subsets), _ZERO, np.float32(np.inf)
+    )
+
+
+@kernel
+def _finish_stack(work: Work, layout: Layout, stack: np.uint64) -> None:
+    stacks = work.stacks
+    while stacks.splits_top[stack] > stacks.splits_base[stack]:
+        parent, column, threshold = _pop(stacks, stack)
+        middle = _partition(work, column, threshold, parent.start, parent.stop)
+        held_middle = _partition(work, column, threshold, parent.held_start, parent.held_stop)
+        for side in range(_ONE + _ONE):
+            child = Node(
+                middle if side else parent.start,
+                parent.stop if side else middle,
+                held_middle if side else parent.held_start,
+                parent.held_stop if side else held_middle,
+                parent.tree,
+                subkey(parent.key, side),
+                parent.subsets,
+            )
+            if child.held_start < child.held_stop or (
+                work.rules.whole and child.start < child.stop
+            ):
+                if work.targets.has_blanks:
+                    inherit_blanks(work, parent, child)
+                _settle(work, layout, stack, child)
+    stacks.rows_top[stack] = stacks.rows_base[stack]
+
+
+@inlined
+def _settle(work: Work, layout: Layout, stack: np.uint64, node: Node) -> None:
+    """Push a split for each group of subsets with one winner. For the rest the node is a leaf."""
+    merit = best_merit(work, layout, node)
+    undecided, rows_free = node.subsets, True
+    while merit != NO_SPLIT:
+        column = np.uint64(merit & ((1 << COLUMN_BITS) - 1))
+        block, at = layout.place[column] // _LANES, layout.place[column] % _LANES
+        group = layout.holders[block, at] & undecided
+        home = _SHARED if group & (group - _ONE) else trailing_zeros(group)
+        branch = _with_subsets(node, group)
+        if home == stack and rows_free:
+            rows_free = False
+        else:
+            branch = _copy_rows(work.stacks, home, branch)
+        _push(work.stacks, home, branch, column, work.scratch.thresholds[block, at])
+        if work.rules.whole:
+            work.harvest.uses[column] += 1
+            work.harvest.gains[column] += work.scratch.gains[block, at]
+        undecided ^= group
+        if not undecided:
+            return
+        merit = next_merit(work, layout, undecided)
+    vote(work, _with_subsets(node, undecided))
+
+
+@inlined
+def _with_subsets(node: Node, subsets: np.uint64) -> Node:
+    return Node(
+        node.start, node.stop, node.held_start, node.held_stop, node.tree, node.key, subsets
+    )
+
+
+@inlined
+def _partition(
+    work: Work, column: np.uint64, threshold: np.float32, start: np.uint64, stop: np.uint64
+) -> np.uint64:
+    """Move the rows that go left to the front, without a branch, and return where they end."""
+    rows, values = work.stacks.rows, work.columns.values
+    middle = start
+    for at in range(start, stop):
+        row = rows[at]
+        rows[at] = rows[middle]
+        rows[middle] = row
+        middle += np.uint64(values[column, row] <= threshold)
+    return middle
+
+
+@inlined
+def _copy_rows(stacks: Stacks, stack: np.uint64, node: Node) -> Node:
+    start = stacks.rows_top[stack]
+    stop = _copy_range(stacks.rows, node.start, node.stop, start)
+    end = stacks.rows_top[stack] = _copy_range(stacks.rows, node.held_start, node.held_stop, stop)
+    return Node(start, stop, stop, end, node.tree, node.key, node.subsets)
+
+
+@inlined
+def _copy_range(rows: Indices, start: np.uint64, stop: np.uint64, target: np.uint64) -> np.uint64:
+    """Copies whole vectors, so it writes up to LANES rows past the end that it returns."""
+    for offset in range(_ZERO, stop - start, _LANES):
+        copy_lanes(rows, start + offset, target + offset)
+    return target + stop - start
+
+
+@inlined
+def _push(
+    stacks: Stacks, stack: np.uint64, node: Node, column: np.uint64, threshold: np.float32
+) -> None:
+    split: Any = stacks.splits[stacks.splits_top[stack]]
+    stacks.splits_top[stack] += _ONE
+    split.start, split.stop = node.start, node.stop
+    split.held_start, split.held_stop = node.held_start, node.held_stop
+    split.tree, split.key, split.subsets = node.tree, node.key, node.subsets
+    split.column, split.threshold = column, threshold
+    split.rows_top = stacks.rows_top[stack]
+
+
+@inlined
+def _pop(stacks: Stacks, stack: np.uint64) -> tuple[Node, np.uint64, np.float32]:
+    """Also frees the rows that were copied since the push."""
+    stacks.splits_top[stack] -= _ONE
+    split: Any = stacks.splits[stacks.splits_top[stack]]
+    stacks.rows_top[stack] = split.rows_top
+    node = Node(
+        np.uint64(split.start),
+        np.uint64(split.stop),
+        np.uint64(split.held_start),
+        np.uint64(split.held_stop),
+        np.uint64(split.tree),
+        split.key,
+        split.subsets,
+    )
+    return node, np.uint64(split.column), split.threshold

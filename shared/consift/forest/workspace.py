@@ -1,0 +1,93 @@
+"""Allocate the kernel's memory. The kernel checks no bounds, so each size says why it is enough."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from consift.forest.lanes import LANES, QUAD
+from consift.forest.structures import (
+    BATCH,
+    PENDING_SPLIT,
+    SHARED,
+    TREES_AT_ONCE,
+    Histogram,
+    Layout,
+    Scratch,
+    Stacks,
+)
+
+_CACHE_LINE = 64
+
+
+def _aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line: a vector that straddles two loads at half the speed."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -memory.__array_interface__["data"][0] % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def _blocks(n_columns: int) -> int:
+    return -(-n_columns // LANES)
+
+
+def new_layout(n_lanes: int, n_columns: int, n_train: int) -> Layout:
+    shape = (_blocks(n_lanes), LANES)
+    return Layout(
+        table=_aligned((shape[0], n_train, LANES), np.float32),
+        column=np.full(shape, -1, np.int32),
+        salts=np.zeros(shape, np.int32),
+        n_levels=np.zeros(shape, np.int32),
+        holders=np.zeros(shape, np.uint64),
+        place=np.zeros(n_columns, np.uint32),
+        n_blocks=np.zeros(1, np.uint64),
+    )
+
+
+def new_stacks(n_subsets: int, n_train: int, n_held_out: int, whole: bool) -> Stacks:
+    """In one tree, the nodes that wait for one subset have no row in common.
+
+    Each has two training rows or more, and a held-out row unless the tree is whole. A shared
+    node has two subsets or more. Shared rows are also kept for the path to the current node,
+    which copies them at most once per subset.
+    """
+    n_rows = n_train + n_held_out + LANES
+    n_waiting = 1 + (n_train // 2 if whole else min(n_train // 2, n_held_out))
+    trees = np.zeros(BATCH + 1, np.uint64)
+    trees[:n_subsets], trees[SHARED] = TREES_AT_ONCE, 2 * n_subsets
+    starts = np.cumsum(trees) - trees
+    splits_base, rows_base = starts * np.uint64(n_waiting), starts * np.uint64(n_rows)
+    return Stacks(
+        splits=np.empty(int(trees.sum()) * n_waiting, PENDING_SPLIT),
+        rows=np.empty(int(trees.sum()) * n_rows, np.uint32),
+        splits_base=splits_base,
+        splits_top=splits_base.copy(),
+        rows_base=rows_base,
+        rows_top=rows_base.copy(),
+    )
+
+
+def new_scratch(n_lanes: int, n_quads: int, n_train: int) -> Scratch:
+    shape = (_blocks(n_lanes), LANES)
+    return Scratch(
+        weights=np.empty((TREES_AT_ONCE, n_quads, n_train), np.float32),
+        counts=np.ones(n_train, np.float32),
+        deviations=np.empty((n_quads, n_train, QUAD), np.float32),
+        means=np.empty((n_quads, QUAD), np.float32),
+        merits=_aligned(shape, np.int64),
+        thresholds=_aligned(shape, np.float32),
+        gains=_aligned(shape, np.float32),
+    )
+
+
+def new_histogram(n_train: int) -> Histogram:
+    n_ranks = -(-n_train // 64) * 64
+    return Histogram(
+        sums=np.zeros((n_ranks, QUAD), np.float32),
+        seen=_aligned((n_ranks,), np.uint8),
+        ranks=np.zeros(n_ranks, np.uint32),
+        left_sums=_aligned((n_ranks, QUAD), np.float32),
+        gains=_aligned((n_ranks // LANES, LANES), np.float32),
+    )
