@@ -17,6 +17,7 @@ from consift.models.lookup import model_for
 from consift.registry import Registry
 from consift.seeds import derive_seed
 from consift.splits import Fold, folds, visible_rows
+from consift.subsets import subset_of
 from consift.tasks import Answer, Candidate, Failure, Outcome, Setup, Task
 
 OUTPUTS: Registry[Callable[[Dataset, Task], list[Outcome]]] = Registry(
@@ -37,13 +38,13 @@ UNSCORABLE = Failure("the held-out rows have no target values that this metric c
 
 
 def evaluate(dataset: Dataset, task: Task) -> Answer:
-    started = time.thread_time()
+    cpu_started, started = time.thread_time(), time.perf_counter()
     output = OUTPUTS[task.setup.output]
     step = max(1, _CELLS_AT_ONCE // dataset.y.size)
     outcomes: list[Outcome] = []
     for start in range(0, len(task.candidates), step):
         outcomes += output(dataset, Task(task.setup, task.candidates[start : start + step]))
-    return Answer(outcomes, time.thread_time() - started)
+    return Answer(outcomes, time.thread_time() - cpu_started, time.perf_counter() - started)
 
 
 def scores(dataset: Dataset, task: Task) -> list[Outcome]:
@@ -101,7 +102,8 @@ def importances(dataset: Dataset, task: Task) -> list[Outcome]:
 
 def problem_for(dataset: Dataset, setup: Setup, fold: Fold) -> Problem:
     seed = derive_seed(setup.seed, "model", setup.split.seed)
-    return Problem(dataset, *fold, setup.model, seed, METRICS[setup.metric].scale_free)
+    base = subset_of(setup.options["base"]) if "base" in setup.options else None
+    return Problem(dataset, *fold, setup.model, seed, METRICS[setup.metric].scale_free, base)
 
 
 def training_mean(dataset: Dataset, fold: Fold) -> Floats:

@@ -20,6 +20,8 @@ from consift.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from consift.spec import Spec
+
 FORMAT_VERSION = 1
 
 
@@ -38,6 +40,8 @@ class Result:
     document: dict[str, Any]
     dataset: Dataset
     held_out: HeldOut
+    live_spec: "Spec | None" = None
+    """The spec as it was given, which may hold estimators. It is not saved."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return the answer as plain JSON data."""
@@ -56,11 +60,11 @@ class Result:
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.document]
 
-    def predict(self, table: Any, reference: Any = None) -> "pd.DataFrame":
+    def predict(self, table: Any, reference: Any = None, **options: Any) -> "pd.DataFrame":
         """Predict the targets for new rows, given as a DataFrame or a path."""
         from consift.prediction import predict
 
-        return predict(self, table, reference)
+        return predict(self, table, reference, **options)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the result to a folder that `Result.load` and `consift predict` read."""

@@ -95,12 +95,14 @@ class Answer(NamedTuple):
 
     outcomes: list[Outcome]
     cpu_seconds: float
+    seconds: float = 0.0
+    """By the clock, which is what tasks are packed by."""
 
     def to_json(self) -> dict[str, Any]:
         outcomes = [o.cause if isinstance(o, Failure) else o for o in self.outcomes]
-        return {"outcomes": outcomes, "cpu_seconds": self.cpu_seconds}
+        return self._asdict() | {"outcomes": outcomes}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         outcomes = [Failure(o) if isinstance(o, str) else o for o in data["outcomes"]]
-        return cls(outcomes, data["cpu_seconds"])
+        return cls(outcomes, data["cpu_seconds"], data["seconds"])

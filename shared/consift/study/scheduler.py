@@ -108,11 +108,17 @@ class Scheduler:
                     self._answer(strand, ledger)
         if fresh:
             self.cpu_seconds += answer.cpu_seconds
-            ledger.seconds_per_tree = answer.cpu_seconds / _trees_to_grow(task.candidates)
+            ledger.seconds_per_tree = answer.seconds / _trees_to_grow(task.candidates)
             self._seconds_per_tree[_kind(task.setup)] = ledger.seconds_per_tree
         added = len(ledger.evaluated) - before
         self.candidates += added
         return added
+
+    def expected_seconds(self, task: Task) -> float | None:
+        """Judge a task by the last one like it, or return None if there was none."""
+        measured = self._ledger(task.setup).seconds_per_tree
+        per_tree = measured or self._seconds_per_tree.get(_kind(task.setup))
+        return per_tree * _trees_to_grow(task.candidates) if per_tree else None
 
     def _ledger(self, setup: Setup) -> _Ledger:
         return self._ledgers.get(setup.key) or self._ledgers.setdefault(setup.key, _Ledger(setup))
@@ -166,10 +172,9 @@ class Scheduler:
 
     def _batch_size(self, ledger: _Ledger, idle_slots: int, seconds: float) -> int:
         available = len(ledger.unsent)
-        per_tree = ledger.seconds_per_tree or self._seconds_per_tree.get(_kind(ledger.setup))
-        if not seconds or not per_tree:
+        each = self.expected_seconds(Task(ledger.setup, tuple(next(iter(ledger.unsent.values())))))
+        if not seconds or not each:
             return min(available, _UNMEASURED_SUBSETS if seconds else 1)
-        each = per_tree * _trees_to_grow(next(iter(ledger.unsent.values())))
         if idle_slots > len(self._backlog):
             fair_share = each * self.unsent / idle_slots
             seconds = min(seconds, max(fair_share, _SHORTEST_SECONDS))

@@ -83,4 +83,4 @@ class Study(Scheduler):
                 "wall_seconds": wall_seconds or time.monotonic() - self._started,
             },
         }
-        return Result(document, dataset, findings.held_out)
+        return Result(document, dataset, findings.held_out, self.spec)

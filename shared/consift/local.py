@@ -1,0 +1,135 @@
+"""Run a job on this machine: `select` and `compare`."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import loky
+from threadpoolctl import threadpool_limits
+
+from consift.checkpoint import checkpointed
+from consift.dataset import Dataset
+from consift.errors import InputError
+from consift.evaluation import evaluate
+from consift.models.lookup import model_for
+from consift.progress import progress_bar
+from consift.result import Result
+from consift.spec import parse_spec
+from consift.study.study import Study
+from consift.tables.preparation import prepare
+from consift.tasks import Answer, Task
+
+Submit = Callable[[Task], Future[Answer]]
+
+# Processes take about this long to start, so a shorter job is better off without them.
+_SECONDS_BEFORE_PROCESSES = 0.5
+
+
+def select(table: Any, n_jobs: int | None = None, **spec: Any) -> Result:
+    """Find the features of `table`, a DataFrame or a path, that predict `targets`.
+
+    The keywords are the job spec's keys, and `progress` and `checkpoint` as for `run_job`.
+    `n_jobs` is the number of cores: all by default, and 1 stays in this thread.
+    """
+    return run_job(table, n_jobs, **{"kind": "select"} | spec)
+
+
+def compare(table: Any, n_jobs: int | None = None, **spec: Any) -> Result:
+    """Compare models and links on the features of `table`. Arguments are those of `select`."""
+    return run_job(table, n_jobs, **{"kind": "compare"} | spec)
+
+
+def run_job(
+    table: Any,
+    n_jobs: int | None = None,
+    *,
+    progress: bool = False,
+    checkpoint: str | PathLike[str] | None = None,
+    **spec: Any,
+) -> Result:
+    """`progress` shows a bar on standard error. With a `checkpoint` folder, the same call goes on
+    where an interrupted one stopped.
+    """
+    cores = _cores(n_jobs)
+    study = Study(*prepare(table, parse_spec(spec)))
+    with ExitStack() as stack:
+        record = stack.enter_context(checkpointed(study, Path(checkpoint))) if checkpoint else None
+        show = stack.enter_context(progress_bar()) if progress else None
+        for task, answer in answers(study, cores):
+            study.deliver(task, answer)
+            if record:
+                record(task, answer)
+            if show:
+                show(*study.progress())
+        if show:
+            show(*study.progress())
+    return study.result()
+
+
+def answers(study: Study, cores: int) -> Iterator[tuple[Task, Answer]]:
+    """Evaluate the study's tasks until it is done. The caller delivers each answer."""
+    threads_will_do = all(model_for(model).releases_gil for model in study.plan.models())
+    alone_until = time.monotonic() + (0 if threads_will_do else _SECONDS_BEFORE_PROCESSES)
+    with threadpool_limits(1):
+        while (cores == 1 or time.monotonic() < alone_until) and (task := study.take()):
+            yield task, evaluate(study.dataset, task)
+        if not study.done:
+            with (_threads if threads_will_do else _processes)(study.dataset, cores) as submit:
+                yield from _in_parallel(study, submit, cores)
+
+
+def _in_parallel(study: Study, submit: Submit, cores: int) -> Iterator[tuple[Task, Answer]]:
+    under_way: dict[Future[Answer], Task] = {}
+    while not study.done:
+        # One task more than cores, so that a core that finishes need not wait for this thread.
+        while len(under_way) <= cores and (task := study.take(cores - len(under_way))):
+            under_way[submit(task)] = task
+        for future in wait(under_way, return_when=FIRST_COMPLETED).done:
+            yield under_way.pop(future), future.result()
+
+
+@contextmanager
+def _threads(dataset: Dataset, cores: int) -> Iterator[Submit]:
+    pool = ThreadPoolExecutor(cores, "consift")
+    try:
+        yield lambda task: pool.submit(evaluate, dataset, task)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def _processes(dataset: Dataset, cores: int) -> Iterator[Submit]:
+    """loky needs no `__main__` guard, and can send an estimator that was defined in a notebook."""
+    one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+    pool = loky.get_reusable_executor(cores, timeout=30, env=one_thread)
+    with tempfile.TemporaryDirectory(prefix="consift-") as folder:
+        path = Path(folder, dataset.digest)
+        path.write_bytes(dataset.to_bytes())
+        try:
+            yield lambda task: pool.submit(_evaluate_saved, path, task)
+        except BaseException:
+            pool.shutdown(wait=False, kill_workers=True)
+            raise
+
+
+def _evaluate_saved(path: Path, task: Task) -> Answer:
+    return evaluate(_saved_dataset(path), task)
+
+
+@lru_cache(maxsize=1)
+def _saved_dataset(path: Path) -> Dataset:
+    return Dataset.from_bytes(path.read_bytes())
+
+
+def _cores(n_jobs: int | None) -> int:
+    if n_jobs is not None and (n_jobs == 0 or not isinstance(n_jobs, int)):
+        raise InputError(f"n_jobs is {n_jobs!r}. Give a number of cores, or -1 for all.", "n_jobs")
+    if n_jobs is None or n_jobs < 0:
+        return max(1, int(loky.cpu_count()) + 1 + (n_jobs or -1))
+    return n_jobs

@@ -1,0 +1,131 @@
+"""What a search is, and the run that it works in."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from consift.arrays import Floats
+from consift.dataset import Dataset
+from consift.errors import JobError
+from consift.metrics import METRICS
+from consift.models.lookup import model_for
+from consift.spec import Method
+from consift.study.steps import Steps, outcomes
+from consift.subsets import Subset, as_masks, members
+from consift.tasks import Candidate, Failure, Setup
+
+# Each heat of a race: its share of the trees, and the share of all entrants that it lets through.
+_HEATS = ((0.1, 0.25), (0.3, 0.0))
+_FINALISTS = 10
+_FEWEST_TREES = 5
+
+
+@dataclass(eq=False)
+class Run:
+    """One search on one split. The search asks it for losses, and leaves its findings here."""
+
+    dataset: Dataset
+    method: Method
+    setup: Setup
+    racing: bool
+    pool: Subset
+    """The features that the search may choose from; `keep` is added to them."""
+
+    selected: Subset = 0
+    loss: float = math.inf
+    """Of `selected`, on the rows that chose it. Less is better, whatever the metric."""
+    weights: Floats | None = None
+    """A vote for each feature, if not simply 1 for each selected one."""
+    history: list[dict[str, Any]] = field(default_factory=list)
+    fraction: float = 0.0
+    failures: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def votes(self) -> Floats:
+        if self.weights is not None:
+            return self.weights
+        mask: Floats = as_masks([self.selected], len(self.dataset.features))[0].astype(float)
+        return mask
+
+    @property
+    def free(self) -> list[int]:
+        """The features that may enter and leave."""
+        return members(self.pool & ~self.dataset.keep)
+
+    @property
+    def limit(self) -> int:
+        """The most free features in a selection."""
+        n_free = (self.pool & ~self.dataset.keep).bit_count()
+        return min(self.method.max_features or n_free, n_free)
+
+    def score(self, loss: float) -> float | None:
+        """Return a loss as the metric reports it."""
+        return METRICS[self.setup.metric].loss(loss) if math.isfinite(loss) else None
+
+    def note(self, subset: Subset, loss: float, **details: Any) -> None:
+        """Add a step to the history that users see."""
+        self.history.append({"size": subset.bit_count(), "score": self.score(loss), **details})
+
+    def losses(
+        self, subsets: Sequence[Subset], trees: int | None = None, base: Subset | None = None
+    ) -> Steps[list[float]]:
+        """Return each subset's loss, which is infinite if it could not be fitted."""
+        setup, trees = self.setup, trees or self.method.model.trees
+        if base is not None and model_for(setup.model).steps_from_base:
+            setup = replace(setup, options={"base": members(base)})
+        found = yield from outcomes(setup, [Candidate(subset, trees) for subset in subsets])
+        self.failures.update(outcome.cause for outcome in found if isinstance(outcome, Failure))
+        sign = METRICS[setup.metric].loss(1.0)
+        return [sign * outcome if isinstance(outcome, float) else math.inf for outcome in found]
+
+    def best_step(self, base: Subset, features: Sequence[int]) -> Steps[tuple[int, float]]:
+        """Return which of `features` is best to add to `base` or take from it, and the loss then.
+
+        A race drops hopeless entrants after a few trees, but only whole forests decide.
+        """
+        entrants = list(features)
+        for tree_share, survivor_share in _HEATS if self._races() else ():
+            trees = round(self.method.model.trees * tree_share)
+            survivors = max(_FINALISTS, math.ceil(len(features) * survivor_share))
+            if trees >= _FEWEST_TREES and survivors < len(entrants) * (1 - tree_share):
+                losses = yield from self.losses([base ^ 1 << f for f in entrants], trees, base)
+                ranked = sorted(zip(losses, entrants, strict=True))
+                entrants = sorted(feature for _, feature in ranked[:survivors])
+        losses = yield from self.losses([base ^ 1 << f for f in entrants], base=base)
+        loss, feature = min(zip(losses, entrants, strict=True))
+        return feature, loss
+
+    def importances(self, subset: Subset) -> Steps[tuple[Floats, Floats]]:
+        """Return each feature's uses and gains, from the training rows alone."""
+        setup = replace(self.setup, output="importances")
+        (found,) = yield from outcomes(setup, [Candidate(subset, self.method.model.trees)])
+        if isinstance(found, Failure):
+            raise self.failed(found.cause)
+        assert isinstance(found, dict)
+        return np.array(found["uses"]), np.array(found["gains"])
+
+    def failed(self, cause: str) -> JobError:
+        return JobError(
+            f"The {self.method.search} search could not fit {self.method.model.label}: {cause}"
+        )
+
+    def _races(self) -> bool:
+        return self.racing and model_for(self.setup.model).has_trees
+
+
+class Effort(NamedTuple):
+    """A guess, for progress and for refusing absurd jobs."""
+
+    candidates: float
+    columns: float
+    """How many columns a candidate does not share with the rest of its batch."""
+
+
+class Search(NamedTuple):
+    steps: Callable[[Run], Steps[None]]
+    effort: Callable[[Method, int], Effort]
+    """From the method and the number of free features."""

@@ -1,0 +1,24 @@
+"""Fit one model on all features; a feature's vote is how much the model uses it."""
+
+from consift.searches.base import Effort, Run, Search
+from consift.spec import Method
+from consift.study.steps import Steps
+from consift.subsets import subset_of
+
+
+def importance(run: Run) -> Steps[None]:
+    """The run's own selection, which stability counts, is the features used at least on average."""
+    uses, _ = yield from run.importances(run.pool | run.dataset.keep)
+    run.weights = uses
+    ranked = sorted(run.free, key=lambda feature: -uses[feature])
+    total = uses[ranked].sum()
+    chosen = [f for f in ranked[: run.limit] if uses[f] and uses[f] * len(ranked) >= total]
+    run.selected = subset_of(chosen) | run.dataset.keep
+    (run.loss,) = yield from run.losses([run.selected])
+
+
+def _effort(method: Method, n_free: int) -> Effort:
+    return Effort(2, n_free)
+
+
+IMPORTANCE = Search(importance, _effort)

@@ -1,0 +1,111 @@
+"""Forward and backward selection, one feature at a time, plain or floating (Pudil et al. 1994)."""
+
+import math
+
+from consift.searches.base import Effort, Run, Search
+from consift.spec import Method
+from consift.study.steps import Steps
+from consift.subsets import Subset, members
+
+_USUAL_STEPS = 12
+_ROUNDING = 1e-9
+
+
+class _Walk:
+    """A subset that moves by one feature at a time, and the best that it found of each size."""
+
+    def __init__(self, run: Run, start: Subset, loss: float, naive_loss: float) -> None:
+        self.run, self.subset, self.loss = run, start, loss
+        self.best = {self.size: (loss, start)}
+        self._unit = abs(naive_loss) if math.isfinite(naive_loss) else 0.0
+
+    @property
+    def size(self) -> int:
+        return (self.subset & ~self.run.dataset.keep).bit_count()
+
+    def options(self, adding: bool) -> list[int]:
+        side = self.run.pool & ~self.subset if adding else self.subset
+        return members(side & ~self.run.dataset.keep)
+
+    def gains(self, loss: float, over: float) -> bool:
+        """Rounding error is no gain."""
+        return loss < over - _ROUNDING * max(self._unit, abs(loss))
+
+    def move(self, feature: int, loss: float) -> None:
+        self.subset ^= 1 << feature
+        self.loss = loss
+        if self.size not in self.best or loss < self.best[self.size][0]:
+            self.best[self.size] = loss, self.subset
+        change = "added" if self.subset >> feature & 1 else "removed"
+        self.run.note(self.subset, loss, **{change: self.run.dataset.features[feature].name})
+        self.settle()
+
+    def float_back(self, adding: bool, last_moved: int) -> Steps[None]:
+        """Step the other way for as long as that beats the best known subset of that size."""
+        while features := [f for f in self.options(adding) if f != last_moved]:
+            feature, loss = yield from self.run.best_step(self.subset, features)
+            if not self.gains(loss, self.best[self.size + (1 if adding else -1)][0]):
+                return
+            self.move(feature, loss)
+
+    def settle(self) -> None:
+        """Select the best subset so far that is within the limit; the smaller wins a tie."""
+        run, limit = self.run, self.run.limit
+        sizes = [size for size in sorted(self.best) if size <= limit] or [min(self.best)]
+        run.loss, run.selected = self.best[sizes[0]]
+        for size in sizes[1:]:
+            if self.gains(self.best[size][0], run.loss):
+                run.loss, run.selected = self.best[size]
+
+
+def _start(run: Run, subset: Subset) -> Steps[_Walk]:
+    loss, naive_loss = yield from run.losses([subset, 0])
+    walk = _Walk(run, subset, loss, naive_loss)
+    walk.settle()
+    return walk
+
+
+def forward(run: Run) -> Steps[None]:
+    """Add the best feature until none improves the score.
+
+    The first feature always enters: a fully grown forest on one noisy feature often does worse
+    than the mean, though two or three together do far better.
+    """
+    walk = yield from _start(run, run.dataset.keep)
+    while walk.size < run.limit:
+        feature, loss = yield from run.best_step(walk.subset, walk.options(adding=True))
+        if math.isinf(loss) and not walk.size:
+            raise run.failed(run.failures.most_common(1)[0][0])
+        if walk.subset and not walk.gains(loss, walk.loss):
+            return
+        walk.move(feature, loss)
+        if run.method.floating and walk.size > 2:
+            yield from walk.float_back(adding=False, last_moved=feature)
+        run.fraction = walk.size / min(run.limit, max(_USUAL_STEPS, walk.size + 3))
+
+
+def backward(run: Run) -> Steps[None]:
+    """Remove the least useful feature until none is left, and select the best subset on the way.
+
+    Stopping at the first loss would stop on noise, with most features still in.
+    """
+    walk = yield from _start(run, run.pool | run.dataset.keep)
+    n_free = walk.size
+    while walk.size:
+        feature, loss = yield from run.best_step(walk.subset, walk.options(adding=False))
+        walk.move(feature, loss)
+        if run.method.floating and walk.size < n_free - 2:
+            yield from walk.float_back(adding=True, last_moved=feature)
+        run.fraction = 1 - (walk.size / n_free) ** 2
+
+
+def _forward_effort(method: Method, n_free: int) -> Effort:
+    return Effort(n_free * min(method.max_features or _USUAL_STEPS, n_free), 1)
+
+
+def _backward_effort(method: Method, n_free: int) -> Effort:
+    return Effort(n_free * n_free / (1 if method.floating else 2), 4)
+
+
+FORWARD = Search(forward, _forward_effort)
+BACKWARD = Search(backward, _backward_effort)

@@ -1,0 +1,108 @@
+"""The whole way from rows to a selection: runs, consensus and threshold.
+
+A job does this once on all rows, and once more inside each outer fold.
+"""
+
+import math
+from collections import defaultdict
+from typing import NamedTuple
+
+from consift.arrays import Floats
+from consift.dataset import Dataset
+from consift.searches import SEARCHES
+from consift.searches.base import Run
+from consift.seeds import derive_seed
+from consift.spec import Method, ModelSpec, Spec
+from consift.splits import Split
+from consift.study.consensus import consensus, mean_of_shares
+from consift.study.steps import Steps, together
+from consift.study.sweep import THRESHOLDS, Validation, best_of, subsets_by_threshold, validate
+from consift.subsets import Subset
+from consift.tasks import Candidate, Setup
+
+
+class Choice(NamedTuple):
+    subset: Subset
+    threshold: float | None
+    """None if no threshold beat the features in `keep`."""
+    sweep: list[Validation]
+    """One for each of THRESHOLDS."""
+
+
+def setup_for(spec: Spec, split: Split, model: ModelSpec) -> Setup:
+    assert spec.metric is not None
+    return Setup(split, model, spec.metric, spec.seed, spec.f2_cutoff)
+
+
+def inner_splits(spec: Spec, within: Split | None = None) -> list[Split]:
+    plan = spec.resampling
+    size = {"holdout": plan.validation_share, "kfold": plan.folds}.get(plan.kind, 0)
+    return [
+        Split(plan.kind, size, derive_seed(spec.seed, "split", repeat), within=within)
+        for repeat in range(plan.repeats)
+    ]
+
+
+def selector_names(methods: list[Method]) -> list[str]:
+    """Name each method's selector. Methods that differ only in their tree count are one."""
+    variants: dict[str, list[str]] = defaultdict(list)
+    names = []
+    for method in methods:
+        name = f"{'floating ' if method.floating else ''}{method.search} / {method.model.label}"
+        settings = method.model_dump_json(exclude={"model": {"trees"}})
+        if settings not in variants[name]:
+            variants[name].append(settings)
+        variant = variants[name].index(settings)
+        names.append(f"{name} ({variant + 1})" if variant else name)
+    return names
+
+
+class Procedure:
+    def __init__(self, dataset: Dataset, spec: Spec, within: Split | None = None) -> None:
+        self.dataset, self.spec = dataset, spec
+        splits = inner_splits(spec, within)
+        self.final_setups = [setup_for(spec, split, spec.final_model) for split in splits]
+        self.selectors: dict[str, list[Run]] = defaultdict(list)
+        for name, method in zip(selector_names(spec.methods), spec.methods, strict=True):
+            setups = (setup_for(spec, split, method.model) for split in splits)
+            self.selectors[name] += [
+                Run(dataset, method, setup, spec.racing, dataset.everything) for setup in setups
+            ]
+        self.finished = False
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for runs in self.selectors.values() for run in runs]
+
+    def scores_by_selector(self) -> dict[str, Floats]:
+        scores = {}
+        for name, runs in self.selectors.items():
+            by_trees = defaultdict(list)
+            for run in runs:
+                by_trees[run.method.model.trees].append(run.votes)
+            scores[name] = consensus(by_trees.values())
+        return scores
+
+    def scores(self) -> Floats:
+        return mean_of_shares(list(self.scores_by_selector().values()))
+
+    def choose(self) -> Steps[Choice]:
+        yield from together(_search(run) for run in self.runs)
+        subsets = subsets_by_threshold(self.scores(), self.dataset.keep)
+        *sweep, only_keep = yield from self.validate([*subsets, self.dataset.keep])
+        best = best_of([*sweep, only_keep])
+        self.finished = True
+        if best == len(sweep):
+            return Choice(self.dataset.keep, None, sweep)
+        return Choice(subsets[best], THRESHOLDS[best], sweep)
+
+    def validate(self, subsets: list[Subset]) -> Steps[list[Validation]]:
+        trees = self.spec.final_model.trees
+        return validate(self.final_setups, [Candidate(subset, trees) for subset in subsets])
+
+
+def _search(run: Run) -> Steps[None]:
+    yield from SEARCHES[run.method.search].steps(run)
+    if math.isinf(run.loss) and run.failures and run.weights is None:
+        raise run.failed(run.failures.most_common(1)[0][0])
+    run.fraction = 1.0

@@ -1,0 +1,84 @@
+"""The first paper's outputs: baseline, profiles, best subsets and reduction per family."""
+
+from typing import Any
+
+from consift.arrays import Floats
+from consift.dataset import Dataset
+from consift.models.lookup import model_for
+from consift.study.procedure import Procedure
+from consift.study.steps import Steps, together
+from consift.study.sweep import THRESHOLDS, Validation, best_of, subsets_by_threshold, validate
+from consift.subsets import Subset, subset_of
+from consift.tasks import Candidate
+
+OVERALL = "consensus"
+
+
+def paper_outputs(procedure: Procedure, selected: Subset) -> Steps[dict[str, Any]]:
+    """All scores here come from rows that also cast the votes."""
+    dataset = procedure.dataset
+    scores = {OVERALL: procedure.scores()} | procedure.scores_by_selector()
+    baseline = yield from _by_tree_count(procedure, dataset.everything)
+    found = yield from together(_selector(procedure, *item) for item in scores.items())
+    best = {row["selector"]: subset for _, row, subset in found} | {OVERALL: selected}
+    return {
+        "baseline": [_with_trees(procedure, validation) for validation in baseline],
+        "profiles": [profile for profile, _, _ in found],
+        "best_subsets": [row for _, row, _ in found],
+        "families": [_family(dataset, name, best) for name in dataset.families],
+    }
+
+
+def _selector(
+    procedure: Procedure, name: str, scores: Floats
+) -> Steps[tuple[dict[str, Any], dict[str, Any], Subset]]:
+    """Return one selector's profile, the row for its best subset, and that subset."""
+    dataset = procedure.dataset
+    subsets = subsets_by_threshold(scores, dataset.keep)
+    sweep = yield from procedure.validate(subsets)
+    profile = {
+        "selector": name,
+        "threshold": list(THRESHOLDS),
+        "n_features": [subset.bit_count() for subset in subsets],
+        "percent_removed": [_percent_removed(subset, dataset.everything) for subset in subsets],
+        "score": [validation.to_json()["score"] for validation in sweep],
+    }
+    best = best_of(sweep)
+    by_trees = yield from _by_tree_count(procedure, subsets[best])
+    row = {
+        "selector": name,
+        "threshold": THRESHOLDS[best],
+        **_with_trees(procedure, min(by_trees, key=lambda validation: validation.loss)),
+        "percent_removed": _percent_removed(subsets[best], dataset.everything),
+        "features": dataset.names(subsets[best]),
+    }
+    return profile, row, subsets[best]
+
+
+def _by_tree_count(procedure: Procedure, subset: Subset) -> Steps[list[Validation]]:
+    """Ten sizes of one forest: 10, 20, ... 100 trees."""
+    model = procedure.spec.final_model
+    tenths = range(1, 11) if model_for(model).has_trees else [10]
+    counts = sorted({-(-model.trees * tenth // 10) for tenth in tenths})
+    return validate(procedure.final_setups, [Candidate(subset, trees) for trees in counts])
+
+
+def _with_trees(procedure: Procedure, validation: Validation) -> dict[str, Any]:
+    has_trees = model_for(procedure.spec.final_model).has_trees
+    return {"trees": validation.candidate.trees if has_trees else None, **validation.to_json()}
+
+
+def _family(dataset: Dataset, name: str, best: dict[str, Subset]) -> dict[str, Any]:
+    family = subset_of(dataset.families[name])
+    removed = {selector: _percent_removed(subset, family) for selector, subset in best.items()}
+    return {
+        "name": name,
+        "features": family.bit_count(),
+        "selected": dataset.names(best[OVERALL] & family),
+        "percent_removed": removed.pop(OVERALL),
+        "percent_removed_by_selector": removed,
+    }
+
+
+def _percent_removed(subset: Subset, among: Subset) -> float | None:
+    return 100 * (among & ~subset).bit_count() / among.bit_count() if among else None

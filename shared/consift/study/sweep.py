@@ -1,0 +1,70 @@
+"""Score subsets with the final model on every split: the threshold sweep and the baseline."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from consift.arrays import Floats
+from consift.metrics import METRICS
+from consift.study.steps import Steps, outcomes, together
+from consift.subsets import Subset, from_mask
+from consift.tasks import Candidate, Setup
+
+THRESHOLDS = tuple(step / 100 for step in range(101))
+_ROUNDING = 1e-9
+
+
+class Validation(NamedTuple):
+    """One candidate's summaries on all splits. These rows also cast the votes."""
+
+    candidate: Candidate
+    summaries: list[dict[str, Any]]
+    """Empty if the model could not be fitted on every split."""
+    loss: float
+
+    def to_json(self) -> dict[str, Any]:
+        """`sd` is over rows for f2, as in the paper, and otherwise over splits."""
+        if not self.summaries:
+            return {"score": None, "sd": None}
+        scores = [summary["score"] for summary in self.summaries]
+        found = {"score": float(np.mean(scores)), "sd": sample_sd(scores)}
+        if "err_f2" in self.summaries[0]:
+            errors = [summary["err_f2"] for summary in self.summaries]
+            found["sd"] = float(np.mean([summary["sd"] for summary in self.summaries]))
+            found |= {"err_f2": float(np.mean(errors)), "err_f2_sd": sample_sd(errors)}
+        return found
+
+
+def sample_sd(values: Sequence[float]) -> float | None:
+    return float(np.std(values, ddof=1)) if len(values) > 1 else None
+
+
+def validate(setups: Sequence[Setup], candidates: Sequence[Candidate]) -> Steps[list[Validation]]:
+    distinct = list(dict.fromkeys(candidates))
+    by_split = yield from together(outcomes(replace(s, output="summary"), distinct) for s in setups)
+    metric = METRICS[setups[0].metric]
+    validations = {}
+    for candidate, found in zip(distinct, zip(*by_split, strict=True), strict=True):
+        if all(isinstance(summary, dict) for summary in found):
+            loss = metric.loss(math.fsum(summary["score"] for summary in found) / len(found))
+            validations[candidate] = Validation(candidate, list(found), loss)
+        else:
+            validations[candidate] = Validation(candidate, [], math.inf)
+    return [validations[candidate] for candidate in candidates]
+
+
+def subsets_by_threshold(scores: Floats, keep: Subset) -> list[Subset]:
+    """For each of THRESHOLDS, the features whose score is at least that share of the best."""
+    top = scores.max()
+    relative = scores / top if top else scores
+    return [from_mask(relative >= threshold - _ROUNDING) | keep for threshold in THRESHOLDS]
+
+
+def best_of(validations: Sequence[Validation]) -> int:
+    """Return where the least loss is. Among equals the last wins, which is the smallest subset."""
+    losses = np.array([validation.loss for validation in validations])
+    unit = np.abs(losses[np.isfinite(losses)]).max(initial=0.0)
+    return int(np.flatnonzero(losses <= losses.min() + _ROUNDING * unit)[-1])
