@@ -1,0 +1,35 @@
+"""Puts the API together."""
+
+from importlib.metadata import version
+
+from apiflask import APIFlask
+
+from consift.store import Store
+from consift_api import openapi
+from consift_api.bodies import MAX_JSON_BYTES
+from consift_api.context import Service, Settings
+from consift_api.guards import guard
+from consift_api.problems import answer_errors_with_problems
+from consift_api.routes import cluster, datasets, jobs, results
+
+
+def create_app(store: Store, settings: Settings) -> APIFlask:
+    app = APIFlask(
+        __name__,
+        title="Consift",
+        version=version("consift"),
+        docs_oauth2_redirect_path=None,
+    )
+    app.description = "Find the few variables of a table that matter, and how well they predict."
+    app.extensions["consift"] = Service(store, settings)
+    app.config.update(
+        MAX_CONTENT_LENGTH=settings.max_upload_bytes, MAX_FORM_MEMORY_SIZE=MAX_JSON_BYTES
+    )
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    guard(app)
+    answer_errors_with_problems(app)
+    for module in (jobs, results, datasets, cluster):
+        app.register_blueprint(module.blueprint)
+    app.register_blueprint(cluster.health)
+    openapi.document(app)
+    return app

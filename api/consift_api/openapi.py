@@ -1,0 +1,92 @@
+"""The OpenAPI document, and an interactive page for it that works offline."""
+
+from importlib.resources import files
+from typing import Any
+
+from apiflask import APIFlask
+from flask import Blueprint
+from pydantic.json_schema import models_json_schema
+
+from consift.spec import Spec
+from consift_api.guards import needs_token
+from consift_api.problems import MEDIA_TYPE, Problem
+from consift_api.schemas import PredictionOptions, PredictionRequest
+
+FILE = {"type": "string", "format": "binary"}
+
+
+def ref(name: str) -> dict[str, str]:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def takes(
+    json: str | None = None, form: dict[str, Any] | None = None, required: tuple[str, ...] = ()
+) -> dict[str, Any]:
+    """Describe a body of either type, which APIFlask's `input` cannot."""
+    content: dict[str, Any] = {}
+    if form:
+        schema = {"type": "object", "properties": form, "required": ["table", *required]}
+        content["multipart/form-data"] = {"schema": schema}
+    if json:
+        content["application/json"] = {"schema": ref(json)}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def gives(description: str, *media_types: str) -> dict[int, Any]:
+    def schema(media_type: str) -> dict[str, str]:
+        return {"type": "object"} if media_type == "application/json" else FILE
+
+    content = {media_type: {"schema": schema(media_type)} for media_type in media_types}
+    return {200: {"description": description, "content": content}}
+
+
+def document(app: APIFlask) -> None:
+    assets = str(files("flask_swagger_ui") / "dist")
+    app.register_blueprint(Blueprint("docs", __name__, assets, "/docs/assets"))
+    app.config.update(
+        AUTO_SERVERS=False,
+        AUTO_OPERATION_ID=True,
+        SECURITY_SCHEMES={"token": {"type": "http", "scheme": "bearer"}},
+        DOCS_FAVICON="/docs/assets/favicon-32x32.png",
+        SWAGGER_UI_CSS="/docs/assets/swagger-ui.css",
+        SWAGGER_UI_BUNDLE_JS="/docs/assets/swagger-ui-bundle.js",
+        SWAGGER_UI_STANDALONE_PRESET_JS="/docs/assets/swagger-ui-standalone-preset.js",
+        SWAGGER_UI_CONFIG={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+    )
+    app.spec_processor(_complete)
+
+
+def _complete(spec: Any) -> Any:
+    schemas = spec["components"]["schemas"]
+    for replaced in ("HTTPError", "ValidationError"):
+        schemas.pop(replaced, None)
+    schemas |= _request_schemas()
+    problem = {"description": "A problem", "content": {MEDIA_TYPE: {"schema": ref("Problem")}}}
+    for operation in (each for path in spec["paths"].values() for each in path.values()):
+        answers = operation["responses"].items()
+        operation["responses"] = {status: answer for status, answer in answers if status < "400"}
+        operation["responses"] |= {"4XX": problem, "5XX": problem}
+        if needs_token(operation["tags"][0].lower()):
+            operation["security"] = [{"token": []}]
+    return spec
+
+
+def _request_schemas() -> dict[str, Any]:
+    models = (Spec, Problem, PredictionRequest, PredictionOptions)
+    _, found = models_json_schema(
+        [(model, "validation") for model in models], ref_template=ref("{model}")["$ref"]
+    )
+    schemas: dict[str, Any] = found["$defs"]
+    spec = schemas["Spec"] | {"examples": [{"targets": ["y"]}]}
+    dataset = {"type": "string", "description": "An id from POST /v1/datasets"}
+    return schemas | {
+        "Spec": spec,
+        "PartialSpec": spec | {"title": "PartialSpec", "required": []},
+        "JobRequest": spec
+        | {
+            "title": "JobRequest",
+            "properties": {"dataset": dataset} | spec["properties"],
+            "required": ["dataset", "targets"],
+            "examples": [{"dataset": "ID", "targets": ["y"]}],
+        },
+    }

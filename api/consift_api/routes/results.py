@@ -1,0 +1,109 @@
+"""What a finished job offers: its result, report, downloads and predictions."""
+
+from typing import Any, TypeVar
+
+from apiflask import APIBlueprint
+from flask import Response, jsonify, request
+from pydantic import ValidationError
+
+from consift.errors import InputError
+from consift.result import Result
+from consift_api.bodies import body_json, is_form, uploaded_table
+from consift_api.context import service
+from consift_api.openapi import FILE, gives, takes
+from consift_api.schemas import (
+    PredictionOptions,
+    PredictionQuery,
+    PredictionRequest,
+    Predictions,
+    ResultQuery,
+)
+
+blueprint = APIBlueprint("results", __name__, url_prefix="/v1/jobs/<id>")
+
+Options = TypeVar("Options", bound=PredictionOptions)
+
+_MEDIA_TYPES = {
+    "json": "application/json",
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "zip": "application/zip",
+}
+_PREDICTION_FORM = {
+    "table": FILE,
+    "reference": {"type": "string", "examples": ["35,60,85"]},
+    "times": {"type": "string", "examples": ["1,2,4"]},
+    "level": {"type": "number"},
+    "dose": {"type": "number"},
+}
+
+
+@blueprint.get("/result")
+@blueprint.input(ResultQuery, location="query")
+@blueprint.doc(responses=gives("The result", *_MEDIA_TYPES.values()))
+def get_result(id: str, query_data: ResultQuery) -> Response:
+    """Get a job's result.
+
+    A job that has not succeeded answers 409.
+    """
+    jobs, form = service().store.jobs, query_data.format
+    if form == "json":
+        return Response(jobs.document(id), mimetype=_MEDIA_TYPES[form])
+    with service().heavy_work:
+        content = jobs.archive(id)
+    return _download(content, f"consift-{id}", form)
+
+
+@blueprint.post("/predict")
+@blueprint.input(PredictionQuery, location="query")
+@blueprint.output(Predictions)
+@blueprint.doc(
+    responses=gives("The predictions", _MEDIA_TYPES["csv"], _MEDIA_TYPES["xlsx"]),
+    extensions=takes("PredictionRequest", _PREDICTION_FORM),
+)
+def predict_rows(id: str, query_data: PredictionQuery) -> Response:
+    """Predict the targets of new rows.
+
+    Only the selected columns are needed.
+    """
+    from consift.prediction import as_records, predict
+
+    with service().heavy_work:
+        result = _result(id)
+        table, options = _rows_and_options()
+        frame = predict(result, table, **options.model_dump(exclude={"rows"}))
+        return jsonify(predictions=as_records(frame))
+
+
+def _result(job_id: str) -> Result:
+    return Result.from_bytes(service().store.jobs.archive(job_id))
+
+
+def _rows_and_options() -> tuple[Any, PredictionOptions]:
+    if is_form():
+        fields: dict[str, Any] = {name: text for name, text in request.form.items() if text}
+        if "times" in fields:
+            fields["times"] = fields["times"].split(",")
+        return uploaded_table().content, _checked(PredictionOptions, fields)
+    body = body_json("rows")
+    given = _checked(PredictionRequest, body if isinstance(body, dict) else {"rows": body})
+    return given.rows, given
+
+
+def _checked(model: type[Options], given: dict[str, Any]) -> Options:
+    try:
+        return model.model_validate(given)
+    except ValidationError as invalid:
+        fault = invalid.errors()[0]
+        name = str(fault["loc"][0]) if fault["loc"] else "rows"
+        raise InputError(
+            f'{name}: {fault["msg"]}. A request looks like {{"rows": [{{"column": 1.5}}], '
+            '"reference": [35, 60, 85]}.',
+            name,
+        ) from None
+
+
+def _download(content: bytes, name: str, form: str) -> Response:
+    response = Response(content, mimetype=_MEDIA_TYPES[form])
+    response.headers.set("Content-Disposition", "attachment", filename=f"{name}.{form}")
+    return response

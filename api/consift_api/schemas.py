@@ -1,0 +1,117 @@
+"""The shapes of requests and answers, for validation and for the OpenAPI document."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from consift.store.activity import ClusterState, ResendReason, WorkerState
+from consift.store.jobs import Status
+
+
+class Paging(BaseModel):
+    limit: int = Field(100, ge=1, le=1000)
+    offset: int = Field(0, ge=0, le=2**31)
+
+
+class JobsQuery(Paging):
+    status: Status | None = None
+
+
+class JobQuery(BaseModel):
+    partial: bool = Field(True, description="false leaves out `partial`, which can be large")
+
+
+class ResultQuery(BaseModel):
+    format: Literal["json", "xlsx", "csv", "zip"] = Field(
+        "json", description="`zip` is the saved form, which `Result.from_bytes` reads"
+    )
+
+
+class PredictionQuery(BaseModel):
+    format: Literal["json", "csv", "xlsx"] = "json"
+
+
+class PredictionOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    reference: list[float] | dict[str, float] | str | None = Field(
+        None, description="A profile to compare each prediction with, by f2 and f1"
+    )
+    level: float = Field(0.9, gt=0, lt=1, description="The share that the intervals should cover")
+    dose: float | None = Field(None, gt=0, description="For clearance and volume")
+    times: list[float] | None = Field(None, description="Of the targets, for curve summaries")
+
+
+class PredictionRequest(PredictionOptions):
+    rows: list[dict[str, str | bool | int | float | None]] = Field(min_length=1)
+
+
+class Predictions(BaseModel):
+    predictions: list[dict[str, Any]]
+
+
+class Progress(BaseModel):
+    candidates: int
+    fraction: float
+    eta_seconds: float | None
+
+
+class JobSummary(BaseModel):
+    id: str
+    status: Status
+    name: str = Field(description="The name of the table's file")
+    kind: str
+    targets: list[str]
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    progress: Progress
+    error: str | None = Field(description="Why the job failed")
+
+
+class Job(JobSummary):
+    waiting: str | None = Field(description="What keeps an unfinished job from moving")
+    partial: dict[str, Any] | None = Field(None, description="What it has found so far")
+
+
+class Dataset(BaseModel):
+    id: str
+    name: str
+    size: int = Field(description="In bytes")
+    created_at: datetime
+
+
+class _Page(Paging):
+    total: int
+    next: str | None = Field(description="The address of the next page")
+
+
+class JobPage(_Page):
+    items: list[JobSummary]
+
+
+class DatasetPage(_Page):
+    items: list[Dataset]
+
+
+class WorkerPage(_Page):
+    items: list[WorkerState]
+
+
+class Totals(BaseModel):
+    candidates: int
+    cache_hits: int
+    tasks: int
+    resends: int
+    resends_by_reason: dict[ResendReason, int]
+
+
+class Cluster(ClusterState):
+    waiting: str | None = Field(description="What keeps jobs from moving")
+    totals: Totals
+    jobs: dict[Status, int]
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"

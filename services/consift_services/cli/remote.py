@@ -1,0 +1,99 @@
+"""The commands that talk to a running server."""
+
+import json
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from consift_services.cli.job_options import EXISTING_FILE, job_options
+from consift_services.cli.settings import DEFAULT_PORT, setting, token_option
+
+if TYPE_CHECKING:
+    from consift.client import Client, RemoteJob
+
+
+def _with_client(command: Callable[..., None]) -> Callable[..., None]:
+    @setting("url", "The server.", default=f"http://127.0.0.1:{DEFAULT_PORT}")
+    @token_option
+    @click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
+    @wraps(command)
+    def connected(url: str, token: str | None, **options: Any) -> None:
+        from consift.client import Client
+
+        command(Client(url, token), **options)
+
+    return connected
+
+
+def _waiting_options(command: Callable[..., None]) -> Callable[..., None]:
+    folder = click.Path(file_okay=False, path_type=Path)
+    out = click.option("--out", type=folder, help="Wait, and write the result to this folder.")
+    wait = click.option("--wait", is_flag=True, help="Show progress, then the result.")
+    return wait(out(command))
+
+
+@click.command()
+@click.argument("table", type=EXISTING_FILE)
+@job_options
+@_waiting_options
+@_with_client
+def submit(
+    client: "Client", table: Path, spec: dict[str, Any], wait: bool, out: Path | None, as_json: bool
+) -> None:
+    """Send a job to a server, and print its id."""
+    job = client.submit(table, **spec)
+    if wait or out:
+        click.echo(f"Job {job.id} is queued. It goes on if you stop waiting.", err=True)
+        _show_result(job, out, as_json)
+    else:
+        click.echo(json.dumps(job.status()) if as_json else job.id)
+
+
+@click.command()
+@click.argument("job_id", metavar="[JOB]", required=False)
+@_waiting_options
+@_with_client
+def status(
+    client: "Client", job_id: str | None, wait: bool, out: Path | None, as_json: bool
+) -> None:
+    """Show a job on a server, or list the newest."""
+    if job_id is None and (wait or out):
+        raise click.UsageError("Give the id of the job to wait for.")
+    if job_id is None:
+        jobs = client.jobs()
+        click.echo(json.dumps(jobs) if as_json else "\n".join(map(_line, jobs)) or "No jobs yet.")
+    elif wait or out:
+        _show_result(client.job(job_id), out, as_json)
+    else:
+        job = client.job(job_id).status()
+        click.echo(json.dumps(job) if as_json else _line(job))
+
+
+@click.command()
+@click.argument("job_id", metavar="JOB")
+@_with_client
+def cancel(client: "Client", job_id: str, as_json: bool) -> None:
+    """Cancel a job on a server."""
+    job = client.job(job_id).cancel()
+    click.echo(json.dumps(job) if as_json else _line(job))
+
+
+def _show_result(job: "RemoteJob", out: Path | None, as_json: bool) -> None:
+    result = job.result(progress=True)
+    if out:
+        result.save(out)
+    click.echo(json.dumps(result.document) if as_json else str(result))
+
+
+def _line(job: dict[str, Any]) -> str:
+    progress = job["progress"]
+    parts = [job["id"], f"{job['status']:9}", f"{progress['fraction']:4.0%}", job["name"]]
+    parts.append(f"{progress['candidates']:,} candidates")
+    if progress["eta_seconds"]:
+        parts.append(f"about {progress['eta_seconds']:.0f} s left")
+    parts.append(job["error"] or job.get("waiting") or "")
+    # Names come from other users, and must not steer the terminal.
+    return "".join(c if c.isprintable() else " " for c in "  ".join(parts)).rstrip()

@@ -1,0 +1,1 @@
+"""The coordinator runs the studies of all jobs, and shares the executor's slots among them."""

@@ -1,0 +1,90 @@
+"""The workers that the coordinator knows, and the parcels that each one holds."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from consift.wire.messages import Parcel
+from consift_services.coordinator.running_job import Batch, RunningJob
+
+PLACES_PER_SLOT = 2
+"""One parcel runs while the next waits, so no slot idles for a round trip."""
+
+_PACE_SAMPLES = 4
+
+
+class Pace:
+    """A count, and how fast it grew over the last few samples."""
+
+    def __init__(self) -> None:
+        self.total = 0
+        self.per_second = 0.0
+        self._samples: deque[tuple[float, int]] = deque(maxlen=_PACE_SAMPLES)
+
+    def sample(self, now: float) -> None:
+        if self._samples:
+            then, before = self._samples[0]
+            self.per_second = round((self.total - before) / (now - then), 1)
+        self._samples.append((now, self.total))
+
+
+@dataclass(eq=False)
+class Worker:
+    name: str
+    version: str
+    compatible: bool
+    slots: int = 0
+    heard_at: float = 0.0
+    flights: "set[Flight]" = field(default_factory=set)
+    slow: "set[Flight]" = field(default_factory=set)
+    """Nothing should wait behind these."""
+    candidates: Pace = field(default_factory=Pace)
+
+    @property
+    def idle_slots(self) -> int:
+        return max(0, self.slots - len(self.flights))
+
+    @property
+    def blocked(self) -> bool:
+        return len(self.slow) >= self.slots
+
+    @property
+    def has_place(self) -> bool:
+        quick_slots = self.slots - len(self.slow)
+        return len(self.flights) - len(self.slow) < PLACES_PER_SLOT * quick_slots
+
+
+@dataclass(eq=False)
+class Share:
+    """A job's part of the cluster."""
+
+    job: RunningJob
+    flights: "set[Flight]" = field(default_factory=set)
+    slow: "set[Flight]" = field(default_factory=set)
+    served_at: int = 0
+
+
+@dataclass(eq=False)
+class Flight:
+    """A parcel that was sent and not yet answered."""
+
+    parcel: Parcel
+    batch: Batch
+    share: Share
+    worker: Worker
+    sent_at: float
+    started_at: float | None = None
+    unlisted: int = 0
+    """How many heartbeats in a row have not mentioned it."""
+
+    def enter(self) -> None:
+        self.worker.flights.add(self)
+        self.share.flights.add(self)
+
+    def mark_slow(self) -> None:
+        self.worker.slow.add(self)
+        self.share.slow.add(self)
+
+    def leave(self) -> None:
+        for holder in (self.worker, self.share):
+            holder.flights.discard(self)
+            holder.slow.discard(self)

@@ -1,0 +1,1 @@
+"""The only thing that differs between a laptop and a cluster: how parcels reach a slot."""

@@ -1,0 +1,27 @@
+"""The service's only durable state: one SQLite file, shared by the API and the coordinator.
+
+Every method is one transaction. It takes full effect, or raises a `StoreError` and has none.
+"""
+
+from pathlib import Path
+
+from consift.store.activity import Activity
+from consift.store.database import Database
+from consift.store.jobs import Jobs
+from consift.store.journal import Journal
+from consift.store.uploads import Uploads
+
+
+class Store:
+    """Opens the store in `folder`, creating it or bringing its schema up to date.
+
+    With `durable`, a commit waits for the disk, so it outlives a power cut. Without, a power cut
+    may undo the last commits, which suits work that can be done again.
+    """
+
+    def __init__(self, folder: Path, *, durable: bool = True) -> None:
+        self.database = Database(folder, durable=durable)
+        self.uploads = Uploads(self.database)
+        self.jobs = Jobs(self.database)
+        self.journal = Journal(self.database)
+        self.activity = Activity(self.database)

@@ -1,0 +1,90 @@
+"""What the coordinator has counted, and what it last saw of the cluster."""
+
+import time
+from bisect import bisect_left
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Literal, get_args
+
+from pydantic import BaseModel, Field, ValidationError
+from sqlalchemy import Connection, select
+from sqlalchemy.dialects.sqlite import insert
+
+from consift.store.database import Database
+from consift.store.schema import cluster, counters
+
+ResendReason = Literal["crashed", "hung", "worker_lost", "message_lost", "missing_table"]
+RESEND_REASONS: tuple[ResendReason, ...] = get_args(ResendReason)
+
+DURATION_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 600.0, float("inf"))
+
+_STALE_SECONDS = 15
+
+
+def resend_counter(reason: ResendReason) -> str:
+    return f"resends:{reason}"
+
+
+def duration_counter(seconds: float) -> str:
+    """Return the counter of the histogram bucket that a task of this length falls in."""
+    return f"tasks:{DURATION_BOUNDS[bisect_left(DURATION_BOUNDS, seconds)]}"
+
+
+class WorkerState(BaseModel):
+    name: str
+    slots: int
+    busy_slots: int
+    candidates: int = Field(description="Scored since the coordinator met this worker")
+    candidates_per_second: float
+    engine: str
+    compatible: bool = Field(description="A worker of another engine version is sent no work")
+
+
+class ClusterState(BaseModel):
+    """The defaults describe a service whose coordinator is not running."""
+
+    seen_at: float = 0.0
+    coordinator_up: bool = False
+    broker_up: bool = Field(False, description="Always true with a local pool")
+    executor: Literal["local", "celery"] | None = None
+    workers: list[WorkerState] = []
+    slots: int = Field(0, description="Of compatible workers")
+    busy_slots: int = 0
+    queue_depth: int = Field(0, description="Candidates that are ready and wait for a slot")
+    stalled_seconds: float = Field(0.0, description="A running job's longest wait for an answer")
+    candidates_per_second: float = 0.0
+    history: list[tuple[float, float]] = Field([], description="Time, and candidates per second")
+
+
+_ADD = insert(counters)
+_ADD = _ADD.on_conflict_do_update(
+    index_elements=["name"], set_={"value": counters.c.value + _ADD.excluded.value}
+)
+_SET_CLUSTER = insert(cluster).prefix_with("OR REPLACE")
+_CLUSTER = select(cluster.c.document)
+
+
+class Activity:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def counters(self) -> dict[str, float]:
+        """Totals over the life of the store. One that is absent is 0."""
+        with self._database.reading() as connection:
+            return {row.name: row.value for row in connection.execute(select(counters))}
+
+    def cluster(self) -> ClusterState:
+        with self._database.reading() as connection:
+            document = connection.scalar(_CLUSTER) or "{}"
+        # One left by an earlier version may not parse; the coordinator replaces it when it starts.
+        with suppress(ValidationError):
+            state = ClusterState.model_validate_json(document)
+            if time.time() - state.seen_at < _STALE_SECONDS:
+                return state
+        return ClusterState()
+
+
+def write_activity(connection: Connection, counts: Mapping[str, float], now: ClusterState) -> None:
+    if counts:
+        connection.execute(_ADD, [{"name": name, "value": n} for name, n in counts.items()])
+    connection.execute(_SET_CLUSTER, {"id": 1, "document": now.model_dump_json()})

@@ -1,0 +1,224 @@
+"""Jobs, from queued to finished. A finished job never changes again."""
+
+import json
+import secrets
+import time
+from typing import Any, Literal, NamedTuple, get_args
+
+from sqlalchemy import Column, Connection, bindparam, delete, func, insert, select, update
+
+from consift.dataset import Dataset
+from consift.errors import InputError
+from consift.result import Result
+from consift.spec import Spec, parse_spec
+from consift.store.database import Database
+from consift.store.errors import Missing, QueueFull, WrongStatus
+from consift.store.schema import inputs, jobs, journal, partials, results
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+
+class Job(NamedTuple):
+    id: str
+    status: Status
+    name: str
+    kind: str
+    targets: list[str]
+    created_at: float
+    started_at: float | None
+    finished_at: float | None
+    candidates: int
+    fraction: float
+    eta_seconds: float | None
+    error: str | None
+
+    @property
+    def finished(self) -> bool:
+        return self.finished_at is not None
+
+
+class Submission(NamedTuple):
+    """How to recognise a request that is sent again."""
+
+    idempotency_key: str | None = None
+    fingerprint: str = ""
+
+
+# Statements that run many times a second are built once.
+_IS_UNFINISHED = (jobs.c.status == "queued") | (jobs.c.status == "running")
+_RECORDS = select(*(jobs.c[name] for name in Job._fields))
+_ONE = _RECORDS.where(jobs.c.id == bindparam("id"))
+_UNFINISHED = select(jobs.c.id).where(_IS_UNFINISHED).order_by(jobs.c.number)
+_PARTIAL = select(partials.c.document).where(partials.c.job_id == bindparam("id"))
+
+
+class Jobs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(
+        self, name: str, dataset: Dataset, spec: Spec, submission: Submission, most_unfinished: int
+    ) -> Job:
+        """Queue a prepared job, or return the one that this submission already made."""
+        job_id, table = secrets.token_hex(8), dataset.to_bytes()
+        with self._database.writing() as connection:
+            if earlier := _earlier(connection, submission):
+                return earlier
+            _check_room(connection, most_unfinished)
+            connection.execute(
+                insert(jobs).values(
+                    id=job_id,
+                    status="queued",
+                    name=name,
+                    kind=spec.kind,
+                    targets=list(dataset.targets),
+                    created_at=time.time(),
+                    candidates=0,
+                    fraction=0.0,
+                    **submission._asdict(),
+                )
+            )
+            row = {"job_id": job_id, "spec": spec.model_dump_json(), "dataset": table}
+            connection.execute(insert(inputs), row)
+            return _get(connection, job_id)
+
+    def check_submission(self, submission: Submission, most_unfinished: int) -> Job | None:
+        """Make the checks of `add` early, before any time is spent on preparing the table."""
+        with self._database.reading() as connection:
+            if earlier := _earlier(connection, submission):
+                return earlier
+            _check_room(connection, most_unfinished)
+        return None
+
+    def get(self, job_id: str) -> Job:
+        with self._database.reading() as connection:
+            return _get(connection, job_id)
+
+    def partial(self, job_id: str) -> str | None:
+        """Return, as JSON text, what a running job has found so far."""
+        with self._database.reading() as connection:
+            document: str | None = connection.scalar(_PARTIAL, {"id": job_id})
+        return document
+
+    def page(self, limit: int, offset: int, status: Status | None = None) -> tuple[list[Job], int]:
+        """Return some jobs, newest first, and how many there are in all."""
+        wanted = [] if status is None else [jobs.c.status == status]
+        query = _RECORDS.where(*wanted).order_by(jobs.c.number.desc()).limit(limit).offset(offset)
+        count = select(func.count()).select_from(jobs).where(*wanted)
+        with self._database.reading() as connection:
+            total = connection.execute(count).scalar_one()
+            return [Job(*row) for row in connection.execute(query)], total
+
+    def count_by_status(self) -> dict[Status, int]:
+        query = select(jobs.c.status, func.count()).group_by(jobs.c.status)
+        with self._database.reading() as connection:
+            return dict.fromkeys(STATUSES, 0) | dict(connection.execute(query).all())
+
+    def unfinished(self) -> list[str]:
+        """Return the ids of queued and running jobs, oldest first."""
+        with self._database.reading() as connection:
+            return list(connection.scalars(_UNFINISHED))
+
+    def start(self, job_id: str) -> tuple[Job, Dataset, Spec]:
+        """Mark a job as running, if it is not already, and return what it works on."""
+        started = {"status": "running", "started_at": time.time()}
+        is_queued = (jobs.c.id == job_id) & (jobs.c.status == "queued")
+        with self._database.writing() as connection:
+            connection.execute(update(jobs).where(is_queued).values(started))
+            job = _get(connection, job_id)
+            if job.finished:
+                raise WrongStatus(f"Job {job_id} has already ended as {job.status}.")
+            row = connection.execute(select(inputs).where(inputs.c.job_id == job_id)).one()
+        return job, Dataset.from_bytes(row.dataset), parse_spec(json.loads(row.spec))
+
+    def succeed(self, job_id: str, result: Result) -> None:
+        """Does nothing if the job was cancelled or deleted in the meantime; nor does `fail`."""
+        document = json.dumps(result.document, allow_nan=False)
+        row = {"job_id": job_id, "document": document, "archive": result.to_bytes()}
+        progress = {"candidates": result["cost"]["candidates"], "fraction": 1.0, "eta_seconds": 0.0}
+        with self._database.writing() as connection:
+            if _finish(connection, job_id, "succeeded", **progress):
+                connection.execute(insert(results), row)
+
+    def fail(self, job_id: str, error: str) -> None:
+        with self._database.writing() as connection:
+            _finish(connection, job_id, "failed", error=error)
+
+    def cancel(self, job_id: str) -> Job:
+        def end(connection: Connection) -> Job:
+            _finish(connection, job_id, "cancelled")
+            return _get(connection, job_id)
+
+        job = self._database.free(end)
+        if job.status != "cancelled":
+            raise WrongStatus(f"Job {job_id} has already {job.status}, so it cannot be cancelled.")
+        return job
+
+    def delete(self, job_id: str) -> None:
+        """Remove a job with all that it holds. If it is running, it stops."""
+
+        def remove(connection: Connection) -> None:
+            _get(connection, job_id)
+            connection.execute(delete(jobs).where(jobs.c.id == job_id))
+
+        self._database.free(remove)
+
+    def document(self, job_id: str) -> str:
+        """Return the result as JSON text."""
+        return str(self._of_result(job_id, results.c.document))
+
+    def archive(self, job_id: str) -> bytes:
+        """Return the result in the form that `Result.from_bytes` reads."""
+        return bytes(self._of_result(job_id, results.c.archive))
+
+    def _of_result(self, job_id: str, column: Column[Any]) -> Any:
+        with self._database.reading() as connection:
+            connection.exec_driver_sql("BEGIN")
+            job = _get(connection, job_id)
+            if job.status == "succeeded":
+                return connection.scalar(select(column).where(results.c.job_id == job_id))
+        if not job.finished:
+            raise WrongStatus(f"Job {job_id} is still {job.status}. Ask again when it has ended.")
+        raise WrongStatus(f"Job {job_id} has no result. {job.error or 'It was cancelled.'}")
+
+
+def _get(connection: Connection, job_id: str) -> Job:
+    row = connection.execute(_ONE, {"id": job_id}).first()
+    if row is None:
+        raise Missing(f"There is no job {job_id[:80]!r}. It may have been deleted.")
+    return Job(*row)
+
+
+def _earlier(connection: Connection, submission: Submission) -> Job | None:
+    key, fingerprint = submission
+    if key is None:
+        return None
+    query = select(jobs.c.id, jobs.c.fingerprint).where(jobs.c.idempotency_key == key)
+    row = connection.execute(query).first()
+    if row is not None and row.fingerprint != fingerprint:
+        raise InputError(
+            f"This Idempotency-Key made job {row.id}, from another table or spec. Use a new key.",
+            "Idempotency-Key",
+        )
+    return None if row is None else _get(connection, row.id)
+
+
+def _check_room(connection: Connection, most_unfinished: int) -> None:
+    count = connection.execute(select(func.count()).where(_IS_UNFINISHED)).scalar_one()
+    if count >= most_unfinished:
+        raise QueueFull(
+            f"{count:,} jobs are queued or running, which is the limit (--max-queued-jobs). "
+            "Wait for one to end, or cancel one."
+        )
+
+
+def _finish(connection: Connection, job_id: str, status: Status, **values: Any) -> bool:
+    """End an unfinished job, and prune what only a running job needs."""
+    values = {"status": status, "finished_at": time.time(), "eta_seconds": None} | values
+    ending = update(jobs).where(jobs.c.id == job_id, _IS_UNFINISHED).values(values)
+    if not connection.execute(ending).rowcount:
+        return False
+    for table in (inputs, journal, partials):
+        connection.execute(delete(table).where(table.c.job_id == job_id))
+    return True

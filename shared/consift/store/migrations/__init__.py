@@ -1,0 +1,1 @@
+"""Alembic's scripts. A released version is never edited: a change is a new version."""

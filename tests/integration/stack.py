@@ -1,0 +1,247 @@
+"""Real Redis servers and Consift processes on loopback, for tests and benchmarks to start."""
+
+import contextlib
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import redis
+import requests
+from prometheus_client.parser import text_string_to_metric_families
+
+from consift.client import Client
+
+ROOT = Path(__file__).parents[2]
+CONSIFT = [sys.executable, "-m", "consift_services"]
+ODD_MODELS = ("braked", "crashing", "hanging", "raising", "sleeping")
+
+
+def wait_until(condition, seconds=60.0, what=None):
+    """Return the first true value of `condition`. A server that is away counts as false."""
+    deadline = time.monotonic() + seconds
+    while True:
+        with contextlib.suppress(requests.ConnectionError, redis.ConnectionError):
+            if value := condition():
+                return value
+        if time.monotonic() > deadline:
+            raise AssertionError(f"Waited {seconds} s for {what or condition}")
+        time.sleep(0.03)
+
+
+def comparable(result):
+    """Return the part of a result that depends only on the table, the spec and the seed."""
+    document = result if isinstance(result, dict) else result.to_dict()
+    plain = json.loads(json.dumps(document))
+    return {key: value for key, value in plain.items() if key not in {"cost", "provenance"}}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Process:
+    """A command in a process group of its own, with its output in a file."""
+
+    def __init__(self, command, log_path, env):
+        self.command, self.log_path, self.env = list(map(str, command)), log_path, env
+        self.start()
+
+    def start(self):
+        with self.log_path.open("ab") as log:
+            self._log_start = log.tell()
+            self.popen = subprocess.Popen(
+                self.command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=self.env,
+                cwd=self.log_path.parent,
+                start_new_session=True,
+            )
+        self._group_is_ours = True
+
+    @property
+    def log(self):
+        """What it has written since it last started."""
+        return self.log_path.read_bytes()[self._log_start :].decode(errors="replace")
+
+    def wait_for_log(self, pattern, seconds=120):
+        def found():
+            ended = self.popen.poll() is not None
+            match = re.search(pattern, self.log)
+            assert match or not ended, f"{self.command} ended:\n{self.log}"
+            return match
+
+        return wait_until(found, seconds, pattern)
+
+    def family(self):
+        parent = psutil.Process(self.popen.pid)
+        return [parent, *parent.children(recursive=True)]
+
+    def scoring_children(self):
+        """The processes that score are the ones that have given way to the others."""
+        parent, *children = self.family()
+        found = []
+        for child in children:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if child.nice() > parent.nice() and child.status() != psutil.STATUS_ZOMBIE:
+                    found.append(child)
+        return found
+
+    def cpu_seconds(self):
+        return sum(sum(process.cpu_times()[:4]) for process in self.family())
+
+    def signal_all(self, number):
+        if self._group_is_ours:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.popen.pid, number)
+
+    def freeze(self):
+        self.signal_all(signal.SIGSTOP)
+
+    def thaw(self):
+        self.signal_all(signal.SIGCONT)
+
+    def kill(self):
+        self.signal_all(signal.SIGKILL)
+        self.popen.wait()
+        self._group_is_ours = False
+
+    def stop(self):
+        """Stop it gently, and return its exit code."""
+        self.popen.terminate()
+        code = self.popen.wait(60)
+        self.kill()
+        return code
+
+
+class Redis(Process):
+    """Keeps nothing on disk, so it restarts empty."""
+
+    def __init__(self, log_path, env, password=None, host="127.0.0.1", prefix=()):
+        port = free_port()
+        self.url = f"redis://{f':{password}@' if password else ''}{host}:{port}/0"
+        self.client = redis.Redis.from_url(self.url, protocol=2)
+        command = [*prefix, "redis-server", "--bind", host, "--port", port, "--save", ""]
+        super().__init__(command + (["--requirepass", password] if password else []), log_path, env)
+
+    def start(self):
+        super().start()
+        self.wait_for_log("Ready to accept connections")
+
+
+class Server(Process):
+    """`consift serve` or `consift api`. It restarts on the port that it first took."""
+
+    token = None
+
+    def wait_until_serving(self):
+        self.url = self.wait_for_log(r"serving at (http://\S+)")[1]
+        self.command[self.command.index("--port") + 1] = self.url.rpartition(":")[2]
+        self.client = Client(self.url, self.token, patience=60)
+        return self
+
+    def get(self, path, **options):
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        return requests.get(self.url + path, headers=headers, timeout=60, **options)
+
+    def cluster(self):
+        return self.get("/v1/cluster").json()
+
+    def wait_for_slots(self, slots, seconds=120):
+        wait_until(lambda: self.cluster()["slots"] == slots, seconds, f"{slots} slots")
+
+    def metric(self, name, **labels):
+        """Return the sum of a metric's samples that have these labels."""
+        families = text_string_to_metric_families(self.get("/metrics").text)
+        samples = [s for family in families for s in family.samples if s.name == name]
+        assert samples, f"There is no metric {name}"
+        return sum(s.value for s in samples if labels.items() <= s.labels.items())
+
+
+class Stack:
+    """Starts processes in `folder`, and kills them all on exit.
+
+    Each can use the models in odd_models.py, which are installed through their entry point.
+    """
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.data_dir = self.folder / "data"
+        self.brake = self.folder / "brake"
+        """While this file exists, the model `braked` is slow."""
+        self.processes = []
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("CONSIFT_")}
+        paths = [self._install_odd_models(), ROOT, *filter(None, [os.getenv("PYTHONPATH")])]
+        self.env = inherited | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
+        self.env["BRAKE_FILE"] = str(self.brake)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self.processes:
+            process.kill()
+
+    def start(self, command, name, env=None, kind=Process):
+        return self._keep(kind(command, self._log_path(name), self.env | (env or {})))
+
+    def redis(self, **options):
+        return self._keep(Redis(self._log_path("redis"), self.env, **options))
+
+    def server(self, *options, role="serve", token=None, env=None, prefix=(), wait=True):
+        """With no options: the embedded server, on a free port, with a slot per core."""
+        command = [*prefix, *CONSIFT, role, "--port", 0, "--data-dir", self.data_dir, *options]
+        secret = {"CONSIFT_TOKEN": token} if token else {}
+        server = self.start(command, role, secret | (env or {}), Server)
+        server.token = token
+        return server.wait_until_serving() if wait else server
+
+    def coordinator(self, *options):
+        command = [*CONSIFT, "coordinator", "--data-dir", self.data_dir, *options]
+        return self.start(command, "coordinator")
+
+    def worker(self, broker, concurrency=1, *options, env=None, prefix=()):
+        command = [*prefix, *CONSIFT, "worker", "--concurrency", concurrency, *options]
+        return self.start(command, "worker", {"CONSIFT_BROKER": broker.url} | (env or {}))
+
+    def run(self, *arguments, env=None):
+        """Run a `consift` command to its end."""
+        command = [*CONSIFT, *map(str, arguments)]
+        options = {"env": self.env | (env or {}), "cwd": self.folder, "timeout": 120}
+        return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+    def in_process(self, table, **spec):
+        """Return what `consift.select(..., n_jobs=1)` gives where the odd models are installed."""
+        code = (
+            "import consift, json, sys; spec = json.loads(sys.argv[2]);"
+            "print(json.dumps(consift.select(sys.argv[1], n_jobs=1, **spec).to_dict()))"
+        )
+        command = [sys.executable, "-c", code, str(table), json.dumps(spec)]
+        return json.loads(subprocess.check_output(command, env=self.env | {"BRAKE_FILE": ""}))
+
+    def logs(self):
+        return "\n".join(f"--- {p.log_path.name}\n{p.log_path.read_text()}" for p in self.processes)
+
+    def _keep(self, process):
+        self.processes.append(process)
+        return process
+
+    def _log_path(self, name):
+        return self.folder / f"{len(self.processes)}-{name}.log"
+
+    def _install_odd_models(self):
+        info = self.folder / "plugins" / "odd_models-1.dist-info"
+        info.mkdir(parents=True)
+        (info / "METADATA").write_text("Name: odd-models\nVersion: 1\n")
+        points = (f"{name} = tests.integration.odd_models:{name.upper()}" for name in ODD_MODELS)
+        (info / "entry_points.txt").write_text("\n".join(["[consift.models]", *points]))
+        return info.parent

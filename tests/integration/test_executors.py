@@ -1,0 +1,54 @@
+"""Either executor gives what the library gives in process."""
+
+import numpy as np
+import pytest
+
+import consift
+from tests.integration.jobs import QUICK
+from tests.integration.stack import comparable, wait_until
+
+SEARCHES = ("forward", "backward", "genetic", "importance", "elimination")
+EVERY_SEARCH = QUICK | {
+    "methods": [
+        {"search": search, "model": {"name": name, "trees": 40}, "population": 8, "generations": 3}
+        for search in SEARCHES
+        for name in ("bagging", "extra_trees")
+    ]
+}
+COMPARISON = {"targets": ["y1", "y2"], "models": ["linear", "pls"], "resampling": "kfold"}
+
+
+@pytest.fixture(params=["local", "celery"])
+def service(request):
+    if request.param == "local":
+        return request.getfixturevalue("server")
+    return request.getfixturevalue("cluster").server
+
+
+def test_a_selection_equals_the_one_in_process(service, table_path):
+    before = service.metric("consift_candidates_total")
+    expected = consift.select(table_path, n_jobs=1, **EVERY_SEARCH)
+
+    result = service.client.submit(table_path, **EVERY_SEARCH).result(120)
+
+    assert {"x0", "x1"} <= set(result.selected)
+    assert comparable(result) == comparable(expected)
+    np.testing.assert_array_equal(result.held_out.predicted, expected.held_out.predicted)
+    assert result.cost["candidates"] == expected.cost["candidates"]
+    assert service.metric("consift_candidates_total") - before == expected.cost["candidates"]
+
+
+def test_a_comparison_equals_the_one_in_process(service, table_path):
+    result = service.client.submit(table_path, kind="compare", **COMPARISON).result(120)
+
+    assert comparable(result) == comparable(consift.compare(table_path, n_jobs=1, **COMPARISON))
+
+
+def test_both_workers_score_and_redis_is_left_empty(cluster, table_path):
+    cluster.server.client.submit(table_path, **EVERY_SEARCH, seed=1).result(120)
+
+    workers = cluster.server.get("/v1/workers").json()["items"]
+    assert [worker["candidates"] > 0 for worker in workers] == [True, True]
+    assert cluster.server.metric("consift_resends_total") == 0
+    wait_until(lambda: set(cluster.redis.client.keys()) <= {b"consift:reports"}, 10)
+    assert cluster.redis.client.xlen("consift:reports") < 10

@@ -1,0 +1,91 @@
+"""The Celery app and its one task."""
+
+import logging
+import os
+import secrets
+import socket
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from celery import Celery, signals
+from kombu.entity import Queue
+
+from consift.forest import warm_up
+from consift.wire.broker import SOCKET_OPTIONS, TASK_NAME, Broker, queue_key
+from consift.wire.messages import Crashed, Parcel
+from consift.wire.scorer import Scorer, give_way
+from consift_worker.consumer import Heart
+from consift_worker.link import Link
+
+
+def run_worker(broker: Broker, slots: int, health_file: Path | None = None) -> int:
+    """Score parcels until SIGTERM or Ctrl-C, and return the exit code."""
+    # A container restarts with the same host name and process id, and must not pass for its past.
+    name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
+    link = Link(broker, name)
+    link.check_password()
+    warm_up()
+    app = create_app(broker, link)
+    app.steps["consumer"].add(Heart)
+    worker = app.Worker(
+        hostname=f"consift@{name}",
+        concurrency=slots,
+        pool_cls="prefork",
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+        link=link,
+        health_file=health_file,
+    )
+    logging.getLogger(__name__).info("Worker %s has %d slots, on %r", name, slots, broker)
+    worker.start()
+    return int(worker.exitcode or 0)
+
+
+def create_app(broker: Broker, link: Link) -> Celery:
+    app = Celery("consift")
+    queue = queue_key(link.worker)
+    app.conf.update(
+        broker_read_url=broker.url,
+        broker_write_url=broker.url,
+        broker_use_ssl=broker.tls_options,
+        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,
+        # The coordinator sends again whatever is lost, so Redis need not track messages.
+        broker_transport_options={"ack_emulation": False, "health_check_interval": 2}
+        | SOCKET_OPTIONS,
+        accept_content=["json"],
+        task_default_queue=queue,
+        task_queues=[Queue(queue, no_declare=True)],
+        task_ignore_result=True,
+        worker_consumer="consift_worker.consumer:PromptConsumer",
+        worker_enable_remote_control=False,
+        worker_enable_prefetch_count_reduction=False,
+        # Take all at once: the coordinator bounds the queue, and heartbeats list what has arrived.
+        worker_prefetch_multiplier=0,
+        # It applies only to late acknowledgements; setting it silences a warning at each outage.
+        worker_cancel_long_running_tasks_on_connection_loss=True,
+        worker_lost_wait=0.1,
+        worker_proc_alive_timeout=60,
+    )
+
+    @cache
+    def scorer() -> Scorer:
+        give_way()
+        return Scorer(link.table)
+
+    def score(*parcel: str) -> None:
+        link.report(scorer().score(Parcel(*parcel)))
+
+    app.task(score, name=TASK_NAME, shared=False)
+    signals.task_failure.connect(partial(_report_crash, link), weak=False)
+    # With a receiver here, Celery leaves the command line's logging as it is.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    return app
+
+
+def _report_crash(link: Link, task_id: str, exception: BaseException, **_: Any) -> None:
+    """Celery calls this in the parent when a child dies."""
+    link.report(Crashed(ticket=task_id, cause=str(exception)))

@@ -1,0 +1,58 @@
+"""All that a worker says to Redis itself. If Redis is away, the coordinator repeats the work."""
+
+import logging
+from contextlib import suppress
+from typing import cast
+
+from redis import AuthenticationError, Redis, RedisError
+from redis.backoff import ConstantBackoff
+from redis.retry import Retry
+
+from consift.wire.broker import REPORTS_KEY, SOCKET_OPTIONS, Broker, recall_key, table_key
+from consift.wire.messages import Heartbeat, Report
+
+log = logging.getLogger(__name__)
+
+# The coordinator deletes what it reads. This bounds the stream while there is no coordinator.
+_MOST_REPORTS = 10_000
+
+
+class Link:
+    """Safe to use after a fork: redis-py gives each process its own connections."""
+
+    def __init__(self, broker: Broker, worker: str) -> None:
+        self.worker = worker
+        self._broker = broker
+        retry = Retry(ConstantBackoff(0.1), 1)
+        self._redis = Redis.from_url(broker.url, retry=retry, **SOCKET_OPTIONS)
+
+    def check_password(self) -> None:
+        """A broker that is away is waited for, but a wrong password never mends itself."""
+        with suppress(RedisError):
+            try:
+                self._redis.ping()
+            except AuthenticationError:
+                raise self._broker.refusal() from None
+
+    def table(self, digest: str) -> bytes | None:
+        with suppress(RedisError):
+            return b"".join(cast(list[bytes], self._redis.lrange(table_key(digest), 0, -1)))
+        return None
+
+    def report(self, report: Report) -> None:
+        try:
+            _add(self._redis, report)
+        except RedisError as error:
+            log.warning("A report did not reach the broker: %s", error)
+
+    def beat(self, heartbeat: Heartbeat) -> set[str] | None:
+        """Return the tickets that the coordinator has recalled, or None if Redis is away."""
+        with suppress(RedisError), self._redis.pipeline(transaction=False) as pipeline:
+            _add(pipeline, heartbeat)
+            pipeline.lpop(recall_key(self.worker), _MOST_REPORTS)
+            return {ticket.decode() for ticket in pipeline.execute()[-1] or ()}
+        return None
+
+
+def _add(redis: Redis, report: Report) -> None:
+    redis.xadd(REPORTS_KEY, {"report": report.model_dump_json()}, maxlen=_MOST_REPORTS)
