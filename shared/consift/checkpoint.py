@@ -22,8 +22,12 @@ def checkpointed(study: Study, folder: Path) -> Iterator[Callable[[Task, Answer]
         raise InputError("A checkpoint needs models that are given by name.", "methods")
     job = f"{engine_version()} {study.dataset.digest} {study.spec.model_dump_json()}"
     path = folder / f"checkpoint-{hashlib.sha256(job.encode()).hexdigest()[:16]}.jsonl"
-    folder.mkdir(parents=True, exist_ok=True)
-    with path.open("a+", encoding="ascii", errors="replace", buffering=1) as file:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        file = path.open("a+", encoding="ascii", errors="replace", buffering=1)
+    except OSError as error:
+        raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another.") from None
+    with file:
         file.seek(0)
         for line in file:
             try:

@@ -3,12 +3,13 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from consift.arrays import Floats, Ints
 from consift.dataset import Dataset
+from consift.errors import JobError
 from consift.metrics import METRICS
 from consift.metrics.base import Scored, mean_of_known
 from consift.metrics.dissolution import err_f2
@@ -90,8 +91,11 @@ def importances(dataset: Dataset, task: Task) -> list[Outcome]:
         fold = Fold(visible_rows(dataset, split.within), np.empty(0, np.int64))
     problem = problem_for(dataset, task.setup, fold)
 
-    def per_feature(candidate: Candidate) -> dict[str, Any]:
-        found = model_for(task.setup.model).importances(problem, candidate)
+    def per_feature(candidate: Candidate) -> Outcome:
+        try:
+            found = model_for(task.setup.model).importances(problem, candidate)
+        except JobError as error:
+            return Failure(str(error))
         return {
             name: np.bincount(dataset.feature_of_column, per_column).tolist()
             for name, per_column in found._asdict().items()
@@ -103,7 +107,8 @@ def importances(dataset: Dataset, task: Task) -> list[Outcome]:
 def problem_for(dataset: Dataset, setup: Setup, fold: Fold) -> Problem:
     seed = derive_seed(setup.seed, "model", setup.split.seed)
     base = subset_of(setup.options["base"]) if "base" in setup.options else None
-    return Problem(dataset, *fold, setup.model, seed, METRICS[setup.metric].scale_free, base)
+    standardise = METRICS[setup.metric].scale_free
+    return Problem(dataset, *fold, setup.model, seed, standardise, base, setup.seed)
 
 
 def training_mean(dataset: Dataset, fold: Fold) -> Floats:

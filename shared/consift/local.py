@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
@@ -25,37 +25,42 @@ from consift.study.study import Study
 from consift.tables.preparation import prepare
 from consift.tasks import Answer, Task
 
+Folder = str | PathLike[str]
 Submit = Callable[[Task], Future[Answer]]
 
 # Processes take about this long to start, so a shorter job is better off without them.
 _SECONDS_BEFORE_PROCESSES = 0.5
 
 
-def select(table: Any, n_jobs: int | None = None, **spec: Any) -> Result:
-    """Find the features of `table`, a DataFrame or a path, that predict `targets`.
-
-    The keywords are the job spec's keys, and `progress` and `checkpoint` as for `run_job`.
-    `n_jobs` is the number of cores: all by default, and 1 stays in this thread.
-    """
-    return run_job(table, n_jobs, **{"kind": "select"} | spec)
-
-
-def compare(table: Any, n_jobs: int | None = None, **spec: Any) -> Result:
-    """Compare models and links on the features of `table`. Arguments are those of `select`."""
-    return run_job(table, n_jobs, **{"kind": "compare"} | spec)
-
-
-def run_job(
+def select(
     table: Any,
     n_jobs: int | None = None,
     *,
     progress: bool = False,
-    checkpoint: str | PathLike[str] | None = None,
+    checkpoint: Folder | None = None,
     **spec: Any,
 ) -> Result:
-    """`progress` shows a bar on standard error. With a `checkpoint` folder, the same call goes on
-    where an interrupted one stopped.
+    """Find the features of `table`, a DataFrame or a path, that predict `targets`.
+
+    `n_jobs` is the number of cores: all by default, and 1 stays in this thread. `progress` shows
+    a bar on standard error. With a `checkpoint` folder, the same call goes on where an
+    interrupted one stopped. The other keywords are the job spec's keys.
     """
+    return run_job(table, spec, n_jobs, progress, checkpoint)
+
+
+def compare(table: Any, n_jobs: int | None = None, **options: Any) -> Result:
+    """Compare models and links on the features of `table`. Arguments are those of `select`."""
+    return select(table, n_jobs, **{"kind": "compare"} | options)
+
+
+def run_job(
+    table: Any,
+    spec: Mapping[str, Any],
+    n_jobs: int | None = None,
+    progress: bool = False,
+    checkpoint: Folder | None = None,
+) -> Result:
     cores = _cores(n_jobs)
     study = Study(*prepare(table, parse_spec(spec)))
     with ExitStack() as stack:

@@ -60,6 +60,22 @@ class Result:
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.document]
 
+    def __repr__(self) -> str:
+        from consift.summary import describe
+
+        return describe(self)
+
+    def _repr_html_(self) -> str:
+        from consift.report import notebook_html
+
+        return notebook_html(self)
+
+    def plot(self, name: str | None = None, **options: Any) -> Any:
+        """Return one of the report's figures."""
+        from consift.report import plot
+
+        return plot(self, name, **options)
+
     def predict(self, table: Any, reference: Any = None, **options: Any) -> "pd.DataFrame":
         """Predict the targets for new rows, given as a DataFrame or a path."""
         from consift.prediction import predict

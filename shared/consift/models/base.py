@@ -23,6 +23,8 @@ class Problem(NamedTuple):
     """Whether targets weigh the same whatever their scale."""
     base: Subset | None = None
     """With `Model.steps_from_base`, the subset that each candidate differs from by one feature."""
+    job_seed: int = 0
+    """For draws that are the same in every split of a job."""
 
 
 class Predictions(NamedTuple):

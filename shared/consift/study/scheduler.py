@@ -15,6 +15,7 @@ TASK_SECONDS = 0.25
 _SHORTEST_SECONDS = 0.02
 _UNMEASURED_SUBSETS = 4
 _MOST_SUBSETS = 2000
+_FEWEST_STEPS_FROM_BASE = 64  # these share one factorisation, which is most of their cost
 
 
 @dataclass(eq=False)
@@ -173,14 +174,15 @@ class Scheduler:
     def _batch_size(self, ledger: _Ledger, idle_slots: int, seconds: float) -> int:
         available = len(ledger.unsent)
         each = self.expected_seconds(Task(ledger.setup, tuple(next(iter(ledger.unsent.values())))))
+        fewest = _FEWEST_STEPS_FROM_BASE if "base" in ledger.setup.options else 1
         if not seconds or not each:
-            return min(available, _UNMEASURED_SUBSETS if seconds else 1)
+            return min(available, max(fewest, _UNMEASURED_SUBSETS) if seconds else 1)
         if idle_slots > len(self._backlog):
             fair_share = each * self.unsent / idle_slots
             seconds = min(seconds, max(fair_share, _SHORTEST_SECONDS))
         # Even parts: a small remainder would share too few nodes to be quick.
         parts = max(round(each * available / seconds), -(-available // _MOST_SUBSETS))
-        return -(-available // parts)
+        return min(available, max(fewest, -(-available // parts)))
 
 
 def _kind(setup: Setup) -> tuple[str, ...]:

@@ -1,0 +1,118 @@
+"""A result in words, for a terminal and for the top of the report."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from consift.result import Result
+
+_LISTED = 40
+# The bands of Nogueira, Sechidis and Brown.
+_AGREEMENT = ((0.75, "closely"), (0.4, "fairly well"), (float("-inf"), "loosely"))
+
+
+def headline(result: "Result") -> str:
+    """Return the answer in a sentence or three."""
+    answer = result.document
+    return _comparison_headline(answer) if "rows" in answer else _selection_headline(answer)
+
+
+def describe(result: "Result") -> str:
+    """Return the headline, the main table, and what was left out."""
+    answer = result.document
+    table = _comparison_table(answer) if "rows" in answer else _selection_table(answer)
+    notes = [f"Warning: {warning}" for warning in answer["warnings"]]
+    dropped = answer["dropped"]
+    notes += [f"Dropped {entry['name']}: {entry['reason']}" for entry in dropped[:5]]
+    if len(dropped) > 5:
+        notes.append(f"{len(dropped) - 5} more columns were dropped; see `dropped` in the result.")
+    cost = answer["cost"]
+    notes.append(f"{cost['candidates']:,} candidates in {cost['wall_seconds']:.1f} s.")
+    parts = [[headline(result)], table, notes]
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in parts if lines)
+
+
+def printable(text: str) -> str:
+    """Users' names must not steer a terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return rows of cells as lines with aligned columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _selection_headline(answer: dict[str, Any]) -> str:
+    n_selected, n_features = len(answer["selected"]), answer["data"]["features"]
+    estimate, stability = answer["estimate"], answer["stability"]
+    if not n_selected:
+        return f"Nothing predicts the targets: none of the {n_features} features beats their mean."
+    sentences = [
+        f"{n_selected} of {n_features} features {'is' if n_selected == 1 else 'are'} selected."
+    ]
+    if estimate:
+        selected, everything, nothing = (
+            _number(estimate[rival]["mean"])
+            for rival in ("selected", "all_features", "no_features")
+        )
+        direction = "higher" if estimate["higher_is_better"] else "lower"
+        sentences.append(
+            f"On held-out rows the selection scores {estimate['metric']} {selected}, against "
+            f"{everything} with all features and {nothing} with none ({direction} is better)."
+        )
+    else:
+        sentences.append("No held-out estimate was made, so the search's scores flatter it.")
+    if stability is not None:
+        agreement = next(words for least, words in _AGREEMENT if stability >= least)
+        sentences.append(f"The runs agree {agreement} (stability {stability:.2f}).")
+    return " ".join(sentences)
+
+
+def _selection_table(answer: dict[str, Any]) -> list[str]:
+    selected = set(answer["selected"])
+    rows = [
+        (
+            feature["name"],
+            f"{feature['score']:.3f}",
+            f"{feature['frequency']:.0%}",
+            _few(feature["same_as"]),
+        )
+        for feature in answer["features"]
+        if feature["name"] in selected
+    ]
+    if not rows:
+        return []
+    header = ("Feature", "Score", "Chosen in", "Same as" if any(row[3] for row in rows) else "")
+    more = [f"and {len(rows) - _LISTED} more"] if len(rows) > _LISTED else []
+    return aligned([header, *rows[:_LISTED]]) + more
+
+
+def _comparison_headline(answer: dict[str, Any]) -> str:
+    best = answer["best"]
+    if best is None:
+        return "No model could be fitted."
+    link = "no link" if best["link"] == "none" else f"the {best['link']} link"
+    return (
+        f"For a new row the best model is {best['model']} with {link}: "
+        f"{best['metric']} {_number(best['score'])} on held-out rows."
+    )
+
+
+def _comparison_table(answer: dict[str, Any]) -> list[str]:
+    metrics = answer["metrics"]
+    rows = [("Model", "Link", "Previous", *metrics, "")]
+    for row in answer["rows"]:
+        errors = [_number(row[metric] and row[metric]["mean"]) for metric in metrics]
+        rows.append((row["model"], row["link"], row["previous"] or "", *errors, row["error"] or ""))
+    return aligned(rows)
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "n/a"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}"
+
+
+def _few(names: Sequence[str]) -> str:
+    return ", ".join(names[:2]) + (f" and {len(names) - 2} more" if len(names) > 2 else "")
