@@ -8,16 +8,16 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
-from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, get_tags
+from sklearn.utils import Tags, check_array, check_consistent_length, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from consift.arrays import Floats
 from consift.errors import InputError, suggestion
+from consift.estimators.conventions import WITH_BLANKS, seed_from
 from consift.models.scaling import medians
 from consift.models.sources import link_sources
 
 _LINKS = ("none", "previous", "random")
-_WITH_BLANKS = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
 
 class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -66,14 +66,15 @@ class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # t
         """`y` has shape (rows, targets), in time order, and may have blanks."""
         self._check_settings()
         x, targets = validate_data(
-            self, X, y, validate_separately=(_WITH_BLANKS, _WITH_BLANKS | {"ensure_2d": False})
+            self, X, y, validate_separately=(WITH_BLANKS, WITH_BLANKS | {"ensure_2d": False})
         )
         check_consistent_length(x, targets)
         self._flat = targets.ndim == 1
         seen = targets.reshape(len(x), -1).copy()
         self._medians = None if _takes_blanks(self._template()) else medians(x)
         x = self._filled(x)
-        self.sources_ = link_sources(self.link, int(self.lags), seen.shape[1], self._seed())
+        seed = seed_from(self.random_state)
+        self.sources_ = link_sources(self.link, int(self.lags), seen.shape[1], seed)
         self.estimators_ = []
         for target, sources in enumerate(self.sources_):
             inputs, blank = np.hstack([x, seen[:, sources]]), np.isnan(seen[:, target])
@@ -94,7 +95,7 @@ class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # t
         and predicted otherwise. A target's own measurement never affects its prediction.
         """
         check_is_fitted(self)
-        x = self._filled(validate_data(self, X, reset=False, **_WITH_BLANKS))
+        x = self._filled(validate_data(self, X, reset=False, **WITH_BLANKS))
         seen = self._measured(measured, len(x))
         predicted = np.empty_like(seen)
         for target, estimator in enumerate(self.estimators_):
@@ -106,7 +107,7 @@ class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # t
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the mean R² over targets, from the features alone and without blank cells."""
         predicted = self.predict(X)
-        actual = check_array(y, ensure_2d=False, **_WITH_BLANKS).reshape(predicted.shape)
+        actual = check_array(y, ensure_2d=False, **WITH_BLANKS).reshape(predicted.shape)
         weights = np.ones(len(actual)) if sample_weight is None else np.asarray(sample_weight)
         scores = [
             r2_score(wanted[known], got[known], sample_weight=weights[known])
@@ -133,13 +134,6 @@ class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # t
         if not hasattr(self._template(), "fit"):
             raise InputError(f"estimator must be a regressor, not {self.estimator!r}.", "estimator")
 
-    def _seed(self) -> int:
-        if isinstance(self.random_state, Integral):
-            return int(self.random_state)
-        if self.link != "random":
-            return 0
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
-
     def _filled(self, x: Floats) -> Floats:
         return x if self._medians is None else np.where(np.isnan(x), self._medians, x)
 
@@ -147,7 +141,7 @@ class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # t
         seen = np.full((n_rows, len(self.estimators_)), np.nan)
         if measured is None:
             return seen
-        given = check_array(measured, ensure_2d=False, ensure_min_features=0, **_WITH_BLANKS)
+        given = check_array(measured, ensure_2d=False, ensure_min_features=0, **WITH_BLANKS)
         if given.ndim == 1:  # one curve's first points, or each curve's first point
             given = given[None] if n_rows == 1 else given[:, None]
         if len(given) != n_rows or given.shape[1] > seen.shape[1]:

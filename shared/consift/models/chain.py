@@ -41,7 +41,7 @@ class Chained(Model):
         dataset, model = problem.dataset, problem.model
         if self._link_cancels(problem):
             return self.learner.predict(problem, candidates)
-        chain = Chain(sources_for(dataset, model.link, model.lags, problem.seed))
+        chain = Chain(sources_for(dataset, model.link, model.lags, problem.job_seed))
         values = np.zeros((len(candidates), dataset.y.shape[1], len(problem.held_out)))
         failures = {}
         for at, candidate in enumerate(candidates):

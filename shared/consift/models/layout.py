@@ -7,6 +7,7 @@ import numpy as np
 from consift.arrays import Ints
 from consift.dataset import Dataset
 from consift.models.base import Problem
+from consift.spec import Spec
 from consift.subsets import Subset, members
 
 
@@ -15,6 +16,24 @@ class TargetGroup(NamedTuple):
 
     outputs: list[int]
     train: Ints
+
+
+class TargetCurve(NamedTuple):
+    """A target of a long table, which became one output per time."""
+
+    target: str
+    outputs: slice
+    times: list[float]
+
+
+def curves_of(dataset: Dataset, spec: Spec) -> list[TargetCurve]:
+    if not spec.curve or dataset.classes:
+        return []
+    times = spec.curve.at
+    return [
+        TargetCurve(str(target), slice(at * len(times), (at + 1) * len(times)), times)
+        for at, target in enumerate(spec.targets)
+    ]
 
 
 def columns_of(dataset: Dataset, subset: Subset) -> Ints:

@@ -11,9 +11,23 @@ import numpy as np
 
 from consift.arrays import Floats, Mask
 
-# Shares of the largest singular value. `LinearRegression` draws its own line between these two.
+# Shares of the largest singular value.
 _NEGLIGIBLE = 1e-11
+_CUT = 1e-6  # `LinearRegression` ignores smaller ones
 _CLEAR = 1e-5
+_WELL_CONDITIONED = 1e-3
+
+
+def fit_and_predict(x: Floats, y: Floats, new: Floats) -> Floats:
+    """Return what `LinearRegression` predicts from standardised columns, as (outputs, new rows)."""
+    mean = y.sum(axis=0) / len(y)
+    if len(x) > x.shape[1]:
+        # The normal equations are several times quicker, but lose twice as many digits.
+        gram = x.T @ x
+        squares = np.linalg.eigvalsh(gram)
+        if squares[0] > _WELL_CONDITIONED**2 * squares[-1]:
+            return np.transpose(new @ np.linalg.solve(gram, x.T @ (y - mean)) + mean)
+    return np.transpose(new @ np.linalg.lstsq(x, y - mean, rcond=_CUT)[0] + mean)
 
 
 class Changes(NamedTuple):
@@ -33,7 +47,7 @@ class Factorisation:
         left, singular, right = np.linalg.svd(x, full_matrices=False)
         self._largest = float(singular.max(initial=0.0))
         rank = np.count_nonzero(singular > _CLEAR * self._largest)
-        self.sure = bool(np.all(singular[rank:] <= _NEGLIGIBLE * self._largest))
+        self._sure = bool(np.all(singular[rank:] <= _NEGLIGIBLE * self._largest))
         self._left, self._singular, self._right = left[:, :rank], singular[:rank], right[:rank]
         mean = y.sum(axis=0) / len(y)
         explained = self._left.T @ (y - mean)
@@ -58,7 +72,7 @@ class Factorisation:
             fresh.T @ self._residuals / np.where(independent, fresh_size, 1.0)[:, None],
             recipe.T @ self._coefficients / recipe_size[:, None],
         )
-        sure = (independent | (share <= _NEGLIGIBLE)) & self.sure
+        sure = (independent | (share <= _NEGLIGIBLE)) & self._sure
         return Changes(weights, (new - self._new @ recipe).T, sure)
 
     def removing(self) -> Changes:
@@ -74,4 +88,4 @@ class Factorisation:
         )
         weights = self._right.T @ self._coefficients
         weights /= -np.where(replaceable, spare, inflation)[:, None]
-        return Changes(weights, rows.T, (replaceable | (spare < 1e-13)) & self.sure)
+        return Changes(weights, rows.T, (replaceable | (spare < 1e-13)) & self._sure)

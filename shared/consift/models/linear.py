@@ -9,7 +9,8 @@ import numpy as np
 from consift.arrays import Floats, Ints, Mask
 from consift.models.base import Predictions, Problem
 from consift.models.layout import TargetGroup, columns_of, target_groups
-from consift.models.least_squares import Changes, Factorisation
+from consift.models.least_squares import Changes, Factorisation, fit_and_predict
+from consift.models.quiet import cause_of
 from consift.models.refitting import Learner, Training
 from consift.models.scaling import Scaling
 from consift.models.settings import LinearSettings, LogisticSettings
@@ -41,53 +42,46 @@ class Linear(Learner):
         if not is_least_squares(problem):
             return super().predict(problem, candidates)
         shape = len(candidates), problem.dataset.y.shape[1], len(problem.held_out)
-        values, sure = np.full(shape, np.nan), np.ones(len(candidates), bool)
+        values, failures = np.full(shape, np.nan), {}
         subsets = [candidate.subset for candidate in candidates]
         with np.errstate(all="ignore"):
             for group in target_groups(problem, joint=True):
-                values[:, group.outputs], sure_of_group = _predict(problem, group, subsets)
-                sure &= sure_of_group
-        unsure = np.flatnonzero(~sure).tolist()
-        if not unsure:
-            return Predictions(values, {})
-        values[unsure], failures = super().predict(problem, [candidates[at] for at in unsure])
-        return Predictions(values, {unsure[at]: cause for at, cause in failures.items()})
+                found, sure = _step(problem, group, subsets)
+                for at in np.flatnonzero(~sure).tolist():
+                    try:
+                        found[at] = fit_and_predict(*_arrays(problem, group, subsets[at]))
+                    except np.linalg.LinAlgError as error:
+                        failures[at] = cause_of(error)
+                values[:, group.outputs] = found
+        return Predictions(values, failures)
 
 
 def is_least_squares(problem: Problem) -> bool:
     return not problem.dataset.classes and not problem.model.params.get("positive")
 
 
-def _predict(problem: Problem, group: TargetGroup, subsets: list[Subset]) -> tuple[Floats, Mask]:
+def _step(problem: Problem, group: TargetGroup, subsets: list[Subset]) -> tuple[Floats, Mask]:
+    """Return predictions from updates of the base's fit, and which subsets those have served."""
     values = np.zeros((len(subsets), len(group.outputs), len(problem.held_out)))
     sure = np.zeros(len(subsets), bool)
-    changed = _changed_columns(problem, subsets)
+    if problem.base is None or not (changed := _changed_columns(problem, problem.base, subsets)):
+        return values, sure
     try:
-        if changed:
-            assert problem.base is not None
-            columns = columns_of(problem.dataset, problem.base)
-            base = _factorise(problem, group, columns)
-            for wanted, changes, places in _changes(problem, group, base, columns, changed):
-                product = changes.weights[places, :, None] * changes.rows[places, None, :]
-                values[wanted], sure[wanted] = base.predicted + product, changes.sure[places]
+        base = Factorisation(*_arrays(problem, group, problem.base))
     except np.linalg.LinAlgError:
-        sure[:] = False
-    for at in set(range(len(subsets))).difference(changed):
-        try:
-            own = _factorise(problem, group, columns_of(problem.dataset, subsets[at]))
-        except np.linalg.LinAlgError:
-            continue
-        values[at], sure[at] = own.predicted, own.sure
+        return values, sure
+    used = columns_of(problem.dataset, problem.base)
+    for wanted, changes, places in _changes(problem, group, base, used, changed):
+        product = changes.weights[places, :, None] * changes.rows[places, None, :]
+        values[wanted], sure[wanted] = base.predicted + product, changes.sure[places]
     return values, sure
 
 
-def _changed_columns(problem: Problem, subsets: list[Subset]) -> dict[int, int]:
+def _changed_columns(problem: Problem, base: Subset, subsets: list[Subset]) -> dict[int, int]:
     """Return the column by which each subset differs from the base, where it is just one."""
-    if problem.base is None:
-        return {}
     changed = {}
     for at, subset in enumerate(subsets):
-        difference = subset ^ problem.base
+        difference = subset ^ base
         if difference.bit_count() == 1:
             columns = problem.dataset.features[difference.bit_length() - 1].columns
             if len(columns) == 1:
@@ -114,11 +108,12 @@ def _changes(
         yield added, changes, [changed[at] % _BLOCK for at in added]
 
 
-def _factorise(problem: Problem, group: TargetGroup, columns: Ints) -> Factorisation:
-    x, y = problem.dataset.x, problem.dataset.y[group.train][:, group.outputs]
-    train, new = (x[rows[:, None], columns] for rows in (group.train, problem.held_out))
-    train, new = _standardised(train, new)
-    return Factorisation(train, y, new)
+def _arrays(problem: Problem, group: TargetGroup, subset: Subset) -> tuple[Floats, Floats, Floats]:
+    """Return the standardised training rows, their targets and the standardised held-out rows."""
+    dataset = problem.dataset
+    x = dataset.x.take(columns_of(dataset, subset), axis=1)
+    train, new = _standardised(x[group.train], x[problem.held_out])
+    return train, dataset.y[group.train][:, group.outputs], new
 
 
 def _standardised(train: Floats, new: Floats) -> tuple[Floats, Floats]:

@@ -25,14 +25,16 @@ class Scaling(NamedTuple):
     def learn(cls, train: Floats) -> Self:
         filled = fill_blanks(train, train)
         centre = filled.sum(axis=0) / len(filled)
-        spread = np.sqrt(np.square(filled - centre).sum(axis=0) / len(filled))
+        centred = filled - centre
+        spread = np.sqrt(np.square(centred, out=centred).sum(axis=0) / len(filled))
         spread[spread <= len(filled) * _EPSILON * np.abs(centre)] = 0.0
         return cls(train, centre, spread)
 
     def apply(self, rows: Floats) -> Floats:
         """A constant column becomes 0 in every row: nothing was learned about its other values."""
         centred = fill_blanks(rows, self.train) - self.centre
-        return centred / np.where(self.spread > 0, self.spread, np.inf)
+        centred /= np.where(self.spread > 0, self.spread, np.inf)
+        return centred
 
     def undo(self, rows: Floats) -> Floats:
         return rows * self.spread + self.centre

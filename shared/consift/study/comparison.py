@@ -11,11 +11,11 @@ from consift.dataset import Dataset
 from consift.errors import JobError
 from consift.models.lookup import learner_for
 from consift.models.refitting import Learner
-from consift.seeds import derive_seed
 from consift.spec import ModelSpec, Spec
 from consift.splits import Split, n_folds
 from consift.study.comparison_tables import Entry, Pooled, Row, findings
 from consift.study.plan import Findings, Plan
+from consift.study.procedure import inner_splits
 from consift.study.steps import Steps, outcomes, together
 from consift.tasks import Candidate, Failure, Setup
 
@@ -26,7 +26,9 @@ class ComparisonPlan(Plan):
     def __init__(self, dataset: Dataset, spec: Spec) -> None:
         super().__init__(dataset, spec)
         self._models = [m for at, m in enumerate(spec.models) if m not in spec.models[:at]]
-        self._splits = _splits(spec)
+        self._splits = inner_splits(spec)
+        if spec.resampling.kind == "leave_one_out":  # a repeat would make the same folds
+            del self._splits[1:]
         self._n_folds = sum(n_folds(dataset, split) for split in self._splits)
         self._done = 0.0
 
@@ -52,7 +54,12 @@ class ComparisonPlan(Plan):
         if len(self.dataset.targets) == 1:
             links = ["none"]
         return [
-            Entry(label, model.model_copy(update={"link": link}), previous)
+            Entry(
+                label,
+                self.spec.models.index(model),
+                model.model_copy(update={"link": link}),
+                previous,
+            )
             for link in dict.fromkeys(links)
             for previous in ([None] if link == "none" else ["predicted", "measured"])
         ]
@@ -98,15 +105,6 @@ class ComparisonPlan(Plan):
         learner = learner_for(model)
         cost = learner.relative_cost if isinstance(learner, Learner) else 2 * _size(model)
         return self._fits_per_fold(model) * cost * (5e-4 + 1e-7 * self.dataset.x.size)
-
-
-def _splits(spec: Spec) -> list[Split]:
-    resampling = spec.resampling
-    if resampling.kind == "leave_one_out":
-        return [Split("leave_one_out")]
-    size = resampling.folds if resampling.kind == "kfold" else resampling.validation_share
-    seeds = [derive_seed(spec.seed, "split", repeat) for repeat in range(resampling.repeats)]
-    return [Split(resampling.kind, size, seed) for seed in seeds]
 
 
 def _size(model: ModelSpec) -> float:

@@ -12,6 +12,7 @@ from consift.kinetics import curve_summary
 from consift.metrics import METRICS
 from consift.metrics.base import Scored
 from consift.models.chain import sources_for
+from consift.models.layout import curves_of
 from consift.result import HeldOut
 from consift.spec import ModelSpec, Spec
 from consift.study.plan import Findings
@@ -23,6 +24,8 @@ _ROUNDING = 1e-9
 
 class Entry(NamedTuple):
     label: str
+    position: int
+    """Of the model in the spec's `models`."""
     model: ModelSpec
     previous: str | None
     """Where earlier targets come from: "predicted", "measured", or None without a link."""
@@ -66,9 +69,10 @@ def findings(dataset: Dataset, spec: Spec, pooled: Pooled, rows: list[Row]) -> F
             "row": best,
             **{key: table[best][key] for key in ("model", "link", "previous", "score")},
             "metric": spec.metric,
+            "position": entry.position,
             "spec": entry.model.model_dump(mode="json"),
         }
-        document["summaries"] = _summaries(dataset, held_out)
+        document["summaries"] = _summaries(dataset, spec, held_out)
     return Findings(document, held_out, _warnings(dataset, spec, pooled, rows, table, best))
 
 
@@ -86,7 +90,7 @@ def _score(spec: Spec, scored: Scored) -> float | None:
 def _table_row(
     dataset: Dataset, spec: Spec, pooled: Pooled, row: Row, metrics: list[str]
 ) -> dict[str, Any]:
-    (label, model, previous), targets = row.entry, dataset.targets
+    (label, _, model, previous), targets = row.entry, dataset.targets
     sources = zip(targets, sources_for(dataset, model.link, model.lags, spec.seed), strict=True)
     described = {
         "model": label,
@@ -155,19 +159,19 @@ def _improvement(metric: str, linked: Any, other: Any) -> float | None:
     return _finite(100 * share) if abs(share) > _ROUNDING else 0.0
 
 
-def _summaries(dataset: Dataset, held_out: HeldOut) -> list[dict[str, Any]] | None:
+def _summaries(dataset: Dataset, spec: Spec, held_out: HeldOut) -> list[dict[str, Any]] | None:
     """Summarise each measured curve, and its first held-out prediction."""
-    if not dataset.times:
-        return None
     rows, firsts = np.unique(held_out.rows, return_index=True)
     return [
         {
             "curve": dataset.rows[row],
-            "measured": dict(curve_summary(dataset.times, dataset.y[row])),
-            "predicted": dict(curve_summary(dataset.times, held_out.predicted[first])),
+            "target": target,
+            "measured": curve_summary(times, dataset.y[row, outputs]),
+            "predicted": curve_summary(times, held_out.predicted[first, outputs]),
         }
+        for target, outputs, times in curves_of(dataset, spec)
         for row, first in zip(rows.tolist(), firsts.tolist(), strict=True)
-    ]
+    ] or None
 
 
 def _warnings(

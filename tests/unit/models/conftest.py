@@ -28,7 +28,9 @@ class Fold:
         self.spec = ModelSpec.model_validate(model)
         self.model = model_for(self.spec)
         rows = np.arange(len(x))
-        self.problem = Problem(self.dataset, rows[:-held], rows[-held:], self.spec, 7, True, base)
+        self.problem = Problem(
+            self.dataset, rows[:-held], rows[-held:], self.spec, 7, True, base, 7
+        )
         self.everything = Candidate(self.dataset.everything, 10)
 
     def check(self):
