@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from filelock import FileLock
+from llvmlite import binding as llvm
 from numba import njit, typeof
 from numba.core import event
 
@@ -15,32 +16,32 @@ from consift.forest.ranking import rank_columns
 from consift.forest.trees import grow_trees
 
 
-class _Notice(event.Listener):
-    """Tells the user why nothing is happening. numba fires this only when its cache misses."""
-
-    def on_start(self, event: Any) -> None:
-        if event.data["dispatcher"].py_func is rank_columns.py_func:  # type: ignore[attr-defined]
-            logging.getLogger(__name__).warning(
-                "Compiling the forest engine for this CPU. This takes some seconds, once."
-            )
-
-    def on_end(self, event: Any) -> None:
-        pass
-
-
-class _Entry:
+class _Entry(event.Listener):
     """A compiled function that is always called with the same types."""
 
-    def __init__(self, function: Callable[..., int]) -> None:
+    def __init__(self, function: Callable[..., int], notice: str | None = None) -> None:
         self._dispatcher = njit(cache=True, nogil=True, error_model="numpy")(function)
+        self._notice = notice
 
     def __call__(self, *arguments: Any) -> None:
         if not self._dispatcher.signatures:
             # Processes that start together wait for one of them to compile.
             lock = FileLock(Path(self._dispatcher.stats.cache_path, "kernel.lock"))
-            with lock, event.install_listener("numba:compile", _Notice()):
+            with lock, event.install_listener("numba:compile", self):
                 self._dispatcher.compile(tuple(map(typeof, arguments)))
         self._dispatcher(*arguments)
+
+    def on_start(self, compilation: Any) -> None:
+        """numba calls this only when its cache misses."""
+        if compilation.data["dispatcher"] is self._dispatcher:
+            if self._notice:
+                logging.getLogger(__name__).warning(self._notice)
+            # Most nodes have a few rows, so setting up an unrolled loop costs more than it saves.
+            llvm.set_option("consift", "--unroll-runtime=false")
+
+    def on_end(self, compilation: Any) -> None:
+        if compilation.data["dispatcher"] is self._dispatcher:
+            llvm.set_option("consift", "--unroll-runtime=true")
 
 
 class Entries(NamedTuple):
@@ -61,4 +62,5 @@ def entries() -> Entries:
         grow_trees(work, layouts, lane_order, holders, trees)
         return source
 
-    return Entries(_Entry(rank), _Entry(grow))
+    notice = "Compiling the forest engine for this CPU. This takes some seconds, once."
+    return Entries(_Entry(rank, notice), _Entry(grow))

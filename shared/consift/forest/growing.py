@@ -11,12 +11,14 @@ from consift.forest import compiled
 from consift.forest.encoding import EncodedTargets, SortedTable, encode_targets
 from consift.forest.lanes import QUAD
 from consift.forest.scoring import COLUMN_BITS, FEW_LEVELS
-from consift.forest.structures import BATCH, Columns, Doubles, Harvest, Rules, Work
-from consift.forest.workspace import new_histogram, new_layout, new_scratch, new_stacks
+from consift.forest.structures import BATCH, TREES_AT_ONCE, Columns, Doubles, Harvest, Rules, Work
+from consift.forest.workspace import new_histogram, new_layout, new_queues, new_scratch
 from consift.seeds import derive_seed
 
-# A batch's stacks take memory in proportion to subsets x rows.
-_ROWS_AT_ONCE = 1_500_000
+# A batch's queues take memory in proportion to subsets x rows.
+_ROWS_AT_ONCE = 700_000
+# Python handles Ctrl-C only between calls of the kernel. This is columns x rows x trees per call.
+_CELLS_PER_CALL = 30_000_000
 
 
 class Forest(NamedTuple):
@@ -77,7 +79,7 @@ class Grower:
             self._rules,
             self._columns,
             quads,
-            new_stacks(n_subsets, n_train, self._n_held_out, self._rules.whole),
+            new_queues(n_subsets, n_train, self._n_held_out, self._rules.whole),
             new_scratch(len(lane_order), n_quads, n_train),
             new_histogram(n_train),
             Harvest(votes, self.uses, self.gains),
@@ -86,7 +88,11 @@ class Grower:
             new_layout(len(lane_order), n_columns, n_train),
             new_layout(int(masks.sum(axis=1).max()), n_columns, n_train),
         )
-        compiled.entries().grow(work, layouts, lane_order, holders, (first_tree, last_tree))
+        cells = TREES_AT_ONCE * n_train * max(int(masks.sum()), 1)
+        step = TREES_AT_ONCE * max(1, _CELLS_PER_CALL // cells)
+        for first in range(first_tree, last_tree, step):
+            trees = (first, min(first + step, last_tree))
+            compiled.entries().grow(work, layouts, lane_order, holders, trees)
         return votes
 
     def _lane_order(self, masks: Mask) -> NDArray[np.uint32]:

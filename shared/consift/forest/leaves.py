@@ -21,7 +21,7 @@ _ROUNDER = 1.5 * 2.0**52  # adding and taking it away rounds to a whole number
 def vote(work: Work, leaf: Node) -> None:
     for quad in range(len(work.targets.for_leaves)):
         if leaf.stop - leaf.start == _ONE:
-            value = quad_at(work.targets.for_leaves, (quad, work.stacks.rows[leaf.start]))
+            value = quad_at(work.targets.for_leaves, (quad, work.queues.rows[leaf.start]))
         else:
             value = _mean(work, leaf, quad)
         _add(work, leaf, quad, value)
@@ -38,7 +38,7 @@ def inherit_blanks(work: Work, parent: Node, child: Node) -> None:
 @inlined
 def _is_measured(work: Work, node: Node, quad: int) -> bool:
     for at in range(node.start, node.stop):
-        if work.targets.measured[quad, work.stacks.rows[at]]:
+        if work.targets.measured[quad, work.queues.rows[at]]:
             return True
     return False
 
@@ -48,7 +48,7 @@ def _mean(work: Work, node: Node, quad: int) -> Vector:
     """One vote and the rounded means; all 0 if the node's targets are blank."""
     total = quad_of(0.0)
     for at in range(node.start, node.stop):
-        row = work.stacks.rows[at]
+        row = work.queues.rows[at]
         weight = work.scratch.weights[node.tree, quad, row]
         total += quad_at(work.targets.for_leaves, (quad, row)) * weight
     return total / max(lane(total, 0), 1.0) + _ROUNDER - _ROUNDER
@@ -62,5 +62,5 @@ def _add(work: Work, node: Node, quad: int, value: Vector) -> None:
         subset = trailing_zeros(subsets)
         subsets &= subsets - _ONE
         for at in range(node.held_start, node.held_stop):
-            place = (subset, quad, work.stacks.rows[at] - n_train)
+            place = (subset, quad, work.queues.rows[at] - n_train)
             store(votes, place, quad_at(votes, place) + value)

@@ -96,7 +96,7 @@ def _merits(work: Work, gain: Vector, draws: Vector, column: Vector) -> Vector:
 @inlined
 def _measure_targets(work: Work, node: Node) -> bool:
     """Fill in the scratch deviations and means. Return whether the rows' targets differ at all."""
-    rows, targets, scratch = work.stacks.rows, work.targets.for_splits, work.scratch
+    rows, targets, scratch = work.queues.rows, work.targets.for_splits, work.scratch
     differ = _ZERO
     is_weight = quad_at(_LANE_NUMBERS, 0) == 0
     for quad in range(len(targets)):
@@ -117,7 +117,7 @@ def _measure_targets(work: Work, node: Node) -> bool:
 
 @inlined
 def _value_range(work: Work, layout: Layout, node: Node, block: np.uint64) -> tuple[Vector, Vector]:
-    rows = work.stacks.rows
+    rows = work.queues.rows
     low = high = lanes_at(layout.table, (block, rows[node.start]))
     for at in range(node.start + _ONE, node.stop):
         values = lanes_at(layout.table, (block, rows[at]))
@@ -143,18 +143,18 @@ def _try_thresholds(
     work: Work, layout: Layout, node: Node, block: np.uint64, threshold: Vector
 ) -> tuple[Vector, Vector]:
     """Return the gain of one threshold per lane, and the smallest value above it."""
-    rows, deviations = work.stacks.rows, work.scratch.deviations
+    rows, deviations = work.queues.rows, work.scratch.deviations
     gain, above = lanes_of(np.float32(0)), lanes_of(np.float32(np.inf))
     for quad in range(len(deviations)):
         weight = first = second = third = lanes_of(np.float32(0))
         for at in range(node.stop - node.start):
             values = lanes_at(layout.table, (block, rows[node.start + at]))
-            left = values <= threshold
-            weight = where(left, weight + deviations[quad, at, 0], weight)
-            first = where(left, first + deviations[quad, at, 1], first)
-            second = where(left, second + deviations[quad, at, 2], second)
-            third = where(left, third + deviations[quad, at, 3], third)
-            above = where(left, above, smaller(values, above))
+            left, deviation = values <= threshold, quad_at(deviations, (quad, at))
+            weight = where(left, weight + lane(deviation, 0), weight)
+            first = where(left, first + lane(deviation, 1), first)
+            second = where(left, second + lane(deviation, 2), second)
+            third = where(left, third + lane(deviation, 3), third)
+            above = smaller(where(left, np.inf, values), above)
         gain += _gain(work, quad, (weight, first, second, third))
     return gain, above
 
@@ -225,7 +225,7 @@ def _scan(work: Work, node: Node, column: np.uint64) -> tuple[np.float32, np.flo
 @inlined
 def _sum_by_rank(work: Work, node: Node, column: np.uint64, quad: int) -> int:
     """Fill in the histogram's ranks and left sums, and return how many there are."""
-    rows, histogram = work.stacks.rows, work.histogram
+    rows, histogram = work.queues.rows, work.histogram
     for at in range(node.stop - node.start):
         rank = work.columns.ranks[column, rows[node.start + at]]
         deviation = quad_at(work.scratch.deviations, (quad, at))

@@ -13,7 +13,7 @@ BATCH = 64
 """Subsets grown together. A group of them is then the bits of one uint64."""
 
 SHARED = BATCH
-"""The stack of nodes that several subsets share. Subset i has stack i for nodes of its own."""
+"""The queue of nodes that several subsets share. Subset i has queue i for nodes of its own."""
 
 TREES_AT_ONCE = 10
 """Each subset gets its own layout once per this many trees."""
@@ -73,7 +73,7 @@ class Layout(NamedTuple):
 
 
 class Node(NamedTuple):
-    """Ranges in `Stacks.rows`, and who is there."""
+    """Ranges in `Queues.rows`, and who is there."""
 
     start: np.uint64
     stop: np.uint64
@@ -98,13 +98,19 @@ PENDING_SPLIT = np.dtype(
 )
 
 
-class Stacks(NamedTuple):
-    """Nodes whose split is chosen but not yet made. Each stack owns a stretch of both arrays."""
+class Queues(NamedTuple):
+    """Nodes whose split is chosen but not yet made. Each queue owns a stretch of both arrays.
+
+    A subset's own queue is a ring, taken oldest first: consecutive nodes are then independent,
+    and the CPU overlaps them. The shared queue is taken newest first, which frees its rows.
+    """
 
     splits: NDArray[Any]
     rows: Indices
+    ring_mask: np.uint64
     splits_base: NDArray[np.uint64]
-    splits_top: NDArray[np.uint64]
+    n_pushed: NDArray[np.uint64]
+    n_taken: NDArray[np.uint64]
     rows_base: NDArray[np.uint64]
     rows_top: NDArray[np.uint64]
 
@@ -155,7 +161,7 @@ class Work(NamedTuple):
     rules: Rules
     columns: Columns
     targets: Targets
-    stacks: Stacks
+    queues: Queues
     scratch: Scratch
     histogram: Histogram
     harvest: Harvest

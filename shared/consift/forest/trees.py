@@ -6,14 +6,13 @@ puts the node aside, and finishes it later with a layout that holds just its own
 A node that no held-out row reaches is never grown.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from consift.forest.draws import draw_bootstrap, subkey
-from consift.forest.lanes import LANES, copy_lanes, inlined, kernel, trailing_zeros
+from consift.forest.lanes import LANES, inlined, kernel, trailing_zeros
 from consift.forest.leaves import inherit_blanks, vote
+from consift.forest.queues import copy_rows, push, take
 from consift.forest.scoring import COLUMN_BITS, NO_SPLIT, best_merit, next_merit
 from consift.forest.structures import (
     SHARED,
@@ -22,7 +21,6 @@ from consift.forest.structures import (
     Indices,
     Layout,
     Node,
-    Stacks,
     Work,
 )
 
@@ -47,10 +45,10 @@ def grow_trees(
         for tree in range(min(TREES_AT_ONCE, trees[1] - first)):
             key = subkey(work.rules.seed, np.uint64(first + tree))
             _plant(work, np.uint64(tree), key, everyone)
-            _finish_stack(work, together, _SHARED)
+            _work_off(work, together, _SHARED)
         for subset in range(n_subsets):
             _lay_out(work.columns, alone, lane_order, holders, _ONE << subset)
-            _finish_stack(work, alone, subset)
+            _work_off(work, alone, subset)
 
 
 @kernel
@@ -85,31 +83,31 @@ def _lay_out(
 @inlined
 def _plant(work: Work, tree: np.uint64, key: np.uint64, subsets: np.uint64) -> None:
     """Draw a tree's rows, and push a split that sends them all left, to the root."""
-    stacks, counts, measured = work.stacks, work.scratch.counts, work.targets.measured
+    queues, counts, measured = work.queues, work.scratch.counts, work.targets.measured
     if work.rules.bagging:
         draw_bootstrap(~key, counts)
     for quad in range(len(measured)):
         for row in range(len(counts)):
             work.scratch.weights[tree, quad, row] = counts[row] * measured[quad, row]
-    start = stop = stacks.rows_top[SHARED]
+    start = stop = queues.rows_top[SHARED]
     for row in range(len(counts)):
-        stacks.rows[stop] = row
+        queues.rows[stop] = row
         stop += np.uint64(counts[row] > 0)
     end = stop
     for row in range(len(counts), work.columns.values.shape[1]):
-        stacks.rows[end] = row
+        queues.rows[end] = row
         end += _ONE
-    stacks.rows_top[SHARED] = end
-    _push(
-        stacks, _SHARED, Node(start, stop, stop, end, tree, key, subsets), _ZERO, np.float32(np.inf)
+    queues.rows_top[SHARED] = end
+    push(
+        queues, _SHARED, Node(start, stop, stop, end, tree, key, subsets), _ZERO, np.float32(np.inf)
     )
 
 
 @kernel
-def _finish_stack(work: Work, layout: Layout, stack: np.uint64) -> None:
-    stacks = work.stacks
-    while stacks.splits_top[stack] > stacks.splits_base[stack]:
-        parent, column, threshold = _pop(stacks, stack)
+def _work_off(work: Work, layout: Layout, queue: np.uint64) -> None:
+    queues = work.queues
+    while queues.n_pushed[queue] > queues.n_taken[queue]:
+        parent, column, threshold = take(queues, queue)
         middle = _partition(work, column, threshold, parent.start, parent.stop)
         held_middle = _partition(work, column, threshold, parent.held_start, parent.held_stop)
         for side in range(_ONE + _ONE):
@@ -127,29 +125,34 @@ def _finish_stack(work: Work, layout: Layout, stack: np.uint64) -> None:
             ):
                 if work.targets.has_blanks:
                     inherit_blanks(work, parent, child)
-                _settle(work, layout, stack, child)
-    stacks.rows_top[stack] = stacks.rows_base[stack]
+                _settle(work, layout, queue, child)
+    queues.rows_top[queue] = queues.rows_base[queue]
+    queues.n_pushed[queue] = queues.n_taken[queue] = 0
 
 
 @inlined
-def _settle(work: Work, layout: Layout, stack: np.uint64, node: Node) -> None:
+def _settle(work: Work, layout: Layout, queue: np.uint64, node: Node) -> None:
     """Push a split for each group of subsets with one winner. For the rest the node is a leaf."""
     merit = best_merit(work, layout, node)
     undecided, rows_free = node.subsets, True
     while merit != NO_SPLIT:
         column = np.uint64(merit & ((1 << COLUMN_BITS) - 1))
         block, at = layout.place[column] // _LANES, layout.place[column] % _LANES
-        group = layout.holders[block, at] & undecided
-        home = _SHARED if group & (group - _ONE) else trailing_zeros(group)
-        branch = _with_subsets(node, group)
-        if home == stack and rows_free:
-            rows_free = False
-        else:
-            branch = _copy_rows(work.stacks, home, branch)
-        _push(work.stacks, home, branch, column, work.scratch.thresholds[block, at])
+        threshold = work.scratch.thresholds[block, at]
         if work.rules.whole:
             work.harvest.uses[column] += 1
             work.harvest.gains[column] += work.scratch.gains[block, at]
+        if queue != _SHARED:  # what follows would do the same, but keep the next node waiting
+            push(work.queues, queue, node, column, threshold)
+            return
+        group = layout.holders[block, at] & undecided
+        home = _SHARED if group & (group - _ONE) else trailing_zeros(group)
+        branch = _with_subsets(node, group)
+        if home == queue and rows_free:
+            rows_free = False
+        else:
+            branch = copy_rows(work.queues, home, branch)
+        push(work.queues, home, branch, column, threshold)
         undecided ^= group
         if not undecided:
             return
@@ -169,7 +172,7 @@ def _partition(
     work: Work, column: np.uint64, threshold: np.float32, start: np.uint64, stop: np.uint64
 ) -> np.uint64:
     """Move the rows that go left to the front, without a branch, and return where they end."""
-    rows, values = work.stacks.rows, work.columns.values
+    rows, values = work.queues.rows, work.columns.values
     middle = start
     for at in range(start, stop):
         row = rows[at]
@@ -177,50 +180,3 @@ def _partition(
         rows[middle] = row
         middle += np.uint64(values[column, row] <= threshold)
     return middle
-
-
-@inlined
-def _copy_rows(stacks: Stacks, stack: np.uint64, node: Node) -> Node:
-    start = stacks.rows_top[stack]
-    stop = _copy_range(stacks.rows, node.start, node.stop, start)
-    end = stacks.rows_top[stack] = _copy_range(stacks.rows, node.held_start, node.held_stop, stop)
-    return Node(start, stop, stop, end, node.tree, node.key, node.subsets)
-
-
-@inlined
-def _copy_range(rows: Indices, start: np.uint64, stop: np.uint64, target: np.uint64) -> np.uint64:
-    """Copies whole vectors, so it writes up to LANES rows past the end that it returns."""
-    for offset in range(_ZERO, stop - start, _LANES):
-        copy_lanes(rows, start + offset, target + offset)
-    return target + stop - start
-
-
-@inlined
-def _push(
-    stacks: Stacks, stack: np.uint64, node: Node, column: np.uint64, threshold: np.float32
-) -> None:
-    split: Any = stacks.splits[stacks.splits_top[stack]]
-    stacks.splits_top[stack] += _ONE
-    split.start, split.stop = node.start, node.stop
-    split.held_start, split.held_stop = node.held_start, node.held_stop
-    split.tree, split.key, split.subsets = node.tree, node.key, node.subsets
-    split.column, split.threshold = column, threshold
-    split.rows_top = stacks.rows_top[stack]
-
-
-@inlined
-def _pop(stacks: Stacks, stack: np.uint64) -> tuple[Node, np.uint64, np.float32]:
-    """Also frees the rows that were copied since the push."""
-    stacks.splits_top[stack] -= _ONE
-    split: Any = stacks.splits[stacks.splits_top[stack]]
-    stacks.rows_top[stack] = split.rows_top
-    node = Node(
-        np.uint64(split.start),
-        np.uint64(split.stop),
-        np.uint64(split.held_start),
-        np.uint64(split.held_stop),
-        np.uint64(split.tree),
-        split.key,
-        split.subsets,
-    )
-    return node, np.uint64(split.column), split.threshold

@@ -10,12 +10,11 @@ from consift.forest.lanes import LANES, QUAD
 from consift.forest.structures import (
     BATCH,
     PENDING_SPLIT,
-    SHARED,
     TREES_AT_ONCE,
     Histogram,
     Layout,
+    Queues,
     Scratch,
-    Stacks,
 )
 
 _CACHE_LINE = 64
@@ -46,7 +45,7 @@ def new_layout(n_lanes: int, n_columns: int, n_train: int) -> Layout:
     )
 
 
-def new_stacks(n_subsets: int, n_train: int, n_held_out: int, whole: bool) -> Stacks:
+def new_queues(n_subsets: int, n_train: int, n_held_out: int, whole: bool) -> Queues:
     """In one tree, the nodes that wait for one subset have no row in common.
 
     Each has two training rows or more, and a held-out row unless the tree is whole. A shared
@@ -55,15 +54,17 @@ def new_stacks(n_subsets: int, n_train: int, n_held_out: int, whole: bool) -> St
     """
     n_rows = n_train + n_held_out + LANES
     n_waiting = 1 + (n_train // 2 if whole else min(n_train // 2, n_held_out))
-    trees = np.zeros(BATCH + 1, np.uint64)
-    trees[:n_subsets], trees[SHARED] = TREES_AT_ONCE, 2 * n_subsets
-    starts = np.cumsum(trees) - trees
-    splits_base, rows_base = starts * np.uint64(n_waiting), starts * np.uint64(n_rows)
-    return Stacks(
-        splits=np.empty(int(trees.sum()) * n_waiting, PENDING_SPLIT),
-        rows=np.empty(int(trees.sum()) * n_rows, np.uint32),
-        splits_base=splits_base,
-        splits_top=splits_base.copy(),
+    ring = 1 << (TREES_AT_ONCE * n_waiting).bit_length()
+    place = np.minimum(np.arange(BATCH + 1), n_subsets).astype(np.uint64)  # SHARED comes last
+    ring_stride = ring + 3  # a power of two would put all rings in the same cache sets
+    rows_base = place * np.uint64(TREES_AT_ONCE * n_rows)
+    return Queues(
+        splits=np.empty(n_subsets * (ring_stride + n_waiting), PENDING_SPLIT),
+        rows=np.empty(n_subsets * (TREES_AT_ONCE + 2) * n_rows, np.uint32),
+        ring_mask=np.uint64(ring - 1),
+        splits_base=place * np.uint64(ring_stride),
+        n_pushed=np.zeros_like(place),
+        n_taken=np.zeros_like(place),
         rows_base=rows_base,
         rows_top=rows_base.copy(),
     )
