@@ -1,0 +1,48 @@
+// Draws the figures that the server has put into a page, and works the threshold slider.
+
+const CONFIG = { responsive: true, displaylogo: false, showSendToCloud: false, showTips: false };
+const MOST_NAMES = 40;
+
+export function drawFigure(element, { data, layout }) {
+  // A constant uirevision keeps the reader's zoom and hidden lines when a live figure is redrawn.
+  return Plotly.react(element, data, { ...layout, uirevision: 1 }, CONFIG);
+}
+
+export async function drawResult(root) {
+  for (const element of root.querySelectorAll("[data-figure]")) {
+    if (!element.isConnected) return;
+    await drawFigure(element, JSON.parse(element.dataset.figure));
+    await new Promise((resolve) => setTimeout(resolve)); // the page stays responsive meanwhile
+  }
+  root.querySelectorAll("[data-sweep]").forEach(connectSlider);
+}
+
+function connectSlider(section) {
+  const { thresholds, sizes, scores, names, chosen, metric } = JSON.parse(section.dataset.sweep);
+  const slider = section.querySelector("input");
+  const chip = (text) => Object.assign(document.createElement("li"), { textContent: text });
+
+  function describe() {
+    const at = slider.valueAsNumber;
+    const [threshold, size] = [thresholds[at], sizes[at]];
+    const text =
+      `${threshold.toFixed(2)}${threshold === chosen ? " (chosen)" : ""}: ` +
+      `${size} of ${names.length} features, search ${metric} ${scores[at]}`;
+    section.querySelector("output").textContent = text;
+    slider.setAttribute("aria-valuetext", text);
+    const shown = names.slice(0, Math.min(size, MOST_NAMES));
+    if (size > MOST_NAMES) shown.push(`and ${size - MOST_NAMES} more`);
+    section.querySelector(".chips").replaceChildren(...shown.map(chip));
+  }
+
+  function moveMarkers() {
+    const x = thresholds[slider.valueAsNumber];
+    const marker = { "shapes[0].x0": x, "shapes[0].x1": x, "shapes[0].visible": true };
+    section.querySelectorAll(".plot").forEach((plot) => Plotly.relayout(plot, marker));
+  }
+
+  slider.value = chosen === null ? thresholds.length - 1 : thresholds.findIndex((t) => t >= chosen);
+  slider.addEventListener("input", describe);
+  slider.addEventListener("input", moveMarkers);
+  describe();
+}

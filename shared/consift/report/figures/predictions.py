@@ -1,0 +1,64 @@
+"""Predicted curves with their intervals, and predicted chances of classes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from consift.arrays import Floats
+from consift.report.figures import style
+from consift.report.figures.style import Figure
+from consift.report.panels import Panel
+
+_MOST_BANDS = 3
+
+
+class Predicted(NamedTuple):
+    """One new row. Each array has a value per target."""
+
+    name: str
+    values: Floats
+    lower: Floats
+    upper: Floats
+
+
+def predicted_curves(
+    rows: Sequence[Predicted], panel: Panel, targets: Sequence[str], reference: Floats | None
+) -> Figure:
+    """With more than a few rows, an interval is shown on hover only."""
+    x, x_axis = style.time_axis(panel, targets)
+    at, bands, traces = list(panel.targets), [], []
+    for position, row in enumerate(rows):
+        colour, lower, upper = style.colour(position), row.lower[at], row.upper[at]
+        outline = [*x, *x[::-1]], [*upper, *lower[::-1]]
+        band = style.line(*outline, row.name, colour, mode="none", showlegend=False, fill="toself")
+        bands.append(band | {"fillcolor": style.faded(colour, 0.15), "hoverinfo": "skip"})
+        bands[-1]["hovertemplate"] = ""
+        intervals = [f"{low:.4g} to {high:.4g}" for low, high in zip(lower, upper, strict=True)]
+        template = style.hover(row.name, "%{y:.4g} (%{text})")
+        traces.append(
+            style.line(x, row.values[at], row.name, colour, text=intervals, hovertemplate=template)
+        )
+    if reference is not None:
+        marker = {"color": style.INK, "size": 8, "symbol": "diamond"}
+        look = {"line": {"dash": "dash"}, "marker": marker, "connectgaps": True}
+        traces.append(style.line(x, reference[at], "Reference", style.INK, **look))
+    shown = bands if len(rows) <= _MOST_BANDS else []
+    return style.figure([*shown, *traces], x_axis, panel.name or "Predicted", 380, showlegend=True)
+
+
+def class_chances(names: Sequence[str], classes: Sequence[str], chances: Floats) -> Figure:
+    """`chances` has shape (rows, classes)."""
+    traces = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": style.text(name),
+            "x": style.values(chances[:, at]),
+            "y": list(range(len(names))),
+            "marker": {"color": style.colour(at)},
+            "hovertemplate": style.hover(name, "%{x:.0%}"),
+        }
+        for at, name in enumerate(classes)
+    ]
+    chance = style.axis("Predicted chance", tickformat=".0%", range=[0, 1])
+    rows = style.named_axis(names, autorange="reversed")
+    return style.figure(traces, chance, rows, 130 + 30 * len(names), barmode="stack")

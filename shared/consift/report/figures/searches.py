@@ -1,0 +1,91 @@
+"""How the runs went, for a finished job and for one that is still running."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from consift.report.figures import style
+from consift.report.figures.selection import search_score
+from consift.report.figures.style import Figure, Trace
+from consift.result import Result
+
+Runs = Sequence[Mapping[str, Any]]
+
+_RUNS_PER_SELECTOR = 10
+_LOG_AXIS_FROM = 40
+
+
+def paths(result: Result) -> Figure | None:
+    """Each stepwise run's score against its number of features."""
+    return run_paths(result["runs"], result["spec"]["metric"])
+
+
+def generations(result: Result) -> Figure | None:
+    """Each genetic run's best and mean score by generation."""
+    return run_generations(result["runs"], result["spec"]["metric"])
+
+
+def run_paths(runs: Runs, metric: str) -> Figure | None:
+    traces = []
+    for name, colour, history in _histories(runs, genetic=False):
+        changes = [_change(step) for step in history]
+        template = style.hover(name, "%{y:.4g} with %{x} features%{text}")
+        trace = _trace(history, "size", "score", name, colour)
+        traces.append(trace | {"text": changes, "hovertemplate": template})
+    if not traces:
+        return None
+    most = max(size for trace in traces for size in trace["x"])
+    least = min(size for trace in traces for size in trace["x"])
+    scale = _whole_numbers(most)
+    if most >= _LOG_AXIS_FROM and least > 0:
+        ticks = [digit * 10**power for power in range(5) for digit in (1, 2, 5)]
+        scale = {"type": "log", "tickvals": ticks}
+    return _figure(traces, style.axis("Features in the subset", **scale), metric)
+
+
+def run_generations(runs: Runs, metric: str) -> Figure | None:
+    traces = []
+    for name, colour, history in _histories(runs, genetic=True):
+        mean = _trace(history, "generation", "mean", f"{name}: mean", colour)
+        mean["line"]["dash"], mean["mode"] = "dot", "lines"
+        traces += [_trace(history, "generation", "score", f"{name}: best", colour), mean]
+    if not traces:
+        return None
+    last = max(trace["x"][-1] for trace in traces)
+    return _figure(traces, style.axis("Generation", **_whole_numbers(last)), metric)
+
+
+def _histories(runs: Runs, genetic: bool) -> list[tuple[str, str, Runs]]:
+    """A selector has the same colour here as in the consensus."""
+    by_selector = defaultdict(list)
+    for run in runs:
+        by_selector[run["selector"]].append(run["history"])
+    return [
+        (name, style.colour(at), history)
+        for at, (name, histories) in enumerate(by_selector.items())
+        for history in histories[:_RUNS_PER_SELECTOR]
+        if history and ("generation" in history[0]) == genetic
+    ]
+
+
+def _trace(history: Runs, x: str, y: str, name: str, colour: str) -> Trace:
+    xs, ys = ([step[key] for step in history] for key in (x, y))
+    marker = {"color": colour, "size": 4}
+    return style.line(xs, ys, name, colour, line={"width": 1.3}, marker=marker, opacity=0.8)
+
+
+def _change(step: Mapping[str, Any]) -> str:
+    return "".join(f"<br>{k} {style.text(step[k])}" for k in ("added", "removed") if k in step)
+
+
+def _whole_numbers(most: float) -> dict[str, Any]:
+    return {"dtick": 1} if most <= 10 else {}
+
+
+def _figure(traces: list[Trace], x: dict[str, Any], metric: str) -> Figure:
+    listed = set()
+    for trace in traces:
+        trace["showlegend"] = trace["name"] not in listed
+        listed.add(trace["name"])
+    height = 320 + 14 * len(listed)
+    return style.figure(traces, x, search_score(metric), height=height, showlegend=True)

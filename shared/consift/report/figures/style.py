@@ -1,0 +1,116 @@
+"""What all figures share. A figure is plain data in Plotly's schema, so building one is quick."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from consift.report.panels import Panel
+
+Figure = dict[str, Any]
+Trace = dict[str, Any]
+
+INK, MUTED, GRID = "#17242f", "#566573", "#e6ebef"
+_COLOURS = ("#0b6e99", "#e08a1e", "#2a9d7c", "#c4508f", "#7461c2", "#cf4b32", "#56b4e9", "#8a7a3c")
+_FONTS = '-apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
+_LONGEST_LABEL = 26
+_MOST_TICKS = 12
+
+# Plotly reads tags and entities in any label, $...$ as TeX and %{...} as a template.
+_ENTITIES = {ord(mark): f"&#{ord(mark)};" for mark in "&<>$%"}
+
+_AXIS = {
+    "automargin": True,
+    "gridcolor": GRID,
+    "linecolor": "#c5ced6",
+    "zeroline": False,
+    "title": {"standoff": 10, "font": {"size": 12, "color": MUTED}},
+}
+_THEME = {
+    "font": {"family": _FONTS, "size": 12, "color": INK},
+    "paper_bgcolor": "white",
+    "plot_bgcolor": "white",
+    "margin": {"l": 10, "r": 16, "t": 28, "b": 10},
+    "xaxis": _AXIS,
+    "yaxis": _AXIS,
+    "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
+    "hovermode": "closest",
+    "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "align": "left"},
+}
+# The first of these would upload the figure's data to Plotly's servers.
+_UNWANTED_BUTTONS = ["sendChartToCloud", "select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "pan2d"]
+
+
+def figure(traces: list[Trace], x: Any, y: Any, height: int = 340, **layout: Any) -> Figure:
+    """`x` and `y` are an axis's settings, or just its title."""
+    xaxis, yaxis = (axis(given) if isinstance(given, str) else given for given in (x, y))
+    shared = {"template": {"layout": _THEME}, "modebar": {"remove": _UNWANTED_BUTTONS}}
+    layout = {**shared, "xaxis": xaxis, "yaxis": yaxis, "height": height, **layout}
+    return {"data": traces, "layout": layout}
+
+
+def axis(title: str, **settings: Any) -> dict[str, Any]:
+    return {"title": {"text": text(title)}, **settings}
+
+
+def named_axis(names: Sequence[str], title: str = "", **settings: Any) -> dict[str, Any]:
+    """Put names at 0, 1, 2, ... As values, Plotly would take some for numbers or dates."""
+    ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name) for name in names]}
+    return axis(title, showgrid=False, ticklabelstandoff=6, **ticks, **settings)
+
+
+def time_axis(panel: Panel, targets: Sequence[str]) -> tuple[list[float], dict[str, Any]]:
+    """Return where a panel's targets lie, and the axis that says so."""
+    if panel.times and panel.is_curve:
+        return panel.times, axis("Time")
+    names = [targets[at] for at in panel.targets]
+    step = -(-len(names) // _MOST_TICKS)
+    settings = named_axis(names, ticklabelstep=step, range=[-0.3, len(names) - 0.7])
+    return list(range(len(names))), settings
+
+
+def line(x: ArrayLike, y: ArrayLike, name: str, colour: str, **settings: Any) -> Trace:
+    return {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "x": values(x),
+        "y": values(y),
+        "name": text(name),
+        "legendgroup": name,
+        "marker": {"color": colour, "size": 6},
+        "hovertemplate": hover(name, "%{x}: %{y:.4g}"),
+        **settings,
+        "line": {"color": colour, "width": 2, **settings.get("line", {})},
+    }
+
+
+def hover(name: str, template: str) -> str:
+    return f"{text(name)}<br>{template}<extra></extra>"
+
+
+def colour(position: int) -> str:
+    return _COLOURS[position % len(_COLOURS)]
+
+
+def faded(hex_colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(hex_colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def text(name: str) -> str:
+    """Return a user's name in the form that Plotly shows unchanged."""
+    return name.translate(_ENTITIES)
+
+
+def label(name: str) -> str:
+    """Like `text`, but shortened in the middle, since names often differ only at the end."""
+    half = _LONGEST_LABEL // 2
+    return text(name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}")
+
+
+def values(numbers: ArrayLike) -> list[float | None]:
+    """Return numbers as JSON holds them: a blank is None, which leaves a gap."""
+    array = np.asarray(numbers, float)
+    listed: list[float | None] = np.where(np.isfinite(array), array.astype(object), None).tolist()  # type: ignore[call-overload]
+    return listed

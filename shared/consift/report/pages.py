@@ -1,0 +1,100 @@
+"""A result as HTML: the body that the dashboard shows, the report around it, and a notebook's."""
+
+import base64
+import hashlib
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from consift.report import wording
+from consift.report.figures import FIGURES
+from consift.report.panels import panels_of
+from consift.result import Result
+from consift.summary import headline
+
+ASSETS = Path(__file__).with_name("assets")
+_NOWHERE = "'none'"
+
+TEMPLATES = Environment(
+    loader=PackageLoader("consift.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+TEMPLATES.filters.update(
+    number=wording.number,
+    beside=wording.beside,
+    percent=wording.percent,
+    metric_name=wording.metric_name,
+    direction=wording.direction,
+    link_name=wording.link_name,
+    thousands="{:,}".format,
+    numeric=lambda headings: [f"#{heading}" for heading in headings],
+    spec_text=wording.spec_text,
+)
+
+
+def result_html(result: Result) -> str:
+    """Return the sections of a result. assets/figures.js draws their figures."""
+    return TEMPLATES.get_template(f"{result['spec']['kind']}.html").render(_context(result))
+
+
+def html_report(result: Result) -> str:
+    """Return a page that holds all it needs, and may load and send nothing."""
+    scripts = [plotly_js().read_text("utf-8"), _asset("figures.js") + "drawResult(document);\n"]
+    return TEMPLATES.get_template("report.html").render(
+        _context(result),
+        body=result_html(result),
+        plotly=scripts[0],
+        script=scripts[1],
+        styles=_asset("report.css"),
+        policy=content_policy(" ".join(map(_hash, scripts))),
+    )
+
+
+def notebook_html(result: Result) -> str:
+    """Return the answer and its main table. It has no scripts, so it shows wherever a cell does."""
+    return TEMPLATES.get_template("notebook.html").render(_context(result))
+
+
+def plotly_js() -> Path:
+    return Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+
+
+def content_policy(scripts: str, origin: str = "") -> str:
+    """Allow only `scripts` to run, and nothing to be loaded or sent except from `origin`.
+
+    Plotly writes inline styles, and makes an image in order to save a figure.
+    """
+    return (
+        f"default-src {origin or _NOWHERE}; script-src {scripts}; "
+        f"style-src {origin} 'unsafe-inline'; img-src {origin} data: blob:; "
+        "object-src 'none'; base-uri 'none'; form-action 'none'"
+    )
+
+
+def _context(result: Result) -> dict[str, Any]:
+    figures = FIGURES[result["spec"]["kind"]]
+    return {
+        "answer": result.document,
+        "metric": result["spec"]["metric"],
+        "headline": headline(result),
+        "kept": result.dataset.names(result.dataset.keep),
+        "has_classes": bool(result.dataset.classes),
+        "panels": panels_of(result),
+        "draw": lambda name, **options: figures[name](result, **options),
+    }
+
+
+def _asset(name: str) -> str:
+    return (ASSETS / name).read_text("utf-8")
+
+
+@cache
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
