@@ -1,13 +1,14 @@
 """`consift inspect`: how a table is read."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
 from consift.errors import InputError
+from consift.summary import aligned, printable
 from consift_services.cli.job_options import EXISTING_FILE, job_options
 
 _WIDEST_SAMPLES = 48
@@ -22,7 +23,7 @@ def inspect(table: Path, spec: dict[str, Any], as_json: bool) -> None:
     from consift.tables.preview import preview
 
     shown = preview(table, spec)
-    click.echo(json.dumps(shown, indent=1) if as_json else "\n".join(_lines(shown)))
+    click.echo(json.dumps(shown, indent=1) if as_json else "\n".join(map(printable, _lines(shown))))
     if error := shown["error"]:
         raise InputError(error["message"], error["field"])
 
@@ -34,7 +35,7 @@ def _lines(shown: dict[str, Any]) -> Iterator[str]:
     yield ""
     keys = ("position", "name", "type", "role", "blanks", "distinct")
     rows = [[*(str(column[key]) for key in keys), _samples(column)] for column in shown["columns"]]
-    yield from _aligned([[*keys, "samples"], *rows])
+    yield from aligned([[*keys, "samples"], *rows])
     if data := shown["data"]:
         yield ""
         yield f"The job has {data['rows']:,} rows and {data['features']:,} features."
@@ -56,9 +57,3 @@ def _lines(shown: dict[str, Any]) -> Iterator[str]:
 def _samples(column: dict[str, Any]) -> str:
     text = " | ".join(column["samples"])
     return text if len(text) <= _WIDEST_SAMPLES else text[: _WIDEST_SAMPLES - 3] + "..."
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [min(max(map(len, column)), 40) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()

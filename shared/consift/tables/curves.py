@@ -186,7 +186,7 @@ class _Points:
         return values, used
 
     def averaged(self, used: Mask, aside: list[str], curve: Curve) -> list[str]:
-        """Report repeats. Refuse those that a column outside the job shows to be different things."""
+        """Report repeats. Refuse those that an ignored column shows to be different things."""
         repeated = used & (self.sizes > 1)
         if not repeated.any():
             return []

@@ -1,9 +1,11 @@
-"""Turn the bytes of a text file into a grid of cells."""
+"""Split the text of a CSV file into a grid of cells."""
 
 import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +16,10 @@ import pyarrow.csv
 from consift.arrays import Ints
 from consift.errors import InputError
 from consift.tables import limits
+from consift.tables.notation import written_number
 
 _SEPARATORS = "\t;|,"
-_CODE_PAGES = ["cp1252", "gb18030", "cp932"]
-_WIDE_ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t -~])"?(?=[\r\n])')
-_NOT_A_TABLE = re.compile(
-    rb"%PDF|\x89PNG|\x1f\x8b|\s*(?:<\?xml|<!doctype|<html|<table|\[?\s*\{\s*\")", re.I
-)
 _BLOCK = 1 << 22
 
 
@@ -35,64 +33,32 @@ class Grid(NamedTuple):
     """None for a worksheet."""
 
 
-def as_utf8(content: bytes) -> bytes:
-    if b"\0" in content[:4] or content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        content = _recoded(content, content[:4096], _WIDE_ENCODINGS)
-    elif not content.isascii() and not _is_utf8(content):
-        # A table is mostly digits, which drown the few words that tell code pages apart.
-        first = int(np.argmax(np.frombuffer(content, np.uint8) > 127))
-        words = re.split(rb"[\x00-,;]+", content[max(first - 100, 0) : first + 200_000])
-        evidence = b" ".join(word for word in words if not word.isascii())
-        content = _recoded(content, evidence, _CODE_PAGES)
-    if _NOT_A_TABLE.match(content[:200]) or len(re.findall(rb"[\1-\6]", content[:4096])) > 2:
-        raise _not_a_table()
-    return content.removeprefix(b"\xef\xbb\xbf")
-
-
-def _is_utf8(content: bytes) -> bool:
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _recoded(content: bytes, evidence: bytes, encodings: list[str]) -> bytes:
-    import chardet
-
-    found = chardet.detect(
-        evidence,
-        include_encodings=encodings,
-        no_match_encoding=encodings[0],
-        empty_input_encoding=encodings[0],
-        compat_names=False,
-    )
-    try:
-        return content.decode(found["encoding"] or "ascii").encode()
-    except UnicodeError:
-        raise _not_a_table() from None
-
-
-def _not_a_table() -> InputError:
-    return InputError(
-        "The file is not a table in a format or encoding that Consift reads. "
-        "Save it as CSV in UTF-8, or as xlsx, xls, ods, Parquet or ARFF.",
-        "table",
-    )
-
-
 def read_delimited(text: bytes) -> Grid:
     """Split UTF-8 text at the separator that it uses."""
-    try:
+    with _refusing_bad_quotes():
         if declared := _SEPARATOR_LINE.match(text):
             text, separator = text[declared.end() :], declared[1].decode()
         else:
             separator = _separator(_first_lines(text))
-        if separator == " " or f'{separator} "'.encode() in text[:100_000]:
-            return split_cells(_without_padding(text, separator), "\t")._replace(
-                separator=separator
-            )
-        return split_cells(text, separator)
+        padded = separator == " " or f'{separator} "'.encode() in text[:100_000]
+        if padded:
+            return _split(_without_padding(text, separator), "\t")._replace(separator=separator)
+        grid = _split(text, separator)
+    if b'"' in text and len(grid.lengths) < _count_lines(text):
+        _check_quotes(grid, separator, int(np.bincount(grid.lengths).argmax()))
+    return grid
+
+
+def read_sheet(text: str) -> Grid:
+    """Split the CSV text that `sheet_text` wrote."""
+    with _refusing_bad_quotes():
+        return _split(text.encode(), ",")._replace(separator=None)
+
+
+@contextmanager
+def _refusing_bad_quotes() -> Iterator[None]:
+    try:
+        yield
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(
             f"The file cannot be split into cells ({str(error)[:200]}). "
@@ -109,7 +75,7 @@ def _first_lines(text: bytes) -> list[str]:
         if len(lines) >= 60 or (size > 100_000 and len(lines) >= 10):
             break
         size += len(line[0])
-        limits.check_shape(0, max(line[0].count(mark.encode()) for mark in _SEPARATORS) // 2)
+        limits.check_shape(0, max(line[0].count(mark.encode()) for mark in _SEPARATORS) + 1)
         if line[0].strip():
             lines.append(line[0][: 50 * limits.COLUMNS].decode(errors="ignore"))
     return lines
@@ -125,6 +91,8 @@ def _separator(lines: list[str]) -> str:
         }
         numbers = all(re.search(r"(^| )-?[\d.]+( |$)", line) for line in lines[1:])
         return " " if len(widths) == 1 and widths != {1} and numbers else ","
+    if present == [","] and "," not in lines[0] and all(map(written_number, lines[1:])):
+        return ";"  # One column, with decimal commas.
     if len(present) == 1:
         return present[0]
     from clevercsv.consistency import ConsistencyDetector
@@ -146,13 +114,12 @@ def _without_padding(text: bytes, separator: str) -> bytes:
     return rewritten.getvalue().encode()
 
 
-def split_cells(text: bytes, separator: str) -> Grid:
+def _split(text: bytes, separator: str) -> Grid:
     widths = Counter(
         len(next(csv.reader([line], delimiter=separator))) for line in _first_lines(text)
     )
     width = max(widths, key=lambda count: (widths[count], count), default=1)
-    lines = _count(text, "\n") or _count(text, "\r")
-    limits.check_shape(lines - 1, width)
+    limits.check_shape(_count_lines(text) - 1, width)
     uneven: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -160,7 +127,6 @@ def split_cells(text: bytes, separator: str) -> Grid:
         return "skip"
 
     names = [str(position) for position in range(width)]
-    quotes = b'"' in text
     even = pyarrow.csv.read_csv(
         pa.BufferReader(text or b"\n"),
         # Without threads, Arrow knows the numbers of the rows that it sets aside.
@@ -169,7 +135,7 @@ def split_cells(text: bytes, separator: str) -> Grid:
         ),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
-            newlines_in_values=quotes,
+            newlines_in_values=b'"' in text,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),
@@ -181,11 +147,11 @@ def split_cells(text: bytes, separator: str) -> Grid:
         ),
     )
     grid = Grid(even.columns, np.full(len(even), width), separator)
-    if uneven:
-        grid = _with_rows(grid, uneven, separator)
-    if quotes and len(grid.lengths) < lines + (not text.endswith((b"\n", b"\r"))):
-        _check_quotes(grid, separator, width)
-    return grid
+    return _with_rows(grid, uneven, separator) if uneven else grid
+
+
+def _count_lines(text: bytes) -> int:
+    return (_count(text, "\n") or _count(text, "\r")) + (not text.endswith((b"\n", b"\r")))
 
 
 def _count(text: bytes, character: str) -> int:
@@ -222,7 +188,8 @@ def _check_quotes(grid: Grid, separator: str, width: int) -> None:
     for column in grid.columns:
         for row in np.flatnonzero(pc.fill_null(pc.match_substring(column, "\n"), False)):
             later_lines = column[row].as_py().split("\n")[1:]
-            if width > 2 and any(line.count(separator) == width - 1 for line in later_lines):
+            rows = [line.strip("\r").split(separator) for line in later_lines]
+            if any(len(cells) == width > 1 and any(map(written_number, cells)) for cells in rows):
                 raise InputError(
                     f"Row {row + 1} opens a quotation mark that is not closed on that row, so "
                     "the next rows would become part of one cell. Close or remove it.",

@@ -37,7 +37,7 @@ class Encoded(NamedTuple):
         """Return its columns of `x`, with shape (columns, rows)."""
         if not self.categories:
             return np.asarray(self.values, float)[None]
-        block = (self.values == np.arange(len(self.categories))[:, None]).astype(float)
+        block: Floats = (self.values == np.arange(len(self.categories))[:, None]).astype(float)
         # A lone category is a tick mark, and a blank is its opposite.
         if len(self.categories) > 1:
             block[:, self.values == -1] = np.nan
@@ -77,7 +77,8 @@ def encode_features(table: Table, names: Sequence[str], spec: Spec) -> Features:
         for column in bundled:
             members[bundle_of[column.name]].append(column)
         if bundled and not any(column.name in kept for column in free):
-            reason = f"It is a copy of {bundled[0].name!r}, in the bundle {bundle_of[bundled[0].name]!r}."
+            original = bundled[0].name
+            reason = f"It is a copy of {original!r}, in the bundle {bundle_of[original]!r}."
             dropped += [Dropped(column.name, reason) for column in free]
         elif free:
             first = next((column for column in free if column.name in kept), free[0])
@@ -88,7 +89,7 @@ def encode_features(table: Table, names: Sequence[str], spec: Spec) -> Features:
         name: sorted(members[name], key=lambda column: alphabetical(column.name))
         for name in sorted(members, key=alphabetical)
     }
-    features, columns, index_of = [], list[Column](), {}
+    features, columns, index_of = [], list[Column](), dict[str, int]()
     for index, (name, own) in enumerate(ordered.items()):
         start = len(columns)
         columns += [column for member in own for column in member.columns]

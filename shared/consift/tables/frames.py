@@ -56,7 +56,9 @@ def _field(name: str, values: "pd.Series[Any]") -> Field:
         return Field(name, values.to_numpy(float, na_value=np.nan), declared="boolean")
     if types.is_float_dtype(dtype) or types.is_integer_dtype(dtype):
         numbers = (
-            values.to_numpy(float) if dtype == float else values.to_numpy(float, na_value=np.nan)
+            values.to_numpy(float)
+            if isinstance(dtype, np.dtype)
+            else values.to_numpy(float, na_value=np.nan)
         )
         if types.is_float_dtype(dtype) or not (np.abs(numbers) >= 2**53).any():
             return Field(name, numbers)
@@ -97,8 +99,10 @@ def read_parquet(content: bytes) -> pd.DataFrame:
         for batch in file.iter_batches(8192, use_threads=False):
             size += sum(map(_spelled_out_size, batch.columns))
             limits.check_unpacked_size(size)
-            batches.append(batch.cast(schema))
-        frame: pd.DataFrame = pa.Table.from_batches(batches, schema).to_pandas()
+            batches.append(batch)
+        frame: pd.DataFrame = pa.Table.from_batches(
+            (batch.cast(schema) for batch in batches), schema
+        ).to_pandas()
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:

@@ -1,6 +1,5 @@
 """Decide which rows stay together in every split."""
 
-import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -36,16 +35,20 @@ def first_rows(codes: Ints) -> Ints:
     return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 
-def filled_down(table: Table, names: Iterable[str]) -> Table:
+def filled_down(table: Table, names: Sequence[str]) -> Table:
     """Repeat ids that are written only where they change, as merged cells are once saved as CSV."""
-    return table.with_fields(_filled_down(table[name]) for name in names)
+    fields = [_filled_down(table[name]) for name in names]
+    if all(field is table[field.name] for field in fields):
+        return table
+    # Merged cells give each id one block of rows. Otherwise the blanks are just missing.
+    codes = equal_rows([field.labels.codes for field in fields], len(table))
+    return table.with_fields(fields) if (np.diff(codes) >= 0).all() else table
 
 
 def _filled_down(field: Field) -> Field:
     blank, codes = field.blank, field.labels.codes
-    written = codes[~blank]
     repeats = ~blank[1:] & (codes[1:] == codes[:-1])
-    if not blank.any() or blank[0] or repeats.any() or len(written) < 2:
+    if not blank.any() or blank[0] or repeats.any():
         return field
     return field.take(np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank)))))
 
@@ -70,27 +73,24 @@ def _joined(some: Ints, others: Ints) -> Ints:
 
     size = 2 * len(some)
     links = coo_array((np.ones(len(some)), (some, others + len(some))), shape=(size, size))
-    return pd.factorize(connected_components(links, directed=False)[1][some])[0]
+    components: Ints = connected_components(links, directed=False)[1]
+    return pd.factorize(components[some])[0]
 
 
-def check_can_split(groups: Ints, spec: Spec) -> None:
-    rows, count = len(groups), int(groups.max()) + 1
+def check_enough_rows(rows: int, spec: Spec) -> None:
     if rows < MIN_ROWS:
         raise InputError(
             f"The job has {counted(rows, 'curve' if spec.curve else 'row')} with a target, and "
             f"needs at least {MIN_ROWS} to train on some and score on others.",
             "table",
         )
-    needed = 2
-    if spec.kind == "select" and spec.outer_folds:
-        # The training rows of each outer fold are split again.
-        while needed - math.ceil(needed / spec.outer_folds) < 2:
-            needed += 1
-    if count < needed:
-        cause = "with the same `group`, or " if spec.group else "with "
+
+
+def check_can_split(groups: Ints, spec: Spec) -> None:
+    if not groups.any():
+        cause = "the same `group` or " if spec.group else ""
         raise InputError(
-            f"The rows form only {counted(count, 'group')}, and this job needs {needed}: rows "
-            f"{cause}equal features stay together. Use more varied rows or another `group`, or "
-            "set `group` to false if such rows are independent.",
+            f"All rows form one group, so none can be held out: rows with {cause}equal features "
+            "stay together. Choose another `group`, or set it to false if the rows are independent.",
             "group",
         )

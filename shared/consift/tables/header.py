@@ -48,9 +48,9 @@ class _Rows:
         """Whether the row has words where the data have numbers."""
         cells = self.over_numbers(row)
         numbers = sum(map(resembles_number, cells))
-        if numbers:  # Names may be times, but then several others are not.
+        if numbers:  # Some of the names may be times.
             cells = [cell for cell in cells if not resembles_number(cell)]
-            return len(set(cells)) >= 2 and all(len(cell) for cell in cells) and self._times(row)
+            return bool(cells) and self._times(row)
         return bool(cells) and (len(set(cells)) > 1 or len(self.numeric) == 1) and self._new(row)
 
     def _times(self, row: int) -> bool:
@@ -121,13 +121,24 @@ def find_header(rows: list[Row], numbers: Sequence[int], wanted: Collection[str]
 
 def _first_wide_row(head: _Rows) -> int:
     """Pass over titles, comments and lines such as "Operator, Kim"."""
-    count = len(head.rows)
-    for row in range(count - 1):
+    for row in range(_after_details(head), len(head.rows) - 1):
         cells = [cell for cell in head.rows[row] if cell]
         if 2 * len(cells) <= len(head.used) or (len(set(cells)) == 1 and len(head.used) > 1):
             continue
         comment = cells[0].startswith("#") or cells[0].endswith(":")
         if not ((comment or len(cells) <= 2) and _header_follows(head, row)):
+            return row
+    return 0
+
+
+def _after_details(head: _Rows) -> int:
+    """Return the first full row of names below an empty row, if no data come before it."""
+    for row in range(len(head.rows) - 1):
+        numbers = sum(map(resembles_number, head.over_numbers(row)))
+        if 2 * numbers > len(head.numeric):
+            break
+        names = head.follows_gap(row) and head.is_complete(row) and head.is_words(row)
+        if names and len(head.over_numbers(row)) > 1 and not head.is_units(row):
             return row
     return 0
 

@@ -124,7 +124,8 @@ def _footer_size(grid: Grid, body: Ints) -> int:
         if labels.count(label) > 1 and not alone:
             break
         set_apart = rows[index] > rows[index - 1] + 1 or grid.lengths[rows[index]] == 1
-        note = alone and widest > 1 and not resembles_number(label)
+        words_only = not any(map(resembles_number, tail[index]))
+        note = words_only and widest > 1 and (alone or bool(set_apart and _NOTE.match(label)))
         if _TOTAL.fullmatch(label):
             size, statistics_only = len(tail) - index, False
         elif note and (set_apart or _NOTE.match(label)):
@@ -146,7 +147,7 @@ def _without_sums(table: Table) -> Table:
         above = numbers[:-1][np.isfinite(numbers[:-1])]
         if not np.isclose(numbers[-1], above.sum(), rtol=1e-6, atol=0):
             return table
-        sums += np.count_nonzero(above) > 3 and numbers[-1] != 0
+        sums += bool(np.count_nonzero(above) > 3 and numbers[-1])
     if sums < 2:
         return table
     note = f"Row {table.rows[-1]}: not data, and left out."
@@ -157,7 +158,7 @@ def _without_sums(table: Table) -> Table:
 def _check_long_rows(
     columns: list[pa.ChunkedArray], named: list[bool], kept: list[int], length: int, rows: Ints
 ) -> None:
-    """Cells to the right of the last name mean that a row has slipped, unless most rows have one."""
+    """Cells past the last name mean that a row has slipped, unless most rows have one."""
     last_named = max(index for index, has_name in enumerate(named) if has_name) if any(named) else 0
     long = np.zeros(len(rows), bool)
     for index in kept:

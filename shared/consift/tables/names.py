@@ -11,17 +11,26 @@ UNNAMED = "unnamed"
 
 _INVISIBLE = dict.fromkeys([*range(9), *range(14, 28), 0x7F, 0x9B, 0xAD, 0x200B, 0xFEFF])
 _REPEAT_MARK = re.compile(r" #\d+$")
-_LOOKALIKES = str.maketrans("\u2019\u2013\u2212", "'--", " _")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_LOOKALIKES = _FULL_WIDTH | str.maketrans("\u2019\u2013\u2212\u00b5", "'--\u03bc")
 
 
 def tidy(text: str) -> str:
     """Remove the differences that nobody can see: stray spaces, and how accents are stored."""
-    return " ".join(unicodedata.normalize("NFC", text.translate(_INVISIBLE)).split())
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    return " ".join(text.split())
+
+
+def plain(text: str) -> str:
+    """Return tidy text without what keyboards and word processors vary, and a final full stop."""
+    text = text if text.isascii() else text.translate(_LOOKALIKES)
+    return text[:-1] if text.endswith(".") and text[-4:-1].isalpha() else text
 
 
 def loose(name: str) -> str:
     """Return a key that is equal for spellings that differ in case, spaces or underscores."""
-    return unicodedata.normalize("NFKC", tidy(name)).casefold().translate(_LOOKALIKES)
+    return re.sub("[ _]", "", unicodedata.normalize("NFKC", plain(tidy(name))).casefold())
 
 
 def alphabetical(name: str) -> tuple[str, str]:

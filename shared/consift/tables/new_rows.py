@@ -14,6 +14,7 @@ from consift.subsets import Subset, members
 from consift.tables.curves import Curves, one_row_per_curve, settle
 from consift.tables.features import Encoded, encode_numbers
 from consift.tables.names import quoted
+from consift.tables.notation import BLANKS
 from consift.tables.reading import SeveralSheetsError, Source, load_table
 from consift.tables.roles import names_in
 from consift.tables.table import Table, match_labels
@@ -47,7 +48,7 @@ def encode_new_rows(table: Source, dataset: Dataset, spec: Spec, subset: Subset)
     outside = np.zeros((len(read), len(features)), bool)
     for index, feature in enumerate(features):
         for source, columns in _columns_by_source(dataset, feature).items():
-            block, beyond = _encode(read, source, dataset, columns)
+            block, beyond = _encode(read, source, dataset, columns, spec)
             x[:, columns] = block.T
             outside[:, index] |= beyond
     names = tuple(tuple(features[i].name for i in np.flatnonzero(row)) for row in outside)
@@ -120,13 +121,20 @@ def _columns_by_source(dataset: Dataset, feature: Feature) -> dict[str, list[int
     return columns
 
 
-def _encode(table: Table, source: str, dataset: Dataset, columns: list[int]) -> tuple[Floats, Mask]:
+def _encode(
+    table: Table, source: str, dataset: Dataset, columns: list[int], spec: Spec
+) -> tuple[Floats, Mask]:
     """Return a source's columns of `x`, transposed, and the rows outside the training data."""
     categories = tuple(filter(None, (dataset.columns[column].category for column in columns)))
     if categories:
-        codes, labels = table[source].labels
-        known = [_UNSEEN if code < 0 else code for code in match_labels(labels, categories)]
+        codes, labels = table[source].as_typed
+        known = [
+            code if code >= 0 or label.lower() in BLANKS else _UNSEEN
+            for label, code in zip(labels, match_labels(labels, categories), strict=True)
+        ]
         codes = np.array([*known, -1])[codes]
         return Encoded(source, codes, categories).block(), codes == _UNSEEN
+    if source not in spec.keep:  # Only a kept feature can be a date.
+        table.numbers(source)
     block, trained = encode_numbers(table, source).block(), dataset.x[:, columns[0]]
     return block, (block[0] < np.nanmin(trained)) | (block[0] > np.nanmax(trained))

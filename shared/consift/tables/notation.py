@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from consift.tables.names import plain
+
 BLANKS = frozenset(
     ("", "-", "--", "\u2013", "\u2014", "?", ".", "/", "na", "n/a", "n.a.", "nan", "null", "#n/a")
 )
@@ -28,7 +30,6 @@ DATE = re.compile(rf"(?:{_DAY}|{_SPELLED_DAY})(?:[t ]{_CLOCK})?|{_DURATION}", re
 NEARLY_A_NUMBER = re.compile(r"[<>≤≥~≈(]?=? ?[-+]?\d[\d.,]*(?:[)*-]+| ?(?:±|\+/?-|\().*)?")
 """Such as <0.05, 12.1* or 3.2 ± 0.4."""
 
-_PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2212: 45, 0x2013: 45}
 _NUMBER = re.compile(
     r"([$€£¥]?) ?([-+]?)((?:\d|[.,]\d)(?:[\d.,']| \d)*)([eE][-+]?\d+)? ?(.*)", re.ASCII
 )
@@ -62,7 +63,7 @@ def written_number(text: str) -> Written | None:
     """Read one tidy cell, such as "1.234,5" or "12 mg"."""
     if len(text) > _LONGEST_NUMBER:
         return None
-    match = _NUMBER.fullmatch(text if text.isascii() else text.translate(_PLAIN_FORMS))
+    match = _NUMBER.fullmatch(plain(text))
     if not match:
         return None
     currency, sign, digits, exponent, unit = match.groups("")
@@ -122,3 +123,6 @@ class Notation(NamedTuple):
         # Thousands would leave some smaller number without a mark.
         all_marked = all(number.ambiguous for number in column)
         return unsure.pop() if all_marked and len(unsure) == 1 and self.separator == ";" else None
+
+
+TYPED = Notation()

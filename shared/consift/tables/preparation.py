@@ -7,7 +7,7 @@ from consift.errors import InputError
 from consift.spec import Spec
 from consift.tables.curves import widen
 from consift.tables.features import encode_features
-from consift.tables.groups import check_can_split, filled_down, find_groups
+from consift.tables.groups import check_can_split, check_enough_rows, filled_down, find_groups
 from consift.tables.names import alphabetical, counted, quoted
 from consift.tables.reading import Source, load_table
 from consift.tables.roles import feature_columns, group_columns, names_in, resolve
@@ -38,7 +38,7 @@ def build_dataset(table: Table, spec: Spec) -> tuple[Dataset, Spec]:
     if names:
         spec = with_task(spec, table)
         table = rows_with_a_target(table, names, spec)
-        check_can_split(np.arange(len(table)), spec)
+        check_enough_rows(len(table), spec)
         targets = encode_targets(table, names, spec)
 
     roles = spec.model_copy(update={"targets": names})

@@ -31,18 +31,20 @@ def preview(table: Source, spec: Mapping[str, Any] | None = None) -> dict[str, A
     try:
         parsed = _partial_spec(spec or {})
     except InputError as fault:
-        error, parsed = fault, _partial_spec({})
-    try:
-        read = load_table(table, parsed.sheet, names_in(parsed.targets))
-    except SeveralSheetsError as fault:
-        error, read = error or fault, fault.tables[0]
+        sheet = spec.get("sheet") if isinstance(spec, Mapping) else None
+        error, parsed = (
+            fault,
+            _partial_spec({"sheet": sheet if type(sheet) in (str, int) else None}),
+        )
+    read, sheet_fault = _read(table, parsed.sheet, names_in(parsed.targets))
+    error = error or sheet_fault
     if error is None:
         try:
             resolved = resolve(parsed, read)
             dataset, resolved = build_dataset(read, resolved)
         except InputError as fault:
             error = fault
-    roles = _roles(resolved or parsed.model_copy(update=_NO_COLUMNS), dataset)
+    roles = _roles(resolved or _partial_spec({}), dataset)
     shown = range(min(len(read), _FIRST_ROWS))
     return {
         "sheets": list(read.sheets),
@@ -59,7 +61,18 @@ def preview(table: Source, spec: Mapping[str, Any] | None = None) -> dict[str, A
     }
 
 
-_NO_COLUMNS = {"targets": [], "ignore": [], "keep": [], "group": None, "curve": None}
+def _read(
+    source: Source, sheet: str | int | None, wanted: list[str]
+) -> tuple[Table, InputError | None]:
+    """If the sheet is wrong or undecided, return the first that fits, and the fault."""
+    try:
+        return load_table(source, sheet, wanted), None
+    except SeveralSheetsError as fault:
+        return fault.tables[0], fault
+    except InputError as fault:
+        if fault.field != "sheet" or sheet is None:
+            raise
+        return _read(source, None, wanted)[0], fault
 
 
 def _partial_spec(given: Mapping[str, Any]) -> Spec:

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 
 from consift.errors import InputError
 from consift.tables import frames, limits, workbooks
-from consift.tables.delimited import as_utf8, read_delimited
+from consift.tables.decoding import as_utf8
+from consift.tables.delimited import read_delimited
 from consift.tables.layout import table_from_grid
 from consift.tables.names import quoted
 from consift.tables.table import Field, Table
@@ -59,9 +60,10 @@ def _values(field: Field) -> Any:
         whole = all(value.is_integer() for value in numbers[:8].tolist())
         if whole and (np.floor(numbers) == numbers).all() and np.abs(numbers).max() < 2**53:
             return numbers.astype(np.int64)
-        return np.require(numbers, requirements="WO")
+        return np.require(numbers, requirements=["W"])
     if numbers is not None and field.kind == "boolean":
-        return pd.array(numbers, "boolean") if np.isnan(numbers).any() else numbers.astype(bool)
+        blank = np.isnan(numbers)
+        return pd.arrays.BooleanArray(numbers == 1, blank) if blank.any() else numbers == 1
     if field.declared == "text":
         return pd.Categorical.from_codes(field.labels.codes, pd.Index(field.labels.names))
     cells = pc.utf8_trim_whitespace(field.cells)

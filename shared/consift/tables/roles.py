@@ -1,6 +1,6 @@
 """Tie the columns that a spec mentions to a table's own names."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from consift.errors import InputError
@@ -95,7 +95,7 @@ def _by_name(given: Mapping[str | int, Value], finder: Finder, key: str) -> dict
 def _check_roles(spec: Spec) -> None:
     time = [spec.curve.time] if spec.curve else []
     reduced = list(spec.curve.reduce) if spec.curve else []
-    clashes = [
+    clashes: list[tuple[str, Sequence[str | int], Sequence[str | int], str]] = [
         ("keep", spec.keep, spec.targets, "a target and a feature to keep"),
         ("keep", spec.keep, spec.ignore, "ignored and kept"),
         ("keep", spec.keep, time, "the curves' time and a feature to keep"),

@@ -1,9 +1,9 @@
 """Tell which columns cannot be features, and why."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from consift.arrays import Floats
 from consift.spec import Spec
@@ -25,7 +25,7 @@ def why_not_a_feature(table: Table, name: str, spec: Spec) -> str | None:
     """Return the reason to drop a column that the spec does not keep."""
     field = table[name]
     declared = name in spec.categorical
-    if field.kind == "empty" and not (declared and field.labels.names):
+    if field.kind == "empty":
         return "It is empty."
     for target in names_in(spec.targets):
         if _repeats(field, table[target], spec.target_scale):
@@ -41,6 +41,8 @@ def why_not_a_feature(table: Table, name: str, spec: Spec) -> str | None:
         if np.isnan(numbers).any():
             return "It is constant, apart from blanks. If a blank means none, write 0."
         return "It is constant: the same in every row."
+    if _is_serial_date(name, numbers):
+        return "It holds dates as spreadsheet day numbers. To use them, list it under `keep`."
     if _is_row_number(name, numbers):
         return "It is a row number or id: a different whole number in every row."
     return None
@@ -60,10 +62,9 @@ def _repeats(field: Field, target: Field, scale: float) -> bool:
     """Only equal values count. A multiple of the target may well be its cause."""
     own, theirs = field.content.numbers, target.content.numbers
     if field.kind == "text" and target.kind == "text":
-        ours, others = field.labels, target.labels
-        return ours.names == others.names and _equal_where_known(
-            *(np.where(codes < 0, np.nan, codes) for codes in (ours.codes, others.codes))
-        )
+        codes = {name: float(code) for code, name in enumerate(target.labels.names)}
+        recoded = np.array([*(codes.get(name, -1) for name in field.labels.names), np.nan])
+        return _equal_where_known(recoded[field.labels.codes], target.comparable)
     if own is None or theirs is None or field.content.fault or target.content.fault:
         return False
     return _equal_where_known(own, theirs) or (
@@ -80,16 +81,28 @@ def _equal_where_known(own: Floats, theirs: Floats) -> bool:
     return bool(2 * known.sum() > np.isfinite(own).sum()) and len(np.unique(own[known])) > 1
 
 
+def _is_serial_date(name: str, numbers: Floats) -> bool:
+    named_so = any(word.lower() in ("date", "datum", "日期") for word in _WORD.findall(name))
+    return named_so and bool(np.nanmin(numbers) > 25_000 and np.nanmax(numbers) < 75_000)
+
+
 def _is_row_number(name: str, numbers: Floats) -> bool:
     """Values alone cannot tell a row number from doses 1, 2, 3, so the name must agree."""
     words = [word.lower() for word in _WORD.findall(name)]
-    named_so = _COUNTING_WORDS.issuperset(words) if words else name in ("#", "№")
-    if not (named_so or words[-1:] == ["id"]) or (np.floor(numbers) != numbers).any():
+    last = words[-1] if words else ""
+    if last in ("id", "rownames", UNNAMED):
+        return _are_distinct_integers(numbers)
+    if (last in ("no", "nr", "idx") or name in ("#", "№", "i", "n")) and counts_rows(numbers):
+        return True
+    if len(name) == 1 or not words or re.search(r"\d", name) or set(words) - _COUNTING_WORDS:
         return False
-    if len(np.unique(numbers)) < len(numbers):
-        return False
-    # A single letter may be a variable too, so it has to count the rows exactly.
-    return len(name) > 1 or counts_rows(numbers)
+    # "Assay" or "Index" may be a measurement too, which would come in no order and with gaps.
+    in_order = pd.Index(numbers).is_monotonic_increasing or np.ptp(numbers) == len(numbers) - 1
+    return bool(in_order) and _are_distinct_integers(numbers)
+
+
+def _are_distinct_integers(numbers: Floats) -> bool:
+    return bool((np.floor(numbers) == numbers).all()) and len(np.unique(numbers)) == len(numbers)
 
 
 def counts_rows(numbers: Floats) -> bool:
@@ -97,5 +110,5 @@ def counts_rows(numbers: Floats) -> bool:
 
 
 def is_replicate_name(name: str) -> bool:
-    words: Sequence[str] = _WORD.findall(name)
+    words = _WORD.findall(name)
     return any(re.fullmatch("rep|repl|replicates?|repeat|vessel", w.lower()) for w in words)

@@ -125,6 +125,8 @@ def main() -> None:
     except MemoryError:
         raise
     except BaseException as error:  # A panic of the parser is no Exception.
+        if "limit exceeded" in str(error):
+            raise
         answer = {"error": str(error)[:200]}
     sys.stdout.write(json.dumps(answer))
 

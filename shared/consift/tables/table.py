@@ -16,10 +16,11 @@ from consift.arrays import Floats, Ints, Mask
 from consift.errors import InputError
 from consift.tables import limits
 from consift.tables.cells import NOT_A_NUMBER, Content, Fault, Kind, distinct_cells, read_cells
-from consift.tables.names import Finder, alphabetical, loose, quoted, tidy
-from consift.tables.notation import BOOLEANS, Notation, written_number
+from consift.tables.names import Finder, alphabetical, loose, plain, quoted, tidy
+from consift.tables.notation import BOOLEANS, TYPED, Notation, written_number
 from consift.tables.sheet_text import cell_text
 
+_NUMERIC = ("number", "boolean", "empty")
 _WORDS = re.compile(r"[^\W\d_]+")
 
 
@@ -36,7 +37,7 @@ class Labels(NamedTuple):
 
     def indicators(self) -> Floats:
         """Return one 0/1 column per category, with NaN in the rows that are blank."""
-        block = (self.codes[:, None] == np.arange(len(self.names))).astype(float)
+        block: Floats = (self.codes[:, None] == np.arange(len(self.names))).astype(float)
         block[self.codes < 0] = np.nan
         return block
 
@@ -47,7 +48,7 @@ class Field:
 
     name: str
     cells: Floats | pa.ChunkedArray
-    notation: Notation = Notation()
+    notation: Notation = TYPED
     declared: Kind | None = None
     """The type that the source gave it."""
     origin: pd.Index | None = None
@@ -70,13 +71,20 @@ class Field:
     @cached_property
     def labels(self) -> Labels:
         numbers = self.content.numbers
-        if numbers is not None and self.kind in ("number", "boolean", "empty"):
+        if numbers is not None and self.kind in _NUMERIC:
             codes, values = pd.factorize(numbers + 0.0, use_na_sentinel=False)
             texts = [self._label(value) for value in values.tolist()]
             if not self._text_says_more(values):
                 return _sorted_labels(codes, texts)
         codes, texts = distinct_cells(self.cells)
         return _sorted_labels(codes, _one_spelling(texts, np.bincount(codes)))
+
+    @property
+    def as_typed(self) -> Labels:
+        """The cells as categories, with none of them read as a number or a blank."""
+        if isinstance(self.cells, np.ndarray):
+            return self.labels
+        return _sorted_labels(*distinct_cells(self.cells))
 
     def _label(self, value: float) -> str:
         return cell_text(bool(value) if self.kind == "boolean" and value == value else value)
@@ -94,7 +102,7 @@ class Field:
     def comparable(self) -> Floats:
         """Numbers that are equal where the cells are, and NaN where they are blank."""
         numbers = self.content.numbers
-        if numbers is not None and self.kind in ("number", "boolean", "empty"):
+        if numbers is not None and self.kind in _NUMERIC:
             return numbers
         return np.where(self.labels.codes < 0, np.nan, self.labels.codes)
 
@@ -128,14 +136,15 @@ def _one_spelling(texts: list[str], counts: Ints) -> list[str]:
     """Give "Male" and "male" their commonest spelling. Case has meaning in "Aa" or "AaBb"."""
     spellings: dict[str, dict[str, int]] = defaultdict(dict)
     for text, count in zip(texts, counts.tolist(), strict=True):
-        seen = spellings[text.casefold()]
+        seen = spellings[plain(text).casefold()]
         seen[text] = seen.get(text, 0) + count
-    usual = {}
+    usual: dict[str, str] = {}
     for key, seen in spellings.items():
         if len(seen) > 1:
             words = [word for text in seen for word in _WORDS.findall(text)]
             ordinary = all(word.islower() or word.isupper() or word.istitle() for word in words)
-            if ordinary and (key == "no" or any(len(word) > 2 for word in words)):
+            long = key == "no" or any(len(word) > 2 for word in words)
+            if (ordinary and long) or len(set(map(plain, seen))) == 1:
                 usual |= dict.fromkeys(seen, max(sorted(seen), key=seen.__getitem__))
     return [usual.get(text, text) for text in texts]
 

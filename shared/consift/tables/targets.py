@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats
+from consift.arrays import Floats, Mask
 from consift.errors import InputError
 from consift.metrics import METRICS
 from consift.spec import Spec
@@ -75,7 +75,7 @@ def rows_with_a_target(table: Table, names: Sequence[str], spec: Spec) -> Table:
     for name, rows in zip(names, blank, strict=True):
         if rows.all():
             raise InputError(f"The target {name!r} is empty. Choose another column.", "targets")
-    useless = blank.all(axis=0)
+    useless: Mask = np.logical_and.reduce(blank)
     if useless.any():
         noun = "curve" if spec.curve else "row"
         table = table.warn(f"Left out {counted(int(useless.sum()), noun)} with every target blank.")

@@ -10,7 +10,7 @@ from typing import Any
 
 from consift.errors import InputError, suggestion
 from consift.tables import limits, sheet_text
-from consift.tables.delimited import Grid, split_cells
+from consift.tables.delimited import Grid, read_sheet
 
 _ZIP = b"PK\x03\x04"
 SIGNATURES = (_ZIP, b"\xd0\xcf\x11\xe0")
@@ -30,10 +30,7 @@ def read_workbook(content: bytes, sheet: str | int | None) -> tuple[dict[str, Gr
     if sheet is not None and not answer["found"]:
         hint = suggestion(str(sheet), answer["names"])
         raise InputError(f"The workbook has no sheet {sheet!r}. {hint}", "sheet")
-    grids = {
-        name: split_cells(text.encode(), ",")._replace(separator=None)
-        for name, text in answer["texts"].items()
-    }
+    grids = {name: read_sheet(text) for name, text in answer["texts"].items()}
     return grids, answer["names"]
 
 
