@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -64,10 +63,7 @@ class Chained(Model):
 
 
 def sources_for(dataset: Dataset, link: str, lags: int, seed: int) -> Sources:
-    return _cached_sources(link, lags, len(dataset.targets), seed)
-
-
-_cached_sources = lru_cache(maxsize=256)(link_sources)
+    return link_sources(link, lags, len(dataset.targets), seed)
 
 
 def predict_chains(

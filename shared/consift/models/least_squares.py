@@ -5,6 +5,7 @@ scikit-learn takes the one with the smallest coefficients, and so do these updat
 formulas for the pseudoinverse). Columns that are nearly but not quite collinear are marked unsure.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from consift.arrays import Floats, Mask
 # Shares of the largest singular value.
 _NEGLIGIBLE = 1e-11
 _CUT = 1e-6  # `LinearRegression` ignores smaller ones
-_CLEAR = 1e-5
+_CLEAR = 1.01 * _CUT
 _WELL_CONDITIONED = 1e-3
 
 
@@ -49,6 +50,7 @@ class Factorisation:
         rank = np.count_nonzero(singular > _CLEAR * self._largest)
         self._sure = bool(np.all(singular[rank:] <= _NEGLIGIBLE * self._largest))
         self._left, self._singular, self._right = left[:, :rank], singular[:rank], right[:rank]
+        self._inflation = float(np.square(1 / self._singular).max(initial=0.0))
         mean = y.sum(axis=0) / len(y)
         explained = self._left.T @ (y - mean)
         self._residuals = y - mean - self._left @ explained
@@ -65,14 +67,18 @@ class Factorisation:
         fresh = x - self._left @ overlap
         recipe = overlap / self._singular[:, None]  # each column, fitted from those in use
         fresh_size, recipe_size = np.square(fresh).sum(axis=0), 1 + np.square(recipe).sum(axis=0)
-        share = np.sqrt(fresh_size / recipe_size / (self._largest**2 + len(x)))
-        independent = share > _CLEAR
+        largest = math.sqrt(self._largest**2 + len(x))
+        novelty = fresh_size / recipe_size
+        independent = self._stays_clear(novelty, largest)
+        dependent = (novelty <= (_NEGLIGIBLE * largest) ** 2) & (
+            self._inflation * (_CLEAR * largest) ** 2 < 1
+        )
         weights = np.where(
             independent[:, None],
             fresh.T @ self._residuals / np.where(independent, fresh_size, 1.0)[:, None],
             recipe.T @ self._coefficients / recipe_size[:, None],
         )
-        sure = (independent | (share <= _NEGLIGIBLE)) & self._sure
+        sure = (independent | dependent) & self._sure
         return Changes(weights, (new - self._new @ recipe).T, sure)
 
     def removing(self) -> Changes:
@@ -80,7 +86,7 @@ class Factorisation:
         leverage = self._right / self._singular[:, None]
         inflation = np.square(leverage).sum(axis=0)
         spare = 1 - np.square(self._right).sum(axis=0)  # above 0 if the others can stand in
-        replaceable = spare > np.maximum(inflation * (_CLEAR * self._largest) ** 2, 1e-7)
+        replaceable = (spare > 1e-7) & self._stays_clear(spare / inflation, self._largest)
         rows = np.where(
             replaceable,
             self._raw_new - self._new @ self._right,
@@ -89,3 +95,7 @@ class Factorisation:
         weights = self._right.T @ self._coefficients
         weights /= -np.where(replaceable, spare, inflation)[:, None]
         return Changes(weights, rows.T, (replaceable | (spare < 1e-13)) & self._sure)
+
+    def _stays_clear(self, square: Floats, largest: float) -> Mask:
+        """Whether no singular value falls to the cut, when one of about sqrt(square) joins them."""
+        return (self._inflation + 1 / square) * (_CLEAR * largest) ** 2 < 1

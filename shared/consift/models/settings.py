@@ -7,7 +7,7 @@ scikit-learn's default.
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from consift.errors import InputError, suggestion
 
@@ -15,7 +15,18 @@ Positive = Annotated[float, Field(gt=0, le=1e6)]
 Penalty = Annotated[float, Field(ge=0, le=1e6)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Count = Annotated[int, Field(ge=1, le=100_000)]
-Width = Annotated[int, Field(ge=1, le=1024)]
+
+_MOST_UNITS = 1024
+
+
+def _few_units(widths: list[int]) -> list[int]:
+    if sum(widths) > _MOST_UNITS:
+        raise ValueError(f"the layers may have {_MOST_UNITS} units in all")
+    return widths
+
+
+Width = Annotated[int, Field(ge=1, le=_MOST_UNITS)]
+Layers = Annotated[list[Width], Field(min_length=1, max_length=8), AfterValidator(_few_units)]
 
 
 class Settings(BaseModel):
@@ -32,9 +43,9 @@ class Settings(BaseModel):
         try:
             cls.model_validate(params)
         except ValidationError as invalid:
-            faults = invalid.errors()
-            key = str(faults[0]["loc"][0])
-            wanted = ", or ".join(f["msg"].lower() for f in faults[:2] if f["loc"][0] == key)
+            # Of a union's members, the one with the right type has the useful complaint.
+            fault = min(invalid.errors(), key=lambda fault: fault["type"].endswith("_type"))
+            key, wanted = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ").lower()
             raise InputError(
                 f"Setting {key!r} of {learner}: {wanted}, but got {repr(params[key])[:80]}.",
                 "params",
@@ -71,9 +82,7 @@ class SvrSettings(SvcSettings):
 
 
 class MlpSettings(Settings):
-    hidden_layer_sizes: Width | Annotated[list[Width], Field(min_length=1, max_length=4)] | None = (
-        None
-    )
+    hidden_layer_sizes: Width | Layers | None = None
     activation: Literal["identity", "logistic", "tanh", "relu"] | None = None
     solver: Literal["lbfgs", "sgd", "adam"] | None = None
     alpha: Penalty | None = None

@@ -90,7 +90,9 @@ def test_a_linked_forest_is_as_good_as_scikit_learn(fold):
 
 @given(st.integers(1, 4), st.integers(1, 12), st.integers(0, 2**32))
 def test_a_random_link_sees_only_earlier_targets(lags, n_targets, seed):
-    for target, sources in enumerate(link_sources("random", lags, n_targets, seed)):
+    drawn = link_sources("random", lags, n_targets, seed)
+    assert (drawn == link_sources("previous", lags, n_targets, seed)) == (n_targets <= lags + 1)
+    for target, sources in enumerate(drawn):
         assert len(set(sources)) == min(lags, target)
         assert all(0 <= source < target for source in sources)
 

@@ -163,6 +163,7 @@ def test_classes_that_are_rare_absent_or_blank(fold, curves, name):
         ("svr", {"kernel": "precomputed"}, "'linear'"),
         ("linear", {"n_jobs": 64}, "no setting 'n_jobs'"),
         ("mlp", {"hidden_layer_sizes": [10**9]}, "1024"),
+        ("mlp", {"hidden_layer_sizes": [1000, 1000]}, "1024 units in all"),
         ("mlp", {"max_iter": "many"}, "integer"),
         ("polynomial", {"degree": 50}, "5"),
     ],

@@ -74,6 +74,16 @@ def test_a_candidate_is_the_same_to_the_bit_in_any_batch(fold, seed, base):
     assert np.array_equal(case.batch([subsets[some[0]]]).values[0], together[some[0]])
 
 
+@given(st.integers(0, 999), st.floats(-8, -4), st.sampled_from([0b0111, 0b1111, 0b11111]))
+def test_a_step_equals_refitting_when_columns_are_nearly_collinear(fold, seed, power, base):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(30, 1)) + 10**power * rng.normal(size=(30, 6)) * [0, 1, 3, 10, 3, 1]
+    case = fold(x, rng.normal(size=30), held=HELD, base=base)
+    subsets = neighbours(base, 6)
+    for subset, found in zip(subsets, case.batch(subsets).values, strict=True):
+        np.testing.assert_allclose(found, refitted(case.dataset, subset), atol=1e-6)
+
+
 @pytest.mark.parametrize("base", [0, 0b111, 0b1_0010_0001, 1 << 14 | 1])
 def test_exact_collinearity_needs_no_refit(fold, monkeypatch, base):
     rng = np.random.default_rng(1)

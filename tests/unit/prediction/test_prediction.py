@@ -83,6 +83,17 @@ def test_a_forest_s_intervals_follow_the_level():
         assert share == pytest.approx(level, abs=0.05)
 
 
+@pytest.mark.parametrize("link", ["none", "previous"])
+@pytest.mark.parametrize("model", ["bagging", "extra_trees", "svr"])
+def test_a_prediction_does_not_depend_on_the_other_new_rows(model, link):
+    table, new = formulations(20), formulations(30, seed=1)
+    new.loc[0, "HPMC (%)"] = table.loc[3, "filler"] = table.loc[4, TARGETS[0]] = np.nan
+    result = compare(table, [{"name": model, "trees": 10}], links=link, resampling={"folds": 2})
+    together = result.predict(new)[TARGETS]
+    for row in (0, 1):
+        np.testing.assert_allclose(result.predict(new.loc[[row]])[TARGETS], together.loc[[row]])
+
+
 def test_the_width_is_the_conformal_quantile():
     result = compare(formulations(29))
     errors = np.abs(result.held_out.predicted - result.dataset.y[result.held_out.rows])
