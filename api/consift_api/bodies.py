@@ -29,8 +29,7 @@ def uploaded_table() -> Table:
             "does.",
             "table",
         )
-    name = (file.filename or "").replace("\\", "/").rpartition("/")[2]
-    return Table(name[:_LONGEST_NAME] or "table", file.read())
+    return Table((file.filename or "table")[:_LONGEST_NAME], file.read())
 
 
 def form_json(field: str) -> Any:

@@ -3,9 +3,11 @@
 import threading
 from dataclasses import dataclass, field
 
-from flask import current_app
+from flask import Flask, current_app
 
+from consift.errors import InputError
 from consift.store import Store
+from consift.wire.addresses import is_loopback
 
 _HEAVY_REQUESTS = 2
 
@@ -18,6 +20,13 @@ class Settings:
     max_upload_mb: float
     max_fits: float
     max_queued_jobs: int
+
+    def __post_init__(self) -> None:
+        if not self.token and not is_loopback(self.host):
+            raise InputError(
+                f"Serving on {self.host!r} opens Consift to the network, so it needs a token. "
+                "Set CONSIFT_TOKEN to a long random text, such as that of `openssl rand -hex 24`."
+            )
 
     @property
     def max_upload_bytes(self) -> int:
@@ -34,6 +43,6 @@ class Service:
     """Held while a table is in memory, so that many uploads at once take turns."""
 
 
-def service() -> Service:
-    current: Service = current_app.extensions["consift"]
+def service(app: Flask = current_app) -> Service:
+    current: Service = app.extensions["consift"]
     return current

@@ -7,21 +7,12 @@ from urllib.parse import urlsplit
 
 from flask import Flask, Response, request
 
-from consift.errors import InputError
 from consift.wire.addresses import as_address, is_loopback
-from consift_api.context import Settings, service
+from consift_api.context import service
 from consift_api.problems import problem
 
 # These hold no user data. The pages among them ask for the token and send it themselves.
 _OPEN_BLUEPRINTS = {"dashboard", "docs", "health", "openapi"}
-
-
-def check_exposure(settings: Settings) -> None:
-    if not settings.token and not is_loopback(settings.host):
-        raise InputError(
-            f"Serving on {settings.host!r} opens Consift to the network, so it needs a token. "
-            "Set CONSIFT_TOKEN to a long random text, such as that of `openssl rand -hex 24`."
-        )
 
 
 def guard(app: Flask) -> None:

@@ -26,6 +26,7 @@ class ResultQuery(BaseModel):
     format: Literal["json", "xlsx", "csv", "zip"] = Field(
         "json", description="`zip` is the saved form, which `Result.from_bytes` reads"
     )
+    table: str | None = Field(None, max_length=100, description="One table of a spreadsheet")
 
 
 class PredictionQuery(BaseModel):
@@ -45,6 +46,11 @@ class PredictionOptions(BaseModel):
 
 class PredictionRequest(PredictionOptions):
     rows: list[dict[str, str | bool | int | float | None]] = Field(min_length=1)
+
+
+class PredictionInputs(BaseModel):
+    columns: list[str]
+    targets: list[str]
 
 
 class Predictions(BaseModel):

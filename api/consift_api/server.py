@@ -4,15 +4,13 @@ import logging
 import socket
 from typing import Any
 
+from flask import Flask
 from waitress.channel import HTTPChannel
 from waitress.server import create_server
 from waitress.task import ErrorTask
 
 from consift.errors import ConsiftError
-from consift.store import Store
-from consift_api.app import create_app
-from consift_api.context import Settings
-from consift_api.guards import check_exposure
+from consift_api.context import Settings, service
 from consift_api.problems import MEDIA_TYPE, problem, too_large
 
 _THREADS = 16
@@ -22,13 +20,13 @@ _CONNECTIONS = 500
 class Server:
     """Listens as soon as it is made. Port 0 takes any free one."""
 
-    def __init__(self, store: Store, settings: Settings, port: int) -> None:
-        check_exposure(settings)
+    def __init__(self, app: Flask, port: int) -> None:
+        settings = service(app).settings
         listener = _listen(settings.host, port)
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         self._server = create_server(
-            create_app(store, settings),
+            app,
             sockets=[listener],
             threads=_THREADS,
             connection_limit=_CONNECTIONS,

@@ -97,7 +97,8 @@ class Process:
         return found
 
     def cpu_seconds(self):
-        return sum(sum(process.cpu_times()[:4]) for process in self.family())
+        family = self.family() if self.popen.poll() is None else []
+        return sum(sum(process.cpu_times()[:4]) for process in family)
 
     def signal_all(self, number):
         if self._group_is_ours:
@@ -188,7 +189,10 @@ class Stack:
         return self
 
     def __exit__(self, *_):
-        for process in self.processes:
+        self.kill_all()
+
+    def kill_all(self):
+        for process in reversed(self.processes):
             process.kill()
 
     def start(self, command, name, env=None, kind=Process):

@@ -6,6 +6,7 @@ from apiflask import APIBlueprint, EmptySchema
 from flask import Response, jsonify, url_for
 
 from consift.errors import InputError
+from consift.tables.preview import preview
 from consift_api.bodies import as_object, body_json, uploaded_table
 from consift_api.context import service
 from consift_api.openapi import FILE, gives, takes
@@ -55,8 +56,6 @@ def preview_dataset(id: str) -> Response:
 
     The body is as much of a spec as is known so far, or `{}`.
     """
-    from consift.tables.preview import preview
-
     spec = as_object(body_json("spec") or {}, "spec")
     with service().heavy_work:
         return jsonify(preview(service().store.uploads.content(id), spec))

@@ -24,6 +24,9 @@ from consift_api.schemas import Job, JobPage, JobQuery, JobsQuery
 
 blueprint = APIBlueprint("jobs", __name__, url_prefix="/v1/jobs")
 
+# Towards the limit on work, a fit on a longer table counts as several.
+_ROWS_PER_FIT = 5000
+
 
 class SubmitHeaders(BaseModel):
     idempotency_key: str | None = Field(
@@ -114,12 +117,12 @@ def _queue(table: Table, given: dict[str, Any], idempotency_key: str | None) -> 
     if earlier := jobs.check_submission(submission, settings.max_queued_jobs):
         return earlier
     dataset, spec = prepare(table.content, spec)
-    fits = Study(dataset, spec).plan.expected_fits()
+    fits = Study(dataset, spec).plan.expected_fits() * max(1, len(dataset.y) / _ROWS_PER_FIT)
     if fits > settings.max_fits:
         raise InputError(
-            f"This job would fit about {fits:,.0f} models, and this server's limit is "
+            f"This job is about {fits:,.0f} model fits, and this server's limit is "
             f"{settings.max_fits:,.0f} (--max-fits). Ask for fewer methods, repeats, trees, "
-            "generations or features.",
+            "generations, features or rows.",
             "spec",
         )
     return jobs.add(table.name, dataset, spec, submission, settings.max_queued_jobs)

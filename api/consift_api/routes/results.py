@@ -2,16 +2,19 @@
 
 from typing import Any, TypeVar
 
+import pandas as pd
 from apiflask import APIBlueprint
 from flask import Response, jsonify, request
 from pydantic import ValidationError
 
-from consift.errors import InputError
+from consift.errors import InputError, suggestion
+from consift.export import csv_bytes, result_tables, xlsx_bytes
 from consift.result import Result
 from consift_api.bodies import body_json, is_form, uploaded_table
 from consift_api.context import service
 from consift_api.openapi import FILE, gives, takes
 from consift_api.schemas import (
+    PredictionInputs,
     PredictionOptions,
     PredictionQuery,
     PredictionRequest,
@@ -50,8 +53,31 @@ def get_result(id: str, query_data: ResultQuery) -> Response:
     if form == "json":
         return Response(jobs.document(id), mimetype=_MEDIA_TYPES[form])
     with service().heavy_work:
-        content = jobs.archive(id)
-    return _download(content, f"consift-{id}", form)
+        if form == "zip":
+            return _download(jobs.archive(id), f"consift-{id}", form)
+        tables = result_tables(load_result(id))
+        return _spreadsheet(tables, query_data.table, f"consift-{id}", form)
+
+
+@blueprint.get("/report")
+@blueprint.doc(responses=gives("The report", "text/html"))
+def get_report(id: str) -> Response:
+    """Get the result as one self-contained page."""
+    from consift.report import html_report
+
+    with service().heavy_work:
+        return Response(html_report(load_result(id)), mimetype="text/html")
+
+
+@blueprint.get("/predict")
+@blueprint.output(PredictionInputs)
+def get_prediction_inputs(id: str) -> dict[str, Any]:
+    """See which columns a prediction needs."""
+    from consift.prediction import needed_columns
+
+    with service().heavy_work:
+        result = load_result(id)
+        return {"columns": needed_columns(result), "targets": result.dataset.targets}
 
 
 @blueprint.post("/predict")
@@ -69,17 +95,21 @@ def predict_rows(id: str, query_data: PredictionQuery) -> Response:
     from consift.prediction import as_records, predict
 
     with service().heavy_work:
-        result = _result(id)
-        table, options = _rows_and_options()
+        result = load_result(id)
+        table, options = rows_and_options()
         frame = predict(result, table, **options.model_dump(exclude={"rows"}))
-        return jsonify(predictions=as_records(frame))
+        if query_data.format == "json":
+            return jsonify(predictions=as_records(frame))
+        tables = {"predictions": frame.rename_axis("row")}
+        return _spreadsheet(tables, None, f"consift-{id}", query_data.format)
 
 
-def _result(job_id: str) -> Result:
+def load_result(job_id: str) -> Result:
+    """It holds the whole table, so call this while holding `heavy_work`."""
     return Result.from_bytes(service().store.jobs.archive(job_id))
 
 
-def _rows_and_options() -> tuple[Any, PredictionOptions]:
+def rows_and_options() -> tuple[Any, PredictionOptions]:
     if is_form():
         fields: dict[str, Any] = {name: text for name, text in request.form.items() if text}
         if "times" in fields:
@@ -101,6 +131,19 @@ def _checked(model: type[Options], given: dict[str, Any]) -> Options:
             '"reference": [35, 60, 85]}.',
             name,
         ) from None
+
+
+def _spreadsheet(
+    tables: dict[str, pd.DataFrame], wanted: str | None, name: str, form: str
+) -> Response:
+    """A workbook holds every table, and a CSV file the first, unless one is `wanted`."""
+    if wanted is not None and wanted not in tables:
+        raise InputError(f"There is no table {wanted!r}. {suggestion(wanted, tables)}", "table")
+    if form == "xlsx" and wanted is None:
+        return _download(xlsx_bytes(tables), name, form)
+    title = wanted or next(iter(tables))
+    content = csv_bytes(tables[title]) if form == "csv" else xlsx_bytes({title: tables[title]})
+    return _download(content, f"{name}-{title}", form)
 
 
 def _download(content: bytes, name: str, form: str) -> Response:

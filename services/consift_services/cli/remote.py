@@ -82,18 +82,18 @@ def cancel(client: "Client", job_id: str, as_json: bool) -> None:
 
 
 def _show_result(job: "RemoteJob", out: Path | None, as_json: bool) -> None:
-    result = job.result(progress=True)
-    if out:
-        result.save(out)
-    click.echo(json.dumps(result.document) if as_json else str(result))
+    from consift_services.cli.output import print_result
+
+    print_result(job.result(progress=True), as_json, out)
 
 
 def _line(job: dict[str, Any]) -> str:
+    from consift.summary import printable
+
     progress = job["progress"]
     parts = [job["id"], f"{job['status']:9}", f"{progress['fraction']:4.0%}", job["name"]]
     parts.append(f"{progress['candidates']:,} candidates")
     if progress["eta_seconds"]:
         parts.append(f"about {progress['eta_seconds']:.0f} s left")
     parts.append(job["error"] or job.get("waiting") or "")
-    # Names come from other users, and must not steer the terminal.
-    return "".join(c if c.isprintable() else " " for c in "  ".join(parts)).rstrip()
+    return printable("  ".join(parts)).rstrip()

@@ -5,10 +5,11 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -21,8 +22,17 @@ from consift_services.cli.settings import (
 )
 
 if TYPE_CHECKING:
+    from flask import Flask
+
     from consift_api.server import Server
-    from consift_services.coordinator.loop import Coordinator
+
+Options = dict[str, Any]
+
+
+class Serving(NamedTuple):
+    url: str
+    wait: Callable[[], None]
+    """Blocks until Ctrl-C or SIGTERM."""
 
 
 @click.command()
@@ -31,28 +41,21 @@ if TYPE_CHECKING:
 @api_options
 @scoring_options
 @coordinator_options
-def serve(data_dir: Path, **options: Any) -> None:
+def serve(**options: Any) -> None:
     """Run the API, the dashboard and the coordinator."""
-    _set_up_process()
-    with _coordinator(data_dir, options) as coordinator:
-        server = _server(data_dir, options)
-        stop = _stop_on_signals()
-        coordinator.turn()
-        threading.Thread(target=server.run, name="api", daemon=True).start()
-        _announce(server)
-        coordinator.run(stop)
+    with _serving(options) as running:
+        _announce(running.url)
+        running.wait()
 
 
 @click.command()
 @data_dir_option
 @api_options
-def api(data_dir: Path, **options: Any) -> None:
+def api(**options: Any) -> None:
     """Run only the API and the dashboard."""
     _set_up_process()
-    server = _server(data_dir, options)
-    # waitress stops cleanly on KeyboardInterrupt.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    _announce(server)
+    server = _server(_app(options), options)
+    _announce(server.url)
     server.run()
 
 
@@ -61,11 +64,11 @@ def api(data_dir: Path, **options: Any) -> None:
 @broker_option(required=False)
 @scoring_options
 @coordinator_options
-def coordinator(data_dir: Path, **options: Any) -> None:
+def coordinator(**options: Any) -> None:
     """Run only the coordinator, beside an API on the same store."""
     _set_up_process()
-    with _coordinator(data_dir, options) as running:
-        running.run(_stop_on_signals())
+    with _coordinating(options) as wait:
+        wait()
 
 
 @click.command()
@@ -82,60 +85,81 @@ def worker(broker: str, concurrency: int | None, health_file: Path | None) -> No
     sys.exit(run_worker(checked, concurrency or _cores(), health_file))
 
 
-def _server(data_dir: Path, options: dict[str, Any]) -> "Server":
-    from consift.store import Store
-    from consift_api.context import Settings
-    from consift_api.server import Server
-
-    settings = Settings(**{name: options[name] for name in Settings.__dataclass_fields__})
-    return Server(Store(data_dir), settings, options["port"])
+@contextmanager
+def serving(*arguments: str) -> Iterator[Serving]:
+    """Run `consift serve` with these arguments in background threads, and log only its troubles."""
+    with _serving(serve.make_context("serve", list(arguments)).params, logging.WARNING) as running:
+        yield running
 
 
 @contextmanager
-def _coordinator(data_dir: Path, options: dict[str, Any]) -> Iterator["Coordinator"]:
+def _serving(options: Options, log_level: int = logging.INFO) -> Iterator[Serving]:
+    _set_up_process(log_level)
+    app = _app(options)
+    with _coordinating(options) as wait:
+        server = _server(app, options)
+        threading.Thread(target=server.run, name="api", daemon=True).start()
+        yield Serving(server.url, wait)
+
+
+def _app(options: Options) -> "Flask":
+    from consift.store import Store
+    from consift_api.app import create_app
+    from consift_api.context import Settings
+
+    settings = Settings(**{name: options[name] for name in Settings.__dataclass_fields__})
+    return create_app(Store(options["data_dir"]), settings)
+
+
+def _server(app: "Flask", options: Options) -> "Server":
+    from consift_api.server import Server
+
+    return Server(app, options["port"])
+
+
+@contextmanager
+def _coordinating(options: Options) -> Iterator[Callable[[], None]]:
+    """The loop has its own thread, so that a signal never interrupts it in the middle of a turn."""
     from consift.store import Store
     from consift.wire.broker import Broker
     from consift_services.coordinator.loop import Coordinator, Settings, sole_coordinator
-    from consift_services.executors.base import Executor
+    from consift_services.executors import start_executor
 
-    def executor() -> Executor:
-        if broker:
-            from consift_services.executors.celery_queue import CeleryExecutor
-
-            return CeleryExecutor(broker)
-        from consift_services.executors.local_pool import LocalExecutor
-
-        return LocalExecutor(options["concurrency"] or _cores())
+    def wait() -> None:
+        with suppress(KeyboardInterrupt):
+            loop.result()
 
     broker = Broker(options["broker"]) if options["broker"] else None
     settings = Settings(*(options[name] for name in Settings._fields))
-    store = Store(data_dir, durable=False)
-    with sole_coordinator(data_dir), closing(executor()) as started:
-        yield Coordinator(store, started, settings)
+    store, stop = Store(options["data_dir"], durable=False), threading.Event()
+    with (
+        sole_coordinator(options["data_dir"]),
+        closing(start_executor(broker, options["concurrency"] or _cores())) as executor,
+        ThreadPoolExecutor(1, "coordinator") as thread,
+    ):
+        loop = thread.submit(Coordinator(store, executor, settings).run, stop)
+        try:
+            yield wait
+        finally:
+            stop.set()
 
 
-def _set_up_process() -> None:
+def _set_up_process(log_level: int = logging.INFO) -> None:
     """Call this before numpy is imported: each slot is one core, so BLAS gets one thread."""
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     for package in ("consift_api", "consift_services", "consift_worker"):
-        logging.getLogger(package).setLevel(logging.INFO)
+        logging.getLogger(package).setLevel(log_level)
 
 
-def _stop_on_signals() -> threading.Event:
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    return stop
-
-
-def _announce(server: "Server") -> None:
-    click.echo(f"Consift is serving at {server.url}")
+def _announce(url: str) -> None:
+    click.echo(f"Consift is serving at {url}")
 
 
 def _cores() -> int:
     """Counts only the cores that a container's limit or the process's affinity allows."""
-    from joblib import cpu_count
+    from loky import cpu_count
 
     return int(cpu_count())

@@ -17,7 +17,13 @@ from consift.wire.messages import (
     encode,
     worker_version,
 )
-from consift_services.coordinator.roster import PLACES_PER_SLOT, Flight, Share, Worker
+from consift_services.coordinator.roster import (
+    PLACES_PER_SLOT,
+    Flight,
+    Share,
+    Worker,
+    youngest_first,
+)
 from consift_services.coordinator.running_job import Batch, Room, RunningJob
 from consift_services.coordinator.setbacks import use_attempt
 from consift_services.executors.base import Executor, Sending
@@ -117,9 +123,10 @@ class Dispatcher:
     def _launch(self, share: Share, batch: Batch, worker: Worker) -> Sending:
         dataset = share.job.study.dataset
         share.job.sent()
-        share.served_at = next(self._numbers)
-        parcel = Parcel(f"{self._life}-{share.served_at}", dataset.digest, encode(batch.tasks))
-        flight = self._flights[parcel.ticket] = Flight(parcel, batch, share, worker, self._now)
+        number = share.served_at = next(self._numbers)
+        parcel = Parcel(f"{self._life}-{number}", dataset.digest, encode(batch.tasks))
+        flight = Flight(number, parcel, batch, share, worker, self._now)
+        self._flights[parcel.ticket] = flight
         flight.enter()
         if batch.seconds > SLOW_SECONDS:
             flight.mark_slow()
@@ -128,18 +135,17 @@ class Dispatcher:
     def _make_room(self, workers: list[Worker]) -> Worker | None:
         """When slow parcels fill every slot, stop the youngest of the job that has most."""
         richest = max(self._shares.values(), key=lambda share: len(share.slow))
-        usable = [flight for flight in richest.slow if flight.worker.slots]
+        usable = [flight for flight in youngest_first(richest.slow) if flight.worker.slots]
         if len(usable) < 2 or not all(worker.blocked for worker in workers):
             return None
-        worker = max(usable, key=lambda flight: flight.sent_at).worker
-        youngest = max(worker.slow & richest.slow, key=lambda flight: flight.sent_at)
+        youngest, worker = usable[0], usable[0].worker
         self._move({youngest} | (worker.flights - worker.slow))
         return worker
 
     def _hear(self, beat: Heartbeat) -> None:
         worker = self.workers.get(beat.worker) or self._meet(beat)
         worker.slots, worker.heard_at = beat.slots, self._now
-        for flight in list(worker.flights):
+        for flight in youngest_first(worker.flights):
             self._check(flight, beat)
         if worker.blocked:
             self._move([f for f in worker.flights if f.started_at is None and self._misplaced(f)])
@@ -183,7 +189,7 @@ class Dispatcher:
 
     def _lose(self, worker: Worker) -> None:
         blameless = not worker.slots or self._outage_at >= worker.heard_at
-        for flight in list(worker.flights):
+        for flight in youngest_first(worker.flights):
             suspect = flight.started_at is not None and not blameless
             self._send_again(flight, "worker_lost", "its worker vanished" if suspect else None)
         self._forget(worker)
@@ -209,7 +215,7 @@ class Dispatcher:
             flight.share.job.send_again(flight.batch)
 
     def _recall(self, flights: Iterable[Flight]) -> list[Flight]:
-        recalled = list(flights)
+        recalled = youngest_first(flights)
         tickets = defaultdict(list)
         for flight in recalled:
             self._land(flight)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Collection
 
 from consift.store.activity import ClusterState, WorkerState
-from consift_services.coordinator.roster import Worker
+from consift_services.coordinator.roster import Worker, youngest_first
 from consift_services.coordinator.running_job import RunningJob
 from consift_services.executors.base import Executor
 
@@ -57,5 +57,5 @@ def _state(worker: Worker) -> WorkerState:
 
 
 def _waiting_candidates(worker: Worker) -> int:
-    in_order = sorted(worker.flights, key=lambda flight: flight.sent_at)
-    return sum(flight.batch.candidates for flight in in_order[worker.slots :])
+    waiting = youngest_first(worker.flights)[: -worker.slots]
+    return sum(flight.batch.candidates for flight in waiting)

@@ -1,6 +1,7 @@
 """The workers that the coordinator knows, and the parcels that each one holds."""
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from consift.wire.messages import Parcel
@@ -67,6 +68,8 @@ class Share:
 class Flight:
     """A parcel that was sent and not yet answered."""
 
+    number: int
+    """Counts up in the order of sending."""
     parcel: Parcel
     batch: Batch
     share: Share
@@ -88,3 +91,8 @@ class Flight:
         for holder in (self.worker, self.share):
             holder.flights.discard(self)
             holder.slow.discard(self)
+
+
+def youngest_first(flights: Iterable[Flight]) -> list[Flight]:
+    """Each one that is sent again goes to the front, so this order keeps the oldest there."""
+    return sorted(flights, key=lambda flight: -flight.number)

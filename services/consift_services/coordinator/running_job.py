@@ -140,7 +140,7 @@ class RunningJob:
             task = self.study.take(max(1, room.idle_slots - len(self._taken)), room.seconds)
             if task is None:
                 return
-            seconds = _expected_seconds(self.study, task)
+            seconds = self.study.expected_seconds(task)
             self._taken.append((task, seconds))
             self._taken_seconds += seconds or 0.0
 
@@ -177,14 +177,6 @@ class RunningJob:
             yield
         except Exception as error:
             self.error = self.error or describe_failure(self.id, error)
-
-
-def _expected_seconds(study: Study, task: Task) -> float | None:
-    from consift.study.scheduler import _kind, _trees_to_grow
-
-    per_tree = study._ledger(task.setup).seconds_per_tree
-    per_tree = per_tree or study._seconds_per_tree.get(_kind(task.setup))
-    return per_tree and per_tree * _trees_to_grow(task.candidates)
 
 
 def describe_failure(job_id: str, error: Exception) -> str:

@@ -1,0 +1,255 @@
+"""What the service costs, how it scales, and how it shares its workers. Needs redis-server.
+
+python -m benchmarks.cluster [--data DIR] [PART ...]
+"""
+
+import argparse
+import http.client
+import random
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import psutil
+
+import consift
+from consift.presets import PRESETS
+from consift.simulation import dissolution_table
+from tests.integration.jobs import QUICK, candidates, planted_table, with_model
+from tests.integration.stack import Server, Stack, comparable, wait_until
+
+SLEEP_SECONDS = 0.01
+POLLING_SECONDS = 5
+
+
+class Row(NamedTuple):
+    measure: str
+    ours: str
+    peer: str
+    ratio: str
+    target: str
+
+
+class Job(NamedTuple):
+    table: Path
+    spec: dict[str, Any]
+
+
+def celery_cluster(stack: Stack, workers: int, slots: int, *options: Any) -> Server:
+    redis = stack.redis()
+    for _ in range(workers):
+        stack.worker(redis, slots)
+    server = stack.server("--broker", redis.url, *options)
+    server.wait_for_slots(workers * slots)
+    return server
+
+
+def overhead(stack: Stack, job: Job) -> Iterator[Row]:
+    """CPU is that of every process: client, API, coordinator, Redis and workers."""
+
+    def cost(run: Callable[..., consift.Result], processes: list[Any]) -> tuple[Any, float, float]:
+        def cpu() -> float:
+            return time.process_time() + sum(process.cpu_seconds() for process in processes)
+
+        run(**job.spec | {"resampling": {"repeats": 1}, "outer_folds": 0, "seed": 1})
+        cpu_before, started = cpu(), time.perf_counter()
+        result = run(**job.spec)
+        return comparable(result), cpu() - cpu_before, time.perf_counter() - started
+
+    expected, own_cpu, own_wall = cost(lambda **spec: consift.select(job.table, 1, **spec), [])
+    for name, start in {
+        "two Celery workers": lambda: celery_cluster(stack, 2, 1),
+        "a local pool of two": lambda: stack.server("--concurrency", 2),
+    }.items():
+        client = start().client
+        found, cpu, wall = cost(
+            lambda client=client, **spec: client.submit(job.table, **spec).result(), stack.processes
+        )
+        assert found == expected
+        stack.kill_all()
+        peer = f"{own_cpu:.1f} s in process"
+        yield Row(
+            f"CPU with {name}", f"{cpu:.1f} s", peer, f"{cpu / own_cpu - 1:+.1%}", "under +10%"
+        )
+        peer = f"{own_wall:.1f} s on one core"
+        yield Row(f"Time with {name}", f"{wall:.1f} s", peer, f"{own_wall / wall:.2f}x", "1.8x")
+
+
+def sleeping_paper(job: Job, seconds: float) -> dict[str, Any]:
+    """The `paper` preset, with a sleep in place of each of its two forests."""
+    methods = [
+        method
+        | {
+            "model": method["model"]
+            | {"name": "sleeping", "params": {"seconds": seconds, "for": method["model"]["name"]}}
+        }
+        for method in PRESETS["paper"]["methods"]
+    ]
+    return job.spec | {"preset": "paper", "methods": methods, "final_model": methods[1]["model"]}
+
+
+def busy_slots(stack: Stack, job: Job) -> Iterator[Row]:
+    """Only the sleeps count as busy, from the job's start to its end."""
+    server = celery_cluster(stack, 4, 16)
+    cost = server.client.submit(job.table, **sleeping_paper(job, SLEEP_SECONDS)).result().cost
+    asleep, available = cost["candidates"] * SLEEP_SECONDS, 64 * cost["wall_seconds"]
+    measure = f"64 slots on a `paper` job of {cost['candidates']:,} sleeps of 10 ms"
+    peer = f"{available:,.0f} s available"
+    yield Row(measure, f"{asleep:,.0f} s busy", peer, f"{asleep / available:.1%}", "90%")
+
+
+def ceiling(stack: Stack, job: Job) -> Iterator[Row]:
+    """The workers take most of this machine, so the coordinator is judged by its CPU time."""
+    redis = stack.redis()
+    stack.worker(redis, 16)
+    coordinator = stack.coordinator("--broker", redis.url, "--task-seconds", 0)
+    api = stack.server(role="api")
+    api.wait_for_slots(16)
+    running = api.client.submit(job.table, **sleeping_paper(job, 0))
+
+    def sample(least_tasks: int) -> np.ndarray:
+        while (tasks := api.cluster()["totals"]["tasks"]) < least_tasks:
+            time.sleep(0.25)
+        return np.array([tasks, coordinator.cpu_seconds(), time.perf_counter()])
+
+    tasks, cpu, wall = -sample(500) + sample(5000)
+    running.cancel()
+    ours = f"{tasks / cpu:,.0f} ({tasks / wall:,.0f} per second seen here)"
+    yield Row(
+        "Tasks per second of the coordinator's CPU", ours, "", f"{tasks / cpu / 1000:.1f}x", "1,000"
+    )
+
+
+def bounds(stack: Stack, _: Job) -> Iterator[Row]:
+    server = celery_cluster(stack, 1, 2)
+    redis = stack.processes[0].client
+
+    def first_message(rows: int) -> int:
+        with redis.monitor() as monitor:
+            running = server.client.submit(planted_table(rows), **QUICK)
+            commands = (command["command"] for command in monitor.listen())
+            size = len(next(command for command in commands if command.startswith("LPUSH")))
+        running.delete()
+        return size
+
+    small, large = first_message(60), first_message(20_000)
+    sizes = f"{large:,} B", f"{small:,} B with 60 rows"
+    yield Row("A message, with 20,000 rows", *sizes, f"{large / small:.2f}x", "1x")
+
+    def usage_after(seeds: range) -> dict[str, int]:
+        spec = QUICK | {"resampling": {"repeats": 1}, "outer_folds": 0}
+        tables = (planted_table(30, 4, seed).to_csv(index=False).encode() for seed in seeds)
+        for each in [server.client.submit(table, **spec) for table in tables]:
+            assert each.wait()["status"] == "succeeded"
+            each.delete()
+        return {
+            "Memory of API and coordinator": psutil.Process(server.popen.pid).memory_info().rss,
+            "Memory of Redis": redis.info("memory")["used_memory"],
+            "The store, with the jobs deleted": (stack.data_dir / "consift.db").stat().st_size,
+        }
+
+    early, late = usage_after(range(100)), usage_after(range(100, 500))
+    for name, size in late.items():
+        sizes = f"{size / 1e6:.2f} MB", f"{early[name] / 1e6:.2f} MB after 100"
+        yield Row(f"{name}, after 500 jobs", *sizes, f"{size / early[name]:.2f}x", "bounded")
+
+
+def sharing(stack: Stack, job: Job) -> Iterator[Row]:
+    server = celery_cluster(stack, 1, 2)
+    table = planted_table()
+    server.client.submit(table, **QUICK).result()
+    for name, (huge_table, spec) in {
+        "a `paper` job": (job.table, job.spec | {"preset": "paper"}),
+        "candidates of 10 minutes": (table, with_model("sleeping", seconds=600)),
+    }.items():
+        huge = server.client.submit(huge_table, **spec)
+        time.sleep(2)
+        started = time.perf_counter()
+        small = server.client.submit(table, **QUICK)
+        wait_until(lambda small=small: candidates(small))
+        yield within_2_s(f"A small job's first scores, behind {name}", started)
+        small.result()
+        time.sleep(2)
+        started = time.perf_counter()
+        huge.cancel()
+        wait_until(lambda: holds_nothing(stack.processes[0].client))
+        yield within_2_s(f"The worker is free after cancelling {name}", started)
+
+
+def holds_nothing(redis: Any) -> bool:
+    """Judge by the worker's own next heartbeat, which adds up to half a second."""
+    with redis.monitor() as monitor:
+        commands = (command["command"] for command in monitor.listen())
+        return '"held":{}' in next(command for command in commands if '"heartbeat"' in command)
+
+
+def within_2_s(measure: str, started: float) -> Row:
+    return Row(measure, f"{time.perf_counter() - started:.2f} s", "", "", "2 s")
+
+
+def polling(stack: Stack, job: Job) -> Iterator[Row]:
+    """The embedded server, whose API shares the machine with all the scoring."""
+    server = stack.server()
+    finished = server.client.submit(planted_table(), **QUICK)
+    finished.result()
+    pauses = {"4 times a second": 0.25, "without a pause": 0.0}
+    idle = {name: p99(server, finished.id, pause) for name, pause in pauses.items()}
+    for name, pause in pauses.items():
+        running = server.client.submit(job.table, **job.spec | {"preset": "paper"})
+        wait_until(lambda running=running: running.status()["partial"])
+        busy = p99(server, running.id, pause)
+        assert running.cancel()["status"] == "cancelled"
+        times = f"{busy:.1f} ms, no errors", f"{idle[name]:.1f} ms when idle"
+        yield Row(f"p99 of 50 clients that poll {name}", *times, f"{busy / idle[name]:.1f}x", "3x")
+
+
+def p99(server: Server, job_id: str, pause: float) -> float:
+    deadline = time.perf_counter() + POLLING_SECONDS
+
+    def poll(seed: int) -> list[float]:
+        latencies, pauses = [], random.Random(seed)
+        with closing(http.client.HTTPConnection(server.url.removeprefix("http://"))) as connection:
+            while time.perf_counter() < deadline:
+                time.sleep(pauses.uniform(0, 2 * pause))
+                started = time.perf_counter()
+                connection.request("GET", f"/v1/jobs/{job_id}")
+                response = connection.getresponse()
+                assert (response.status, response.read()[:1]) == (200, b"{")
+                latencies.append(time.perf_counter() - started)
+        return latencies
+
+    with ThreadPoolExecutor(50) as threads:
+        return 1000 * float(np.quantile(np.concatenate(list(threads.map(poll, range(50)))), 0.99))
+
+
+PARTS = {part.__name__: part for part in (overhead, busy_slots, ceiling, bounds, sharing, polling)}
+
+
+def paper_sized_job(data: Path | None, folder: Path) -> Job:
+    if data:
+        spec = {"targets": ["q_1", "q_2", "q_3"], "ignore": ["product"], "metric": "f2"}
+        return Job(data / "simulated" / "sopf.csv", spec)
+    table, truth = dissolution_table()
+    table.to_csv(folder / "dissolution.csv", index=False)
+    return Job(folder / "dissolution.csv", truth["spec"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(PARTS)}")
+    arguments = parser.parse_args()
+    print("| Measure | Consift | Against | Ratio | Target |\n|---|---|---|---|---|")
+    for name in arguments.parts or PARTS:
+        with tempfile.TemporaryDirectory() as folder, Stack(folder) as stack:
+            for row in PARTS[name](stack, paper_sized_job(arguments.data, Path(folder))):
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

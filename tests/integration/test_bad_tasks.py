@@ -1,0 +1,52 @@
+"""A task that always crashes or hangs fails its own job, and the slots serve other jobs."""
+
+import pytest
+
+from consift import JobError
+from tests.integration.jobs import QUICK, with_model
+from tests.integration.stack import Stack, wait_until
+
+
+@pytest.fixture(scope="module", params=["local", "celery"])
+def impatient(request, tmp_path_factory):
+    """A server of two slots that takes a task of over 2 s for hung, and the process that scores."""
+    with Stack(tmp_path_factory.mktemp(request.param)) as stack:
+        if request.param == "local":
+            server = scoring = stack.server("--task-timeout", 2, "--concurrency", 2)
+        else:
+            redis = stack.redis()
+            scoring = stack.worker(redis, 2)
+            server = stack.server("--task-timeout", 2, "--broker", redis.url)
+        server.wait_for_slots(2)
+        yield server, scoring
+
+
+def test_each_kind_of_bad_task_fails_its_job_with_the_cause(impatient, table_path):
+    server, _ = impatient
+    once = {"resampling": {"repeats": 1}, "outer_folds": 0}
+    causes = {
+        "raising": "RuntimeError: the licence server is down",
+        "crashing": "signal 9",
+        "hanging": r"more than 2 s \(--task-timeout\)",
+    }
+    bad = {name: server.client.submit(table_path, **with_model(name) | once) for name in causes}
+    good = server.client.submit(table_path, **QUICK)
+
+    assert {"x0", "x1"} <= set(good.result(60).selected)
+    for name, cause in causes.items():
+        with pytest.raises(JobError, match=f"Scoring {name} on 'x3' failed . times: .*{cause}"):
+            bad[name].result(60)
+    server.wait_for_slots(2)
+
+
+def test_cancelling_stops_a_candidate_that_would_run_on(impatient, table_path):
+    server, scoring = impatient
+    job = server.client.submit(table_path, **with_model("sleeping", seconds=600))
+    wait_until(lambda: server.cluster()["busy_slots"] == 2 == len(scoring.scoring_children()))
+    stuck = set(scoring.scoring_children())
+
+    assert job.cancel()["status"] == "cancelled"
+
+    wait_until(lambda: not stuck & set(scoring.scoring_children()), 10)
+    assert server.client.submit(table_path, **QUICK).wait(60)["status"] == "succeeded"
+    assert job.status()["status"] == "cancelled"

@@ -1,0 +1,210 @@
+import io
+import json
+
+import pandas as pd
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+import consift
+from consift.result import Result
+from tests.integration.jobs import QUICK, planted_table
+from tests.integration.stack import comparable
+
+TABLE = planted_table(40, 5)
+
+
+def refusal(response, status):
+    assert (response.status_code, response.mimetype) == (status, "application/problem+json")
+    assert response.json["status"] == status
+    return response.json
+
+
+def test_a_job_goes_from_queued_through_running_to_its_result(api):
+    response = api.submit(name="März.csv")
+    address = response.headers["Location"]
+    assert (response.status_code, response.json["status"]) == (202, "queued")
+    assert (address, response.json["name"]) == (f"/v1/jobs/{response.json['id']}", "März.csv")
+    assert "still queued" in refusal(api.http.get(f"{address}/result"), 409)["detail"]
+
+    seen = []
+    while not seen or not seen[-1]["finished_at"]:
+        api.coordinator.turn()
+        seen.append(api.http.get(address).json)
+
+    fractions = [job["progress"]["fraction"] for job in seen]
+    assert fractions == sorted(fractions)
+    assert any(job["status"] == "running" and job["partial"] for job in seen)
+    assert (seen[-1]["status"], seen[-1]["error"], fractions[-1]) == ("succeeded", None, 1)
+    result = api.http.get(f"{address}/result").json
+    assert comparable(result) == comparable(consift.select(TABLE, n_jobs=1, **QUICK))
+    assert seen[-1]["progress"]["candidates"] == result["cost"]["candidates"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "field", "words"),
+    [
+        ({"spec": {"targets": ["y3"]}}, "targets", "y3"),
+        ({"spec": {"targets": ["y1"], "metrik": "f2"}}, "metrik", "Did you mean 'metric'"),
+        ({"spec": "{'targets': 1}"}, "spec", "not valid JSON"),
+        ({"spec": "[" * 100_000}, "spec", "not valid JSON"),
+        ({"spec": '{"targets": ["y1"], "\\ud800": 1}'}, "?", "Unknown key"),
+        ({"spec": ["y1"]}, "spec", "JSON object"),
+        ({"spec": ""}, "spec", "JSON object"),
+        ({"table": b""}, "table", ""),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_queued(api, arguments, field, words):
+    problem = refusal(api.submit(**arguments), 422)
+
+    assert problem["field"] == field
+    assert words in problem["detail"]
+    assert api.http.get("/v1/jobs").json["total"] == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_the_spec_may_be_a_file_as_windows_saves_it(api, encoding):
+    table, spec = TABLE.to_csv(index=False).encode(), json.dumps(QUICK).encode(encoding)
+    form = {"table": (io.BytesIO(table), "t.csv"), "spec": (io.BytesIO(spec), "job.json")}
+
+    assert api.http.post("/v1/jobs", data=form).status_code == 202
+
+
+def test_a_request_of_the_wrong_shape_is_told_the_right_one(api):
+    assert "curl -F" in refusal(api.http.post("/v1/jobs", data={"spec": "{}"}), 415)["detail"]
+    assert refusal(api.http.post("/v1/jobs", json=QUICK), 422)["field"] == "dataset"
+    assert (
+        refusal(api.http.post("/v1/jobs", json=QUICK | {"dataset": "x"}), 422)["field"] == "dataset"
+    )
+    assert refusal(api.http.get("/v1/jobs?limit=0"), 422)["field"] == "limit"
+    assert "no job 'x'" in refusal(api.http.get("/v1/jobs/x"), 404)["detail"]
+    assert "GET" in api.http.put("/v1/jobs").headers["Allow"]
+
+
+def test_an_idempotency_key_makes_one_job(make_api):
+    api, key = make_api(max_queued_jobs=1), {"Idempotency-Key": "k"}
+
+    first, again = api.submit(headers=key), api.submit(dict(reversed(QUICK.items())), headers=key)
+
+    assert (again.status_code, again.json["id"]) == (202, first.json["id"])
+    assert refusal(api.submit(QUICK | {"seed": 1}, headers=key), 422)["field"] == "Idempotency-Key"
+
+
+def test_each_limit_is_named_when_it_is_passed(make_api):
+    api = make_api(max_queued_jobs=1, max_upload_mb=0.01)
+    endless = {"search": "genetic", "population": 10_000, "generations": 10_000}
+    wide = planted_table(12, 60).to_csv(index=False).encode()
+
+    assert "--max-upload-mb" in refusal(api.submit(table=bytes(20_000)), 413)["detail"]
+    too_long = api.submit(QUICK | {"methods": [endless], "resampling": {"repeats": 1000}}, wide)
+    assert "--max-fits" in refusal(too_long, 422)["detail"]
+    assert api.submit().status_code == 202
+    assert "--max-queued-jobs" in refusal(api.submit(), 429)["detail"]
+
+
+def test_cancel_and_delete(api):
+    done, queued = api.finished_job(), api.submit().headers["Location"]
+
+    assert [api.http.post(f"{queued}/cancel").json["status"] for _ in "12"] == ["cancelled"] * 2
+    assert "succeeded" in refusal(api.http.post(f"{done}/cancel"), 409)["detail"]
+    assert api.http.delete(done).status_code == 204
+    refusal(api.http.get(f"{done}/result"), 404)
+    refusal(api.http.delete(done), 404)
+
+
+def test_deleting_a_running_job_stops_it(api):
+    address = api.submit().headers["Location"]
+    api.coordinator.turn()
+    assert api.executor.workers["one"].held
+
+    api.http.delete(address)
+    api.coordinator.turn()
+
+    assert not api.executor.workers["one"].held
+
+
+def test_lists_are_paged_newest_first(api):
+    ids = [api.submit().json["id"] for _ in range(3)]
+
+    first = api.http.get("/v1/jobs?limit=2&status=queued").json
+    second = api.http.get(first["next"]).json
+
+    assert [job["id"] for job in first["items"] + second["items"]] == ids[::-1]
+    assert (first["total"], second["next"]) == (3, None)
+    assert api.http.get("/v1/jobs?status=failed").json["items"] == []
+
+
+def test_a_dataset_is_previewed_used_and_deleted(api):
+    upload = api.upload()
+    address = upload.headers["Location"]
+    assert (upload.status_code, api.upload().json["id"]) == (201, upload.json["id"])
+    assert api.http.get("/v1/datasets").json["items"] == [api.http.get(address).json]
+
+    preview = api.http.post(f"{address}/preview", json={"targets": ["y1"]}).json
+    job = api.http.post("/v1/jobs", json=QUICK | {"dataset": upload.json["id"]})
+    assert api.http.delete(address).status_code == 204
+    api.finished_job()
+
+    assert [column["name"] for column in preview["columns"]] == list(TABLE)
+    assert api.http.get(job.headers["Location"]).json["status"] == "succeeded"
+    refusal(api.http.get(address), 404)
+
+
+def test_a_result_is_downloaded_in_each_format(api):
+    address = f"{api.finished_job()}/result"
+    result = api.http.get(address).json
+
+    def download(query):
+        return io.BytesIO(api.http.get(f"{address}?format={query}").data)
+
+    assert Result.from_bytes(download("zip").read()).to_dict() == result
+    names = [feature["name"] for feature in result["features"]]
+    assert list(pd.read_csv(download("csv"))["name"]) == names
+    assert list(pd.read_excel(download("xlsx"), "features", engine="calamine")["name"]) == names
+    assert len(pd.read_csv(download("csv&table=held_out"))) == len(TABLE)
+    assert "held_out" in refusal(api.http.get(f"{address}?format=csv&table=heldout"), 422)["detail"]
+
+
+def test_predictions_equal_those_of_the_library(api):
+    address = f"{api.finished_job()}/predict"
+    rows = planted_table(4, 5, seed=9)[api.http.get(address).json["columns"]]
+    expected = consift.select(TABLE, n_jobs=1, **QUICK).predict(rows, reference=[1, 2])
+
+    given = {"rows": rows.to_dict("records"), "reference": [1, 2]}
+    from_json = pd.DataFrame(api.http.post(address, json=given).json["predictions"])
+    form = {"table": (io.BytesIO(rows.to_csv(index=False).encode()), "new.csv"), "reference": "1,2"}
+    from_file = pd.read_csv(io.BytesIO(api.http.post(f"{address}?format=csv", data=form).data))
+
+    for found in (from_json, from_file):
+        for column in ("y1", "y2_upper", "f2"):
+            assert list(found[column]) == pytest.approx(list(expected[column]))
+    assert "x0" in refusal(api.http.post(address, json={"rows": [{"z": 1}]}), 422)["detail"]
+    assert refusal(api.http.post(address, json=given | {"level": 2}), 422)["field"] == "level"
+
+
+def test_the_metrics_and_the_cluster_agree_with_the_result(api):
+    candidates = api.http.get(f"{api.finished_job()}/result").json["cost"]["candidates"]
+    api.coordinator.turn()
+
+    families = text_string_to_metric_families(api.http.get("/metrics").text)
+    samples = {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}
+    cluster = api.http.get("/v1/cluster").json
+
+    assert all(name.startswith("consift_") for name, *_ in samples)
+    assert samples["consift_candidates_total",] == cluster["totals"]["candidates"] == candidates
+    assert samples["consift_worker_candidates_total", "one"] == candidates
+    assert samples["consift_task_duration_seconds_count",] == len(api.executor.sent)
+    assert samples["consift_jobs", "succeeded"] == samples["consift_workers",] == 1
+    assert api.http.get("/v1/workers").json["items"] == cluster["workers"]
+
+
+def test_a_job_says_what_it_is_waiting_for(api):
+    api.executor.workers.clear()
+    address = api.submit().headers["Location"]
+    assert "coordinator is not running" in api.http.get(address).json["waiting"]
+    assert (api.http.get("/healthz").status_code, api.http.get("/readyz").status_code) == (200, 503)
+
+    api.coordinator.turn()
+
+    job = api.http.get(address).json
+    assert (job["status"], job["waiting"][:9]) == ("queued", "No worker")
+    assert api.http.get("/readyz").status_code == 200
