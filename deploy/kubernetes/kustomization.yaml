@@ -1,0 +1,9 @@
+# docs/operations.md says how to make the image and the secret first.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: consift
+resources: [namespace.yaml, redis.yaml, server.yaml, workers.yaml]
+images:
+  - name: consift
+    newName: registry.example.com/consift
+    newTag: 0.1.0
