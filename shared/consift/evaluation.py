@@ -19,7 +19,7 @@ from consift.registry import Registry
 from consift.seeds import derive_seed
 from consift.splits import Fold, folds, visible_rows
 from consift.subsets import subset_of
-from consift.tasks import Answer, Candidate, Failure, Outcome, Setup, Task
+from consift.tasks import UNSCORABLE, Answer, Candidate, Failure, Outcome, Setup, Task
 
 OUTPUTS: Registry[Callable[[Dataset, Task], list[Outcome]]] = Registry(
     "output",
@@ -35,8 +35,6 @@ OUTPUTS: Registry[Callable[[Dataset, Task], list[Outcome]]] = Registry(
 # Bounds the predictions held at once, so that a large batch takes no more memory than a small one.
 _CELLS_AT_ONCE = 2_000_000
 
-UNSCORABLE = Failure("the held-out rows have no target values that this metric can score")
-
 
 def evaluate(dataset: Dataset, task: Task) -> Answer:
     cpu_started, started = time.thread_time(), time.perf_counter()
@@ -51,7 +49,7 @@ def evaluate(dataset: Dataset, task: Task) -> Answer:
 def scores(dataset: Dataset, task: Task) -> list[Outcome]:
     pooled = _pool(dataset, task)
     values = METRICS[task.setup.metric].score(pooled.scored).tolist()
-    return pooled.or_failure([value if math.isfinite(value) else UNSCORABLE for value in values])
+    return pooled.or_failure([v if math.isfinite(v) else _no_score(v) for v in values])
 
 
 def summaries(dataset: Dataset, task: Task) -> list[Outcome]:
@@ -62,7 +60,7 @@ def summaries(dataset: Dataset, task: Task) -> list[Outcome]:
     def summary(parts: Floats) -> Outcome:
         score = float(mean_of_known(parts))
         if not math.isfinite(score):
-            return UNSCORABLE
+            return _no_score(score)
         if not metric.per_row:
             return {"score": score}
         return {"score": score, "sd": float(np.nanstd(parts)), "err_f2": err_f2(parts)}
@@ -102,6 +100,10 @@ def importances(dataset: Dataset, task: Task) -> list[Outcome]:
         }
 
     return [per_feature(candidate) for candidate in task.candidates]
+
+
+def _no_score(score: float) -> Failure:
+    return UNSCORABLE if math.isnan(score) else Failure("its errors are too large to add up")
 
 
 def problem_for(dataset: Dataset, setup: Setup, fold: Fold) -> Problem:

@@ -34,7 +34,11 @@ def _plain(value: Any) -> Any:
 def _listed(value: Any) -> Any:
     """Let one value stand for a list of one."""
     value = _plain(value)
-    return [value] if np.isscalar(value) else value
+    return (
+        [value]
+        if np.isscalar(value) or isinstance(value, Mapping) or hasattr(value, "fit")
+        else value
+    )
 
 
 ColumnRef = Annotated[StrictStr | StrictInt, BeforeValidator(_plain)]

@@ -53,8 +53,7 @@ def _selection_headline(answer: dict[str, Any]) -> str:
     ]
     if estimate:
         selected, everything, nothing = (
-            _number(estimate[rival]["mean"])
-            for rival in ("selected", "all_features", "no_features")
+            number(estimate[rival]["mean"]) for rival in ("selected", "all_features", "no_features")
         )
         direction = "higher" if estimate["higher_is_better"] else "lower"
         sentences.append(
@@ -95,7 +94,7 @@ def _comparison_headline(answer: dict[str, Any]) -> str:
     link = "no link" if best["link"] == "none" else f"the {best['link']} link"
     return (
         f"For a new row the best model is {best['model']} with {link}: "
-        f"{best['metric']} {_number(best['score'])} on held-out rows."
+        f"{best['metric']} {number(best['score'])} on held-out rows."
     )
 
 
@@ -103,12 +102,12 @@ def _comparison_table(answer: dict[str, Any]) -> list[str]:
     metrics = answer["metrics"]
     rows = [("Model", "Link", "Previous", *metrics, "")]
     for row in answer["rows"]:
-        errors = [_number(row[metric] and row[metric]["mean"]) for metric in metrics]
+        errors = [number(row[metric] and row[metric]["mean"]) for metric in metrics]
         rows.append((row["model"], row["link"], row["previous"] or "", *errors, row["error"] or ""))
     return aligned(rows)
 
 
-def _number(value: float | None) -> str:
+def number(value: float | None) -> str:
     if value is None:
         return "n/a"
     return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}"

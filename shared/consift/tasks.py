@@ -20,6 +20,9 @@ class Failure(NamedTuple):
     cause: str
 
 
+UNSCORABLE = Failure("the held-out targets are blank or constant, so the metric has no value")
+"""This is about the split, not the candidate."""
+
 Outcome = float | dict[str, Any] | Failure
 """A score, the details that `Setup.output` asks for, or why there are none."""
 

@@ -16,12 +16,16 @@ from consift.models.lookup import model_for
 from consift.spec import Method
 from consift.study.steps import Steps, outcomes
 from consift.subsets import Subset, as_masks, members
-from consift.tasks import Candidate, Failure, Setup
+from consift.tasks import UNSCORABLE, Candidate, Failure, Setup
 
 # Each heat of a race: its share of the trees, and the share of all entrants that it lets through.
 _HEATS = ((0.1, 0.25), (0.3, 0.0))
 _FINALISTS = 10
 _FEWEST_TREES = 5
+
+
+class UnscorableSplitError(Exception):
+    """Ends a run whose split cannot tell candidates apart. The other runs go on without it."""
 
 
 @dataclass(eq=False)
@@ -78,6 +82,8 @@ class Run:
         if base is not None and model_for(setup.model).steps_from_base:
             setup = replace(setup, options={"base": members(base)})
         found = yield from outcomes(setup, [Candidate(subset, trees) for subset in subsets])
+        if UNSCORABLE in found:
+            raise UnscorableSplitError
         self.failures.update(outcome.cause for outcome in found if isinstance(outcome, Failure))
         sign = METRICS[setup.metric].loss(1.0)
         return [sign * outcome if isinstance(outcome, float) else math.inf for outcome in found]

@@ -36,7 +36,8 @@ def predict_fold(
     dataset: Dataset, spec: Spec, split: Split, subset: Subset
 ) -> Steps[FoldPredictions]:
     setup = replace(setup_for(spec, split, spec.final_model), output="predictions")
-    candidates = [Candidate(s, spec.final_model.trees) for s in (subset, dataset.everything)]
+    rival = dataset.everything if spec.outer_folds else subset  # only an estimate needs a rival
+    candidates = [Candidate(s, spec.final_model.trees) for s in (subset, rival)]
     found = yield from outcomes(setup, candidates)
     if isinstance(found[0], Failure):
         raise JobError(f"{spec.final_model.label} could not fit the selection: {found[0].cause}")

@@ -5,12 +5,13 @@ A job does this once on all rows, and once more inside each outer fold.
 
 import math
 from collections import defaultdict
+from contextlib import suppress
 from typing import NamedTuple
 
 from consift.arrays import Floats
 from consift.dataset import Dataset
 from consift.searches import SEARCHES
-from consift.searches.base import Run
+from consift.searches.base import Run, UnscorableSplitError
 from consift.seeds import derive_seed
 from consift.spec import Method, ModelSpec, Spec
 from consift.splits import Split
@@ -102,7 +103,8 @@ class Procedure:
 
 
 def _search(run: Run) -> Steps[None]:
-    yield from SEARCHES[run.method.search].steps(run)
+    with suppress(UnscorableSplitError):
+        yield from SEARCHES[run.method.search].steps(run)
     if math.isinf(run.loss) and run.failures and run.weights is None:
         raise run.failed(run.failures.most_common(1)[0][0])
     run.fraction = 1.0

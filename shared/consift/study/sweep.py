@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from consift.arrays import Floats
+from consift.errors import JobError
 from consift.metrics import METRICS
 from consift.study.steps import Steps, outcomes, together
 from consift.subsets import Subset, from_mask
-from consift.tasks import Candidate, Setup
+from consift.tasks import UNSCORABLE, Candidate, Setup
 
 THRESHOLDS = tuple(step / 100 for step in range(101))
 _ROUNDING = 1e-9
@@ -45,6 +46,9 @@ def sample_sd(values: Sequence[float]) -> float | None:
 def validate(setups: Sequence[Setup], candidates: Sequence[Candidate]) -> Steps[list[Validation]]:
     distinct = list(dict.fromkeys(candidates))
     by_split = yield from together(outcomes(replace(s, output="summary"), distinct) for s in setups)
+    by_split = [found for found in by_split if UNSCORABLE not in found]
+    if not by_split:
+        raise JobError(f"No split can be scored: {UNSCORABLE.cause}. Try the metric `rmse`.")
     metric = METRICS[setups[0].metric]
     validations = {}
     for candidate, found in zip(distinct, zip(*by_split, strict=True), strict=True):

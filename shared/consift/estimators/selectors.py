@@ -1,0 +1,247 @@
+"""Jobs as scikit-learn feature selectors. Each only translates its arguments into a spec."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, check_array, check_consistent_length
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from consift.arrays import Mask
+from consift.errors import InputError
+from consift.estimators.conventions import seed_from
+from consift.local import run_job
+from consift.metrics import METRICS
+from consift.tables.reading import load_table
+
+_FEWEST_ROWS = 5
+
+
+class _JobSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """After `fit`: `support_` (a mask), `scores_` (one per column) and `result_` (a Result)."""
+
+    estimator: Any
+    metric: str | None
+    cv: Any
+    keep: Any
+    random_state: Any
+    n_jobs: int | None
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Rows of one of `groups` never straddle a split. `y` may have several columns."""
+        features = self._features(X, y)
+        targets = _named_apart(y, "y", features)
+        grouping = None if groups is None else _named_apart(groups, "group", features, targets)
+        check_consistent_length(features, targets, grouping)
+        table = pd.concat([features, targets, grouping], axis=1)
+        spec = {
+            "targets": list(targets),
+            "group": None if grouping is None else list(grouping),
+            "keep": self._kept(features),
+            "task": "classification" if self._classifies() else None,
+            "metric": self.metric,
+            "resampling": self._resampling(),
+            "outer_folds": 0,
+            "seed": seed_from(self.random_state),
+        }
+        self.result_ = run_job(table, spec | self._spec(), self.n_jobs or 1)
+
+        # The reader tidies names and skips empty columns.
+        filled = features.notna().any().to_numpy()
+        names = list(load_table(features.loc[:, filled]).fields)
+        scores = {feature["name"]: feature["score"] for feature in self.result_["features"]}
+        self.support_, self.scores_ = np.zeros(len(filled), bool), np.zeros(len(filled))
+        self.support_[filled] = np.isin(names, self._selected())
+        self.scores_[filled] = [scores.get(name, 0.0) for name in names]
+        return self
+
+    def _spec(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _selected(self) -> list[str]:
+        """The one run's own choice, or the consensus of several."""
+        runs = self.result_["runs"]
+        return list(runs[0]["selected"] if len(runs) == 1 else self.result_["selected"])
+
+    def _features(self, X: Any, y: Any) -> pd.DataFrame:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        is_frame = isinstance(X, pd.DataFrame)
+        checked = validate_data(
+            self,
+            X,
+            skip_check_array=is_frame,
+            ensure_all_finite="allow-nan",
+            ensure_min_samples=_FEWEST_ROWS,
+        )
+        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
+        return pd.DataFrame(checked).set_axis(names, axis=1).reset_index(drop=True)
+
+    def _kept(self, features: pd.DataFrame) -> Any:
+        keep = [self.keep] if np.isscalar(self.keep) else self.keep
+        if keep is None:
+            return None
+        return [name if isinstance(name, str) else features.columns[name] for name in keep]
+
+    def _classifies(self) -> bool:
+        if self.metric in METRICS:
+            return METRICS[str(self.metric)].for_classes
+        return hasattr(self.estimator, "__sklearn_tags__") and is_classifier(self.estimator)
+
+    def _resampling(self) -> Any:
+        if isinstance(self.cv, int | np.integer):
+            return {"kind": "kfold", "folds": int(self.cv)}
+        if self.cv is None or isinstance(self.cv, str | dict):
+            return self.cv
+        raise InputError(
+            f"cv is {self.cv!r}. Give a number of folds, or a spec's `resampling`, "
+            "and pass `groups` to `fit`.",
+            "resampling",
+        )
+
+    def _get_support_mask(self) -> Mask:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _named_apart(values: Any, stem: str, *others: pd.DataFrame) -> pd.DataFrame:
+    """Return columns under their own names, or new ones where they have none or one is taken."""
+    if not isinstance(values, pd.Series | pd.DataFrame):
+        values = check_array(values, dtype=None, ensure_2d=False, ensure_all_finite=False)
+    frame = pd.DataFrame(values).reset_index(drop=True).infer_objects()
+    taken = {name.strip().casefold() for other in others for name in other.columns}
+    names = []
+    for at, own in enumerate(frame.columns):
+        name = own if isinstance(own, str) else f"{stem}{at}"
+        while name.strip().casefold() in taken:
+            name += "_"
+        taken.add(name.strip().casefold())
+        names.append(name)
+    return frame.set_axis(names, axis=1)
+
+
+class SequentialSelector(_JobSelector):
+    """Forward or backward selection, which finds the number of features by itself.
+
+    `estimator` is a model's name, a spec's model or a scikit-learn estimator. `cv` is a number of
+    folds, whose predictions are pooled, or a spec's `resampling`. The rest are as in a spec.
+
+    >>> X = np.random.default_rng(0).normal(size=(40, 5))
+    >>> SequentialSelector("linear").fit(X, 3 * X[:, 4]).get_feature_names_out().tolist()
+    ['x4']
+    """
+
+    def __init__(
+        self,
+        estimator: Any = "extra_trees",
+        *,
+        direction: str = "forward",
+        floating: bool = False,
+        max_features: int | None = None,
+        racing: bool = True,
+        metric: str | None = None,
+        cv: Any = 5,
+        keep: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.direction = direction
+        self.floating = floating
+        self.max_features = max_features
+        self.racing = racing
+        self.metric = metric
+        self.cv = cv
+        self.keep = keep
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _spec(self) -> dict[str, Any]:
+        if self.direction not in ("forward", "backward"):
+            raise InputError(f"direction must be 'forward' or 'backward', not {self.direction!r}.")
+        method = {"search": self.direction, "model": self.estimator}
+        method |= {"floating": self.floating, "max_features": self.max_features}
+        return {"methods": [method], "racing": self.racing}
+
+
+class GeneticSelector(_JobSelector):
+    """Selection by a genetic algorithm. Arguments are as for `SequentialSelector`, or a spec."""
+
+    def __init__(
+        self,
+        estimator: Any = "extra_trees",
+        *,
+        population: int = 50,
+        generations: int = 40,
+        max_features: int | None = None,
+        metric: str | None = None,
+        cv: Any = 5,
+        keep: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.population = population
+        self.generations = generations
+        self.max_features = max_features
+        self.metric = metric
+        self.cv = cv
+        self.keep = keep
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _spec(self) -> dict[str, Any]:
+        method = {"search": "genetic", "model": self.estimator, "max_features": self.max_features}
+        method |= {"population": self.population, "generations": self.generations}
+        return {"methods": [method]}
+
+
+class ConsensusSelector(_JobSelector):
+    """What `consift.select` selects. `estimator` is the spec's `final_model`.
+
+    It makes no estimate unless `outer_folds` is set, as cross-validating a pipeline makes one.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        preset: str = "default",
+        methods: Any = None,
+        outer_folds: int = 0,
+        racing: bool | None = None,
+        metric: str | None = None,
+        cv: Any = None,
+        keep: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.preset = preset
+        self.methods = methods
+        self.outer_folds = outer_folds
+        self.racing = racing
+        self.metric = metric
+        self.cv = cv
+        self.keep = keep
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _spec(self) -> dict[str, Any]:
+        spec = {key: getattr(self, key) for key in ("preset", "methods", "outer_folds", "racing")}
+        return spec | {"final_model": self.estimator}
+
+    def _selected(self) -> list[str]:
+        return list(self.result_["selected"])
