@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from consift.arrays import Floats, Ints
+from consift.arrays import Floats, Ints, Mask
 from consift.tables.names import tidy
 from consift.tables.notation import (
     BLANKS,
     BOOLEANS,
     DATE,
-    NEARLY_A_NUMBER,
+    WITH_UNKNOWN_UNIT,
     Notation,
     Written,
     proven_mark,
@@ -27,7 +27,7 @@ Kind = Literal["number", "boolean", "text", "date", "mixed", "empty"]
 """A mixed column is numbers with some cells that cannot be read as such."""
 
 _SAMPLE = 256
-_USUAL_BLANKS = sorted({form for text in BLANKS for form in (text, text.upper())})
+_USUAL_BLANKS = pa.array(sorted({*BLANKS, *map(str.upper, BLANKS), "NaN"}))
 
 NOT_A_NUMBER = "is not a number. Correct or empty such cells"
 _AMBIGUOUS = (
@@ -54,10 +54,10 @@ class Content(NamedTuple):
 
 def table_notation(columns: Sequence[pa.ChunkedArray], separator: str | None) -> Notation:
     """Look for the decimal mark in a sample of a table's cells."""
-    rows = max(20_000 // max(len(columns), 1), 5)
+    rows = max(10_000 // max(len(columns), 1), 5)
     sample = pa.chunked_array([c for col in columns for c in col[:rows].chunks], pa.string())
     marked = sample.filter(pc.match_substring_regex(sample, r"\d[.,]\d")).unique()
-    spread = marked.to_pylist()[:: len(marked) // 2000 + 1]
+    spread = marked.to_pylist()[:: len(marked) // 1000 + 1]
     numbers = [written_number(tidy(text)) for text in spread]
     if separator is None:
         numbers = [number for number in numbers if number and "," in number.digits]
@@ -77,7 +77,7 @@ def read_cells(cells: pa.ChunkedArray, notation: Notation) -> Content:
     if len(cells) > 8 * _SAMPLE:
         sample = cells.take(np.linspace(0, len(cells) - 1, _SAMPLE).astype(int))
         words = [text for text in distinct_cells(sample)[1] if text.lower() not in BLANKS]
-        if words and not any(resembles_number(w) or w.lower() in BOOLEANS for w in words):
+        if words and not any(_like_a_number(word) or word.lower() in BOOLEANS for word in words):
             return Content(_text_or_date(words))
     return _read_each(cells, notation)
 
@@ -101,7 +101,7 @@ def _plain_numbers(cells: pa.ChunkedArray, notation: Notation) -> Floats | None:
 def _cast(cells: pa.ChunkedArray) -> Floats | None:
     try:
         if len(cells) > _SAMPLE:
-            cells[:16].cast(pa.float64())  # A cast is slow to fail on a long column.
+            cells[:_SAMPLE].cast(pa.float64())  # A cast is slow to fail on a long column.
         numbers: Floats = cells.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None
@@ -109,8 +109,9 @@ def _cast(cells: pa.ChunkedArray) -> Floats | None:
 
 
 def _without_blanks(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    cells = pc.utf8_trim_whitespace(cells)
-    return pc.if_else(pc.is_in(cells, pa.array(_USUAL_BLANKS)), None, cells)
+    if any(b" " in _characters(chunk) for chunk in cells.chunks):
+        cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.is_in(cells, _USUAL_BLANKS), None, cells)
 
 
 def _characters(chunk: pa.StringArray) -> bytes:
@@ -130,14 +131,21 @@ def _with_points(chunk: pa.StringArray) -> pa.StringArray:
 
 
 def _numeric(cells: pa.ChunkedArray, numbers: Floats) -> Content:
-    if not (numbers[:16] % 1 > 0).any() if np.isfinite(numbers[:16]).all() else True:
-        known = ~np.isnan(numbers)
-        if not known.any():
-            return Content("empty", numbers)
-        zero_first = pc.fill_null(pc.starts_with(cells, "0"), False).to_numpy()
-        if (zero_first & (numbers >= 1)).any() and (np.floor(numbers) == numbers)[known].all():
-            return Content("text", numbers)
-    return Content("number", numbers)
+    if any(value % 1 > 0 for value in numbers[:32].tolist()):
+        return Content("number", numbers)
+    blank = np.isnan(numbers)
+    if blank.all():
+        return Content("empty", numbers)
+    return Content("text" if _are_codes(cells, numbers, blank) else "number", numbers)
+
+
+def _are_codes(cells: pa.ChunkedArray, numbers: Floats, blank: Mask) -> bool:
+    """Whether these are whole numbers and some have a leading zero."""
+    if sum(len(_characters(chunk)) for chunk in cells.chunks) == len(cells) - cells.null_count:
+        return False
+    zero_first = pc.fill_null(pc.starts_with(cells, "0"), False).to_numpy()
+    padded = (zero_first & (numbers >= 1)).any()
+    return bool(padded and (blank | (np.floor(numbers) == numbers)).all())
 
 
 def _text_or_date(words: Sequence[str]) -> Kind:
@@ -196,9 +204,14 @@ def _disagreements(written: dict[int, Written], counts: Ints, notation: Notation
     return problems
 
 
+def _like_a_number(text: str) -> bool:
+    return resembles_number(text) or bool(WITH_UNKNOWN_UNIT.fullmatch(text))
+
+
 def _meant_as_numbers(filled: dict[int, str], written: dict[int, Written], counts: Ints) -> bool:
-    near = [c for c, text in filled.items() if c in written or NEARLY_A_NUMBER.fullmatch(text)]
+    near = [c for c, text in filled.items() if c in written or _like_a_number(text)]
     most_cells = 2 * counts[near].sum() >= counts[list(filled)].sum()
     most_values = len(near) >= 3 and 2 * len(near) > len(filled)
     # A few ranges such as <5 and >10, with no plain number among them, are categories.
-    return bool(most_cells or most_values) and (bool(written) or len(near) > 5)
+    measured = bool(written) or len(near) > 5 or any("±" in filled[code] for code in near)
+    return bool(most_cells or most_values) and measured

@@ -2,8 +2,6 @@
 
 import re
 
-import numpy as np
-
 from consift.errors import InputError
 
 # Each further candidate makes chardet misread some short files in these.
@@ -19,7 +17,7 @@ def as_utf8(content: bytes) -> bytes:
         content = _recoded(content, content[:4096], _WIDE_ENCODINGS)
     elif not content.isascii() and not _is_utf8(content):
         # A table is mostly digits, which drown the few words that tell code pages apart.
-        first = int(np.argmax(np.frombuffer(content, np.uint8) > 127))
+        first = next(re.finditer(rb"[\x80-\xff]", content)).start()
         words = re.split(rb"[\x00-,;]+", content[max(first - 100, 0) : first + 200_000])
         evidence = b" ".join(word for word in words if not word.isascii())
         content = _recoded(content, evidence, _CODE_PAGES)

@@ -87,10 +87,14 @@ def _separator(lines: list[str]) -> str:
     if not present:
         widths = {
             len(row)
-            for row in csv.reader(map(str.strip, lines), skipinitialspace=True, delimiter=" ")
+            for row in csv.reader(map(str.strip, lines[1:]), skipinitialspace=True, delimiter=" ")
         }
         numbers = all(re.search(r"(^| )-?[\d.]+( |$)", line) for line in lines[1:])
-        return " " if len(widths) == 1 and widths != {1} and numbers else ","
+        return (
+            " "
+            if len(widths) == 1 and widths != {1} and numbers and " " in lines[0].strip()
+            else ","
+        )
     if present == [","] and "," not in lines[0] and all(map(written_number, lines[1:])):
         return ";"  # One column, with decimal commas.
     if len(present) == 1:

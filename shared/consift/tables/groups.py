@@ -91,6 +91,6 @@ def check_can_split(groups: Ints, spec: Spec) -> None:
         cause = "the same `group` or " if spec.group else ""
         raise InputError(
             f"All rows form one group, so none can be held out: rows with {cause}equal features "
-            "stay together. Choose another `group`, or set it to false if the rows are independent.",
+            "stay together. Choose another `group`, or set it to false if rows are independent.",
             "group",
         )

@@ -53,6 +53,9 @@ class _Rows:
             return bool(cells) and self._times(row)
         return bool(cells) and (len(set(cells)) > 1 or len(self.numeric) == 1) and self._new(row)
 
+    def has_words(self, row: int) -> bool:
+        return not all(map(resembles_number, self.over_numbers(row)))
+
     def _times(self, row: int) -> bool:
         times = [cell for cell in self.over_numbers(row) if resembles_number(cell)]
         return len(times) > 1 and _rising(times) and not self.is_complete(row - 1)
@@ -105,7 +108,9 @@ def find_header(rows: list[Row], numbers: Sequence[int], wanted: Collection[str]
             pass
         elif head.completes(below):
             names.append(below)
-        elif not head.is_words(below):
+        elif not (
+            head.is_words(below) or (hits(below) > hits(last) == 0 and head.has_words(below))
+        ):
             break
         elif not head.is_complete(names[-1]) or hits(below) > hits(names[-1]):
             names.append(below)
@@ -179,8 +184,9 @@ def _mostly_numbers(cells: list[str]) -> bool:
 
 
 def _rising(cells: list[str]) -> bool:
-    """Times and wavelengths, as names, run one way."""
+    """Times and wavelengths, as names, run one way, perhaps once under each heading."""
     numbers = [written_number(cell) for cell in cells]
     values = [n.with_point or n.with_comma or 0.0 for n in numbers if n]
     ordered = sorted(set(values))
-    return len(values) == len(cells) and values in (ordered, ordered[::-1])
+    series = len(values) // max(len(ordered), 2)
+    return len(values) == len(cells) and values in (ordered * series, ordered[::-1] * series)

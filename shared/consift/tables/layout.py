@@ -18,9 +18,10 @@ from consift.tables.names import column_names, quoted, tidy
 from consift.tables.notation import resembles_number
 from consift.tables.table import Field, Table
 
-_HEAD_CELLS = 20_000
-_TOTAL = re.compile(
-    r"((grand )?totals?|sum|summe|gesamt|mean|average|avg|mittelwert|moyenne|合计|总计|平均值?)\W*",
+_HEAD_CELLS = 5000
+TOTAL = re.compile(
+    r"((grand |sub)?totals?|sum|mean|average|avg"
+    r"|summe|gesamt|mittelwert|moyenne|合计|总计|平均值?)\W*",
     re.IGNORECASE,
 )
 _STATISTIC = re.compile(
@@ -69,7 +70,7 @@ def table_from_grid(grid: Grid, wanted: Collection[str] = ()) -> Table:
             f"Row {quoted(short.tolist())}: fewer cells than the header has names. "
             "The last columns were read as blank there."
         )
-    if any(_TOTAL.fullmatch(_first(row)) for row in _texts(grid, footer)):
+    if any(TOTAL.fullmatch(_first(row)) for row in _texts(grid, footer)):
         return table.warn("The totals or means below the table were left out.")
     return _without_sums(table)
 
@@ -126,7 +127,7 @@ def _footer_size(grid: Grid, body: Ints) -> int:
         set_apart = rows[index] > rows[index - 1] + 1 or grid.lengths[rows[index]] == 1
         words_only = not any(map(resembles_number, tail[index]))
         note = words_only and widest > 1 and (alone or bool(set_apart and _NOTE.match(label)))
-        if _TOTAL.fullmatch(label):
+        if TOTAL.fullmatch(label):
             size, statistics_only = len(tail) - index, False
         elif note and (set_apart or _NOTE.match(label)):
             size = size if statistics_only else len(tail) - index
@@ -137,6 +138,7 @@ def _footer_size(grid: Grid, body: Ints) -> int:
     return size
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _without_sums(table: Table) -> Table:
     """Leave out a last row that holds the sum of each column, whatever its label."""
     sums = 0

@@ -15,8 +15,9 @@ BLANKS = frozenset(
 BOOLEANS = {"false": 0.0, "true": 1.0}
 
 _ONE_UNIT = (
-    r"(?:[kMmµμuncd]?(?:g|l|L|m|mol|M|s|Pa|N|J|V|W|Hz|Da)|mcg|h|hrs?|hours?|min|sec|d|days?"
-    r"|weeks?|years?|rpm|ppm|kp|kgf|m?bar|psi|cPs?|IU|%|[°º] ?[CF]?|℃)(?:\^?-?[23²³])?"
+    r"(?:[kMmµμuncd]?(?:g|l|L|m|mol|M|s|Pa|N|J|V|W|Hz|Da)|mcg|h|hrs?|hours?|min(?:ute)?s?|sec|d|days?"
+    r"|weeks?|years?|rpm|ppm|kp|kgf|m?bar|psi|cPs?|cSt|IU"
+    r"|(?:wt|mol|vol)? ?%|[°º] ?[CF]?|℃)(?:\^?-?[23²³])?"
 )
 UNIT = re.compile(rf"(?:{_ONE_UNIT}|1(?=/))(?: ?[/·*] ?{_ONE_UNIT})*(?: ?\(?[wv]/[wv]\)?)?|[$€£¥]")
 
@@ -29,6 +30,8 @@ DATE = re.compile(rf"(?:{_DAY}|{_SPELLED_DAY})(?:[t ]{_CLOCK})?|{_DURATION}", re
 
 NEARLY_A_NUMBER = re.compile(r"[<>≤≥~≈(]?=? ?[-+]?\d[\d.,]*(?:[)*-]+| ?(?:±|\+/?-|\().*)?")
 """Such as <0.05, 12.1* or 3.2 ± 0.4."""
+
+WITH_UNKNOWN_UNIT = re.compile(r"-?\d[\d.,]* [^\W\d]\S*")
 
 _NUMBER = re.compile(
     r"([$€£¥]?) ?([-+]?)((?:\d|[.,]\d)(?:[\d.,']| \d)*)([eE][-+]?\d+)? ?(.*)", re.ASCII

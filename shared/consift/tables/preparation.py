@@ -8,6 +8,7 @@ from consift.spec import Spec
 from consift.tables.curves import widen
 from consift.tables.features import encode_features
 from consift.tables.groups import check_can_split, check_enough_rows, filled_down, find_groups
+from consift.tables.layout import TOTAL
 from consift.tables.names import alphabetical, counted, quoted
 from consift.tables.reading import Source, load_table
 from consift.tables.roles import feature_columns, group_columns, names_in, resolve
@@ -66,7 +67,12 @@ def build_dataset(table: Table, spec: Spec) -> tuple[Dataset, Spec]:
         keep=features.keep,
         families=features.families,
         dropped=tuple(dropped),
-        warnings=(*table.warnings, *targets.warnings, *features.warnings, *_ungrouped(table, spec)),
+        warnings=(
+            *table.warnings,
+            *targets.warnings,
+            *features.warnings,
+            *_row_warnings(table, spec),
+        ),
     )
     return dataset, spec
 
@@ -80,8 +86,14 @@ def _no_features(dropped: list[Dropped]) -> InputError:
     )
 
 
-def _ungrouped(table: Table, spec: Spec) -> list[str]:
+def _row_warnings(table: Table, spec: Spec) -> list[str]:
     names = group_columns(spec)
     count = int(np.all([table[name].blank for name in names], axis=0).sum()) if names else 0
     warning = f"The group {quoted(names)} is blank in {counted(count, 'row')}; each stands alone."
-    return [warning] if count else []
+    summaries = [
+        f"Column {name!r} has rows called {label!r}. If they sum up other rows, remove them."
+        for name in sorted(table.fields.keys() - {*spec.categorical, *spec.targets})
+        if table[name].kind == "text"
+        for label in filter(TOTAL.fullmatch, table[name].labels.names)
+    ]
+    return [warning, *summaries] if count else summaries

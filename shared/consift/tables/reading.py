@@ -48,24 +48,32 @@ def read_table(source: Source, sheet: str | int | None = None) -> pd.DataFrame:
             warnings.warn(table.describe(name, field.content.fault), stacklevel=2)
     for warning in table.warnings:
         warnings.warn(warning, stacklevel=2)
-    frame = pd.DataFrame({name: _values(f) for name, f in table.fields.items()}, copy=False)
-    if len(table.fields) > 100:
-        frame = frame.copy()  # Joins the columns, without which pandas is slow and says so.
-    return frame.set_axis(source.index) if isinstance(source, pd.DataFrame) else frame
+    if not isinstance(source, pd.DataFrame):
+        return pd.DataFrame({name: _values(f) for name, f in table.fields.items()}, copy=False)
+    columns = {n: _text(f) if f.text_says_more else _values(f) for n, f in table.fields.items()}
+    return pd.DataFrame(columns, copy=False).set_axis(source.index)
 
 
 def _values(field: Field) -> Any:
     numbers = field.content.numbers
     if numbers is not None and field.kind in ("number", "empty"):
-        whole = all(value.is_integer() for value in numbers[:8].tolist())
-        if whole and (np.floor(numbers) == numbers).all() and np.abs(numbers).max() < 2**53:
-            return numbers.astype(np.int64)
+        starts_whole = all(value.is_integer() for value in numbers[:32].tolist())
+        if starts_whole and -(2**53) < numbers.min() <= numbers.max() < 2**53:
+            whole = numbers.astype(np.int64)
+            if (whole == numbers).all():
+                return whole
+        elif starts_whole and abs(numbers[0]) >= 2**53 and field.text_says_more:
+            return _text(field)
         return np.require(numbers, requirements=["W"])
     if numbers is not None and field.kind == "boolean":
         blank = np.isnan(numbers)
         return pd.arrays.BooleanArray(numbers == 1, blank) if blank.any() else numbers == 1
     if field.declared == "text":
         return pd.Categorical.from_codes(field.labels.codes, pd.Index(field.labels.names))
+    return _text(field)
+
+
+def _text(field: Field) -> Any:
     cells = pc.utf8_trim_whitespace(field.cells)
     return pd.array(pc.if_else(pc.equal(cells, ""), None, cells), "str")
 

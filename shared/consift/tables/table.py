@@ -17,7 +17,7 @@ from consift.errors import InputError
 from consift.tables import limits
 from consift.tables.cells import NOT_A_NUMBER, Content, Fault, Kind, distinct_cells, read_cells
 from consift.tables.names import Finder, alphabetical, loose, plain, quoted, tidy
-from consift.tables.notation import BOOLEANS, TYPED, Notation, written_number
+from consift.tables.notation import BLANKS, BOOLEANS, TYPED, Notation, written_number
 from consift.tables.sheet_text import cell_text
 
 _NUMERIC = ("number", "boolean", "empty")
@@ -71,12 +71,12 @@ class Field:
     @cached_property
     def labels(self) -> Labels:
         numbers = self.content.numbers
-        if numbers is not None and self.kind in _NUMERIC:
+        if numbers is not None and self.kind in _NUMERIC and not self.text_says_more:
             codes, values = pd.factorize(numbers + 0.0, use_na_sentinel=False)
-            texts = [self._label(value) for value in values.tolist()]
-            if not self._text_says_more(values):
-                return _sorted_labels(codes, texts)
+            return _sorted_labels(codes, [self._label(value) for value in values.tolist()])
         codes, texts = distinct_cells(self.cells)
+        if self.kind == "number":
+            texts = ["" if text.lower() in BLANKS else text for text in texts]
         return _sorted_labels(codes, _one_spelling(texts, np.bincount(codes)))
 
     @property
@@ -89,14 +89,17 @@ class Field:
     def _label(self, value: float) -> str:
         return cell_text(bool(value) if self.kind == "boolean" and value == value else value)
 
-    def _text_says_more(self, values: Floats) -> bool:
+    @property
+    def text_says_more(self) -> bool:
         """Batches 1.1 and 1.10 are equal as numbers, and so are ids of twenty digits."""
         if isinstance(self.cells, np.ndarray) or self.kind != "number":
             return False
-        if (np.abs(values) >= 2**53).any():
-            return True
         texts = set(distinct_cells(self.cells)[1])
-        return any(re.fullmatch(r"\d+\.\d*[1-9]", t) and t + "0" in texts for t in texts)
+        return any(
+            (len(text) > 15 and text.isdecimal())
+            or (text + "0" in texts and re.fullmatch(r"\d+\.\d*[1-9]", text))
+            for text in texts
+        )
 
     @property
     def comparable(self) -> Floats:

@@ -8,7 +8,7 @@ import sys
 import zipfile
 from typing import Any
 
-from consift.errors import InputError, suggestion
+from consift.errors import ConsiftError, InputError, suggestion
 from consift.tables import limits, sheet_text
 from consift.tables.delimited import Grid, read_sheet
 
@@ -44,7 +44,9 @@ def _convert(content: bytes, sheet: str | int | None) -> dict[str, Any]:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             check=True,
         )
-    except subprocess.SubprocessError:
+    except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as failure:
+        if b"ModuleNotFoundError" in (failure.stderr or b""):
+            raise ConsiftError("Reading workbooks needs python-calamine. Install it.") from None
         raise InputError(
             f"The workbook is too large to read: the limit for a sheet is {limits.SHEET_CELLS:,} "
             "cells, counted up to its last filled one. Delete stray cells far from the table, "
@@ -57,7 +59,7 @@ def _convert(content: bytes, sheet: str | int | None) -> dict[str, Any]:
 
 def _unreadable(cause: str) -> InputError:
     return InputError(
-        f"The file cannot be read as a workbook ({cause}). "
-        "Save the table again as xlsx or CSV, with no password.",
+        f"The file cannot be read as a workbook ({cause}). It may be damaged, have a password, or "
+        f"be past the limit of {limits.SHEET_CELLS:,} cells. Save the table again as xlsx or CSV.",
         "table",
     )

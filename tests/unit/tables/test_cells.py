@@ -80,7 +80,8 @@ def test_an_odd_cell_is_named_by_column_row_and_value(refusal, odd, usual, optio
         (["31.01.2024", "1/2/2024", "3 Feb 2024"], "date"),
         (["", "NA", " "], "empty"),
         (["<1", "<1", "<1", "2.5"], "mixed"),
-        ([f"{n}.5 ± 0.{n}" for n in range(8)], "mixed"),
+        (["1.5 ± 0.1", "2.5 ± 0.1"], "mixed"),
+        ([f"{n} strokes" for n in range(8)], "mixed"),
     ],
 )
 def test_kinds(cells, kind):
@@ -113,6 +114,12 @@ def test_read_table_leaves_a_mixed_column_as_text_and_says_so():
         assert read_table(csv_with(["1.5", "<0.05", "2"])).x.tolist() == ["1.5", "<0.05", "2"]
 
 
+def test_ids_that_numbers_would_merge_stay_text():
+    ids = {"batch": ["1.1", "1.10"], "barcode": ["1" * 20, "1" * 19 + "2"]}
+    assert read_table(pd.DataFrame(ids)).to_dict("list") == ids
+    assert read_table(csv_with(ids["barcode"])).x.tolist() == ids["barcode"]
+
+
 def test_the_frame_can_be_edited():
     frame = read_table(csv_with(["1.5", "2.5"]))
     frame.loc[0, "x"] = 9
@@ -136,7 +143,11 @@ def test_the_types_of_a_dataframe():
     kinds = {name: field.kind for name, field in load_table(frame).fields.items()}
     assert kinds == {
         **dict.fromkeys(["count", "typed", "objects", "7"], "number"),
-        "flag": "boolean", "level": "text", "day": "date", "span": "date", "nothing": "empty",
+        "flag": "boolean",
+        "level": "text",
+        "day": "date",
+        "span": "date",
+        "nothing": "empty",
     }
     pd.testing.assert_frame_equal(read_table(read_table(frame)), read_table(frame))
 

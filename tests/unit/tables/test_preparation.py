@@ -164,6 +164,11 @@ def test_group_columns_combine_and_may_have_blanks(table, dataset_of):
     assert "blank in 6 rows" in dataset.warnings[0]
 
 
+def test_means_among_the_rows_are_pointed_out(table, dataset_of):
+    [warning] = dataset_of(table.assign(tablet=["T1", "T2", "Mean"] * 6), ignore="tablet").warnings
+    assert "rows called 'Mean'" in warning
+
+
 def test_a_blank_target_is_reported_and_its_row_still_counts(table, dataset_of):
     table.loc[2, "y"] = table.loc[5, ["y", "x3", "x4"]] = np.nan
     dataset = dataset_of(table, targets=["y", "x3", "x4"])

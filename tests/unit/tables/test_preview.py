@@ -23,12 +23,21 @@ def test_a_whole_spec(path, table):
     assert json.loads(json.dumps(shown, allow_nan=False)) == shown
     assert roles(shown) == {
         **dict.fromkeys(["x1", "x2", "x3", "note"], "feature"),
-        "x0": "kept", "x4": "ignored", "y": "target", "lot": "group",
-        "z": "copy", "one": "dropped",
+        "x0": "kept",
+        "x4": "ignored",
+        "y": "target",
+        "lot": "group",
+        "z": "copy",
+        "one": "dropped",
     }
     assert shown["columns"][-1] == {
-        "name": "note", "position": 9, "type": "category", "role": "feature",
-        "blanks": 9, "distinct": 1, "samples": ["=1+1"],
+        "name": "note",
+        "position": 9,
+        "type": "category",
+        "role": "feature",
+        "blanks": 9,
+        "distinct": 1,
+        "samples": ["=1+1"],
     }
     assert shown["first_rows"][0][0] == str(table.x0[0])
     assert shown["groups"] == {"count": 6, "smallest": 3, "largest": 3}

@@ -127,6 +127,13 @@ def test_headers(header, names):
     assert_frame_equal(read_table(f"{header}\n{BODY}".encode()), EXPECTED.set_axis(names, axis=1))
 
 
+def test_the_same_times_under_two_headings():
+    text = "Sample,Formula,Acid,,Buffer,\nid,HPMC,15,30,15,30\n" + BODY.replace("\n", ",7,8\n")
+    assert list(read_table(text.encode()))[1:] == [
+        *("HPMC", "Acid 15", "Acid 30", "Buffer 15", "Buffer 30")
+    ]
+
+
 def test_the_targets_choose_between_two_full_header_rows(dataset_of):
     content = f"V1,V2,V3,V4\n{CLEAN}".encode()
     assert dataset_of(content, targets="release").y[:, 0].tolist() == EXPECTED.release.tolist()
