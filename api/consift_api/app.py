@@ -5,7 +5,7 @@ from importlib.metadata import version
 from apiflask import APIFlask
 
 from consift.store import Store
-from consift_api import openapi
+from consift_api import dashboard, openapi
 from consift_api.bodies import MAX_JSON_BYTES
 from consift_api.context import Service, Settings
 from consift_api.guards import guard
@@ -31,5 +31,7 @@ def create_app(store: Store, settings: Settings) -> APIFlask:
     for module in (jobs, results, datasets, cluster):
         app.register_blueprint(module.blueprint)
     app.register_blueprint(cluster.health)
+    app.register_blueprint(dashboard.blueprint)
+    app.register_blueprint(dashboard.views)
     openapi.document(app)
     return app

@@ -13,7 +13,7 @@ from consift.report import wording
 from consift.report.figures import FIGURES
 from consift.report.panels import panels_of
 from consift.result import Result
-from consift.summary import headline
+from consift.summary import headline, number
 
 ASSETS = Path(__file__).with_name("assets")
 _NOWHERE = "'none'"
@@ -27,7 +27,7 @@ TEMPLATES = Environment(
 )
 TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 TEMPLATES.filters.update(
-    number=wording.number,
+    number=lambda value: number(None if value != value else value),
     beside=wording.beside,
     percent=wording.percent,
     metric_name=wording.metric_name,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from consift.metrics import METRICS
+from consift.summary import number
 
 _METRIC_NAMES = {
     "arrmse": "relative RMSE",
@@ -26,12 +27,6 @@ def direction(metric: str) -> str:
 def link_name(row: Mapping[str, Any]) -> str:
     """Say what a row of a comparison is given besides the features."""
     return "no link" if row["link"] == "none" else f"{row['link']} link, {row['previous']}"
-
-
-def number(value: float | None) -> str:
-    if value is None or value != value:
-        return "n/a"
-    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:#.3g}"
 
 
 def beside(spread: float, mean: float) -> str:

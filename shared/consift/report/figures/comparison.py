@@ -1,6 +1,7 @@
 """The models and links of a comparison."""
 
 from collections import defaultdict
+from statistics import median_low
 from typing import Any
 
 from consift.errors import InputError, suggestion
@@ -11,8 +12,8 @@ from consift.report.panels import Panel, panel_for
 from consift.report.wording import direction, link_name, metric_name
 from consift.result import Result
 
-# One model that went wild should not flatten the others.
-_LOG_AXIS_FROM = 30
+# In typical errors. One model that went wild should not flatten the others.
+_LONGEST_AXIS = 4
 _LINK_COLOURS = {"none": "#8b98a5", "previous": style.colour(0), "random": style.colour(1)}
 
 
@@ -30,16 +31,14 @@ def models(result: Result, metric: str | None = None) -> Figure | None:
             "x": [names.index(row["model"]) for row in own],
             "y": [row[metric]["mean"] for row in own],
             "hovertemplate": style.hover(link, "%{y:.4g}"),
-            "marker": {
-                "color": _LINK_COLOURS[own[0]["link"]],
-                "opacity": 0.4 if own[0]["previous"] == "measured" else 1,
-            },
+            "marker": {"color": _bar_colour(own[0])},
         }
         for link, own in by_link.items()
     ]
     if not traces:
         return None
-    return style.figure(traces, style.named_axis(names), _error_axis(metric, traces), height=400)
+    y_axis = _error_axis(metric, [row[metric]["mean"] for row in rows])
+    return style.figure(traces, style.named_axis(names), y_axis, height=400)
 
 
 def error_per_time(
@@ -66,7 +65,8 @@ def error_per_time(
             traces.append(trace)
     if not traces or not panel.is_curve:
         return None
-    return style.figure(traces, x_axis, _error_axis(metric, traces), height=400, showlegend=True)
+    y_axis = _error_axis(metric, [max(filter(None, t["y"]), default=0) for t in traces])
+    return style.figure(traces, x_axis, y_axis, height=400, showlegend=True)
 
 
 def _scored_rows(result: Result, metric: str | None) -> tuple[str, list[dict[str, Any]]]:
@@ -77,10 +77,14 @@ def _scored_rows(result: Result, metric: str | None) -> tuple[str, list[dict[str
     return metric, [row for row in result["rows"] if row[metric]]
 
 
-def _error_axis(metric: str, traces: list[style.Trace]) -> dict[str, Any]:
+def _bar_colour(row: dict[str, Any]) -> str:
+    return style.faded(_LINK_COLOURS[row["link"]], 0.4 if row["previous"] == "measured" else 1)
+
+
+def _error_axis(metric: str, peaks: list[float]) -> dict[str, Any]:
+    """`peaks` has the height of each bar or line."""
     title = f"Held-out {metric_name(metric)} ({direction(metric)})"
-    peaks = [max(filter(None, trace["y"]), default=0) for trace in traces]
-    errors = [error for trace in traces for error in trace["y"] if error is not None]
-    if min(peaks) > 0 and min(errors) > 0 and max(errors) > _LOG_AXIS_FROM * min(errors):
-        return style.axis(f"{title}, log scale", type="log", dtick=1)
+    highest_usual = max(peak for peak in peaks if peak <= _LONGEST_AXIS * median_low(peaks))
+    if 0 < 1.25 * highest_usual < max(peaks):
+        return style.axis(f"{title}, cut off", range=[0, 1.25 * highest_usual])
     return style.axis(title, rangemode="tozero")

@@ -90,8 +90,11 @@ def _profiles(result: Result, key: str, y: Any) -> Figure:
         "name": "threshold",
         "type": "line",
         "visible": result["threshold"] is not None,
-        **dict.fromkeys(("x0", "x1"), result["threshold"] or 0),
-        **{"yref": "paper", "y0": 0, "y1": 1},
+        "x0": result["threshold"] or 0,
+        "x1": result["threshold"] or 0,
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
         "line": {"color": style.MUTED, "width": 1.5, "dash": "dot"},
     }
     threshold = style.axis("Threshold", range=[-0.02, 1.02])

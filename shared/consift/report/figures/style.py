@@ -24,6 +24,7 @@ _AXIS = {
     "automargin": True,
     "gridcolor": GRID,
     "linecolor": "#c5ced6",
+    "ticks": "",
     "zeroline": False,
     "title": {"standoff": 10, "font": {"size": 12, "color": MUTED}},
 }
@@ -39,7 +40,16 @@ _THEME = {
     "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "align": "left"},
 }
 # The first of these would upload the figure's data to Plotly's servers.
-_UNWANTED_BUTTONS = ["sendChartToCloud", "select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "pan2d"]
+_UNWANTED_BUTTONS = [
+    "sendChartToCloud",
+    "select2d",
+    "lasso2d",
+    "zoomIn2d",
+    "zoomOut2d",
+    "pan2d",
+    "zoom2d",
+    "autoScale2d",
+]
 
 
 def figure(traces: list[Trace], x: Any, y: Any, height: int = 340, **layout: Any) -> Figure:
@@ -63,7 +73,9 @@ def named_axis(names: Sequence[str], title: str = "", **settings: Any) -> dict[s
 def time_axis(panel: Panel, targets: Sequence[str]) -> tuple[list[float], dict[str, Any]]:
     """Return where a panel's targets lie, and the axis that says so."""
     if panel.times and panel.is_curve:
-        return panel.times, axis("Time")
+        gaps, span = np.diff(panel.times), np.ptp(panel.times)
+        roomy = gaps.min() * 2 * _MOST_TICKS >= span
+        return panel.times, axis("Time", **({"tickvals": panel.times} if roomy else {}))
     names = [targets[at] for at in panel.targets]
     step = -(-len(names) // _MOST_TICKS)
     settings = named_axis(names, ticklabelstep=step, range=[-0.3, len(names) - 0.7])

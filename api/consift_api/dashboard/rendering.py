@@ -1,0 +1,15 @@
+"""The dashboard's templates, which build on the report's."""
+
+from typing import Any
+
+from jinja2 import ChoiceLoader, PackageLoader
+
+from consift.report.pages import TEMPLATES
+
+_TEMPLATES = TEMPLATES.overlay(
+    loader=ChoiceLoader([PackageLoader("consift_api.dashboard"), PackageLoader("consift.report")])
+)
+
+
+def render(template: str, **context: Any) -> str:
+    return _TEMPLATES.get_template(template).render(context)

@@ -1,0 +1,48 @@
+// What forms share: errors beside their fields, sections that come and go, and the drop zone.
+
+import { h } from "../dom.js";
+
+const fieldOf = (form, key) => [...form.querySelectorAll("[data-field]")].find((f) => f.dataset.field === key);
+
+export function clearErrors(form) {
+  form.querySelectorAll("#field-error").forEach((message) => message.remove());
+  for (const control of form.querySelectorAll("[aria-invalid]")) {
+    control.removeAttribute("aria-invalid");
+    control.removeAttribute("aria-describedby");
+  }
+}
+
+export function showError(form, { message, field }, takeFocus = false) {
+  clearErrors(form);
+  const named = fieldOf(form, field);
+  const place = named && !named.closest("[hidden]") ? named : fieldOf(form, "other");
+  const text = h("p", { id: "field-error", class: "notice error", role: "alert" }, inFormWords(form, message));
+  place.append(text);
+  place.closest("details")?.setAttribute("open", "");
+  const control = place.querySelector("summary, input, select, textarea");
+  control?.setAttribute("aria-invalid", "true");
+  control?.setAttribute("aria-describedby", text.id);
+  if (!takeFocus) return;
+  control?.focus();
+  text.scrollIntoView({ block: "nearest" });
+}
+
+/** The server's messages name spec keys, as in `ignore`. Here the user sees labels. */
+function inFormWords(form, message) {
+  return message.replace(/^spec(\.\S+)?: /, "").replace(/`([\w.]+)`/g, (quoted, key) => {
+    const label = fieldOf(form, key)?.dataset.label;
+    return label ? `“${label}”` : quoted;
+  });
+}
+
+export function showSections(form, active) {
+  form.querySelectorAll("[data-when]").forEach((section) => (section.hidden = !active.includes(section.dataset.when)));
+}
+
+export function showChosenFile(input, name) {
+  const zone = input.closest(".drop");
+  const prompt = zone.querySelector("strong");
+  prompt.dataset.empty ??= prompt.textContent;
+  prompt.textContent = name ?? prompt.dataset.empty;
+  zone.classList.toggle("filled", name !== null);
+}

@@ -1,0 +1,94 @@
+// Between the New job form and a job spec. A control's id is its spec key.
+
+import { Problem } from "../api.js";
+import "./column-picker.js";
+import "./column-rules.js";
+
+const control = (form, key) => form.querySelector(`[id="${key}"]`);
+const PLAIN_KEYS = ["sheet", "targets", "group", "ignore", "keep", "categorical", "metric", "target_scale", "seed"];
+const CURVE_NEEDS = {
+  id: "Choose the column that tells one curve from another.",
+  time: "Choose the column that holds the time.",
+  at: "Give the times to predict, such as 1, 7, 14.",
+};
+
+export function offerColumns(form, columns) {
+  form.querySelectorAll("column-picker, column-rules").forEach((element) => element.offer(columns));
+}
+
+/** Return as much of a spec as the form holds. What is blank is left to the server's defaults. */
+export function readSpec(form) {
+  const value = (key) => control(form, key).value;
+  const checked = (key) => control(form, key).checked;
+  const given = new FormData(form);
+  const kind = given.get("kind");
+  const curve = checked("long") && readCurve(form);
+  const where = Map.groupBy(value("where"), ([column]) => column);
+  const spec = withoutBlanks({
+    kind,
+    ...Object.fromEntries(PLAIN_KEYS.map((key) => [key, value(key)])),
+    f2_cutoff: value("f2_cutoff").replace(",", "."),
+    where: where.size && Object.fromEntries([...where].map(([column, rules]) => [column, rules.map(([, cell]) => cell)])),
+    curve: curve && Object.keys(CURVE_NEEDS).every((key) => key in curve) && curve,
+    task: checked("task") && "classification",
+    preset: kind === "select" && value("preset"),
+    models: kind === "compare" && given.getAll("models"),
+  });
+  return { ...spec, ...readFurtherSettings(value("spec")) };
+}
+
+/** Throw what the server cannot see: a part of the form that was begun, or is still empty. */
+export function checkComplete(form, spec) {
+  if (!spec.targets) throw new Problem("Choose at least one column to predict.", "targets");
+  if (spec.kind === "compare" && !spec.models) throw new Problem("Choose at least one model.", "models");
+  if (control(form, "long").checked && !spec.curve) {
+    const missing = Object.keys(CURVE_NEEDS).find((key) => !(key in readCurve(form)));
+    throw new Problem(CURVE_NEEDS[missing], `curve.${missing}`);
+  }
+  for (const rules of form.querySelectorAll("column-rules")) {
+    if (!rules.closest("[hidden]") && !rules.isComplete) throw new Problem("Finish this rule, or remove it.", rules.id);
+  }
+}
+
+export function fillSpec(form, { targets, ignore, metric, ...further }) {
+  form.reset();
+  form.querySelectorAll("column-picker, column-rules").forEach((element) => element.clear());
+  const values = { targets, ignore, metric, spec: JSON.stringify(further) };
+  Object.entries(values).forEach(([key, value]) => (control(form, key).value = value));
+}
+
+function readCurve(form) {
+  const value = (key) => control(form, `curve.${key}`).value;
+  return withoutBlanks({
+    id: value("id"),
+    time: value("time")[0],
+    at: readTimes(value("at")),
+    reduce: value("reduce").length && Object.fromEntries(value("reduce")),
+    after_end: control(form, "curve.after_end").checked && "hold",
+  });
+}
+
+/** The times must rise, which also catches a decimal comma: "0,5, 1" would be 0, 5 and 1. */
+function readTimes(text) {
+  const pieces = text.split(/[\s,;]+/).filter(Boolean);
+  const times = pieces.map(Number);
+  const mixesCommas = /\d,\d/.test(text) && /\d,?[\s;]+\d/.test(text);
+  if (mixesCommas || !times.every((time, at) => Number.isFinite(time) && !(time <= times[at - 1]))) {
+    throw new Problem("Give rising numbers with a decimal point, such as 0.5, 1, 2.", "curve.at");
+  }
+  return times;
+}
+
+function readFurtherSettings(text) {
+  try {
+    const settings = JSON.parse(text.trim() || "{}");
+    if (settings?.constructor === Object) return settings;
+  } catch {
+    // Browsers word this for programmers.
+  }
+  throw new Problem('Write these as a JSON object, such as {"outer_folds": 10}.', "spec");
+}
+
+function withoutBlanks(values) {
+  return Object.fromEntries(Object.entries(values).filter(([, value]) => value && value.length !== 0));
+}

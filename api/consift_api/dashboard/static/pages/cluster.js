@@ -1,0 +1,56 @@
+// The workers and their pace.
+
+import { json } from "../api.js";
+import { fromTemplate, h, update } from "../dom.js";
+import { badge, count, counted, notice, numberCell, table, tile } from "../parts.js";
+import { draw } from "../plots.js";
+import { poll } from "../poll.js";
+
+const EXECUTORS = { local: "on this machine", celery: "through the broker" };
+
+export async function showCluster(page, signal) {
+  page.append(fromTemplate("cluster-page"));
+  await poll(signal, async () => {
+    const cluster = await json("v1/cluster", { signal });
+    update(page.querySelector("#overview"), overview(cluster), notice(cluster.waiting));
+    update(page.querySelector("#workers"), h("h2", {}, "Workers"), workers(cluster.workers));
+    await draw(page.querySelector(".plot"), await json("views/throughput", { signal }));
+  });
+}
+
+function overview({ totals, jobs, ...now }) {
+  const reasons = Object.entries(totals.resends_by_reason).filter(([, times]) => times);
+  const why = reasons.map(([reason, times]) => `${count(times)} ${reason.replace("_", " ")}`).join(", ");
+  const busy = [count(now.busy_slots), " ", h("span", { class: "sd" }, `of ${count(now.slots)}`)];
+  return h(
+    "dl",
+    { class: "tiles" },
+    tile("Workers", count(now.workers.length), EXECUTORS[now.executor] ?? "no coordinator", true),
+    tile("Busy slots", busy, `${counted(jobs.running ?? 0, "job")} running, ${count(jobs.queued ?? 0)} queued`, true),
+    tile("Candidates/s", count(now.candidates_per_second), `${count(totals.candidates)} in all`, true),
+    tile("Queue depth", count(now.queue_depth), "candidates waiting"),
+    tile("Cache hits", count(totals.cache_hits), "scores used again"),
+    tile("Resends", count(totals.resends), why || `of ${counted(totals.tasks, "task")}`),
+  );
+}
+
+function workers(all) {
+  if (!all.length) return h("p", { class: "empty" }, "No worker is connected. Jobs wait until one is.");
+  const rows = all.map((worker) =>
+    h(
+      "tr",
+      {},
+      h("th", { scope: "row" }, worker.name),
+      h("td", {}, condition(worker)),
+      numberCell(h("meter", { max: worker.slots, value: worker.busy_slots, "aria-hidden": "true" }), `${worker.busy_slots} of ${worker.slots}`),
+      numberCell(count(worker.candidates_per_second)),
+      numberCell(count(worker.candidates)),
+    ),
+  );
+  return table("Workers", ["Worker", "State", ["Busy slots"], ["Candidates/s"], ["Scored"]], rows);
+}
+
+function condition({ compatible, busy_slots }) {
+  if (!compatible) return badge("another version: gets no work", "bad");
+  return busy_slots ? badge("busy", "accent") : badge("idle");
+}

@@ -1,0 +1,35 @@
+// Figures. The plotting library is large, so it is loaded only by a page that has one.
+
+import { Problem } from "./api.js";
+import { h } from "./dom.js";
+import { drawFigure, drawResult } from "./report/figures.js";
+
+let loading = null;
+
+function loadPlotly() {
+  return (loading ??= new Promise((resolve, reject) => {
+    const script = document.head.appendChild(h("script", { src: "assets/plotly.js" }));
+    script.onload = resolve;
+    script.onerror = () => {
+      loading = null;
+      reject(new Problem("The server does not answer.", null, 0));
+    };
+  }));
+}
+
+export async function draw(element, figure) {
+  await loadPlotly();
+  if (element.isConnected) await drawFigure(element, figure);
+}
+
+/** Show HTML that the server has rendered and escaped, and draw the figures in it. */
+export async function showRendered(element, rendered) {
+  forgetFigures(element);
+  element.innerHTML = rendered;
+  if (element.querySelector("[data-figure]")) await loadPlotly().then(() => drawResult(element));
+}
+
+/** Each figure listens to the window, and would otherwise stay in memory. */
+export function forgetFigures(root) {
+  root.querySelectorAll(".js-plotly-plot").forEach((plot) => Plotly.purge(plot));
+}
