@@ -62,7 +62,7 @@ class EncodedTargets(NamedTuple):
 
     def decode(self, votes: Doubles) -> Floats:
         """Return predictions of shape (subsets, outputs, rows) from a harvest's votes."""
-        by_channel = votes.transpose(0, 1, 3, 2)
+        by_channel = votes.transpose(0, 2, 3, 1)
         voters = np.maximum(by_channel[:, self.quad, 0], 1)
         mean = by_channel[:, self.quad, self.channel] / voters
         predictions: Floats = mean / self.leaf_scale[:, None] + self.centre[:, None]
@@ -85,11 +85,11 @@ def encode_targets(y: Floats, standardise: bool) -> EncodedTargets:
     split_scale = float(_power_of_two(np.abs(deviations).max(), _SPLIT_BITS))
 
     quad, channel, first_outputs = _pack(measured)
-    for_leaves = np.zeros((len(first_outputs), len(y), QUAD))
+    for_leaves = np.zeros((len(y), len(first_outputs), QUAD))
     for_splits = np.zeros(for_leaves.shape, np.float32)
-    for_leaves[:, :, 0] = for_splits[:, :, 0] = measured[first_outputs]
-    for_leaves[quad, :, channel] = on_grid
-    for_splits[quad, :, channel] = deviations * split_scale
+    for_leaves[:, :, 0] = for_splits[:, :, 0] = measured[first_outputs].T
+    for_leaves[:, quad, channel] = on_grid.T
+    for_splits[:, quad, channel] = deviations.T * split_scale
     quads = Targets(for_splits, for_leaves, for_splits[:, :, 0].copy(), not measured.all())
     return EncodedTargets(quads, quad, channel, centre, leaf_scale, split_scale)
 

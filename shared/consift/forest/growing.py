@@ -10,9 +10,10 @@ from consift.errors import InputError
 from consift.forest import compiled
 from consift.forest.encoding import EncodedTargets, SortedTable, encode_targets
 from consift.forest.lanes import QUAD
-from consift.forest.scoring import COLUMN_BITS, FEW_LEVELS
+from consift.forest.scoring import COLUMN_BITS
 from consift.forest.structures import BATCH, TREES_AT_ONCE, Columns, Doubles, Harvest, Rules, Work
-from consift.forest.workspace import new_histogram, new_layout, new_queues, new_scratch
+from consift.forest.thresholds import FEW_LEVELS
+from consift.forest.workspace import new_fan, new_histogram, new_layout, new_queues, new_scratch
 from consift.seeds import derive_seed
 
 # A batch's queues take memory in proportion to subsets x rows.
@@ -51,8 +52,8 @@ class Grower:
         Forest i has `trees[i]` trees on the columns `masks[subset_of[i]]`. The forests of one
         subset cost no more than the largest, as the others are its first trees.
         """
-        n_quads = len(self._targets.quads.measured)
-        votes = np.zeros((len(masks), n_quads, self._n_held_out, QUAD))
+        n_quads = self._targets.quads.measured.shape[1]
+        votes = np.zeros((len(masks), self._n_held_out, n_quads, QUAD))
         predictions = np.empty((len(trees), len(self._targets.quad), self._n_held_out))
         grown = 0
         for count in sorted(set(trees.tolist())):
@@ -71,16 +72,17 @@ class Grower:
     def _grow(self, masks: Mask, first_tree: int, last_tree: int) -> Doubles:
         n_subsets, n_columns = masks.shape
         n_train, quads = self._n_train, self._targets.quads
-        n_quads = len(quads.measured)
+        n_quads = quads.measured.shape[1]
         holders = (np.uint64(1) << np.arange(n_subsets, dtype=np.uint64)) @ masks
         lane_order = self._lane_order(masks)
-        votes = np.zeros((n_subsets, n_quads, self._n_held_out, QUAD))
+        votes = np.zeros((n_subsets, self._n_held_out, n_quads, QUAD))
         work = Work(
             self._rules,
             self._columns,
             quads,
             new_queues(n_subsets, n_train, self._n_held_out, self._rules.whole),
             new_scratch(len(lane_order), n_quads, n_train),
+            new_fan(),
             new_histogram(n_train),
             Harvest(votes, self.uses, self.gains),
         )

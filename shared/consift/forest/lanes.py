@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
@@ -237,6 +238,11 @@ def largest(_: Any, vector: Any) -> Any:
     return vector.dtype(vector), lower
 
 
+@_primitive
+def count_ones(_: Any, bits: Any) -> Any:
+    return bits(bits), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
 def _converter(instruction: str, dtype: Any) -> Callable[..., Any]:
     def convert(_: Any, vector: Any) -> Any:
         converted = vector.of(dtype)
@@ -260,3 +266,8 @@ def smaller(left: Vector, right: Vector) -> Vector:
 @inlined
 def larger(left: Vector, right: Vector) -> Vector:
     return where(left > right, left, right)
+
+
+@inlined
+def vectors_for(n_lanes: Any) -> np.uint64:
+    return (np.uint64(n_lanes) + np.uint64(LANES - 1)) // np.uint64(LANES)

@@ -19,9 +19,9 @@ _ROUNDER = 1.5 * 2.0**52  # adding and taking it away rounds to a whole number
 
 @inlined
 def vote(work: Work, leaf: Node) -> None:
-    for quad in range(len(work.targets.for_leaves)):
+    for quad in range(len(work.scratch.means)):
         if leaf.stop - leaf.start == _ONE:
-            value = quad_at(work.targets.for_leaves, (quad, work.queues.rows[leaf.start]))
+            value = quad_at(work.targets.for_leaves, (work.queues.rows[leaf.start], quad))
         else:
             value = _mean(work, leaf, quad)
         _add(work, leaf, quad, value)
@@ -30,7 +30,7 @@ def vote(work: Work, leaf: Node) -> None:
 @inlined
 def inherit_blanks(work: Work, parent: Node, child: Node) -> None:
     """Where a child has no value of a target, its parent is the leaf for that target."""
-    for quad in range(len(work.targets.for_leaves)):
+    for quad in range(len(work.scratch.means)):
         if not _is_measured(work, child, quad):
             _add(work, child, quad, _mean(work, parent, quad))
 
@@ -38,7 +38,7 @@ def inherit_blanks(work: Work, parent: Node, child: Node) -> None:
 @inlined
 def _is_measured(work: Work, node: Node, quad: int) -> bool:
     for at in range(node.start, node.stop):
-        if work.targets.measured[quad, work.queues.rows[at]]:
+        if work.targets.measured[work.queues.rows[at], quad]:
             return True
     return False
 
@@ -49,8 +49,8 @@ def _mean(work: Work, node: Node, quad: int) -> Vector:
     total = quad_of(0.0)
     for at in range(node.start, node.stop):
         row = work.queues.rows[at]
-        weight = work.scratch.weights[node.tree, quad, row]
-        total += quad_at(work.targets.for_leaves, (quad, row)) * weight
+        weight = work.scratch.weights[node.tree, row, quad]
+        total += quad_at(work.targets.for_leaves, (row, quad)) * weight
     return total / max(lane(total, 0), 1.0) + _ROUNDER - _ROUNDER
 
 
@@ -62,5 +62,5 @@ def _add(work: Work, node: Node, quad: int, value: Vector) -> None:
         subset = trailing_zeros(subsets)
         subsets &= subsets - _ONE
         for at in range(node.held_start, node.held_stop):
-            place = (subset, quad, work.queues.rows[at] - n_train)
+            place = (subset, work.queues.rows[at] - n_train, quad)
             store(votes, place, quad_at(votes, place) + value)

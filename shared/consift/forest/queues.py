@@ -31,8 +31,8 @@ def _copy_range(rows: Indices, start: np.uint64, stop: np.uint64, target: np.uin
 def push(
     queues: Queues, queue: np.uint64, node: Node, column: np.uint64, threshold: np.float32
 ) -> None:
-    split = _slot(queues, queue, queues.n_pushed[queue])
-    queues.n_pushed[queue] += _ONE
+    split: Any = queues.splits[queues.splits_top[queue]]
+    queues.splits_top[queue] += _ONE
     split.start, split.stop = node.start, node.stop
     split.held_start, split.held_stop = node.held_start, node.held_stop
     split.tree, split.key, split.subsets = node.tree, node.key, node.subsets
@@ -42,13 +42,16 @@ def push(
 
 @inlined
 def take(queues: Queues, queue: np.uint64) -> tuple[Node, np.uint64, np.float32]:
-    if queue == _SHARED:
-        queues.n_pushed[queue] -= _ONE
-        split = _slot(queues, queue, queues.n_pushed[queue])
-        queues.rows_top[queue] = split.rows_top  # frees the rows that were copied since
-    else:
-        split = _slot(queues, queue, queues.n_taken[queue])
-        queues.n_taken[queue] += _ONE
+    """Take the newest split, which keeps the work within few rows and so within the cache.
+
+    From a subset's own queue take the one before. The CPU is still working out the newest, and
+    overlaps that with this one.
+    """
+    queues.splits_top[queue] -= _ONE
+    newest = queues.splits_top[queue]
+    at = newest - np.uint64(queue != _SHARED and newest > queues.splits_base[queue])
+    split: Any = queues.splits[at]
+    queues.rows_top[queue] = split.rows_top  # frees the shared rows that were copied since
     node = Node(
         np.uint64(split.start),
         np.uint64(split.stop),
@@ -58,10 +61,6 @@ def take(queues: Queues, queue: np.uint64) -> tuple[Node, np.uint64, np.float32]
         split.key,
         split.subsets,
     )
-    return node, np.uint64(split.column), split.threshold
-
-
-@inlined
-def _slot(queues: Queues, queue: np.uint64, number: np.uint64) -> Any:
-    offset = number if queue == _SHARED else number & queues.ring_mask
-    return queues.splits[queues.splits_base[queue] + offset]
+    taken = node, np.uint64(split.column), split.threshold
+    queues.splits[at] = queues.splits[newest]
+    return taken

@@ -18,6 +18,8 @@ SHARED = BATCH
 TREES_AT_ONCE = 10
 """Each subset gets its own layout once per this many trees."""
 
+LARGEST_FAN = 128
+
 
 class Rules(NamedTuple):
     bagging: bool
@@ -47,11 +49,11 @@ class Targets(NamedTuple):
     """Targets in quads: a 1, which sums to the weight, and three targets with the same blanks."""
 
     for_splits: Singles
-    """(quad, training row, 4)"""
+    """(training row, quad, 4)"""
     for_leaves: Doubles
-    """(quad, training row, 4), as whole numbers, so that sums over trees are exact."""
+    """(training row, quad, 4), as whole numbers, so that sums over trees are exact."""
     measured: Singles
-    """(quad, training row): 0 where blank, otherwise 1."""
+    """(training row, quad): 0 where blank, otherwise 1."""
     has_blanks: bool
 
 
@@ -68,8 +70,8 @@ class Layout(NamedTuple):
     """(block, lane): the subsets that have the column; none for a spare lane."""
     place: Indices
     """(column,): block * LANES + lane."""
-    n_blocks: NDArray[np.uint64]
-    """(1,): the blocks in use."""
+    n_lanes: NDArray[np.uint64]
+    """(1,): the lanes in use."""
 
 
 class Node(NamedTuple):
@@ -80,7 +82,7 @@ class Node(NamedTuple):
     held_start: np.uint64
     held_stop: np.uint64
     tree: np.uint64
-    """Counted within the trees grown at once."""
+    """Its place in `Scratch.weights`. Extra trees all have the same weights."""
     key: np.uint64
     subsets: np.uint64
 
@@ -99,25 +101,19 @@ PENDING_SPLIT = np.dtype(
 
 
 class Queues(NamedTuple):
-    """Nodes whose split is chosen but not yet made. Each queue owns a stretch of both arrays.
-
-    A subset's own queue is a ring, taken oldest first: consecutive nodes are then independent,
-    and the CPU overlaps them. The shared queue is taken newest first, which frees its rows.
-    """
+    """Nodes whose split is chosen but not yet made. Each queue owns a stretch of both arrays."""
 
     splits: NDArray[Any]
     rows: Indices
-    ring_mask: np.uint64
     splits_base: NDArray[np.uint64]
-    n_pushed: NDArray[np.uint64]
-    n_taken: NDArray[np.uint64]
+    splits_top: NDArray[np.uint64]
     rows_base: NDArray[np.uint64]
     rows_top: NDArray[np.uint64]
 
 
 class Scratch(NamedTuple):
     weights: Singles
-    """(tree, quad, training row): bootstrap counts, and 0 where blank."""
+    """(tree, training row, quad): bootstrap counts, and 0 where blank."""
     counts: Singles
     """(training row,)"""
     deviations: Singles
@@ -130,6 +126,17 @@ class Scratch(NamedTuple):
     """(block, lane)"""
     gains: Singles
     """(block, lane)"""
+
+
+class Fan(NamedTuple):
+    """One column's ranks at a small node."""
+
+    ranks: NDArray[np.int32]
+    """(place in node,)"""
+    table: Singles
+    """(1, place in node, lane): the same rank in every lane."""
+    rows: Indices
+    """0, 1, 2, ..."""
 
 
 class Histogram(NamedTuple):
@@ -151,7 +158,7 @@ class Harvest(NamedTuple):
     """What growing adds to."""
 
     votes: Doubles
-    """(subset, quad, held-out row, 4): the trees that voted, and the sums of their leaves."""
+    """(subset, held-out row, quad, 4): the trees that voted, and the sums of their leaves."""
     uses: Doubles
     """(column,): splits made, in whole trees."""
     gains: Doubles
@@ -163,5 +170,6 @@ class Work(NamedTuple):
     targets: Targets
     queues: Queues
     scratch: Scratch
+    fan: Fan
     histogram: Histogram
     harvest: Harvest

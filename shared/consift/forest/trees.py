@@ -44,7 +44,7 @@ def grow_trees(
     for first in range(trees[0], trees[1], TREES_AT_ONCE):
         for tree in range(min(TREES_AT_ONCE, trees[1] - first)):
             key = subkey(work.rules.seed, np.uint64(first + tree))
-            _plant(work, np.uint64(tree), key, everyone)
+            _plant(work, np.uint64(tree if work.rules.bagging else 0), key, everyone)
             _work_off(work, together, _SHARED)
         for subset in range(n_subsets):
             _lay_out(work.columns, alone, lane_order, holders, _ONE << subset)
@@ -74,10 +74,10 @@ def _lay_out(
         layout.holders[block, at] = holders[column] & subsets
         layout.place[column] = place
         place += _ONE
+    layout.n_lanes[0] = place
     while place % _LANES:
         layout.holders[place // _LANES, place % _LANES] = 0
         place += _ONE
-    layout.n_blocks[0] = place // _LANES
 
 
 @inlined
@@ -86,9 +86,9 @@ def _plant(work: Work, tree: np.uint64, key: np.uint64, subsets: np.uint64) -> N
     queues, counts, measured = work.queues, work.scratch.counts, work.targets.measured
     if work.rules.bagging:
         draw_bootstrap(~key, counts)
-    for quad in range(len(measured)):
+    for quad in range(measured.shape[1]):
         for row in range(len(counts)):
-            work.scratch.weights[tree, quad, row] = counts[row] * measured[quad, row]
+            work.scratch.weights[tree, row, quad] = counts[row] * measured[row, quad]
     start = stop = queues.rows_top[SHARED]
     for row in range(len(counts)):
         queues.rows[stop] = row
@@ -106,7 +106,7 @@ def _plant(work: Work, tree: np.uint64, key: np.uint64, subsets: np.uint64) -> N
 @kernel
 def _work_off(work: Work, layout: Layout, queue: np.uint64) -> None:
     queues = work.queues
-    while queues.n_pushed[queue] > queues.n_taken[queue]:
+    while queues.splits_top[queue] > queues.splits_base[queue]:
         parent, column, threshold = take(queues, queue)
         middle = _partition(work, column, threshold, parent.start, parent.stop)
         held_middle = _partition(work, column, threshold, parent.held_start, parent.held_stop)
@@ -127,7 +127,6 @@ def _work_off(work: Work, layout: Layout, queue: np.uint64) -> None:
                     inherit_blanks(work, parent, child)
                 _settle(work, layout, queue, child)
     queues.rows_top[queue] = queues.rows_base[queue]
-    queues.n_pushed[queue] = queues.n_taken[queue] = 0
 
 
 @inlined

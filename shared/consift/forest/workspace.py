@@ -9,8 +9,10 @@ from numpy.typing import DTypeLike, NDArray
 from consift.forest.lanes import LANES, QUAD
 from consift.forest.structures import (
     BATCH,
+    LARGEST_FAN,
     PENDING_SPLIT,
     TREES_AT_ONCE,
+    Fan,
     Histogram,
     Layout,
     Queues,
@@ -41,7 +43,7 @@ def new_layout(n_lanes: int, n_columns: int, n_train: int) -> Layout:
         n_levels=np.zeros(shape, np.int32),
         holders=np.zeros(shape, np.uint64),
         place=np.zeros(n_columns, np.uint32),
-        n_blocks=np.zeros(1, np.uint64),
+        n_lanes=np.zeros(1, np.uint64),
     )
 
 
@@ -54,17 +56,13 @@ def new_queues(n_subsets: int, n_train: int, n_held_out: int, whole: bool) -> Qu
     """
     n_rows = n_train + n_held_out + LANES
     n_waiting = 1 + (n_train // 2 if whole else min(n_train // 2, n_held_out))
-    ring = 1 << (TREES_AT_ONCE * n_waiting).bit_length()
-    place = np.minimum(np.arange(BATCH + 1), n_subsets).astype(np.uint64)  # SHARED comes last
-    ring_stride = ring + 3  # a power of two would put all rings in the same cache sets
-    rows_base = place * np.uint64(TREES_AT_ONCE * n_rows)
+    trees_before = np.minimum(np.arange(BATCH + 1), n_subsets) * TREES_AT_ONCE  # SHARED comes last
+    splits_base, rows_base = np.outer([n_waiting, n_rows], trees_before).astype(np.uint64)
     return Queues(
-        splits=np.empty(n_subsets * (ring_stride + n_waiting), PENDING_SPLIT),
+        splits=np.empty(n_subsets * (TREES_AT_ONCE + 1) * n_waiting, PENDING_SPLIT),
         rows=np.empty(n_subsets * (TREES_AT_ONCE + 2) * n_rows, np.uint32),
-        ring_mask=np.uint64(ring - 1),
-        splits_base=place * np.uint64(ring_stride),
-        n_pushed=np.zeros_like(place),
-        n_taken=np.zeros_like(place),
+        splits_base=splits_base,
+        splits_top=splits_base.copy(),
         rows_base=rows_base,
         rows_top=rows_base.copy(),
     )
@@ -73,13 +71,21 @@ def new_queues(n_subsets: int, n_train: int, n_held_out: int, whole: bool) -> Qu
 def new_scratch(n_lanes: int, n_quads: int, n_train: int) -> Scratch:
     shape = (_blocks(n_lanes), LANES)
     return Scratch(
-        weights=np.empty((TREES_AT_ONCE, n_quads, n_train), np.float32),
+        weights=np.empty((TREES_AT_ONCE, n_train, n_quads), np.float32),
         counts=np.ones(n_train, np.float32),
         deviations=np.empty((n_quads, n_train, QUAD), np.float32),
         means=np.empty((n_quads, QUAD), np.float32),
         merits=_aligned(shape, np.int64),
         thresholds=_aligned(shape, np.float32),
         gains=_aligned(shape, np.float32),
+    )
+
+
+def new_fan() -> Fan:
+    return Fan(
+        ranks=_aligned((LARGEST_FAN,), np.int32),
+        table=_aligned((1, LARGEST_FAN, LANES), np.float32),
+        rows=np.arange(LARGEST_FAN, dtype=np.uint32),
     )
 
 

@@ -1,0 +1,110 @@
+"""The decrease in squared error that a split brings, for LANES splits at a time.
+
+Sums run over the node's rows in their order, so a lane's result never depends on the other lanes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from consift.forest.lanes import (
+    LANES,
+    Vector,
+    inlined,
+    lane,
+    lanes_at,
+    lanes_of,
+    larger,
+    mask_bits,
+    quad_at,
+    quad_of,
+    smaller,
+    store,
+    where,
+)
+from consift.forest.structures import Indices, Node, Singles, Work
+
+LANE_NUMBERS = np.arange(LANES, dtype=np.int32).reshape(1, LANES)
+
+_ONE = np.uint64(1)
+
+
+class Block(NamedTuple):
+    """A node's values: its i-th row has the lanes `table[number, rows[start + i]]`."""
+
+    table: Singles
+    number: np.uint64
+    rows: Indices
+    start: np.uint64
+    size: np.uint64
+
+
+@inlined
+def is_pure(work: Work, node: Node) -> bool:
+    """Whether all rows have the first row's targets, or blanks."""
+    rows, targets = work.queues.rows, work.targets.for_splits
+    for at in range(node.start + _ONE, node.stop):
+        for quad in range(len(work.scratch.means)):
+            own = quad_at(targets, (rows[at], quad))
+            if mask_bits(own != quad_at(targets, (rows[node.start], quad))) and lane(own, 0):
+                return False
+    return True
+
+
+@inlined
+def measure_targets(work: Work, node: Node) -> None:
+    """Fill in the scratch deviations and means. Deviations from a row of the node stay precise."""
+    rows, targets, scratch = work.queues.rows, work.targets.for_splits, work.scratch
+    is_weight = quad_at(LANE_NUMBERS, 0) == 0
+    for quad in range(len(scratch.means)):
+        origin = where(is_weight, 0, quad_at(targets, (rows[node.start], quad)))
+        total = quad_of(np.float32(0))
+        for at in range(node.stop - node.start):
+            row = rows[node.start + at]
+            deviation = quad_at(targets, (row, quad)) - origin
+            deviation *= scratch.weights[node.tree, row, quad]
+            store(scratch.deviations, (quad, at), deviation)
+            total += deviation
+        weight = max(lane(total, 0), np.float32(1))
+        store(scratch.means, quad, where(is_weight, total, total / weight))
+
+
+@inlined
+def value_range(block: Block) -> tuple[Vector, Vector]:
+    low = high = lanes_at(block.table, (block.number, block.rows[block.start]))
+    for at in range(_ONE, block.size):
+        values = lanes_at(block.table, (block.number, block.rows[block.start + at]))
+        low, high = smaller(values, low), larger(values, high)
+    return low, high
+
+
+@inlined
+def try_thresholds(work: Work, block: Block, threshold: Vector) -> tuple[Vector, Vector]:
+    """Return the gain of one threshold per lane, and the smallest value above it."""
+    deviations = work.scratch.deviations
+    gain, above = lanes_of(np.float32(0)), lanes_of(np.float32(np.inf))
+    for quad in range(len(deviations)):
+        weight = first = second = third = lanes_of(np.float32(0))
+        for at in range(block.size):
+            values = lanes_at(block.table, (block.number, block.rows[block.start + at]))
+            left, deviation = values <= threshold, quad_at(deviations, (quad, at))
+            weight = where(left, weight + lane(deviation, 0), weight)
+            first = where(left, first + lane(deviation, 1), first)
+            second = where(left, second + lane(deviation, 2), second)
+            third = where(left, third + lane(deviation, 3), third)
+            above = smaller(where(left, np.inf, values), above)
+        gain += quad_gain(work, quad, (weight, first, second, third))
+    return gain, above
+
+
+@inlined
+def quad_gain(work: Work, quad: int, left: tuple[Vector, Vector, Vector, Vector]) -> Vector:
+    """The decrease in squared error of one quad, from the sums on the left of a split."""
+    means = work.scratch.means
+    weight = left[0]
+    first = left[1] - weight * means[quad, 1]
+    second = left[2] - weight * means[quad, 2]
+    third = left[3] - weight * means[quad, 3]
+    total = lanes_of(means[quad, 0])
+    balance = larger(weight * (total - weight), lanes_of(np.float32(1)))
+    return (first * first + second * second + third * third) * (total / balance)
