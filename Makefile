@@ -27,5 +27,5 @@ $(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
 	touch $@
 
 $(VENV)/.development: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[test,bench]"
+	$(INSTALL) ".[test]"
 	touch $@ $(VENV)/.product

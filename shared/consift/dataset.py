@@ -57,6 +57,8 @@ class Dataset:
     """The classes of each target, in the order of their indicators. Empty for regression."""
     times: tuple[float, ...] = ()
     """The time of each target, if the targets came from one long curve."""
+    curve_length: int = 0
+    """The targets per curve of a long table, so that a chain starts again with each curve."""
     keep: Subset = 0
     families: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """The features of each family."""
@@ -104,7 +106,9 @@ class Dataset:
 
     def _labels(self) -> str:
         names = ("columns", "features", "targets", "rows", "classes", "times", "families")
-        labels = {name: getattr(self, name) for name in (*names, "dropped", "warnings")}
+        labels = {
+            name: getattr(self, name) for name in (*names, "curve_length", "dropped", "warnings")
+        }
         return json.dumps(labels | {"keep": members(self.keep)})
 
     def to_bytes(self) -> bytes:
@@ -129,6 +133,7 @@ class Dataset:
             rows=tuple(labels["rows"]),
             classes=tuple(map(tuple, labels["classes"])),
             times=tuple(labels["times"]),
+            curve_length=labels["curve_length"],
             keep=sum(1 << feature for feature in labels["keep"]),
             families={name: tuple(family) for name, family in labels["families"].items()},
             dropped=tuple(Dropped(*dropped) for dropped in labels["dropped"]),

@@ -110,7 +110,7 @@ def _comparison_table(answer: dict[str, Any]) -> list[str]:
 def number(value: float | None) -> str:
     if value is None:
         return "n/a"
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}"
+    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:#.3g}"
 
 
 def _few(names: Sequence[str]) -> str:

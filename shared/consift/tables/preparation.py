@@ -64,6 +64,7 @@ def build_dataset(table: Table, spec: Spec) -> tuple[Dataset, Spec]:
         rows=tuple(map(str, table.rows.tolist())),
         classes=targets.classes,
         times=tuple(spec.curve.at) if spec.curve and len(spec.targets) == 1 else (),
+        curve_length=len(spec.curve.at) if spec.curve else 0,
         keep=features.keep,
         families=features.families,
         dropped=tuple(dropped),
