@@ -23,7 +23,7 @@ from consift.simulation import dissolution_table
 from tests.integration.jobs import QUICK, candidates, planted_table, with_model
 from tests.integration.stack import Server, Stack, comparable, wait_until
 
-SLEEP_SECONDS = 0.01
+SLEEP_SECONDS = 0.025
 POLLING_SECONDS = 5
 
 
@@ -96,9 +96,11 @@ def sleeping_paper(job: Job, seconds: float) -> dict[str, Any]:
 def busy_slots(stack: Stack, job: Job) -> Iterator[Row]:
     """Only the sleeps count as busy, from the job's start to its end."""
     server = celery_cluster(stack, 4, 16)
+    every_slot = with_model("sleeping", seconds=0.1) | {"resampling": {"repeats": 16}}
+    server.client.submit(planted_table(), **every_slot | {"outer_folds": 0}).result()
     cost = server.client.submit(job.table, **sleeping_paper(job, SLEEP_SECONDS)).result().cost
     asleep, available = cost["candidates"] * SLEEP_SECONDS, 64 * cost["wall_seconds"]
-    measure = f"64 slots on a `paper` job of {cost['candidates']:,} sleeps of 10 ms"
+    measure = f"64 slots on a `paper` job of {cost['candidates']:,} sleeps of {SLEEP_SECONDS} s"
     peer = f"{available:,.0f} s available"
     yield Row(measure, f"{asleep:,.0f} s busy", peer, f"{asleep / available:.1%}", "90%")
 
@@ -182,7 +184,7 @@ def sharing(stack: Stack, job: Job) -> Iterator[Row]:
 
 
 def holds_nothing(redis: Any) -> bool:
-    """Judge by the worker's own next heartbeat, which adds up to half a second."""
+    """Judge by the worker's own next heartbeat, which adds up to a quarter of a second."""
     with redis.monitor() as monitor:
         commands = (command["command"] for command in monitor.listen())
         return '"held":{}' in next(command for command in commands if '"heartbeat"' in command)

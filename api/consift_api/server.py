@@ -1,19 +1,21 @@
 """Serves the API with waitress."""
 
 import logging
+import re
 import socket
 from typing import Any
 
 from flask import Flask
 from waitress.channel import HTTPChannel
 from waitress.server import create_server
-from waitress.task import ErrorTask
+from waitress.task import ErrorTask, ThreadedTaskDispatcher
 
 from consift.errors import ConsiftError
 from consift_api.context import Settings, service
 from consift_api.problems import MEDIA_TYPE, problem, too_large
 
-_THREADS = 16
+_THREADS_PER_LANE = 6
+_QUICK_PATH = re.compile(r"/v1/(jobs/\w+(/cancel)?|cluster|workers)|/metrics|/healthz|/readyz")
 _CONNECTIONS = 500
 
 
@@ -28,19 +30,36 @@ class Server:
         self._server = create_server(
             app,
             sockets=[listener],
-            threads=_THREADS,
+            threads=_THREADS_PER_LANE,
             connection_limit=_CONNECTIONS,
             asyncore_use_poll=True,
             # waitress reads a whole body before the app sees it, so the limit must be here too.
             max_request_body_size=settings.max_upload_bytes,
             ident="consift",
         )
+        self._server.task_dispatcher = _TwoLanes(self._server.task_dispatcher)
         self._server.channel_class = _channel_with_problems(settings)
         # It warns whenever a request waits for a thread, which is normal under load.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
 
     def run(self) -> None:
         self._server.run()
+
+
+class _TwoLanes:
+    """Polls and health checks have their own threads, so no crowd of uploads can hold them up."""
+
+    def __init__(self, main: Any) -> None:
+        self._main, self._quick = main, ThreadedTaskDispatcher()
+        self._quick.set_thread_count(_THREADS_PER_LANE)
+
+    def add_task(self, channel: Any) -> None:
+        quick = _QUICK_PATH.fullmatch(getattr(channel.requests[0], "path", ""))
+        (self._quick if quick else self._main).add_task(channel)
+
+    def shutdown(self) -> None:
+        self._quick.shutdown()
+        self._main.shutdown()
 
 
 def _listen(host: str, port: int) -> socket.socket:

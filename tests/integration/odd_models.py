@@ -74,8 +74,17 @@ class Sleeping(Model):
         return Importances(weights, weights)
 
 
+class SlowToCheck(Sleeping):
+    """Its submission takes as long as the brake is on."""
+
+    def check(self, model, dataset):
+        while Path(os.environ["BRAKE_FILE"]).is_file():
+            time.sleep(BRAKE_SECONDS)
+
+
 BRAKED = Disturbed(_brake)
 CRASHING = _on_x3_alone(lambda: os.kill(os.getpid(), signal.SIGKILL))
 HANGING = _on_x3_alone(threading.Event().wait)
 RAISING = _on_x3_alone(_raise)
 SLEEPING = Sleeping()
+SLOW_TO_CHECK = SlowToCheck()

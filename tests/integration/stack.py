@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import time
+from functools import cached_property
 from pathlib import Path
 
 import psutil
@@ -20,7 +21,7 @@ from consift.client import Client
 
 ROOT = Path(__file__).parents[2]
 CONSIFT = [sys.executable, "-m", "consift_services"]
-ODD_MODELS = ("braked", "crashing", "hanging", "raising", "sleeping")
+ODD_MODELS = ("braked", "crashing", "hanging", "raising", "sleeping", "slow_to_check")
 
 
 def wait_until(condition, seconds=60.0, what=None):
@@ -130,9 +131,12 @@ class Redis(Process):
     def __init__(self, log_path, env, password=None, host="127.0.0.1", prefix=()):
         port = free_port()
         self.url = f"redis://{f':{password}@' if password else ''}{host}:{port}/0"
-        self.client = redis.Redis.from_url(self.url, protocol=2)
         command = [*prefix, "redis-server", "--bind", host, "--port", port, "--save", ""]
         super().__init__(command + (["--requirepass", password] if password else []), log_path, env)
+
+    @cached_property
+    def client(self):
+        return redis.Redis.from_url(self.url, protocol=2)
 
     def start(self):
         super().start()
@@ -209,8 +213,8 @@ class Stack:
         server.token = token
         return server.wait_until_serving() if wait else server
 
-    def coordinator(self, *options):
-        command = [*CONSIFT, "coordinator", "--data-dir", self.data_dir, *options]
+    def coordinator(self, *options, prefix=()):
+        command = [*prefix, *CONSIFT, "coordinator", "--data-dir", self.data_dir, *options]
         return self.start(command, "coordinator")
 
     def worker(self, broker, concurrency=1, *options, env=None, prefix=()):

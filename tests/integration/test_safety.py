@@ -2,10 +2,10 @@
 
 import http.client
 import json
-import os
 import resource
 import socket
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -14,7 +14,7 @@ import requests
 from consift import InputError
 from consift.client import Client, ServerError
 from consift.tables import limits
-from tests.integration.jobs import QUICK, braked, wait_for_progress
+from tests.integration.jobs import QUICK, braked, wait_for_progress, with_model
 from tests.integration.stack import wait_until
 
 
@@ -69,6 +69,25 @@ def test_too_large_an_upload_is_refused_before_it_is_sent(server):
     assert "100 MB (--max-upload-mb)" in json.load(response)["detail"]
 
 
+def test_a_crowd_of_slow_submissions_holds_up_no_poll(stack, table_path):
+    server = stack.server("--concurrency", 1)
+    stack.brake.touch()
+    process = psutil.Process(server.popen.pid)
+
+    def submit(_):
+        return Client(server.url).submit(table_path, **with_model("slow_to_check"))
+
+    with ThreadPoolExecutor(30) as threads:
+        try:
+            accepted = threads.map(submit, range(30))
+            wait_until(lambda: len(process.net_connections()) > 30)
+            assert server.get("/healthz").ok
+            assert server.cluster()["jobs"]["queued"] == 0
+        finally:
+            stack.brake.unlink()
+    assert len({job.id for job in accepted}) == 30
+
+
 def test_tables_past_a_limit_are_refused_under_a_memory_cap_and_a_full_disk_loses_nothing(
     stack, table_path
 ):
@@ -85,7 +104,7 @@ def test_tables_past_a_limit_are_refused_under_a_memory_cap_and_a_full_disk_lose
 
     # To SQLite, a cap on the size of files is a disk that has filled up.
     process.rlimit(resource.RLIMIT_FSIZE, (10_000, resource.RLIM_INFINITY))
-    upload = requests.post(f"{server.url}/v1/datasets", files={"table": os.urandom(50_000)})
+    upload = requests.post(f"{server.url}/v1/datasets", files={"table": table_path.read_bytes()})
     assert (upload.status_code, "is full" in upload.json()["detail"]) == (507, True)
     server.wait_for_log("Jobs are paused. The disk that holds the store is full")
     assert job.status()["status"] == "running"

@@ -43,6 +43,8 @@ class Heart(bootsteps.StartStopStep):  # type: ignore[misc]
         self._timer: Any = None
 
     def start(self, consumer: Any) -> None:
+        # kombu would put unstarted messages back, or dump them to a file. The coordinator has them.
+        consumer.task_consumer.channel.qos.restore_at_shutdown = False
         self._timer = consumer.timer.call_repeatedly(HEARTBEAT_SECONDS, self._beat, (consumer,))
         self._beat(consumer)
 

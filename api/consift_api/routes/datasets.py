@@ -5,7 +5,6 @@ from typing import Any
 from apiflask import APIBlueprint, EmptySchema
 from flask import Response, jsonify, url_for
 
-from consift.errors import InputError
 from consift.tables.preview import preview
 from consift_api.bodies import as_object, body_json, uploaded_table
 from consift_api.context import service
@@ -22,13 +21,11 @@ blueprint = APIBlueprint("datasets", __name__, url_prefix="/v1/datasets")
 def upload_dataset() -> tuple[dict[str, Any], dict[str, str]]:
     """Upload a table.
 
-    The same content always gets the same id. How it is read depends on a spec, so its faults are
-    reported by the preview, or when a job is submitted.
+    The same content always gets the same id. A file that cannot be read is refused with 422.
     """
     with service().heavy_work:
         table = uploaded_table()
-        if not table.content:
-            raise InputError("The file is empty.", "table")
+        preview(table.content, {})
         upload = service().store.uploads.add(*table)
     return upload._asdict(), {"Location": url_for(".get_dataset", id=upload.id)}
 

@@ -61,7 +61,7 @@ def scoring_options(command: Command) -> Command:
         setting("concurrency", "Processes that score.  [default: cores]", type=click.IntRange(1)),
         setting(
             "health-file",
-            "A file to touch every second while this role works.",
+            "A file that is touched as long as this role works.",
             type=click.Path(dir_okay=False, path_type=Path),
         ),
     )

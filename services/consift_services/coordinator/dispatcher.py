@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 SILENT_SECONDS = 5.0
 SLOW_SECONDS = 1.0
-LOST_AFTER_HEARTBEATS = 4
+LOST_AFTER_HEARTBEATS = 8
 # A job waits for a parcel of another at each of its steps, so they are short while jobs share.
 _SHARED_SECONDS = 0.1
 

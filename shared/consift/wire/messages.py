@@ -10,7 +10,7 @@ from consift.engine import engine_version
 from consift.tasks import Answer, Task
 
 PROTOCOL = 1
-HEARTBEAT_SECONDS = 0.5
+HEARTBEAT_SECONDS = 0.25
 KILL_AFTER_SECONDS = 0.4
 """A recalled parcel that is younger is left to end, which is quicker than a new process."""
 

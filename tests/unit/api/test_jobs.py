@@ -147,6 +147,14 @@ def test_a_dataset_is_previewed_used_and_deleted(api):
     assert [column["name"] for column in preview["columns"]] == list(TABLE)
     assert api.http.get(job.headers["Location"]).json["status"] == "succeeded"
     refusal(api.http.get(address), 404)
+    assert refusal(api.upload(b"PK\3\4 is all that is left"), 422)["field"] == "table"
+
+
+def test_the_report_is_a_page_about_the_result(api):
+    report = api.http.get(f"{api.finished_job()}/report")
+
+    assert (report.status_code, report.mimetype) == (200, "text/html")
+    assert "x0" in report.text
 
 
 def test_a_result_is_downloaded_in_each_format(api):
