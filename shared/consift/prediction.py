@@ -52,7 +52,7 @@ def predict(
     model = _model(result)
     if not (isinstance(level, float) and 0 < level < 1):
         raise InputError(f"The level is a share such as 0.9, but got {level!r}.", "level")
-    profile = None if reference is None else _profile(reference, dataset)
+    profile = None if reference is None else reference_profile(reference, dataset)
     curves = _curves(dataset, spec, times, dose)
     new = encode_new_rows(table, dataset, spec, subset)
     predicted = _refit(dataset, spec, model, subset, new.x)
@@ -196,7 +196,8 @@ def _blanks(dataset: Dataset, subset: Subset, x: Floats) -> list[str]:
     return [", ".join(dict.fromkeys(sources[blank])) for blank in np.isnan(x[:, columns])]
 
 
-def _profile(reference: Any, dataset: Dataset) -> Floats:
+def reference_profile(reference: Any, dataset: Dataset) -> Floats:
+    """Return a reference in any accepted form as one percent per target, NaN where blank."""
     targets = list(dataset.targets)
     if dataset.classes:
         raise InputError("f2 compares numbers, but this job predicts classes.", "reference")

@@ -7,7 +7,7 @@ import numpy as np
 
 from consift.arrays import Floats, Ints
 from consift.dataset import Dataset
-from consift.evaluation import UNSCORABLE, scored_rows
+from consift.evaluation import scored_rows
 from consift.kinetics import curve_summary
 from consift.metrics import METRICS
 from consift.metrics.base import Scored
@@ -16,10 +16,11 @@ from consift.models.layout import curves_of
 from consift.result import HeldOut
 from consift.spec import ModelSpec, Spec
 from consift.study.plan import Findings
-from consift.tasks import Failure
+from consift.tasks import UNSCORABLE, Failure
 
 # Scores this close differ by rounding alone, as a linear model's do with and without a link.
 _ROUNDING = 1e-9
+_TOO_LARGE = "its predictions are too large to score"
 
 
 class Entry(NamedTuple):
@@ -103,7 +104,8 @@ def _table_row(
         return described | {"error": row.predicted.cause}
     scored = _scored(dataset, spec, pooled, row.predicted)
     if (score := _score(spec, scored)) is None:
-        return described | {"error": UNSCORABLE.cause}
+        scorable = _score(spec, _scored(dataset, spec, pooled, pooled.naive)) is not None
+        return described | {"error": _TOO_LARGE if scorable else UNSCORABLE.cause}
     errors = {name: _over_targets(targets, METRICS[name].parts(scored)[0]) for name in metrics}
     return described | errors | {"score": score}
 

@@ -223,3 +223,9 @@ def test_a_long_table_gives_the_wide_errors_and_summaries_of_its_curves():
     assert first["measured"]["Cmax"] == pytest.approx(wide.loc[0, "c 1h"])
     assert first["predicted"]["Cmax"] == pytest.approx(result.held_out.predicted[0, 0])
     assert "NaN" not in answer(result)
+    curve = {"id": "subject", "time": "time", "at": TIMES}
+    both = compare(long.assign(d=long["c"] ** 2), targets=["d", "c"], curve=curve)
+    for alone, beside in zip(result.rows, both.rows, strict=True):
+        assert alone["sees"].items() <= beside["sees"].items()
+        assert alone["rmse"]["per_target"].items() <= beside["rmse"]["per_target"].items()
+    assert {summary["target"] for summary in both.summaries} == {"c", "d"}
