@@ -45,19 +45,18 @@ def blank_table(result: Result) -> pd.DataFrame:
 
 
 def predictions_html(result: Result, table: Any, options: PredictionOptions) -> str:
-    from consift.prediction import _profile as reference_profile
+    from consift.prediction import reference_profile
 
     frame = result.predict(table, **options.model_dump(exclude={"rows"}))
-    targets, shown = result.dataset.targets, frame.head(_MOST_ROWS_LISTED)
-    given = options.reference
+    targets, given = result.dataset.targets, options.reference
     reference = None if given is None else reference_profile(given, result.dataset)
-    labels = ["Predicted"] if len(frame) == 1 else [_label(result, row) for row in shown.index]
+    if reference is not None:
+        frame = frame.sort_values(_apart("f2", targets), ascending=False, kind="stable")
+    shown = frame.head(_MOST_ROWS_LISTED)
+    labels = ["Predicted"] if len(frame) == 1 else [_label(row) for row in shown.index]
 
     def column(name: str) -> list[Any]:
-        """A target keeps its name, and a column that would repeat it gets a trailing _."""
-        while name in targets:
-            name += "_"
-        return shown[name].tolist() if name in shown else []
+        return list(frame.get(_apart(name, targets), ()))
 
     if result.dataset.classes:
         rows, figures = [], list(_class_figures(result, shown, labels))
@@ -103,11 +102,23 @@ def _inputs(result: Result) -> Iterator[Input]:
             yield Input(name, categories[np.nansum(values, axis=0).argmax()], categories)
         else:
             low, middle, high = np.nanquantile(values, [0, 0.5, 1], method="nearest")
-            yield Input(name, f"{middle:.15g}", [], f"{low:.6g} to {high:.6g}")
+            yield Input(name, _short(middle, low, high), [], f"{low:.6g} to {high:.6g}")
 
 
-def _label(result: Result, row: object) -> str:
-    return str(row) if result["spec"]["curve"] else f"row {row}"
+def _label(row: object) -> str:
+    return f"#{row}" if str(row).isdecimal() else str(row)
+
+
+def _short(value: float, low: float, high: float) -> str:
+    """Drop the long decimals that spreadsheets compute, unless they matter."""
+    rounded = float(f"{value:.6g}")
+    close = low <= rounded <= high and abs(rounded - value) <= (high - low) / 1000
+    return f"{rounded if close else value:.15g}"
+
+
+def _apart(name: str, targets: tuple[str, ...]) -> str:
+    """A target keeps its name, and a column of predictions that would repeat it gains a _."""
+    return _apart(f"{name}_", targets) if name in targets else name
 
 
 def _with_intervals(frame: pd.DataFrame, labels: list[str], n_targets: int) -> list[Predicted]:

@@ -29,6 +29,7 @@ TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan"
 TEMPLATES.filters.update(
     number=lambda value: number(None if value != value else value),
     beside=wording.beside,
+    within=wording.within,
     percent=wording.percent,
     metric_name=wording.metric_name,
     direction=wording.direction,

@@ -1,6 +1,7 @@
 """How pages and figures write metrics, links and numbers."""
 
 import json
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -32,9 +33,16 @@ def link_name(row: Mapping[str, Any]) -> str:
 def beside(spread: float, mean: float) -> str:
     """Write a spread with the decimals of its mean, unless that would hide it."""
     decimals = number(mean).partition(".")[2]
-    if "e" in decimals or not 0.5 * 10 ** -len(decimals) <= spread < 1e9:
+    if "e" in decimals or 0 < spread < 0.5 * 10 ** -len(decimals) or spread >= 1e9:
         return f"{spread:.1g}"
     return f"{spread:,.{len(decimals)}f}"
+
+
+def within(value: float, width: float) -> str:
+    """Write a value as finely as an interval of this width warrants."""
+    if not 1e-6 < width < 1e9 or not math.isfinite(value):
+        return number(value if math.isfinite(value) else None)
+    return f"{value:z,.{max(2 - math.floor(math.log10(width)), 0)}f}"
 
 
 def percent(share: float | None, decimals: int = 0) -> str:

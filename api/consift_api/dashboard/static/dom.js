@@ -14,7 +14,9 @@ export const fromTemplate = (id) => document.importNode(document.getElementById(
 
 /** Give `parent` these children, keeping the elements that it has, and with them focus and scroll. */
 export function update(parent, ...children) {
-  const wanted = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
+  const wanted = present(children).map((child) =>
+    child instanceof Node ? child : new Text(child),
+  );
   const existing = [...parent.childNodes];
   existing.slice(wanted.length).forEach((node) => node.remove());
   wanted.forEach((node, at) => (existing[at] ? patch(existing[at], node) : parent.append(node)));

@@ -13,7 +13,11 @@ export function question(job) {
 }
 
 export function progressBar({ status, progress }) {
-  return h("progress", { max: 1, value: status === "running" ? progress.fraction : 0, "aria-label": "Progress" });
+  return h("progress", {
+    max: 1,
+    value: status === "running" ? progress.fraction : 0,
+    "aria-label": "Progress",
+  });
 }
 
 export function progressText({ status, progress, started_at, finished_at }) {
@@ -22,7 +26,8 @@ export function progressText({ status, progress, started_at, finished_at }) {
     const seconds = (new Date(finished_at) - new Date(started_at ?? finished_at)) / 1000;
     return `${status === "succeeded" ? "Took" : "Stopped after"} ${duration(seconds)}`;
   }
-  const left = progress.eta_seconds === null ? "" : `, about ${duration(progress.eta_seconds)} left`;
+  const left =
+    progress.eta_seconds === null ? "" : `, about ${duration(progress.eta_seconds)} left`;
   return `${Math.floor(100 * progress.fraction)}%${left}`;
 }
 

@@ -1,5 +1,6 @@
 // Shows the page that the address names.
 
+import { Problem } from "./api.js";
 import { showBanner } from "./banner.js";
 import { h } from "./dom.js";
 import { showCluster } from "./pages/cluster.js";
@@ -37,8 +38,11 @@ async function showPage() {
     await show(page, signal, ...address.match(pattern).slice(1));
   } catch (error) {
     if (signal.aborted) return;
+    if (!(error instanceof Problem)) reportError(error);
     const back = h("a", { href: "#/jobs" }, "See all jobs");
-    page.replaceChildren(h("div", { class: "card empty" }, h("p", { role: "alert" }, error.message), back));
+    page.replaceChildren(
+      h("div", { class: "card empty" }, h("p", { role: "alert" }, error.message), back),
+    );
   }
 }
 

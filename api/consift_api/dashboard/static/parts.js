@@ -6,12 +6,16 @@ export const count = (number) => Math.round(number).toLocaleString("en");
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 export function names(all, most = 3) {
-  return all.slice(0, most).join(", ") + (all.length > most ? ` and ${count(all.length - most)} more` : "");
+  return (
+    all.slice(0, most).join(", ") +
+    (all.length > most ? ` and ${count(all.length - most)} more` : "")
+  );
 }
 
 /** A column's first few values, without the long decimals that spreadsheets compute. */
 export function samplesOf({ type, samples, distinct }, most) {
-  const short = (cell) => (type === "number" && /\.\d{7}/.test(cell) ? String(Number(Number(cell).toPrecision(6))) : cell);
+  const short = (cell) =>
+    type === "number" && /\.\d{7}/.test(cell) ? String(Number(Number(cell).toPrecision(6))) : cell;
   return samples.slice(0, most).map(short).join(", ") + (distinct > most ? ", …" : "");
 }
 
@@ -20,7 +24,8 @@ export function duration(seconds) {
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-export const moment = (iso) => new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const moment = (iso) =>
+  new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 export const badge = (text, tone = "") => h("span", { class: `badge ${tone}` }, text);
 export const notice = (text) => text && h("p", { class: "notice" }, text);
@@ -33,7 +38,9 @@ export function tile(label, value, note, main = false) {
 
 /** A heading is a name, or [name] for a column of numbers. */
 export function table(label, headings, rows) {
-  const cells = headings.map((heading) => h("th", { scope: "col", class: Array.isArray(heading) && "number" }, heading));
+  const cells = headings.map((heading) =>
+    h("th", { scope: "col", class: Array.isArray(heading) && "number" }, heading),
+  );
   const content = h("table", {}, h("thead", {}, h("tr", {}, cells)), h("tbody", {}, rows));
   return h("div", { class: "table", role: "region", "aria-label": label, tabindex: 0 }, content);
 }

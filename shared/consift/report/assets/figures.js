@@ -3,9 +3,13 @@
 const CONFIG = { responsive: true, displaylogo: false, showSendToCloud: false, showTips: false };
 const MOST_NAMES = 40;
 
-export function drawFigure(element, { data, layout }) {
-  // A constant uirevision keeps the reader's zoom and hidden lines when a live figure is redrawn.
-  return Plotly.react(element, data, { ...layout, uirevision: 1 }, CONFIG);
+export async function drawFigure(element, { data, layout }) {
+  try {
+    // A constant uirevision keeps the reader's zoom and hidden lines when a live figure is redrawn.
+    await Plotly.react(element, data, { ...layout, uirevision: 1 }, CONFIG);
+  } catch (error) {
+    if (element.isConnected) reportError(error); // the rest of the page is still worth showing
+  }
 }
 
 export async function drawResult(root) {

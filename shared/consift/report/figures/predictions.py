@@ -61,4 +61,4 @@ def class_chances(names: Sequence[str], classes: Sequence[str], chances: Floats)
     ]
     chance = style.axis("Predicted chance", tickformat=".0%", range=[0, 1])
     rows = style.named_axis(names, autorange="reversed")
-    return style.figure(traces, chance, rows, 130 + 30 * len(names), barmode="stack")
+    return style.figure(traces, chance, rows, 180 + 30 * len(names), barmode="stack")

@@ -25,6 +25,7 @@ _AXIS = {
     "gridcolor": GRID,
     "linecolor": "#c5ced6",
     "ticks": "",
+    "ticklabelstandoff": 4,
     "zeroline": False,
     "title": {"standoff": 10, "font": {"size": 12, "color": MUTED}},
 }
@@ -35,7 +36,13 @@ _THEME = {
     "margin": {"l": 10, "r": 16, "t": 28, "b": 10},
     "xaxis": _AXIS,
     "yaxis": _AXIS,
-    "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
+    "legend": {
+        "orientation": "h",
+        "x": 0,
+        "y": 1.02,
+        "yanchor": "bottom",
+        "traceorder": "normal",
+    },
     "hovermode": "closest",
     "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "align": "left"},
 }
@@ -67,7 +74,7 @@ def axis(title: str, **settings: Any) -> dict[str, Any]:
 def named_axis(names: Sequence[str], title: str = "", **settings: Any) -> dict[str, Any]:
     """Put names at 0, 1, 2, ... As values, Plotly would take some for numbers or dates."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name) for name in names]}
-    return axis(title, showgrid=False, ticklabelstandoff=6, **ticks, **settings)
+    return axis(title, showgrid=False, **ticks, **settings)
 
 
 def time_axis(panel: Panel, targets: Sequence[str]) -> tuple[list[float], dict[str, Any]]:

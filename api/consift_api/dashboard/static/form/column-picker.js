@@ -15,16 +15,32 @@ class ColumnPicker extends HTMLElement {
   #columns = [];
   #chosen = new Set();
   #single = "single" in this.dataset;
-  #summary = h("summary", { class: "chips", id: `${this.id}-value`, "aria-labelledby": `${this.id}-label ${this.id}-value` });
-  #search = h("input", { type: "search", placeholder: "Type to find a column", "aria-label": "Find a column" });
+  #summary = h("summary", {
+    class: "chips",
+    id: `${this.id}-value`,
+    "aria-labelledby": `${this.id}-label ${this.id}-value`,
+  });
+  #search = h("input", {
+    type: "search",
+    placeholder: "Type to find a column",
+    "aria-label": "Find a column",
+  });
   #list = h("div", { class: "options", tabindex: -1 });
   #footer = h("div", { class: "actions" });
-  #details = h("details", {}, this.#summary, h("div", { class: "menu", tabindex: -1 }, this.#search, this.#list, this.#footer));
+  #details = h(
+    "details",
+    {},
+    this.#summary,
+    h("div", { class: "menu", tabindex: -1 }, this.#search, this.#list, this.#footer),
+  );
 
   connectedCallback() {
     if (this.firstChild) return;
     this.append(this.#details);
-    this.#details.addEventListener("toggle", () => {
+    // Not on `toggle`, which comes late enough to swallow a quick typist's first letters.
+    this.#summary.addEventListener("click", (event) => {
+      event.preventDefault();
+      this.#details.open = !this.#details.open;
       this.#search.value = "";
       this.#render();
       if (this.#details.open) this.#search.focus();
@@ -34,7 +50,9 @@ class ColumnPicker extends HTMLElement {
       if (event.target === this.#search) this.#render();
       else this.#toggle(event.target.value);
     });
-    onClick(this, "[data-all]", () => this.#choose([...this.#chosen, ...this.#found().map(({ name }) => name)]));
+    onClick(this, "[data-all]", () =>
+      this.#choose([...this.#chosen, ...this.#found().map(({ name }) => name)]),
+    );
     onClick(this, "[data-none]", () => this.#choose([]));
     onClick(this, "[data-done]", () => this.#close());
     this.addEventListener("keydown", (event) => this.#onKey(event));
@@ -99,13 +117,15 @@ class ColumnPicker extends HTMLElement {
   #pickTyped() {
     const [found, typed] = [this.#found(), this.#search.value.trim().toLowerCase()];
     if (!typed) return this.#close();
-    if (found.length) this.#toggle((found.find(({ name }) => name.toLowerCase() === typed) ?? found[0]).name);
+    if (found.length)
+      this.#toggle((found.find(({ name }) => name.toLowerCase() === typed) ?? found[0]).name);
     this.#search.select();
   }
 
   #render() {
     const chips = this.value.slice(0, MOST_CHIPS).map((name) => h("span", {}, name));
-    if (this.#chosen.size > MOST_CHIPS) chips.push(h("span", {}, `and ${count(this.#chosen.size - MOST_CHIPS)} more`));
+    if (this.#chosen.size > MOST_CHIPS)
+      chips.push(h("span", {}, `and ${count(this.#chosen.size - MOST_CHIPS)} more`));
     update(this.#summary, chips.length ? chips : this.dataset.empty);
     const found = this.#details.open ? this.#found() : [];
     // The arrow keys reach the options, so Tab need not visit each of them.
@@ -118,12 +138,30 @@ class ColumnPicker extends HTMLElement {
         h("small", {}, samplesOf(column, 3)),
       );
     const rest = found.length - MOST_LISTED;
-    const remark = found.length ? rest > 0 && `${count(rest)} more. Type to narrow the list.` : "No column has that in its name.";
-    update(this.#list, found.slice(0, MOST_LISTED).map(option), remark && h("p", { class: "hint" }, remark));
-    this.#list.querySelectorAll("input").forEach((box) => (box.checked = this.#chosen.has(box.value)));
-    const button = (action, text) => h("button", { type: "button", class: "link", [`data-${action}`]: true, "data-key": action }, text);
+    const remark = found.length
+      ? rest > 0 && `${count(rest)} more. Type to narrow the list.`
+      : "No column has that in its name.";
+    update(
+      this.#list,
+      found.slice(0, MOST_LISTED).map(option),
+      remark && h("p", { class: "hint" }, remark),
+    );
+    this.#list
+      .querySelectorAll("input")
+      .forEach((box) => (box.checked = this.#chosen.has(box.value)));
+    const button = (action, text) =>
+      h(
+        "button",
+        { type: "button", class: "link", [`data-${action}`]: true, "data-key": action },
+        text,
+      );
     const offersAll = !this.#single && this.#search.value && found.length > 1;
-    update(this.#footer, button("done", "Done"), button("none", "Clear"), offersAll && button("all", `Pick all ${count(found.length)}`));
+    update(
+      this.#footer,
+      button("done", "Done"),
+      button("none", "Clear"),
+      offersAll && button("all", `Pick all ${count(found.length)}`),
+    );
   }
 }
 

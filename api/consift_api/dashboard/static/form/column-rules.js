@@ -42,7 +42,8 @@ class ColumnRules extends HTMLElement {
   }
 
   #pairs() {
-    const valuesIn = (rule) => [...rule.querySelectorAll("select, input")].map(({ value }) => value.trim());
+    const valuesIn = (rule) =>
+      [...rule.querySelectorAll("select, input")].map(({ value }) => value.trim());
     return [...this.querySelectorAll(".rule")].map(valuesIn);
   }
 
@@ -60,8 +61,14 @@ class ColumnRules extends HTMLElement {
     column.addEventListener("change", () => {
       update(samples, this.#columns.find(({ name }) => name === column.value)?.samples.map(option));
     });
-    const remove = h("button", { type: "button", class: "remove quiet", "aria-label": "Remove this rule" }, "×");
-    this.#add.before(h("div", { class: "rule" }, column, choices ? "take" : "is", value, remove, samples));
+    const remove = h(
+      "button",
+      { type: "button", class: "remove quiet", "aria-label": "Remove this rule" },
+      "×",
+    );
+    this.#add.before(
+      h("div", { class: "rule" }, column, choices ? "take" : "is", value, remove, samples),
+    );
     column.focus();
   }
 }

@@ -2,7 +2,8 @@
 
 import { h } from "../dom.js";
 
-const fieldOf = (form, key) => [...form.querySelectorAll("[data-field]")].find((f) => f.dataset.field === key);
+const fieldOf = (form, key) =>
+  [...form.querySelectorAll("[data-field]")].find((f) => f.dataset.field === key);
 
 export function clearErrors(form) {
   form.querySelectorAll("#field-error").forEach((message) => message.remove());
@@ -16,12 +17,18 @@ export function showError(form, { message, field }, takeFocus = false) {
   clearErrors(form);
   const named = fieldOf(form, field);
   const place = named && !named.closest("[hidden]") ? named : fieldOf(form, "other");
-  const text = h("p", { id: "field-error", class: "notice error", role: "alert" }, inFormWords(form, message));
+  const text = h(
+    "p",
+    { id: "field-error", class: "notice error", role: "alert" },
+    inFormWords(form, message),
+  );
   place.append(text);
   place.closest("details")?.setAttribute("open", "");
   const control = place.querySelector("summary, input, select, textarea");
-  control?.setAttribute("aria-invalid", "true");
-  control?.setAttribute("aria-describedby", text.id);
+  if (control?.closest("[data-field]") === place && !place.querySelector(".inputs")) {
+    control.setAttribute("aria-invalid", "true");
+    control.setAttribute("aria-describedby", text.id);
+  }
   if (!takeFocus) return;
   control?.focus();
   text.scrollIntoView({ block: "nearest" });
@@ -36,7 +43,9 @@ function inFormWords(form, message) {
 }
 
 export function showSections(form, active) {
-  form.querySelectorAll("[data-when]").forEach((section) => (section.hidden = !active.includes(section.dataset.when)));
+  form
+    .querySelectorAll("[data-when]")
+    .forEach((section) => (section.hidden = !active.includes(section.dataset.when)));
 }
 
 export function showChosenFile(input, name) {

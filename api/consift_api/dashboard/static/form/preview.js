@@ -1,11 +1,29 @@
 // How the server read a table, and what the form's settings make of it.
 
 import { h, update } from "../dom.js";
-import { badge, count, counted, names, notice, numberCell, samplesOf, table, tile } from "../parts.js";
+import {
+  badge,
+  count,
+  counted,
+  names,
+  notice,
+  numberCell,
+  samplesOf,
+  table,
+  tile,
+} from "../parts.js";
 import { matching } from "./column-picker.js";
 
 const MOST_COLUMNS = 200;
-const TONES = { target: "good", kept: "good", group: "accent", "curve id": "accent", time: "accent", dropped: "caution", copy: "caution" };
+const TONES = {
+  target: "good",
+  kept: "good",
+  group: "accent",
+  "curve id": "accent",
+  time: "accent",
+  dropped: "caution",
+  copy: "caution",
+};
 
 export class Preview {
   #card;
@@ -34,18 +52,38 @@ export class Preview {
     const found = matching(columns, this.#card.querySelector("input").value);
     const reasons = new Map([
       ...dropped.map(({ name, reason }) => [name, reason]),
-      ...copies.flatMap(({ name, same_as }) => same_as.map((copy) => [copy, `The same as ${name}.`])),
+      ...copies.flatMap(({ name, same_as }) =>
+        same_as.map((copy) => [copy, `The same as ${name}.`]),
+      ),
     ]);
     const listed = found.toSorted((a, b) => prominence(b) - prominence(a)).slice(0, MOST_COLUMNS);
     const rest = found.length - listed.length;
     update(
       this.#card.querySelector("#column-list"),
-      table("Columns", ["Column", "Role", "Type", ["Blanks"], "Values"], listed.map((column) => row(column, reasons.get(column.name)))),
-      rest > 0 && h("p", { class: "note" }, `And ${counted(rest, "more column")}. Type a name to find one.`),
+      table(
+        "Columns",
+        ["Column", "Role", "Type", ["Blanks"], "Values"],
+        listed.map((column) => row(column, reasons.get(column.name))),
+      ),
+      rest > 0 &&
+        h("p", { class: "note" }, `And ${counted(rest, "more column")}. Type a name to find one.`),
     );
     const shown = found.slice(0, MOST_COLUMNS);
-    const rows = first_rows.map((cells) => h("tr", {}, shown.map(({ position }) => h("td", {}, cells[position]))));
-    update(this.#card.querySelector("#first-rows"), table("The first rows", shown.map(({ name }) => name), rows));
+    const rows = first_rows.map((cells) =>
+      h(
+        "tr",
+        {},
+        shown.map(({ position }) => h("td", {}, cells[position])),
+      ),
+    );
+    update(
+      this.#card.querySelector("#first-rows"),
+      table(
+        "The first rows",
+        shown.map(({ name }) => name),
+        rows,
+      ),
+    );
   }
 }
 
@@ -54,15 +92,28 @@ const prominence = ({ role }) => ({ target: 3, dropped: 1, copy: 0.5, feature: 0
 
 function summary({ rows, columns, data, groups }) {
   const ready = data?.targets.length > 0;
-  const sizes = ready && (groups.smallest === groups.largest ? counted(groups.largest, "row") : `${groups.smallest} to ${counted(groups.largest, "row")}`);
+  const sizes =
+    ready &&
+    (groups.smallest === groups.largest
+      ? counted(groups.largest, "row")
+      : `${groups.smallest} to ${counted(groups.largest, "row")}`);
   return h(
     "dl",
     { class: "tiles" },
-    tile("Rows", count(ready ? data.rows : rows), ready && data.rows !== rows ? `from ${count(rows)} in the file` : "in the file"),
+    tile(
+      "Rows",
+      count(ready ? data.rows : rows),
+      ready && data.rows !== rows ? `from ${count(rows)} in the file` : "in the file",
+    ),
     ready
       ? [
           tile("Features", count(data.features), `of ${counted(columns.length, "column")}`),
-          tile("Targets", count(data.targets.length), data.classes.length ? `classes: ${names(data.classes.flat())}` : names(data.targets, 2), true),
+          tile(
+            "Targets",
+            count(data.targets.length),
+            data.classes.length ? `classes: ${names(data.classes.flat())}` : names(data.targets, 2),
+            true,
+          ),
           tile("Groups", count(groups.count), `of ${sizes}`),
         ]
       : tile("Columns", count(columns.length), "in the file"),
@@ -70,7 +121,9 @@ function summary({ rows, columns, data, groups }) {
 }
 
 function foldsNote({ data, folds }) {
-  return data?.targets.length && folds.length ? `The honest estimate holds out ${names(folds, 10)} rows in turn.` : "";
+  return data?.targets.length && folds.length
+    ? `The honest estimate has ${folds.length} folds, of ${names(folds, 10)} rows.`
+    : "";
 }
 
 function row(column, reason) {

@@ -5,7 +5,17 @@ import "./column-picker.js";
 import "./column-rules.js";
 
 const control = (form, key) => form.querySelector(`[id="${key}"]`);
-const PLAIN_KEYS = ["sheet", "targets", "group", "ignore", "keep", "categorical", "metric", "target_scale", "seed"];
+const PLAIN_KEYS = [
+  "sheet",
+  "targets",
+  "group",
+  "ignore",
+  "keep",
+  "categorical",
+  "metric",
+  "target_scale",
+  "seed",
+];
 const CURVE_NEEDS = {
   id: "Choose the column that tells one curve from another.",
   time: "Choose the column that holds the time.",
@@ -28,7 +38,11 @@ export function readSpec(form) {
     kind,
     ...Object.fromEntries(PLAIN_KEYS.map((key) => [key, value(key)])),
     f2_cutoff: value("f2_cutoff").replace(",", "."),
-    where: where.size && Object.fromEntries([...where].map(([column, rules]) => [column, rules.map(([, cell]) => cell)])),
+    where:
+      where.size &&
+      Object.fromEntries(
+        [...where].map(([column, rules]) => [column, rules.map(([, cell]) => cell)]),
+      ),
     curve: curve && Object.keys(CURVE_NEEDS).every((key) => key in curve) && curve,
     task: checked("task") && "classification",
     preset: kind === "select" && value("preset"),
@@ -40,20 +54,23 @@ export function readSpec(form) {
 /** Throw what the server cannot see: a part of the form that was begun, or is still empty. */
 export function checkComplete(form, spec) {
   if (!spec.targets) throw new Problem("Choose at least one column to predict.", "targets");
-  if (spec.kind === "compare" && !spec.models) throw new Problem("Choose at least one model.", "models");
+  if (spec.kind === "compare" && !spec.models)
+    throw new Problem("Choose at least one model.", "models");
   if (control(form, "long").checked && !spec.curve) {
     const missing = Object.keys(CURVE_NEEDS).find((key) => !(key in readCurve(form)));
     throw new Problem(CURVE_NEEDS[missing], `curve.${missing}`);
   }
   for (const rules of form.querySelectorAll("column-rules")) {
-    if (!rules.closest("[hidden]") && !rules.isComplete) throw new Problem("Finish this rule, or remove it.", rules.id);
+    if (!rules.closest("[hidden]") && !rules.isComplete)
+      throw new Problem("Finish this rule, or remove it.", rules.id);
   }
 }
 
-export function fillSpec(form, { targets, ignore, metric, ...further }) {
+export function fillSpec(form, { targets = [], ignore = [], metric = "", ...further } = {}) {
   form.reset();
   form.querySelectorAll("column-picker, column-rules").forEach((element) => element.clear());
-  const values = { targets, ignore, metric, spec: JSON.stringify(further) };
+  const spec = Object.keys(further).length ? JSON.stringify(further) : "";
+  const values = { targets, ignore, metric, spec };
   Object.entries(values).forEach(([key, value]) => (control(form, key).value = value));
 }
 
@@ -73,7 +90,10 @@ function readTimes(text) {
   const pieces = text.split(/[\s,;]+/).filter(Boolean);
   const times = pieces.map(Number);
   const mixesCommas = /\d,\d/.test(text) && /\d,?[\s;]+\d/.test(text);
-  if (mixesCommas || !times.every((time, at) => Number.isFinite(time) && !(time <= times[at - 1]))) {
+  if (
+    mixesCommas ||
+    !times.every((time, at) => Number.isFinite(time) && !(time <= times[at - 1]))
+  ) {
     throw new Problem("Give rising numbers with a decimal point, such as 0.5, 1, 2.", "curve.at");
   }
   return times;
@@ -90,5 +110,7 @@ function readFurtherSettings(text) {
 }
 
 function withoutBlanks(values) {
-  return Object.fromEntries(Object.entries(values).filter(([, value]) => value && value.length !== 0));
+  return Object.fromEntries(
+    Object.entries(values).filter(([, value]) => value && value.length !== 0),
+  );
 }

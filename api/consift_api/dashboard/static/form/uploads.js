@@ -27,7 +27,13 @@ export function connectUploads(element, { onUse, onDelete }) {
   onClick(list, "[data-delete]", (button) =>
     whileBusy(button, async () => {
       const { id, name } = button.closest("li").dataset;
-      if (!(await confirmed(`Delete ${name} from the server? Its jobs keep their results.`, "Delete the table"))) return;
+      if (
+        !(await confirmed(
+          `Delete ${name} from the server? Its jobs keep their results.`,
+          "Delete the table",
+        ))
+      )
+        return;
       await request(`v1/datasets/${id}`, { method: "DELETE" });
       onDelete(id);
       await refresh();
@@ -40,7 +46,15 @@ function row({ id, name, created_at }) {
   return h(
     "li",
     { "data-key": id, "data-id": id, "data-name": name },
-    h("button", { type: "button", class: "link", "data-use": true, title: `Uploaded ${moment(created_at)}` }, name),
-    h("button", { type: "button", class: "quiet", "data-delete": true, "aria-label": `Delete ${name}` }, "×"),
+    h(
+      "button",
+      { type: "button", class: "link", "data-use": true, title: `Uploaded ${moment(created_at)}` },
+      name,
+    ),
+    h(
+      "button",
+      { type: "button", class: "quiet", "data-delete": true, "aria-label": `Delete ${name}` },
+      "×",
+    ),
   );
 }

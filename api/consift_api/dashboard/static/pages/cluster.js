@@ -20,14 +20,26 @@ export async function showCluster(page, signal) {
 
 function overview({ totals, jobs, ...now }) {
   const reasons = Object.entries(totals.resends_by_reason).filter(([, times]) => times);
-  const why = reasons.map(([reason, times]) => `${count(times)} ${reason.replace("_", " ")}`).join(", ");
+  const why = reasons
+    .map(([reason, times]) => `${count(times)} ${reason.replace("_", " ")}`)
+    .join(", ");
   const busy = [count(now.busy_slots), " ", h("span", { class: "sd" }, `of ${count(now.slots)}`)];
   return h(
     "dl",
     { class: "tiles" },
     tile("Workers", count(now.workers.length), EXECUTORS[now.executor] ?? "no coordinator", true),
-    tile("Busy slots", busy, `${counted(jobs.running ?? 0, "job")} running, ${count(jobs.queued ?? 0)} queued`, true),
-    tile("Candidates/s", count(now.candidates_per_second), `${count(totals.candidates)} in all`, true),
+    tile(
+      "Busy slots",
+      busy,
+      `${count(jobs.running ?? 0)} running, ${count(jobs.queued ?? 0)} queued`,
+      true,
+    ),
+    tile(
+      "Candidates/s",
+      count(now.candidates_per_second),
+      `${count(totals.candidates)} in all`,
+      true,
+    ),
     tile("Queue depth", count(now.queue_depth), "candidates waiting"),
     tile("Cache hits", count(totals.cache_hits), "scores used again"),
     tile("Resends", count(totals.resends), why || `of ${counted(totals.tasks, "task")}`),
@@ -35,14 +47,18 @@ function overview({ totals, jobs, ...now }) {
 }
 
 function workers(all) {
-  if (!all.length) return h("p", { class: "empty" }, "No worker is connected. Jobs wait until one is.");
+  if (!all.length)
+    return h("p", { class: "empty" }, "No worker is connected. Jobs wait until one is.");
   const rows = all.map((worker) =>
     h(
       "tr",
       {},
       h("th", { scope: "row" }, worker.name),
       h("td", {}, condition(worker)),
-      numberCell(h("meter", { max: worker.slots, value: worker.busy_slots, "aria-hidden": "true" }), `${worker.busy_slots} of ${worker.slots}`),
+      numberCell(
+        h("meter", { max: worker.slots, value: worker.busy_slots, "aria-hidden": "true" }),
+        `${worker.busy_slots} of ${worker.slots}`,
+      ),
       numberCell(count(worker.candidates_per_second)),
       numberCell(count(worker.candidates)),
     ),

@@ -3,7 +3,14 @@
 import { download, html, json } from "../api.js";
 import { whileBusy } from "../banner.js";
 import { fromTemplate, h, onClick, update } from "../dom.js";
-import { endButton, endJob, progressBar, progressText, question, statusBadge } from "../job-parts.js";
+import {
+  endButton,
+  endJob,
+  progressBar,
+  progressText,
+  question,
+  statusBadge,
+} from "../job-parts.js";
 import { counted, moment, notice } from "../parts.js";
 import { draw, forgetFigures, showRendered } from "../plots.js";
 import { poll } from "../poll.js";
@@ -18,7 +25,9 @@ const DOWNLOADS = [
 export async function showJob(page, signal, id, predict) {
   const [top, body] = [h("div"), h("div", { class: "columns live" }, fromTemplate("running"))];
   page.append(top, body);
-  onClick(top, "[data-path]", (button) => whileBusy(button, () => download(button.dataset.path, button.dataset.file)));
+  onClick(top, "[data-path]", (button) =>
+    whileBusy(button, () => download(button.dataset.path, button.dataset.file)),
+  );
   onClick(top, "[data-end]", (button) =>
     whileBusy(button, async () => (await endJob(button)) && location.assign("#/jobs")),
   );
@@ -50,19 +59,35 @@ async function drawLive(body, figures) {
 function title(job) {
   const stem = job.name.replace(/\.[^.]*$/, "");
   const downloads = DOWNLOADS.map(([text, path, file]) =>
-    h("button", { class: "download", "data-path": `v1/jobs/${job.id}/${path}`, "data-file": `${stem}-${file}` }, text),
+    h(
+      "button",
+      {
+        class: "download",
+        "data-path": `v1/jobs/${job.id}/${path}`,
+        "data-file": `${stem}-${file}`,
+      },
+      text,
+    ),
   );
   return h(
     "header",
     { class: "title" },
-    h("div", {}, h("h1", {}, job.name), h("p", { class: "note" }, `${question(job)} · ${moment(job.created_at)}`)),
+    h(
+      "div",
+      {},
+      h("h1", {}, job.name),
+      h("p", { class: "note" }, `${question(job)} · ${moment(job.created_at)}`),
+    ),
     h("div", { class: "actions" }, job.status === "succeeded" && downloads, endButton(job)),
   );
 }
 
 function tabs({ id }, predict) {
   const tab = (text, href, current) => h("a", { href, "aria-current": current && "page" }, text);
-  const links = [tab("Result", `#/jobs/${id}`, !predict), tab("Predict", `#/jobs/${id}/predict`, predict)];
+  const links = [
+    tab("Result", `#/jobs/${id}`, !predict),
+    tab("Predict", `#/jobs/${id}/predict`, predict),
+  ];
   return h("nav", { class: "tabs", "aria-label": "This job" }, links);
 }
 

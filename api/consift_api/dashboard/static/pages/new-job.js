@@ -49,11 +49,16 @@ class Draft {
     });
     // Enter ends an entry. Only the button starts a job.
     form.addEventListener("keydown", (event) => {
-      if (event.key === "Enter" && event.target.matches("input:not([type=file])")) event.preventDefault();
+      if (event.key === "Enter" && event.target.matches("input:not([type=file])"))
+        event.preventDefault();
     });
     form.addEventListener("submit", (event) => {
       event.preventDefault();
-      whileBusy(form.querySelector("#start"), () => this.#start(), (error) => showError(form, error, true));
+      whileBusy(
+        form.querySelector("#start"),
+        () => this.#start(),
+        (error) => showError(form, error, true),
+      );
     });
   }
 
@@ -73,7 +78,7 @@ class Draft {
     clearErrors(this.#form);
   }
 
-  /** Settings stay as they are where the new table has the same columns. */
+  /** The settings stay if the new table has the same targets, as a mended file does. */
   async #open(fetchTable) {
     this.#close();
     const { signal } = (this.#reading = new AbortController());
@@ -85,7 +90,7 @@ class Draft {
       showChosenFile(this.#file, dataset.name);
       this.#offerSheets(read.sheets, read.sheet);
       offerColumns(this.#form, read.columns);
-      if (spec) fillSpec(this.#form, spec);
+      if (spec || !this.#form.querySelector("#targets").value.length) fillSpec(this.#form, spec);
       this.#showSections();
       this.#form.querySelector("#settings").hidden = false;
       this.#preview.show(read);
@@ -99,7 +104,9 @@ class Draft {
   }
 
   #offerSheets(sheets, chosen) {
-    const options = sheets.map((name) => h("option", { value: name, selected: name === chosen }, name));
+    const options = sheets.map((name) =>
+      h("option", { value: name, selected: name === chosen }, name),
+    );
     this.#form.elements.sheet.replaceChildren(...options);
     this.#form.querySelector("#sheet-field").hidden = sheets.length < 2;
   }
@@ -112,6 +119,8 @@ class Draft {
       clearErrors(this.#form);
       offerColumns(this.#form, read.columns);
       this.#preview.show(read);
+      // Another sheet has other columns, so some choices may just have gone.
+      if (JSON.stringify(readSpec(this.#form)) !== JSON.stringify(body)) return this.#read();
       // Before a target is chosen, a fault may only mean that the user is not done yet.
       if (read.error && body.targets) showError(this.#form, read.error);
     } catch (error) {
