@@ -45,7 +45,7 @@ def blank_table(result: Result) -> pd.DataFrame:
 
 
 def predictions_html(result: Result, table: Any, options: PredictionOptions) -> str:
-    from consift.prediction import reference_profile
+    from consift.prediction import reference_profile  # slow to import, so not at start
 
     frame = result.predict(table, **options.model_dump(exclude={"rows"}))
     targets, given = result.dataset.targets, options.reference

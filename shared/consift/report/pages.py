@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from consift.report import wording
 from consift.report.figures import FIGURES
+from consift.report.figures.held_out import MOST_POINTS
 from consift.report.panels import panels_of
 from consift.result import Result
 from consift.summary import headline, number
@@ -87,6 +88,7 @@ def _context(result: Result) -> dict[str, Any]:
         "headline": headline(result),
         "kept": result.dataset.names(result.dataset.keep),
         "has_classes": bool(result.dataset.classes),
+        "most_points": MOST_POINTS,
         "panels": panels_of(result),
         "draw": lambda name, **options: figures[name](result, **options),
     }

@@ -1,5 +1,6 @@
 """Which targets belong on one pair of axes."""
 
+import re
 from typing import NamedTuple
 
 from consift.errors import InputError, suggestion
@@ -27,10 +28,11 @@ def panels_of(result: Result) -> list[Panel]:
             Panel(name, range(at * len(times), (at + 1) * len(times)), times)
             for at, name in enumerate(spec["targets"])
         ]
-    # A wide table does not say that its targets are one curve, but f2 and links imply it.
-    linked = spec["links"] != ["none"] if "rows" in result.document else False
-    linked |= spec["final_model"]["link"] != "none"
-    if len(targets) > 1 and not result.dataset.classes and (linked or spec["metric"] == "f2"):
+    # A wide table does not say that its targets are one curve. f2 and a link imply it, and so do
+    # names that differ only in a number, such as Q15 and Q30.
+    numbered = len({re.sub(r"[\d.,]+", "0", name) for name in targets}) == 1
+    implied = numbered or spec["metric"] == "f2" or spec["final_model"]["link"] != "none"
+    if implied and len(targets) > 1 and not result.dataset.classes:
         return [Panel("", range(len(targets)))]
     return [Panel(name, range(at, at + 1)) for at, name in enumerate(targets)]
 

@@ -1,6 +1,13 @@
 // Draws the figures that the server has put into a page, and works the threshold slider.
 
-const CONFIG = { responsive: true, displaylogo: false, showSendToCloud: false, showTips: false };
+const CONFIG = {
+  responsive: true,
+  displaylogo: false,
+  showSendToCloud: false,
+  showTips: false,
+  displayNotifier: false,
+  toImageButtonOptions: { filename: "consift-figure", scale: 3 },
+};
 const MOST_NAMES = 40;
 
 export async function drawFigure(element, { data, layout }) {
@@ -22,7 +29,9 @@ export async function drawResult(root) {
 }
 
 function connectSlider(section) {
-  const { thresholds, sizes, scores, names, chosen, metric } = JSON.parse(section.dataset.sweep);
+  const { thresholds, sizes, scores, names, chosen, selected, metric } = JSON.parse(
+    section.dataset.sweep,
+  );
   const slider = section.querySelector("input");
   const chip = (text) => Object.assign(document.createElement("li"), { textContent: text });
 
@@ -45,7 +54,11 @@ function connectSlider(section) {
     section.querySelectorAll(".plot").forEach((plot) => Plotly.relayout(plot, marker));
   }
 
-  slider.value = chosen === null ? thresholds.length - 1 : thresholds.findIndex((t) => t >= chosen);
+  const nearest = Math.max(
+    sizes.findLastIndex((size) => size >= selected),
+    0,
+  );
+  slider.value = thresholds.includes(chosen) ? thresholds.indexOf(chosen) : nearest;
   slider.addEventListener("input", describe);
   slider.addEventListener("input", moveMarkers);
   describe();

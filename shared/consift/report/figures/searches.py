@@ -26,7 +26,7 @@ def generations(result: Result) -> Figure | None:
 
 
 def run_paths(runs: Runs, metric: str) -> Figure | None:
-    traces = []
+    traces: list[Trace] = []
     for name, colour, history in _histories(runs, genetic=False):
         changes = [_change(step) for step in history]
         template = style.hover(name, "%{y:.4g} with %{x} features%{text}")

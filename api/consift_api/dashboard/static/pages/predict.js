@@ -10,13 +10,14 @@ export async function showPredict(page, signal, { id }) {
   await showRendered(page, await html(`views/jobs/${id}/predict`, { signal }));
   const [form, output] = [page.querySelector("form"), page.querySelector("#prediction")];
   if (!form) return;
-  let [shown, table] = [null, null];
+  let [shown, table, changed] = [null, null, false];
 
   async function predict() {
     const body = readRequest(form, table);
+    changed = false;
     const rendered = await html(`views/jobs/${id}/predict`, { body, signal });
     shown = body;
-    output.classList.remove("stale");
+    output.classList.toggle("stale", changed);
     await showRendered(output, rendered);
     output.scrollIntoView({ block: "nearest" });
   }
@@ -34,7 +35,10 @@ export async function showPredict(page, signal, { id }) {
     });
   });
   // A prediction must not pass for that of values which were changed after it.
-  form.addEventListener("input", () => output.classList.toggle("stale", shown !== null));
+  form.addEventListener("input", () => {
+    changed = true;
+    output.classList.toggle("stale", shown !== null);
+  });
   form.addEventListener("change", async ({ target }) => {
     showSections(form, [form.elements.source.value]);
     if (target.type !== "file" || !target.files.length) return;
@@ -66,10 +70,12 @@ function readRequest(form, table) {
   const given = new FormData(form);
   // Each point has a field of its own and is a percentage, so a comma in it is a decimal mark.
   const points = given.getAll("reference").map((point) => point.trim().replaceAll(",", "."));
+  const dose = given.get("dose")?.trim();
+  if (dose && !(Number(dose) > 0)) throw new Problem("Give a number above 0, such as 2.5.", "dose");
   const all = {
     reference: points.some(Boolean) && points.join(","),
     level: given.get("level"),
-    dose: given.get("dose"),
+    dose,
   };
   const options = Object.entries(all).filter(([, value]) => value);
 

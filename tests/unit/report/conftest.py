@@ -1,0 +1,92 @@
+"""Results of every shape that a page must cope with."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import consift
+
+NAMES = ["<b>x</b>", "$x$", "=1+1", "</script>", "noise"]
+TARGETS = ["early", "<i>middle</i>", "late"]
+_MODEL = {"trees": 10}
+_SMALL = {
+    "methods": [{"search": "elimination", "model": _MODEL}],
+    "resampling": {"repeats": 2},
+    "outer_folds": 2,
+}
+
+
+def _table():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.uniform(size=(48, 5)), columns=NAMES)
+    for at, target in enumerate(TARGETS):
+        table[target] = (
+            20 * at + 40 * table[NAMES[0]] + 20 * table[NAMES[1]] + random.normal(size=48)
+        )
+    table.loc[3, "late"] = np.nan
+    return table.assign(constant=1)
+
+
+def _long():
+    long = _table().rename_axis("id").reset_index().melt(["id", *NAMES], TARGETS, "time", "a")
+    return long.assign(time=long.time.map(TARGETS.index) * 2, b=100 - long.a).dropna()
+
+
+def _classes():
+    table = _table()
+    return table[NAMES].assign(
+        grade=pd.qcut(table.early, 3, ["<low>", "mid", "$high$"]).astype(str)
+    )
+
+
+def _select(table, **spec):
+    return consift.select(table, n_jobs=1, **_SMALL | spec)
+
+
+def _compare(table, **spec):
+    spec = {"models": ["linear", "pls"], "resampling": {"folds": 3}} | spec
+    return consift.compare(table, n_jobs=1, **spec)
+
+
+_SEARCHES = [
+    {"search": "forward", "model": _MODEL},
+    {"search": "genetic", "model": _MODEL, "population": 6, "generations": 3},
+    {"search": "importance", "model": _MODEL},
+]
+_CURVE = {"id": "id", "time": "time", "at": [0, 2, 4]}
+_JOBS = {
+    "profile": lambda: _select(
+        _table(), targets=TARGETS, metric="f2", methods=_SEARCHES, families={"<a>": NAMES[:3]}
+    ),
+    "unrelated targets": lambda: _select(_table(), targets=TARGETS, keep="noise"),
+    "no estimate": lambda: _select(
+        _table(),
+        targets="early",
+        ignore=TARGETS[1:],
+        outer_folds=0,
+        methods=[{"search": "forward", "model": "linear"}],
+        resampling={"repeats": 1},
+    ),
+    "nothing": lambda: _select(_table()[NAMES], targets="noise"),
+    "two curves": lambda: _select(_long(), targets=["a", "b"], curve=_CURVE),
+    "classes": lambda: _select(_classes(), targets="grade"),
+    "comparison": lambda: _compare(_table(), targets=TARGETS),
+    "comparison of curves": lambda: _compare(_long(), targets="a", ignore="b", curve=_CURVE),
+    "comparison of classes": lambda: _compare(_classes(), targets="grade", models=["linear"]),
+    "failed comparison": lambda: _compare(
+        _table(), targets=TARGETS, models=[consift.ExtraTrees(n_estimators=-1)]
+    ),
+}
+
+
+@pytest.fixture(scope="session")
+def results():
+    """Returns the result of a job by name, and runs each job once."""
+    return cache(lambda name: _JOBS[name]())
+
+
+@pytest.fixture(params=_JOBS)
+def any_result(request, results):
+    return results(request.param)

@@ -1,0 +1,89 @@
+import json
+from html.parser import HTMLParser
+
+import pytest
+
+from consift import Result
+from consift.report import html_report, wording
+from consift.report.pages import result_html
+from consift.spec import parse_spec
+from consift.summary import headline
+
+
+class Page(HTMLParser):
+    """A page as a browser takes it apart."""
+
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], [], ""
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes += attributes
+
+    def handle_data(self, data):
+        if self.cdata_elem not in {"script", "style"}:
+            self.text += data
+
+    def values(self, *names):
+        return [value for name, value in self.attributes if name in names]
+
+
+def test_the_report_is_complete_and_refers_to_nothing_else(any_result):
+    page = Page(html_report(any_result))
+    assert headline(any_result) in page.text
+    assert page.values("src", "href") == ["data:,"]
+    assert page.tags.count("script") == 2
+    assert not {"b", "i", "a", "low"} & set(page.tags)
+    for said in [*any_result.warnings, *(column["reason"] for column in any_result.dropped)]:
+        assert said in page.text
+    assert all(json.loads(figure)["data"] for figure in page.values("data-figure"))
+
+
+def test_a_saved_result_gives_the_same_page(results):
+    for result in map(results, ("profile", "comparison of curves")):
+        assert result_html(Result.from_bytes(result.to_bytes())) == result_html(result)
+
+
+def test_a_notebook_gets_the_answer_without_scripts(any_result):
+    page = Page(any_result._repr_html_())
+    assert headline(any_result) in page.text
+    assert not {"script", "b", "i"} & set(page.tags)
+    assert all(name in page.text for name in any_result.document.get("selected", ()))
+
+
+def test_only_outer_folds_are_called_honest(results):
+    assert "Honest estimate" in result_html(results("profile"))
+    unestimated = result_html(results("no estimate"))
+    assert "Honest estimate" not in unestimated
+    assert "not estimated" in unestimated
+
+
+def test_the_slider_lists_what_the_chosen_threshold_selects(results):
+    result = results("unrelated targets")
+    sweep = json.loads(*Page(result_html(result)).values("data-sweep"))
+    size = sweep["sizes"][sweep["thresholds"].index(sweep["chosen"])]
+    assert sorted(sweep["names"][:size]) == sorted(result.selected)
+    assert "noise" in sweep["names"][: sweep["sizes"][-1]]
+
+
+def test_the_settings_shown_are_a_spec_that_can_be_run_again(results):
+    spec = results("two curves").spec
+    assert parse_spec(json.loads(wording.spec_text(spec))).model_dump(mode="json") == spec
+
+
+@pytest.mark.parametrize(
+    ("spread", "mean", "text"),
+    [(2.113, 47.3, "2.1"), (0.004, 47.3, "0.004"), (0, 1, "0.00"), (1234.5, 20_000, "1,234")],
+)
+def test_a_spread_is_written_like_its_mean(spread, mean, text):
+    assert wording.beside(spread, mean) == text
+
+
+@pytest.mark.parametrize(
+    ("value", "width", "text"),
+    [(0.0168, 46, "0.0"), (1000.0123, 0.2, "1,000.012"), (float("nan"), 1, "n/a"), (2, 0, "2.00")],
+)
+def test_a_prediction_is_written_as_finely_as_its_interval(value, width, text):
+    assert wording.within(value, width) == text
