@@ -210,7 +210,7 @@ def test_names_stay_text_with_class_targets(dashboard, visit, tmp_path):
         tab.wait_for_figures()
         ticks = tab.page.locator("#figure-consensus .ytick").all_text_contents()
         assert sorted(ticks) == sorted(ODD_NAMES)
-        confusion = tab.page.get_by_role("img", name="Measured and predicted classes")
+        confusion = tab.page.get_by_role("group", name="Measured and predicted classes")
         expect(confusion.locator(".xtick")).to_have_text(classes)
         expect(confusion.locator(".xtitle")).to_have_text(f"Predicted {target}")
         expect(tab.page.locator(".sweep li")).to_contain_text(["</script>"])
@@ -292,7 +292,7 @@ def test_a_comparison(dashboard, server):
     expect(dashboard.tile("Best for a new row")).to_have_text(answer["best"]["model"])
     gain = answer["improvement"]["against_none"][1]["rmse"]
     expect(dashboard.table("Against no link").nth(1)).to_contain_text(f"{gain:+.1f}%")
-    expect(page.get_by_role("img", name="Error per time").locator(".xtick")).to_have_text(
+    expect(page.get_by_role("group", name="Error per time").locator(".xtick")).to_have_text(
         ["y2", "y1"]
     )
 
