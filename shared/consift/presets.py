@@ -5,8 +5,8 @@ from typing import Any
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "methods": [
-            {"search": "forward", "model": "extra_trees"},
             {"search": "elimination", "model": "extra_trees"},
+            {"search": "forward", "model": "extra_trees", "start": "consensus"},
         ],
     },
     "paper": {

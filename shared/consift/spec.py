@@ -110,12 +110,23 @@ class Method(_Section):
     model: ModelSpec = ModelSpec()
     max_features: int | None = Field(None, ge=1, description="Most features besides `keep`")
     floating: bool = Field(False, description="Undo earlier steps when that scores better")
+    start: Literal["empty", "consensus"] = Field(
+        "empty", description="`consensus`: go forward from the other methods' best features"
+    )
     population: int = Field(50, ge=2, le=10_000)
     generations: int = Field(40, ge=1, le=10_000)
 
     @classmethod
     def _expand(cls, given: Any) -> Any:
         return {"search": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _fits_the_search(self) -> Self:
+        if self.start != "empty" and self.search != "forward":
+            raise ValueError("Only the forward search takes `start`.")
+        if self.floating and self.search not in ("forward", "backward"):
+            raise ValueError("Only the forward and backward searches take `floating`.")
+        return self
 
 
 class Resampling(_Section):
@@ -203,6 +214,8 @@ class Spec(_Section):
             return self
         if not self.methods:
             raise InputError("Give at least one method, or leave `methods` out.", "methods")
+        if all(method.start == "consensus" for method in self.methods):
+            raise InputError("Add a method whose consensus this one can start from.", "methods")
         methods = [m.model_copy(update={"model": self._preset(m.model)}) for m in self.methods]
         final = self.final_model
         models = [method.model for method in methods]

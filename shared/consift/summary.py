@@ -47,7 +47,7 @@ def _selection_headline(answer: dict[str, Any]) -> str:
     n_selected, n_features = len(answer["selected"]), answer["data"]["features"]
     estimate, stability = answer["estimate"], answer["stability"]
     if not n_selected:
-        return f"Nothing predicts the targets: none of the {n_features} features beats their mean."
+        return f"Nothing predicts the targets: the {n_features} features do not clearly beat their mean."
     sentences = [
         f"{n_selected} of {n_features} features {'is' if n_selected == 1 else 'are'} selected."
     ]
@@ -62,9 +62,12 @@ def _selection_headline(answer: dict[str, Any]) -> str:
         )
     else:
         sentences.append("No held-out estimate was made, so the search's scores flatter it.")
+    who = "The runs"
+    if estimate:
+        who, stability = "Selections from different rows", estimate["stability"]
     if stability is not None:
         agreement = next(words for least, words in _AGREEMENT if stability >= least)
-        sentences.append(f"The runs agree {agreement} (stability {stability:.2f}).")
+        sentences.append(f"{who} agree {agreement} (stability {stability:.2f}).")
     return " ".join(sentences)
 
 

@@ -29,6 +29,8 @@ class Metric(NamedTuple):
     """Whether each target counts the same whatever its units."""
     for_classes: bool = False
     per_row: bool = False
+    error: Callable[[float], float] = abs
+    """Turns a score into a size of error, so that "1% worse" means the same for every metric."""
 
     def score(self, scored: Scored) -> Floats:
         """Return one score per candidate: NaN only where nothing could be scored."""

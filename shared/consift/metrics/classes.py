@@ -29,5 +29,9 @@ def _balanced_accuracy(scored: Scored) -> Floats:
 
 LOG_LOSS = Metric(_log_loss, higher_is_better=False, scale_free=False, for_classes=True)
 BALANCED_ACCURACY = Metric(
-    _balanced_accuracy, higher_is_better=True, scale_free=False, for_classes=True
+    _balanced_accuracy,
+    higher_is_better=True,
+    scale_free=False,
+    for_classes=True,
+    error=lambda accuracy: 1 - accuracy,
 )

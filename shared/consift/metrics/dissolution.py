@@ -76,4 +76,10 @@ def _f2_per_row(scored: Scored) -> Floats:
     return _f2(_cut(scored.actual, scored.f2_cutoff), scored.predicted)
 
 
-F2 = Metric(_f2_per_row, higher_is_better=True, scale_free=False, per_row=True)
+F2 = Metric(
+    _f2_per_row,
+    higher_is_better=True,
+    scale_free=False,
+    per_row=True,
+    error=lambda f2: 10 ** (2 - f2 / 50),
+)

@@ -1,5 +1,7 @@
 """Errors of numeric targets, one value per target."""
 
+import math
+
 import numpy as np
 
 from consift.arrays import Floats
@@ -38,4 +40,4 @@ ARRMSE = Metric(_arrmse, higher_is_better=False, scale_free=True)
 RMSE = Metric(_rmse, higher_is_better=False, scale_free=False)
 MAE = Metric(_mae, higher_is_better=False, scale_free=False)
 MAPE = Metric(_mape, higher_is_better=False, scale_free=True)
-R2 = Metric(_r2, higher_is_better=True, scale_free=True)
+R2 = Metric(_r2, higher_is_better=True, scale_free=True, error=lambda r2: math.sqrt(1 - r2))

@@ -9,7 +9,7 @@ import numpy as np
 from consift.arrays import Floats, Ints
 from consift.dataset import Column, Dataset, Feature
 from consift.models.base import Importances, Model, Predictions, Problem
-from consift.models.layout import columns_of, curve_length, outputs_of_targets
+from consift.models.layout import columns_of, outputs_of_targets
 from consift.models.linear import Linear, is_least_squares
 from consift.models.sources import Sources, link_sources
 from consift.spec import ModelSpec
@@ -64,7 +64,7 @@ class Chained(Model):
 
 def sources_for(dataset: Dataset, link: str, lags: int, seed: int) -> Sources:
     """Each curve, such as each compound's, is a chain of its own."""
-    length = curve_length(dataset.targets)
+    length = dataset.curve_length or len(dataset.targets)
     return tuple(
         tuple(start + source for source in sources)
         for start in range(0, len(dataset.targets), length)

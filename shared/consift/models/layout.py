@@ -36,17 +36,6 @@ def curves_of(dataset: Dataset, spec: Spec) -> list[TargetCurve]:
     ]
 
 
-def curve_length(targets: tuple[str, ...]) -> int:
-    """Return how many targets make one curve: all of them, unless they spell out several curves.
-
-    A long table with several targets names its outputs "A at 1", "A at 2", "B at 1", "B at 2".
-    """
-    parts = [name.rpartition(" at ")[::2] for name in targets]
-    curves, times = (list(dict.fromkeys(column)) for column in zip(*parts, strict=True))
-    several = len(times) > 1 and parts == [(curve, time) for curve in curves for time in times]
-    return len(times) if several else len(targets)
-
-
 def columns_of(dataset: Dataset, subset: Subset) -> Ints:
     owned = [column for feature in members(subset) for column in dataset.features[feature].columns]
     return np.array(owned, np.int64)

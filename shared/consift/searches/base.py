@@ -36,8 +36,8 @@ class Run:
     method: Method
     setup: Setup
     racing: bool
-    pool: Subset
-    """The features that the search may choose from; `keep` is added to them."""
+    start: Subset = 0
+    """The features that a forward search begins with, besides `keep`."""
 
     selected: Subset = 0
     loss: float = math.inf
@@ -58,12 +58,12 @@ class Run:
     @property
     def free(self) -> list[int]:
         """The features that may enter and leave."""
-        return members(self.pool & ~self.dataset.keep)
+        return members(self.dataset.everything & ~self.dataset.keep)
 
     @property
     def limit(self) -> int:
         """The most free features in a selection."""
-        n_free = (self.pool & ~self.dataset.keep).bit_count()
+        n_free = (self.dataset.everything & ~self.dataset.keep).bit_count()
         return min(self.method.max_features or n_free, n_free)
 
     def score(self, loss: float) -> float | None:

@@ -8,7 +8,7 @@ from consift.subsets import subset_of
 
 def importance(run: Run) -> Steps[None]:
     """The run's own selection, which stability counts, is the features used at least on average."""
-    uses, _ = yield from run.importances(run.pool | run.dataset.keep)
+    uses, _ = yield from run.importances(run.dataset.everything)
     run.weights = uses
     ranked = sorted(run.free, key=lambda feature: -uses[feature])
     total = uses[ranked].sum()

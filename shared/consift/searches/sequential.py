@@ -7,7 +7,6 @@ from consift.spec import Method
 from consift.study.steps import Steps
 from consift.subsets import Subset, members
 
-_USUAL_STEPS = 12
 _ROUNDING = 1e-9
 
 
@@ -24,7 +23,7 @@ class _Walk:
         return (self.subset & ~self.run.dataset.keep).bit_count()
 
     def options(self, adding: bool) -> list[int]:
-        side = self.run.pool & ~self.subset if adding else self.subset
+        side = self.run.dataset.everything & ~self.subset if adding else self.subset
         return members(side & ~self.run.dataset.keep)
 
     def gains(self, loss: float, over: float) -> bool:
@@ -44,7 +43,8 @@ class _Walk:
         """Step the other way for as long as that beats the best known subset of that size."""
         while features := [f for f in self.options(adding) if f != last_moved]:
             feature, loss = yield from self.run.best_step(self.subset, features)
-            if not self.gains(loss, self.best[self.size + (1 if adding else -1)][0]):
+            best_known, _ = self.best.get(self.size + (1 if adding else -1), (self.loss, 0))
+            if not self.gains(loss, best_known):
                 return
             self.move(feature, loss)
 
@@ -71,7 +71,8 @@ def forward(run: Run) -> Steps[None]:
     The first feature always enters: a fully grown forest on one noisy feature often does worse
     than the mean, though two or three together do far better.
     """
-    walk = yield from _start(run, run.dataset.keep)
+    walk = yield from _start(run, run.start | run.dataset.keep)
+    first_size, usual_steps = walk.size, _usual_steps(run.method)
     while walk.size < run.limit:
         feature, loss = yield from run.best_step(walk.subset, walk.options(adding=True))
         if math.isinf(loss) and not walk.size:
@@ -81,7 +82,7 @@ def forward(run: Run) -> Steps[None]:
         walk.move(feature, loss)
         if run.method.floating and walk.size > 2:
             yield from walk.float_back(adding=False, last_moved=feature)
-        run.fraction = walk.size / min(run.limit, max(_USUAL_STEPS, walk.size + 3))
+        run.fraction = max(walk.size - first_size, 0) / max(usual_steps, walk.size - first_size + 2)
 
 
 def backward(run: Run) -> Steps[None]:
@@ -89,7 +90,7 @@ def backward(run: Run) -> Steps[None]:
 
     Stopping at the first loss would stop on noise, with most features still in.
     """
-    walk = yield from _start(run, run.pool | run.dataset.keep)
+    walk = yield from _start(run, run.dataset.everything)
     n_free = walk.size
     while walk.size:
         feature, loss = yield from run.best_step(walk.subset, walk.options(adding=False))
@@ -99,8 +100,12 @@ def backward(run: Run) -> Steps[None]:
         run.fraction = 1 - (walk.size / n_free) ** 2
 
 
+def _usual_steps(method: Method) -> int:
+    return min(12 if method.start == "empty" else 5, method.max_features or 12)
+
+
 def _forward_effort(method: Method, n_free: int) -> Effort:
-    return Effort(n_free * min(method.max_features or _USUAL_STEPS, n_free), 1)
+    return Effort(n_free * min(_usual_steps(method), n_free), 1)
 
 
 def _backward_effort(method: Method, n_free: int) -> Effort:

@@ -12,18 +12,22 @@ from consift.dataset import Dataset
 from consift.errors import JobError
 from consift.evaluation import scored_rows, training_mean
 from consift.metrics import METRICS
-from consift.metrics.base import Scored
+from consift.metrics.base import Scored, ratio
 from consift.metrics.dissolution import err_f2
 from consift.result import HeldOut
 from consift.spec import Spec
-from consift.splits import Split, folds
+from consift.splits import Split, folds, n_folds
 from consift.study.procedure import setup_for
-from consift.study.steps import Steps, outcomes
+from consift.study.steps import Steps, outcomes, together
 from consift.study.sweep import sample_sd
 from consift.subsets import Subset
 from consift.tasks import Candidate, Failure
 
 RIVALS = ("selected", "all_features", "no_features")
+
+_FOLDS_FOR_MODELS = 20
+_CLEAR_CUT = 0.85
+_LEAST_T = 2.5
 
 
 class FoldPredictions(NamedTuple):
@@ -32,7 +36,25 @@ class FoldPredictions(NamedTuple):
     """Shape (RIVALS, outputs, rows). NaN where the model could not be fitted."""
 
 
-def predict_fold(
+def estimate_for(
+    dataset: Dataset, spec: Spec, outer: Split, subsets: Sequence[Subset]
+) -> Steps["Estimate"]:
+    """Predict every row. `subsets` were each chosen without one fold of `outer`.
+
+    A model that lacks a fifth of the rows is clearly worse than the one that the user gets. So
+    each outer fold is cut into smaller folds, whose models lack just that smaller fold. Dealing
+    the same order of groups into a multiple of the folds does this.
+    """
+    cuts = math.ceil(_FOLDS_FOR_MODELS / len(subsets)) if spec.outer_folds else 1
+    finer = outer._replace(size=len(subsets) * cuts)
+    by_fold = yield from together(
+        _predict_fold(dataset, spec, finer.only(fold), subsets[fold % len(subsets)])
+        for fold in range(n_folds(dataset, finer))
+    )
+    return Estimate(dataset, spec, by_fold, len(subsets))
+
+
+def _predict_fold(
     dataset: Dataset, spec: Spec, split: Split, subset: Subset
 ) -> Steps[FoldPredictions]:
     setup = replace(setup_for(spec, split, spec.final_model), output="predictions")
@@ -52,14 +74,14 @@ def predict_fold(
 class Estimate:
     """The folds' predictions, pooled."""
 
-    def __init__(self, dataset: Dataset, spec: Spec, by_fold: Sequence[FoldPredictions]) -> None:
+    def __init__(
+        self, dataset: Dataset, spec: Spec, by_fold: Sequence[FoldPredictions], n_outer: int
+    ) -> None:
         assert spec.metric is not None
         self._dataset, self._spec, self._by_fold = dataset, spec, by_fold
         self._metric_name, self._metric = spec.metric, METRICS[spec.metric]
-        self._pooled = FoldPredictions(
-            np.concatenate([fold.rows for fold in by_fold]),
-            np.concatenate([fold.predicted for fold in by_fold], axis=-1),
-        )
+        self._pooled = _pool(by_fold)
+        self._by_outer_fold = [_pool(by_fold[outer::n_outer]) for outer in range(n_outer)]
 
     def held_out(self) -> HeldOut:
         fold_of_row = np.repeat(np.arange(len(self._by_fold)), [len(f.rows) for f in self._by_fold])
@@ -70,15 +92,15 @@ class Estimate:
     def to_json(self) -> dict[str, Any]:
         scored = self._scored(self._pooled)
         means, parts = self._metric.score(scored), self._metric.parts(scored)
-        by_fold = np.array([self._metric.score(self._scored(fold)) for fold in self._by_fold])
+        by_fold = np.array([self._metric.score(self._scored(fold)) for fold in self._by_outer_fold])
         per_target_metric = "rmse" if self._metric.per_row else self._metric_name
         per_target = METRICS[per_target_metric].parts(scored)
         found: dict[str, Any] = {
             "metric": self._metric_name,
             "higher_is_better": self._metric.higher_is_better,
-            "folds": len(self._by_fold),
+            "folds": len(self._by_outer_fold),
             "per_target_metric": per_target_metric,
-            "beats_mean": self.beats_mean(),
+            "beats_mean": bool(self._metric.loss(means[0]) < self._metric.loss(means[-1])),
         }
         for at, rival in enumerate(RIVALS):
             found[rival] = {
@@ -95,16 +117,39 @@ class Estimate:
                 found[rival] = dict.fromkeys(found[rival])
         return found
 
-    def beats_mean(self) -> bool:
-        """Whether the selection predicts better than the training mean does."""
-        selected, _, naive = self._metric.score(self._scored(self._pooled))
-        return bool(self._metric.loss(selected) < self._metric.loss(naive))
+    def shows_signal(self) -> bool:
+        """Whether the selection, or all features, predict better than the mean beyond chance.
+
+        They do if they cut the error clearly, or cut it at all and in a consistent direction.
+        """
+        scored = self._scored(self._pooled)
+        errors = [self._metric.error(score) for score in self._metric.score(scored)]
+        residuals = np.nan_to_num(scored.actual - scored.naive)
+        spread = np.sqrt(np.mean(residuals**2, axis=1, keepdims=True))
+        residuals = np.nan_to_num(ratio(residuals, spread))
+        _, groups = np.unique(self._dataset.groups[self._pooled.rows], return_inverse=True)
+        for error, predicted in zip(errors[:-1], scored.predicted, strict=False):
+            moves = np.nan_to_num(ratio(predicted - scored.naive, spread))
+            moves[np.isnan(scored.actual)] = 0
+            agreement = np.bincount(groups, (moves * residuals).sum(axis=0))
+            consistent = agreement.mean() > _LEAST_T * agreement.std(ddof=1) / np.sqrt(
+                len(agreement)
+            )
+            cuts_error = np.sum((residuals - moves) ** 2) < np.sum(residuals**2)
+            if error <= _CLEAR_CUT * errors[-1] or (cuts_error and consistent):
+                return True
+        return False
 
     def _scored(self, fold: FoldPredictions) -> Scored:
         naive = fold.predicted[-1]
         scored = scored_rows(self._dataset, fold.rows, fold.predicted, naive, self._spec.f2_cutoff)
         scored.actual[np.isnan(naive)] = np.nan
         return scored
+
+
+def _pool(by_fold: Sequence[FoldPredictions]) -> FoldPredictions:
+    rows, predicted = zip(*by_fold, strict=True)
+    return FoldPredictions(np.concatenate(rows), np.concatenate(predicted, axis=-1))
 
 
 def _number(value: float) -> float | None:

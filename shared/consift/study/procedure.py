@@ -10,24 +10,33 @@ from typing import NamedTuple
 
 from consift.arrays import Floats
 from consift.dataset import Dataset
+from consift.metrics import METRICS
 from consift.searches import SEARCHES
 from consift.searches.base import Run, UnscorableSplitError
 from consift.seeds import derive_seed
 from consift.spec import Method, ModelSpec, Spec
 from consift.splits import Split
 from consift.study.consensus import consensus, mean_of_shares
+from consift.study.head_start import head_start
 from consift.study.steps import Steps, together
-from consift.study.sweep import THRESHOLDS, Validation, best_of, subsets_by_threshold, validate
+from consift.study.sweep import (
+    THRESHOLDS,
+    Validation,
+    smallest_within,
+    subsets_by_threshold,
+    validate,
+)
 from consift.subsets import Subset
 from consift.tasks import Candidate, Setup
+
+# Features added to a head start were chosen on the rows that score them, so they must gain more.
+_ADDITION_TOLERANCE = 0.005
 
 
 class Choice(NamedTuple):
     subset: Subset
     threshold: float | None
     """None if no threshold beat the features in `keep`."""
-    sweep: list[Validation]
-    """One for each of THRESHOLDS."""
 
 
 def setup_for(spec: Spec, split: Split, model: ModelSpec) -> Setup:
@@ -66,9 +75,8 @@ class Procedure:
         self.selectors: dict[str, list[Run]] = defaultdict(list)
         for name, method in zip(selector_names(spec.methods), spec.methods, strict=True):
             setups = (setup_for(spec, split, method.model) for split in splits)
-            self.selectors[name] += [
-                Run(dataset, method, setup, spec.racing, dataset.everything) for setup in setups
-            ]
+            self.selectors[name] += [Run(dataset, method, setup, spec.racing) for setup in setups]
+        self.metric = METRICS[self.final_setups[0].metric]
         self.finished = False
 
     @property
@@ -88,14 +96,23 @@ class Procedure:
         return mean_of_shares(list(self.scores_by_selector().values()))
 
     def choose(self) -> Steps[Choice]:
-        yield from together(_search(run) for run in self.runs)
-        subsets = subsets_by_threshold(self.scores(), self.dataset.keep)
-        *sweep, only_keep = yield from self.validate([*subsets, self.dataset.keep])
-        best = best_of([*sweep, only_keep])
+        keep = start = self.dataset.keep
+        first = [run for run in self.runs if run.method.start == "empty"]
+        later = [run for run in self.runs if run.method.start == "consensus"]
+        yield from together(map(_search, first))
+        if later:
+            limit = min(run.limit for run in later)
+            start = yield from head_start(first, self.scores(), self.final_setups, limit)
+            for run in later:
+                run.start = start
+            yield from together(map(_search, later))
+
+        by_threshold = zip(subsets_by_threshold(self.scores(), keep), THRESHOLDS, strict=True)
+        choices = [Choice(*pair) for pair in by_threshold if pair[0] & start == start]
+        choices.append(Choice(keep, None))
+        sweep = yield from self.validate([choice.subset for choice in choices])
         self.finished = True
-        if best == len(sweep):
-            return Choice(self.dataset.keep, None, sweep)
-        return Choice(subsets[best], THRESHOLDS[best], sweep)
+        return choices[smallest_within(sweep, self.metric, _ADDITION_TOLERANCE if later else 0)]
 
     def validate(self, subsets: list[Subset]) -> Steps[list[Validation]]:
         trees = self.spec.final_model.trees

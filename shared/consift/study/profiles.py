@@ -5,22 +5,31 @@ from typing import Any
 from consift.arrays import Floats
 from consift.dataset import Dataset
 from consift.models.lookup import model_for
-from consift.study.procedure import Procedure
+from consift.study.procedure import Choice, Procedure
 from consift.study.steps import Steps, together
-from consift.study.sweep import THRESHOLDS, Validation, best_of, subsets_by_threshold, validate
+from consift.study.sweep import (
+    THRESHOLDS,
+    Validation,
+    smallest_within,
+    subsets_by_threshold,
+    validate,
+)
 from consift.subsets import Subset, subset_of
 from consift.tasks import Candidate
 
 OVERALL = "consensus"
 
 
-def paper_outputs(procedure: Procedure, selected: Subset) -> Steps[dict[str, Any]]:
+def paper_outputs(procedure: Procedure, choice: Choice) -> Steps[dict[str, Any]]:
     """All scores here come from rows that also cast the votes."""
     dataset = procedure.dataset
     scores = {OVERALL: procedure.scores()} | procedure.scores_by_selector()
     baseline = yield from _by_tree_count(procedure, dataset.everything)
-    found = yield from together(_selector(procedure, *item) for item in scores.items())
-    best = {row["selector"]: subset for _, row, subset in found} | {OVERALL: selected}
+    found = yield from together(
+        _selector(procedure, name, own, choice if name == OVERALL else None)
+        for name, own in scores.items()
+    )
+    best = {row["selector"]: subset for _, row, subset in found}
     return {
         "baseline": [_with_trees(procedure, validation) for validation in baseline],
         "profiles": [profile for profile, _, _ in found],
@@ -30,7 +39,7 @@ def paper_outputs(procedure: Procedure, selected: Subset) -> Steps[dict[str, Any
 
 
 def _selector(
-    procedure: Procedure, name: str, scores: Floats
+    procedure: Procedure, name: str, scores: Floats, choice: Choice | None
 ) -> Steps[tuple[dict[str, Any], dict[str, Any], Subset]]:
     """Return one selector's profile, the row for its best subset, and that subset."""
     dataset = procedure.dataset
@@ -43,16 +52,18 @@ def _selector(
         "percent_removed": [_percent_removed(subset, dataset.everything) for subset in subsets],
         "score": [validation.to_json()["score"] for validation in sweep],
     }
-    best = best_of(sweep)
-    by_trees = yield from _by_tree_count(procedure, subsets[best])
+    if choice is None:
+        best = smallest_within(sweep, procedure.metric)
+        choice = Choice(subsets[best], THRESHOLDS[best])
+    by_trees = yield from _by_tree_count(procedure, choice.subset)
     row = {
         "selector": name,
-        "threshold": THRESHOLDS[best],
+        "threshold": choice.threshold,
         **_with_trees(procedure, min(by_trees, key=lambda validation: validation.loss)),
-        "percent_removed": _percent_removed(subsets[best], dataset.everything),
-        "features": dataset.names(subsets[best]),
+        "percent_removed": _percent_removed(choice.subset, dataset.everything),
+        "features": dataset.names(choice.subset),
     }
-    return profile, row, subsets[best]
+    return profile, row, choice.subset
 
 
 def _by_tree_count(procedure: Procedure, subset: Subset) -> Steps[list[Validation]]:

@@ -16,7 +16,7 @@ from consift.seeds import derive_seed
 from consift.spec import Method, ModelSpec, Spec
 from consift.splits import Split, n_folds
 from consift.study.consensus import stability
-from consift.study.estimate import Estimate, FoldPredictions, predict_fold
+from consift.study.estimate import estimate_for
 from consift.study.plan import Findings, Plan
 from consift.study.procedure import Choice, Procedure, inner_splits
 from consift.study.profiles import paper_outputs
@@ -34,7 +34,7 @@ class SelectionPlan(Plan):
     def __init__(self, dataset: Dataset, spec: Spec) -> None:
         super().__init__(dataset, spec)
         size = spec.outer_folds or _FOLDS_FOR_INTERVALS
-        outer = Split("kfold", size, derive_seed(spec.seed, "outer"))
+        self._outer = outer = Split("kfold", size, derive_seed(spec.seed, "outer"))
         self._folds = [outer.only(fold) for fold in range(n_folds(dataset, outer))]
         n_groups = dataset.n_groups
         if spec.outer_folds and n_groups - math.ceil(n_groups / len(self._folds)) < 2:
@@ -95,25 +95,21 @@ class SelectionPlan(Plan):
 
     def steps(self) -> Steps[Findings]:
         dataset, spec = self.dataset, self.spec
-        choice, *by_fold = yield from together(
-            [self._whole.choose(), *map(self._outer_fold, self._inside_folds, self._folds)]  # type: ignore[list-item]
+        choice, *inside = yield from together(
+            p.choose() for p in (self._whole, *self._inside_folds)
         )
-        assert isinstance(choice, Choice)
-        if not spec.outer_folds:
-            by_fold = yield from together(
-                predict_fold(dataset, spec, fold, choice.subset) for fold in self._folds
-            )
-        estimate = Estimate(dataset, spec, by_fold)
-        if spec.outer_folds and not estimate.beats_mean():
-            choice = choice._replace(subset=dataset.keep, threshold=None)
-        outputs = yield from paper_outputs(self._whole, choice.subset)
+        subsets = [own.subset for own in inside] or [choice.subset] * len(self._folds)
+        estimate = yield from estimate_for(dataset, spec, self._outer, subsets)
+        if spec.outer_folds and not estimate.shows_signal():
+            choice = Choice(dataset.keep, None)
+        outputs = yield from paper_outputs(self._whole, choice)
         self._described = True
         features = self._describe_features()
         chosen = set(dataset.names(choice.subset))
         document = {
             "selected": [feature["name"] for feature in features if feature["name"] in chosen],
             "features": features,
-            "estimate": estimate.to_json() if spec.outer_folds else None,
+            "estimate": estimate.to_json() | self._describe_folds(subsets) if inside else None,
             "stability": stability(self._masks(self._whole.runs)),
             "threshold": choice.threshold,
             **outputs,
@@ -125,10 +121,6 @@ class SelectionPlan(Plan):
         }
         return Findings(document, estimate.held_out(), self._warnings(choice.subset))
 
-    def _outer_fold(self, procedure: Procedure, fold: Split) -> Steps[FoldPredictions]:
-        choice = yield from procedure.choose()
-        return (yield from predict_fold(self.dataset, self.spec, fold, choice.subset))
-
     def _effort(self, method: Method) -> Effort:
         n_free = len(self.dataset.features) - self.dataset.keep.bit_count()
         return SEARCHES[method.search].effort(method, n_free)
@@ -138,6 +130,13 @@ class SelectionPlan(Plan):
 
     def _masks(self, runs: list[Run]) -> Any:
         return as_masks([run.selected for run in runs], len(self.dataset.features))
+
+    def _describe_folds(self, subsets: list[Subset]) -> dict[str, Any]:
+        """Unlike runs, the outer folds share no head start, so their agreement is the plainer."""
+        return {
+            "selections": [self.dataset.names(subset) for subset in subsets],
+            "stability": stability(as_masks(subsets, len(self.dataset.features))),
+        }
 
     def _describe_features(self) -> list[dict[str, Any]]:
         scores, by_selector = self._whole.scores(), self._whole.scores_by_selector()

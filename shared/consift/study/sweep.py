@@ -10,6 +10,7 @@ import numpy as np
 from consift.arrays import Floats
 from consift.errors import JobError
 from consift.metrics import METRICS
+from consift.metrics.base import Metric
 from consift.study.steps import Steps, outcomes, together
 from consift.subsets import Subset, from_mask
 from consift.tasks import UNSCORABLE, Candidate, Setup
@@ -44,20 +45,30 @@ def sample_sd(values: Sequence[float]) -> float | None:
 
 
 def validate(setups: Sequence[Setup], candidates: Sequence[Candidate]) -> Steps[list[Validation]]:
+    """Score each candidate on every split."""
     distinct = list(dict.fromkeys(candidates))
-    by_split = yield from together(outcomes(replace(s, output="summary"), distinct) for s in setups)
+    found = yield from validate_each([(setup, distinct) for setup in setups])
+    by_candidate = dict(zip(distinct, found, strict=True))
+    return [by_candidate[candidate] for candidate in candidates]
+
+
+def validate_each(asked: Sequence[tuple[Setup, Sequence[Candidate]]]) -> Steps[list[Validation]]:
+    """Score each split's own candidates, and put together those that have the same position."""
+    by_split = yield from together(
+        outcomes(replace(setup, output="summary"), candidates) for setup, candidates in asked
+    )
     by_split = [found for found in by_split if UNSCORABLE not in found]
     if not by_split:
         raise JobError(f"No split can be scored: {UNSCORABLE.cause}. Try the metric `rmse`.")
-    metric = METRICS[setups[0].metric]
-    validations = {}
-    for candidate, found in zip(distinct, zip(*by_split, strict=True), strict=True):
+    setup, candidates = asked[0]
+    validations = []
+    for candidate, found in zip(candidates, zip(*by_split, strict=True), strict=True):
         if all(isinstance(summary, dict) for summary in found):
-            loss = metric.loss(math.fsum(summary["score"] for summary in found) / len(found))
-            validations[candidate] = Validation(candidate, list(found), loss)
+            mean = math.fsum(summary["score"] for summary in found) / len(found)
+            validations.append(Validation(candidate, list(found), METRICS[setup.metric].loss(mean)))
         else:
-            validations[candidate] = Validation(candidate, [], math.inf)
-    return [validations[candidate] for candidate in candidates]
+            validations.append(Validation(candidate, [], math.inf))
+    return validations
 
 
 def subsets_by_threshold(scores: Floats, keep: Subset) -> list[Subset]:
@@ -67,8 +78,14 @@ def subsets_by_threshold(scores: Floats, keep: Subset) -> list[Subset]:
     return [from_mask(relative >= threshold - _ROUNDING) | keep for threshold in THRESHOLDS]
 
 
-def best_of(validations: Sequence[Validation]) -> int:
-    """Return where the least loss is. Among equals the last wins, which is the smallest subset."""
-    losses = np.array([validation.loss for validation in validations])
-    unit = np.abs(losses[np.isfinite(losses)]).max(initial=0.0)
-    return int(np.flatnonzero(losses <= losses.min() + _ROUNDING * unit)[-1])
+def smallest_within(validations: Sequence[Validation], metric: Metric, tolerance: float = 0) -> int:
+    """Return where the smallest subset is whose error exceeds the least by at most that share.
+
+    Among equal subsets the last wins, which in a sweep is the highest threshold.
+    """
+    errors = np.array(
+        [metric.error(metric.loss(v.loss)) if v.summaries else math.inf for v in validations]
+    )
+    rounding = _ROUNDING * errors[np.isfinite(errors)].max(initial=0.0)
+    close = np.flatnonzero(errors <= errors.min() * (1 + tolerance) + rounding).tolist()
+    return int(min(reversed(close), key=lambda at: validations[at].candidate.subset.bit_count()))

@@ -131,7 +131,7 @@ def test_the_estimate_is_the_score_of_the_saved_predictions(tmp_path):
     estimate = result["estimate"]["selected"]
     assert estimate["mean"] == pytest.approx(per_row.mean())
     assert estimate["sd"] == pytest.approx(
-        np.std([per_row[fold_of_row == f].mean() for f in (0, 1)], ddof=1)
+        np.std([per_row[fold_of_row % 2 == f].mean() for f in (0, 1)], ddof=1)
     )
     assert estimate["err_f2"] == np.mean(per_row <= 50)
     rmse = np.sqrt(np.mean((actual - predicted) ** 2, axis=0))
@@ -176,3 +176,21 @@ def test_splits_spread_the_classes_evenly(seed, split):
     for train, held_out in folds(dataset, split._replace(seed=seed)):
         assert sorted([*train, *held_out]) == list(range(60))
         np.testing.assert_allclose(dataset.y[held_out].sum(axis=0), share * dataset.y.sum(axis=0))
+
+
+def test_no_row_is_predicted_with_features_that_it_helped_to_choose():
+    study = Study(*prepare(TABLE, parse_spec(SPEC | {"outer_folds": 3})))
+    choosing, predicted = {}, []
+    for task, answer in local.answers(study, 1):
+        study.deliver(task, answer)
+        split = task.setup.split
+        for train, held_out in folds(study.dataset, split):
+            if split.within:
+                choosing.setdefault(split.within.part[0], set()).update(train, held_out)
+            elif task.setup.output == "predictions":
+                predicted.append((split.part[0], set(held_out), task.candidates))
+    selections = study.result()["estimate"]["selections"]
+    assert set().union(*(rows for _, rows, _ in predicted)) == set(range(70))
+    for fold, rows, candidates in predicted:
+        assert not rows & choosing[fold % 3]
+        assert study.dataset.names(candidates[0].subset) == selections[fold % 3]

@@ -1,0 +1,57 @@
+"""Where a search with `start: "consensus"` begins: the best features of the runs before it."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from consift.arrays import Floats
+from consift.metrics import METRICS
+from consift.searches.base import Run
+from consift.study.steps import Steps, together
+from consift.study.sweep import smallest_within, validate_each
+from consift.subsets import Subset, subset_of
+from consift.tasks import Candidate, Setup
+
+_TOLERANCE = 0.01
+_TREE_SHARE = 0.4  # the losses are averaged over all splits, so smaller forests will do
+_EVERY_SIZE_UP_TO = 20
+
+
+def head_start(
+    runs: Sequence[Run], scores: Floats, final_setups: Sequence[Setup], limit: int
+) -> Steps[Subset]:
+    """Return the top of the consensus: as many features as either of two views needs.
+
+    The first view scores the consensus ranking, on rows that also voted. That favours too few
+    features when the signal is weak. The second scores each run's own ranking on rows that it
+    never saw, but cannot tell when the consensus fills its top with near-copies.
+    """
+    sizes = _sizes(limit)
+    keep, free = runs[0].dataset.keep, runs[0].free
+    trees = math.ceil(final_setups[0].model.trees * _TREE_SHARE)
+
+    def prefixes(votes: Floats) -> list[Candidate]:
+        ranked = [free[at] for at in np.argsort(-votes[free], kind="stable")]
+        return [Candidate(subset_of(ranked[:size]) | keep, trees) for size in sizes]
+
+    agreed = prefixes(scores)
+    views = [[(setup, agreed) for setup in final_setups]]
+    setup_of = {setup.split: setup for setup in final_setups}
+    # Weights come from training rows alone. Other votes come from the validation rows.
+    if own := [
+        (setup_of[r.setup.split], prefixes(r.weights)) for r in runs if r.weights is not None
+    ]:
+        views.append(own)
+    metric = METRICS[final_setups[0].metric]
+    by_view = yield from together(map(validate_each, views))
+    return agreed[max(smallest_within(view, metric, _TOLERANCE) for view in by_view)].subset
+
+
+def _sizes(limit: int) -> list[int]:
+    sizes = [min(1, limit)]
+    while sizes[-1] < limit:
+        size = sizes[-1]
+        growth = 1 if size < _EVERY_SIZE_UP_TO else size // 7 if size < 50 else size // 2
+        sizes.append(min(size + growth, limit))
+    return sizes
