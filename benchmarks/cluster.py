@@ -137,6 +137,7 @@ def bounds(stack: Stack, _: Job) -> Iterator[Row]:
             commands = (command["command"] for command in monitor.listen())
             size = len(next(command for command in commands if command.startswith("LPUSH")))
         running.delete()
+        wait_until(lambda: not redis.keys("consift:table:*"))
         return size
 
     small, large = first_message(60), first_message(20_000)

@@ -166,8 +166,7 @@ class RemoteJob:
                     return job
                 if time.monotonic() >= deadline:
                     raise TimeoutError(f"Job {self.id} is still {job['status']}.")
-                # A short job is noticed soon, and a long one is not asked about too often.
-                time.sleep(min(0.02 + (time.monotonic() - started) / 20, _LONGEST_PAUSE_SECONDS))
+                time.sleep(_pause(time.monotonic() - started, job["progress"]["eta_seconds"]))
 
     def cancel(self) -> dict[str, Any]:
         return dict(self._client.request("POST", f"{self._path}/cancel").json())
@@ -193,6 +192,11 @@ class _Bearer(requests.auth.AuthBase):
     def __call__(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = f"Bearer {self._token}"
         return request
+
+
+def _pause(waited: float, eta_seconds: float | None) -> float:
+    """A job's end is noticed soon, and a long job is not asked about too often."""
+    return min(0.03 + waited / 20, 0.1 + (eta_seconds or waited) / 4, _LONGEST_PAUSE_SECONDS)
 
 
 def _checked_url(url: str) -> str:

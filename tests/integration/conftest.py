@@ -23,11 +23,11 @@ def _compiled_kernel():
 
 
 @pytest.fixture
-def stack(tmp_path):
+def stack(tmp_path, request):
     """Starts processes for one test. Their logs are shown if it fails."""
     with Stack(tmp_path) as started:
         yield started
-        print(started.logs())
+        request.node.add_report_section("teardown", "processes", started.logs())
 
 
 @pytest.fixture(scope="session")

@@ -151,7 +151,7 @@ class CeleryExecutor(Executor):
 
 
 def _publish(producer: Producer, worker: str, parcel: Parcel) -> None:
-    """Write Celery's task message (protocol 2) directly, at a third of the cost of `send_task`."""
+    """Write Celery's task message (protocol 2) directly, so the coordinator needs no app."""
     producer.publish(
         to_json([parcel, {}, {}]),
         routing_key=queue_key(worker),
