@@ -47,9 +47,12 @@ def _selection_headline(answer: dict[str, Any]) -> str:
     n_selected, n_features = len(answer["selected"]), answer["data"]["features"]
     estimate, stability = answer["estimate"], answer["stability"]
     if not n_selected:
-        return f"Nothing predicts the targets: the {n_features} features do not clearly beat their mean."
+        return (
+            f"Nothing predicts the targets: the {n_features:,} features do not clearly beat "
+            "the targets' mean."
+        )
     sentences = [
-        f"{n_selected} of {n_features} features {'is' if n_selected == 1 else 'are'} selected."
+        f"{n_selected} of {n_features:,} features {'is' if n_selected == 1 else 'are'} selected."
     ]
     if estimate:
         selected, everything, nothing = (

@@ -17,19 +17,23 @@ from consift.forest.trees import grow_trees
 
 
 class _Entry(event.Listener):
-    """A compiled function that is always called with the same types."""
+    """A compiled function whose arguments must have the same types and layouts in every call.
+
+    Only the first call's are looked at: numba takes longer over that than over a small forest.
+    """
 
     def __init__(self, function: Callable[..., int], notice: str | None = None) -> None:
         self._dispatcher = njit(cache=True, nogil=True, error_model="numpy")(function)
         self._notice = notice
+        self._compiled: Callable[..., int] | None = None
 
     def __call__(self, *arguments: Any) -> None:
-        if not self._dispatcher.signatures:
+        if self._compiled is None:
             # Processes that start together wait for one of them to compile.
             lock = FileLock(Path(self._dispatcher.stats.cache_path, "kernel.lock"))
             with lock, event.install_listener("numba:compile", self):
-                self._dispatcher.compile(tuple(map(typeof, arguments)))
-        self._dispatcher(*arguments)
+                self._compiled = self._dispatcher.compile(tuple(map(typeof, arguments)))
+        self._compiled(*arguments)
 
     def on_start(self, compilation: Any) -> None:
         """numba calls this only when its cache misses."""

@@ -12,7 +12,7 @@ from consift.dataset import Dataset
 from consift.errors import JobError
 from consift.evaluation import scored_rows, training_mean
 from consift.metrics import METRICS
-from consift.metrics.base import Scored, ratio
+from consift.metrics.base import Scored, mean_of_known, ratio
 from consift.metrics.dissolution import err_f2
 from consift.result import HeldOut
 from consift.spec import Spec
@@ -26,8 +26,10 @@ from consift.tasks import Candidate, Failure
 RIVALS = ("selected", "all_features", "no_features")
 
 _FOLDS_FOR_MODELS = 20
-_CLEAR_CUT = 0.85
-_LEAST_T = 2.5
+
+# Enough for a claim: an error of at most this share of the mean's, with at least this t statistic.
+# Folds share training rows, which spreads t by about sqrt(2) on pure noise.
+_EVIDENCE = ((0.85, 0.0), (1.0, 2.5), (1.25, 3.5))
 
 
 class FoldPredictions(NamedTuple):
@@ -120,31 +122,31 @@ class Estimate:
     def shows_signal(self) -> bool:
         """Whether the selection, or all features, predict better than the mean beyond chance.
 
-        They do if they cut the error clearly, or cut it at all and in a consistent direction.
+        The less they cut the error, the more consistently they must point the right way.
         """
         scored = self._scored(self._pooled)
-        errors = [self._metric.error(score) for score in self._metric.score(scored)]
-        residuals = np.nan_to_num(scored.actual - scored.naive)
-        spread = np.sqrt(np.mean(residuals**2, axis=1, keepdims=True))
-        residuals = np.nan_to_num(ratio(residuals, spread))
-        _, groups = np.unique(self._dataset.groups[self._pooled.rows], return_inverse=True)
-        for error, predicted in zip(errors[:-1], scored.predicted, strict=False):
-            moves = np.nan_to_num(ratio(predicted - scored.naive, spread))
-            moves[np.isnan(scored.actual)] = 0
-            agreement = np.bincount(groups, (moves * residuals).sum(axis=0))
-            consistent = agreement.mean() > _LEAST_T * agreement.std(ddof=1) / np.sqrt(
-                len(agreement)
-            )
-            cuts_error = np.sum((residuals - moves) ** 2) < np.sum(residuals**2)
-            if error <= _CLEAR_CUT * errors[-1] or (cuts_error and consistent):
-                return True
-        return False
+        *errors, naive_error = map(self._metric.error, self._metric.score(scored))
+        groups = self._dataset.groups[self._pooled.rows]
+        return any(
+            error <= share * naive_error and _consistency(scored, rival, groups) >= least
+            for rival, error in enumerate(errors)
+            for share, least in _EVIDENCE
+        )
 
     def _scored(self, fold: FoldPredictions) -> Scored:
         naive = fold.predicted[-1]
         scored = scored_rows(self._dataset, fold.rows, fold.predicted, naive, self._spec.f2_cutoff)
         scored.actual[np.isnan(naive)] = np.nan
         return scored
+
+
+def _consistency(scored: Scored, rival: int, groups: Ints) -> float:
+    """The t statistic, over groups, of predictions leaving the mean the way that targets do."""
+    residuals = scored.actual - scored.naive
+    variance = mean_of_known(residuals**2)[:, None]
+    products = np.nansum(ratio((scored.predicted[rival] - scored.naive) * residuals, variance), 0)
+    by_group = np.bincount(groups, products)
+    return float(by_group.mean() * np.sqrt(len(by_group)) / max(by_group.std(ddof=1), 1e-12))
 
 
 def _pool(by_fold: Sequence[FoldPredictions]) -> FoldPredictions:

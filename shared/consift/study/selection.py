@@ -174,7 +174,8 @@ class SelectionPlan(Plan):
         ]
         if not selected:
             warnings.append(
-                "Nothing predicts the targets better than their mean, so no feature is selected."
+                "Nothing predicts the targets clearly better than their mean, so no feature is "
+                "selected. A `compare` job shows whether another kind of model does."
             )
         return warnings
 
