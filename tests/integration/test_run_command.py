@@ -1,0 +1,106 @@
+"""`consift run` and `consift demo` as a user starts them."""
+
+import json
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+import requests
+
+import consift
+from consift.simulation import dissolution_table
+
+COMMAND = [sys.executable, "-m", "consift_services"]
+
+
+def run(*arguments):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True)
+
+
+@pytest.fixture
+def tablets(tmp_path):
+    table, truth = dissolution_table(120)
+    table = table[truth["planted"] + truth["times"] + truth["targets"]]
+    table.rename(columns={"dissolved_1": "Q, 10 min"}).to_csv(tmp_path / "t.csv", index=False)
+    return tmp_path / "t.csv"
+
+
+TARGETS = ["--targets", '"Q, 10 min",dissolved_2, dissolved_3']
+
+
+def test_run_prints_a_summary_and_writes_what_predict_reads(tablets, tmp_path):
+    done = run(
+        "run", tablets, *TARGETS, "--metric", "f2", "--outer-folds", 2, "--out", tmp_path / "o"
+    )
+    assert done.returncode == 0, done.stderr
+    assert re.match(r"\d+ of 13 features are selected\. On held-out rows", done.stdout)
+    assert "100%" in done.stderr
+    assert "<html" in (tmp_path / "o/report.html").read_text("utf-8")
+    assert list((tmp_path / "o").glob("*.xlsx"))
+    assert len(consift.Result.load(tmp_path / "o").predict(tablets)) == 120
+
+
+def test_an_interrupted_run_resumes_to_the_same_result(tablets, tmp_path):
+    spec = {"targets": [-3, -2, -1], "methods": ["forward"], "outer_folds": 2}
+    (tmp_path / "job.json").write_text(json.dumps(spec | {"seed": 9}), "utf-8-sig")
+    arguments = ["run", tablets, "--job", tmp_path / "job.json", "--seed", 1, "--json"]
+    arguments += ["--out", tmp_path / "o", "--jobs", 1]
+    with subprocess.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE) as first:
+        while not any(path.stat().st_size > 5000 for path in tmp_path.glob("o/checkpoint-*")):
+            with pytest.raises(subprocess.TimeoutExpired):
+                first.wait(0.005)
+        first.send_signal(signal.SIGINT)
+        assert b"Run the same command again" in first.stderr.read()
+    assert first.returncode == 130
+
+    resumed = json.loads(run(*arguments).stdout)
+    expected = consift.select(tablets, n_jobs=1, seed=1, **spec).to_dict()
+    assert resumed["cost"]["candidates"] == expected["cost"]["candidates"]
+    assert resumed | {"cost": None} == expected | {"cost": None}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["--targets", "disolved_2"], "dissolved_2"),
+        ([*TARGETS, "--metric", "rsme"], "Did you mean 'rmse'"),
+        ([], "targets"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(tablets, arguments, advice):
+    done = run("run", tablets, *arguments)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert advice in done.stderr
+    assert len(done.stderr.splitlines()) == 1
+
+
+def test_help_and_the_library_load_nothing_heavy():
+    script = (
+        "import sys, consift; from consift_services.cli.main import main\n"
+        "main(['--help'], standalone_mode=False)\n"
+        "assert not {'numpy', 'pandas', 'sklearn'} & set(sys.modules)\n"
+        "consift.select\n"
+        "assert not {'flask', 'celery', 'redis', 'plotly', 'sklearn'} & set(sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "demo" in done.stdout
+
+
+def test_the_demo_shows_the_planted_features_and_stays_up(tmp_path):
+    command = [*COMMAND, "demo", "--rows", "120"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=tmp_path) as demo:
+        try:
+            printed = ""
+            while "stays up" not in printed and (line := demo.stdout.readline()):
+                printed += line
+            url = re.search(r"stays up at (\S+)", printed)[1]
+            (job,) = requests.get(f"{url}/v1/jobs", timeout=30).json()["items"]
+        finally:
+            demo.terminate()
+    assert job["status"] == "succeeded"
+    assert re.search(r"process_04 +yes +yes", printed)
+    assert demo.returncode == 0
+    assert not list(tmp_path.iterdir())
