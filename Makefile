@@ -3,7 +3,9 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+BENCHMARKS = engine shapes quality learners reading cluster interfaces
+
+.PHONY: demo test lint bench soak
 
 demo: $(VENV)/.product
 	$(BIN)/consift demo
@@ -18,6 +20,17 @@ lint: $(VENV)/.development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# DATA is a folder of the public tables; see docs/benchmarks.md.
+bench: $(VENV)/.development
+	bash .ci/install-tools
+	for name in $(BENCHMARKS); do \
+		$(BIN)/python -m benchmarks.$$name $(if $(DATA),--data $(DATA)) || exit; \
+	done
+
+soak: $(VENV)/.development
+	bash .ci/install-tools
+	$(BIN)/pytest -s tests/soak/random_faults.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

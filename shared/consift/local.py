@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,8 @@ def select(
 
 def compare(table: Any, n_jobs: int | None = None, **options: Any) -> Result:
     """Compare models and links on the features of `table`. Arguments are those of `select`."""
-    return select(table, n_jobs, **{"kind": "compare"} | options)
+    options.setdefault("kind", "compare")
+    return select(table, n_jobs, **options)
 
 
 def run_job(
@@ -133,8 +135,8 @@ def _saved_dataset(path: Path) -> Dataset:
 
 
 def _cores(n_jobs: int | None) -> int:
-    if n_jobs is not None and (n_jobs == 0 or not isinstance(n_jobs, int)):
+    if n_jobs is not None and (n_jobs == 0 or not isinstance(n_jobs, Integral)):
         raise InputError(f"n_jobs is {n_jobs!r}. Give a number of cores, or -1 for all.", "n_jobs")
     if n_jobs is None or n_jobs < 0:
         return max(1, int(loky.cpu_count()) + 1 + (n_jobs or -1))
-    return n_jobs
+    return int(n_jobs)

@@ -1,6 +1,5 @@
 """Predict new rows from a finished job. The model is refitted, so nothing is pickled."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,9 +12,10 @@ from consift.arrays import Floats
 from consift.dataset import Dataset
 from consift.errors import InputError, JobError
 from consift.evaluation import predict_fold
+from consift.intervals import half_widths
 from consift.kinetics import curve_summary
 from consift.metrics import METRICS, f1, f2
-from consift.metrics.dissolution import SIMILAR_ABOVE
+from consift.metrics.dissolution import FRACTIONS_UP_TO, SIMILAR_ABOVE
 from consift.models import MODELS
 from consift.models.base import Problem
 from consift.models.chain import Chain, predict_chains, sources_for
@@ -27,8 +27,6 @@ from consift.spec import ModelSpec, Spec, parse_spec
 from consift.subsets import Subset, subset_of
 from consift.tables.new_rows import encode_new_rows
 from consift.tasks import Candidate, Failure
-
-_FRACTIONS_UP_TO = 1.5
 
 Columns = list[tuple[str, Any]]
 
@@ -50,7 +48,7 @@ def predict(
     """
     dataset, spec, subset = result.dataset, _spec(result), _subset(result)
     model = _model(result)
-    if not (isinstance(level, float) and 0 < level < 1):
+    if not (isinstance(level, float | np.floating) and 0 < level < 1):
         raise InputError(f"The level is a share such as 0.9, but got {level!r}.", "level")
     profile = None if reference is None else reference_profile(reference, dataset)
     curves = _curves(dataset, spec, times, dose)
@@ -60,7 +58,7 @@ def predict(
     if dataset.classes:
         columns = _classes(dataset, predicted)
     else:
-        columns = _intervals(dataset, predicted, half_widths(result, level))
+        columns = _intervals(dataset, predicted, half_widths(result, spec, model, float(level)))
     columns += [
         ("outside_training", [bool(names) for names in new.outside]),
         ("outside", [", ".join(names) for names in new.outside]),
@@ -90,28 +88,6 @@ def as_records(predictions: pd.DataFrame) -> list[dict[str, Any]]:
         {"row": str(label), **dict(zip(cells.columns, values, strict=True))}
         for label, values in zip(cells.index, cells.to_numpy().tolist(), strict=True)
     ]
-
-
-def half_widths(result: Result, level: float) -> Floats:
-    """Return, per target, the error that a new row stays within with probability `level`.
-
-    This is the conformal quantile of the held-out errors. Rows of a group err together, so it is
-    the number of groups that says how far to raise the quantile.
-    """
-    from scipy.special import stdtrit
-
-    dataset, (rows, _, predicted) = result.dataset, result.held_out
-    widths = np.full(dataset.y.shape[1], np.nan)
-    for target, errors in enumerate(np.abs(predicted - dataset.y[rows]).T):
-        known = ~np.isnan(errors)
-        ranked, n_groups = np.sort(errors[known]), len(set(dataset.groups[rows[known]].tolist()))
-        rank = math.ceil(round((n_groups + 1) * level, 9))
-        if 0 < rank <= n_groups:
-            widths[target] = ranked[-(-len(ranked) * rank // n_groups) - 1]
-        elif n_groups:
-            normal = stdtrit(n_groups, (1 + level) / 2) * np.sqrt(np.square(ranked).mean())
-            widths[target] = max(normal, ranked[-1])
-    return widths
 
 
 def _spec(result: Result) -> Spec:
@@ -212,13 +188,13 @@ def reference_profile(reference: Any, dataset: Dataset) -> Floats:
     profile = _numbers(reference, "reference", targets)
     if np.isnan(profile).all():
         raise InputError("The reference is blank at every point.", "reference")
-    if np.nanpercentile(dataset.y, 95) <= _FRACTIONS_UP_TO:
+    if np.nanpercentile(dataset.y, 95) <= FRACTIONS_UP_TO:
         raise InputError(
             "f2 needs percent, but this job's targets look like fractions. "
             "Run it again with `target_scale` 100.",
             "reference",
         )
-    if np.nanmax(profile) <= _FRACTIONS_UP_TO:
+    if np.nanmax(profile) <= FRACTIONS_UP_TO:
         raise InputError("The reference looks like fractions. Give it in percent.", "reference")
     return profile
 

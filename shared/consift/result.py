@@ -87,7 +87,9 @@ class Result:
         path = Path(folder)
         path.mkdir(parents=True, exist_ok=True)
         for name, content in self._files.items():
-            (path / name).write_bytes(content)
+            draft = path / f".{name}.part"  # a crash never leaves half a file under its name
+            draft.write_bytes(content)
+            draft.replace(path / name)
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
@@ -98,6 +100,8 @@ class Result:
                 f"{folder} holds no saved result: {Path(missing.filename).name} is missing. "
                 "Give a folder written by `consift run --out` or `Result.save`."
             ) from None
+        except (json.JSONDecodeError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise InputError(f"The result in {folder} is damaged. Run the job again.") from error
 
     def to_bytes(self) -> bytes:
         """Return the saved form as one zip archive."""

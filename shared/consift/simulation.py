@@ -84,4 +84,4 @@ def _column(random: np.random.Generator, family: _Family, number: int, product: 
     else:
         drawn = random.gamma(7, 1.2, size).round(1)
     varied = random.random(len(product)) < family.varied
-    return np.where(varied, drawn[_N_PRODUCTS:], drawn[product])
+    return np.asarray(np.where(varied, drawn[_N_PRODUCTS:], drawn[product]))

@@ -27,23 +27,23 @@ from consift.searches import SEARCHES
 
 
 def _plain(value: Any) -> Any:
-    """Turn numpy and pandas values, such as `frame.columns[:3]`, into Python's."""
+    """Turn tuples, and numpy and pandas values such as `frame.columns[:3]`, into JSON's kinds."""
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _listed(value: Any) -> Any:
     """Let one value stand for a list of one."""
-    value = _plain(value)
-    return (
-        [value]
-        if np.isscalar(value) or isinstance(value, Mapping) or hasattr(value, "fit")
-        else value
-    )
+    single = np.isscalar(value) or isinstance(value, Mapping) or hasattr(value, "fit")
+    return [value] if single else value
 
 
-ColumnRef = Annotated[StrictStr | StrictInt, BeforeValidator(_plain)]
+ColumnRef = StrictStr | StrictInt
 Columns = Annotated[list[ColumnRef], BeforeValidator(_listed)]
-Cell = Annotated[StrictStr | StrictBool | StrictInt | float, BeforeValidator(_plain)]
+Cell = StrictStr | StrictBool | StrictInt | float
 Link = Literal["none", "previous", "random"]
 
 
@@ -142,6 +142,8 @@ class Resampling(_Section):
         given = {"kind": given} if isinstance(given, str) else given
         if isinstance(given, Mapping):
             kind = given.get("kind", "kfold" if "folds" in given else "holdout")
+            if kind == "leave_one_out":  # a repeat would make the same folds
+                return {**given, "repeats": 1}
             return {"kind": kind, "repeats": 10 if kind == "holdout" else 1, **given}
         return given
 
@@ -181,7 +183,7 @@ class Spec(_Section):
     f2_cutoff: float | None = Field(None, gt=0, description="Use one point past this percent")
     preset: Literal["default", "paper"] = "default"
     final_model: ModelSpec = ModelSpec()
-    methods: list[Method] = Field([], max_length=100)
+    methods: Annotated[list[Method], BeforeValidator(_listed)] = Field([], max_length=100)
     resampling: Resampling = Resampling()
     outer_folds: int = Field(5, ge=0, le=100, description="0 skips the honest estimate")
     racing: bool = True
@@ -199,7 +201,9 @@ class Spec(_Section):
     def _expand(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
-        explicit = {k: v for k, v in given.items() if v is not None or k not in cls.model_fields}
+        explicit = {
+            k: _plain(v) for k, v in given.items() if v is not None or k not in cls.model_fields
+        }
         if explicit.get("kind") == "compare":
             return {"resampling": "leave_one_out"} | explicit
         return PRESETS.get(str(explicit.get("preset", "default")), {}) | explicit
@@ -235,6 +239,8 @@ def parse_spec(given: Any) -> Spec:
     """Return the spec for a mapping, or raise an InputError about its first fault."""
     try:
         return Spec.model_validate(given)
+    except RecursionError:
+        raise InputError("The spec is nested too deeply.", "spec") from None
     except ValidationError as invalid:
         raise _first_fault(invalid) from None
 

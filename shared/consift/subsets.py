@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from consift.arrays import Mask
+from consift.arrays import Floats, Mask
 
 Subset = int
 
@@ -33,3 +33,8 @@ def as_masks(subsets: Sequence[Subset], n_features: int) -> Mask:
 
 def from_mask(mask: Mask) -> Subset:
     return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
+
+
+def ranked(features: Sequence[int], merits: Floats) -> list[int]:
+    """Return `features` by falling merit. Equal ones stay in order, which is that of their names."""
+    return [features[at] for at in np.argsort(-merits[list(features)], kind="stable")]

@@ -46,10 +46,10 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 def _selection_headline(answer: dict[str, Any]) -> str:
     n_selected, n_features = len(answer["selected"]), answer["data"]["features"]
     estimate, stability = answer["estimate"], answer["stability"]
-    if not n_selected:
+    if not n_selected or (estimate and not estimate["signal"]):
         return (
             f"Nothing predicts the targets: the {n_features:,} features do not clearly beat "
-            "the targets' mean."
+            f"the targets' mean.{' Only the kept features are selected.' if n_selected else ''}"
         )
     sentences = [
         f"{n_selected} of {n_features:,} features {'is' if n_selected == 1 else 'are'} selected."
@@ -63,6 +63,8 @@ def _selection_headline(answer: dict[str, Any]) -> str:
             f"On held-out rows the selection scores {estimate['metric']} {selected}, against "
             f"{everything} with all features and {nothing} with none ({direction} is better)."
         )
+        if not estimate["beats_mean"]:
+            sentences.append("So its predictions are no better than the targets' mean.")
     else:
         sentences.append("No held-out estimate was made, so the search's scores flatter it.")
     who = "The runs"

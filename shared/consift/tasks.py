@@ -20,7 +20,9 @@ class Failure(NamedTuple):
     cause: str
 
 
-UNSCORABLE = Failure("the held-out targets are blank or constant, so the metric has no value")
+UNSCORABLE = Failure(
+    "the held-out targets are blank, constant or too few, so the metric has no value"
+)
 """This is about the split, not the candidate."""
 
 Outcome = float | dict[str, Any] | Failure
@@ -62,8 +64,8 @@ class Setup:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        split, model = Split.from_json(data["split"]), ModelSpec.model_validate(data["model"])
-        return cls(**data | {"split": split, "model": model})
+        plain = {key: value for key, value in data.items() if key not in ("split", "model")}
+        return cls(Split.from_json(data["split"]), ModelSpec.model_validate(data["model"]), **plain)
 
 
 class Task(NamedTuple):

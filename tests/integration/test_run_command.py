@@ -104,3 +104,10 @@ def test_the_demo_shows_the_planted_features_and_stays_up(tmp_path):
     assert re.search(r"process_04 +yes +yes", printed)
     assert demo.returncode == 0
     assert not list(tmp_path.iterdir())
+
+
+def test_a_repeated_option_adds_to_its_list(tablets):
+    ignored = ["--ignore", "time_1", "--ignore", "time_2,time_3"]
+    done = run("run", tablets, *TARGETS, *ignored, "--no-group", "--outer-folds", 0, "--json")
+    spec = json.loads(done.stdout)["spec"]
+    assert (spec["ignore"], spec["group"]) == (["time_1", "time_2", "time_3"], False)

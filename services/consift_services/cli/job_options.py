@@ -24,9 +24,10 @@ _COLUMN_OPTIONS = {
 _OPTIONS = [
     click.option("--job", type=EXISTING_FILE, help="A JSON spec. Other options override it."),
     *(
-        click.option(f"--{name}", metavar="A,B", help=meaning)
+        click.option(f"--{name}", metavar="A,B", multiple=True, help=meaning)
         for name, meaning in _COLUMN_OPTIONS.items()
     ),
+    click.option("--no-group", is_flag=True, help="Split plain rows, even equal ones."),
     click.option("--kind", help="select (the default) or compare."),
     click.option("--metric", help="arrmse (the default), f2, rmse, mae, mape, r2, ..."),
     click.option("--preset", help="default or paper."),
@@ -50,10 +51,12 @@ def job_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the job options to a command, which gets them as one `spec` mapping."""
 
     @wraps(command)
-    def with_spec(job: Path | None, **options: Any) -> None:
-        given = {key: value for key in _SPEC_KEYS if (value := options.pop(key)) is not None}
+    def with_spec(job: Path | None, no_group: bool, **options: Any) -> None:
+        given = {key: value for key in _SPEC_KEYS if (value := options.pop(key)) not in (None, ())}
         for key in given.keys() & _COLUMN_OPTIONS:
-            given[key] = _split_names(given[key])
+            given[key] = [name for text in given[key] for name in _split_names(text)]
+        if no_group and given.setdefault("group", False):
+            raise InputError("Give --group or --no-group, not both.", "group")
         command(spec=(_read_job(job) if job else {}) | given, **options)
 
     for option in reversed(_OPTIONS):
@@ -63,7 +66,8 @@ def job_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _split_names(text: str) -> list[str]:
     """Names are one CSV line, so a name with a comma goes in double quotes."""
-    return [name for name in next(csv.reader([text], skipinitialspace=True), []) if name]
+    line = " ".join(text.splitlines())  # as the reader does with a wrapped header
+    return [name for name in next(csv.reader([line], skipinitialspace=True), []) if name]
 
 
 def _read_job(path: Path) -> dict[str, Any]:

@@ -17,9 +17,8 @@ def print_result(result: "Result", as_json: bool, out: Path | None) -> None:
     click.echo(json.dumps(result.document) if as_json else repr(result))
     if out is None:
         return
-    from consift.report import html_report
-
     from consift.export import save_tables
+    from consift.report import html_report
 
     try:
         result.save(out)

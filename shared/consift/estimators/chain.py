@@ -1,7 +1,7 @@
 """The lag-one chain as a scikit-learn estimator."""
 
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,8 +16,9 @@ from consift.errors import InputError, suggestion
 from consift.estimators.conventions import WITH_BLANKS, seed_from
 from consift.models.scaling import medians
 from consift.models.sources import link_sources
+from consift.spec import Link
 
-_LINKS = ("none", "previous", "random")
+_LINKS = get_args(Link)
 
 
 class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]

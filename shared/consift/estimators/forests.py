@@ -17,6 +17,10 @@ from consift.forest.growing import Forest, impurity_decreases, predict_rows, sal
 
 class _ForestRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     _bootstrap: ClassVar[bool]
+    _x: Floats
+    _y: Floats
+    _salts: Any
+    forest_: Forest
 
     def __init__(
         self, n_estimators: int = 100, *, node_share: float = 1.0, random_state: Any = None

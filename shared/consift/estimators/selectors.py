@@ -1,5 +1,6 @@
 """Jobs as scikit-learn feature selectors. Each only translates its arguments into a spec."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -49,6 +50,10 @@ class _JobSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         }
         self.result_ = run_job(table, spec | self._spec(), self.n_jobs or 1)
 
+        for dropped in self.result_["dropped"]:
+            if not dropped["reason"].startswith(("It is constant", "It is empty")):
+                warnings.warn(f"{dropped['name']} was left out. {dropped['reason']}", stacklevel=2)
+
         # The reader tidies names and skips empty columns.
         filled = features.notna().any().to_numpy()
         names = list(load_table(features.loc[:, filled]).fields)
@@ -83,10 +88,15 @@ class _JobSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return pd.DataFrame(checked).set_axis(names, axis=1).reset_index(drop=True)
 
     def _kept(self, features: pd.DataFrame) -> Any:
-        keep = [self.keep] if np.isscalar(self.keep) else self.keep
+        keep: Any = [self.keep] if np.isscalar(self.keep) else self.keep
         if keep is None:
             return None
-        return [name if isinstance(name, str) else features.columns[name] for name in keep]
+        names = list(features.columns)
+        if outside := [
+            k for k in keep if not isinstance(k, str) and not -len(names) <= k < len(names)
+        ]:
+            raise InputError(f"keep has {outside[0]}, but X has {len(names)} columns.", "keep")
+        return [name if isinstance(name, str) else names[name] for name in keep]
 
     def _classifies(self) -> bool:
         if self.metric in METRICS:

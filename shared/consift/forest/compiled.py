@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,14 +24,17 @@ class _Entry(event.Listener):
     """
 
     def __init__(self, function: Callable[..., int], notice: str | None = None) -> None:
-        self._dispatcher = njit(cache=True, nogil=True, error_model="numpy")(function)
+        self._dispatcher = njit(nogil=True, error_model="numpy")(function)
+        with suppress(RuntimeError):  # no folder is writable, so each start compiles
+            self._dispatcher.enable_caching()
         self._notice = notice
         self._compiled: Callable[..., int] | None = None
 
     def __call__(self, *arguments: Any) -> None:
         if self._compiled is None:
             # Processes that start together wait for one of them to compile.
-            lock = FileLock(Path(self._dispatcher.stats.cache_path, "kernel.lock"))
+            folder = self._dispatcher.stats.cache_path
+            lock = FileLock(Path(folder, "kernel.lock")) if folder else nullcontext()
             with lock, event.install_listener("numba:compile", self):
                 self._compiled = self._dispatcher.compile(tuple(map(typeof, arguments)))
         self._compiled(*arguments)

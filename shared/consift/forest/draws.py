@@ -29,7 +29,9 @@ def draw_bootstrap(key: np.uint64, counts: NDArray[np.float32]) -> None:
     for row in range(n_rows):
         counts[row] = 0
     for draw in range(n_rows):
-        counts[((subkey(key, draw) & _LOW_HALF) * n_rows) >> np.uint64(32)] += np.float32(1)
+        counts[((subkey(key, np.uint64(draw)) & _LOW_HALF) * n_rows) >> np.uint64(32)] += (
+            np.float32(1)
+        )
 
 
 @inlined

@@ -28,8 +28,7 @@ class SortedTable:
 
     @cached_property
     def has_blanks(self) -> NDArray[np.bool_]:
-        blank: NDArray[np.bool_] = np.isnan(self.x).any(axis=1)
-        return blank
+        return np.asarray(np.isnan(self.x).any(axis=1))
 
     def fold(self, columns: Ints, train: Ints, held_out: Ints) -> Columns:
         x, order = self.x[columns], self.order[columns]

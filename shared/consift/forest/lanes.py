@@ -38,7 +38,7 @@ def inlined(function: Function) -> Function:
     return cast(Function, njit(forceinline=True, **_KERNEL)(function))  # type: ignore[call-overload]
 
 
-trailing_zeros: Callable[[Any], Any] = numbers.trailing_zeros
+trailing_zeros = cast(Callable[[Any], Any], numbers.trailing_zeros)
 
 
 class VectorType(types.Type):
@@ -122,8 +122,8 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vect
     array = context.make_array(signature.args[0])(context, builder, args[0])
     given = signature.args[1]
     kinds, values = [given], [args[1]]
-    if isinstance(given, types.BaseTuple):
-        kinds, values = list(given), cgutils.unpack_tuple(builder, args[1])
+    if hasattr(given, "types"):  # a tuple
+        kinds, values = list(given.types), cgutils.unpack_tuple(builder, args[1])
     offset = context.get_constant(types.intp, 0)
     shape = cgutils.unpack_tuple(builder, array.shape)
     for size, kind, value in zip(shape, kinds, values, strict=False):

@@ -29,7 +29,7 @@ def _rank_column(
     for row in order:
         if count < n_train:
             training[count] = row
-            count += np.uint32(row_numbers[row]) < np.uint32(n_train)
+            count += int(0 <= row_numbers[row] < n_train)
     # Halves cannot overflow, and a power of two keeps a midpoint a midpoint.
     centre = x[training[n_train // 2]] / 2
     reach = max(x[training[n_train - 1]] / 2 - centre, centre - x[training[0]] / 2)
@@ -39,7 +39,7 @@ def _rank_column(
     while start < len(order):
         value, stop, trained = x[order[start]], start, False
         while stop < len(order) and x[order[stop]] == value:
-            trained |= np.uint32(row_numbers[order[stop]]) < np.uint32(n_train)
+            trained |= bool(0 <= row_numbers[order[stop]] < n_train)
             stop += 1
         narrowed = np.float32((value / 2 - centre) * scale)
         if trained:

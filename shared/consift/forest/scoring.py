@@ -36,13 +36,13 @@ def best_merit(work: Work, layout: Layout, node: Node) -> int:
     needs_gains = work.rules.bagging or work.rules.whole or layout.n_lanes[0] > _ONE
     if needs_gains:
         measure_targets(work, node)
-    best = lanes_of(NO_SPLIT)
+    best, size = lanes_of(NO_SPLIT), node.stop - node.start
     for block in range(vectors_for(layout.n_lanes[0])):
         wanted = (lanes_at(layout.holders, block) & node.subsets) != 0
         if not mask_bits(wanted):
             continue
         draws = column_draws(node.key, lanes_at(layout.salts, block))
-        values = Block(layout.table, block, work.queues.rows, node.start, node.stop - node.start)
+        values = Block(layout.table, np.uint64(block), work.queues.rows, node.start, size)
         low, high = value_range(values)
         splittable = wanted & (low < high)
         if work.rules.bagging:

@@ -48,7 +48,7 @@ def grow_trees(
             _work_off(work, together, _SHARED)
         for subset in range(n_subsets):
             _lay_out(work.columns, alone, lane_order, holders, _ONE << subset)
-            _work_off(work, alone, subset)
+            _work_off(work, alone, np.uint64(subset))
 
 
 @kernel
@@ -117,7 +117,7 @@ def _work_off(work: Work, layout: Layout, queue: np.uint64) -> None:
                 held_middle if side else parent.held_start,
                 parent.held_stop if side else held_middle,
                 parent.tree,
-                subkey(parent.key, side),
+                subkey(parent.key, np.uint64(side)),
                 parent.subsets,
             )
             if child.held_start < child.held_stop or (

@@ -8,6 +8,8 @@ from consift.errors import InputError
 from consift.metrics.base import Metric, Scored, portable_log, ratio
 
 SIMILAR_ABOVE = 50.0
+FRACTIONS_UP_TO = 1.5
+"""Profiles that stay below this are fractions, not percent."""
 
 
 def f2(reference: ArrayLike, test: ArrayLike, cutoff: float | None = None) -> float | Floats:
@@ -42,7 +44,12 @@ def err_f2(row_scores: Floats) -> float:
 
 def _profiles(reference: ArrayLike, test: ArrayLike, cutoff: float | None) -> tuple[Floats, Floats]:
     """Return both with shape (times, profiles)."""
-    wanted, got = (np.atleast_2d(np.asarray(profile, float)).T for profile in (reference, test))
+    try:
+        wanted, got = (np.atleast_2d(np.asarray(profile, float)).T for profile in (reference, test))
+        np.broadcast_shapes(wanted.shape[1:], got.shape[1:])
+    except (TypeError, ValueError):
+        message = "Give profiles as numbers, with one reference or one for each test profile."
+        raise InputError(message, "reference") from None
     if len(wanted) != len(got):
         raise InputError(
             f"The reference has {len(wanted)} points and the test profile {len(got)}. "

@@ -7,7 +7,7 @@ import numpy as np
 from consift.searches.base import Effort, Run, Search
 from consift.spec import Method
 from consift.study.steps import Steps
-from consift.subsets import members, subset_of
+from consift.subsets import members, ranked, subset_of
 
 _DROPPED_SHARE = 0.3
 
@@ -23,9 +23,9 @@ def elimination(run: Run) -> Steps[None]:
     rounds = [subset_of(alive) | keep]
     while len(alive) > 1:
         _, gains = yield from run.importances(rounds[-1])
-        ranked = [alive[at] for at in np.argsort(-gains[alive], kind="stable")]
-        votes[ranked] = 1 / np.sqrt(np.arange(1, len(ranked) + 1))
-        alive = sorted(ranked[: -max(1, round(len(ranked) * _DROPPED_SHARE))])
+        order = ranked(alive, gains)
+        votes[order] = 1 / np.sqrt(np.arange(1, len(order) + 1))
+        alive = sorted(order[: -max(1, round(len(order) * _DROPPED_SHARE))])
         rounds.append(subset_of(alive) | keep)
         run.weights = votes
         run.fraction = 0.7 * (1 - len(alive) / len(run.free))

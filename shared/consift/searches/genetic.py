@@ -60,7 +60,7 @@ def genetic(run: Run) -> Steps[None]:
 
 
 def _offspring(parents: list[_Individual], limit: int, stream: random.Random) -> list[_Individual]:
-    elite = tools.selBest(parents, math.ceil(len(parents) * _ELITE_SHARE))
+    elite: list[_Individual] = tools.selBest(parents, math.ceil(len(parents) * _ELITE_SHARE))
     with _drawing_from(stream):
         chosen = tools.selTournament(parents, len(parents) - len(elite), _TOURNAMENT)
         children = [list(parent) for parent in chosen]

@@ -3,16 +3,15 @@
 from consift.searches.base import Effort, Run, Search
 from consift.spec import Method
 from consift.study.steps import Steps
-from consift.subsets import subset_of
+from consift.subsets import ranked, subset_of
 
 
 def importance(run: Run) -> Steps[None]:
     """The run's own selection, which stability counts, is the features used at least on average."""
     uses, _ = yield from run.importances(run.dataset.everything)
     run.weights = uses
-    ranked = sorted(run.free, key=lambda feature: -uses[feature])
-    total = uses[ranked].sum()
-    chosen = [f for f in ranked[: run.limit] if uses[f] and uses[f] * len(ranked) >= total]
+    order, total = ranked(run.free, uses), uses[run.free].sum()
+    chosen = [f for f in order[: run.limit] if uses[f] and uses[f] * len(order) >= total]
     run.selected = subset_of(chosen) | run.dataset.keep
     (run.loss,) = yield from run.losses([run.selected])
 

@@ -14,7 +14,7 @@ from consift.models.refitting import Learner
 from consift.spec import ModelSpec, Spec
 from consift.splits import Split, n_folds
 from consift.study.comparison_tables import Entry, Pooled, Row, findings
-from consift.study.plan import Findings, Plan
+from consift.study.plan import Findings, Plan, fit_size
 from consift.study.procedure import inner_splits
 from consift.study.steps import Steps, outcomes, together
 from consift.tasks import Candidate, Failure, Setup
@@ -27,8 +27,6 @@ class ComparisonPlan(Plan):
         super().__init__(dataset, spec)
         self._models = [m for at, m in enumerate(spec.models) if m not in spec.models[:at]]
         self._splits = inner_splits(spec)
-        if spec.resampling.kind == "leave_one_out":  # a repeat would make the same folds
-            del self._splits[1:]
         self._n_folds = sum(n_folds(dataset, split) for split in self._splits)
         self._done = 0.0
 
@@ -36,7 +34,7 @@ class ComparisonPlan(Plan):
         return self._models
 
     def expected_fits(self) -> float:
-        fits = sum(self._fits_per_fold(model) * _size(model) for model in self._models)
+        fits = sum(self._fits_per_fold(model) * fit_size(model) for model in self._models)
         return self._n_folds * fits
 
     def fraction(self) -> float:
@@ -103,12 +101,8 @@ class ComparisonPlan(Plan):
     def _fold_seconds(self, model: ModelSpec) -> float:
         """A guess from sizes alone, so that a replay asks for the same tasks."""
         learner = learner_for(model)
-        cost = learner.relative_cost if isinstance(learner, Learner) else 2 * _size(model)
+        cost = learner.relative_cost if isinstance(learner, Learner) else 2 * fit_size(model)
         return self._fits_per_fold(model) * cost * (5e-4 + 1e-7 * self.dataset.x.size)
-
-
-def _size(model: ModelSpec) -> float:
-    return model.trees / 100 if learner_for(model).has_trees else 1.0
 
 
 def _labels(models: list[ModelSpec]) -> list[str]:

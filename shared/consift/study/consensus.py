@@ -33,9 +33,13 @@ def stability(masks: ArrayLike) -> float | None:
     >>> stability([[1, 1, 0], [1, 1, 0]])
     1.0
     """
-    selected = np.asarray(masks)
+    advice = "Give masks as one row per run, with a 0 or 1 for each feature."
+    try:
+        selected = np.asarray(masks, float)
+    except (TypeError, ValueError):
+        raise InputError(advice) from None
     if selected.size and (selected.ndim != 2 or not np.isin(selected, (0, 1)).all()):
-        raise InputError("Give masks as one row per run, with a 0 or 1 for each feature.")
+        raise InputError(advice)
     if len(selected) < 2 or selected.all() or not selected.any():
         return None
     share = selected.mean()

@@ -27,9 +27,16 @@ RIVALS = ("selected", "all_features", "no_features")
 
 _FOLDS_FOR_MODELS = 20
 
-# Enough for a claim: an error of at most this share of the mean's, with at least this t statistic.
+
+class _Evidence(NamedTuple):
+    error_share: float
+    """The error is at most this share of the training mean's."""
+    t: float
+    """The predictions point the right way with at least this t statistic."""
+
+
 # Folds share training rows, which spreads t by about sqrt(2) on pure noise.
-_EVIDENCE = ((0.85, 0.0), (1.0, 2.5), (1.25, 3.5))
+_EVIDENCE = (_Evidence(0.85, 0.0), _Evidence(1.0, 2.5), _Evidence(1.25, 3.5))
 
 
 class FoldPredictions(NamedTuple):
@@ -93,6 +100,10 @@ class Estimate:
 
     def to_json(self) -> dict[str, Any]:
         scored = self._scored(self._pooled)
+        if self._metric_name == "balanced_accuracy":
+            # A fold's likeliest class is the one that it lacks, which would score below chance.
+            scored = scored._replace(predicted=scored.predicted.copy())
+            scored.predicted[-1] = mean_of_known(scored.naive)[:, None]
         means, parts = self._metric.score(scored), self._metric.parts(scored)
         by_fold = np.array([self._metric.score(self._scored(fold)) for fold in self._by_outer_fold])
         per_target_metric = "rmse" if self._metric.per_row else self._metric_name
@@ -102,6 +113,7 @@ class Estimate:
             "higher_is_better": self._metric.higher_is_better,
             "folds": len(self._by_outer_fold),
             "per_target_metric": per_target_metric,
+            "signal": self.shows_signal(),
             "beats_mean": bool(self._metric.loss(means[0]) < self._metric.loss(means[-1])),
         }
         for at, rival in enumerate(RIVALS):
@@ -125,12 +137,15 @@ class Estimate:
         The less they cut the error, the more consistently they must point the right way.
         """
         scored = self._scored(self._pooled)
-        *errors, naive_error = map(self._metric.error, self._metric.score(scored))
+        # Right-or-wrong counts are too coarse to tell a signal from luck.
+        metric = METRICS["log_loss"] if self._dataset.classes else self._metric
+        *errors, naive_error = map(metric.error, metric.score(scored))
         groups = self._dataset.groups[self._pooled.rows]
         return any(
-            error <= share * naive_error and _consistency(scored, rival, groups) >= least
+            error <= enough.error_share * naive_error
+            and _consistency(scored, rival, groups) >= enough.t
             for rival, error in enumerate(errors)
-            for share, least in _EVIDENCE
+            for enough in _EVIDENCE
         )
 
     def _scored(self, fold: FoldPredictions) -> Scored:

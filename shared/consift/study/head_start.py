@@ -3,14 +3,12 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from consift.arrays import Floats
 from consift.metrics import METRICS
 from consift.searches.base import Run
 from consift.study.steps import Steps, together
 from consift.study.sweep import smallest_within, validate_each
-from consift.subsets import Subset, subset_of
+from consift.subsets import Subset, ranked, subset_of
 from consift.tasks import Candidate, Setup
 
 _TOLERANCE = 0.01
@@ -32,8 +30,8 @@ def head_start(
     trees = math.ceil(final_setups[0].model.trees * _TREE_SHARE)
 
     def prefixes(votes: Floats) -> list[Candidate]:
-        ranked = [free[at] for at in np.argsort(-votes[free], kind="stable")]
-        return [Candidate(subset_of(ranked[:size]) | keep, trees) for size in sizes]
+        order = ranked(free, votes)
+        return [Candidate(subset_of(order[:size]) | keep, trees) for size in sizes]
 
     agreed = prefixes(scores)
     views = [[(setup, agreed) for setup in final_setups]]

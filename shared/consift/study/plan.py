@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 from consift.dataset import Dataset
+from consift.models.lookup import model_for
 from consift.registry import Registry
 from consift.result import HeldOut
 from consift.spec import ModelSpec, Spec
@@ -32,7 +33,7 @@ class Plan(ABC):
 
     @abstractmethod
     def expected_fits(self) -> float:
-        """Roughly how many models the job fits, a forest counting as its trees over 100."""
+        """Roughly how many models the job fits, each counted by `fit_size`."""
 
     @abstractmethod
     def steps(self) -> Steps[Findings]: ...
@@ -44,6 +45,11 @@ class Plan(ABC):
     def partial(self) -> dict[str, Any] | None:
         """What can be shown while the job runs, as JSON data."""
         return None
+
+
+def fit_size(model: ModelSpec) -> float:
+    """How many fits one fit of this model counts as."""
+    return model.trees / 100 if model_for(model).has_trees else 1.0
 
 
 PLANS: Registry[type[Plan]] = Registry(

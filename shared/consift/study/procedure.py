@@ -26,7 +26,7 @@ from consift.study.sweep import (
     subsets_by_threshold,
     validate,
 )
-from consift.subsets import Subset
+from consift.subsets import Subset, ranked, subset_of
 from consift.tasks import Candidate, Setup
 
 # Features added to a head start were chosen on the rows that score them, so they must gain more.
@@ -107,12 +107,24 @@ class Procedure:
                 run.start = start
             yield from together(map(_search, later))
 
-        by_threshold = zip(subsets_by_threshold(self.scores(), keep), THRESHOLDS, strict=True)
-        choices = [Choice(*pair) for pair in by_threshold if pair[0] & start == start]
-        choices.append(Choice(keep, None))
+        choices = [*self._choices(start), Choice(keep, None)]
         sweep = yield from self.validate([choice.subset for choice in choices])
         self.finished = True
         return choices[smallest_within(sweep, self.metric, _ADDITION_TOLERANCE if later else 0)]
+
+    def _choices(self, start: Subset) -> list[Choice]:
+        """The thresholds that hold the head start, and no more features than any run may have."""
+        keep, scores, limit = self.dataset.keep, self.scores(), max(run.limit for run in self.runs)
+        by_threshold = zip(subsets_by_threshold(scores, keep), THRESHOLDS, strict=True)
+        choices = [
+            Choice(subset, threshold)
+            for subset, threshold in by_threshold
+            if subset & start == start and (subset & ~keep).bit_count() <= limit
+        ]
+        if choices:
+            return choices
+        top = ranked(self.runs[0].free, scores)[:limit]  # a tie at the top is cut by name
+        return [Choice(subset_of(top) | keep, 1.0)]
 
     def validate(self, subsets: list[Subset]) -> Steps[list[Validation]]:
         trees = self.spec.final_model.trees

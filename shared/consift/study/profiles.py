@@ -59,7 +59,7 @@ def _selector(
     row = {
         "selector": name,
         "threshold": choice.threshold,
-        **_with_trees(procedure, min(by_trees, key=lambda validation: validation.loss)),
+        **_with_trees(procedure, min(by_trees, key=lambda v: v.error(procedure.metric))),
         "percent_removed": _percent_removed(choice.subset, dataset.everything),
         "features": dataset.names(choice.subset),
     }

@@ -17,7 +17,7 @@ from consift.spec import Method, ModelSpec, Spec
 from consift.splits import Split, n_folds
 from consift.study.consensus import stability
 from consift.study.estimate import estimate_for
-from consift.study.plan import Findings, Plan
+from consift.study.plan import Findings, Plan, fit_size
 from consift.study.procedure import Choice, Procedure, inner_splits
 from consift.study.profiles import paper_outputs
 from consift.study.steps import Steps, together
@@ -59,8 +59,8 @@ class SelectionPlan(Plan):
 
     def expected_fits(self) -> float:
         spec, splits = self.spec, inner_splits(self.spec)
-        fits = sum(self._effort(m).candidates * _size(m.model) for m in spec.methods)
-        fits += _SWEPT_SUBSETS * _size(spec.final_model)
+        fits = sum(self._effort(m).candidates * fit_size(m.model) for m in spec.methods)
+        fits += _SWEPT_SUBSETS * fit_size(spec.final_model)
         procedures = 1 + (len(self._folds) if spec.outer_folds else 0)
         return fits * len(splits) * n_folds(self.dataset, splits[0]) * procedures
 
@@ -106,7 +106,7 @@ class SelectionPlan(Plan):
         self._described = True
         features = self._describe_features()
         chosen = set(dataset.names(choice.subset))
-        document = {
+        document: dict[str, Any] = {
             "selected": [feature["name"] for feature in features if feature["name"] in chosen],
             "features": features,
             "estimate": estimate.to_json() | self._describe_folds(subsets) if inside else None,
@@ -119,14 +119,16 @@ class SelectionPlan(Plan):
                 for run in runs
             ],
         }
-        return Findings(document, estimate.held_out(), self._warnings(choice.subset))
+        return Findings(
+            document, estimate.held_out(), self._warnings(choice.subset, document["estimate"])
+        )
 
     def _effort(self, method: Method) -> Effort:
         n_free = len(self.dataset.features) - self.dataset.keep.bit_count()
         return SEARCHES[method.search].effort(method, n_free)
 
     def _cost(self, effort: Effort, model: ModelSpec) -> float:
-        return effort.candidates * (_NODE_COLUMNS + effort.columns) * _size(model)
+        return effort.candidates * (_NODE_COLUMNS + effort.columns) * fit_size(model)
 
     def _masks(self, runs: list[Run]) -> Any:
         return as_masks([run.selected for run in runs], len(self.dataset.features))
@@ -166,19 +168,21 @@ class SelectionPlan(Plan):
             "history": list(run.history),
         }
 
-    def _warnings(self, selected: Subset) -> list[str]:
+    def _warnings(self, selected: Subset, estimate: dict[str, Any] | None) -> list[str]:
         failures = sum((run.failures for run in self._whole.runs), Counter[str]())
         warnings = [
             f"{count} candidates could not be fitted and were left out: {cause}"
             for cause, count in failures.most_common(5)
         ]
-        if not selected:
+        if not selected or (estimate and not estimate["signal"]):
             warnings.append(
                 "Nothing predicts the targets clearly better than their mean, so no feature is "
-                "selected. A `compare` job shows whether another kind of model does."
+                f"selected{' besides `keep`' if selected else ''}. A `compare` job shows whether "
+                "another kind of model does."
+            )
+        elif estimate and not estimate["beats_mean"]:
+            warnings.append(
+                "The features carry a signal, but on held-out rows the selection's predictions "
+                "are no better than the targets' mean. More independent rows are needed."
             )
         return warnings
-
-
-def _size(model: ModelSpec) -> float:
-    return model.trees / 100 if model_for(model).has_trees else 1.0

@@ -9,7 +9,6 @@ import numpy as np
 
 from consift.arrays import Floats
 from consift.errors import JobError
-from consift.metrics import METRICS
 from consift.metrics.base import Metric
 from consift.study.steps import Steps, outcomes, together
 from consift.subsets import Subset, from_mask
@@ -25,7 +24,10 @@ class Validation(NamedTuple):
     candidate: Candidate
     summaries: list[dict[str, Any]]
     """Empty if the model could not be fitted on every split."""
-    loss: float
+
+    def error(self, metric: Metric) -> float:
+        scores = [summary["score"] for summary in self.summaries]
+        return metric.error(math.fsum(scores) / len(scores)) if scores else math.inf
 
     def to_json(self) -> dict[str, Any]:
         """`sd` is over rows for f2, as in the paper, and otherwise over splits."""
@@ -59,16 +61,14 @@ def validate_each(asked: Sequence[tuple[Setup, Sequence[Candidate]]]) -> Steps[l
     )
     by_split = [found for found in by_split if UNSCORABLE not in found]
     if not by_split:
-        raise JobError(f"No split can be scored: {UNSCORABLE.cause}. Try the metric `rmse`.")
-    setup, candidates = asked[0]
-    validations = []
-    for candidate, found in zip(candidates, zip(*by_split, strict=True), strict=True):
-        if all(isinstance(summary, dict) for summary in found):
-            mean = math.fsum(summary["score"] for summary in found) / len(found)
-            validations.append(Validation(candidate, list(found), METRICS[setup.metric].loss(mean)))
-        else:
-            validations.append(Validation(candidate, [], math.inf))
-    return validations
+        raise JobError(
+            f"No split can be scored: {UNSCORABLE.cause}. Try the metric `rmse`, or "
+            "`leave_one_out` resampling."
+        )
+    return [
+        Validation(candidate, list(found) if all(isinstance(s, dict) for s in found) else [])
+        for candidate, found in zip(asked[0][1], zip(*by_split, strict=True), strict=True)
+    ]
 
 
 def subsets_by_threshold(scores: Floats, keep: Subset) -> list[Subset]:
@@ -83,9 +83,7 @@ def smallest_within(validations: Sequence[Validation], metric: Metric, tolerance
 
     Among equal subsets the last wins, which in a sweep is the highest threshold.
     """
-    errors = np.array(
-        [metric.error(metric.loss(v.loss)) if v.summaries else math.inf for v in validations]
-    )
+    errors = np.array([validation.error(metric) for validation in validations])
     rounding = _ROUNDING * errors[np.isfinite(errors)].max(initial=0.0)
     close = np.flatnonzero(errors <= errors.min() * (1 + tolerance) + rounding).tolist()
     return int(min(reversed(close), key=lambda at: validations[at].candidate.subset.bit_count()))

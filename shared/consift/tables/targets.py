@@ -8,6 +8,7 @@ import numpy as np
 from consift.arrays import Floats, Mask
 from consift.errors import InputError
 from consift.metrics import METRICS
+from consift.metrics.dissolution import FRACTIONS_UP_TO
 from consift.spec import Spec
 from consift.tables import limits
 from consift.tables.names import counted, quoted
@@ -15,7 +16,6 @@ from consift.tables.notation import BLANKS
 from consift.tables.roles import names_in
 from consift.tables.table import Field, Table
 
-_FRACTIONS_UP_TO = 1.5
 _PERCENT_UP_TO = 200
 
 
@@ -153,7 +153,7 @@ def _check_for_metric(y: Floats, spec: Spec) -> list[str]:
     if spec.metric != "f2":
         return []
     high = float(np.nanpercentile(y, 95))
-    if high <= _FRACTIONS_UP_TO:
+    if high <= FRACTIONS_UP_TO:
         raise InputError(
             f"f2 needs targets in percent, but these look like fractions: 95% are {high:.3g} or "
             f"less. Set `target_scale` to {100 * spec.target_scale:g}.",

@@ -9,7 +9,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import consift
-from consift.prediction import as_records, half_widths, needed_columns
+from consift.intervals import half_widths
+from consift.prediction import as_records, needed_columns
 from consift_services.cli.main import main
 
 TARGETS = ["Q 15 (%)", "Q 30 (%)", "Q 45 (%)"]
@@ -97,7 +98,9 @@ def test_a_prediction_does_not_depend_on_the_other_new_rows(model, link):
 def test_the_width_is_the_conformal_quantile():
     result = compare(formulations(29))
     errors = np.abs(result.held_out.predicted - result.dataset.y[result.held_out.rows])
-    assert np.array_equal(half_widths(result, 0.9), np.sort(errors, axis=0)[26])
+    assert np.array_equal(
+        half_widths(result, result.live_spec, None, 0.9), np.sort(errors, axis=0)[26]
+    )
 
 
 def test_rows_outside_the_training_data_are_flagged_and_blanks_are_named(selection):

@@ -165,3 +165,51 @@ def test_mape_leaves_zero_targets_out_and_says_so(normal_table):
 def test_a_split_whose_targets_are_constant_does_not_fail_the_job():
     table = pd.DataFrame({"x": np.arange(10.0) ** 2, "y": [0.0] * 6 + [5.0] * 4})
     assert select(table, metric="r2", resampling={"repeats": 30})["selected"] == ["x"]
+
+
+@pytest.mark.parametrize("repeats", [1, 10])
+def test_max_features_also_caps_the_consensus(normal_table, repeats):
+    table = normal_table(60, 12)
+    table["y"] = table.iloc[:, :8].sum(axis=1)
+    method = {"search": "forward", "model": "linear", "max_features": 2}
+    result = select(table, methods=method, resampling={"repeats": repeats}, outer_folds=0)
+    assert 1 <= len(result["selected"]) <= 2
+
+
+def test_kept_features_do_not_hide_that_nothing_predicts(normal_table):
+    result = select(normal_table(60, 6).rename(columns={"x5": "y"}), keep="x0", outer_folds=2)
+    assert result["selected"] == ["x0"]
+    assert repr(result).startswith("Nothing predicts the targets")
+    assert "besides `keep`" in result["warnings"][0]
+
+
+def test_random_classes_claim_nothing_and_the_mean_scores_as_chance(normal_table):
+    table = normal_table(30, 10).assign(y=np.random.default_rng(10).permutation(["a", "b"] * 15))
+    result = select(table, metric="balanced_accuracy", resampling={"repeats": 2})
+    assert result["selected"] == []
+    assert result["estimate"]["no_features"]["mean"] == 0.5
+
+
+def test_intervals_cover_fresh_rows_even_without_outer_folds(normal_table):
+    covered = []
+    for seed in range(5):
+        table = normal_table(530, 61, seed).eval("y = 0.5 * x0 + x60").drop(columns="x60")
+        result = select(table[:30], methods=LINEAR_FORWARD, outer_folds=0)
+        found = result.predict(table[30:])
+        covered.append(table["y"][30:].between(found["y_lower"], found["y_upper"]).mean())
+    assert np.mean(covered) > 0.75
+
+
+def test_the_spec_takes_ordinary_python_and_numpy_values():
+    mlp = {"name": "mlp", "params": {"hidden_layer_sizes": (np.int64(3),)}}
+    given = {"targets": pd.Index(["a"]), "group": np.False_, "methods": "forward", "models": mlp}
+    spec = parse_spec(given | {"resampling": {"kind": "leave_one_out", "repeats": 3}})
+    assert (spec.targets, spec.group, spec.resampling.repeats) == (["a"], False, 1)
+    assert spec.models[0].params == {"hidden_layer_sizes": [3]}
+
+
+def test_a_damaged_result_is_named_as_such(normal_table, tmp_path):
+    select(normal_table().eval("y = 2 * x0"), methods="importance", outer_folds=0).save(tmp_path)
+    (tmp_path / "result.json").write_text('{"selected": [')
+    with pytest.raises(consift.InputError, match="damaged"):
+        consift.Result.load(tmp_path)

@@ -1,0 +1,198 @@
+"""Every feature through Python, the command line and HTTP, on three sizes of table.
+
+Each figure stands beside a peer's, or beside the least that the work could take.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import KFold, cross_val_predict
+from threadpoolctl import threadpool_limits
+
+import consift
+from benchmarks.learners import PEERS
+from benchmarks.timing import PEER_FORESTS, arguments, cpu_seconds, header, row, wall_seconds
+from consift.evaluation import evaluate
+from consift.forest import warm_up
+from consift.report import html_report
+from consift.searches import SEARCHES
+from consift.simulation import dissolution_table
+from consift.spec import parse_spec
+from consift.splits import folds
+from consift.study.study import Study
+from consift.subsets import members
+from consift.tables.preparation import prepare
+from consift.tables.preview import preview
+from tests.integration.stack import CONSIFT, Server, Stack
+
+SIZES = {"40 x 13": 40, "658 x 168": 658, "6,580 x 168": 6580}
+SECONDS_PER_SEARCH = 0.5
+# One fit of these on many rows and features takes minutes, for us and for scikit-learn alike.
+MOST_ROWS = {"svr": 40, "polynomial": 658, "mlp": 658}
+
+
+def table_of(rows: int) -> tuple[pd.DataFrame, dict]:
+    table, truth = dissolution_table(rows, seed=400)
+    columns = truth["planted"] + truth["times"] + truth["targets"]
+    table = table[columns] if rows < 100 else table.drop(columns="product")
+    return table, {"targets": truth["targets"], "metric": "f2"}
+
+
+def against_refitting(table: pd.DataFrame, spec: dict, search: str, model: str) -> str:
+    """Run the start of a search, and have scikit-learn fit two of the same candidates."""
+    one_run = {"methods": [{"search": search, "model": model}], "resampling": {"repeats": 1}}
+    study = Study(*prepare(table, parse_spec(spec | one_run | {"racing": False})))
+    candidates, started = [], time.process_time()
+    while time.process_time() - started < SECONDS_PER_SEARCH and (task := study.take()):
+        study.deliver(task, evaluate(study.dataset, task))
+        candidates += [(task.setup, c.subset) for c in task.candidates if c.subset]
+    ours = (time.process_time() - started) / len(candidates)
+
+    def refit(setup, subset: int) -> float:
+        train, held_out = next(folds(study.dataset, setup.split))
+        x, y = study.dataset.x[:, members(subset)], study.dataset.y
+        share = 10 if model in PEER_FORESTS and len(x) > 100 else 1  # of the trees, to save time
+        peer = PEER_FORESTS[model](100 // share) if model in PEER_FORESTS else clone(PEERS[model])
+        if model == "pls":
+            peer.n_components = min(2, x.shape[1])
+        targets = y.T if model == "svr" else [y]
+
+        def work() -> None:
+            for target in targets:
+                peer.fit(x[train], target[train]).predict(x[held_out])
+
+        return share * cpu_seconds(work)[0]
+
+    sample = [candidates[len(candidates) * quarter // 4] for quarter in (1, 3)]
+    return f"{np.mean([refit(*candidate) for candidate in sample]) / ours:.1f}"
+
+
+def searches() -> None:
+    header("Speed over scikit-learn's refits", "Table", *SEARCHES)
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        for model in (*PEER_FORESTS, *PEERS):
+            against_refitting(*table_of(40), "forward", model)  # imports and first calls
+            for size, rows in SIZES.items():
+                if rows <= MOST_ROWS.get(model, rows):
+                    table, spec = table_of(rows)
+                    row(model, size, *(against_refitting(table, spec, s, model) for s in SEARCHES))
+
+
+def seconds(work: Callable[[], object] | None) -> str:
+    """The best of three for quick work, so that first-call imports do not count."""
+    if work is None:
+        return ""
+    times = [wall_seconds(work)[0]]
+    times += [wall_seconds(work)[0] for _ in range(2 if times[0] < 2 else 0)]
+    return f"{min(times):.3f}" if min(times) < 1 else f"{min(times):.1f}"
+
+
+def command(*words: object, env: dict | None = None) -> Callable[[], object]:
+    return partial(
+        subprocess.run, [*CONSIFT, *map(str, words)], check=True, capture_output=True, env=env
+    )
+
+
+def features(size: str, rows: int, folder: Path, server: Server) -> None:
+    table, spec = table_of(rows)
+    path, out, client = folder / "table.csv", folder / f"out{rows}", server.client
+    table.to_csv(path, index=False)
+    x, y = table.drop(columns=spec["targets"]), table[spec["targets"]]
+
+    def line(feature: str, python, shell, http, bound: str = "", least=None) -> None:
+        row(feature, size, *map(seconds, (python, shell, http)), bound, seconds(least))
+
+    def job_file(name: str, job: dict) -> Path:
+        (folder / name).write_text(json.dumps(job))
+        return folder / name
+
+    def job_line(feature: str, job: dict, bound: str, least) -> None:
+        shell = command("run", path, "--job", job_file("job.json", job))
+        http = lambda: client.submit(path, **job).result()  # noqa: E731
+        line(feature, partial(consift.select, path, **job), shell, http, bound, least)
+
+    def upload() -> str:
+        files = {"table": path.read_bytes()}
+        return client.request("POST", "/v1/datasets", files=files).json()["id"]
+
+    read_csv = partial(pd.read_csv, path)
+    line("Read", partial(consift.read_table, path), None, upload, "`read_csv`", read_csv)
+    inspect = partial(client.request, "POST", f"/v1/datasets/{upload()}/preview", json=spec)
+    shell = command("inspect", path, "--job", job_file("spec.json", spec))
+    line("Inspect", partial(preview, path, spec), shell, inspect, "`read_csv`", read_csv)
+
+    select = spec | {"outer_folds": 0}
+    one_fit = partial(ExtraTreesRegressor().fit, x, y)
+    job_line("Select, no estimate", select, "One forest fit", one_fit)
+    compare = spec | {"kind": "compare", "models": "linear", "links": "none", "resampling": "kfold"}
+    plain = lambda: cross_val_predict(LinearRegression(), read_csv()[x.columns], y, cv=KFold(5))  # noqa: E731
+    job_line("Compare, linear", compare, "`cross_val_predict`", plain)
+
+    job = client.submit(path, **spec | {"methods": ["importance"], "outer_folds": 2})
+    result = job.result()
+    result.save(out)
+    used = x[result["selected"] or x.columns]
+    refit = lambda: ExtraTreesRegressor().fit(used, y).predict(read_csv()[used.columns])  # noqa: E731
+    files = {"table": path.read_bytes()}
+    http = partial(client.request, "POST", f"/v1/jobs/{job.id}/predict", files=files)
+    line(
+        "Predict all rows",
+        partial(result.predict, path),
+        command("predict", out, path),
+        http,
+        "Forest refit",
+        refit,
+    )
+
+    def get(address: str) -> Callable[[], object]:
+        return partial(client.request, "GET", address)
+
+    line("Report", partial(html_report, result), None, get(f"/v1/jobs/{job.id}/report"))
+    line("Workbook", None, None, get(f"/v1/jobs/{job.id}/result?format=xlsx"))
+    line("Result page", None, None, get(f"/views/jobs/{job.id}/result"))
+    line("Poll", None, None, get(f"/v1/jobs/{job.id}"), "`/healthz`", get("/healthz"))
+
+
+def start_up(folder: Path, env: dict) -> None:
+    table, spec = table_of(40)
+    table.to_csv(folder / "tiny.csv", index=False)
+    job = ("run", folder / "tiny.csv", "--targets", ",".join(spec["targets"]))
+    header("Start-up", "Seconds", "Target")
+    row("`python -c pass`", seconds(partial(subprocess.run, [sys.executable, "-c", "pass"])), "")
+    row("`consift --help`", seconds(command("--help")), 0.5)
+    row("`consift run`, the default job on 40 rows", seconds(command(*job)), 5)
+    uncompiled = env | {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    row("The same, with the first compilation", seconds(command(*job, env=uncompiled)), 30)
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--only", nargs="+", default=["start", "features", "searches"])
+    parts = parser.parse_args().only
+    warm_up()
+    with tempfile.TemporaryDirectory() as name, Stack(name) as stack:
+        if "start" in parts:
+            start_up(stack.folder, stack.env)
+        if "features" in parts:
+            server = stack.server()
+            header("Seconds", "Table", "Python", "Command", "HTTP", "Beside", "Its seconds")
+            for size, rows in SIZES.items():
+                features(size, rows, stack.folder, server)
+    if "searches" in parts:
+        searches()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""Prediction intervals, from the errors on held-out rows."""
+
+import math
+
+import numpy as np
+
+from consift.arrays import Floats, Ints
+from consift.dataset import Dataset
+from consift.evaluation import evaluate
+from consift.result import Result
+from consift.spec import ModelSpec, Spec
+from consift.splits import Split
+from consift.tasks import Candidate, Setup, Task
+
+
+def half_widths(result: Result, spec: Spec, model: ModelSpec, level: float) -> Floats:
+    """Return, per target, the error that a new row stays within with probability `level`."""
+    dataset, (rows, _, predicted) = result.dataset, result.held_out
+    widths = _conformal(dataset, rows, predicted, level)
+    if spec.kind == "compare" or result["estimate"]:
+        return widths
+    # These rows also chose the features, so their errors are too small. All features and no
+    # features involve no choice, and the selection is trusted only as far as the better of them.
+    setup = Setup(Split("kfold", 10), model, str(spec.metric), spec.seed, output="predictions")
+    rivals = (Candidate(dataset.everything, model.trees), Candidate(0, model.trees))
+    floors = [
+        _conformal(dataset, np.array(found["rows"]), np.array(found["predicted"]).T, level)
+        for found in evaluate(dataset, Task(setup, rivals)).outcomes
+        if isinstance(found, dict)
+    ]
+    return np.asarray(np.fmax(widths, np.fmin.reduce(floors)))
+
+
+def _conformal(dataset: Dataset, rows: Ints, predicted: Floats, level: float) -> Floats:
+    """Rows of a group err together, so the number of groups says how far to raise the quantile."""
+    from scipy.special import stdtrit
+
+    widths = np.full(dataset.y.shape[1], np.nan)
+    for target, errors in enumerate(np.abs(predicted - dataset.y[rows]).T):
+        known = ~np.isnan(errors)
+        ranked, n_groups = np.sort(errors[known]), len(set(dataset.groups[rows[known]].tolist()))
+        rank = math.ceil(round((n_groups + 1) * level, 9))
+        if 0 < rank <= n_groups:
+            widths[target] = ranked[-(-len(ranked) * rank // n_groups) - 1]
+        elif n_groups:
+            normal = stdtrit(n_groups, (1 + level) / 2) * np.sqrt(np.square(ranked).mean())
+            widths[target] = max(normal, ranked[-1])
+    return widths
