@@ -36,5 +36,5 @@ def from_mask(mask: Mask) -> Subset:
 
 
 def ranked(features: Sequence[int], merits: Floats) -> list[int]:
-    """Return `features` by falling merit. Equal ones stay in order, which is that of their names."""
+    """Return `features` by falling merit. Equal ones stay in the order of their names."""
     return [features[at] for at in np.argsort(-merits[list(features)], kind="stable")]

@@ -13,7 +13,8 @@ from consift.forest.structures import Columns, Doubles, Targets
 
 _PER_QUAD = QUAD - 1
 _SPLIT_BITS = 20
-_LEAF_BITS = 39  # leaves room in a float64 for the exact sum of 16,384 trees
+_FLOAT_BITS = 53
+_TREE_BITS = 14
 
 
 class SortedTable:
@@ -75,7 +76,9 @@ def encode_targets(y: Floats, standardise: bool) -> EncodedTargets:
     n_measured = np.maximum(measured.sum(axis=1), 1)
     centre = np.nan_to_num(np.sort(outputs)[np.arange(len(outputs)), n_measured // 2])
     deviations = np.where(measured, outputs - centre[:, None], 0.0)
-    leaf_scale = _power_of_two(np.abs(deviations).max(axis=1), _LEAF_BITS)
+    # The grid leaves room for exact sums, of all rows or of 16,384 trees.
+    leaf_bits = _FLOAT_BITS - max(_TREE_BITS, len(y).bit_length())
+    leaf_scale = _power_of_two(np.abs(deviations).max(axis=1), leaf_bits)
     on_grid = np.rint(deviations * leaf_scale[:, None])
     if standardise:
         centred = np.where(measured, on_grid - (on_grid.sum(axis=1) / n_measured)[:, None], 0.0)

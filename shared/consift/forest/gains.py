@@ -42,7 +42,7 @@ class Block(NamedTuple):
 @inlined
 def is_pure(work: Work, node: Node) -> bool:
     """Whether all rows have the first row's targets, or blanks."""
-    rows, targets = work.queues.rows, work.targets.for_splits
+    rows, targets = work.queues.rows, work.targets.for_leaves
     for at in range(node.start + _ONE, node.stop):
         for quad in range(len(work.scratch.means)):
             own = quad_at(targets, (rows[at], quad))
@@ -100,11 +100,11 @@ def try_thresholds(work: Work, block: Block, threshold: Vector) -> tuple[Vector,
 @inlined
 def quad_gain(work: Work, quad: int, left: tuple[Vector, Vector, Vector, Vector]) -> Vector:
     """The decrease in squared error of one quad, from the sums on the left of a split."""
-    means = work.scratch.means
+    means = quad_at(work.scratch.means, quad)
     weight = left[0]
-    first = left[1] - weight * means[quad, 1]
-    second = left[2] - weight * means[quad, 2]
-    third = left[3] - weight * means[quad, 3]
-    total = lanes_of(means[quad, 0])
+    first = left[1] - weight * lane(means, 1)
+    second = left[2] - weight * lane(means, 2)
+    third = left[3] - weight * lane(means, 3)
+    total = lanes_of(lane(means, 0))
     balance = larger(weight * (total - weight), lanes_of(np.float32(1)))
     return (first * first + second * second + third * third) * (total / balance)

@@ -243,6 +243,16 @@ def count_ones(_: Any, bits: Any) -> Any:
     return bits(bits), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
+@_primitive
+def assume(_: Any, fact: Any) -> Any:
+    """Let the compiler rely on `fact`. Nothing checks it."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.assume(args[0])
+
+    return types.void(types.boolean), lower
+
+
 def _converter(instruction: str, dtype: Any) -> Callable[..., Any]:
     def convert(_: Any, vector: Any) -> Any:
         converted = vector.of(dtype)

@@ -5,6 +5,7 @@ import numpy as np
 from consift.forest.draws import column_draws, next_draws, unit_interval
 from consift.forest.gains import Block, is_pure, measure_targets, try_thresholds, value_range
 from consift.forest.lanes import (
+    LANES,
     Vector,
     as_int64,
     float_bits,
@@ -19,7 +20,7 @@ from consift.forest.lanes import (
     where,
 )
 from consift.forest.structures import Layout, Node, Work
-from consift.forest.thresholds import best_thresholds
+from consift.forest.thresholds import best_thresholds, middle_gap
 
 NO_SPLIT = -1
 COLUMN_BITS = 18
@@ -32,10 +33,7 @@ def best_merit(work: Work, layout: Layout, node: Node) -> int:
     """Fill in the scratch merits and thresholds. Return the best merit among the node's subsets."""
     if is_pure(work, node):
         return NO_SPLIT
-    # A lone column's random split wins whatever its gain.
-    needs_gains = work.rules.bagging or work.rules.whole or layout.n_lanes[0] > _ONE
-    if needs_gains:
-        measure_targets(work, node)
+    measured = False
     best, size = lanes_of(NO_SPLIT), node.stop - node.start
     for block in range(vectors_for(layout.n_lanes[0])):
         wanted = (lanes_at(layout.holders, block) & node.subsets) != 0
@@ -45,15 +43,20 @@ def best_merit(work: Work, layout: Layout, node: Node) -> int:
         values = Block(layout.table, np.uint64(block), work.queues.rows, node.start, size)
         low, high = value_range(values)
         splittable = wanted & (low < high)
-        if work.rules.bagging:
+        needs_gains = _needs_gains(work, layout, size, mask_bits(splittable))
+        if needs_gains and not measured:
+            measure_targets(work, node)
+            measured = True
+        gain = lanes_of(np.float32(0))
+        if work.rules.bagging and needs_gains:
             gain = best_thresholds(work, layout, node, values, where(splittable, low, high), high)
         else:
-            threshold = low + unit_interval(draws) * (high - low)
-            threshold = where(threshold < high, threshold, low)
-            gain = lanes_of(np.float32(0))
+            threshold = (
+                middle_gap(values, low, high) if work.rules.bagging else _random(draws, low, high)
+            )
+            store(work.scratch.thresholds, block, threshold)
             if needs_gains:
                 gain, _ = try_thresholds(work, values, threshold)
-            store(work.scratch.thresholds, block, threshold)
         store(work.scratch.gains, block, gain)
         merits = _merits(work, gain, next_draws(draws), lanes_at(layout.column, block))
         merits = where(splittable, merits, NO_SPLIT)
@@ -72,6 +75,25 @@ def next_merit(work: Work, layout: Layout, subsets: np.uint64) -> int:
         best = where(wanted, larger(lanes_at(work.scratch.merits, block), best), best)
     merit: int = largest(best)
     return merit
+
+
+@inlined
+def _needs_gains(work: Work, layout: Layout, size: np.uint64, splittable: np.uint64) -> bool:
+    """All splits of two rows tie, and a lone column wins whatever its gain.
+
+    Below a lone column, bagging ends up cutting every gap between its values, so the order of
+    the cuts does not matter unless a leaf inherits a blank target.
+    """
+    lone = layout.n_lanes[0] <= LANES and not splittable & (splittable - _ONE)
+    order_matters = work.rules.bagging and work.targets.has_blanks
+    contested = splittable != 0 and size > 2 and (order_matters or not lone)
+    return bool(contested or work.rules.whole)
+
+
+@inlined
+def _random(draws: Vector, low: Vector, high: Vector) -> Vector:
+    threshold = low + unit_interval(draws) * (high - low)
+    return where(threshold < high, threshold, low)
 
 
 @inlined

@@ -79,6 +79,18 @@ def best_thresholds(
 
 
 @inlined
+def middle_gap(block: Block, low: Vector, high: Vector) -> Vector:
+    """Return, per lane, the threshold between the two values on either side of halfway."""
+    halfway, below, above = _midpoint(low, high), low, high
+    for at in range(block.size):
+        values = lanes_at(block.table, (block.number, block.rows[block.start + at]))
+        left = values <= halfway
+        below = larger(where(left, values, low), below)
+        above = smaller(where(left, high, values), above)
+    return _midpoint(below, above)
+
+
+@inlined
 def _sweep(work: Work, block: Block, value: Vector, high: Vector) -> tuple[Vector, Vector]:
     """Step all lanes through their distinct values, from `value` up to `high`."""
     best, below, above = lanes_of(np.float32(-1)), value, value

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from consift.forest.draws import draw_bootstrap, subkey
-from consift.forest.lanes import LANES, inlined, kernel, trailing_zeros
+from consift.forest.lanes import LANES, assume, inlined, kernel, trailing_zeros
 from consift.forest.leaves import inherit_blanks, vote
 from consift.forest.queues import copy_rows, push, take
 from consift.forest.scoring import COLUMN_BITS, NO_SPLIT, best_merit, next_merit
@@ -40,6 +40,7 @@ def grow_trees(
     together, alone = layouts
     n_subsets = np.uint64(len(work.harvest.votes))
     everyone = ~_ZERO >> (np.uint64(64) - n_subsets)
+    one_full_quad = len(work.scratch.means) == 1 and not work.targets.has_blanks
     _lay_out(work.columns, together, lane_order, holders, everyone)
     for first in range(trees[0], trees[1], TREES_AT_ONCE):
         for tree in range(min(TREES_AT_ONCE, trees[1] - first)):
@@ -48,7 +49,10 @@ def grow_trees(
             _work_off(work, together, _SHARED)
         for subset in range(n_subsets):
             _lay_out(work.columns, alone, lane_order, holders, _ONE << subset)
-            _work_off(work, alone, np.uint64(subset))
+            if one_full_quad and not work.rules.whole and alone.n_lanes[0] <= _LANES:
+                _work_off_plain(work, alone, np.uint64(subset))
+            else:
+                _work_off(work, alone, np.uint64(subset))
 
 
 @kernel
@@ -105,6 +109,27 @@ def _plant(work: Work, tree: np.uint64, key: np.uint64, subsets: np.uint64) -> N
 
 @kernel
 def _work_off(work: Work, layout: Layout, queue: np.uint64) -> None:
+    _make_splits(work, layout, queue)
+
+
+@kernel
+def _work_off_plain(work: Work, layout: Layout, queue: np.uint64) -> None:
+    """The same code, compiled again for the commonest case, where it is a tenth quicker."""
+    assume(queue != _SHARED)
+    assume(layout.n_lanes[0] <= _LANES)
+    assume(not work.rules.whole)
+    assume(not work.targets.has_blanks)
+    assume(len(work.scratch.means) == 1)
+    assume(len(work.scratch.deviations) == 1)
+    assume(work.scratch.weights.shape[2] == 1)
+    assume(work.targets.for_splits.shape[1] == 1)
+    assume(work.targets.for_leaves.shape[1] == 1)
+    assume(work.harvest.votes.shape[2] == 1)
+    _make_splits(work, layout, queue)
+
+
+@inlined
+def _make_splits(work: Work, layout: Layout, queue: np.uint64) -> None:
     queues = work.queues
     while queues.splits_top[queue] > queues.splits_base[queue]:
         parent, column, threshold = take(queues, queue)

@@ -53,7 +53,7 @@ def outcomes(table, targets, setup, candidates):
     )
 
 
-@settings(max_examples=40)
+@settings(max_examples=60)
 @given(
     seed=st.integers(0, 10_000),
     n_rows=st.sampled_from([12, 60, 170]),
