@@ -27,6 +27,11 @@ bench: $(VENV)/.development
 	for name in $(BENCHMARKS); do \
 		$(BIN)/python -m benchmarks.$$name $(if $(DATA),--data $(DATA)) || exit; \
 	done
+ifeq ($(shell uname -m),x86_64)
+	@echo; echo "Without AVX-512:"
+	NUMBA_CPU_NAME=x86-64-v3 NUMBA_CPU_FEATURES= $(BIN)/python -m benchmarks.engine \
+		--only forest jobs --paper-repeats 1 $(if $(DATA),--data $(DATA))
+endif
 
 soak: $(VENV)/.development
 	bash .ci/install-tools
