@@ -67,7 +67,7 @@ def against_refitting(table: pd.DataFrame, spec: dict, search: str, model: str) 
         peer = PEER_FORESTS[model](100 // share) if model in PEER_FORESTS else clone(PEERS[model])
         if model == "pls":
             peer.n_components = min(2, x.shape[1])
-        targets = y.T if model == "svr" else [y]
+        targets = y.T if model in ("svr", "mlp", "pls") else [y]  # one model each, as ours
 
         def work() -> None:
             for target in targets:

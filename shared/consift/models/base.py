@@ -43,11 +43,19 @@ class Importances(NamedTuple):
     """How much each column explains: for a forest, its decrease in impurity."""
 
 
+class Heat(NamedTuple):
+    tree_share: float
+    survivor_share: float
+    """Of all the race's entrants. At least ten always go on."""
+
+
 class Model(ABC):
     releases_gil = False
     """Whether threads can evaluate it side by side."""
     has_trees = False
-    """Whether a candidate's tree count matters, so that it can be raced."""
+    """Whether a candidate's tree count matters."""
+    heats: tuple[Heat, ...] = ()
+    """The rounds of a race before the one with whole forests."""
     steps_from_base = False
     """Whether it wants `Problem.base`. Scores are then cached per base."""
 

@@ -31,6 +31,7 @@ class Chained(Model):
         self.learner = learner
         self.releases_gil = learner.releases_gil
         self.has_trees = learner.has_trees
+        self.heats = learner.heats
         self.steps_from_base = isinstance(learner, Linear)
 
     def check(self, model: ModelSpec, dataset: Dataset) -> None:

@@ -9,7 +9,7 @@ from consift.dataset import Dataset
 from consift.errors import InputError
 from consift.forest.encoding import SortedTable, encode_targets
 from consift.forest.growing import Forest, Grower, predict_all_columns, salts_for
-from consift.models.base import Importances, Model, Predictions, Problem
+from consift.models.base import Heat, Importances, Model, Predictions, Problem
 from consift.spec import ModelSpec
 from consift.subsets import as_masks
 from consift.tasks import Candidate
@@ -19,8 +19,8 @@ class ForestModel(Model):
     releases_gil = True
     has_trees = True
 
-    def __init__(self, bootstrap: bool) -> None:
-        self.bootstrap = bootstrap
+    def __init__(self, bootstrap: bool, heats: tuple[Heat, ...]) -> None:
+        self.bootstrap, self.heats = bootstrap, heats
 
     def check(self, model: ModelSpec, dataset: Dataset) -> None:
         if model.params:
@@ -71,5 +71,6 @@ def _sorted_table(dataset: Dataset) -> SortedTable:
     return table
 
 
-BAGGING = ForestModel(bootstrap=True)
-EXTRA_TREES = ForestModel(bootstrap=False)
+# A few bagged trees are a poorer guide to the whole forest, so their race is gentler.
+BAGGING = ForestModel(bootstrap=True, heats=(Heat(0.2, 0.28),))
+EXTRA_TREES = ForestModel(bootstrap=False, heats=(Heat(0.1, 0.25), Heat(0.3, 0.0)))

@@ -18,8 +18,6 @@ from consift.study.steps import Steps, outcomes
 from consift.subsets import Subset, as_masks, members
 from consift.tasks import UNSCORABLE, Candidate, Failure, Setup
 
-# Each heat of a race: its share of the trees, and the share of all entrants that it lets through.
-_HEATS = ((0.1, 0.25), (0.3, 0.0))
 _FINALISTS = 10
 _FEWEST_TREES = 5
 
@@ -94,7 +92,7 @@ class Run:
         A race drops hopeless entrants after a few trees, but only whole forests decide.
         """
         entrants = list(features)
-        for tree_share, survivor_share in _HEATS if self._races() else ():
+        for tree_share, survivor_share in model_for(self.setup.model).heats if self.racing else ():
             trees = round(self.method.model.trees * tree_share)
             survivors = max(_FINALISTS, math.ceil(len(features) * survivor_share))
             if trees >= _FEWEST_TREES and survivors < len(entrants) * (1 - tree_share):
@@ -118,9 +116,6 @@ class Run:
         return JobError(
             f"The {self.method.search} search could not fit {self.method.model.label}: {cause}"
         )
-
-    def _races(self) -> bool:
-        return self.racing and model_for(self.setup.model).has_trees
 
 
 class Effort(NamedTuple):
