@@ -38,7 +38,7 @@ class Server:
             ident="consift",
         )
         self._server.task_dispatcher = _TwoLanes(self._server.task_dispatcher)
-        self._server.channel_class = _channel_with_problems(settings)
+        self._server.channel_class = _channel_class(settings)
         # It warns whenever a request waits for a thread, which is normal under load.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
 
@@ -73,7 +73,7 @@ def _listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def _channel_with_problems(settings: Settings) -> type[Any]:
+def _channel_class(settings: Settings) -> type[Any]:
     """Make the refusals of waitress itself problem documents too."""
 
     class ProblemTask(ErrorTask):  # type: ignore[misc]
@@ -89,5 +89,10 @@ def _channel_with_problems(settings: Settings) -> type[Any]:
 
     class Channel(HTTPChannel):  # type: ignore[misc]
         error_task_class = ProblemTask
+
+        def writable(self) -> Any:
+            """Wait for a thread that is sending. waitress would spin, and keep the GIL from it."""
+            with self.outbuf_lock:
+                return super().writable()
 
     return Channel
