@@ -149,7 +149,6 @@ def _set_up_process(log_level: int = logging.INFO) -> None:
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.setswitchinterval(0.001)  # a poll would wait 5 ms for the coordinator at each system call
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     for package in ("consift_api", "consift_services", "consift_worker"):
         logging.getLogger(package).setLevel(log_level)
