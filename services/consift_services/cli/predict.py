@@ -29,10 +29,12 @@ def predict(folder: Path, table: Path, out: Path | None, as_json: bool, **option
     """Predict the rows of TABLE from the result that `run --out DIR` saved."""
     from consift.prediction import as_records
     from consift.result import Result
+    from consift.summary import headline, printable
 
     files = _files(out, table) if out else []
     result = Result.load(folder)
     predictions = result.predict(table, **options)
+    click.echo(printable(headline(result)), err=True)  # how far to trust what follows
     records = as_records(predictions)
     if as_json:
         click.echo(json.dumps({"predictions": records}, allow_nan=False))

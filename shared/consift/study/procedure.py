@@ -107,7 +107,11 @@ class Procedure:
                 run.start = start
             yield from together(map(_search, later))
 
-        choices = [*self._choices(start), Choice(keep, None)]
+        choices = self._choices(start)
+        # With few groups, 70% of them may lose to the mean where all would not. The default recipe
+        # leaves that verdict to the estimate, if there is one.
+        if keep or not (later and self.spec.outer_folds):
+            choices.append(Choice(keep, None))
         sweep = yield from self.validate([choice.subset for choice in choices])
         self.finished = True
         return choices[smallest_within(sweep, self.metric, _ADDITION_TOLERANCE if later else 0)]

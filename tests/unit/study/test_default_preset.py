@@ -33,3 +33,11 @@ def test_a_head_start_needs_another_method(normal_table):
     methods = [{"search": "forward", "start": "consensus"}]
     with pytest.raises(consift.InputError, match="Add a method"):
         consift.select(normal_table(), targets="x0", methods=methods)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_only_the_estimate_can_empty_the_selection(normal_table, seed):
+    table = normal_table(40, 4, seed).eval("y = 0.5 * x0 + x3").drop(columns="x3")
+    result = consift.select(table, targets="y", resampling={"repeats": 3}, n_jobs=1)
+    assert all(result["estimate"]["selections"])
+    assert bool(result["selected"]) == result["estimate"]["signal"]
