@@ -31,6 +31,7 @@ from consift.tasks import Candidate, Setup
 
 # Features added to a head start were chosen on the rows that score them, so they must gain more.
 _ADDITION_TOLERANCE = 0.005
+_HANDICAP_PER_ADDITION = 0.001
 
 
 class Choice(NamedTuple):
@@ -114,7 +115,10 @@ class Procedure:
             choices.append(Choice(keep, None))
         sweep = yield from self.validate([choice.subset for choice in choices])
         self.finished = True
-        return choices[smallest_within(sweep, self.metric, _ADDITION_TOLERANCE if later else 0)]
+        if not later:
+            return choices[smallest_within(sweep, self.metric)]
+        handicaps = [_HANDICAP_PER_ADDITION * (c.subset & ~start).bit_count() for c in choices]
+        return choices[smallest_within(sweep, self.metric, _ADDITION_TOLERANCE, handicaps)]
 
     def _choices(self, start: Subset) -> list[Choice]:
         """The thresholds that hold the head start, and no more features than any run may have."""

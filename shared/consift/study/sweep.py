@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from consift.arrays import Floats
 from consift.errors import JobError
@@ -78,12 +79,19 @@ def subsets_by_threshold(scores: Floats, keep: Subset) -> list[Subset]:
     return [from_mask(relative >= threshold - _ROUNDING) | keep for threshold in THRESHOLDS]
 
 
-def smallest_within(validations: Sequence[Validation], metric: Metric, tolerance: float = 0) -> int:
+def smallest_within(
+    validations: Sequence[Validation],
+    metric: Metric,
+    tolerance: float = 0,
+    handicaps: ArrayLike = 0,
+) -> int:
     """Return where the smallest subset is whose error exceeds the least by at most that share.
 
-    Among equal subsets the last wins, which in a sweep is the highest threshold.
+    Each error is first raised by its share in `handicaps`. Among equal subsets the last wins,
+    which in a sweep is the highest threshold.
     """
     errors = np.array([validation.error(metric) for validation in validations])
+    errors *= 1 + np.asarray(handicaps)
     rounding = _ROUNDING * errors[np.isfinite(errors)].max(initial=0.0)
     close = np.flatnonzero(errors <= errors.min() * (1 + tolerance) + rounding).tolist()
     return int(min(reversed(close), key=lambda at: validations[at].candidate.subset.bit_count()))

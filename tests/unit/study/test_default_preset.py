@@ -5,8 +5,9 @@ import consift
 from consift.simulation import dissolution_table
 
 
-def test_it_finds_the_planted_features_of_a_dissolution_table():
-    table, truth = dissolution_table(seed=11)
+@pytest.mark.parametrize("seed", [0, 11])
+def test_it_finds_the_planted_features_of_a_dissolution_table(seed):
+    table, truth = dissolution_table(seed=seed)
     selected = set(consift.select(table, outer_folds=0, **truth["spec"])["selected"])
     assert len(selected & set(truth["planted"])) >= 9
     assert len(selected - set(truth["planted"] + truth["times"])) <= 3
