@@ -4,9 +4,7 @@ python -m benchmarks.learners [--data DIR]
 """
 
 import argparse
-import time
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +23,7 @@ from sklearn.svm import SVR
 from threadpoolctl import threadpool_limits
 
 import consift
+from benchmarks.timing import cpu_seconds
 from consift.result import Result
 from consift.spec import parse_spec
 from consift.splits import folds
@@ -48,12 +47,6 @@ PEERS = {
     "mlp": scaled(MLPRegressor(random_state=0)),
     "pls": PLSRegression(),
 }
-
-
-def cpu_seconds(work: Callable[[], Any]) -> tuple[float, Any]:
-    started = time.process_time()
-    found = work()
-    return time.process_time() - started, found
 
 
 def plain_loop(result: Result) -> dict[tuple[str, str, bool], float]:

@@ -113,7 +113,7 @@ class Estimate:
             "higher_is_better": self._metric.higher_is_better,
             "folds": len(self._by_outer_fold),
             "per_target_metric": per_target_metric,
-            "signal": self.shows_signal(),
+            "signal": self._shows_signal(),
             "beats_mean": bool(self._metric.loss(means[0]) < self._metric.loss(means[-1])),
         }
         for at, rival in enumerate(RIVALS):
@@ -131,7 +131,7 @@ class Estimate:
                 found[rival] = dict.fromkeys(found[rival])
         return found
 
-    def shows_signal(self) -> bool:
+    def _shows_signal(self) -> bool:
         """Whether the selection, or all features, predict better than the mean beyond chance.
 
         The less they cut the error, the more consistently they must point the right way.

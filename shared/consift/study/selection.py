@@ -100,16 +100,17 @@ class SelectionPlan(Plan):
         )
         subsets = [own.subset for own in inside] or [choice.subset] * len(self._folds)
         estimate = yield from estimate_for(dataset, spec, self._outer, subsets)
-        if spec.outer_folds and not estimate.shows_signal():
+        described = estimate.to_json() | self._describe_folds(subsets) if inside else None
+        if described and not described["signal"]:
             choice = Choice(dataset.keep, None)
         outputs = yield from paper_outputs(self._whole, choice)
         self._described = True
         features = self._describe_features()
         chosen = set(dataset.names(choice.subset))
-        document: dict[str, Any] = {
+        document = {
             "selected": [feature["name"] for feature in features if feature["name"] in chosen],
             "features": features,
-            "estimate": estimate.to_json() | self._describe_folds(subsets) if inside else None,
+            "estimate": described,
             "stability": stability(self._masks(self._whole.runs)),
             "threshold": choice.threshold,
             **outputs,
@@ -119,9 +120,7 @@ class SelectionPlan(Plan):
                 for run in runs
             ],
         }
-        return Findings(
-            document, estimate.held_out(), self._warnings(choice.subset, document["estimate"])
-        )
+        return Findings(document, estimate.held_out(), self._warnings(choice.subset, described))
 
     def _effort(self, method: Method) -> Effort:
         n_free = len(self.dataset.features) - self.dataset.keep.bit_count()
