@@ -74,7 +74,7 @@ def show(selector, dataset: Dataset, spec: Spec) -> Showing:
     predicted, masks, seconds = np.empty_like(y), [], []
     for train, test in GroupKFold(5, shuffle=True, random_state=0).split(y, groups=dataset.groups):
         spent, mask = cpu_seconds(partial(selector, only_rows(dataset, train), spec))
-        x = dataset.x[:, dataset.column_masks(mask[None])[0]]
+        x = dataset.x[:, mask[dataset.feature_of_column]]
         predicted[test] = y[train].mean(axis=0)
         if mask.any():
             forest = ExtraTreesRegressor(100, random_state=0).fit(x[train], np.squeeze(y[train]))

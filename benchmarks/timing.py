@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
 from consift.dataset import Dataset
+from consift.models.layout import columns_of
 from consift.splits import folds
-from consift.subsets import as_masks
 from consift.tasks import Candidate, Setup
 
 T = TypeVar("T")
@@ -49,8 +49,10 @@ def row(*cells: object) -> None:
 
 def scikit_learn_seconds(dataset: Dataset, setup: Setup, candidate: Candidate) -> float:
     """The CPU time of fitting and predicting one candidate, with its arrays already made."""
-    mask = dataset.column_masks(as_masks([candidate.subset], len(dataset.features)))[0]
-    x, y = dataset.x[:, mask].astype(np.float32), np.squeeze(dataset.y)
+    x, y = (
+        dataset.x[:, columns_of(dataset, candidate.subset)].astype(np.float32),
+        np.squeeze(dataset.y),
+    )
     peer = PEER_FORESTS[setup.model.name]
     forest = peer(candidate.trees, max_features=setup.model.node_share, random_state=0)
     seconds = 0.0

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import json
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from consift.arrays import Floats, Ints, Mask
-from consift.subsets import Subset, members
+from consift.subsets import Subset, as_masks, members
 
 
 class Column(NamedTuple):
@@ -74,6 +74,10 @@ class Dataset:
         return (1 << len(self.features)) - 1
 
     @cached_property
+    def x_by_column(self) -> Floats:
+        return np.ascontiguousarray(self.x.T)
+
+    @cached_property
     def feature_of_column(self) -> Ints:
         sizes = [len(feature.columns) for feature in self.features]
         return np.repeat(np.arange(len(sizes)), sizes)
@@ -92,9 +96,9 @@ class Dataset:
     def names(self, subset: Subset) -> list[str]:
         return [self.features[feature].name for feature in members(subset)]
 
-    def column_masks(self, feature_masks: Mask) -> Mask:
-        """Widen masks of shape (subsets, features) to (subsets, columns)."""
-        return feature_masks.take(self.feature_of_column, axis=1)
+    def column_masks(self, subsets: Sequence[Subset]) -> Mask:
+        """Return the columns of each subset, with shape (subsets, columns)."""
+        return as_masks(subsets, len(self.features)).take(self.feature_of_column, axis=1)
 
     @cached_property
     def digest(self) -> str:

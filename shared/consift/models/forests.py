@@ -10,8 +10,8 @@ from consift.errors import InputError
 from consift.forest.encoding import SortedTable, encode_targets
 from consift.forest.growing import Forest, Grower, predict_all_columns, salts_for
 from consift.models.base import Heat, Importances, Model, Predictions, Problem
+from consift.models.layout import columns_of
 from consift.spec import ModelSpec
-from consift.subsets import as_masks
 from consift.tasks import Candidate
 
 
@@ -32,7 +32,7 @@ class ForestModel(Model):
         # Sorted, subsets that are alike land in one batch, where they share the most.
         subsets = sorted({candidate.subset for candidate in candidates})
         place = {subset: at for at, subset in enumerate(subsets)}
-        masks = dataset.column_masks(as_masks(subsets, len(dataset.features)))
+        masks = dataset.column_masks(subsets)
         columns = np.flatnonzero(masks.any(axis=0))
         values = self._grower(problem, columns, whole=False).predict(
             masks[:, columns],
@@ -43,11 +43,10 @@ class ForestModel(Model):
 
     def importances(self, problem: Problem, candidate: Candidate) -> Importances:
         dataset = problem.dataset
-        mask = dataset.column_masks(as_masks([candidate.subset], len(dataset.features)))[0]
-        columns = np.flatnonzero(mask)
+        columns = columns_of(dataset, candidate.subset)
         grower = self._grower(problem._replace(held_out=problem.held_out[:0]), columns, whole=True)
         predict_all_columns(grower, len(columns), candidate.trees)
-        found = Importances(np.zeros(len(mask)), np.zeros(len(mask)))
+        found = Importances(*np.zeros((2, len(dataset.columns))))
         found.uses[columns], found.gains[columns] = grower.uses, grower.gains
         return found
 

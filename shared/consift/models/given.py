@@ -55,7 +55,7 @@ class GivenEstimator(Learner):
 
     def _fit(self, training: Training) -> Any:
         estimator = self._fresh(training.params, training.seed)
-        estimator.fit(training.x, training.y)
+        estimator.fit(training.x.copy(), training.y.copy())  # it may write to them
         return estimator
 
     def _fresh(self, params: dict[str, Any], seed: int) -> Any:

@@ -8,14 +8,19 @@ from consift.arrays import Ints
 from consift.dataset import Dataset
 from consift.models.base import Problem
 from consift.spec import Spec
-from consift.subsets import Subset, members
+from consift.subsets import Subset
 
 
 class TargetGroup(NamedTuple):
-    """Outputs that are fitted together, on the training rows that measured them."""
+    """Targets that the same training rows measured."""
 
-    outputs: list[int]
+    targets: list[list[int]]
+    """The outputs of each."""
     train: Ints
+
+    @property
+    def outputs(self) -> list[int]:
+        return [output for outputs in self.targets for output in outputs]
 
 
 class TargetCurve(NamedTuple):
@@ -37,8 +42,7 @@ def curves_of(dataset: Dataset, spec: Spec) -> list[TargetCurve]:
 
 
 def columns_of(dataset: Dataset, subset: Subset) -> Ints:
-    owned = [column for feature in members(subset) for column in dataset.features[feature].columns]
-    return np.array(owned, np.int64)
+    return np.flatnonzero(dataset.column_masks([subset]))
 
 
 def outputs_of_targets(dataset: Dataset) -> list[list[int]]:
@@ -47,16 +51,16 @@ def outputs_of_targets(dataset: Dataset) -> list[list[int]]:
     return [outputs[block] for block in dataset.class_blocks] or [[output] for output in outputs]
 
 
-def target_groups(problem: Problem, joint: bool) -> list[TargetGroup]:
-    """Return one group per target or, if `joint`, per set of targets with the same blanks.
+def target_groups(problem: Problem) -> list[TargetGroup]:
+    """Return one group per set of targets with the same blanks.
 
     A target that no training row measured is in no group.
     """
     known = ~np.isnan(problem.dataset.y[problem.train])
-    groups: dict[bytes | int, TargetGroup] = {}
+    groups: dict[bytes, TargetGroup] = {}
     for outputs in outputs_of_targets(problem.dataset):
         measured = known[:, outputs[0]]
         if measured.any():
-            key = measured.tobytes() if joint else outputs[0]
-            groups.setdefault(key, TargetGroup([], problem.train[measured])).outputs.extend(outputs)
+            group = groups.setdefault(measured.tobytes(), TargetGroup([], problem.train[measured]))
+            group.targets.append(outputs)
     return list(groups.values())

@@ -16,19 +16,38 @@ from consift.arrays import Floats, Mask
 _NEGLIGIBLE = 1e-11
 _CUT = 1e-6  # `LinearRegression` ignores smaller ones
 _CLEAR = 1.01 * _CUT
-_WELL_CONDITIONED = 1e-3
+# Normal equations square those shares, and are trusted with none between these two.
+_ROUNDING, _WELL_CONDITIONED = 1e-13, 1e-7
 
 
-def fit_and_predict(x: Floats, y: Floats, new: Floats) -> Floats:
-    """Return what `LinearRegression` predicts from standardised columns, as (outputs, new rows)."""
-    mean = y.sum(axis=0) / len(y)
+def coefficients(x: Floats, y: Floats) -> Floats:
+    """Return `LinearRegression`'s `coef_` for centred columns and targets."""
+    # The normal equations are several times quicker than an SVD, but lose twice as many digits.
     if len(x) > x.shape[1]:
-        # The normal equations are several times quicker, but lose twice as many digits.
-        gram = x.T @ x
-        squares = np.linalg.eigvalsh(gram)
-        if squares[0] > _WELL_CONDITIONED**2 * squares[-1]:
-            return np.transpose(new @ np.linalg.solve(gram, x.T @ (y - mean)) + mean)
-    return np.transpose(new @ np.linalg.lstsq(x, y - mean, rcond=_CUT)[0] + mean)
+        found, sure = _solve_normal(x.T @ x, x.T @ y)
+    else:
+        weights, sure = row_weights(x @ x.T, y)
+        found = x.T @ weights
+    return np.transpose(found if sure else np.linalg.lstsq(x, y, rcond=_CUT)[0])
+
+
+def row_weights(products: Floats, y: Floats) -> tuple[Floats, bool]:
+    """From centred rows' dot products, return the mix of them that is the fit, and if it is sure."""
+    # Centring leaves the constant direction empty. The targets have none of it, so it may be filled.
+    return _solve_normal(products + products.trace() / products.size, y)
+
+
+def _solve_normal(gram: Floats, right: Floats) -> tuple[Floats, bool]:
+    from scipy.linalg import lapack  # slow to import, and forests do without
+
+    factor, solution, failed = lapack.dposv(gram, right)
+    if not failed and lapack.dpocon(factor, np.abs(gram).sum(axis=0).max())[0] > _WELL_CONDITIONED:
+        return solution, True
+    squares, basis = np.linalg.eigh(gram)
+    shares = squares / squares[-1]
+    kept = shares > _CUT**2
+    sure = not np.any((shares > _ROUNDING) & (shares < _WELL_CONDITIONED))
+    return basis[:, kept] @ (basis[:, kept].T @ right / squares[kept, None]), sure
 
 
 class Changes(NamedTuple):

@@ -9,10 +9,9 @@ import numpy as np
 from consift.arrays import Floats, Ints, Mask
 from consift.models.base import Predictions, Problem
 from consift.models.layout import TargetGroup, columns_of, target_groups
-from consift.models.least_squares import Changes, Factorisation, fit_and_predict
-from consift.models.quiet import cause_of
-from consift.models.refitting import Learner, Training
-from consift.models.scaling import Scaling
+from consift.models.least_squares import Changes, Factorisation, coefficients
+from consift.models.refitting import Learner, Line, Training
+from consift.models.scaling import Inputs
 from consift.models.settings import LinearSettings, LogisticSettings
 from consift.subsets import Subset
 from consift.tasks import Candidate
@@ -29,9 +28,11 @@ class Linear(Learner):
     class_settings = LogisticSettings
 
     def fit_regressor(self, training: Training) -> Any:
+        if not training.params.get("positive"):
+            return Line(coefficients(training.x, training.y))
         from sklearn.linear_model import LinearRegression
 
-        return LinearRegression(**training.params).fit(training.x, training.y)
+        return LinearRegression(positive=True).fit(training.x, training.y)
 
     def fit_classifier(self, training: Training) -> Any:
         from sklearn.linear_model import LogisticRegression
@@ -39,41 +40,36 @@ class Linear(Learner):
         return LogisticRegression(**training.params).fit(training.x, training.y)
 
     def predict(self, problem: Problem, candidates: Sequence[Candidate]) -> Predictions:
-        if not is_least_squares(problem):
+        if problem.base is None or not is_least_squares(problem):
             return super().predict(problem, candidates)
-        shape = len(candidates), problem.dataset.y.shape[1], len(problem.held_out)
-        values, failures = np.full(shape, np.nan), {}
-        subsets = [candidate.subset for candidate in candidates]
         with np.errstate(all="ignore"):
-            for group in target_groups(problem, joint=True):
-                found, sure = _step(problem, group, subsets)
-                for at in np.flatnonzero(~sure).tolist():
-                    try:
-                        found[at] = fit_and_predict(*_arrays(problem, group, subsets[at]))
-                    except np.linalg.LinAlgError as error:
-                        failures[at] = cause_of(error)
-                values[:, group.outputs] = found
-        return Predictions(values, failures)
+            values, sure = _step(problem, problem.base, [c.subset for c in candidates])
+        if not (rest := np.flatnonzero(~sure).tolist()):
+            return Predictions(values, {})
+        values[rest], failures = super().predict(problem, [candidates[at] for at in rest])
+        return Predictions(values, {rest[at]: cause for at, cause in failures.items()})
 
 
 def is_least_squares(problem: Problem) -> bool:
     return not problem.dataset.classes and not problem.model.params.get("positive")
 
 
-def _step(problem: Problem, group: TargetGroup, subsets: list[Subset]) -> tuple[Floats, Mask]:
+def _step(problem: Problem, base: Subset, subsets: list[Subset]) -> tuple[Floats, Mask]:
     """Return predictions from updates of the base's fit, and which subsets those have served."""
-    values = np.zeros((len(subsets), len(group.outputs), len(problem.held_out)))
-    sure = np.zeros(len(subsets), bool)
-    if problem.base is None or not (changed := _changed_columns(problem, problem.base, subsets)):
-        return values, sure
-    try:
-        base = Factorisation(*_arrays(problem, group, problem.base))
-    except np.linalg.LinAlgError:
-        return values, sure
-    used = columns_of(problem.dataset, problem.base)
-    for wanted, changes, places in _changes(problem, group, base, used, changed):
-        product = changes.weights[places, :, None] * changes.rows[places, None, :]
-        values[wanted], sure[wanted] = base.predicted + product, changes.sure[places]
+    dataset = problem.dataset
+    values = np.full((len(subsets), dataset.y.shape[1], len(problem.held_out)), np.nan)
+    changed, used = _changed_columns(problem, base, subsets), columns_of(dataset, base)
+    sure = np.isin(np.arange(len(subsets)), list(changed))
+    for group in target_groups(problem) if changed else []:
+        x, new, _ = Inputs.of(dataset, used, group.train, problem.held_out, scaled=True)
+        try:
+            fit = Factorisation(x, dataset.y[group.train][:, group.outputs], new)
+        except np.linalg.LinAlgError:
+            return values, np.zeros_like(sure)
+        for wanted, changes, places in _changes(problem, group, fit, used, changed):
+            product = changes.weights[places, :, None] * changes.rows[places, None, :]
+            values[np.ix_(wanted, group.outputs)] = fit.predicted + product
+            sure[wanted] &= changes.sure[places]
     return values, sure
 
 
@@ -103,22 +99,9 @@ def _changes(
     if removed:
         yield removed, base.removing(), [place_of[changed[at]] for at in removed]
     for block, added in blocks.items():
-        x = problem.dataset.x[:, block * _BLOCK : (block + 1) * _BLOCK]
-        changes = base.adding(*_standardised(x[group.train], x[problem.held_out]))
-        yield added, changes, [changed[at] % _BLOCK for at in added]
-
-
-def _arrays(problem: Problem, group: TargetGroup, subset: Subset) -> tuple[Floats, Floats, Floats]:
-    """Return the standardised training rows, their targets and the standardised held-out rows."""
-    dataset = problem.dataset
-    x = dataset.x.take(columns_of(dataset, subset), axis=1)
-    train, new = _standardised(x[group.train], x[problem.held_out])
-    return train, dataset.y[group.train][:, group.outputs], new
-
-
-def _standardised(train: Floats, new: Floats) -> tuple[Floats, Floats]:
-    scaling = Scaling.learn(train)
-    return scaling.apply(train), scaling.apply(new)
+        columns = np.arange(len(problem.dataset.columns))[block * _BLOCK : (block + 1) * _BLOCK]
+        x, new, _ = Inputs.of(problem.dataset, columns, group.train, problem.held_out, scaled=True)
+        yield added, base.adding(x, new), [changed[at] % _BLOCK for at in added]
 
 
 LINEAR = Linear()

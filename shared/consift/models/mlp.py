@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+
+from consift.arrays import Floats
 from consift.models.refitting import Learner, Training
 from consift.models.settings import MlpSettings
 
@@ -15,12 +18,16 @@ class Mlp(Learner):
     def fit_regressor(self, training: Training) -> Any:
         from sklearn.neural_network import MLPRegressor
 
-        return MLPRegressor(**_params(training)).fit(training.x, training.y[:, 0])
+        return MLPRegressor(**_params(training)).fit(_by_row(training), training.y[:, 0])
 
     def fit_classifier(self, training: Training) -> Any:
         from sklearn.neural_network import MLPClassifier
 
-        return MLPClassifier(**_params(training)).fit(training.x, training.y)
+        return MLPClassifier(**_params(training)).fit(_by_row(training), training.y)
+
+
+def _by_row(training: Training) -> Floats:
+    return np.ascontiguousarray(training.x)  # each batch gathers rows
 
 
 def _params(training: Training) -> dict[str, Any]:

@@ -5,51 +5,59 @@ from typing import Any
 import numpy as np
 
 from consift.arrays import Floats
-from consift.models.refitting import Learner, Training
+from consift.models.refitting import Learner, Line, Training
 from consift.models.settings import PlsSettings
 
 
 class Pls(Learner):
-    relative_cost = 2.0
+    joint = True  # though each target has components of its own
     settings = PlsSettings
 
     def fit_regressor(self, training: Training) -> Any:
-        return _fit_components(training, training.y)
+        found = [_components(training, y[:, None]) for y in training.y.T]
+        return Line(np.vstack([loadings.T @ rotations for rotations, loadings in found]))
 
     def fit_classifier(self, training: Training) -> Any:
+        from sklearn.cross_decomposition import PLSRegression
         from sklearn.frozen import FrozenEstimator
         from sklearn.linear_model import LogisticRegression
         from sklearn.pipeline import make_pipeline
 
-        components = _fit_components(training, np.eye(training.y.max() + 1)[training.y])
+        indicators = np.eye(training.y.max() + 1)[training.y]
+        supported = max(1, len(_components(training, indicators)[0]))
+        components = PLSRegression(**training.params | {"n_components": supported, "scale": False})
+        components.fit(training.x, indicators)
         pipeline = make_pipeline(FrozenEstimator(components), LogisticRegression())
         return pipeline.fit(training.x, training.y)
 
 
-def _fit_components(training: Training, y: Floats) -> Any:
-    """Fit as many of the components asked for as the data hold: a search starts with one column."""
-    from sklearn.cross_decomposition import PLSRegression
+def _components(training: Training, y: Floats) -> tuple[Floats, Floats]:
+    """Return the rotations and target loadings of `PLSRegression`, for scores of length 1.
 
-    x, params = training.x, training.params
-    components = _supported(x, y, params.get("n_components", 2))
-    return PLSRegression(**params | {"n_components": components, "scale": False}).fit(x, y)
-
-
-def _supported(x: Floats, y: Floats, wanted: int) -> int:
-    """Count components until the columns' remainder says nothing more about the targets.
-
-    Past that point scikit-learn divides by 0 or by rounding error, as with collinear columns or
-    a full factorial design.
+    This is Dayal and MacGregor's form, which never rewrites the table. It stops when the columns
+    say nothing more about the targets, as with one column, collinear ones or a factorial design.
+    There scikit-learn would divide by 0 or by rounding error.
     """
-    rest = x.copy()
-    negligible = 1e-10 * np.linalg.norm(x) * np.linalg.norm(y)
-    for found in range(wanted):
-        directions, strengths, _ = np.linalg.svd(rest.T @ y, full_matrices=False)
-        if strengths[0] <= negligible:
-            return max(found, 1)
-        scores = rest @ directions[:, 0]
-        rest -= np.outer(scores, scores @ rest / (scores @ scores))
-    return wanted
+    x = training.x
+    most = min(training.params.get("n_components", 2), *x.shape)
+    rotations, x_loadings = np.zeros((2, most, x.shape[1]))
+    y_loadings = np.zeros((most, y.shape[1]))
+    covariance = x.T @ y
+    negligible = 1e-20 * x.size * len(x)  # as a square, for standardised columns
+    for found in range(most):
+        if np.vdot(covariance, covariance) <= negligible:
+            return rotations[:found], y_loadings[:found]
+        if y.shape[1] == 1:
+            weights = covariance[:, 0]
+        else:
+            weights = np.linalg.svd(covariance, full_matrices=False)[0][:, 0]
+        rotation = weights - x_loadings @ weights @ rotations
+        scores = x @ rotation
+        length = np.sqrt(scores @ scores)
+        rotations[found], x_loadings[found] = rotation / length, scores @ x / length
+        y_loadings[found] = rotations[found] @ covariance
+        covariance = covariance - x_loadings[found, :, None] * y_loadings[found]
+    return rotations, y_loadings
 
 
 PLS = Pls()

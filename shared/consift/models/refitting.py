@@ -1,4 +1,4 @@
-"""A model that fits a scikit-learn estimator afresh for each candidate and target."""
+"""A model that fits an estimator afresh for each candidate and target."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -10,9 +10,9 @@ from consift.arrays import Floats, Ints
 from consift.dataset import Dataset
 from consift.errors import JobError
 from consift.models.base import Importances, Model, Predictions, Problem
-from consift.models.layout import TargetGroup, columns_of, target_groups
+from consift.models.layout import columns_of, target_groups
 from consift.models.quiet import cause_of, quiet
-from consift.models.scaling import Scaling, fill_blanks
+from consift.models.scaling import Inputs, Scaling
 from consift.models.settings import Settings
 from consift.spec import ModelSpec
 from consift.tasks import Candidate
@@ -30,9 +30,26 @@ class Training(NamedTuple):
     seed: int
 
 
+class Line(NamedTuple):
+    """A fitted linear model, with scikit-learn's names."""
+
+    coef_: Floats
+    """Shape (targets, columns)."""
+    intercept_: Floats | float = 0.0
+
+    def predict(self, x: Floats) -> Floats:
+        return x @ self.coef_.T + self.intercept_
+
+
+class _Targets(NamedTuple):
+    outputs: list[int]
+    y: Floats
+    scaling: Scaling
+
+
 class _Fitted(NamedTuple):
     predict: Callable[[Floats], Floats]
-    """From raw rows to shape (rows, outputs)."""
+    """From rows of `Inputs` to shape (rows, outputs)."""
     slopes: Floats | None = None
     """For a linear model: each output's change per SD of each column."""
 
@@ -70,99 +87,93 @@ class Learner(Model):
     def predict(self, problem: Problem, candidates: Sequence[Candidate]) -> Predictions:
         dataset = problem.dataset
         values = np.full((len(candidates), dataset.y.shape[1], len(problem.held_out)), np.nan)
-        failures = {}
+        failures: dict[int, str] = {}
+        masks = dataset.column_masks([candidate.subset for candidate in candidates])
+        columns = np.flatnonzero(masks.any(axis=0))
         with quiet():
-            for at, candidate in enumerate(candidates):
-                columns = columns_of(dataset, candidate.subset)
-                new = dataset.x[problem.held_out[:, None], columns]
-                try:
-                    for group, fitted in self._fits(problem, columns):
-                        values[at, group.outputs] = fitted.predict(new).T
-                except Exception as error:
-                    failures[at] = cause_of(error)
+            for all_inputs, targets in self._lessons(problem, columns):
+                for at, mask in enumerate(masks[:, columns]):
+                    inputs = all_inputs.only(mask)
+                    try:
+                        fitted = self._fit_any(problem, inputs, targets)
+                        values[at, targets.outputs] = fitted.predict(inputs.new).T
+                    except Exception as error:
+                        failures.setdefault(at, cause_of(error))
         return Predictions(values, failures)
 
     def importances(self, problem: Problem, candidate: Candidate) -> Importances:
         """A column's gain is the variance that it causes in the predictions for training rows."""
-        dataset = problem.dataset
-        columns = columns_of(dataset, candidate.subset)
-        gains = np.zeros(dataset.x.shape[1])
+        columns = columns_of(problem.dataset, candidate.subset)
+        gains = np.zeros(len(problem.dataset.columns))
         with quiet():
             try:
-                for group, fitted in self._fits(problem, columns):
-                    gains[columns] += _gains(problem, group, columns, fitted)
+                for inputs, targets in self._lessons(problem, columns):
+                    fitted = self._fit_any(problem, inputs, targets)
+                    gains[columns] += _gains(problem, inputs, targets, fitted)
             except Exception as error:
                 raise JobError(cause_of(error)) from error
         gains[~np.isfinite(gains)] = 0.0
         return Importances(np.sqrt(gains), gains)
 
-    def _fits(self, problem: Problem, columns: Ints) -> Iterator[tuple[TargetGroup, _Fitted]]:
+    def _lessons(self, problem: Problem, columns: Ints) -> Iterator[tuple[Inputs, _Targets]]:
+        """Yield what each estimator of a candidate learns from."""
         dataset = problem.dataset
-        fit = self._fit_classes if dataset.classes else self._fit_numbers
-        for group in target_groups(problem, self.joint and not dataset.classes):
-            x, y = (
-                dataset.x[group.train[:, None], columns],
-                dataset.y[group.train][:, group.outputs],
-            )
-            inputs = Scaling.learn(x)
-            if inputs.spread.any() and (y != y[0]).any():
-                yield group, fit(problem, inputs, y)
-            else:
-                yield group, _constant(y.mean(axis=0))
+        for group in target_groups(problem):
+            inputs = Inputs.of(dataset, columns, group.train, problem.held_out, self.scaled)
+            measured = dataset.y[group.train]
+            for outputs in [group.outputs] if self.joint and not dataset.classes else group.targets:
+                y = measured[:, outputs]
+                yield inputs, _Targets(outputs, y, Scaling.learn(y))
 
-    def _prepared(self, inputs: Scaling, rows: Floats) -> Floats:
-        return inputs.apply(rows) if self.scaled else fill_blanks(rows, inputs.train).copy()
+    def _fit_any(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Fitted:
+        if not (inputs.spread.any() and targets.scaling.spread.any()):
+            return _Fitted(lambda rows: np.tile(targets.scaling.centre, (len(rows), 1)))
+        fit = self._fit_classes if problem.dataset.classes else self._fit_numbers
+        return fit(problem, inputs, targets)
 
-    def _training(self, problem: Problem, inputs: Scaling, y: Any) -> Training:
-        x = self._prepared(inputs, inputs.train)
-        return Training(x, y, dict(problem.model.params), problem.seed)
-
-    def _fit_numbers(self, problem: Problem, inputs: Scaling, y: Floats) -> _Fitted:
-        targets = Scaling.learn(y)
-        wanted = targets.apply(y) if self.scaled else y
-        estimator = self.fit_regressor(self._training(problem, inputs, wanted))
+    def _fit_numbers(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Fitted:
+        _, y, scaling = targets
+        wanted = scaling.apply(y) if self.scaled else y
+        estimator = self.fit_regressor(_training(problem, inputs, wanted))
 
         def predict(rows: Floats) -> Floats:
-            found = estimator.predict(self._prepared(inputs, rows))
-            values = np.asarray(found, float).reshape(len(rows), y.shape[1])
-            return targets.undo(values) if self.scaled else values
+            values = np.asarray(estimator.predict(rows), float).reshape(len(rows), y.shape[1])
+            return scaling.undo(values) if self.scaled else values
 
         weights = getattr(estimator, "coef_", None)
         if weights is None or np.size(weights) != y.shape[1] * len(inputs.spread):
             return _Fitted(predict)
-        units = targets.spread[:, None] if self.scaled else inputs.spread
+        units = scaling.spread[:, None] if self.scaled else inputs.spread
         return _Fitted(predict, np.reshape(weights, (y.shape[1], -1)) * units)
 
-    def _fit_classes(self, problem: Problem, inputs: Scaling, y: Floats) -> _Fitted:
-        present, labels = np.unique(y.argmax(axis=1), return_inverse=True)
-        estimator = self.fit_classifier(self._training(problem, inputs, labels))
+    def _fit_classes(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Fitted:
+        present, labels = np.unique(targets.y.argmax(axis=1), return_inverse=True)
+        estimator = self.fit_classifier(_training(problem, inputs, labels))
 
         def predict(rows: Floats) -> Floats:
-            x = self._prepared(inputs, rows)
-            chances = np.zeros((len(rows), y.shape[1]))
+            chances = np.zeros((len(rows), len(targets.outputs)))
             if hasattr(estimator, "predict_proba"):
-                chances[:, present] = estimator.predict_proba(x)
+                chances[:, present] = estimator.predict_proba(rows)
             else:
-                chances[np.arange(len(rows)), present[estimator.predict(x)]] = 1.0
+                chances[np.arange(len(rows)), present[estimator.predict(rows)]] = 1.0
             return chances
 
         return _Fitted(predict)
 
 
-def _constant(values: Floats) -> _Fitted:
-    return _Fitted(lambda rows: np.tile(values, (len(rows), 1)))
+def _training(problem: Problem, inputs: Inputs, y: Any) -> Training:
+    return Training(inputs.train, y, dict(problem.model.params), problem.seed)
 
 
-def _gains(problem: Problem, group: TargetGroup, columns: Ints, fitted: _Fitted) -> Floats:
-    dataset = problem.dataset
+def _gains(problem: Problem, inputs: Inputs, targets: _Targets, fitted: _Fitted) -> Floats:
     if fitted.slopes is None:
-        rows = np.random.RandomState(problem.seed).permutation(group.train)[:_ROWS_TO_SHUFFLE]
-        variances = _shuffled_variances(fitted, dataset.x[rows[:, None], columns])
+        order = np.random.RandomState(problem.seed).permutation(len(inputs.train))
+        variances = _shuffled_variances(fitted, inputs.train[order[:_ROWS_TO_SHUFFLE]])
     else:
         variances = np.square(fitted.slopes)
     if problem.standardise:
-        spread = dataset.y[group.train][:, group.outputs].var(axis=0)
-        variances /= np.where(spread > 0, spread, np.inf)[:, None]
+        spread = targets.scaling.spread
+        variances /= np.where(spread > 0, spread**2, np.inf)[:, None]
     gains: Floats = variances.sum(axis=0)
     return gains
 
@@ -172,7 +183,7 @@ def _shuffled_variances(fitted: _Fitted, x: Floats) -> Floats:
 
     The rows are in random order, so moving a column down by one shuffles it.
     """
-    usual = fitted.predict(x)
+    usual = fitted.predict(x.copy())
     variances = np.empty((usual.shape[1], x.shape[1]))
     for column in range(x.shape[1]):
         shuffled = x.copy()

@@ -1,38 +1,35 @@
-"""Filling blanks and standardising, as learned from training rows."""
+"""Filling blanks and standardising, as learned from training rows.
+
+This is the arithmetic of `SimpleImputer(strategy="median")` and `StandardScaler`, whose input
+checks alone take longer than fitting a small linear model.
+"""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from consift.arrays import Floats
+from consift.arrays import Floats, Ints, Mask
+from consift.dataset import Dataset
 
 _EPSILON = float(np.finfo(float).eps)
 
 
 class Scaling(NamedTuple):
-    """The arithmetic of `SimpleImputer(strategy="median")` and `StandardScaler`.
-
-    Their input checks alone take longer than fitting a small linear model.
-    """
-
-    train: Floats
-    """The rows that it was learned from."""
     centre: Floats
     spread: Floats
     """0 for a column that is constant in the training rows."""
 
     @classmethod
     def learn(cls, train: Floats) -> Self:
-        filled = fill_blanks(train, train)
-        centre = filled.sum(axis=0) / len(filled)
-        centred = filled - centre
-        spread = np.sqrt(np.square(centred, out=centred).sum(axis=0) / len(filled))
-        spread[spread <= len(filled) * _EPSILON * np.abs(centre)] = 0.0
-        return cls(train, centre, spread)
+        centre = train.sum(axis=0) / len(train)
+        centred = train - centre
+        spread = np.sqrt(np.square(centred, out=centred).sum(axis=0) / len(train))
+        spread[spread <= len(train) * _EPSILON * np.abs(centre)] = 0.0
+        return cls(centre, spread)
 
     def apply(self, rows: Floats) -> Floats:
         """A constant column becomes 0 in every row: nothing was learned about its other values."""
-        centred = fill_blanks(rows, self.train) - self.centre
+        centred = rows - self.centre
         centred /= np.where(self.spread > 0, self.spread, np.inf)
         return centred
 
@@ -40,15 +37,33 @@ class Scaling(NamedTuple):
         return rows * self.spread + self.centre
 
 
-def fill_blanks(rows: Floats, train: Floats) -> Floats:
-    """Put each column's training median in its blanks."""
-    blank = np.isnan(rows)
-    if not blank.any():
-        return rows
-    needed = blank.any(axis=0)
-    fill = np.zeros(rows.shape[1])
-    fill[needed] = medians(train[:, needed])
-    return np.where(blank, fill, rows)
+class Inputs(NamedTuple):
+    """Some columns of a fold, without blanks.
+
+    Each column is contiguous and summed alone, so its last bit does not depend on the others.
+    """
+
+    train: Floats
+    new: Floats
+    spread: Floats
+    """Of each column before any scaling."""
+
+    @classmethod
+    def of(cls, dataset: Dataset, columns: Ints, train: Ints, new: Ints, scaled: bool) -> Self:
+        chosen = dataset.x_by_column.take(columns, axis=0)
+        parts = [chosen.take(rows, axis=1).T for rows in (train, new)]
+        if (gappy := np.isnan(chosen).any(axis=1)).any():
+            fill = np.zeros(len(columns))
+            fill[gappy] = medians(parts[0][:, gappy])
+            for part in parts:
+                np.copyto(part, fill, where=np.isnan(part))
+        scaling = Scaling.learn(parts[0])
+        x, new_x = map(scaling.apply, parts) if scaled else parts
+        return cls(x, new_x, scaling.spread)
+
+    def only(self, columns: Mask) -> "Inputs":
+        """Return a copy of these columns."""
+        return Inputs(*(part.T.compress(columns, axis=0).T for part in self))
 
 
 def medians(train: Floats) -> Floats:

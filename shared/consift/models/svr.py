@@ -1,14 +1,16 @@
 """The `svr` learner: a support vector machine, with a linear kernel unless told otherwise."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from consift.models.refitting import Learner, Training
+from consift.models.interior_point import solve
+from consift.models.refitting import Learner, Line, Training
 from consift.models.settings import SvcSettings, SvrSettings
 
 # libsvm has no limit of its own, and cannot be interrupted.
-_DEFAULTS = {"kernel": "linear", "max_iter": 10_000_000}
+_DEFAULTS: dict[str, Any] = {"kernel": "linear", "max_iter": 10_000_000}
 _CALIBRATION_FOLDS = 5
 
 
@@ -18,9 +20,14 @@ class Svr(Learner):
     class_settings = SvcSettings
 
     def fit_regressor(self, training: Training) -> Any:
+        x, y, params = training.x, training.y[:, 0], _DEFAULTS | training.params
+        if _slow_in_libsvm(training):
+            with suppress(np.linalg.LinAlgError):
+                slopes, intercept = solve(x, y, params.get("C", 1.0), params.get("epsilon", 0.1))
+                return Line(slopes[None], intercept)
         from sklearn.svm import SVR
 
-        return SVR(**_DEFAULTS | training.params).fit(training.x, training.y[:, 0])
+        return SVR(**params).fit(x, y)
 
     def fit_classifier(self, training: Training) -> Any:
         from sklearn.calibration import CalibratedClassifierCV
@@ -35,6 +42,15 @@ class Svr(Learner):
         else:
             calibrated = CalibratedClassifierCV(machine, cv=folds, ensemble=False)
         return calibrated.fit(training.x, training.y)
+
+
+def _slow_in_libsvm(training: Training) -> bool:
+    """It is quick on small tables and on wide ones. Whoever sets its own options gets it too."""
+    rows, columns = training.x.shape
+    params = training.params
+    if params.get("kernel", "linear") != "linear" or {"tol", "max_iter", "shrinking"} & set(params):
+        return False
+    return bool(rows * (columns + 4) > 1500 and columns < 1.2 * rows)
 
 
 SVR = Svr()

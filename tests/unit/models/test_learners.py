@@ -3,6 +3,8 @@ import warnings
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.cross_decomposition import PLSRegression
@@ -30,8 +32,13 @@ def scaled(*steps):
     return make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), *steps)
 
 
-def terms(**settings):
-    return PolynomialFeatures(include_bias=False, **settings)
+def terms(**options):
+    return PolynomialFeatures(include_bias=False, **options)
+
+
+def reference(x, y, held, *steps):
+    model = TransformedTargetRegressor(scaled(*steps), transformer=StandardScaler())
+    return model.fit(x[:-held], y[:-held]).predict(x[-held:])
 
 
 @pytest.mark.parametrize(
@@ -52,10 +59,58 @@ def test_a_learner_equals_scikit_learn_with_blanks(fold, curves, name, params, s
     x[[3, 35], 1] = y[[5, 6], 2] = np.nan
     found = fold(x, y, {"name": name, "params": params}).predict()
     for target in (0, 2):
-        train = np.flatnonzero(~np.isnan(y[:32, target]))
-        reference = TransformedTargetRegressor(scaled(*steps), transformer=StandardScaler())
-        wanted = reference.fit(x[train], y[train, target]).predict(x[32:])
+        known = ~np.isnan(y[:, target])
+        wanted = reference(x[known], y[known, target], 8, *steps)
         np.testing.assert_allclose(found[:, target], wanted, rtol=1e-5)
+
+
+@settings(max_examples=15)
+@given(
+    st.integers(0, 999),
+    st.sampled_from([(320, 1), (200, 6), (60, 30), (50, 45)]),
+    st.sampled_from([1e-3, 1.0, 3.0]),
+    st.sampled_from([0.0, 0.1, 0.9, 10.0]),
+)
+def test_a_large_linear_svr_reaches_the_optimum_of_libsvm(fold, seed, shape, penalty, epsilon):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=shape).round(1)
+    x[:, -1], x[1] = x[:, 0], x[0]
+    y = (x[:, 0] + rng.standard_t(3, len(x))).round(1)
+    params = {"C": penalty, "epsilon": epsilon}
+    wanted = reference(x, y, 8, SVR(kernel="linear", tol=1e-8, **params))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(SVR, "fit", None)
+        found = fold(x, y, {"name": "svr", "params": params}).predict()
+    np.testing.assert_allclose(found[:, 0], wanted, atol=2e-3)
+
+
+@pytest.mark.parametrize("components", [1, 5, 25])
+def test_pls_equals_scikit_learn_on_spectra(fold, components):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(90, 60)).cumsum(axis=1).cumsum(axis=1)
+    y = x[:, 20] - x[:, 30] + rng.normal(size=90)
+    found = fold(x, y, {"name": "pls", "params": {"n_components": components}}).predict()
+    np.testing.assert_allclose(found[:, 0], reference(x, y, 8, PLSRegression(components)), 1e-6)
+
+
+@pytest.mark.parametrize("columns", [3, 9, 70])
+def test_a_polynomial_equals_scikit_learn_with_replicates_and_flags(fold, columns):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(38, columns)), rng.normal(size=38)
+    x[:, 0] = x[:, 0] > 0
+    x[10:20] = x[:10]
+    wanted = reference(x, y, 8, terms(), LinearRegression())
+    np.testing.assert_allclose(fold(x, y, "polynomial").predict()[:, 0], wanted, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_candidate_is_the_same_to_the_bit_alone_and_beside_others(fold, name):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(330, 6)), rng.normal(size=(330, 2))
+    x[[4, 329], 5] = y[7, 1] = np.nan
+    case, subsets = fold(x, y, quick(name)), [0b1, 0b110, 0b100001, 0b111111]
+    together = case.batch(subsets).values
+    assert np.array_equal([case.batch([subset]).values[0] for subset in subsets], together)
 
 
 @pytest.mark.parametrize("interaction_only", [False, True])

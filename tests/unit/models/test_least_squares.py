@@ -88,7 +88,7 @@ def test_a_step_equals_refitting_when_columns_are_nearly_collinear(fold, seed, p
 def test_exact_collinearity_needs_no_refit(fold, monkeypatch, base):
     rng = np.random.default_rng(1)
     x, sizes = awkward_columns(rng, 40)
-    monkeypatch.setattr(linear, "fit_and_predict", lambda *_: 1 / 0)
+    monkeypatch.setattr(linear, "coefficients", lambda *_: 1 / 0)
     case = fold(x, rng.normal(size=40), held=HELD, sizes=sizes, base=base)
     clear = [subset for subset in neighbours(base, 14) if not (subset & 1 << 4 and subset & 1 << 9)]
     assert np.isfinite(case.batch(clear).values).all()
