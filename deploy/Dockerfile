@@ -6,7 +6,6 @@ FROM python:3.11-bookworm AS build
 COPY . /src
 RUN python -m venv /opt/consift
 RUN /opt/consift/bin/pip install --no-cache-dir --constraint /src/constraints.txt /src
-RUN install -m 644 /src/deploy/backup.py /opt/consift/backup.py
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin consift

@@ -13,6 +13,6 @@ def command_with(words):
     return dedent(next(block for block in blocks if words in block))
 
 
-def script_in(words):
-    """Return the command that such a block runs in a container, without its redirection."""
-    return re.search(rf"python \S*{re.escape(words)}", command_with(words))[0].split()
+def in_container(words):
+    """Return a command that the page runs in the API's container, without its redirection."""
+    return re.search(rf" api ({re.escape(words)}.*?) [<>]", command_with(f"api {words}"))[1].split()

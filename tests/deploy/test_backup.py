@@ -6,11 +6,11 @@ from contextlib import closing
 import pytest
 
 from consift.store import Store
-from tests.deploy.manual import script_in
+from tests.deploy.manual import in_container
 from tests.integration.jobs import QUICK, planted_table
 from tests.integration.stack import comparable
 
-SAVE, RESTORE = script_in("backup.py save"), script_in("backup.py restore")
+SAVE, RESTORE = in_container("consift backup"), in_container("consift restore")
 
 
 def test_a_backup_of_a_live_store_restores_results_and_unfinished_jobs(compose_host, expected):

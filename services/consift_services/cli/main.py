@@ -20,6 +20,8 @@ COMMANDS: Registry[click.Command] = Registry(
         "submit": "consift_services.cli.remote:submit",
         "status": "consift_services.cli.remote:status",
         "cancel": "consift_services.cli.remote:cancel",
+        "backup": "consift_services.cli.backup:backup",
+        "restore": "consift_services.cli.backup:restore",
         "demo": "consift_services.cli.demo:demo",
     },
 )

@@ -18,6 +18,8 @@ from consift.store.errors import DiskFull, StoreError
 
 T = TypeVar("T")
 
+FILE_NAME = "consift.db"
+
 _LOCK_WAIT_SECONDS = 30
 _SPARE_BYTES = 1 << 20
 _DISK_TROUBLE = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR}
@@ -29,7 +31,7 @@ class Database:
         self._durable = durable
         self._spare = folder / "spare-room"
         self._engine = create_engine(
-            URL.create("sqlite", database=str(folder / "consift.db")),
+            URL.create("sqlite", database=str(folder / FILE_NAME)),
             # The driver opens no transactions by itself, so `writing` can choose their kind.
             connect_args={"isolation_level": None, "timeout": _LOCK_WAIT_SECONDS},
             pool_size=0,
@@ -77,7 +79,7 @@ class Database:
         return self._with_spare_room(attempt)
 
     def size(self) -> int:
-        return sum(path.stat().st_size for path in self.folder.glob("consift.db*"))
+        return sum(path.stat().st_size for path in self.folder.glob(f"{FILE_NAME}*"))
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.folder).free

@@ -1,0 +1,69 @@
+"""`consift backup` and `consift restore`."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from consift.errors import ConsiftError, InputError
+from consift_services.cli.settings import data_dir_option
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
+@data_dir_option
+def backup(file: Path, data_dir: Path) -> None:
+    """Copy a server's store to a new FILE, also while jobs run.
+
+    With - for FILE, the copy passes through the temporary folder (TMPDIR) to standard output.
+    """
+    from consift.store.backup import copy_store
+
+    piped = str(file) == "-"
+    if piped and sys.stdout.isatty():
+        raise InputError("Send the output to a file, and give `docker compose exec` -T.")
+    if not piped and file.exists():
+        raise InputError(f"{file} already exists. Choose another name for the backup.")
+    with (
+        _explaining(f"Cannot write the backup to {'standard output' if piped else file}"),
+        tempfile.TemporaryDirectory(dir=None if piped else file.parent) as scratch,
+    ):
+        copy = copy_store(data_dir, Path(scratch))
+        if piped:
+            with copy.open("rb") as content:
+                shutil.copyfileobj(content, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        else:
+            copy.rename(file)
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"))
+@data_dir_option
+def restore(file: BinaryIO, data_dir: Path) -> None:
+    """Put a backup in the place of a stopped server's store.
+
+    The old store is kept in a folder beside it. With - for FILE, it reads standard input.
+    """
+    from consift.store.backup import restore_store
+
+    if file.isatty():
+        raise InputError("Give the backup on standard input: consift restore - < FILE.")
+    with _explaining(f"Cannot restore to {data_dir}"):
+        replaced = restore_store(file, data_dir)
+    if replaced:
+        click.echo(f"The old store is now in {replaced}", err=True)
+    click.echo(f"Restored the store in {data_dir}", err=True)
+
+
+@contextmanager
+def _explaining(failure: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ConsiftError(f"{failure}: {error.strerror}.") from None
