@@ -19,16 +19,9 @@ import sklearn.feature_selection
 from sklearn.metrics import make_scorer
 
 import consift
+from benchmarks.peer_models import PEER_FORESTS, scikit_learn_seconds
 from benchmarks.tables import PUBLIC
-from benchmarks.timing import (
-    PEER_FORESTS,
-    arguments,
-    cpu_seconds,
-    header,
-    row,
-    scikit_learn_seconds,
-    wall_seconds,
-)
+from benchmarks.timing import arguments, cpu_seconds, header, row, wall_seconds
 from consift import local
 from consift.evaluation import evaluate
 from consift.forest import warm_up

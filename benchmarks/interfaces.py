@@ -7,87 +7,22 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
-import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, cross_val_predict
-from threadpoolctl import threadpool_limits
 
 import consift
-from benchmarks.learners import PEERS
-from benchmarks.timing import PEER_FORESTS, arguments, cpu_seconds, header, row, wall_seconds
-from consift.evaluation import evaluate
+from benchmarks.tables import SIZES, sized_table
+from benchmarks.timing import arguments, header, row, wall_seconds
 from consift.forest import warm_up
 from consift.report import html_report
-from consift.searches import SEARCHES
-from consift.simulation import dissolution_table
-from consift.spec import parse_spec
-from consift.splits import folds
-from consift.study.study import Study
-from consift.subsets import members
-from consift.tables.preparation import prepare
 from consift.tables.preview import preview
 from tests.integration.stack import CONSIFT, Server, Stack
-
-SIZES = {"40 x 13": 40, "658 x 168": 658, "6,580 x 168": 6580}
-SECONDS_PER_SEARCH = 0.5
-# One fit of these on many rows and features takes minutes, for us and for scikit-learn alike.
-MOST_ROWS = {"svr": 40, "polynomial": 658, "mlp": 658}
-
-
-def table_of(rows: int) -> tuple[pd.DataFrame, dict]:
-    table, truth = dissolution_table(rows, seed=400)
-    columns = truth["planted"] + truth["times"] + truth["targets"]
-    table = table[columns] if rows < 100 else table.drop(columns="product")
-    return table, {"targets": truth["targets"], "metric": "f2"}
-
-
-def against_refitting(table: pd.DataFrame, spec: dict, search: str, model: str) -> str:
-    """Run the start of a search, and have scikit-learn fit two of the same candidates."""
-    one_run = {"methods": [{"search": search, "model": model}], "resampling": {"repeats": 1}}
-    study = Study(*prepare(table, parse_spec(spec | one_run | {"racing": False})))
-    candidates, started = [], time.process_time()
-    while time.process_time() - started < SECONDS_PER_SEARCH and (task := study.take()):
-        study.deliver(task, evaluate(study.dataset, task))
-        candidates += [(task.setup, c.subset) for c in task.candidates if c.subset]
-    ours = (time.process_time() - started) / len(candidates)
-
-    def refit(setup, subset: int) -> float:
-        train, held_out = next(folds(study.dataset, setup.split))
-        x, y = study.dataset.x[:, members(subset)], study.dataset.y
-        share = 10 if model in PEER_FORESTS and len(x) > 100 else 1  # of the trees, to save time
-        peer = PEER_FORESTS[model](100 // share) if model in PEER_FORESTS else clone(PEERS[model])
-        if model == "pls":
-            peer.n_components = min(2, x.shape[1])
-        targets = y.T if model in ("svr", "mlp", "pls") else [y]  # one model each, as ours
-
-        def work() -> None:
-            for target in targets:
-                peer.fit(x[train], target[train]).predict(x[held_out])
-
-        return share * cpu_seconds(work)[0]
-
-    sample = [candidates[len(candidates) * quarter // 4] for quarter in (1, 3)]
-    return f"{np.mean([refit(*candidate) for candidate in sample]) / ours:.1f}"
-
-
-def searches() -> None:
-    header("Speed over scikit-learn's refits", "Table", *SEARCHES)
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        for model in (*PEER_FORESTS, *PEERS):
-            against_refitting(*table_of(40), "forward", model)  # imports and first calls
-            for size, rows in SIZES.items():
-                if rows <= MOST_ROWS.get(model, rows):
-                    table, spec = table_of(rows)
-                    row(model, size, *(against_refitting(table, spec, s, model) for s in SEARCHES))
 
 
 def seconds(work: Callable[[], object] | None) -> str:
@@ -106,7 +41,7 @@ def command(*words: object, env: dict | None = None) -> Callable[[], object]:
 
 
 def features(size: str, rows: int, folder: Path, server: Server) -> None:
-    table, spec = table_of(rows)
+    table, spec = sized_table(rows)
     path, out, client = folder / "table.csv", folder / f"out{rows}", server.client
     table.to_csv(path, index=False)
     x, y = table.drop(columns=spec["targets"]), table[spec["targets"]]
@@ -166,7 +101,7 @@ def features(size: str, rows: int, folder: Path, server: Server) -> None:
 
 
 def start_up(folder: Path, env: dict) -> None:
-    table, spec = table_of(40)
+    table, spec = sized_table(40)
     table.to_csv(folder / "tiny.csv", index=False)
     job = ("run", folder / "tiny.csv", "--targets", ",".join(spec["targets"]))
     header("Start-up", "Seconds", "Target")
@@ -179,7 +114,7 @@ def start_up(folder: Path, env: dict) -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--only", nargs="+", default=["start", "features", "searches"])
+    parser.add_argument("--only", nargs="+", default=["start", "features"])
     parts = parser.parse_args().only
     warm_up()
     with tempfile.TemporaryDirectory() as name, Stack(name) as stack:
@@ -190,8 +125,6 @@ def main() -> None:
             header("Seconds", "Table", "Python", "Command", "HTTP", "Beside", "Its seconds")
             for size, rows in SIZES.items():
                 features(size, rows, stack.folder, server)
-    if "searches" in parts:
-        searches()
 
 
 if __name__ == "__main__":

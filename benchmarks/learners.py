@@ -1,29 +1,19 @@
-"""Model comparison against a plain scikit-learn loop, and linear forward search against mlxtend.
+"""Model comparison against a plain scikit-learn loop, and linear forward search against mlxtend."""
 
-python -m benchmarks.learners [--data DIR]
-"""
-
-import argparse
 import warnings
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from mlxtend.feature_selection import SequentialFeatureSelector
 from sklearn.base import clone
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import LeaveOneOut
-from sklearn.neural_network import MLPRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures, StandardScaler
-from sklearn.svm import SVR
 from threadpoolctl import threadpool_limits
 
 import consift
-from benchmarks.timing import cpu_seconds
+from benchmarks.peer_models import PEER_LEARNERS
+from benchmarks.tables import sized_table
+from benchmarks.timing import arguments, cpu_seconds, header, row
 from consift.result import Result
 from consift.spec import parse_spec
 from consift.splits import folds
@@ -33,62 +23,48 @@ MODELS = ["linear", "polynomial", "svr", {"name": "mlp", "params": {"random_stat
 STEPS = 5
 
 
-def scaled(*steps: Any) -> Any:
-    pipeline = make_pipeline(StandardScaler(), *steps)
-    return TransformedTargetRegressor(pipeline, transformer=StandardScaler(), check_inverse=False)
-
-
-PEERS = {
-    "linear": LinearRegression(),
-    "polynomial": make_pipeline(
-        StandardScaler(), PolynomialFeatures(include_bias=False), LinearRegression()
-    ),
-    "svr": scaled(SVR(kernel="linear")),
-    "mlp": scaled(MLPRegressor(random_state=0)),
-    "pls": PLSRegression(),
-}
-
-
 def plain_loop(result: Result) -> dict[tuple[str, str, bool], float]:
     """Return the mean RMSE of each row. One fit serves both modes, as a careful user's would."""
     x, y, targets = result.dataset.x, result.dataset.y, result.dataset.targets
+    rows, fold_of, _ = result.held_out
     errors = {}
-    for row in result.rows:
-        if row["previous"] == "measured":
+    for entry in result.rows:
+        if entry["previous"] == "measured":
             continue
-        modes = [False] if row["link"] == "none" else [False, True]
+        modes = [False] if entry["link"] == "none" else [False, True]
         predicted = np.zeros((len(modes), *y.shape))
-        for train, test in LeaveOneOut().split(x):
+        for fold in np.unique(fold_of):
+            train, test = rows[fold_of != fold], rows[fold_of == fold]
             for at, target in enumerate(targets):
-                sees = [targets.index(name) for name in row["sees"][target]]
-                model = clone(PEERS[row["model"]])
+                sees = [targets.index(name) for name in entry["sees"][target]]
+                model = clone(PEER_LEARNERS[entry["model"]])
                 model.fit(np.hstack([x[train], y[train][:, sees]]), y[train, at])
                 earlier = [(y if measured else predicted[0])[test][:, sees] for measured in modes]
                 new = np.vstack([np.hstack([x[test], values]) for values in earlier])
-                predicted[:, test[0], at] = model.predict(new)
+                predicted[:, test, at] = model.predict(new).reshape(len(modes), -1)
         for measured, values in zip(modes, predicted, strict=True):
             rmse = np.sqrt(np.mean((values - y) ** 2, axis=0)).mean()
-            errors[row["model"], row["link"], measured] = rmse
+            errors[entry["model"], entry["link"], measured] = rmse
     return errors
 
 
-def comparison(name: str, table: pd.DataFrame, models: list[Any]) -> str:
-    targets = [column for column in table if column.startswith("c_")]
-    spec = {"targets": targets, "group": False, "models": models}
+def comparison(name: str, table: pd.DataFrame, models: list[Any], **spec: Any) -> None:
+    curve = [column for column in table if column.startswith("c_")]
+    spec = {"targets": curve, "group": False, "models": models} | spec
     ours, result = cpu_seconds(lambda: consift.compare(table, n_jobs=1, **spec))
     theirs, errors = cpu_seconds(lambda: plain_loop(result))
     gap = max(
         abs(
-            row["rmse"]["mean"] / errors[row["model"], row["link"], row["previous"] == "measured"]
+            entry["rmse"]["mean"]
+            / errors[entry["model"], entry["link"], entry["previous"] == "measured"]
             - 1
         )
-        for row in result.rows
+        for entry in result.rows
     )
-    work = f"Leave-one-out comparison, {name}, {len(models)} learners"
-    return line(work, "scikit-learn loop", theirs, ours, 2, f"RMSE within {gap:.0e}")
+    line(f"Compare, {name}", theirs, ours, f"RMSE within {gap:.0e}")
 
 
-def forward(name: str, table: pd.DataFrame, targets: list[str]) -> str:
+def forward(name: str, table: pd.DataFrame, targets: list[str]) -> None:
     """Consift's side is the whole job, with its threshold sweep and profiles."""
     method = {"search": "forward", "model": "linear", "max_features": STEPS}
     spec = {"targets": targets, "methods": [method], "metric": "mae", "outer_folds": 0}
@@ -104,13 +80,11 @@ def forward(name: str, table: pd.DataFrame, targets: list[str]) -> str:
     theirs, _ = cpu_seconds(lambda: peer.fit(dataset.x, dataset.y))
     chosen = {dataset.columns[column].source for column in peer.k_feature_idx_}
     same = len(chosen & set(result.runs[0]["selected"]))
-    work = f"Forward search with `linear` to {STEPS} features, {name}"
-    return line(work, "mlxtend", theirs, ours, 20, f"{same} of {STEPS} features")
+    line(f"Forward, {name}", theirs, ours, f"{same} of {STEPS} features")
 
 
-def line(work: str, peer: str, theirs: float, ours: float, target: int, agreement: str) -> str:
-    cells = [work, peer, f"{theirs:.2f}", f"{ours:.2f}", f"{theirs / ours:.1f}x", f"{target}x"]
-    return f"| {' | '.join(cells)} | {agreement} |"
+def line(work: str, theirs: float, ours: float, agreement: str) -> None:
+    row(work, f"{theirs:.2f}", f"{ours:.2f}", f"{theirs / ours:.1f}x", agreement)
 
 
 def simulated_curves(rows: int, times: int) -> pd.DataFrame:
@@ -129,26 +103,27 @@ def simulated_wide(rows: int, columns: int) -> pd.DataFrame:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="A folder with pk/ and airline/")
-    data = parser.parse_args().data
+    data = arguments(__doc__).parse_args().data
     warnings.simplefilter("ignore")
     consift.compare(simulated_curves(6, 2), n_jobs=1, targets=["c_0", "c_1"])  # imports
-    without_mlp = [model for model in MODELS if isinstance(model, str)]
-    print("| Work | Peer | Peer, CPU s | Consift, CPU s | Ratio | Target | Agreement |")
-    print("|---|---|---|---|---|---|---|")
+    header("Against a scikit-learn loop (2x)", "Loop, s", "Ours, s", "Ratio", "Agreement")
     if data:
         warfarin = consift.read_table(data / "pk/warfarin_wide.csv")
         warfarin["sex"] = warfarin["sex"] == "male"
-        print(comparison("warfarin", warfarin.astype(float), MODELS), flush=True)
-    print(comparison("simulated, 18 x 3, 9 times", simulated_curves(18, 9), MODELS), flush=True)
-    print(comparison("simulated, 120 x 3, 3 times", simulated_curves(120, 3), without_mlp))
+        comparison("warfarin, five learners", warfarin.astype(float), MODELS)
+    comparison("18 x 3, 9 times, five learners", simulated_curves(18, 9), MODELS)
+    without_mlp = [model for model in MODELS if isinstance(model, str)]
+    comparison("120 x 3, 3 times, all but `mlp`", simulated_curves(120, 3), without_mlp)
+    table, spec = sized_table(658)
+    for name, model in zip(PEER_LEARNERS, MODELS, strict=True):
+        comparison(f"658 x 168, 3 folds, `{name}`", table, [model], resampling={"folds": 3}, **spec)
+
+    header("`linear` against mlxtend", "mlxtend, s", "Ours, s", "Ratio", "Agreement")
     if data:
         airline = consift.read_table(data / "airline/atp1d.arff")
-        print(forward("airline", airline, list(airline.columns[-6:])), flush=True)
+        forward("airline (20x)", airline, list(airline.columns[-6:]))
     for rows, columns in ((60, 40), (5000, 100)):
-        table = simulated_wide(rows, columns)
-        print(forward(f"simulated, {rows} x {columns}", table, ["y0", "y1", "y2"]), flush=True)
+        forward(f"{rows:,} x {columns}", simulated_wide(rows, columns), ["y0", "y1", "y2"])
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.model_selection import GroupKFold
 
 import consift
-from benchmarks import peers
+from benchmarks import peer_selectors as peers
 from benchmarks.tables import (
     PUBLIC,
     Job,

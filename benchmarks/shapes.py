@@ -5,15 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from benchmarks.peer_models import PEER_FORESTS, scikit_learn_seconds
 from benchmarks.tables import Job, public_tables, synthetic, without_blanks
-from benchmarks.timing import (
-    PEER_FORESTS,
-    arguments,
-    cpu_seconds,
-    header,
-    row,
-    scikit_learn_seconds,
-)
+from benchmarks.timing import arguments, cpu_seconds, header, row
 from consift.dataset import Dataset
 from consift.evaluation import evaluate
 from consift.forest import warm_up

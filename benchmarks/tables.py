@@ -15,6 +15,7 @@ from consift.tables.preparation import prepare
 
 Job = tuple[Dataset, Spec]
 
+SIZES = {"40 x 13": 40, "658 x 168": 658, "6,580 x 168": 6580}
 PUBLIC = {
     "sopf": (
         "simulated/sopf.csv",
@@ -58,6 +59,14 @@ def public_tables(folder: Path | None) -> dict[str, Callable[[], Job]]:
 def dissolution(seed: int, rows: int = 658, noise: float = 1.0) -> Job:
     table, truth = dissolution_table(rows, seed, noise)
     return _prepared(table, truth["spec"])
+
+
+def sized_table(rows: int) -> tuple[pd.DataFrame, dict]:
+    """A table of one of SIZES, and its spec. Nothing was tuned on this seed."""
+    table, truth = dissolution_table(rows, seed=401)
+    columns = truth["planted"] + truth["times"] + truth["targets"]
+    table = table[columns] if rows < 100 else table.drop(columns="product")
+    return table, {"targets": truth["targets"], "metric": "f2"}
 
 
 def synthetic(

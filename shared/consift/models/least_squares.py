@@ -32,8 +32,8 @@ def coefficients(x: Floats, y: Floats) -> Floats:
 
 
 def row_weights(products: Floats, y: Floats) -> tuple[Floats, bool]:
-    """From centred rows' dot products, return the mix of them that is the fit, and if it is sure."""
-    # Centring leaves the constant direction empty. The targets have none of it, so it may be filled.
+    """From centred rows' dot products, return the fit as a mix of rows, and if it is sure."""
+    # Centring empties the constant direction. The targets have none of it, so it may be filled.
     return _solve_normal(products + products.trace() / products.size, y)
 
 
