@@ -26,7 +26,7 @@ from consift.study.study import Study
 from consift.tables.preparation import prepare
 
 SECONDS_PER_SEARCH = 1.0
-SAMPLES = 5
+SAMPLES = {40: 25, 658: 9, 6580: 3}
 LIBSVM_STEPS = 100_000  # it needs minutes on the large table, so there our lead is understated
 
 
@@ -67,7 +67,8 @@ def peer_seconds(dataset: Dataset, split: Split, model: str, subset: int, rankin
 def against_refitting(rows: int, search: str, model: str) -> str:
     # scikit-learn fits these one target at a time, and one target makes the same comparison.
     dataset, spec = prepared(rows, one_target=model in ("svr", "mlp", "pls"))
-    one_run = {"methods": [{"search": search, "model": model}], "resampling": {"repeats": 1}}
+    seeded = {"name": model, "params": {"random_state": 0} if model == "mlp" else {}}
+    one_run = {"methods": [{"search": search, "model": seeded}], "resampling": {"repeats": 1}}
     study = Study(dataset, parse_spec(spec | one_run | {"racing": False, "outer_folds": 0}))
     asked, ours = [], 0.0
     started = time.process_time()
@@ -80,7 +81,7 @@ def against_refitting(rows: int, search: str, model: str) -> str:
     # Like candidates lie side by side, so each sample stands for those around it.
     asked.sort(key=lambda one: (one[0].output, one[1].bit_count()))
     theirs = 0.0
-    for alike in np.array_split(np.arange(len(asked)), min(SAMPLES, len(asked))):
+    for alike in np.array_split(np.arange(len(asked)), min(SAMPLES.get(rows, 1), len(asked))):
         setup, subset = asked[alike[len(alike) // 2]]
         ranking = setup.output == "importances"
         theirs += len(alike) * peer_seconds(dataset, setup.split, model, subset, ranking)

@@ -16,38 +16,49 @@ from consift.arrays import Floats, Mask
 _NEGLIGIBLE = 1e-11
 _CUT = 1e-6  # `LinearRegression` ignores smaller ones
 _CLEAR = 1.01 * _CUT
-# Normal equations square those shares, and are trusted with none between these two.
+# Normal equations square those shares. They are several times quicker than an SVD but lose twice
+# as many digits, so they serve only if no share lies between these two.
 _ROUNDING, _WELL_CONDITIONED = 1e-13, 1e-7
 
 
 def coefficients(x: Floats, y: Floats) -> Floats:
     """Return `LinearRegression`'s `coef_` for centred columns and targets."""
-    # The normal equations are several times quicker than an SVD, but lose twice as many digits.
     if len(x) > x.shape[1]:
-        found, sure = _solve_normal(x.T @ x, x.T @ y)
+        found = _solve_normal(x.T @ x, x.T @ y)
     else:
-        weights, sure = row_weights(x @ x.T, y)
-        found = x.T @ weights
-    return np.transpose(found if sure else np.linalg.lstsq(x, y, rcond=_CUT)[0])
+        weights = _solve_normal(_with_constant(x @ x.T), y)
+        found = None if weights is None else x.T @ weights
+    return np.transpose(np.linalg.lstsq(x, y, rcond=_CUT)[0] if found is None else found)
 
 
-def row_weights(products: Floats, y: Floats) -> tuple[Floats, bool]:
-    """From centred rows' dot products, return the fit as a mix of rows, and if it is sure."""
-    # Centring empties the constant direction. The targets have none of it, so it may be filled.
-    return _solve_normal(products + products.trace() / products.size, y)
+def row_weights(products: Floats, y: Floats) -> Floats:
+    """Return that fit as a mix of the rows, given only their dot products after centring."""
+    found = _solve_normal(_with_constant(products), y)
+    if found is None:
+        found = np.linalg.pinv(products, _CUT**2, hermitian=True) @ y
+    return found.T
 
 
-def _solve_normal(gram: Floats, right: Floats) -> tuple[Floats, bool]:
+def _with_constant(products: Floats) -> Floats:
+    """Centring empties the constant direction. The targets have none of it, so it may be filled."""
+    filled: Floats = products + products.trace() / products.size
+    return filled
+
+
+def _solve_normal(gram: Floats, right: Floats) -> Floats | None:
+    """Return the smallest solution, or None if columns are nearly but not quite collinear."""
     from scipy.linalg import lapack  # slow to import, and forests do without
 
     factor, solution, failed = lapack.dposv(gram, right)
-    if not failed and lapack.dpocon(factor, np.abs(gram).sum(axis=0).max())[0] > _WELL_CONDITIONED:
-        return solution, True
-    squares, basis = np.linalg.eigh(gram)
-    shares = squares / squares[-1]
-    kept = shares > _CUT**2
-    sure = not np.any((shares > _ROUNDING) & (shares < _WELL_CONDITIONED))
-    return basis[:, kept] @ (basis[:, kept].T @ right / squares[kept, None]), sure
+    share = 0.0 if failed else lapack.dpocon(factor, lapack.dlange("1", gram))[0]
+    if share > _ROUNDING:
+        return solution if share > _WELL_CONDITIONED else None
+    factor, order, rank, _ = lapack.dpstrf(gram, _ROUNDING * gram.diagonal().max())
+    if not 0 < rank < len(gram):
+        return None
+    root = np.triu(factor[:rank])[:, np.argsort(order)]  # gram is root.T @ root
+    inverse_root = _solve_normal(root @ root.T, root)
+    return None if inverse_root is None else inverse_root.T @ (inverse_root @ right)
 
 
 class Changes(NamedTuple):

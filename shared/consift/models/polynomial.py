@@ -38,7 +38,7 @@ class Polynomial(Learner):
         centre = expanded.mean(axis=0)
         expanded -= centre
         if by_row:
-            weights = row_weights(expanded - expanded.mean(axis=1)[:, None], training.y)[0].T
+            weights = row_weights(expanded - expanded.mean(axis=1)[:, None], training.y)
         else:
             weights = coefficients(expanded, training.y)
         return _Curved(expand, Line(weights, -weights @ centre))
