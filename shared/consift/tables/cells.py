@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from consift.arrays import Floats, Ints, Mask
-from consift.tables.names import tidy
 from consift.tables.notation import (
     BLANKS,
     BOOLEANS,
@@ -22,6 +21,7 @@ from consift.tables.notation import (
     resembles_number,
     written_number,
 )
+from consift.tables.text import tidy
 
 Kind = Literal["number", "boolean", "text", "date", "mixed", "empty"]
 """A mixed column is numbers with some cells that cannot be read as such."""

@@ -12,11 +12,10 @@ from consift.dataset import Dropped
 from consift.errors import InputError
 from consift.spec import Curve, Spec
 from consift.tables.groups import equal_rows, filled_down, first_rows
-from consift.tables.names import alphabetical, counted, quoted
 from consift.tables.roles import feature_columns, group_columns, names_in
 from consift.tables.screening import is_replicate_name, why_not_a_feature
-from consift.tables.sheet_text import cell_text
 from consift.tables.table import Field, Table
+from consift.tables.text import alphabetical, cell_text, counted, quoted
 from consift.tables.where import rows_where
 
 

@@ -13,11 +13,11 @@ from consift.errors import InputError
 from consift.spec import Spec
 from consift.subsets import Subset, subset_of
 from consift.tables import limits
-from consift.tables.names import alphabetical, counted, quoted
 from consift.tables.notation import written_number
 from consift.tables.roles import names_in
 from consift.tables.screening import counts_rows, why_not_a_feature
 from consift.tables.table import Table
+from consift.tables.text import alphabetical, counted, quoted
 
 _COLUMNS_AT_ONCE = 64
 

@@ -14,9 +14,9 @@ from pandas.api import types
 from consift.errors import InputError
 from consift.tables import limits
 from consift.tables.cells import table_notation
-from consift.tables.names import UNNAMED, column_names, tidy
-from consift.tables.sheet_text import cell_text
+from consift.tables.names import UNNAMED, column_names
 from consift.tables.table import Field, Table
+from consift.tables.text import cell_text, tidy
 
 PARQUET_SIGNATURE = b"PAR1"
 ARFF_START = re.compile(rb"(?:\s*+%[^\r\n]*+)*+\s*+@relation\b", re.IGNORECASE)

@@ -8,8 +8,8 @@ import pandas as pd
 from consift.arrays import Floats, Ints
 from consift.errors import InputError
 from consift.spec import Spec
-from consift.tables.names import counted
 from consift.tables.table import Field, Table
+from consift.tables.text import counted
 
 MIN_ROWS = 5
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from consift.errors import InputError
-from consift.tables.names import loose
 from consift.tables.notation import BLANKS, UNIT, resembles_number, written_number
+from consift.tables.text import loose
 
 Row = list[str]
 

@@ -14,9 +14,10 @@ from consift.errors import InputError
 from consift.tables.cells import table_notation
 from consift.tables.delimited import Grid
 from consift.tables.header import Row, find_header
-from consift.tables.names import column_names, quoted, tidy
+from consift.tables.names import column_names
 from consift.tables.notation import resembles_number
 from consift.tables.table import Field, Table
+from consift.tables.text import quoted, tidy
 
 _HEAD_CELLS = 5000
 TOTAL = re.compile(

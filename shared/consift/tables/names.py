@@ -1,51 +1,15 @@
-"""The names of columns and categories: how they are tidied, told apart, found and quoted."""
+"""The names of columns: how they are told apart, and found as a user refers to them."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from consift.errors import InputError, suggestion
+from consift.tables.text import counted, loose, quoted, tidy
 
 UNNAMED = "unnamed"
 
-_INVISIBLE = dict.fromkeys([*range(9), *range(14, 28), 0x7F, 0x9B, 0xAD, 0x200B, 0xFEFF])
 _REPEAT_MARK = re.compile(r" #\d+$")
-_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-_LOOKALIKES = _FULL_WIDTH | str.maketrans("\u2019\u2013\u2212\u00b5", "'--\u03bc")
-
-
-def tidy(text: str) -> str:
-    """Remove the differences that nobody can see: stray spaces, and how accents are stored."""
-    if not (text.isascii() and text.isprintable()):
-        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
-    return " ".join(text.split())
-
-
-def plain(text: str) -> str:
-    """Return tidy text without what keyboards and word processors vary, and a final full stop."""
-    text = text if text.isascii() else text.translate(_LOOKALIKES)
-    return text[:-1] if text.endswith(".") and text[-4:-1].isalpha() else text
-
-
-def loose(name: str) -> str:
-    """Return a key that is equal for spellings that differ in case, spaces or underscores."""
-    return re.sub("[ _]", "", unicodedata.normalize("NFKC", plain(tidy(name))).casefold())
-
-
-def alphabetical(name: str) -> tuple[str, str]:
-    return name.casefold(), name
-
-
-def quoted(items: Iterable[object], most: int = 5) -> str:
-    """Return a short list for a message."""
-    shown = [repr(item[:80]) if isinstance(item, str) else str(item) for item in items]
-    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def column_names(header: Sequence[Sequence[str]]) -> list[str]:

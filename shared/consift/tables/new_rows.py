@@ -13,12 +13,14 @@ from consift.spec import Curve, Spec
 from consift.subsets import Subset, members
 from consift.tables.curves import Curves, one_row_per_curve, settle
 from consift.tables.features import Encoded, encode_numbers
-from consift.tables.names import quoted
+from consift.tables.labels import match_labels
 from consift.tables.notation import BLANKS
-from consift.tables.reading import SeveralSheetsError, Source, load_table
+from consift.tables.reading import Source, load_table
 from consift.tables.roles import names_in
-from consift.tables.table import Table, match_labels
+from consift.tables.table import Table
+from consift.tables.text import quoted
 from consift.tables.where import matching
+from consift.tables.workbooks import SeveralSheetsError
 
 _UNSEEN = -2
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from consift.tables.names import plain
+from consift.tables.text import plain
 
 BLANKS = frozenset(
     ("", "-", "--", "\u2013", "\u2014", "?", ".", "/", "na", "n/a", "n.a.", "nan", "null", "#n/a")

@@ -9,11 +9,11 @@ from consift.tables.curves import widen
 from consift.tables.features import encode_features
 from consift.tables.groups import check_can_split, check_enough_rows, filled_down, find_groups
 from consift.tables.layout import TOTAL
-from consift.tables.names import alphabetical, counted, quoted
 from consift.tables.reading import Source, load_table
 from consift.tables.roles import feature_columns, group_columns, names_in, resolve
 from consift.tables.table import Table
 from consift.tables.targets import Targets, encode_targets, rows_with_a_target, with_task
+from consift.tables.text import alphabetical, counted, quoted
 from consift.tables.where import rows_where
 
 

@@ -12,9 +12,10 @@ from consift.seeds import derive_seed
 from consift.spec import Spec, parse_spec
 from consift.splits import Split, folds
 from consift.tables.preparation import build_dataset
-from consift.tables.reading import SeveralSheetsError, Source, load_table
+from consift.tables.reading import Source, load_table
 from consift.tables.roles import group_columns, id_columns, names_in, resolve
 from consift.tables.table import Field, Table
+from consift.tables.workbooks import SeveralSheetsError
 
 _FIRST_ROWS = 10
 _SAMPLES = 5

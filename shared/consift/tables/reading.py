@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,20 +15,9 @@ from consift.tables import frames, limits, workbooks
 from consift.tables.decoding import as_utf8
 from consift.tables.delimited import read_delimited
 from consift.tables.layout import table_from_grid
-from consift.tables.names import quoted
 from consift.tables.table import Field, Table
 
 Source = str | PathLike[str] | bytes | pd.DataFrame | Sequence[Mapping[str, Any]]
-
-_ROWS_OF_A_NOTE = 4
-
-
-class SeveralSheetsError(InputError):
-    """More than one sheet could be the table. `tables` are those, in the workbook's order."""
-
-    def __init__(self, message: str, tables: Sequence[Table] = ()) -> None:
-        super().__init__(message, "sheet")
-        self.tables = tables
 
 
 def read_table(source: Source, sheet: str | int | None = None) -> pd.DataFrame:
@@ -87,7 +75,7 @@ def load_table(
     content = source if isinstance(source, bytes) else _file_content(Path(source))
     limits.check_file_size(len(content))
     if content.startswith(workbooks.SIGNATURES):
-        return _choose_sheet(content, sheet, wanted)
+        return workbooks.table_from_workbook(content, sheet, wanted)
     if content.startswith(frames.PARQUET_SIGNATURE) and b"\0" in content[:200]:
         return frames.table_from_frame(frames.read_parquet(content))
     text = as_utf8(content)
@@ -118,40 +106,3 @@ def _file_content(path: Path) -> bytes:
             return file.read() if path.is_file() else file.read(limits.FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {str(path)[:200]}: {error.strerror}.", "table") from None
-
-
-def _choose_sheet(content: bytes, sheet: str | int | None, wanted: Collection[str]) -> Table:
-    grids, sheets = workbooks.read_workbook(content, sheet)
-    tables, faults = [], []
-    for name, grid in grids.items():
-        try:
-            tables.append(replace(table_from_grid(grid, wanted), sheet=name, sheets=tuple(sheets)))
-        except InputError as fault:
-            faults.append((len(grid.lengths), InputError(f"Sheet {name!r}: {fault}", "table")))
-
-    def fit(table: Table) -> tuple[int, bool, bool]:
-        found = sum(bool(table.finder.positions(name)) for name in wanted)
-        numeric = len(table.fields) > 1 and any(f.kind == "number" for f in table.fields.values())
-        return found, numeric, len(table) > _ROWS_OF_A_NOTE
-
-    best = max(map(fit, tables), default=(0, False, False))
-    fitting = [table for table in tables if fit(table) == best]
-    # A fault in what is probably the data must not send the job to some other sheet.
-    rows, fault_of_longest = max(faults, key=lambda pair: pair[0], default=(0, None))
-    if fault_of_longest and rows > max(map(len, fitting), default=0) and not best[0]:
-        raise fault_of_longest
-    if not fitting:
-        raise InputError("The workbook has no cells to read. Is the `sheet` empty?", "table")
-    if len(fitting) == 1:
-        return fitting[0]
-    if wanted and not best[0]:
-        raise SeveralSheetsError(
-            f"None of the sheets {quoted(sheets, 12)} has a column {quoted(wanted)}. "
-            "Check the names, or give `sheet`.",
-            fitting,
-        )
-    raise SeveralSheetsError(
-        f"The sheets {quoted((table.sheet for table in fitting), 12)} all hold a table that fits. "
-        "Choose one with `sheet`.",
-        fitting,
-    )

@@ -5,8 +5,9 @@ from typing import TypeVar
 
 from consift.errors import InputError
 from consift.spec import Curve, Spec
-from consift.tables.names import Finder, loose
+from consift.tables.names import Finder
 from consift.tables.table import Table
+from consift.tables.text import loose
 
 Value = TypeVar("Value")
 

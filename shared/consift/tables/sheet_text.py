@@ -11,26 +11,15 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, time
 from typing import Any
 
 from consift.tables import limits
+from consift.tables.text import cell_text
 
 Merge = tuple[int, int, int]
 """First row, last row and column of cells that are merged downwards."""
 
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-
-
-def cell_text(value: object) -> str:
-    """Return a typed cell as text that reads back as the same value."""
-    if isinstance(value, float):
-        if value != value:
-            return ""
-        return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(float(value))
-    if isinstance(value, datetime) and value.time() == time():
-        return str(value.date())
-    return "" if value is None else str(value)
 
 
 def _ods_merges(content: bytes) -> dict[str, list[Merge]]:

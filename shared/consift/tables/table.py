@@ -1,11 +1,9 @@
 """A table as it was read: named fields, before any spec gives them a role."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,30 +14,12 @@ from consift.arrays import Floats, Ints, Mask
 from consift.errors import InputError
 from consift.tables import limits
 from consift.tables.cells import NOT_A_NUMBER, Content, Fault, Kind, distinct_cells, read_cells
-from consift.tables.names import Finder, alphabetical, loose, plain, quoted, tidy
-from consift.tables.notation import BLANKS, BOOLEANS, TYPED, Notation, written_number
-from consift.tables.sheet_text import cell_text
+from consift.tables.labels import Labels, one_spelling, sorted_labels
+from consift.tables.names import Finder
+from consift.tables.notation import BLANKS, TYPED, Notation
+from consift.tables.text import cell_text, quoted, tidy
 
 _NUMERIC = ("number", "boolean", "empty")
-_WORDS = re.compile(r"[^\W\d_]+")
-
-
-class Labels(NamedTuple):
-    """A column as categories."""
-
-    codes: Ints
-    """Each row's index in `names`, or -1 for a blank."""
-    names: tuple[str, ...]
-    """In alphabetical order."""
-
-    def of_row(self, row: int) -> str:
-        return self.names[self.codes[row]] if self.codes[row] >= 0 else ""
-
-    def indicators(self) -> Floats:
-        """Return one 0/1 column per category, with NaN in the rows that are blank."""
-        block: Floats = (self.codes[:, None] == np.arange(len(self.names))).astype(float)
-        block[self.codes < 0] = np.nan
-        return block
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,18 +53,18 @@ class Field:
         numbers = self.content.numbers
         if numbers is not None and self.kind in _NUMERIC and not self.text_says_more:
             codes, values = pd.factorize(numbers + 0.0, use_na_sentinel=False)
-            return _sorted_labels(codes, [self._label(value) for value in values.tolist()])
+            return sorted_labels(codes, [self._label(value) for value in values.tolist()])
         codes, texts = distinct_cells(self.cells)
         if self.kind == "number":
             texts = ["" if text.lower() in BLANKS else text for text in texts]
-        return _sorted_labels(codes, _one_spelling(texts, np.bincount(codes)))
+        return sorted_labels(codes, one_spelling(texts, np.bincount(codes)))
 
     @property
     def as_typed(self) -> Labels:
         """The cells as categories, with none of them read as a number or a blank."""
         if isinstance(self.cells, np.ndarray):
             return self.labels
-        return _sorted_labels(*distinct_cells(self.cells))
+        return sorted_labels(*distinct_cells(self.cells))
 
     def _label(self, value: float) -> str:
         return cell_text(bool(value) if self.kind == "boolean" and value == value else value)
@@ -127,49 +107,6 @@ class Field:
     def blanked(self, rows: Mask) -> "Field":
         """Empty some cells of a text column."""
         return replace(self, cells=pc.if_else(rows, None, self.cells))
-
-
-def _sorted_labels(codes: Ints, texts: Sequence[str]) -> Labels:
-    names = tuple(sorted(set(texts) - {""}, key=alphabetical))
-    index = {name: code for code, name in enumerate(names)}
-    return Labels(np.array([index.get(text, -1) for text in texts], np.int64)[codes], names)
-
-
-def _one_spelling(texts: list[str], counts: Ints) -> list[str]:
-    """Give "Male" and "male" their commonest spelling. Case has meaning in "Aa" or "AaBb"."""
-    spellings: dict[str, dict[str, int]] = defaultdict(dict)
-    for text, count in zip(texts, counts.tolist(), strict=True):
-        seen = spellings[plain(text).casefold()]
-        seen[text] = seen.get(text, 0) + count
-    usual: dict[str, str] = {}
-    for key, seen in spellings.items():
-        if len(seen) > 1:
-            words = [word for text in seen for word in _WORDS.findall(text)]
-            ordinary = all(word.islower() or word.isupper() or word.istitle() for word in words)
-            long = key == "no" or any(len(word) > 2 for word in words)
-            if (ordinary and long) or len(set(map(plain, seen))) == 1:
-                usual |= dict.fromkeys(seen, max(sorted(seen), key=seen.__getitem__))
-    return [usual.get(text, text) for text in texts]
-
-
-def match_labels(given: Iterable[str], known: Sequence[str]) -> list[int]:
-    """Return the index in `known` of each given label, or -1.
-
-    A label that is not there as written may differ in case or spaces, or be the same number.
-    """
-    exact = {name: index for index, name in enumerate(known)}
-    similar: dict[str | float, int] = {}
-    for index, name in enumerate(known):
-        key = _meaning(name)
-        similar[key] = -1 if key in similar else index
-    return [exact.get(label, similar.get(_meaning(label), -1)) for label in given]
-
-
-def _meaning(label: str) -> str | float:
-    number = written_number(label)
-    if number and not number.unit and len(number.digits) < 16:
-        return (number.with_comma if number.with_point is None else number.with_point) or 0.0
-    return BOOLEANS.get(label.lower(), loose(label))
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,10 +11,11 @@ from consift.metrics import METRICS
 from consift.metrics.dissolution import FRACTIONS_UP_TO
 from consift.spec import Spec
 from consift.tables import limits
-from consift.tables.names import counted, quoted
+from consift.tables.features import Encoded, stack
 from consift.tables.notation import BLANKS
 from consift.tables.roles import names_in
 from consift.tables.table import Field, Table
+from consift.tables.text import counted, quoted
 
 _PERCENT_UP_TO = 200
 
@@ -142,8 +143,7 @@ def _classes(table: Table, names: Sequence[str], warnings: list[str]) -> Targets
                 f"In the target {name!r}, the class {quoted(rare)} has one row, so it cannot be "
                 "both learned and scored."
             )
-    limits.check_encoded_shape(len(table), {n: len(table[n].labels.names) for n in names})
-    y = np.hstack([target.indicators() for target in labels])
+    y = stack([Encoded(name, *table[name].labels) for name in names], len(table))
     return Targets(y, tuple(target.names for target in labels), warnings)
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from consift.arrays import Mask
 from consift.errors import InputError, suggestion
-from consift.tables.names import tidy
-from consift.tables.sheet_text import cell_text
-from consift.tables.table import Field, Table, match_labels
+from consift.tables.labels import match_labels
+from consift.tables.table import Field, Table
+from consift.tables.text import cell_text, tidy
 
 
 def rows_where(table: Table, where: Mapping[str | int, Sequence[object]]) -> Table:
