@@ -17,6 +17,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 16
 QUAD = 4
+STRETCH = 64
+"""Flags of one byte each, whose comparison fills a uint64."""
 
 Vector = Any
 """A value of `VectorType` in compiled code."""
@@ -153,7 +155,7 @@ def _filler(count: int) -> Callable[..., Any]:
     return _primitive(fill)
 
 
-lanes_at, quad_at, bytes_at = _loader(LANES), _loader(QUAD), _loader(64)
+lanes_at, quad_at, stretch_at = _loader(LANES), _loader(QUAD), _loader(STRETCH)
 """`lanes_at(array, index)` is `array[index]`, for an array whose last axis has that length."""
 
 lanes_of, quad_of = _filler(LANES), _filler(QUAD)

@@ -18,7 +18,10 @@ SHARED = BATCH
 TREES_AT_ONCE = 10
 """Each subset gets its own layout once per this many trees."""
 
-LARGEST_FAN = 128
+LARGEST_FAN = 48
+"""At about this many rows, a fan and a scan were measured to cost the same. Whole vectors."""
+
+RANKS_AT_ONCE = 4
 
 
 class Rules(NamedTuple):
@@ -140,12 +143,14 @@ class Fan(NamedTuple):
 
 
 class Histogram(NamedTuple):
-    """For scanning one column. `sums` and `seen` are zero between uses."""
+    """For scanning one column. The sums and flags are zero between uses."""
 
     sums: Singles
     """(rank, 4)"""
     seen: NDArray[np.uint8]
     """(rank,)"""
+    seen_stretches: NDArray[np.uint8]
+    """(rank // STRETCH,)"""
     ranks: Indices
     """The ranks present in the node, ascending."""
     left_sums: Singles

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from consift.forest.gains import LANE_NUMBERS, Block, quad_gain, try_thresholds
+from consift.forest.histograms import accumulate, list_ranks, sum_by_rank
 from consift.forest.lanes import (
     LANES,
     Vector,
     as_float,
     as_int64,
-    bytes_at,
     channels_at,
     count_ones,
     float_bits,
@@ -27,7 +27,6 @@ from consift.forest.lanes import (
     larger,
     largest,
     mask_bits,
-    quad_at,
     quad_of,
     smaller,
     store,
@@ -43,8 +42,7 @@ FEW_LEVELS = 6
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
 _LANES = np.uint64(LANES)
 
-# Where the three ways were measured to cost the same.
-_SCAN_ABOVE_ROWS = 40
+# Where a sweep and a fan were measured to cost the same.
 _FAN_OVERHEAD_ROWS = np.uint64(20)
 
 
@@ -55,9 +53,7 @@ def best_thresholds(
     """Store each lane's best threshold between `low` and `high`, and return its gain."""
     scratch, n_levels = work.scratch, lanes_at(layout.n_levels, block.number)
     rich = (low < high) & (n_levels > FEW_LEVELS)
-    # A scan also pays for the column's values that are not in the node.
-    scan_above = smaller((n_levels >> 7) + _SCAN_ABOVE_ROWS, lanes_of(np.int32(LARGEST_FAN)))
-    scanned = rich & (scan_above < block.size)
+    scanned = rich & (lanes_of(np.int32(LARGEST_FAN)) < block.size)
     n_fans = count_ones(mask_bits(rich) ^ mask_bits(scanned))
     fan_cost = n_fans * (_FAN_OVERHEAD_ROWS + block.size * vectors_for(block.size))
     singly = rich if fan_cost < block.size * block.size else scanned
@@ -133,7 +129,10 @@ def _scan(work: Work, node: Node, column: np.uint64) -> tuple[np.float32, np.flo
     histogram = work.histogram
     n_thresholds = 0
     for quad in range(len(work.scratch.deviations)):
-        n_thresholds = _sum_by_rank(work, node, column, quad) - 1
+        sum_by_rank(work, node, column, quad)
+        if not quad:
+            n_thresholds = list_ranks(histogram, work.columns.n_levels[column]) - 1
+        accumulate(histogram, n_thresholds + 1)
         for part in range(vectors_for(n_thresholds)):
             gain = quad_gain(work, quad, channels_at(histogram.left_sums, part))
             store(histogram.gains, part, gain + lanes_at(histogram.gains, part) if quad else gain)
@@ -144,32 +143,6 @@ def _scan(work: Work, node: Node, column: np.uint64) -> tuple[np.float32, np.flo
         best = where(place < n_thresholds, larger(merit, best), best)
     gain, at = _unpack(largest(best))
     return gain, _between(work, column, histogram.ranks[at], histogram.ranks[at + _ONE])
-
-
-@inlined
-def _sum_by_rank(work: Work, node: Node, column: np.uint64, quad: int) -> int:
-    """Fill in the histogram's ranks and left sums, and return how many there are."""
-    rows, histogram = work.queues.rows, work.histogram
-    for at in range(node.stop - node.start):
-        rank = work.columns.ranks[column, rows[node.start + at]]
-        deviation = quad_at(work.scratch.deviations, (quad, at))
-        store(histogram.sums, rank, quad_at(histogram.sums, rank) + deviation)
-        histogram.seen[rank] = 1
-    count = _ZERO
-    left = nothing = quad_of(np.float32(0))
-    for stretch in range(np.uint64((work.columns.n_levels[column] + 63) // 64)):
-        flags = bytes_at(histogram.seen, stretch)
-        store(histogram.seen, stretch, flags & 0)
-        seen = mask_bits(flags != 0)
-        while seen:
-            present = stretch * np.uint64(64) + trailing_zeros(seen)
-            seen &= seen - _ONE
-            left += quad_at(histogram.sums, present)
-            store(histogram.sums, present, nothing)
-            store(histogram.left_sums, count, left)
-            histogram.ranks[count] = present
-            count += _ONE
-    return np.int64(count)  # type: ignore[return-value]
 
 
 @inlined

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from consift.forest.lanes import LANES, QUAD
+from consift.forest.lanes import LANES, QUAD, STRETCH
 from consift.forest.structures import (
     BATCH,
     LARGEST_FAN,
     PENDING_SPLIT,
+    RANKS_AT_ONCE,
     TREES_AT_ONCE,
     Fan,
     Histogram,
@@ -90,11 +91,12 @@ def new_fan() -> Fan:
 
 
 def new_histogram(n_train: int) -> Histogram:
-    n_ranks = -(-n_train // 64) * 64
+    n_ranks = -(-n_train // STRETCH) * STRETCH
     return Histogram(
         sums=np.zeros((n_ranks, QUAD), np.float32),
         seen=_aligned((n_ranks,), np.uint8),
-        ranks=np.zeros(n_ranks, np.uint32),
+        seen_stretches=_aligned((n_ranks // STRETCH + STRETCH,), np.uint8),
+        ranks=np.zeros(n_ranks + RANKS_AT_ONCE, np.uint32),
         left_sums=_aligned((n_ranks, QUAD), np.float32),
         gains=_aligned((n_ranks // LANES, LANES), np.float32),
     )

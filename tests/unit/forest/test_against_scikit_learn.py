@@ -49,6 +49,17 @@ def test_a_bagged_tree_is_scikit_learns_tree_on_the_same_sample(n_targets, n_fea
     np.testing.assert_allclose(ours.predict(x[400:])[comparable], expected[comparable], atol=1e-9)
 
 
+def test_a_bagged_tree_on_thousands_of_distinct_values_is_scikit_learns():
+    random = np.random.default_rng(0)
+    x = random.permutation(18_000).reshape(-1, 2).astype(float)
+    y = (x[:, :1] // 700 % 3 + 5 * (x[:, 1:] > 16_500)) * [1, 2, -1, 3]  # leaves are pure boxes
+    weights = first_bootstrap(5, len(x))
+    theirs = DecisionTreeRegressor(random_state=0).fit(x, y, sample_weight=weights)
+    ours = BaggedTrees(1, random_state=5).fit(x, y)
+    np.testing.assert_allclose(ours.predict(x), theirs.predict(x), atol=1e-9)
+    np.testing.assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-5)
+
+
 def test_extra_trees_on_flags_have_no_randomness_and_are_scikit_learns_tree():
     random = np.random.default_rng(0)
     x = random.integers(2, size=(600, 6)).astype(float)
