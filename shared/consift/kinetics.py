@@ -1,18 +1,17 @@
-"""Non-compartmental summaries of a concentration curve."""
+"""Non-compartmental summaries of concentration curves."""
 
 import math
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from consift.arrays import Floats
+from consift.arrays import Floats, Mask
 from consift.errors import InputError
 
-NAMES = ("Cmax", "Tmax", "Tlag", "AUClast", "Lambda_z", "AUCINF_obs")
-NAMES_WITH_DOSE = ("Cl_F_obs", "Vz_F_obs")
-
+_NAMES = ("Cmax", "Tmax", "Tlag", "AUClast", "Lambda_z", "AUCINF_obs")
 _FEWEST_TAIL_POINTS = 3
 _R2_TOLERANCE = 1e-4
+_ROUNDING = 1e-12
 
 
 def curve_summary(
@@ -29,29 +28,6 @@ def curve_summary(
     >>> summary["AUClast"], round(summary["Lambda_z"], 4)
     (14.5, 0.6931)
     """
-    time, level = _points(times, concentrations)
-    if dose is not None and not (isinstance(dose, int | float | np.number) and 0 < dose < math.inf):
-        raise InputError(f"The dose must be a number above 0, but got {dose!r}.", "dose")
-    summary: dict[str, float | None] = dict.fromkeys(NAMES + (NAMES_WITH_DOSE if dose else ()))
-    if not len(time):
-        return summary
-    peak, positive = int(level.argmax()), np.flatnonzero(level > 0)
-    summary |= {"Cmax": float(level[peak]), "Tmax": float(time[peak]), "AUClast": 0.0}
-    if not len(positive):
-        return summary
-    last, tail = positive[-1], positive[positive > peak]
-    area = float(np.trapezoid(level[: last + 1], time[: last + 1]))
-    lag = float(time[positive[0] - 1]) if positive[0] else 0.0
-    summary |= {"Tlag": lag, "AUClast": area}
-    if rate := _terminal_rate(time[tail], np.log(level[tail])):
-        total = area + float(level[last]) / rate
-        summary |= {"Lambda_z": rate, "AUCINF_obs": total}
-        if dose:
-            summary |= {"Cl_F_obs": float(dose) / total, "Vz_F_obs": float(dose) / total / rate}
-    return summary
-
-
-def _points(times: ArrayLike, concentrations: ArrayLike) -> tuple[Floats, Floats]:
     try:
         time, level = np.asarray(times, float), np.asarray(concentrations, float)
     except (TypeError, ValueError) as error:
@@ -61,22 +37,72 @@ def _points(times: ArrayLike, concentrations: ArrayLike) -> tuple[Floats, Floats
             "Give one list of times and one of concentrations, of equal length. "
             f"Their shapes are {time.shape} and {level.shape}."
         )
-    known = ~np.isnan(level)
-    if not np.isfinite([time[known], level[known]]).all():
+    doses = None if dose is None else np.array([checked_dose(dose)])
+    found = curve_summaries(time, level[None], doses)
+    return {name: None if math.isnan(value) else float(value) for name, [value] in found.items()}
+
+
+def checked_dose(dose: object) -> float:
+    if not (isinstance(dose, int | float | np.number) and 0 < dose < math.inf):
+        raise InputError(f"The dose must be a number above 0, but got {dose!r}.", "dose")
+    return float(dose)
+
+
+def curve_summaries(times: Floats, curves: Floats, doses: Floats | None) -> dict[str, Floats]:
+    """Like `curve_summary`, for `curves` of shape (rows, times). What is undefined is NaN.
+
+    A time at which all curves are blank is left out. A curve with another blank has no summary.
+    """
+    time, level = _distinct_points(times, curves)
+    found = np.full((len(_NAMES), len(level)), np.nan)
+    if len(time):
+        whole = ~np.isnan(level).any(axis=1)
+        found[:, whole] = _summaries(time, level[whole])
+    summaries = dict(zip(_NAMES, found, strict=True))
+    if doses is not None:
+        clearance = doses / summaries["AUCINF_obs"]
+        summaries |= {"Cl_F_obs": clearance, "Vz_F_obs": clearance / summaries["Lambda_z"]}
+    return summaries
+
+
+def _distinct_points(times: Floats, curves: Floats) -> tuple[Floats, Floats]:
+    known = ~np.isnan(curves).all(axis=0)
+    if not np.isfinite(times[known]).all() or np.isinf(curves).any():
         raise InputError("Each concentration needs a time, and both must be finite.")
-    time, point = np.unique(time[known], return_inverse=True)
-    return time, np.maximum(np.bincount(point, level[known]) / np.bincount(point), 0.0)
+    time, point, repeats = np.unique(times[known], return_inverse=True, return_counts=True)
+    sums = np.zeros((len(curves), len(time)))
+    np.add.at(sums.T, point, curves.T[known])
+    return time, np.maximum(sums / repeats, 0.0)
 
 
-def _terminal_rate(time: Floats, log_level: Floats) -> float | None:
-    """Fit lines to the last 3, 4, ... points. The longest of the best falling ones wins."""
-    fits = []
-    for count in range(_FEWEST_TAIL_POINTS, len(time) + 1):
-        x, y = time[-count:] - time[-count:].mean(), log_level[-count:] - log_level[-count:].mean()
-        if x @ y < 0 and np.ptp(log_level[-count:]) > 0:
-            r2 = (x @ y) ** 2 / (x @ x) / (y @ y)
-            fits.append((1 - (1 - r2) * (count - 1) / (count - 2), float(-(x @ y) / (x @ x))))
-    best = max((adjusted for adjusted, _ in fits), default=0.0)
-    return next(
-        (rate for adjusted, rate in reversed(fits) if adjusted >= best - _R2_TOLERANCE), None
-    )
+def _summaries(time: Floats, level: Floats) -> list[Floats]:
+    """Return the values of `_NAMES`."""
+    rows, points, positive = np.arange(len(level)), np.arange(len(time)), level > 0
+    peak, first, last = level.argmax(axis=1), positive.argmax(axis=1), (positive * points).argmax(1)
+    lag = np.where(positive.any(axis=1), np.where(first, time[first - 1], 0.0), np.nan)
+    trapezoids = np.diff(time) * (level[:, 1:] + level[:, :-1]) / 2
+    area = trapezoids.sum(axis=1, where=points[1:] <= last[:, None])
+    # Measured from the last point, a flat tail is exactly 0 and the sums of squares stay precise.
+    logs = np.log(np.where(positive, level, 1.0))
+    tail = positive & (points > peak[:, None])
+    rate = _terminal_rate(time - time[last, None], logs - logs[rows, last, None], tail)
+    return [level[rows, peak], time[peak], lag, area, rate, area + level[rows, last] / rate]
+
+
+def _terminal_rate(x: Floats, y: Floats, tail: Mask) -> Floats:
+    """Fit lines to a tail's last 3, 4, ... points. The longest of the best falling ones wins."""
+
+    def sum_to_end(values: Floats | float) -> Floats:
+        return np.where(tail, values, 0.0)[:, ::-1].cumsum(axis=1)[:, ::-1]
+
+    count, sum_x, sum_y = sum_to_end(1.0), sum_to_end(x), sum_to_end(y)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        xx = sum_to_end(x * x) - sum_x * sum_x / count
+        xy = sum_to_end(x * y) - sum_x * sum_y / count
+        yy = sum_to_end(y * y) - sum_y * sum_y / count
+        falling = (count >= _FEWEST_TAIL_POINTS) & (xy < -_ROUNDING * np.sqrt(xx * yy))
+        unexplained = (1 - xy**2 / xx / yy) * (count - 1) / (count - 2)
+        adjusted_r2 = np.where(falling, 1 - unexplained, -np.inf)
+        rates = np.where(falling, -xy / xx, np.nan)
+    among_best = adjusted_r2 >= adjusted_r2.max(axis=1, keepdims=True) - _R2_TOLERANCE
+    return np.asarray(rates[np.arange(len(rates)), among_best.argmax(axis=1)])

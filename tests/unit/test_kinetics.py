@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import linregress
 
 from consift import InputError, curve_summary
+from consift.kinetics import curve_summaries
 
 # Theophylline, subjects 1 and 2 (Boeckmann, Sheiner and Beal 1994).
 FIRST = (
@@ -48,6 +50,22 @@ def test_no_falling_tail_gives_no_rate(levels):
     summary = curve_summary(range(5), levels, dose=1)
     assert [summary[key] for key in ("Lambda_z", "AUCINF_obs", "Vz_F_obs")] == [None] * 3
     assert summary["Cmax"] == max(levels)
+
+
+@given(st.lists(st.lists(st.integers(-1, 9), min_size=7, max_size=7), min_size=1, max_size=4))
+def test_many_curves_at_once_match_a_line_fitted_to_each_tail(curves):
+    times, curves = np.array([0, 0.5, 1, 2, 4, 7, 12]), np.array(curves, float)
+    rates = curve_summaries(times, curves, None)["Lambda_z"]
+    for curve, rate in zip(curves, rates, strict=True):
+        tail = [at for at in range(curve.argmax() + 1, 7) if curve[at] > 0]
+        fits = {
+            n: linregress(times[tail[-n:]], np.log(curve[tail[-n:]]))
+            for n in range(3, len(tail) + 1)
+        }
+        fits = {n: fit for n, fit in fits.items() if fit.slope < -1e-9}
+        r2 = {n: 1 - (1 - fit.rvalue**2) * (n - 1) / (n - 2) for n, fit in fits.items()}
+        best = [-fits[n].slope for n in fits if r2[n] >= max(r2.values()) - 1e-4]
+        assert rate == pytest.approx(best[-1] if best else math.nan, nan_ok=True)
 
 
 def test_a_blank_curve_has_no_values():
