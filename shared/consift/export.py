@@ -36,13 +36,15 @@ def result_tables(result: Result) -> dict[str, pd.DataFrame]:
 
 def _selection(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
     selected, estimate = set(document["selected"]), document["estimate"] or {}
+    per_target = f"{estimate.get('per_target_metric')} of"  # beside f2, these are RMSE
     return {
         "features": [
             {"name": feature["name"], "selected": feature["name"] in selected, **feature}
             for feature in document["features"]
         ],
         "estimate": [
-            {"features": name, "metric": estimate["metric"], **scores}
+            {"features": name, "metric": estimate["metric"]}
+            | {per_target if key == "per_target" else key: value for key, value in scores.items()}
             for name, scores in estimate.items()
             if isinstance(scores, dict)
         ],
@@ -173,14 +175,25 @@ def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
         sheet.write_string(row, column, text)
 
 
-def _rows(table: pd.DataFrame) -> Iterator[list[object]]:
-    """Yield the header, then each row as numbers, text and None."""
+def _rows(table: pd.DataFrame) -> Iterator[Sequence[object]]:
+    """Yield the header, then each row."""
     if any(name is not None for name in table.index.names):
         table = table.reset_index(allow_duplicates=True)
     yield [str(name) for name in table.columns]
-    for row in table.astype(object).where(table.notna(), None).to_numpy().tolist():
-        cells = (cell.item() if isinstance(cell, np.generic) else cell for cell in row)
-        yield [cell if isinstance(cell, int | float | None) else str(cell) for cell in cells]
+    yield from plain_rows(table)
+
+
+def plain_rows(table: pd.DataFrame) -> Iterator[tuple[object, ...]]:
+    """Return each row as Python's numbers, text and None."""
+    return zip(*(_plain_cells(column) for _, column in table.items()), strict=True)
+
+
+def _plain_cells(column: "pd.Series[Any]") -> list[object]:
+    cells: list[object] = column.astype(object).where(column.notna(), None).tolist()
+    if column.dtype.kind in "biuf":
+        return cells
+    unboxed = (cell.item() if isinstance(cell, np.generic) else cell for cell in cells)
+    return [cell if isinstance(cell, str | int | float | None) else str(cell) for cell in unboxed]
 
 
 def save_tables(result: Result, folder: str | PathLike[str]) -> list[Path]:

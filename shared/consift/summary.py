@@ -1,6 +1,7 @@
 """A result in words, for a terminal and for the top of the report."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -8,7 +9,13 @@ if TYPE_CHECKING:
 
 _LISTED = 40
 # The bands of Nogueira, Sechidis and Brown.
-_AGREEMENT = ((0.75, "closely"), (0.4, "fairly well"), (float("-inf"), "loosely"))
+_AGREEMENT = (
+    (0.75, "agree closely"),
+    (0.4, "agree fairly well"),
+    (0.1, "agree loosely"),
+    (-math.inf, "hardly agree"),
+)
+_NOTHING_PREDICTS = "Nothing predicts the targets"
 
 
 def headline(result: "Result") -> str:
@@ -21,19 +28,30 @@ def describe(result: "Result") -> str:
     """Return the headline, the main table, and what was left out."""
     answer = result.document
     table = _comparison_table(answer) if "rows" in answer else _selection_table(answer)
-    notes = [f"Warning: {warning}" for warning in answer["warnings"]]
+    notes = [f"Warning: {warning}" for warning in further_warnings(result)]
     dropped = answer["dropped"]
     notes += [f"Dropped {entry['name']}: {entry['reason']}" for entry in dropped[:5]]
     if len(dropped) > 5:
         notes.append(f"{len(dropped) - 5} more columns were dropped; see `dropped` in the result.")
     cost = answer["cost"]
-    notes.append(f"{cost['candidates']:,} candidates in {cost['wall_seconds']:.1f} s.")
+    noun = "candidate" if cost["candidates"] == 1 else "candidates"
+    notes.append(f"{cost['candidates']:,} {noun} in {cost['wall_seconds']:.1f} s.")
     parts = [[headline(result)], table, notes]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in parts if lines)
 
 
+def further_warnings(result: "Result") -> list[str]:
+    """Return the warnings, less the sentence that the headline has just said."""
+    return [
+        warning.partition(". ")[2] if warning.startswith(_NOTHING_PREDICTS) else warning
+        for warning in result["warnings"]
+    ]
+
+
 def printable(text: str) -> str:
     """Users' names must not steer a terminal."""
+    if text.isprintable():
+        return text
     return "".join(character if character.isprintable() else " " for character in text)
 
 
@@ -48,23 +66,14 @@ def _selection_headline(answer: dict[str, Any]) -> str:
     estimate, stability = answer["estimate"], answer["stability"]
     if not n_selected or (estimate and not estimate["signal"]):
         return (
-            f"Nothing predicts the targets: the {n_features:,} features do not clearly beat "
+            f"{_NOTHING_PREDICTS}: the {n_features:,} features do not clearly beat "
             f"the targets' mean.{' Only the kept features are selected.' if n_selected else ''}"
         )
     sentences = [
         f"{n_selected} of {n_features:,} features {'is' if n_selected == 1 else 'are'} selected."
     ]
     if estimate:
-        selected, everything, nothing = (
-            number(estimate[rival]["mean"]) for rival in ("selected", "all_features", "no_features")
-        )
-        direction = "higher" if estimate["higher_is_better"] else "lower"
-        sentences.append(
-            f"On held-out rows the selection scores {estimate['metric']} {selected}, against "
-            f"{everything} with all features and {nothing} with none ({direction} is better)."
-        )
-        if not estimate["beats_mean"]:
-            sentences.append("So its predictions are no better than the targets' mean.")
+        sentences += _estimate_sentences(estimate)
     else:
         sentences.append("No held-out estimate was made, so the search's scores flatter it.")
     who = "The runs"
@@ -72,8 +81,28 @@ def _selection_headline(answer: dict[str, Any]) -> str:
         who, stability = "Selections from different rows", estimate["stability"]
     if stability is not None:
         agreement = next(words for least, words in _AGREEMENT if stability >= least)
-        sentences.append(f"{who} agree {agreement} (stability {stability:.2f}).")
+        sentences.append(f"{who} {agreement} (stability {stability:.2f}).")
     return " ".join(sentences)
+
+
+def _estimate_sentences(estimate: dict[str, Any]) -> Iterator[str]:
+    selected, everything, nothing = (
+        estimate[rival] for rival in ("selected", "all_features", "no_features")
+    )
+    direction = "higher" if estimate["higher_is_better"] else "lower"
+    yield (
+        f"On held-out rows the selection scores {estimate['metric']} {number(selected['mean'])}, "
+        f"against {number(everything['mean'])} with all features and {number(nothing['mean'])} "
+        f"with none ({direction} is better)."
+    )
+    means = selected["mean"], nothing["mean"]
+    standard_error = (selected["sd"] or 0) / math.sqrt(estimate["folds"])
+    if not estimate["beats_mean"]:
+        yield "So its predictions are no better than the targets' mean."
+    elif None not in means and abs(means[0] - means[1]) < standard_error:
+        yield "Its gain over none is smaller than the estimate's own error."
+    if (not_similar := selected.get("err_f2") or 0) > 0.5:
+        yield f"{not_similar:.0%} of the predicted curves are not similar to the measured ones."
 
 
 def _selection_table(answer: dict[str, Any]) -> list[str]:
@@ -100,18 +129,21 @@ def _comparison_headline(answer: dict[str, Any]) -> str:
     if best is None:
         return "No model could be fitted."
     link = "no link" if best["link"] == "none" else f"the {best['link']} link"
+    scale = ", where the targets' mean scores 1" if best["metric"] == "arrmse" else ""
     return (
         f"For a new row the best model is {best['model']} with {link}: "
-        f"{best['metric']} {number(best['score'])} on held-out rows."
+        f"{best['metric']} {number(best['score'])} on held-out rows{scale}."
     )
 
 
 def _comparison_table(answer: dict[str, Any]) -> list[str]:
-    metrics = answer["metrics"]
-    rows = [("Model", "Link", "Previous", *metrics, "")]
-    for row in answer["rows"]:
-        errors = [number(row[metric] and row[metric]["mean"]) for metric in metrics]
-        rows.append((row["model"], row["link"], row["previous"] or "", *errors, row["error"] or ""))
+    metrics, own, best = answer["metrics"], answer["spec"]["metric"], answer["best"]
+    extra = [] if own in metrics else [own]
+    rows = [("Model", "Link", "Previous", *extra, *metrics, "")]
+    for at, row in enumerate(answer["rows"]):
+        scores = [row["score"] for _ in extra] + [row[m] and row[m]["mean"] for m in metrics]
+        note = "best" if best and best["row"] == at else row["error"] or ""
+        rows.append((row["model"], row["link"], row["previous"] or "", *map(number, scores), note))
     return aligned(rows)
 
 

@@ -91,6 +91,7 @@ def test_from_a_workbook_to_a_decision(dashboard, server, visit, tmp_path):
     dashboard.button("Predict").click()
     expect(dashboard.tile("f2 against the reference")).to_have_text(re.compile(r"\d similar"))
     dashboard.wait_for_figures()
+    expect(page.get_by_text(re.compile("Cmax|Dose"))).to_have_count(0)
     band, curve, reference = dashboard.drawn("#prediction")
     assert curve["x"] == TIMES
     assert curve["y"] == pytest.approx(truth, abs=5)
@@ -295,6 +296,17 @@ def test_a_comparison(dashboard, server):
     expect(page.get_by_role("group", name="Error per time").locator(".xtick")).to_have_text(
         ["y2", "y1"]
     )
+
+    dashboard.link("Predict").click()
+    expect(page.locator("main")).to_contain_text("best model is")
+    dashboard.button("Fill the blanks with typical values").click()
+    page.get_by_label("Times of the targets").fill("24, 48")
+    page.get_by_label("Dose").fill("100")
+    dashboard.button("Predict").click()
+    expect(dashboard.table("Curve summaries")).to_have_count(1)
+    dashboard.wait_for_figures()
+    assert dashboard.drawn("#prediction")[-1]["x"] == [24, 48]
+    assert "Cl_F_obs" in pd.read_csv(io.BytesIO(dashboard.download("CSV")))
 
 
 def test_a_new_server_with_a_token_that_goes_away(visit, tmp_path):

@@ -61,6 +61,8 @@ def test_the_tables_of_a_selection(table, tmp_path):
     assert tables.keys() >= {"runs", "profiles", "best_subsets", "families", "estimate"}
     assert set(tables["features"].query("selected").name) == {"=1+1", "HPMC (%)"}
     assert tables["dropped"].name.tolist() == ["one"]
+    by_target = result.estimate["selected"]["per_target"]
+    assert tables["estimate"].loc[0, "arrmse of z"] == by_target["z"]
     held_out = tables["held_out"]
     assert list(held_out)[:3] == ["row", "group", "fold"]
     np.testing.assert_array_equal(held_out["y measured"], table.y[held_out.row.astype(int)])

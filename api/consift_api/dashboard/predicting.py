@@ -2,19 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from consift.arrays import Floats
-from consift.kinetics import NAMES, NAMES_WITH_DOSE
+from consift.panels import is_dissolution, panels_of
 from consift.report.figures.predictions import Predicted, class_chances, predicted_curves
 from consift.report.figures.style import Figure
-from consift.report.panels import panels_of
 from consift.result import Result
+from consift.summary import headline
 from consift_api.dashboard.rendering import render
 from consift_api.schemas import PredictionOptions
+
+if TYPE_CHECKING:
+    from consift.prediction import Prediction  # slow to import, so not at start
 
 _MOST_ROWS_LISTED, _MOST_ROWS_DRAWN, _MOST_FIGURES = 200, 8, 12
 
@@ -30,13 +32,18 @@ class Input(NamedTuple):
 
 def form_html(result: Result) -> str:
     panels, dataset = panels_of(result), result.dataset
+    is_one_curve = len(panels) == 1 and panels[0].is_curve
+    dissolves = all(is_dissolution(result, panel) for panel in panels)
+    falls = is_one_curve and np.nansum(np.diff(dataset.y)) < 0
     return render(
         "predict_form.html",
         answer=result.document,
+        headline=headline(result),
         inputs=list(_inputs(result)),
         has_classes=bool(dataset.classes),
-        is_one_curve=len(panels) == 1 and panels[0].is_curve,
-        has_times=panels[0].times is not None,
+        takes_reference=is_one_curve and (dissolves or not falls),
+        takes_times=is_one_curve and not dissolves and not panels[0].times,
+        takes_dose=not dissolves and (is_one_curve or bool(panels[0].times)),
     )
 
 
@@ -45,46 +52,37 @@ def blank_table(result: Result) -> pd.DataFrame:
 
 
 def predictions_html(result: Result, table: Any, options: PredictionOptions) -> str:
-    from consift.prediction import reference_profile  # slow to import, so not at start
+    from consift.prediction import prediction_for
 
-    frame = result.predict(table, **options.model_dump(exclude={"rows"}))
-    targets, given = result.dataset.targets, options.reference
-    reference = None if given is None else reference_profile(given, result.dataset)
-    if reference is not None:
-        frame = frame.sort_values(_apart("f2", targets), ascending=False, kind="stable")
-    shown = frame.head(_MOST_ROWS_LISTED)
-    labels = ["Predicted"] if len(frame) == 1 else [_label(row) for row in shown.index]
-
-    def column(name: str) -> list[Any]:
-        return list(frame.get(_apart(name, targets), ()))
-
-    if result.dataset.classes:
-        rows, figures = [], list(_class_figures(result, shown, labels))
-    else:
-        rows = _with_intervals(shown, labels, len(targets))
-        figures = [
-            (panel.name, predicted_curves(rows[:_MOST_ROWS_DRAWN], panel, targets, reference))
-            for panel in panels_of(result)[:_MOST_FIGURES]
-            if panel.is_curve
-        ]
-    curves = [panel.name for panel in panels_of(result) if panel.times]
-    prefixes = [f"{name} " for name in curves] if len(curves) > 1 else [""]
-    quantities = (prefix + name for prefix in prefixes for name in (*NAMES, *NAMES_WITH_DOSE))
+    found = prediction_for(result, table, **options.model_dump(exclude={"rows"}))
+    listed = found.closest_first[:_MOST_ROWS_LISTED].tolist()
+    labels = ["Predicted"] if len(found.rows) == 1 else [_label(row) for row in found.rows[listed]]
+    rows = {
+        at: Predicted(label, found.values[at], found.lower[at], found.upper[at])
+        for at, label in zip(listed, labels, strict=True)
+    }
     return render(
         "predictions.html",
-        total=len(frame),
-        drawn=_MOST_ROWS_DRAWN,
-        labels=labels,
-        targets=targets,
+        found=found,
         rows=rows,
-        classes=shown.iloc[:, : len(targets)].to_numpy().tolist(),
-        figures=figures,
-        column=column,
-        summaries={name: values for name in quantities if (values := column(name))},
-        reference=reference,
-        level=options.level,
-        flattered=result["spec"]["kind"] == "select" and not result["estimate"],
+        drawn=_MOST_ROWS_DRAWN,
+        figures=_figures(found, list(rows.values())[:_MOST_ROWS_DRAWN]),
     )
+
+
+def _figures(found: "Prediction", rows: list[Predicted]) -> list[tuple[str, Figure]]:
+    dataset, reference = found.dataset, found.similarity.reference if found.similarity else None
+    if dataset.classes:
+        blocks = zip(dataset.targets, dataset.classes, dataset.class_blocks, strict=True)
+        return [
+            (target, class_chances(rows, classes, block))
+            for target, classes, block in list(blocks)[:_MOST_FIGURES]
+        ]
+    return [
+        (panel.name, predicted_curves(rows, panel, dataset.targets, reference))
+        for panel in found.panels[:_MOST_FIGURES]
+        if panel.is_curve
+    ]
 
 
 def _inputs(result: Result) -> Iterator[Input]:
@@ -114,30 +112,3 @@ def _short(value: float, low: float, high: float) -> str:
     rounded = float(f"{value:.6g}")
     close = low <= rounded <= high and abs(rounded - value) <= (high - low) / 1000
     return f"{rounded if close else value:.15g}"
-
-
-def _apart(name: str, targets: tuple[str, ...]) -> str:
-    """A target keeps its name, and a column of predictions that would repeat it gains a _."""
-    return _apart(f"{name}_", targets) if name in targets else name
-
-
-def _with_intervals(frame: pd.DataFrame, labels: list[str], n_targets: int) -> list[Predicted]:
-    """The targets are the first columns, and each one's lower and upper ends follow."""
-    numbers: Floats = frame.iloc[:, : 3 * n_targets].to_numpy(float)
-    return [
-        Predicted(label, row[:n_targets], row[n_targets::2], row[n_targets + 1 :: 2])
-        for label, row in zip(labels, numbers, strict=True)
-    ]
-
-
-def _class_figures(
-    result: Result, frame: pd.DataFrame, labels: list[str]
-) -> Iterator[tuple[str, Figure]]:
-    dataset = result.dataset
-    chances = frame.iloc[:_MOST_ROWS_DRAWN, len(dataset.targets) :]
-    blocks = zip(
-        dataset.targets[:_MOST_FIGURES], dataset.classes, dataset.class_blocks, strict=False
-    )
-    for target, classes, block in blocks:
-        own = chances.iloc[:, block].to_numpy(float)
-        yield target, class_chances(labels[:_MOST_ROWS_DRAWN], classes, own)

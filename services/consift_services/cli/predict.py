@@ -1,7 +1,6 @@
 """`consift predict`: new rows through a saved result."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,14 @@ from consift_services.cli.job_options import EXISTING_FILE
 if TYPE_CHECKING:
     import pandas as pd
 
-    from consift.dataset import Dataset
+_ROWS_SHOWN_WITH_OUT = 20
+
+
+def _number_or_name(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 @click.command()
@@ -22,24 +28,30 @@ if TYPE_CHECKING:
 @click.option("--reference", metavar="35,60,85", help="A profile to compare with, by f2 and f1.")
 @click.option("--level", default=0.9, show_default=True, help="What the intervals should cover.")
 @click.option("--times", metavar="1,2,4", help="The targets' times, for curve summaries.")
-@click.option("--dose", type=float, help="For clearance and volume in the summaries.")
+@click.option(
+    "--dose",
+    type=_number_or_name,
+    metavar="AMOUNT|COLUMN",
+    help="For clearance and volume in the summaries.",
+)
 @click.option("--out", type=click.Path(path_type=Path), help="A .csv or .xlsx file, or a folder.")
 @click.option("--json", "as_json", is_flag=True, help="Print the predictions as JSON.")
 def predict(folder: Path, table: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Predict the rows of TABLE from the result that `run --out DIR` saved."""
-    from consift.prediction import as_records
+    from consift.prediction import as_records, prediction_for
+    from consift.prediction.text import describe
     from consift.result import Result
     from consift.summary import headline, printable
 
     files = _files(out, table) if out else []
     result = Result.load(folder)
-    predictions = result.predict(table, **options)
+    found = prediction_for(result, table, **options)
+    predictions = found.to_frame()
     click.echo(printable(headline(result)), err=True)  # how far to trust what follows
-    records = as_records(predictions)
     if as_json:
-        click.echo(json.dumps({"predictions": records}, allow_nan=False))
+        click.echo(json.dumps({"predictions": as_records(predictions)}, allow_nan=False))
     else:
-        click.echo("\n".join(_lines(predictions, result.dataset, options["level"])))
+        click.echo(describe(found, _ROWS_SHOWN_WITH_OUT if files else None))
     for path in files:
         _write(predictions, path)
         click.echo(f"The predictions are in {path}", err=True)
@@ -67,40 +79,3 @@ def _write(predictions: "pd.DataFrame", path: Path) -> None:
         path.write_bytes(content)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
-
-
-def _lines(predictions: "pd.DataFrame", dataset: "Dataset", level: float) -> Iterator[str]:
-    """Each row gets a block. The columns are read by position: the targets, then their details."""
-    from consift.summary import aligned, printable
-
-    n_targets = len(dataset.targets)
-    n_details = dataset.y.shape[1] if dataset.classes else 2 * n_targets
-    further = [printable(name) for name in predictions.columns[n_targets + n_details + 3 :]]
-    for label, *cells in predictions.itertuples(name=None):
-        values, details = cells[:n_targets], cells[n_targets : n_targets + n_details]
-        _, outside, blank, *more = cells[n_targets + n_details :]
-        if dataset.classes:
-            notes = [
-                ", ".join(f"{name} {p:.0%}" for name, p in zip(names, details[block], strict=True))
-                for names, block in zip(dataset.classes, dataset.class_blocks, strict=True)
-            ]
-        else:
-            bounds = zip(details[::2], details[1::2], strict=True)
-            notes = [f"{100 * level:g}% interval {_text(a)} to {_text(b)}" for a, b in bounds]
-        rows = zip(dataset.targets, map(_text, values), notes, strict=True)
-        lines = aligned([[printable(cell) for cell in row] for row in rows])
-        if more:
-            lines.append(", ".join(f"{n} {_text(v)}" for n, v in zip(further, more, strict=True)))
-        if outside:
-            lines.append(f"Outside the training data, so less certain: {printable(outside)}")
-        if blank:
-            lines.append(f"Blank, and filled from the training data: {printable(blank)}")
-        yield from (f"Row {printable(str(label))}", *(f"  {line}" for line in lines))
-
-
-def _text(cell: Any) -> str:
-    if isinstance(cell, bool):
-        return "yes" if cell else "no"
-    if isinstance(cell, float):
-        return "undefined" if cell != cell else f"{cell:.0f}" if abs(cell) >= 1e4 else f"{cell:.4g}"
-    return str(cell)

@@ -9,12 +9,12 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from consift.panels import is_dissolution, panels_of
 from consift.report import wording
 from consift.report.figures import FIGURES
 from consift.report.figures.held_out import MOST_POINTS
-from consift.report.panels import panels_of
 from consift.result import Result
-from consift.summary import headline, number
+from consift.summary import further_warnings, headline, number
 
 ASSETS = Path(__file__).with_name("assets")
 _NOWHERE = "'none'"
@@ -81,15 +81,17 @@ def content_policy(scripts: str, origin: str = "") -> str:
 
 
 def _context(result: Result) -> dict[str, Any]:
-    figures = FIGURES[result["spec"]["kind"]]
+    figures, panels = FIGURES[result["spec"]["kind"]], panels_of(result)
     return {
         "answer": result.document,
         "metric": result["spec"]["metric"],
         "headline": headline(result),
+        "further_warnings": further_warnings(result),
         "kept": result.dataset.names(result.dataset.keep),
         "has_classes": bool(result.dataset.classes),
         "most_points": MOST_POINTS,
-        "panels": panels_of(result),
+        "panels": panels,
+        "dissolves": all(is_dissolution(result, panel) for panel in panels),
         "draw": lambda name, **options: figures[name](result, **options),
     }
 

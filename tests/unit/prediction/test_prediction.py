@@ -9,8 +9,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import consift
-from consift.intervals import half_widths
 from consift.prediction import as_records, needed_columns
+from consift.prediction.intervals import half_widths
 from consift_services.cli.main import main
 
 TARGETS = ["Q 15 (%)", "Q 30 (%)", "Q 45 (%)"]
@@ -75,6 +75,11 @@ def test_intervals_cover_nine_in_ten_fresh_rows(n, replicates):
     assert 0.87 < np.mean([covered(result, fresh) for result in results]) < 0.97
 
 
+def test_without_an_estimate_a_large_table_s_intervals_still_cover():
+    result = consift.select(formulations(2000), n_jobs=1, targets=TARGETS, outer_folds=0, **FORWARD)
+    assert covered(result, formulations(2000, seed=1)) == pytest.approx([0.9] * 3, abs=0.04)
+
+
 def test_a_forest_s_intervals_follow_the_level():
     forest = {"name": "extra_trees", "trees": 20}
     spec = {"methods": [{"search": "importance", "model": forest}], "resampling": {"repeats": 2}}
@@ -137,6 +142,7 @@ def test_f2_and_f1_stop_one_point_past_the_cutoff(selection):
         ({"reference": {"Q 15 (%)": 3}}, "Q 30"),
         ({"level": 90}, "share"),
         ({"dose": 5}, "times"),
+        ({"dose": "filler", "times": [1, 2, 3]}, "numeric column.*HPMC"),
         ({"dose": [1, 2], "times": [1, 2, 3]}, "each of the 5 rows"),
     ],
 )
@@ -215,6 +221,8 @@ def test_long_tables_get_a_summary_of_each_predicted_curve():
     found = result.predict(pd.DataFrame({"mg": [12, 18]}), dose=[12, 18])
     np.testing.assert_allclose(found["Lambda_z"], 0.2, rtol=0.05)
     np.testing.assert_allclose(found["Cl_F_obs"], [12, 18] / found["AUCINF_obs"])
+    by_column = result.predict(pd.DataFrame({"mg": [12, 18]}), dose="mg")
+    pd.testing.assert_frame_equal(by_column, found)
     assert list(result.predict(long).index) == [f"s{at}" for at in range(8)]
     both = compare(long.assign(d=long["c"] ** 2), targets=["c", "d"], ignore=[], curve=curve)
     np.testing.assert_allclose(both.predict(long)["d Lambda_z"], 0.4, rtol=0.1)
@@ -238,6 +246,20 @@ def test_the_command_prints_json_and_text(selection, saved):
     text = run(saved, "--reference", "35,60,85").stdout
     for said in (TARGETS[0], f"{wanted[0][TARGETS[0]]:.4g}", "90%", "similar"):
         assert said in text
+
+
+def test_with_out_the_command_prints_the_first_rows_and_the_closest(selection, saved, tmp_path):
+    new = formulations(25, seed=1)
+    new.to_csv(tmp_path / "new.csv", index=False)
+    options = ["--reference", "35,60,85", "--out", str(tmp_path / "p.csv")]
+    text = (
+        CliRunner()
+        .invoke(main, ["predict", str(saved), str(tmp_path / "new.csv"), *options])
+        .stdout
+    )
+    found = pd.read_csv(tmp_path / "p.csv", index_col="row")
+    assert (text.count("interval"), len(found)) == (20 * 3, 25)
+    assert f"{found.similar.sum()} of 25. Closest: Row {found.f2.idxmax()}," in text
 
 
 @pytest.mark.filterwarnings("ignore:The default engine")

@@ -11,8 +11,8 @@ from plotly.graph_objects import Figure
 from sklearn.metrics import confusion_matrix
 
 from consift import InputError
+from consift.panels import panels_of
 from consift.report.figures import FIGURES, style
-from consift.report.panels import panels_of
 
 
 def ticks(axis):

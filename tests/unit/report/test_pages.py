@@ -1,4 +1,5 @@
 import json
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -36,9 +37,32 @@ def test_the_report_is_complete_and_refers_to_nothing_else(any_result):
     assert page.values("src", "href") == ["data:,"]
     assert page.tags.count("script") == 2
     assert not {"b", "i", "a", "low"} & set(page.tags)
-    for said in [*any_result.warnings, *(column["reason"] for column in any_result.dropped)]:
+    warnings = [said for said in any_result.warnings if not said.startswith("Nothing predicts")]
+    for said in [*warnings, *(column["reason"] for column in any_result.dropped)]:
         assert said in page.text
     assert all(json.loads(figure)["data"] for figure in page.values("data-figure"))
+
+
+def test_nothing_predicts_is_said_once_with_its_advice(results):
+    result = results("nothing")
+    for shown in (repr(result), result._repr_html_(), result_html(result)):
+        assert shown.count("Nothing predicts") == 1
+        assert "`compare` job" in shown
+
+
+def test_the_headline_says_when_an_f2_is_worth_little(results):
+    result = Result.from_bytes(results("profile").to_bytes())
+    assert not re.search("own error|not similar|hardly", headline(result))
+    result.estimate["selected"] |= {"mean": 37.9, "sd": 7.6, "err_f2": 0.81}
+    result.estimate["no_features"]["mean"], result.estimate["stability"] = 37.2, 0.02
+    assert re.search("own error. 81% .* not similar .* hardly agree", headline(result))
+
+
+def test_a_printed_comparison_marks_the_row_and_score_of_its_headline(results):
+    result = results("comparison")
+    [best] = [line for line in repr(result).splitlines() if line.endswith("best")]
+    assert best.split()[:2] == [result.best["model"], result.best["link"]]
+    assert re.search(r"arrmse (\S+) on", headline(result))[1] in best.split()
 
 
 def test_a_saved_result_gives_the_same_page(results):

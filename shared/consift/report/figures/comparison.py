@@ -6,9 +6,9 @@ from typing import Any
 
 from consift.errors import InputError, suggestion
 from consift.metrics import METRICS
+from consift.panels import Panel, panel_for
 from consift.report.figures import style
 from consift.report.figures.style import Figure
-from consift.report.panels import Panel, panel_for
 from consift.report.wording import direction, link_name, metric_name
 from consift.result import Result
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from consift.arrays import Floats, Ints
+from consift.panels import Panel, panel_for
 from consift.report.figures import style
 from consift.report.figures.style import Figure
-from consift.report.panels import Panel, panel_for
 from consift.result import Result
 
 MOST_POINTS = 3000

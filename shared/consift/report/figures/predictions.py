@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from consift.arrays import Floats
+from consift.panels import Panel
 from consift.report.figures import style
 from consift.report.figures.style import Figure
-from consift.report.panels import Panel
 
 _MOST_BANDS = 3
 
 
 class Predicted(NamedTuple):
-    """One new row. Each array has a value per target."""
+    """One new row. Each array has a value per output."""
 
     name: str
     values: Floats
@@ -45,14 +45,15 @@ def predicted_curves(
     return style.figure([*shown, *traces], x_axis, panel.name or "Predicted", 380, showlegend=True)
 
 
-def class_chances(names: Sequence[str], classes: Sequence[str], chances: Floats) -> Figure:
-    """`chances` has shape (rows, classes)."""
+def class_chances(rows: Sequence[Predicted], classes: Sequence[str], outputs: slice) -> Figure:
+    """`outputs` are those of the target that has these classes."""
+    names = [row.name for row in rows]
     traces = [
         {
             "type": "bar",
             "orientation": "h",
             "name": style.text(name),
-            "x": style.values(chances[:, at]),
+            "x": style.values([row.values[outputs][at] for row in rows]),
             "y": list(range(len(names))),
             "marker": {"color": style.colour(at)},
             "hovertemplate": style.hover(name, "%{x:.0%}"),
@@ -60,5 +61,5 @@ def class_chances(names: Sequence[str], classes: Sequence[str], chances: Floats)
         for at, name in enumerate(classes)
     ]
     chance = style.axis("Predicted chance", tickformat=".0%", range=[0, 1])
-    rows = style.named_axis(names, autorange="reversed")
-    return style.figure(traces, chance, rows, 180 + 30 * len(names), barmode="stack")
+    y_axis = style.named_axis(names, autorange="reversed")
+    return style.figure(traces, chance, y_axis, 180 + 30 * len(names), barmode="stack")

@@ -1,5 +1,6 @@
-// What forms share: errors beside their fields, sections that come and go, and the drop zone.
+// What forms share: errors beside their fields, sections that come and go, times and the drop zone.
 
+import { Problem } from "../api.js";
 import { h } from "../dom.js";
 
 const fieldOf = (form, key) =>
@@ -46,6 +47,20 @@ export function showSections(form, active) {
   form
     .querySelectorAll("[data-when]")
     .forEach((section) => (section.hidden = !active.includes(section.dataset.when)));
+}
+
+/** The times must rise, which also catches a decimal comma: "0,5, 1" would be 0, 5 and 1. */
+export function readTimes(text, key) {
+  const pieces = text.split(/[\s,;]+/).filter(Boolean);
+  const times = pieces.map(Number);
+  const mixesCommas = /\d,\d/.test(text) && /\d,?[\s;]+\d/.test(text);
+  if (
+    mixesCommas ||
+    !times.every((time, at) => Number.isFinite(time) && !(time <= times[at - 1]))
+  ) {
+    throw new Problem("Give rising numbers with a decimal point, such as 0.5, 1, 2.", key);
+  }
+  return times;
 }
 
 export function showChosenFile(input, name) {

@@ -3,6 +3,7 @@
 import { Problem } from "../api.js";
 import "./column-picker.js";
 import "./column-rules.js";
+import { readTimes } from "./fields.js";
 
 const control = (form, key) => form.querySelector(`[id="${key}"]`);
 const PLAIN_KEYS = [
@@ -79,24 +80,10 @@ function readCurve(form) {
   return withoutBlanks({
     id: value("id"),
     time: value("time")[0],
-    at: readTimes(value("at")),
+    at: readTimes(value("at"), "curve.at"),
     reduce: value("reduce").length && Object.fromEntries(value("reduce")),
     after_end: control(form, "curve.after_end").checked && "hold",
   });
-}
-
-/** The times must rise, which also catches a decimal comma: "0,5, 1" would be 0, 5 and 1. */
-function readTimes(text) {
-  const pieces = text.split(/[\s,;]+/).filter(Boolean);
-  const times = pieces.map(Number);
-  const mixesCommas = /\d,\d/.test(text) && /\d,?[\s;]+\d/.test(text);
-  if (
-    mixesCommas ||
-    !times.every((time, at) => Number.isFinite(time) && !(time <= times[at - 1]))
-  ) {
-    throw new Problem("Give rising numbers with a decimal point, such as 0.5, 1, 2.", "curve.at");
-  }
-  return times;
 }
 
 function readFurtherSettings(text) {

@@ -3,7 +3,7 @@
 import { Problem, download, formWithTable, html } from "../api.js";
 import { whileBusy } from "../banner.js";
 import { onClick } from "../dom.js";
-import { clearErrors, showChosenFile, showError, showSections } from "../form/fields.js";
+import { clearErrors, readTimes, showChosenFile, showError, showSections } from "../form/fields.js";
 import { showRendered } from "../plots.js";
 
 export async function showPredict(page, signal, { id }) {
@@ -72,10 +72,12 @@ function readRequest(form, table) {
   const points = given.getAll("reference").map((point) => point.trim().replaceAll(",", "."));
   const dose = given.get("dose")?.trim();
   if (dose && !(Number(dose) > 0)) throw new Problem("Give a number above 0, such as 2.5.", "dose");
+  const times = readTimes(given.get("times") ?? "", "times");
   const all = {
     reference: points.some(Boolean) && points.join(","),
     level: given.get("level"),
     dose,
+    times: times.length && times,
   };
   const options = Object.entries(all).filter(([, value]) => value);
 

@@ -1,10 +1,16 @@
-"""Which targets belong on one pair of axes."""
+"""Which targets form a curve, and so share their limits and one pair of axes."""
 
 import re
 from typing import NamedTuple
 
+import numpy as np
+
 from consift.errors import InputError, suggestion
+from consift.metrics.base import mean_of_known
 from consift.result import Result
+
+# An assay's error takes percent dissolved this far past 0 and 100.
+_ASSAY_ERROR = 10
 
 
 class Panel(NamedTuple):
@@ -35,6 +41,18 @@ def panels_of(result: Result) -> list[Panel]:
     if implied and len(targets) > 1 and not result.dataset.classes:
         return [Panel("", range(len(targets)))]
     return [Panel(name, range(at, at + 1)) for at, name in enumerate(targets)]
+
+
+def is_dissolution(result: Result, panel: Panel) -> bool:
+    """Whether a panel is in percent dissolved: f2 says so, or its curves rise to about 100."""
+    spec, measured = result["spec"], result.dataset.y[:, list(panel.targets)]
+    if spec["metric"] == "f2":
+        return True
+    lowest, highest = np.nanmin(measured, initial=np.inf), np.nanmax(measured, initial=-np.inf)
+    in_range = lowest >= -_ASSAY_ERROR and highest <= 100 + _ASSAY_ERROR
+    in_percent = spec["target_scale"] == 100 or highest >= 100 - _ASSAY_ERROR
+    rising = not (mean_of_known(np.diff(measured).T) < 0).any()
+    return bool(panel.is_curve and in_range and in_percent and rising)
 
 
 def panel_for(result: Result, target: str | None) -> Panel:

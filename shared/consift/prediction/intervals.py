@@ -12,6 +12,10 @@ from consift.spec import ModelSpec, Spec
 from consift.splits import Split
 from consift.tasks import Candidate, Setup, Task
 
+_FOLDS = 10
+# With this many held out, a 90% interval's coverage has a standard error of 1.3 points.
+_ENOUGH_GROUPS = 500
+
 
 def half_widths(result: Result, spec: Spec, model: ModelSpec, level: float) -> Floats:
     """Return, per target, the error that a new row stays within with probability `level`."""
@@ -21,14 +25,24 @@ def half_widths(result: Result, spec: Spec, model: ModelSpec, level: float) -> F
         return widths
     # These rows also chose the features, so their errors are too small. All features and no
     # features involve no choice, and the selection is trusted only as far as the better of them.
-    setup = Setup(Split("kfold", 10), model, str(spec.metric), spec.seed, output="predictions")
+    key = ("unselected predictions", model.label)
+    if key not in dataset.derived:
+        dataset.derived[key] = _unselected(dataset, spec, model)
+    floors = [_conformal(dataset, held, values, level) for held, values in dataset.derived[key]]
+    return np.asarray(np.fmax(widths, np.fmin.reduce(floors)))
+
+
+def _unselected(dataset: Dataset, spec: Spec, model: ModelSpec) -> list[tuple[Ints, Floats]]:
+    """Return held-out rows and their predictions from all features, and from none."""
+    needed = math.ceil(_FOLDS * _ENOUGH_GROUPS / dataset.n_groups)
+    split = Split("kfold", _FOLDS).only(0, min(needed, _FOLDS, dataset.n_groups))
+    setup = Setup(split, model, str(spec.metric), spec.seed, output="predictions")
     rivals = (Candidate(dataset.everything, model.trees), Candidate(0, model.trees))
-    floors = [
-        _conformal(dataset, np.array(found["rows"]), np.array(found["predicted"]).T, level)
+    return [
+        (np.array(found["rows"]), np.array(found["predicted"]).T)
         for found in evaluate(dataset, Task(setup, rivals)).outcomes
         if isinstance(found, dict)
     ]
-    return np.asarray(np.fmax(widths, np.fmin.reduce(floors)))
 
 
 def _conformal(dataset: Dataset, rows: Ints, predicted: Floats, level: float) -> Floats:

@@ -1,0 +1,98 @@
+"""A prediction's options, as users give them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from consift.arrays import Floats
+from consift.dataset import Dataset
+from consift.errors import InputError, suggestion
+from consift.kinetics import checked_dose
+from consift.metrics.dissolution import FRACTIONS_UP_TO
+from consift.panels import Panel, panels_of
+from consift.result import Result
+
+
+def checked_level(level: Any) -> float:
+    if not (isinstance(level, float | np.floating) and 0 < level < 1):
+        raise InputError(f"The level is a share such as 0.9, but got {level!r}.", "level")
+    return float(level)
+
+
+def reference_profile(reference: Any, dataset: Dataset) -> Floats:
+    """Return a reference in any accepted form as one percent per target, NaN where blank."""
+    targets = list(dataset.targets)
+    if dataset.classes:
+        raise InputError("f2 compares numbers, but this job predicts classes.", "reference")
+    if isinstance(reference, pd.DataFrame) and len(reference) == 1:
+        reference = reference.iloc[0]
+    if isinstance(reference, pd.Series) and set(targets) & set(reference.index):
+        reference = reference.to_dict()
+    if isinstance(reference, Mapping):
+        if missing := [target for target in targets if target not in reference]:
+            raise InputError(f"The reference has no value for {missing[0]!r}.", "reference")
+        reference = [reference[target] for target in targets]
+    profile = _numbers(reference, "reference", targets)
+    if np.isnan(profile).all():
+        raise InputError("The reference is blank at every point.", "reference")
+    if np.nanpercentile(dataset.y, 95) <= FRACTIONS_UP_TO:
+        raise InputError(
+            "f2 needs percent, but this job's targets look like fractions. "
+            "Run it again with `target_scale` 100.",
+            "reference",
+        )
+    if np.nanmax(profile) <= FRACTIONS_UP_TO:
+        raise InputError("The reference looks like fractions. Give it in percent.", "reference")
+    return profile
+
+
+def timed_panels(result: Result, times: Any) -> list[Panel]:
+    """Return the job's panels or, given each target's time, all targets as one curve."""
+    if times is None:
+        return panels_of(result)
+    targets = list(result.dataset.targets)
+    if result.dataset.classes:
+        raise InputError("A curve is numbers, but this job predicts classes.", "times")
+    return [Panel("", range(len(targets)), _numbers(times, "times", targets).tolist())]
+
+
+def doses_of(dose: Any, n_rows: int, columns: Mapping[str, Floats]) -> Floats:
+    """`dose` is one number, one per row, or the name of one of the new rows' `columns`."""
+    if isinstance(dose, str):
+        if dose not in columns:
+            raise InputError(
+                f"The dose {dose[:80]!r} is neither a number nor a numeric column that the model "
+                f"uses. {suggestion(dose[:80], columns) if columns else 'Give a number.'}",
+                "dose",
+            )
+        return np.where(columns[dose] > 0, columns[dose], np.nan)
+    if not pd.api.types.is_list_like(dose):
+        return np.full(n_rows, checked_dose(dose))
+    doses = np.array([np.nan if own is None else checked_dose(own) for own in dose])
+    if len(doses) != n_rows:
+        raise InputError(
+            f"Give one dose, or one for each of the {n_rows} rows, not {len(doses)}.", "dose"
+        )
+    return doses
+
+
+def _numbers(given: Any, key: str, targets: list[str]) -> Floats:
+    """Read one number per target, from a sequence or from text such as "35,60,85"."""
+    items = [item.strip() or None for item in given.split(",")] if isinstance(given, str) else given
+    try:
+        numbers = np.atleast_1d(np.array(items, float))
+    except (TypeError, ValueError, OverflowError):
+        numbers = np.array([np.inf])
+    if np.isinf(numbers).any() or numbers.ndim != 1:
+        raise InputError(
+            f"`{key}` must be a list of numbers, such as 35,60,85, but got {repr(given)[:80]}.", key
+        )
+    if len(numbers) != len(targets):
+        raise InputError(
+            f"`{key}` has {len(numbers)} values. Give one for each of the {len(targets)} targets: "
+            f"{', '.join(targets[:20])}.",
+            key,
+        )
+    return numbers
