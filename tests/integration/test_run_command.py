@@ -8,9 +8,11 @@ import sys
 
 import pytest
 import requests
+from click.testing import CliRunner
 
 import consift
 from consift.simulation import dissolution_table
+from consift_services.cli.main import main
 
 COMMAND = [sys.executable, "-m", "consift_services"]
 
@@ -67,6 +69,10 @@ def test_an_interrupted_run_resumes_to_the_same_result(tablets, tmp_path):
         (["--targets", "disolved_2"], "dissolved_2"),
         ([*TARGETS, "--metric", "rsme"], "Did you mean 'rmse'"),
         ([], "targets"),
+        (["--targets", "4..-1"], "no range"),
+        (["--targets", '"-2..-1"'], "no column '-2..-1'"),
+        (["--targets", "-1"], "no column '-1'"),
+        ([*TARGETS, "--where", "time_1"], "has no ="),
     ],
 )
 def test_bad_input_exits_2_with_one_message(tablets, arguments, advice):
@@ -111,3 +117,42 @@ def test_a_repeated_option_adds_to_its_list(tablets):
     done = run("run", tablets, *TARGETS, *ignored, "--no-group", "--outer-folds", 0, "--json")
     spec = json.loads(done.stdout)["spec"]
     assert (spec["ignore"], spec["group"]) == (["time_1", "time_2", "time_3"], False)
+
+
+def spec_of(table, options):
+    quick = "--kind compare --models linear --links none --jobs 1 --json"
+    done = CliRunner().invoke(main, ["run", str(table), *f"{quick} {options}".split()])
+    assert done.exit_code == 0, done.stderr
+    return json.loads(done.stdout)["spec"]
+
+
+def test_a_range_gives_columns_by_position(tablets):
+    spec, names = (
+        spec_of(tablets, "--targets -3..-1 --ignore 0..1,time_1"),
+        list(consift.read_table(tablets)),
+    )
+    assert (spec["targets"], spec["ignore"]) == (names[-3:], [*names[:2], "time_1"])
+
+
+def test_options_describe_a_long_table_and_override_part_of_a_job_s_curve(tmp_path):
+    lines = [
+        f"{id},{hour},{kind},{10 * id * (hour == 0)},{id / (1 + hour)}"
+        for id in range(1, 8)
+        for hour in (0, 1, 2, 4)
+        for kind in ("blood", "urine")
+    ]
+    (tmp_path / "long.csv").write_text("\n".join(["id,hour,kind,mg,c", *lines]))
+    (tmp_path / "job.json").write_text('{"curve": {"time": "hour", "at": [1]}}')
+    spec = spec_of(
+        tmp_path / "long.csv",
+        f"--job {tmp_path / 'job.json'} --targets c --where kind=blood --curve-id id "
+        "--curve-at 2,6 --curve-reduce mg=max --curve-after-end hold",
+    )
+    assert spec["where"] == {"kind": ["blood"]}
+    assert spec["curve"] == {
+        "id": ["id"],
+        "time": "hour",
+        "at": [2, 6],
+        "reduce": {"mg": "max"},
+        "after_end": "hold",
+    }

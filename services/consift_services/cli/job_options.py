@@ -2,7 +2,8 @@
 
 import csv
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -13,38 +14,87 @@ from consift.errors import InputError
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
-_COLUMN_OPTIONS = {
-    "targets": "Columns to predict, in time order.",
-    "ignore": "Columns that are not features.",
-    "group": "Columns whose rows never straddle a split.",
-    "keep": "Features in every subset.",
-    "categorical": "Further columns to treat as categories.",
-}
+# A bare number is a name, since the columns of a profile are often called 15, 30 and 45.
+_POSITIONS = re.compile(r"(-?\d{1,5})\.\.(-?\d{1,5})")
 
-_OPTIONS = [
-    click.option("--job", type=EXISTING_FILE, help="A JSON spec. Other options override it."),
-    *(
-        click.option(f"--{name}", metavar="A,B", multiple=True, help=meaning)
-        for name, meaning in _COLUMN_OPTIONS.items()
+
+def _names(texts: Sequence[str]) -> list[str]:
+    """Each text is one CSV line, so a name with a comma goes in double quotes."""
+    lines = (" ".join(text.splitlines()) for text in texts)  # as the reader does with a header
+    return [
+        name for line in lines for name in next(csv.reader([line], skipinitialspace=True)) if name
+    ]
+
+
+def _columns(texts: Sequence[str]) -> list[str | int]:
+    columns: list[str | int] = []
+    for name in _names(texts):
+        ends = _POSITIONS.fullmatch(name)
+        is_name = any(f'"{name}"' in text for text in texts)
+        columns += _positions(int(ends[1]), int(ends[2])) if ends and not is_name else [name]
+    return columns
+
+
+def _positions(first: int, last: int) -> range:
+    if first > last or first < 0 <= last:
+        raise InputError(
+            f"{first}..{last} is no range of columns. Count both ends from the left, as in 0..2 "
+            "for the first three, or from the right, as in -3..-1 for the last three."
+        )
+    return range(first, last + 1)
+
+
+def _pairs(texts: Sequence[str]) -> list[tuple[str, str]]:
+    if lone := [text for text in texts if "=" not in text]:
+        raise InputError(f"{lone[0]!r} has no =. Give a column and its value, as in medium=acid.")
+    return [(column.strip(), value.strip()) for column, value in (t.split("=", 1) for t in texts)]
+
+
+def _conditions(texts: Sequence[str]) -> dict[str, list[str]]:
+    conditions: dict[str, list[str]] = {}
+    for column, value in _pairs(texts):
+        conditions.setdefault(column, []).append(value)
+    return conditions
+
+
+def _repeatable(read: Callable[[Sequence[str]], Any], metavar: str, meaning: str) -> dict[str, Any]:
+    def callback(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> Any:
+        return read(texts) if texts else None
+
+    return {"multiple": True, "callback": callback, "metavar": metavar, "help": meaning}
+
+
+# Each option is named after its spec key, and those that start with --curve after a key of `curve`.
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "--targets": _repeatable(
+        _columns, "A,B", "Columns to predict, in time order. -3..-1 is the last three."
     ),
-    click.option("--no-group", is_flag=True, help="Split plain rows, even equal ones."),
-    click.option("--kind", help="select (the default) or compare."),
-    click.option("--metric", help="arrmse (the default), f2, rmse, mae, mape, r2, ..."),
-    click.option("--preset", help="default or paper."),
-    click.option("--task", help="regression or classification."),
-    click.option("--sheet", help="The worksheet to read."),
-    click.option("--target-scale", type=float, help="100 turns fractions into percent."),
-    click.option("--f2-cutoff", type=float, help="Use only one point past this percent."),
-    click.option("--outer-folds", type=int, help="Folds of the honest estimate; 0 skips it."),
-    click.option("--racing/--no-racing", default=None, help="Drop hopeless candidates early."),
-    click.option("--seed", type=int, help="The same seed gives the same result."),
-]
-
-_SPEC_KEYS = (
-    *_COLUMN_OPTIONS,
-    *("kind", "metric", "preset", "task", "sheet", "target_scale", "f2_cutoff"),
-    *("outer_folds", "racing", "seed"),
-)
+    "--ignore": _repeatable(_columns, "A,B", "Columns that are not features."),
+    "--group": _repeatable(_columns, "A,B", "Columns whose rows never straddle a split."),
+    "--keep": _repeatable(_columns, "A,B", "Features in every subset."),
+    "--categorical": _repeatable(_columns, "A,B", "Further columns to treat as categories."),
+    "--where": _repeatable(_conditions, "COLUMN=VALUE", "Use only these rows."),
+    "--curve-id": _repeatable(_columns, "A,B", "A long table: what tells its curves apart."),
+    "--curve-time": {"metavar": "COLUMN", "help": "A long table's time."},
+    "--curve-at": _repeatable(_names, "1,7,14", "The times to predict."),
+    "--curve-reduce": _repeatable(
+        lambda texts: dict(_pairs(texts)), "COLUMN=max", "One value per curve: first, max or mean."
+    ),
+    "--curve-after-end": {"metavar": "hold", "help": "Carry a curve's last value on."},
+    "--kind": {"help": "select (the default) or compare."},
+    "--models": _repeatable(_names, "A,B", "What to compare: linear, svr, extra_trees, ..."),
+    "--links": _repeatable(_names, "A,B", "Their links: none, previous, random."),
+    "--metric": {"help": "arrmse (the default), f2, rmse, mae, mape, r2, ..."},
+    "--preset": {"help": "default or paper."},
+    "--task": {"help": "regression or classification."},
+    "--sheet": {"help": "The worksheet to read."},
+    "--target-scale": {"type": float, "help": "100 turns fractions into percent."},
+    "--f2-cutoff": {"type": float, "help": "Use only one point past this percent."},
+    "--outer-folds": {"type": int, "help": "Folds of the honest estimate; 0 skips it."},
+    "--racing/--no-racing": {"default": None, "help": "Drop hopeless candidates early."},
+    "--seed": {"type": int, "help": "The same seed gives the same result."},
+}
+_KEYS = [flag.partition("/")[0].removeprefix("--").replace("-", "_") for flag in _OPTIONS]
 
 
 def job_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -52,22 +102,29 @@ def job_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_spec(job: Path | None, no_group: bool, **options: Any) -> None:
-        given = {key: value for key in _SPEC_KEYS if (value := options.pop(key)) not in (None, ())}
-        for key in given.keys() & _COLUMN_OPTIONS:
-            given[key] = [name for text in given[key] for name in _split_names(text)]
+        given = {key: value for key in _KEYS if (value := options.pop(key)) is not None}
         if no_group and given.setdefault("group", False):
             raise InputError("Give --group or --no-group, not both.", "group")
-        command(spec=(_read_job(job) if job else {}) | given, **options)
+        command(spec=_overridden(_read_job(job) if job else {}, given), **options)
 
-    for option in reversed(_OPTIONS):
-        with_spec = option(with_spec)
+    decorators = [
+        click.option("--job", type=EXISTING_FILE, help="A JSON spec. Other options override it."),
+        *(click.option(flag, **settings) for flag, settings in _OPTIONS.items()),
+        click.option("--no-group", is_flag=True, help="Split plain rows, even equal ones."),
+    ]
+    for decorator in reversed(decorators):
+        with_spec = decorator(with_spec)
     return with_spec
 
 
-def _split_names(text: str) -> list[str]:
-    """Names are one CSV line, so a name with a comma goes in double quotes."""
-    line = " ".join(text.splitlines())  # as the reader does with a wrapped header
-    return [name for name in next(csv.reader([line], skipinitialspace=True), []) if name]
+def _overridden(spec: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    for key, value in given.items():
+        if key.startswith("curve_"):
+            curve = spec["curve"] if isinstance(spec.get("curve"), dict) else {}
+            spec["curve"] = curve | {key.removeprefix("curve_"): value}
+        else:
+            spec[key] = value
+    return spec
 
 
 def _read_job(path: Path) -> dict[str, Any]:
