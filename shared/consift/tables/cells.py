@@ -21,12 +21,13 @@ from consift.tables.notation import (
     resembles_number,
     written_number,
 )
-from consift.tables.text import tidy
+from consift.tables.text import plain, tidy
 
 Kind = Literal["number", "boolean", "text", "date", "mixed", "empty"]
 """A mixed column is numbers with some cells that cannot be read as such."""
 
 _SAMPLE = 256
+_LONG = 8 * _SAMPLE
 _USUAL_BLANKS = pa.array(sorted({*BLANKS, *map(str.upper, BLANKS), "NaN"}))
 
 NOT_A_NUMBER = "is not a number. Correct or empty such cells"
@@ -58,10 +59,12 @@ def table_notation(columns: Sequence[pa.ChunkedArray], separator: str | None) ->
     sample = pa.chunked_array([c for col in columns for c in col[:rows].chunks], pa.string())
     marked = sample.filter(pc.match_substring_regex(sample, r"\d[.,]\d")).unique()
     spread = marked.to_pylist()[:: len(marked) // 1000 + 1]
-    numbers = [written_number(tidy(text)) for text in spread]
-    if separator is None:
-        numbers = [number for number in numbers if number and "," in number.digits]
-    return Notation(separator, proven_mark(numbers))
+    numbers = filter(None, (written_number(tidy(text)) for text in spread))
+    if not any("," in plain(text) for text in spread):  # The first proof settles it.
+        return Notation(
+            separator, separator and next((n.proves for n in numbers if n.proves), None)
+        )
+    return Notation(separator, proven_mark(n for n in numbers if separator or "," in n.digits))
 
 
 def distinct_cells(cells: pa.ChunkedArray) -> tuple[Ints, list[str]]:
@@ -74,7 +77,7 @@ def distinct_cells(cells: pa.ChunkedArray) -> tuple[Ints, list[str]]:
 def read_cells(cells: pa.ChunkedArray, notation: Notation) -> Content:
     if (numbers := _plain_numbers(cells, notation)) is not None:
         return _numeric(cells, numbers)
-    if len(cells) > 8 * _SAMPLE:
+    if len(cells) > _LONG:
         sample = cells.take(np.linspace(0, len(cells) - 1, _SAMPLE).astype(int))
         words = [text for text in distinct_cells(sample)[1] if text.lower() not in BLANKS]
         if words and not any(_like_a_number(word) or word.lower() in BOOLEANS for word in words):
@@ -84,15 +87,12 @@ def read_cells(cells: pa.ChunkedArray, notation: Notation) -> Content:
 
 def _plain_numbers(cells: pa.ChunkedArray, notation: Notation) -> Floats | None:
     """The quick way, for a column of nothing but ordinary numbers and blanks."""
-    numbers = _cast(cells)
-    if numbers is not None and notation.points_are_decimal:
-        return numbers
     if not notation.points_are_decimal:
-        if any(b"." in _characters(chunk) for chunk in cells.chunks):
+        if _contains(cells, b"."):
             return None
-        if numbers is None and notation.decimal == ",":
+        if notation.decimal == "," and _contains(cells, b","):
             cells = pa.chunked_array(map(_with_points, cells.chunks), pa.string())
-            numbers = _cast(cells)
+    numbers = _cast(cells)
     if numbers is None and _cast(_without_blanks(cells[:16])) is not None:
         return _cast(_without_blanks(cells))
     return numbers
@@ -100,7 +100,7 @@ def _plain_numbers(cells: pa.ChunkedArray, notation: Notation) -> Floats | None:
 
 def _cast(cells: pa.ChunkedArray) -> Floats | None:
     try:
-        if len(cells) > _SAMPLE:
+        if len(cells) > _LONG:
             cells[:_SAMPLE].cast(pa.float64())  # A cast is slow to fail on a long column.
         numbers: Floats = cells.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
@@ -109,9 +109,13 @@ def _cast(cells: pa.ChunkedArray) -> Floats | None:
 
 
 def _without_blanks(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    if any(b" " in _characters(chunk) for chunk in cells.chunks):
+    if _contains(cells, b" "):
         cells = pc.utf8_trim_whitespace(cells)
     return pc.if_else(pc.is_in(cells, _USUAL_BLANKS), None, cells)
+
+
+def _contains(cells: pa.ChunkedArray, character: bytes) -> bool:
+    return any(character in _characters(chunk) for chunk in cells.chunks)
 
 
 def _characters(chunk: pa.StringArray) -> bytes:

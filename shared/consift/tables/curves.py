@@ -16,7 +16,6 @@ from consift.tables.roles import feature_columns, group_columns, names_in
 from consift.tables.screening import is_replicate_name, why_not_a_feature
 from consift.tables.table import Field, Table
 from consift.tables.text import alphabetical, cell_text, counted, quoted
-from consift.tables.where import rows_where
 
 
 class Wide(NamedTuple):
@@ -35,9 +34,23 @@ class Curves:
         self.codes = equal_rows([labels.codes for labels in ids], len(table))
         self.first = first_rows(self.codes)
         self.names = [", ".join(labels.of_row(row) for labels in ids) for row in self.first]
+        self._steady: dict[Field, bool] = {}
+
+    def is_steady(self, field: Field) -> bool:
+        """Whether each curve repeats one cell, which is quick to see without reading the cells."""
+        if field not in self._steady:
+            cells, firsts = field.cells, field.cells.take(self.first[self.codes])
+            self._steady[field] = (
+                np.array_equal(cells, firsts, equal_nan=True)
+                if isinstance(cells, np.ndarray)
+                else cells.equals(firsts)
+            )
+        return self._steady[field]
 
     def first_known(self, field: Field, order: Ints | None = None) -> Ints:
         """Return for each curve its first row, in `order`, where the field is not blank."""
+        if order is None and self.is_steady(field):
+            return self.first
         rows = np.arange(len(self.codes)) if order is None else order
         rows = rows[~field.blank[rows]]
         curves, places = np.unique(self.codes[rows], return_index=True)
@@ -47,12 +60,14 @@ class Curves:
 
     def departures(self, field: Field) -> Ints:
         """Return the rows whose value is not the first of their curve."""
+        if self.is_steady(field):
+            return np.empty(0, np.int64)
         codes = field.labels.codes
         return np.flatnonzero((codes >= 0) & (codes != codes[self.first_known(field)][self.codes]))
 
 
 def widen(table: Table, spec: Spec, curve: Curve) -> Wide:
-    table = rows_where(settle(table, curve, names_in(spec.where)), spec.where)
+    """`table` has been through `settle`."""
     curves = Curves(table, curve)
     features, dropped = [], []
     for name in sorted(feature_columns(table, spec), key=alphabetical):
@@ -75,6 +90,7 @@ def widen(table: Table, spec: Spec, curve: Curve) -> Wide:
         _check_covered(values, curve, points.times)
         wide = wide.with_fields(map(Field, names, values.T))
         wide = wide.warn(*points.averaged(used, sorted(aside, key=alphabetical), curve))
+        wide = wide.warn(*points.early_ends(values, curve))
         targets += names
     return Wide(wide, targets, dropped)
 
@@ -168,21 +184,37 @@ class _Points:
 
     def at(self, curve: Curve) -> tuple[Floats, Mask]:
         """Return values of shape (curves, times), and which points they rest on."""
-        wanted = np.array(curve.at, float)
+        wanted, codes = np.array(curve.at, float), np.unique(self.codes)[:, None]
+        first = np.searchsorted(self.codes, codes)
+        last = np.searchsorted(self.codes, codes, "right") - 1
+        rounding = 1e-12 * np.abs(wanted)
+        inside = wanted >= self.times[first] - rounding
+        if curve.after_end != "hold":
+            inside &= wanted <= self.times[last] + rounding
+        # Complex numbers sort by their real part first, so one search serves all curves.
+        later = np.searchsorted(self.codes + 1j * self.times, codes + 1j * wanted, "right")
+        before = np.maximum(later - 1, first)
+        elapsed = wanted - self.times[before]
+        after = np.where(elapsed > 0, np.minimum(later, last), before)
+        span = np.where(after > before, self.times[after] - self.times[before], np.inf)
+        between = (self.means[after] - self.means[before]) / span * elapsed + self.means[before]
         values = np.full((len(self.curves.names), len(wanted)), np.nan)
+        values[codes[:, 0]] = np.where(inside, between, np.nan)
         used = np.zeros(len(self.times), bool)
-        bounds = np.searchsorted(self.codes, np.arange(len(values) + 1))
-        for code in np.flatnonzero(np.diff(bounds)):
-            own = slice(bounds[code], bounds[code + 1])
-            times = self.times[own]
-            rounding = 1e-12 * np.abs(wanted)
-            inside = wanted >= times[0] - rounding
-            if curve.after_end != "hold":
-                inside &= wanted <= times[-1] + rounding
-            values[code, inside] = np.interp(wanted[inside], times, self.means[own])
-            places = np.interp(wanted[inside], times, np.arange(own.start, own.stop))
-            used[np.floor(places).astype(int)] = used[np.ceil(places).astype(int)] = True
+        used[before[inside]] = used[after[inside]] = True
         return values, used
+
+    def early_ends(self, values: Floats, curve: Curve) -> list[str]:
+        """`values` are those of `at`. The curves that end early are often the fast ones."""
+        ends = self.times[np.append(np.diff(self.codes) != 0, True)]
+        blank = np.isnan(values[np.unique(self.codes), -1])
+        if not (count := int((blank & (ends < curve.at[-1])).sum())):
+            return []
+        return [
+            f"In {counted(count, 'curve')}, {self.target!r} ends before the time "
+            f"{curve.at[-1]:g} and is blank there. If they have levelled off, set "
+            '`curve.after_end` to "hold" to carry the last value on.'
+        ]
 
     def averaged(self, used: Mask, aside: list[str], curve: Curve) -> list[str]:
         """Report repeats. Refuse those that an ignored column shows to be different things."""

@@ -20,6 +20,7 @@ from consift.tables.notation import written_number
 
 _SEPARATORS = "\t;|,"
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t -~])"?(?=[\r\n])')
+_QUOTED = re.compile(r'(?<![^\s,;|])"[^"\n]*"(?![^\s,;|])')
 _BLOCK = 1 << 22
 
 
@@ -40,13 +41,16 @@ def read_delimited(text: bytes) -> Grid:
             text, separator = text[declared.end() :], declared[1].decode()
         else:
             separator = _separator(_first_lines(text))
+        quotes_names = text.startswith(b'"')
         padded = separator == " " or f'{separator} "'.encode() in text[:100_000]
-        if padded:
-            return _split(_without_padding(text, separator), "\t")._replace(separator=separator)
-        grid = _split(text, separator)
+        text, mark = (_without_padding(text, separator), "\t") if padded else (text, separator)
+        grid = _split(text, mark)
+        # With bare commas, an extra cell in every row may as well come from a decimal comma.
+        if (separator in "\t " or quotes_names) and _has_row_names(grid):
+            grid = _split(mark.encode() + text, mark)
     if b'"' in text and len(grid.lengths) < _count_lines(text):
-        _check_quotes(grid, separator, int(np.bincount(grid.lengths).argmax()))
-    return grid
+        _check_quotes(grid, mark, int(np.bincount(grid.lengths).argmax()))
+    return grid._replace(separator=separator)
 
 
 def read_sheet(text: str) -> Grid:
@@ -83,20 +87,15 @@ def _first_lines(text: bytes) -> list[str]:
 
 def _separator(lines: list[str]) -> str:
     lines = [line for line in lines if not line.startswith("# ")] or lines
-    present = [mark for mark in _SEPARATORS if any(mark in line for line in lines)]
+    unquoted = _QUOTED.sub("", "\n".join(lines))
+    present = [mark for mark in _SEPARATORS if mark in unquoted]
+    if present == [","] and "," not in lines[0]:
+        if all(map(written_number, lines[1:])):
+            return ";"  # One column, with decimal commas.
+        if not re.search(r"\D,|,\D", unquoted) and _is_spaced(lines):
+            return " "
     if not present:
-        widths = {
-            len(row)
-            for row in csv.reader(map(str.strip, lines[1:]), skipinitialspace=True, delimiter=" ")
-        }
-        numbers = all(re.search(r"(^| )-?[\d.]+( |$)", line) for line in lines[1:])
-        return (
-            " "
-            if len(widths) == 1 and widths != {1} and numbers and " " in lines[0].strip()
-            else ","
-        )
-    if present == [","] and "," not in lines[0] and all(map(written_number, lines[1:])):
-        return ";"  # One column, with decimal commas.
+        return " " if _is_spaced(lines) else ","
     if len(present) == 1:
         return present[0]
     from clevercsv.consistency import ConsistencyDetector
@@ -106,6 +105,14 @@ def _separator(lines: list[str]) -> str:
     dialects = [SimpleDialect(mark, '"', "") for mark in present]
     scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
     return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
+
+
+def _is_spaced(lines: list[str]) -> bool:
+    """Whether spaces separate cells, and not just the words of a single column."""
+    rows = csv.reader(map(str.strip, lines[1:]), skipinitialspace=True, delimiter=" ")
+    widths = set(map(len, rows))
+    numbers = all(re.search(r"(^| )-?[\d.,]+( |$)", line) for line in lines[1:])
+    return len(widths) == 1 and widths != {1} and numbers and " " in lines[0].strip()
 
 
 def _without_padding(text: bytes, separator: str) -> bytes:
@@ -152,6 +159,15 @@ def _split(text: bytes, separator: str) -> Grid:
     )
     grid = Grid(even.columns, np.full(len(even), width), separator)
     return _with_rows(grid, uneven, separator) if uneven else grid
+
+
+def _has_row_names(grid: Grid) -> bool:
+    """R's `write.table` starts each row with a name of its own, under no heading."""
+    first, last, width = grid.columns[0], grid.columns[-1], len(grid.columns)
+    if grid.lengths[0] != width - 1 or (grid.lengths[1:] != width).any():
+        return False
+    names = first[1:].drop_null()
+    return len(names.unique()) == len(names) == len(last) - last.null_count
 
 
 def _count_lines(text: bytes) -> int:

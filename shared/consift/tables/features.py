@@ -52,7 +52,7 @@ class Features(NamedTuple):
     families: dict[str, tuple[int, ...]]
     dropped: list[Dropped]
     warnings: list[str]
-    identity: list[Floats | Ints]
+    identity: dict[str, Floats | Ints]
     """The columns in which replicates agree."""
 
 
@@ -110,7 +110,7 @@ def encode_features(table: Table, names: Sequence[str], spec: Spec) -> Features:
         },
         dropped=dropped,
         warnings=_warnings(used, kept | set(names_in(spec.categorical))),
-        identity=[column.values for column in varied],
+        identity={column.name: column.values for column in varied},
     )
 
 
@@ -176,7 +176,7 @@ def _warnings(columns: Sequence[Encoded], intended: set[str]) -> list[str]:
             blanks[name] = int(blank.sum())
         if name in intended:
             continue
-        if not categories and counts_rows(np.asarray(values, float)):
+        if not categories and counts_rows(values):
             warnings.append(
                 f"Column {name!r} counts up with the rows. If it is an id, `ignore` it."
             )

@@ -107,7 +107,7 @@ def read_parquet(content: bytes) -> pd.DataFrame:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"The Parquet file is damaged: {str(error)[:200]}", "table") from None
-    return _counted_from_one(frame) if isinstance(frame.index, pd.RangeIndex) else frame
+    return counted_from_one(frame) if isinstance(frame.index, pd.RangeIndex) else frame
 
 
 def _spelled_out_size(column: pa.Array) -> int:
@@ -130,8 +130,8 @@ def read_arff(text: bytes) -> pd.DataFrame:
         cause = error.message.replace("%d", str(error.line)) if error.line > 0 else error.message
         raise InputError(f"The ARFF file cannot be read: {cause[:200]}", "table") from None
     nominal = [name for name, kind in attributes if isinstance(kind, list)]
-    return _counted_from_one(frame.astype(dict.fromkeys(nominal, "category")))
+    return counted_from_one(frame.astype(dict.fromkeys(nominal, "category")))
 
 
-def _counted_from_one(frame: pd.DataFrame) -> pd.DataFrame:
+def counted_from_one(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))

@@ -1,6 +1,6 @@
 """Decide which rows stay together in every split."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,8 +8,10 @@ import pandas as pd
 from consift.arrays import Floats, Ints
 from consift.errors import InputError
 from consift.spec import Spec
+from consift.tables.roles import group_columns
+from consift.tables.screening import counts_rows, is_time_name
 from consift.tables.table import Field, Table
-from consift.tables.text import counted
+from consift.tables.text import counted, quoted
 
 MIN_ROWS = 5
 
@@ -53,15 +55,44 @@ def _filled_down(field: Field) -> Field:
     return field.take(np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank)))))
 
 
-def find_groups(table: Table, named: Sequence[str], features: Sequence[Floats | Ints]) -> Ints:
-    """Join rows that agree in all the `named` columns, and rows that agree in all `features`."""
-    count = len(table)
-    replicates = equal_rows(features, count)
+def find_groups(
+    table: Table, spec: Spec, features: Mapping[str, Floats | Ints]
+) -> tuple[Ints, list[str]]:
+    """Join rows that agree in the `group` columns, and rows that agree in `features`.
+
+    Returns each row's group, and warnings.
+    """
+    count, named = len(table), group_columns(spec)
+    if spec.group is False:
+        return np.arange(count), []
+    replicates, warnings = _replicates(features, count, spec)
     if not named:
-        return replicates
+        return replicates, warnings
     codes = [table[name].labels.codes for name in named]
     unknown = np.all([column < 0 for column in codes], axis=0)
-    return _joined(equal_rows([*codes, np.cumsum(unknown) * unknown], count), replicates)
+    if unknown.any():
+        rows = counted(int(unknown.sum()), "row")
+        warnings.append(f"The group {quoted(named)} is blank in {rows}; each stands alone.")
+    return _joined(equal_rows([*codes, np.cumsum(unknown) * unknown], count), replicates), warnings
+
+
+def _replicates(
+    features: Mapping[str, Floats | Ints], count: int, spec: Spec
+) -> tuple[Ints, list[str]]:
+    """A counter or a sampling time differs between rows of one formulation, and must not part them.
+
+    If too few groups would be left without it, it is the very thing that the study varies.
+    """
+    times = [name for name in features if is_time_name(name) and not spec.curve]
+    passing = [name for name in features if name in times or counts_rows(features[name])]
+    apart = equal_rows(features.values(), count)
+    if not passing:
+        return apart, []
+    together = equal_rows((features[name] for name in features if name not in passing), count)
+    if not MIN_ROWS <= together.max() + 1 <= apart.max():
+        return apart, []
+    hint = " If they are points of curves, set `curve` to predict whole curves." if times else ""
+    return together, [f"Rows that differ only in {quoted(passing)} are held out together.{hint}"]
 
 
 def _joined(some: Ints, others: Ints) -> Ints:

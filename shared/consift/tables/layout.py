@@ -1,8 +1,6 @@
 """Cut the table out of a grid: names, data and nothing else."""
 
-import re
 from collections.abc import Collection
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,23 +11,14 @@ from consift.arrays import Ints, Mask
 from consift.errors import InputError
 from consift.tables.cells import table_notation
 from consift.tables.delimited import Grid
+from consift.tables.footer import ends_in_sums, footer_size, is_data, label_of
 from consift.tables.header import Row, find_header
 from consift.tables.names import column_names
-from consift.tables.notation import resembles_number
+from consift.tables.notation import TOTAL
 from consift.tables.table import Field, Table
 from consift.tables.text import quoted, tidy
 
 _HEAD_CELLS = 5000
-TOTAL = re.compile(
-    r"((grand |sub)?totals?|sum|mean|average|avg"
-    r"|summe|gesamt|mittelwert|moyenne|合计|总计|平均值?)\W*",
-    re.IGNORECASE,
-)
-_STATISTIC = re.compile(
-    r"\W*(r?sd|s\.d|std?\.? ?dev|std|sem?|cv|min(imum)?|max(imum)?|median|n|count)\W*",
-    re.IGNORECASE,
-)
-_NOTE = re.compile(r"[*#†`]|(notes?|source)\b|\S+ \S+ \S+ ", re.IGNORECASE)
 
 
 def table_from_grid(grid: Grid, wanted: Collection[str] = ()) -> Table:
@@ -41,10 +30,10 @@ def table_from_grid(grid: Grid, wanted: Collection[str] = ()) -> Table:
     head = _texts(grid, top)
     header = find_header(head, (top + 1).tolist(), wanted)
     body = filled[header.data :]
-    end = len(body) - _footer_size(grid, body)
-    body, footer = body[:end], body[end:]
     if not len(body):
         raise _no_rows()
+    end = len(body) - _footer_size(grid, body)
+    body, footer = body[:end], body[end:]
 
     name_rows = [head[row] for row in header.names]
     named = [any(cells) for cells in zip(*name_rows, strict=True)]
@@ -57,6 +46,11 @@ def table_from_grid(grid: Grid, wanted: Collection[str] = ()) -> Table:
     columns = [columns[index] for index in kept]
     notation = table_notation(columns, grid.separator)
     fields = {name: Field(name, c, notation) for name, c in zip(names, columns, strict=True)}
+    has_totals = any(TOTAL.fullmatch(label_of(row)) for row in _texts(grid, footer))
+    if not has_totals and ends_in_sums(fields.values()):
+        has_totals, body, footer = True, body[:-1], np.append(body[-1], footer)
+        fields = {name: field.take(np.arange(len(body))) for name, field in fields.items()}
+
     notes = [f"The column names are in row {quoted((top[header.names] + 1).tolist())}."]
     skipped = [*np.delete(top[: header.data], header.names), *footer]
     if skipped:
@@ -71,9 +65,7 @@ def table_from_grid(grid: Grid, wanted: Collection[str] = ()) -> Table:
             f"Row {quoted(short.tolist())}: fewer cells than the header has names. "
             "The last columns were read as blank there."
         )
-    if any(TOTAL.fullmatch(_first(row)) for row in _texts(grid, footer)):
-        return table.warn("The totals or means below the table were left out.")
-    return _without_sums(table)
+    return table.warn("The totals or means below the table were left out.") if has_totals else table
 
 
 def _no_rows() -> InputError:
@@ -106,56 +98,18 @@ def _take(column: pa.ChunkedArray, rows: Ints) -> pa.ChunkedArray:
 
 
 def _texts(grid: Grid, rows: Ints) -> list[Row]:
+    if not len(rows):
+        return []
     columns = [_take(column, rows).to_pylist() for column in grid.columns]
     return [[tidy(cell) if cell else "" for cell in row] for row in zip(*columns, strict=True)]
 
 
-def _first(row: Row) -> str:
-    return next(filter(None, row), "")
-
-
 def _footer_size(grid: Grid, body: Ints) -> int:
-    """Return how many of the last rows are notes or summary statistics."""
+    if is_data(_texts(grid, body[-1:])[0]):
+        return 0
     rows = body[-min(max(_HEAD_CELLS // len(grid.columns), 8), 30) :]
-    tail = _texts(grid, rows)
-    widest = max((sum(map(bool, row)) for row in tail), default=0)
-    labels = [_first(row) for row in tail]
-    size, statistics_only = 0, False
-    for index in range(len(tail) - 1, 0, -1):
-        label, alone = labels[index], sum(map(bool, tail[index])) == 1
-        if labels.count(label) > 1 and not alone:
-            break
-        set_apart = rows[index] > rows[index - 1] + 1 or grid.lengths[rows[index]] == 1
-        words_only = not any(map(resembles_number, tail[index]))
-        note = words_only and widest > 1 and (alone or bool(set_apart and _NOTE.match(label)))
-        if TOTAL.fullmatch(label):
-            size, statistics_only = len(tail) - index, False
-        elif note and (set_apart or _NOTE.match(label)):
-            size = size if statistics_only else len(tail) - index
-        elif _STATISTIC.fullmatch(label):  # Alone, "SD" or "Max" may well name a sample.
-            statistics_only = True
-        elif not note:
-            break
-    return size
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _without_sums(table: Table) -> Table:
-    """Leave out a last row that holds the sum of each column, whatever its label."""
-    sums = 0
-    for field in table.fields.values():
-        numbers = field.content.numbers
-        if numbers is None or np.isnan(numbers[-1]):
-            continue
-        above = numbers[:-1][np.isfinite(numbers[:-1])]
-        if not np.isclose(numbers[-1], above.sum(), rtol=1e-6, atol=0):
-            return table
-        sums += bool(np.count_nonzero(above) > 3 and numbers[-1])
-    if sums < 2:
-        return table
-    note = f"Row {table.rows[-1]}: not data, and left out."
-    table = replace(table.take(np.arange(len(table) - 1)), notes=(*table.notes, note))
-    return table.warn("The totals or means below the table were left out.")
+    set_apart = (np.diff(rows, prepend=rows[0]) > 1) | (grid.lengths[rows] == 1)
+    return footer_size(_texts(grid, rows), set_apart)
 
 
 def _check_long_rows(
@@ -173,6 +127,7 @@ def _check_long_rows(
         raise InputError(
             f"Row {quoted(rows[long].tolist(), 10)}: more cells than the header has names "
             f"({sum(named)}). Name every column, remove the extra cells, or put quotation marks "
-            "around values that contain the separator.",
+            "around values that contain the separator. A first column of row names needs a "
+            "name too.",
             "table",
         )

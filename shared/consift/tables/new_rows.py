@@ -16,7 +16,7 @@ from consift.tables.features import Encoded, encode_numbers
 from consift.tables.labels import match_labels
 from consift.tables.notation import BLANKS
 from consift.tables.reading import Source, load_table
-from consift.tables.roles import names_in
+from consift.tables.roles import id_columns, names_in
 from consift.tables.table import Table
 from consift.tables.text import quoted
 from consift.tables.where import matching
@@ -42,7 +42,10 @@ def encode_new_rows(table: Source, dataset: Dataset, spec: Spec, subset: Subset)
         for feature in features
         for column in feature.columns
     }
-    read = _with_known_names(_load(table, spec, list(spellings)), dataset, spec, spellings)
+    read = _load(table, spec, list(spellings))
+    by_curve = spec.curve and all(read.finder.positions(name) for name in id_columns(spec))
+    called = None if by_curve else _row_names(read, dataset, spec)
+    read = _with_known_names(read, dataset, spec, spellings)
     if spec.curve and read.fields.keys() >= set(spec.curve.id):
         read = _one_row_per_curve(read, spec, spec.curve, list(spellings))
 
@@ -54,7 +57,7 @@ def encode_new_rows(table: Source, dataset: Dataset, spec: Spec, subset: Subset)
             x[:, columns] = block.T
             outside[:, index] |= beyond
     names = tuple(tuple(features[i].name for i in np.flatnonzero(row)) for row in outside)
-    return NewRows(x, tuple(map(str, read.rows.tolist())), names)
+    return NewRows(x, called or tuple(map(str, read.rows.tolist())), names)
 
 
 def _load(source: Source, spec: Spec, needed: list[str]) -> Table:
@@ -70,6 +73,19 @@ def _load(source: Source, spec: Spec, needed: list[str]) -> Table:
             f"columns {quoted(needed)} as a file of its own.",
             "table",
         ) from None
+
+
+def _row_names(table: Table, dataset: Dataset, spec: Spec) -> tuple[str, ...] | None:
+    """Return the cells of the first column of text that does nothing but tell the rows apart."""
+    used = [*names_in(spec.targets), *(column.source for column in dataset.columns)]
+    used += [name for feature in dataset.features for name in feature.same_as]
+    taken = {position for name in used for position in table.finder.positions(name)}
+    for position, field in enumerate(table.fields.values()):
+        if position not in taken and field.kind == "text":
+            labels = field.as_typed
+            if len(labels.names) == len(table):
+                return tuple(map(labels.of_row, range(len(table))))
+    return None
 
 
 def _with_known_names(

@@ -1,4 +1,4 @@
-"""How people write numbers, dates and missing values in a cell."""
+"""How people write numbers, dates, missing values and the labels of totals in a cell."""
 
 import re
 from collections import Counter
@@ -27,6 +27,17 @@ _SPELLED_DAY = rf"\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)? ?(?:z|[+-]\d\d:?\d\d)?"
 _DURATION = r"(?:-?\d+ days?,? )?[0-2]?\d:[0-5]\d:[0-5]\d(?:\.\d+)?"
 DATE = re.compile(rf"(?:{_DAY}|{_SPELLED_DAY})(?:[t ]{_CLOCK})?|{_DURATION}", re.IGNORECASE)
+
+TOTAL = re.compile(
+    r"((grand |sub)?totals?|sum|mean|average|avg"
+    r"|summe|gesamt|mittelwert|moyenne|合计|总计|平均值?)\W*",
+    re.IGNORECASE,
+)
+STATISTIC = re.compile(
+    r"\W*(r?sd|s\.d|std?\.? ?dev|std|sem?|cv|min(imum)?|max(imum)?|median|n|count)\W*",
+    re.IGNORECASE,
+)
+"""With `TOTAL`, the labels of rows that sum up other rows."""
 
 NEARLY_A_NUMBER = re.compile(r"[<>≤≥~≈(]?=? ?[-+]?\d[\d.,]*(?:[)*-]+| ?(?:±|\+/?-|\().*)?")
 """Such as <0.05, 12.1* or 3.2 ± 0.4."""
@@ -84,7 +95,7 @@ def written_number(text: str) -> Written | None:
 
 
 def resembles_number(text: str) -> bool:
-    return bool(written_number(text) or NEARLY_A_NUMBER.fullmatch(text))
+    return bool(NEARLY_A_NUMBER.fullmatch(text) or written_number(text))
 
 
 def proven_mark(numbers: Iterable[Written | None]) -> str | None:

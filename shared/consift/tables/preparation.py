@@ -5,15 +5,15 @@ import numpy as np
 from consift.dataset import Dataset, Dropped
 from consift.errors import InputError
 from consift.spec import Spec
-from consift.tables.curves import widen
+from consift.tables.curves import settle, widen
 from consift.tables.features import encode_features
 from consift.tables.groups import check_can_split, check_enough_rows, filled_down, find_groups
-from consift.tables.layout import TOTAL
 from consift.tables.reading import Source, load_table
 from consift.tables.roles import feature_columns, group_columns, names_in, resolve
+from consift.tables.summaries import check_labels, without_summaries
 from consift.tables.table import Table
 from consift.tables.targets import Targets, encode_targets, rows_with_a_target, with_task
-from consift.tables.text import alphabetical, counted, quoted
+from consift.tables.text import alphabetical
 from consift.tables.where import rows_where
 
 
@@ -28,12 +28,13 @@ def prepare(table: Source, spec: Spec) -> tuple[Dataset, Spec]:
 
 def build_dataset(table: Table, spec: Spec) -> tuple[Dataset, Spec]:
     """`spec` is resolved. For a preview it may have no targets."""
-    table = filled_down(table, group_columns(spec))
+    table = filled_down(without_summaries(table, spec), group_columns(spec))
+    if spec.curve:
+        table = settle(table, spec.curve, names_in(spec.where))
+    table = check_labels(rows_where(table, spec.where), spec)
     names, dropped = names_in(spec.targets), list[Dropped]()
     if spec.curve:
         table, names, dropped = widen(table, spec, spec.curve)
-    else:
-        table = rows_where(table, spec.where)
 
     targets = Targets(np.empty((len(table), 0)), (), [])
     if names:
@@ -48,9 +49,7 @@ def build_dataset(table: Table, spec: Spec) -> tuple[Dataset, Spec]:
     if not features.features:
         raise _no_features(dropped)
 
-    groups = np.arange(len(table))
-    if spec.group is not False:
-        groups = find_groups(table, group_columns(spec), features.identity)
+    groups, group_warnings = find_groups(table, spec, features.identity)
     if names:
         check_can_split(groups, spec)
 
@@ -68,12 +67,7 @@ def build_dataset(table: Table, spec: Spec) -> tuple[Dataset, Spec]:
         keep=features.keep,
         families=features.families,
         dropped=tuple(dropped),
-        warnings=(
-            *table.warnings,
-            *targets.warnings,
-            *features.warnings,
-            *_row_warnings(table, spec),
-        ),
+        warnings=(*table.warnings, *targets.warnings, *features.warnings, *group_warnings),
     )
     return dataset, spec
 
@@ -85,16 +79,3 @@ def _no_features(dropped: list[Dropped]) -> InputError:
         + reasons,
         "table",
     )
-
-
-def _row_warnings(table: Table, spec: Spec) -> list[str]:
-    names = group_columns(spec)
-    count = int(np.all([table[name].blank for name in names], axis=0).sum()) if names else 0
-    warning = f"The group {quoted(names)} is blank in {counted(count, 'row')}; each stands alone."
-    summaries = [
-        f"Column {name!r} has rows called {label!r}. If they sum up other rows, remove them."
-        for name in sorted(table.fields.keys() - {*spec.categorical, *spec.targets})
-        if table[name].kind == "text"
-        for label in filter(TOTAL.fullmatch, table[name].labels.names)
-    ]
-    return [warning, *summaries] if count else summaries

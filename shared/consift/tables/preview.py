@@ -11,6 +11,7 @@ from consift.errors import InputError
 from consift.seeds import derive_seed
 from consift.spec import Spec, parse_spec
 from consift.splits import Split, folds
+from consift.study.plan import PLANS
 from consift.tables.preparation import build_dataset
 from consift.tables.reading import Source, load_table
 from consift.tables.roles import group_columns, id_columns, names_in, resolve
@@ -43,6 +44,8 @@ def preview(table: Source, spec: Mapping[str, Any] | None = None) -> dict[str, A
         try:
             resolved = resolve(parsed, read)
             dataset, resolved = build_dataset(read, resolved)
+            if dataset.targets:
+                PLANS[resolved.kind](dataset, resolved)  # It refuses too few groups.
         except InputError as fault:
             error = fault
     roles = _roles(resolved or _partial_spec({}), dataset)

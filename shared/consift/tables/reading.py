@@ -87,7 +87,12 @@ def load_table(
 def _as_frame(source: object) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return source
-    if isinstance(source, Mapping) and not any(map(pd.api.types.is_list_like, source.values())):
+    if isinstance(source, Mapping) and any(map(pd.api.types.is_list_like, source.values())):
+        try:
+            return frames.counted_from_one(pd.DataFrame(dict(source)))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The columns do not make a table: {error}.", "table") from None
+    if isinstance(source, Mapping):
         source = [source]
     if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
         limits.check_shape(len(source), len({name for row in source for name in row}))

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from consift.arrays import Floats
+from consift.arrays import Floats, Ints
 from consift.spec import Spec
 from consift.tables.names import UNNAMED
 from consift.tables.roles import names_in
@@ -18,6 +18,16 @@ _COUNTING_WORDS = {
     *("run", "exp", "experiment", "experimental", "trial", "test", "assay", "sample", "batch"),
     *("lot", "formulation", "subject", "patient", "序号", "编号"),
 }
+_REPLICATE_WORDS = {"rep", "repl", "replicate", "replicates", "repeat", "vessel"}
+_FIRST_REPLICATE = re.compile(r"\D*0*[01]|[Aa]")
+_DATE_WORDS = {
+    *("date", "dates", "datum", "fecha", "日期", "timestamp", "datetime", "made", "manufactured"),
+    *("mfg", "mfd", "produced", "prepared", "tested", "sampled", "received", "expiry", "expires"),
+}
+_TIME = re.compile(
+    r"(time|zeit|temps|时间)[\W_]*(point|s|sec|min(ute)?s?|h|hrs?|hours?|d|days?|weeks?)?\W*",
+    re.IGNORECASE,
+)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[^\W\dA-Za-z_°º]+")
 
 
@@ -34,6 +44,8 @@ def why_not_a_feature(table: Table, name: str, spec: Spec) -> str | None:
         return "It holds dates or times of day. Turn them into numbers, or use `categorical`."
     if field.kind == "mixed" and not declared:
         return None  # Refused later, with the cell at fault.
+    if _numbers_replicates(field):
+        return "It numbers replicates, which must stay together."
     numbers = field.content.numbers
     if declared or field.kind == "text" or numbers is None:
         return _why_not_a_category(field)
@@ -82,13 +94,14 @@ def _equal_where_known(own: Floats, theirs: Floats) -> bool:
 
 
 def _is_serial_date(name: str, numbers: Floats) -> bool:
-    named_so = any(word.lower() in ("date", "datum", "日期") for word in _WORD.findall(name))
+    """Values alone cannot tell day 45,000 from a molecular weight, so the name must agree."""
+    named_so = not _DATE_WORDS.isdisjoint(_words(name))
     return named_so and bool(np.nanmin(numbers) > 25_000 and np.nanmax(numbers) < 75_000)
 
 
 def _is_row_number(name: str, numbers: Floats) -> bool:
     """Values alone cannot tell a row number from doses 1, 2, 3, so the name must agree."""
-    words = [word.lower() for word in _WORD.findall(name)]
+    words = _words(name)
     last = words[-1] if words else ""
     if last in ("id", "rownames", UNNAMED):
         return _are_distinct_integers(numbers)
@@ -105,10 +118,27 @@ def _are_distinct_integers(numbers: Floats) -> bool:
     return bool((np.floor(numbers) == numbers).all()) and len(np.unique(numbers)) == len(numbers)
 
 
-def counts_rows(numbers: Floats) -> bool:
+def counts_rows(numbers: Floats | Ints) -> bool:
     return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
 
 
+def _numbers_replicates(field: Field) -> bool:
+    """Such as "Rep" with 1, 2, 3 or A, B, C, but not "Vessel volume"."""
+    others = set(_words(field.name)) - _COUNTING_WORDS
+    if not others or others - _REPLICATE_WORDS:
+        return False
+    labels = field.labels.names
+    return len(labels) > 1 and any(map(_FIRST_REPLICATE.fullmatch, labels))
+
+
 def is_replicate_name(name: str) -> bool:
-    words = _WORD.findall(name)
-    return any(re.fullmatch("rep|repl|replicates?|repeat|vessel", w.lower()) for w in words)
+    return not _REPLICATE_WORDS.isdisjoint(_words(name))
+
+
+def is_time_name(name: str) -> bool:
+    """Such as "Time (h)", but not "Mixing time"."""
+    return bool(_TIME.fullmatch(name))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]

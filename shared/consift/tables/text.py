@@ -7,7 +7,7 @@ from datetime import datetime, time
 
 _INVISIBLE = dict.fromkeys([*range(9), *range(14, 28), 0x7F, 0x9B, 0xAD, 0x200B, 0xFEFF])
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-_LOOKALIKES = _FULL_WIDTH | str.maketrans("\u2019\u2013\u2212\u00b5", "'--\u03bc")
+_LOOKALIKES = _FULL_WIDTH | str.maketrans("\u2019\u2013\u2212\u00b5\u30fb", "'--\u03bc\u00b7")
 
 
 def cell_text(value: object) -> str:

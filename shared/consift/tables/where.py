@@ -16,8 +16,8 @@ def rows_where(table: Table, where: Mapping[str | int, Sequence[object]]) -> Tab
     wanted = np.ones(len(table), bool)
     for name, values in sorted(where.items()):
         field = table[str(name)]
-        for value in values:
-            if not matching(field, [value]).any():
+        for value, code in zip(values, _codes(field, values), strict=True):
+            if code is None or (code < 0 and not (field.labels.codes < 0).any()):
                 raise InputError(
                     f"No row has {value!r} in column {name!r}. "
                     + suggestion(str(value), field.labels.names),
@@ -30,7 +30,11 @@ def rows_where(table: Table, where: Mapping[str | int, Sequence[object]]) -> Tab
 
 
 def matching(field: Field, values: Sequence[object]) -> Mask:
-    """An empty text matches blank cells."""
+    return np.isin(field.labels.codes, [code for code in _codes(field, values) if code is not None])
+
+
+def _codes(field: Field, values: Sequence[object]) -> list[int | None]:
+    """Return each value's code among the field's labels. An empty text matches blank cells."""
     texts = [tidy(cell_text(value)) for value in values]
-    codes = [code for code in match_labels(texts, field.labels.names) if code >= 0]
-    return np.isin(field.labels.codes, [*codes, -1] if "" in texts else codes)
+    found = zip(texts, match_labels(texts, field.labels.names), strict=True)
+    return [-1 if not text else code if code >= 0 else None for text, code in found]

@@ -48,6 +48,22 @@ def test_nothing_is_extrapolated(long, dataset_of):
     np.testing.assert_array_equal(dataset_of(long, curve=CURVE).y[:2], [[6, np.nan], [np.nan, 36]])
     held = dataset_of(long, curve=CURVE | {"after_end": "hold"})
     np.testing.assert_array_equal(held.y[:2], [[6, 12], [np.nan, 36]])
+    assert "In 1 curve, 'y' ends before the time 4" in dataset_of(long, curve=CURVE).warnings[0]
+    assert not any("ends before" in warning for warning in held.warnings)
+
+
+@pytest.mark.parametrize("after_end", [{}, {"after_end": "hold"}])
+def test_interpolation_agrees_with_numpy(dataset_of, after_end):
+    rng, at = np.random.default_rng(0), [-1, 0, 0.3, 2, 4.5]
+    times = [np.unique(rng.integers(-4, 12, rng.integers(1, 7))) / 2 for _ in range(60)]
+    curves = [(t, rng.normal(size=len(t))) for t in times]
+    long = pd.concat(
+        pd.DataFrame({"id": c, "dose": c**2, "t": t, "y": y}) for c, (t, y) in enumerate(curves)
+    )
+    right = None if after_end else np.nan
+    expected = np.array([np.interp(at, t, y, left=np.nan, right=right) for t, y in curves])
+    got = dataset_of(long, curve=CURVE | {"at": at} | after_end).y
+    np.testing.assert_allclose(got, expected[~np.isnan(expected).all(axis=1)], rtol=1e-13)
 
 
 @settings(max_examples=10)

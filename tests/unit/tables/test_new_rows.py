@@ -56,6 +56,17 @@ def test_rows_typed_in_a_form(encode):
     assert known(encode({"drug": "NA"}, "drug")) == [[0, 0, 1]]
 
 
+def test_a_dict_of_columns(encode):
+    new = encode({"x2": [1, 2], "x3": 5}, "pair")
+    assert (known(new), new.rows) == ([[1, 5], [2, 5]], ("1", "2"))
+
+
+def test_rows_are_called_by_a_column_of_names(encode):
+    text = b"drug,site,name,x4\nDrug A,Leeds,F80,1\nDrug B,Leeds,F105,2\n"
+    assert encode(text, "x4").rows == ("F80", "F105")
+    assert encode(text.replace(b"F105", b""), "x4").rows == ("2", "3")
+
+
 def test_the_sheet_with_the_columns_is_read(encode, workbook):
     content = workbook({"Notes": [["a", "b"], [1, 2]], "New": [["x4"], [0.25]]})
     assert known(encode(content, "x4")) == [[0.25]]
@@ -70,6 +81,7 @@ def test_the_sheet_with_the_columns_is_read(encode, workbook):
         ([{"x4": "high"}], "x4", "row 1: 'high' is not a number"),
         ([{"x4": "1,234"}], "x4", "thousands"),
         ([{"x4": "2024-01-01"}], "x4", "not a number"),
+        ({"x2": [1, 2], "x3": [1]}, "pair", "same length"),
         ([], "x4", "no rows"),
     ],
 )

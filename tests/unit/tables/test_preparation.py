@@ -111,6 +111,9 @@ def test_a_copy_of_a_bundled_column_takes_no_votes(table, dataset_of):
         ("same", lambda t: "a", "constant"),
         ("talc", lambda t: [2, None] * 9, "write 0"),
         ("made", lambda t: pd.date_range("2024-01-01", periods=18), "dates"),
+        ("Expiry", lambda t: 45_000 + t.index // 2, "dates"),
+        ("Rep no", lambda t: [1, 2, 3] * 6, "replicates"),
+        ("vessel", lambda t: [*"ABC"] * 6, "replicates"),
         ("Date made", lambda t: 45_000 + t.index // 2, "dates"),
     ],
 )
@@ -126,6 +129,7 @@ def test_useless_columns_are_dropped_unless_kept(table, dataset_of, name, values
 def test_real_features_are_never_dropped(table, dataset_of):
     table = table.assign(y=3 * table.x4, dose=range(1, 19), Wiener_index=np.arange(18) ** 2)
     measured = {"Assay": 80 + np.arange(18) * 7 % 23, "NO2": range(5, 23)}
+    measured |= {"Mw": [40_000, 45_000] * 9, "Vessel": [10, 50] * 9, "Repeat units": [1, 2] * 9}
     dataset = dataset_of(table.assign(n=np.arange(18) * 2 + 4, rare=[1] + [0] * 17, **measured))
     assert dataset.dropped == ()
     assert "'dose' counts up" in dataset.warnings[0]
@@ -146,6 +150,24 @@ def test_replicates_stay_together_in_every_split(table, dataset_of):
     assert dataset_of(table, group=False).n_groups == 18
 
 
+@pytest.mark.parametrize(
+    "column", [{"replicate": [1, 2, 3] * 6}, {"tablet": range(1, 19)}, {"Time (h)": [1, 2, 4] * 6}]
+)
+def test_a_counter_or_a_sampling_time_does_not_part_replicates(table, dataset_of, column):
+    table.iloc[:, :5] = table.iloc[:6, :5].to_numpy().repeat(3, axis=0)
+    assert dataset_of(table.assign(**column)).groups.tolist() == np.arange(6).repeat(3).tolist()
+
+
+def test_a_long_table_without_curve_gets_a_hint(table, dataset_of):
+    table = table[["y"]].assign(dose=np.arange(6).repeat(3), time=[1, 2, 4] * 6)
+    assert "set `curve`" in dataset_of(table).warnings[0]
+    assert dataset_of(table.rename(columns={"time": "Mixing time"})).n_groups == 18
+
+
+def test_a_time_that_is_all_that_varies_parts_rows(table, dataset_of):
+    assert dataset_of(table[["y"]].assign(drug=[*"AB"] * 9, time=range(18))).n_groups == 18
+
+
 def test_named_groups_are_joined_by_equal_rows(table, dataset_of):
     table = table.assign(lot=np.arange(6).repeat(3))
     table.iloc[[3, 17], :5] = table.iloc[[0, 5], :5].to_numpy()
@@ -162,11 +184,6 @@ def test_group_columns_combine_and_may_have_blanks(table, dataset_of):
     dataset = dataset_of(table.assign(lot=[*"uuvvww", None, None, None] * 2), group="lot")
     assert dataset.n_groups == 9
     assert "blank in 6 rows" in dataset.warnings[0]
-
-
-def test_means_among_the_rows_are_pointed_out(table, dataset_of):
-    [warning] = dataset_of(table.assign(tablet=["T1", "T2", "Mean"] * 6), ignore="tablet").warnings
-    assert "rows called 'Mean'" in warning
 
 
 def test_a_blank_target_is_reported_and_its_row_still_counts(table, dataset_of):

@@ -82,3 +82,10 @@ def test_inspect(path):
     failed = run("--targets", "yy")
     assert (failed.exit_code, failed.stderr.count("\n")) == (2, 1)
     assert "Did you mean 'y'" in failed.stderr
+
+
+def test_too_few_groups_for_the_outer_folds(table):
+    table = table.assign(lot=[1, 2] * 9)
+    shown = preview(table, {"targets": "y", "group": "lot"})
+    assert (shown["error"]["field"], shown["groups"]["count"]) == ("outer_folds", 2)
+    assert preview(table, {"targets": "y", "group": "lot", "outer_folds": 0})["error"] is None

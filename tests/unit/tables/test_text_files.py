@@ -86,16 +86,43 @@ def test_last_rows_that_may_be_samples_stay(rows):
 @pytest.mark.parametrize(
     ("encoding", "name"),
     [
-        *(("cp1252", name) for name in ("Größe", "size µm", "T (°C)", "Dureté", "café", "cm³")),
+        *(("cp1252", name) for name in ("Größe (µm)", "Härte", "Liberación", "mean ± SD")),
+        *(("cp1252", name) for name in ("size µm", "T (°C)", "Dureté", "café", "cm³")),
         *(("gbk", name) for name in ("剂量", "温度", "黄芩", "Temp(℃)", "size μm", "无")),
-        ("cp932", "錠剤の硬度"),
+        *(("gbk", name) for name in ("\u03b1-lactose", "mean±SD", "≥5")),
         *((encoding, "µg 剂量") for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32")),
-        *((encoding, "µg") for encoding in ("utf-16-le", "utf-16-be")),
     ],
 )
 def test_encodings(encoding, name):
     content = CLEAN.replace("dose", name).encode(encoding)
     assert_frame_equal(read_table(content), EXPECTED.rename(columns={"dose": name}))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_its_mark_is_refused(encoding):
+    with pytest.raises(InputError, match="Save it as CSV in UTF-8"):
+        read_table(CLEAN.replace("drug", "剂量").encode(encoding))
+
+
+@pytest.mark.parametrize(
+    ("separator", "decimal", "quote"),
+    [(" ", ".", '"'), (" ", ",", '"'), ("\t", ".", ""), (",", ".", '"'), (";", ",", '"')],
+)
+def test_the_row_names_that_r_writes(separator, decimal, quote):
+    drugs = EXPECTED.drug + (", micronised" if decimal == "." else "")
+    lines = [[f"{quote}{name}{quote}" for name in EXPECTED]]
+    for number, (drug, row) in enumerate(zip(drugs, ROWS, strict=True), 1):
+        cells = row.replace(",", " ").replace(".", decimal).split()[1:]
+        lines.append([f"{quote}{number}{quote}", f"{quote}{drug}{quote}", *cells])
+    frame = read_table("".join(separator.join(line) + "\n" for line in lines).encode())
+    assert frame.pop("unnamed").tolist() == [1, 2, 3, 4, 5, 6]
+    assert_frame_equal(frame, EXPECTED.assign(drug=drugs))
+
+
+def test_an_extra_cell_in_every_row_is_not_always_a_row_name():
+    with pytest.raises(InputError, match="more cells"):
+        read_table(b"id,dose,y\n1,5,40,5\n2,10,55,25\n3,20,61,75\n")
+    assert list(read_table(b"id\tdose\n1\t5\t\n2\t10\t\n3\t20\t\n")) == ["id", "dose"]
 
 
 def test_the_only_accent_may_come_late_in_a_long_file():
