@@ -1,22 +1,24 @@
-"""Time `read_table` against `pandas.read_csv`, its memory as files grow, and `prepare`."""
+"""Time reading and preparing tables against pandas and SciPy, and memory as files grow."""
 
-import argparse
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.io.arff import loadarff
 
+from benchmarks.timing import arguments, cpu_seconds, header, row, wall_seconds
 from consift.spec import parse_spec
 from consift.tables.preparation import prepare
+from consift.tables.preview import preview
 from consift.tables.reading import read_table
 
 MEGABYTES = 50
+SHAPES = ((40, 13), (658, 171), (6580, 171))
 
 _PEAK_MEMORY = """
 import re, sys
@@ -31,13 +33,12 @@ print(peak() - before)
 """
 
 
-def cpu_seconds(work: Callable[[], object], repeats: int = 5) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+def compare(
+    name: str, ours: Callable, theirs: Callable, *more: str, clock: Callable = cpu_seconds
+) -> None:
+    """Print the least time of each side in milliseconds, and their ratio."""
+    own, peer = (1000 * min(clock(work)[0] for _ in range(3)) for work in (ours, theirs))
+    row(name, f"{own:.1f}", f"{peer:.1f}", f"{own / peer:.2f}", *more)
 
 
 def measurements(rows: int, columns: int) -> pd.DataFrame:
@@ -51,7 +52,7 @@ def formulations(rows: int) -> pd.DataFrame:
     table = measurements(rows, 30).mask(rng.random((rows, 30)) < 0.05)
     counts = pd.DataFrame(rng.integers(0, 20, (rows, 20))).add_prefix("n")
     grades = {f"grade{i}": rng.choice(["HPMC K4M", "lactose", "PVP, K30"], rows) for i in range(4)}
-    return table.join(counts).assign(sample=[f"S{row}" for row in range(rows)], **grades)
+    return table.join(counts).assign(sample=[f"S{i}" for i in range(rows)], **grades)
 
 
 def write_csv(path: Path, table: pd.DataFrame, megabytes: int, title: str = "", **options) -> Path:
@@ -62,7 +63,8 @@ def write_csv(path: Path, table: pd.DataFrame, megabytes: int, title: str = "", 
     return path
 
 
-def reading_rows(folder: Path) -> Iterator[str]:
+def large_files(folder: Path) -> None:
+    header(f"{MEGABYTES} MB CSV", "read_table, CPU ms", "pandas.read_csv", "Ratio", "Target")
     european = {"sep": ";", "decimal": ","}
     cases = [
         ("100 numeric columns", measurements(5000, 100), "", {}),
@@ -75,44 +77,74 @@ def reading_rows(folder: Path) -> Iterator[str]:
         path = write_csv(folder / "table.csv", table, MEGABYTES, title, **options)
         peer = partial(pd.read_csv, path, skiprows=title.count("\n"), **options)
         pd.testing.assert_frame_equal(read_table(path), peer())
-        ours, theirs = cpu_seconds(partial(read_table, path)), cpu_seconds(peer)
-        yield f"| {name} | {ours:.3f} | {theirs:.3f} | {ours / theirs:.2f} | 2 or less |"
+        compare(name, partial(read_table, path), peer, "2 or less")
 
 
-def memory_rows(folder: Path) -> Iterator[str]:
+def memory(folder: Path) -> None:
+    header("File, MB", "Peak memory, MB", "Ratio", "Target")
     for megabytes in (25, 50, 100, 200):
         path = write_csv(folder / "table.csv", measurements(5000, 100), megabytes)
         peak = float(subprocess.check_output([sys.executable, "-c", _PEAK_MEMORY, path]))
-        yield f"| {megabytes} | {peak:.0f} | {peak / megabytes:.1f} | level |"
+        row(megabytes, f"{peak:.0f}", f"{peak / megabytes:.1f}", "level")
 
 
-def preparation_rows(data: Path | None) -> Iterator[str]:
-    shapes = ((40, 10), (658, 168), (6580, 168), (20_000, 2000))
-    jobs = [(f"{r:,} x {c:,}, DataFrame", measurements(r, c), {"targets": -1}) for r, c in shapes]
+def small_files(folder: Path) -> None:
+    """By the wall clock, which also counts the process that opens a workbook."""
+    header("File", "read_table, ms", "Peer", "Ratio", "The peer is")
+    peers = {
+        "csv": ("pandas.read_csv", pd.read_csv),
+        "xlsx": ("pandas.read_excel with calamine", partial(pd.read_excel, engine="calamine")),
+        "arff": ("scipy.io.arff.loadarff", loadarff),
+    }
+    for rows, columns in SHAPES:
+        table = measurements(rows, columns)
+        table.to_csv(folder / "table.csv", index=False)
+        table.to_excel(folder / "table.xlsx", index=False, engine="xlsxwriter")
+        attributes = "".join(f"@attribute {name} numeric\n" for name in table)
+        data = table.to_csv(index=False, header=False)
+        (folder / "table.arff").write_text(f"@relation r\n{attributes}@data\n{data}")
+        for kind, (name, peer) in peers.items():
+            path = folder / f"table.{kind}"
+            pd.testing.assert_frame_equal(read_table(path), table)
+            sides = partial(read_table, path), partial(peer, path)
+            compare(f"{rows:,} x {columns}, {kind}", *sides, name, clock=wall_seconds)
+
+
+def widened_by_pandas(long: pd.DataFrame) -> pd.DataFrame:
+    curves = long.drop(columns=["t", "y"]).groupby("id")
+    assert curves.nunique().max(axis=None) == 1
+    return curves.first().join(long.pivot_table("y", "id", "t"))
+
+
+def preparation(data: Path | None) -> None:
+    header("DataFrame", "CPU ms", "pandas", "Ratio", "pandas does")
+    last = parse_spec({"targets": -1})
+    curve = parse_spec({"targets": "y", "curve": {"id": "id", "time": "t", "at": [1, 3]}})
+    for rows, columns in SHAPES:
+        table, shape = measurements(rows, columns), f"{rows:,} x {columns}"
+        long = table.copy().reset_index(names="id").merge(pd.Series([1, 2, 4], name="t"), "cross")
+        long["y"] = long.x0 * long.t + long.x1
+        compare(f"prepare, {shape}", partial(prepare, table, last), table.duplicated, "duplicated")
+        sides = partial(prepare, long, curve), partial(widened_by_pandas, long)
+        compare(f"prepare with `curve`, {shape} x 3 times", *sides, "groupby and pivot_table")
+        sides = partial(preview, table, {"targets": -1}), table.describe
+        compare(f"preview, {shape}", *sides, "describe")
+    jobs = {"20,000 x 2,000": (measurements(20_000, 2000), last)}
     if data:
         job = {"targets": "Q_perc", "group": "Formulation_no", "keep": "Time_Days"}
-        jobs.append(("plga, DataFrame", read_table(data / "plga/PLGA_300in_SR_BAZA.txt"), job))
-    for name, table, job in jobs:
-        ours = cpu_seconds(partial(prepare, table, parse_spec(job)), 3)
-        theirs = cpu_seconds(table.duplicated, 3)
-        yield f"| {name} | {ours:.4f} | {theirs:.4f} | {ours / theirs:.1f} |"
-
-
-def show(heading: str, rows: Iterator[str]) -> None:
-    print(heading, "|---" * (heading.count("|") - 1) + "|", *rows, "", sep="\n", flush=True)
+        jobs["plga"] = read_table(data / "plga/PLGA_300in_SR_BAZA.txt"), parse_spec(job)
+    for name, (table, spec) in jobs.items():
+        compare(f"prepare, {name}", partial(prepare, table, spec), table.duplicated, "duplicated")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="A folder of public tables.")
-    data = parser.parse_args().data
+    data = arguments(__doc__).parse_args().data
     with tempfile.TemporaryDirectory() as folder:
-        heading = f"| {MEGABYTES} MB CSV | read_table, CPU s | pandas.read_csv | Ratio | Target |"
-        show(heading, reading_rows(Path(folder)))
+        large_files(Path(folder))
         if sys.platform == "linux":
-            show("| File, MB | Peak memory, MB | Ratio | Target |", memory_rows(Path(folder)))
-    heading = "| Table | prepare, CPU s | One of its steps in pandas (`duplicated`) | Ratio |"
-    show(heading, preparation_rows(data))
+            memory(Path(folder))
+        small_files(Path(folder))
+    preparation(data)
 
 
 if __name__ == "__main__":
