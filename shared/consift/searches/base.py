@@ -14,7 +14,7 @@ from consift.errors import JobError
 from consift.metrics import METRICS
 from consift.models.lookup import model_for
 from consift.spec import Method
-from consift.study.steps import Steps, outcomes
+from consift.steps import Steps, outcomes
 from consift.subsets import Subset, as_masks, members
 from consift.tasks import UNSCORABLE, Candidate, Failure, Setup
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from consift.searches.base import Effort, Run, Search
 from consift.spec import Method
-from consift.study.steps import Steps
+from consift.steps import Steps
 from consift.subsets import members, ranked, subset_of
 
 _DROPPED_SHARE = 0.3

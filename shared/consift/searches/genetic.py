@@ -11,7 +11,7 @@ from deap import tools
 from consift.searches.base import Effort, Run, Search
 from consift.seeds import derive_seed
 from consift.spec import Method
-from consift.study.steps import Steps
+from consift.steps import Steps
 
 _PATIENCE = 10
 _TOURNAMENT = 3

@@ -2,7 +2,7 @@
 
 from consift.searches.base import Effort, Run, Search
 from consift.spec import Method
-from consift.study.steps import Steps
+from consift.steps import Steps
 from consift.subsets import ranked, subset_of
 
 

@@ -4,7 +4,7 @@ import math
 
 from consift.searches.base import Effort, Run, Search
 from consift.spec import Method
-from consift.study.steps import Steps
+from consift.steps import Steps
 from consift.subsets import Subset, members
 
 _ROUNDING = 1e-9

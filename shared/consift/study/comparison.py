@@ -13,10 +13,10 @@ from consift.models.lookup import learner_for
 from consift.models.refitting import Learner
 from consift.spec import ModelSpec, Spec
 from consift.splits import Split, n_folds
+from consift.steps import Steps, outcomes, together
 from consift.study.comparison_tables import Entry, Pooled, Row, findings
 from consift.study.plan import Findings, Plan, fit_size
 from consift.study.procedure import inner_splits
-from consift.study.steps import Steps, outcomes, together
 from consift.tasks import Candidate, Failure, Setup
 
 _TASK_SECONDS = 0.2

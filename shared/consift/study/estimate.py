@@ -17,8 +17,8 @@ from consift.metrics.dissolution import err_f2
 from consift.result import HeldOut
 from consift.spec import Spec
 from consift.splits import Split, folds, n_folds
+from consift.steps import Steps, outcomes, together
 from consift.study.procedure import setup_for
-from consift.study.steps import Steps, outcomes, together
 from consift.study.sweep import sample_sd
 from consift.subsets import Subset
 from consift.tasks import Candidate, Failure

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from consift.arrays import Floats
 from consift.metrics import METRICS
 from consift.searches.base import Run
-from consift.study.steps import Steps, together
+from consift.steps import Steps, together
 from consift.study.sweep import smallest_within, validate_each
 from consift.subsets import Subset, ranked, subset_of
 from consift.tasks import Candidate, Setup

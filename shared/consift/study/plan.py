@@ -8,7 +8,7 @@ from consift.models.lookup import model_for
 from consift.registry import Registry
 from consift.result import HeldOut
 from consift.spec import ModelSpec, Spec
-from consift.study.steps import Steps
+from consift.steps import Steps
 
 
 class Findings(NamedTuple):

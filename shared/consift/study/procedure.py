@@ -16,9 +16,9 @@ from consift.searches.base import Run, UnscorableSplitError
 from consift.seeds import derive_seed
 from consift.spec import Method, ModelSpec, Spec
 from consift.splits import Split
+from consift.steps import Steps, together
 from consift.study.consensus import consensus, mean_of_shares
 from consift.study.head_start import head_start
-from consift.study.steps import Steps, together
 from consift.study.sweep import (
     THRESHOLDS,
     Validation,

@@ -5,8 +5,8 @@ from typing import Any
 from consift.arrays import Floats
 from consift.dataset import Dataset
 from consift.models.lookup import model_for
+from consift.steps import Steps, together
 from consift.study.procedure import Choice, Procedure
-from consift.study.steps import Steps, together
 from consift.study.sweep import (
     THRESHOLDS,
     Validation,

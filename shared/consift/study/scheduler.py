@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from consift.study.steps import Request, Steps
+from consift.steps import Request, Steps
 from consift.subsets import Subset
 from consift.tasks import Answer, Candidate, Outcome, Setup, Task
 

@@ -15,12 +15,12 @@ from consift.searches.base import Effort, Run
 from consift.seeds import derive_seed
 from consift.spec import Method, ModelSpec, Spec
 from consift.splits import Split, n_folds
+from consift.steps import Steps, together
 from consift.study.consensus import stability
 from consift.study.estimate import estimate_for
 from consift.study.plan import Findings, Plan, fit_size
 from consift.study.procedure import Choice, Procedure, inner_splits
 from consift.study.profiles import paper_outputs
-from consift.study.steps import Steps, together
 from consift.subsets import Subset, as_masks
 
 _FOLDS_FOR_INTERVALS = 5

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from consift.arrays import Floats
 from consift.errors import JobError
 from consift.metrics.base import Metric
-from consift.study.steps import Steps, outcomes, together
+from consift.steps import Steps, outcomes, together
 from consift.subsets import Subset, from_mask
 from consift.tasks import UNSCORABLE, Candidate, Setup
 
