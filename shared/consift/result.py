@@ -87,9 +87,11 @@ class Result:
         path = Path(folder)
         path.mkdir(parents=True, exist_ok=True)
         for name, content in self._files.items():
-            draft = path / f".{name}.part"  # a crash never leaves half a file under its name
-            draft.write_bytes(content)
-            draft.replace(path / name)
+            (path / f".{name}.part").write_bytes(content)
+        # The answer goes first and comes last, so a crash never pairs it with another job's table.
+        (path / "result.json").unlink(missing_ok=True)
+        for name in self._files:
+            (path / f".{name}.part").replace(path / name)
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:

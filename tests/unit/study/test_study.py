@@ -3,6 +3,7 @@
 import json
 import random
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -120,6 +121,21 @@ def test_held_out_rows_cannot_reach_their_own_predictions(methods):
     assert not np.allclose(
         tampered.predicted[honest.folds == 1], honest.predicted[honest.folds == 1]
     )
+
+
+@pytest.mark.parametrize("renames", [1, 2])
+def test_a_crash_while_saving_never_mixes_two_results(tmp_path, monkeypatch, renames):
+    old, new = (
+        consift.compare(t, 1, targets=TRUTH["targets"], models="linear")
+        for t in (TABLE, TABLE[:30])
+    )
+    old.save(tmp_path)
+    steps = iter([Path.replace] * renames)
+    monkeypatch.setattr(Path, "replace", lambda *paths: next(steps)(*paths))
+    with pytest.raises(StopIteration):
+        new.save(tmp_path)
+    with pytest.raises(consift.InputError, match="holds no saved result"):
+        consift.Result.load(tmp_path)
 
 
 def test_the_estimate_is_the_score_of_the_saved_predictions(tmp_path):
