@@ -1,10 +1,10 @@
 """The `mlp` learner: a neural network, with one hidden layer unless told otherwise."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
-from consift.arrays import Floats
 from consift.models.refitting import Learner, Training
 from consift.models.settings import MlpSettings
 
@@ -18,22 +18,26 @@ class Mlp(Learner):
     def fit_regressor(self, training: Training) -> Any:
         from sklearn.neural_network import MLPRegressor
 
-        return MLPRegressor(**_params(training)).fit(_by_row(training), training.y[:, 0])
+        return _train(MLPRegressor, training._replace(y=training.y[:, 0]))
 
     def fit_classifier(self, training: Training) -> Any:
         from sklearn.neural_network import MLPClassifier
 
-        return MLPClassifier(**_params(training)).fit(_by_row(training), training.y)
+        return _train(MLPClassifier, training)
 
 
-def _by_row(training: Training) -> Floats:
-    return np.ascontiguousarray(training.x)  # each batch gathers rows
+def _train(network: type, training: Training) -> Any:
+    from sklearn.exceptions import ConvergenceWarning
 
-
-def _params(training: Training) -> dict[str, Any]:
+    x, y, params, seed = training
     # Shuffling rows that all go into one batch changes nothing, and takes half of the time.
-    shuffle = len(training.x) > training.params.get("batch_size", _USUAL_BATCH)
-    return {"random_state": training.seed, "shuffle": shuffle} | training.params
+    shuffle = len(x) > params.get("batch_size", _USUAL_BATCH)
+    with warnings.catch_warnings():
+        if "max_iter" not in params:
+            # On small tables the default limit stops it early, which predicts better than going on.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+        unfitted = network(**{"random_state": seed, "shuffle": shuffle} | params)
+        return unfitted.fit(np.ascontiguousarray(x), y)  # each batch gathers rows
 
 
 MLP = Mlp()

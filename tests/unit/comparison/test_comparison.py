@@ -229,3 +229,9 @@ def test_a_long_table_gives_the_wide_errors_and_summaries_of_its_curves():
         assert alone["sees"].items() <= beside["sees"].items()
         assert alone["rmse"]["per_target"].items() <= beside["rmse"]["per_target"].items()
     assert {summary["target"] for summary in both.summaries} == {"c", "d"}
+
+
+def test_the_default_network_stops_early_without_a_warning():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 3)), columns=["a", "b", "y"])
+    result = consift.compare(table, n_jobs=1, targets="y", models="mlp", resampling={"folds": 2})
+    assert not [said for said in result.warnings if "iteration limit" in said]
