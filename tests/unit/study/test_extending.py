@@ -1,0 +1,34 @@
+"""The manual's new search, model and metric each need just one file and one line."""
+
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import consift
+from consift.metrics import METRICS
+from consift.models import MODELS
+from consift.report import html_report
+from consift.searches import SEARCHES
+
+PAGE = Path(__file__).parents[3] / "docs/architecture.md"
+EXAMPLE = re.compile(r'^# (\w+)/\w+\.py +"(\w+)": "(.*?)"\n(.*?)^```', re.M | re.S)
+
+
+def test_the_examples_serve_a_whole_job(monkeypatch, normal_table):
+    registries = {"searches": SEARCHES, "models": MODELS, "metrics": METRICS}
+    for folder, name, path, code in EXAMPLE.findall(PAGE.read_text("utf-8")):
+        module = ModuleType(path.partition(":")[0])
+        exec(code, vars(module))
+        monkeypatch.setitem(sys.modules, module.__name__, module)
+        monkeypatch.setitem(registries[folder]._paths, name, path)
+    table = normal_table().assign(y=lambda table: 3 * table.x4)
+
+    method = {"search": "solo", "model": "neighbours"}
+    spec = {"targets": "y", "methods": method, "metric": "worst", "resampling": {"repeats": 2}}
+    result = consift.select(table, n_jobs=1, **spec)
+
+    assert result.selected == ["x4"]
+    assert result.predict(table)["y"].corr(table.y) > 0.95
+    for text in (repr(result), html_report(result)):
+        assert "worst" in text
