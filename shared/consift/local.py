@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,8 +14,8 @@ import loky
 from threadpoolctl import threadpool_limits
 
 from consift.checkpoint import checkpointed
+from consift.cores import ONE_BLAS_THREAD, cores_for
 from consift.dataset import Dataset
-from consift.errors import InputError
 from consift.evaluation import evaluate
 from consift.models.lookup import model_for
 from consift.progress import progress_bar
@@ -63,7 +62,7 @@ def run_job(
     progress: bool = False,
     checkpoint: Folder | None = None,
 ) -> Result:
-    cores = _cores(n_jobs)
+    cores = cores_for(n_jobs)
     study = Study(*prepare(table, parse_spec(spec)))
     with ExitStack() as stack:
         record = stack.enter_context(checkpointed(study, Path(checkpoint))) if checkpoint else None
@@ -113,8 +112,7 @@ def _threads(dataset: Dataset, cores: int) -> Iterator[Submit]:
 @contextmanager
 def _processes(dataset: Dataset, cores: int) -> Iterator[Submit]:
     """loky needs no `__main__` guard, and can send an estimator that was defined in a notebook."""
-    one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
-    pool = loky.get_reusable_executor(cores, timeout=30, env=one_thread)
+    pool = loky.get_reusable_executor(cores, timeout=30, env=ONE_BLAS_THREAD)
     with tempfile.TemporaryDirectory(prefix="consift-") as folder:
         path = Path(folder, dataset.digest)
         path.write_bytes(dataset.to_bytes())
@@ -132,11 +130,3 @@ def _evaluate_saved(path: Path, task: Task) -> Answer:
 @lru_cache(maxsize=1)
 def _saved_dataset(path: Path) -> Dataset:
     return Dataset.from_bytes(path.read_bytes())
-
-
-def _cores(n_jobs: int | None) -> int:
-    if n_jobs is not None and (n_jobs == 0 or not isinstance(n_jobs, Integral)):
-        raise InputError(f"n_jobs is {n_jobs!r}. Give a number of cores, or -1 for all.", "n_jobs")
-    if n_jobs is None or n_jobs < 0:
-        return max(1, int(loky.cpu_count()) + 1 + (n_jobs or -1))
-    return int(n_jobs)
