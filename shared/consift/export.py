@@ -1,11 +1,6 @@
-"""A result as tables, and tables as CSV and xlsx in which no cell is a formula."""
+"""A result as tables."""
 
-import csv
-import io
-import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,14 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from consift.arrays import Floats
 from consift.result import Result
+from consift.spreadsheets import csv_bytes, xlsx_bytes
 
 WORKBOOK_NAME = "tables.xlsx"
-
-# Some locales split a CSV line at semicolons, so a formula may start there too.
-_FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
-_HARMLESS = re.compile(r"[-+]|[-+]?\d+(\.\d+)?")
-_SHEET_ROWS = 1_048_575
 
 
 def result_tables(result: Result) -> dict[str, pd.DataFrame]:
@@ -100,100 +92,17 @@ def _held_out(result: Result) -> pd.DataFrame:
             columns[f"{target} predicted"] = predicted[:, index]
             continue
         classes, block = dataset.classes[index], dataset.class_blocks[index]
-        columns[f"{target} measured"] = _likeliest(measured[:, block], classes)
-        columns[f"{target} predicted"] = _likeliest(predicted[:, block], classes)
+        columns[f"{target} measured"] = likeliest(measured[:, block], classes)
+        columns[f"{target} predicted"] = likeliest(predicted[:, block], classes)
         for name, shares in zip(classes, predicted[:, block].T, strict=True):
             columns[f"{target} probability of {name}"] = shares
     return pd.DataFrame(columns)
 
 
-def _likeliest(shares: Any, classes: Sequence[str]) -> list[str | None]:
-    return [None if np.isnan(row).any() else classes[row.argmax()] for row in shares]
-
-
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    """Return a table as CSV in UTF-8. An index is written if it has a name.
-
-    CSV cannot mark a cell as text, so text that a spreadsheet would run gets an apostrophe first.
-    """
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_defused, row) for row in _rows(table))
-    content = text.getvalue()
-    # Excel reads UTF-8 only after a byte-order mark.
-    return content.encode("ascii" if content.isascii() else "utf-8-sig", errors="replace")
-
-
-def _defused(cell: object) -> object:
-    if isinstance(cell, str) and not _HARMLESS.fullmatch(cell):
-        return _FORMULA_START.sub(r"\1'", cell)
-    return cell
-
-
-def xlsx_bytes(tables: Mapping[str, pd.DataFrame]) -> bytes:
-    """Return a workbook with a sheet per table. Text is stored as text, exactly as it is."""
-    import xlsxwriter
-
-    content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-        bold = book.add_format({"bold": True})
-        taken: set[str] = set()
-        for name, table in tables.items():
-            rows = _rows(table)
-            header = next(rows)
-            for _ in range(max(math.ceil(len(table) / _SHEET_ROWS), 1)):
-                sheet = book.add_worksheet(_sheet_name(name, taken))
-                _fill(sheet, [header, *islice(rows, _SHEET_ROWS)])
-                sheet.set_row(0, None, bold)
-                sheet.freeze_panes(1, 0)
-                sheet.autofit(300)
-    return content.getvalue()
-
-
-def _sheet_name(name: str, taken: set[str]) -> str:
-    stem = re.sub(r"[\[\]:*?/\\']", " ", name)[:27].strip() or "table"
-    title = stem if stem.lower() not in taken else f"{stem} {len(taken) + 1}"
-    taken.add(title.lower())
-    return title
-
-
-def _fill(sheet: Any, rows: Sequence[Sequence[object]]) -> None:
-    for number, row in enumerate(rows):
-        for column, cell in enumerate(row):
-            if isinstance(cell, bool):
-                sheet.write_boolean(number, column, cell)
-            elif isinstance(cell, int | float) and math.isfinite(cell):
-                sheet.write_number(number, column, cell)
-            elif cell is not None:
-                _write_text(sheet, number, column, str(cell))
-
-
-def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
-    # XlsxWriter takes text in <r> tags for its own markup, and would not escape it.
-    if text.startswith("<r>") and text.endswith("</r>"):
-        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-    else:
-        sheet.write_string(row, column, text)
-
-
-def _rows(table: pd.DataFrame) -> Iterator[Sequence[object]]:
-    """Yield the header, then each row."""
-    if any(name is not None for name in table.index.names):
-        table = table.reset_index(allow_duplicates=True)
-    yield [str(name) for name in table.columns]
-    yield from plain_rows(table)
-
-
-def plain_rows(table: pd.DataFrame) -> Iterator[tuple[object, ...]]:
-    """Return each row as Python's numbers, text and None."""
-    return zip(*(_plain_cells(column) for _, column in table.items()), strict=True)
-
-
-def _plain_cells(column: "pd.Series[Any]") -> list[object]:
-    cells: list[object] = column.astype(object).where(column.notna(), None).tolist()
-    if column.dtype.kind in "biuf":
-        return cells
-    unboxed = (cell.item() if isinstance(cell, np.generic) else cell for cell in cells)
-    return [cell if isinstance(cell, str | int | float | None) else str(cell) for cell in unboxed]
+def likeliest(shares: Floats, classes: Sequence[str]) -> list[str | None]:
+    """Return each row's class of the highest share, or None where its shares are blank."""
+    codes = np.where(np.isnan(shares).any(axis=1), -1, shares.argmax(axis=1))
+    return [classes[code] if code >= 0 else None for code in codes.tolist()]
 
 
 def save_tables(result: Result, folder: str | PathLike[str]) -> list[Path]:

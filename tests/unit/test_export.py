@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import consift
-from consift import export
-from consift.export import csv_bytes, result_tables, save_tables, xlsx_bytes
+from consift import spreadsheets
+from consift.export import result_tables, save_tables
+from consift.spreadsheets import csv_bytes, xlsx_bytes
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1"]
 TEXTS = [*FORMULAS, "{=1+1}", "<b>x</b>", "<r>&</r>", "HPMC (%)", "剂量", "007", "http://a.test/"]
@@ -38,7 +39,7 @@ def test_numbers_blanks_and_a_named_index_read_back():
 
 
 def test_rows_past_the_end_of_a_sheet_go_on_another(monkeypatch):
-    monkeypatch.setattr(export, "_SHEET_ROWS", 2)
+    monkeypatch.setattr(spreadsheets, "_SHEET_ROWS", 2)
     content = xlsx_bytes({"t": pd.DataFrame({"a": range(5)})})
     sheets = pd.read_excel(io.BytesIO(content), None, engine="openpyxl")
     assert [sheet.a.tolist() for sheet in sheets.values()] == [[0, 1], [2, 3], [4]]

@@ -70,7 +70,7 @@ def _files(out: Path, table: Path) -> list[Path]:
 
 
 def _write(predictions: "pd.DataFrame", path: Path) -> None:
-    from consift.export import csv_bytes, xlsx_bytes
+    from consift.spreadsheets import csv_bytes, xlsx_bytes
 
     as_csv = path.suffix.lower() == ".csv"
     content = csv_bytes(predictions) if as_csv else xlsx_bytes({"predictions": predictions})

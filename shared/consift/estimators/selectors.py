@@ -34,8 +34,8 @@ class _JobSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Rows of one of `groups` never straddle a split. `y` may have several columns."""
         features = self._features(X, y)
-        targets = _named_apart(y, "y", features)
-        grouping = None if groups is None else _named_apart(groups, "group", features, targets)
+        targets = _extra_columns(y, "y", features)
+        grouping = None if groups is None else _extra_columns(groups, "group", features, targets)
         check_consistent_length(features, targets, grouping)
         table = pd.concat([features, targets, grouping], axis=1)
         spec = {
@@ -126,7 +126,7 @@ class _JobSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _named_apart(values: Any, stem: str, *others: pd.DataFrame) -> pd.DataFrame:
+def _extra_columns(values: Any, stem: str, *others: pd.DataFrame) -> pd.DataFrame:
     """Return columns under their own names, or new ones where they have none or one is taken."""
     if not isinstance(values, pd.Series | pd.DataFrame):
         values = check_array(values, dtype=None, ensure_2d=False, ensure_all_finite=False)

@@ -8,8 +8,9 @@ import pandas as pd
 
 from consift.arrays import Floats, Ints, Mask
 from consift.dataset import Dataset
-from consift.export import plain_rows
+from consift.export import likeliest
 from consift.panels import Panel
+from consift.spreadsheets import plain_rows
 
 
 class Similarity(NamedTuple):
@@ -42,10 +43,10 @@ class Prediction:
     """They describe concentrations, so a reader of dissolution profiles is spared them."""
 
     @property
-    def likeliest(self) -> list[list[str]]:
+    def likeliest(self) -> list[list[str | None]]:
         """For each class target, each row's likeliest class."""
         return [
-            [classes[code] for code in self.values[:, block].argmax(axis=1)]
+            likeliest(self.values[:, block], classes)
             for classes, block in zip(self.dataset.classes, self.dataset.class_blocks, strict=True)
         ]
 

@@ -25,14 +25,16 @@ def describe(found: Prediction, most_rows: int | None = None) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _targets(found: Prediction, likeliest: list[list[str]], at: int) -> list[tuple[str, str, str]]:
+def _targets(
+    found: Prediction, likeliest: list[list[str | None]], at: int
+) -> list[tuple[str, str, str]]:
     dataset, values = found.dataset, found.values[at].tolist()
     if dataset.classes:
         chances = (
             ", ".join(f"{name} {p:.0%}" for name, p in zip(names, values[block], strict=True))
             for names, block in zip(dataset.classes, dataset.class_blocks, strict=True)
         )
-        return list(zip(dataset.targets, (own[at] for own in likeliest), chances, strict=True))
+        return list(zip(dataset.targets, (str(own[at]) for own in likeliest), chances, strict=True))
     intervals = (
         f"{100 * found.level:g}% interval {_number(lower)} to {_number(upper)}"
         for lower, upper in zip(found.lower[at].tolist(), found.upper[at].tolist(), strict=True)
