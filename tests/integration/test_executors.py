@@ -26,8 +26,8 @@ def service(request):
 
 
 def test_a_selection_equals_the_one_in_process(service, table_path):
-    before = service.metric("consift_candidates_total")
     expected = consift.select(table_path, n_jobs=1, **EVERY_SEARCH)
+    before = service.metric("consift_candidates_total")
 
     result = service.client.submit(table_path, **EVERY_SEARCH).result(120)
 
@@ -52,3 +52,13 @@ def test_both_workers_score_and_redis_is_left_empty(cluster, table_path):
     assert cluster.server.metric("consift_resends_total") == 0
     wait_until(lambda: set(cluster.redis.client.keys()) <= {b"consift:reports"}, 10)
     assert cluster.redis.client.xlen("consift:reports") < 10
+
+
+def test_another_store_may_share_the_redis_but_not_its_database(cluster, stack):
+    url = cluster.redis.url
+
+    refused = stack.run("coordinator", "--broker", url)
+    beside = stack.coordinator("--broker", url.removesuffix("0") + "1")
+
+    assert (refused.returncode, "already using the broker" in refused.stderr) == (1, True)
+    beside.wait_for_log("Connected to the broker")

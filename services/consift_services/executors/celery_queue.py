@@ -11,9 +11,10 @@ from kombu.exceptions import KombuError
 from kombu.messaging import Producer
 from pydantic import ValidationError
 from pydantic_core import to_json
-from redis import AuthenticationError, Redis, RedisError
+from redis import AuthenticationError, Redis, RedisError, ResponseError
 
 from consift.dataset import Dataset
+from consift.errors import ConsiftError
 from consift.wire.broker import (
     PREFIX,
     REPORTS_KEY,
@@ -29,6 +30,9 @@ from consift_services.executors.base import Executor, Sending
 
 log = logging.getLogger(__name__)
 
+_CLIENT_NAME = "consift-coordinator"
+# The connection of a machine that lost power lingers for minutes, but it is silent.
+_ALIVE_SECONDS = 3
 _REPORTS_AT_ONCE = 1000
 _RECALL_LIFE_SECONDS = 60
 # The socket's timeout covers the writing of a whole value, so a table travels in pieces.
@@ -42,16 +46,20 @@ class CeleryExecutor(Executor):
         self.connected = False
         self._broker = broker
         # No retries: the coordinator's loop is the retry, and it must learn of every outage.
-        self._redis: Any = Redis.from_url(broker.url, protocol=2, **SOCKET_OPTIONS)
+        self._redis: Any = Redis.from_url(
+            broker.url, protocol=2, client_name=_CLIENT_NAME, **SOCKET_OPTIONS
+        )
         self._producer: Producer | None = None
         self._tables: set[str] = set()
         self._read: list[bytes] = []
         self._complained = False
         with suppress(RedisError):
             try:
-                self._redis.delete(REPORTS_KEY)
+                self._redis.ping()
             except AuthenticationError:
                 raise broker.refusal() from None
+            self._refuse_to_share()
+            self._redis.delete(REPORTS_KEY)
 
     def receive(self, timeout: float) -> list[Report]:
         with self._surviving():
@@ -89,6 +97,22 @@ class CeleryExecutor(Executor):
         self._disconnect()
         self._redis.close()
 
+    def _refuse_to_share(self) -> None:
+        """Two coordinators on one database would take each other's answers."""
+        with suppress(ResponseError):  # A managed Redis may not list its clients.
+            own = self._redis.client_info()
+            for client in self._redis.client_list():
+                alike = (client["name"], int(client["db"])) == (_CLIENT_NAME, own["db"])
+                if (
+                    alike
+                    and int(client["id"]) != own["id"]
+                    and int(client["idle"]) < _ALIVE_SECONDS
+                ):
+                    raise ConsiftError(
+                        f"Another coordinator is already using the broker {self._broker!r}. Stop "
+                        "it, or end the URL with another database number, such as /1."
+                    )
+
     def _connect(self) -> None:
         """Start clean: whatever could not be deleted during an outage would stay for ever."""
         keys = self._redis.scan_iter(f"{PREFIX}*", count=1000)
@@ -125,7 +149,7 @@ class CeleryExecutor(Executor):
         with self._redis.pipeline(transaction=False) as pipeline:
             if self._read:
                 pipeline.xdel(REPORTS_KEY, *self._read)
-            block = max(1, round(timeout * 1000))
+            block = round(timeout * 1000) or None  # To Redis, 0 is for ever.
             pipeline.xread({REPORTS_KEY: 0}, count=_REPORTS_AT_ONCE, block=block)
             streams = pipeline.execute()[-1]
         entries = streams[0][1] if streams else []
