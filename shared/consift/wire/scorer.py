@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _MOST_TABLES = 16
 _MOST_TABLE_BYTES = 128 << 20
+_MOST_DERIVED = 256
 _NICENESS = 10
 
 
@@ -55,6 +56,9 @@ class Scorer:
         tables = self._tables
         if digest in tables:
             tables[digest] = tables.pop(digest)
+            # Each job with a new seed leaves its splits here.
+            if len(tables[digest].derived) > _MOST_DERIVED:
+                tables[digest].derived.clear()
         elif content := self._fetch(digest):
             while tables and (
                 len(tables) >= _MOST_TABLES
