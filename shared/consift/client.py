@@ -1,14 +1,10 @@
 """Run jobs on a Consift server."""
 
-import io
-import json
+import math
 import sys
 import time
 import uuid
-import warnings
 from contextlib import ExitStack
-from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
@@ -17,12 +13,14 @@ from tqdm import tqdm
 
 from consift.errors import ConsiftError, InputError, JobError
 from consift.progress import progress_bar
+from consift.wire.submission import as_files
 
 if TYPE_CHECKING:
     from consift.result import Result
 
 _FIRST_CONTACT_SECONDS = 2.0
 _CONNECT_AND_READ_SECONDS = (10, 600)
+_LEAST_ANSWER_SECONDS = 1.0
 _LONGEST_PAUSE_SECONDS = 0.5
 _TRY_AGAIN = {502, 503, 504}
 _LOST = (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError)
@@ -62,7 +60,7 @@ class Client:
         response = self.request(
             "POST",
             "/v1/jobs",
-            files={"spec": ("spec.json", json.dumps(spec, default=_plain)), "table": _file(table)},
+            files=as_files(table, spec),
             # If the answer is lost, sending again finds the same job.
             headers={"Idempotency-Key": str(uuid.uuid4())},
         )
@@ -77,28 +75,32 @@ class Client:
         return list(self.request("GET", "/v1/jobs", params={"limit": limit}).json()["items"])
 
     def request(
-        self, method: str, path: str, *, patience: float | None = None, **options: Any
+        self, method: str, path: str, *, deadline: float = math.inf, **options: Any
     ) -> requests.Response:
-        """Make any call of the API, again if the server is away, and raise its errors."""
-        if patience is None:
-            # A server that has never answered is more likely a wrong URL than a restart.
-            patience = min(
-                self.patience, self.patience if self._has_answered else _FIRST_CONTACT_SECONDS
-            )
-        deadline = time.monotonic() + patience
+        """Make any call of the API, again if the server is away, and raise its errors.
+
+        Without an answer by `deadline`, a time of `time.monotonic`, it raises TimeoutError.
+        """
+        # A server that has never answered is more likely a wrong URL than a restart.
+        patience = min(self.patience, math.inf if self._has_answered else _FIRST_CONTACT_SECONDS)
+        started = time.monotonic()
         while True:
+            left = max(deadline - time.monotonic(), _LEAST_ANSWER_SECONDS)
+            options["timeout"] = tuple(min(left, most) for most in _CONNECT_AND_READ_SECONDS)
             try:
                 return self._request_once(method, path, options)
             except ServerError as error:
-                if error.status not in {None, *_TRY_AGAIN} or time.monotonic() >= deadline:
+                if error.status not in {None, *_TRY_AGAIN}:
+                    raise
+                if time.monotonic() >= deadline:
+                    raise TimeoutError(str(error)) from None
+                if time.monotonic() - started >= patience:
                     raise
             time.sleep(_LONGEST_PAUSE_SECONDS)
 
     def _request_once(self, method: str, path: str, options: dict[str, Any]) -> requests.Response:
         try:
-            response = self._session.request(
-                method, self.url + path, timeout=_CONNECT_AND_READ_SECONDS, **options
-            )
+            response = self._session.request(method, self.url + path, **options)
         except requests.exceptions.SSLError as error:
             raise ConsiftError(f"TLS with {self.url} failed: {error}") from None
         except _LOST:
@@ -152,7 +154,7 @@ class RemoteJob:
     def wait(self, timeout: float | None = None, *, progress: bool = False) -> dict[str, Any]:
         """Wait until the job ends in any way, and return its last status."""
         started = time.monotonic()
-        deadline = started + (float("inf") if timeout is None else timeout)
+        deadline = started + (math.inf if timeout is None else timeout)
         told = None
         with ExitStack() as stack:
             show = stack.enter_context(progress_bar()) if progress else None
@@ -176,9 +178,8 @@ class RemoteJob:
         self._client.request("DELETE", self._path)
 
     def _poll(self, deadline: float) -> dict[str, Any]:
-        patience = min(self._client.patience, deadline - time.monotonic())
         query = {"partial": "false"}
-        return dict(self._client.request("GET", self._path, params=query, patience=patience).json())
+        return dict(self._client.request("GET", self._path, params=query, deadline=deadline).json())
 
 
 class _Bearer(requests.auth.AuthBase):
@@ -196,7 +197,7 @@ class _Bearer(requests.auth.AuthBase):
 
 def _pause(waited: float, eta_seconds: float | None) -> float:
     """A job's end is noticed soon, and a long job is not asked about too often."""
-    return min(0.03 + waited / 20, 0.1 + (eta_seconds or waited) / 4, _LONGEST_PAUSE_SECONDS)
+    return min(0.005 + waited / 20, 0.05 + (eta_seconds or waited) / 4, _LONGEST_PAUSE_SECONDS)
 
 
 def _checked_url(url: str) -> str:
@@ -210,39 +211,3 @@ def _checked_url(url: str) -> str:
     if not valid or not parts.hostname:
         raise InputError("The server's URL must look like http://127.0.0.1:8000.", "url")
     return url
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if isinstance(value, range | set | frozenset):
-        return list(value)
-    if hasattr(value, "model_dump"):
-        return value.model_dump(exclude_unset=True)
-    raise InputError(
-        f"A {type(value).__name__} cannot be sent to a server. Give a model by its name.", "spec"
-    )
-
-
-def _file(table: Any) -> tuple[str, bytes]:
-    if isinstance(table, bytes):
-        return "table", table
-    if not isinstance(table, str | PathLike):
-        return "DataFrame", _as_parquet(table)
-    path = Path(table).expanduser()
-    try:
-        return path.name.encode(errors="replace").decode(), path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.", "table") from None
-
-
-def _as_parquet(table: Any) -> bytes:
-    """Parquet keeps every bit and type. Reading first gives it the plain columns that it needs."""
-    from consift.tables.reading import read_table
-
-    # Whatever is wrong with a column that the job uses, the server reports.
-    with warnings.catch_warnings(action="ignore"):
-        frame = read_table(table)
-    content = io.BytesIO()
-    frame.set_axis([str(label) for label in frame.index]).to_parquet(content, index=True)
-    return content.getvalue()

@@ -40,6 +40,17 @@ def test_a_dataframe_gives_the_same_result_as_in_process(server):
     pd.testing.assert_frame_equal(result.predict(table), expected.predict(table))
 
 
+def test_a_position_as_a_key_is_not_taken_for_a_column_named_by_that_number(server):
+    table = planted_table(40, 4)
+    table.insert(0, "site", [1, 2] * 20)
+    table["0"] = [1] * 30 + [2] * 10
+
+    def rows(where):
+        return server.client.submit(table, **QUICK, where=where).result(60)["data"]["rows"]
+
+    assert [rows({0: 1}), rows({np.int64(0): 1}), rows({"0": 1})] == [20, 20, 30]
+
+
 def test_errors_arrive_as_the_library_raises_them(server, table_path):
     with pytest.raises(consift.InputError, match="Did you mean") as refusal:
         server.client.submit(table_path, targets=["y11"])
@@ -59,6 +70,10 @@ def test_waiting_survives_a_restart_of_the_server(stack, table_path):
     with pytest.raises(TimeoutError):
         job.result(timeout=0)
     wait_for_progress(job)
+    server.freeze()
+    with pytest.raises(TimeoutError, match="does not answer"):
+        job.result(timeout=0)
+    server.thaw()
 
     with ThreadPoolExecutor(1) as thread:
         waiting = thread.submit(job.result, 120)

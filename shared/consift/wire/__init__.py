@@ -1,1 +1,1 @@
-"""What the coordinator and its workers agree on. It is all JSON, and needs no Redis or Celery."""
+"""What travels between the parts of the service. It needs no Redis or Celery."""
