@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
+from typing import Any
 
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
@@ -9,13 +10,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from consift.store import Store
-from consift.store.activity import (
-    DURATION_BOUNDS,
-    RESEND_REASONS,
-    ClusterState,
-    duration_counter,
-    resend_counter,
-)
+from consift.store.activity import ClusterState, Totals
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -25,29 +20,30 @@ class StoreCollector(Collector):
         self._store = store
 
     def collect(self) -> Iterator[Metric]:
-        yield from _totals(self._store.activity.counters())
+        yield from _totals(self._store.activity.totals())
         yield from _cluster(self._store.activity.cluster())
         jobs = GaugeMetricFamily("consift_jobs", "Jobs in the store", labels=["status"])
-        yield _filled(jobs, {str(s): n for s, n in self._store.jobs.count_by_status().items()})
+        yield _filled(jobs, self._store.jobs.count_by_status())
         database = self._store.database
         yield _gauge("store_bytes", "Size of the store", database.size())
         yield _gauge("disk_free_bytes", "Room left on the store's disk", database.free_bytes())
 
 
-def _totals(counters: Mapping[str, float]) -> Iterator[Metric]:
-    for name, meaning in {
-        "candidates": "Candidates scored",
-        "cache_hits": "Candidates that were asked for again, and not scored again",
-    }.items():
-        yield CounterMetricFamily(f"consift_{name}", meaning, counters.get(name, 0))
+def _totals(totals: Totals) -> Iterator[Metric]:
+    yield CounterMetricFamily("consift_candidates", "Candidates scored", totals.candidates)
+    yield CounterMetricFamily(
+        "consift_cache_hits",
+        "Candidates that were asked for again, and not scored again",
+        totals.cache_hits,
+    )
     resends = CounterMetricFamily("consift_resends", "Tasks sent again", labels=["reason"])
-    yield _filled(resends, {r: counters.get(resend_counter(r), 0) for r in RESEND_REASONS})
-    counts = accumulate(counters.get(duration_counter(bound), 0) for bound in DURATION_BOUNDS)
+    yield _filled(resends, totals.resends)
+    bounds, counts = map(floatToGoString, totals.tasks), accumulate(totals.tasks.values())
     yield HistogramMetricFamily(
         "consift_task_duration_seconds",
         "Time that a slot spent on one queue message",
-        buckets=list(zip(map(floatToGoString, DURATION_BOUNDS), counts, strict=True)),
-        sum_value=counters.get("task_seconds", 0),
+        buckets=list(zip(bounds, counts, strict=True)),
+        sum_value=totals.task_seconds,
     )
 
 
@@ -78,7 +74,7 @@ def _gauge(name: str, meaning: str, value: float) -> Metric:
     return GaugeMetricFamily(f"consift_{name}", meaning, float(value))
 
 
-def _filled(family: CounterMetricFamily | GaugeMetricFamily, values: Mapping[str, float]) -> Metric:
+def _filled(family: CounterMetricFamily | GaugeMetricFamily, values: Mapping[Any, float]) -> Metric:
     for label, value in values.items():
         family.add_metric([label], value)
     return family

@@ -40,7 +40,11 @@ class PredictionOptions(BaseModel):
         None, description="A profile to compare each prediction with, by f2 and f1"
     )
     level: float = Field(0.9, gt=0, lt=1, description="The share that the intervals should cover")
-    dose: float | None = Field(None, gt=0, description="For clearance and volume")
+    dose: float | str | None = Field(
+        None,
+        union_mode="left_to_right",  # A form gives a number as text.
+        description="For clearance and volume: a number, or the name of the column that holds it",
+    )
     times: list[float] | None = Field(None, description="Of the targets, for curve summaries")
 
 

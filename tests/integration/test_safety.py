@@ -4,6 +4,7 @@ import http.client
 import json
 import resource
 import socket
+import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -32,6 +33,17 @@ def test_it_does_not_start_on_the_network_without_secrets(stack):
     assert "needs a token" in open_api.stderr
     assert "needs a password" in open_broker.stderr
     assert not (stack.folder / "consift-data").exists()
+
+
+def test_the_server_of_the_demo_heeds_no_variables_of_another(stack):
+    others = {"CONSIFT_TOKEN": "sesame", "CONSIFT_BROKER": "not a URL"}
+    code = (
+        "import consift, consift_services.cli.roles as roles\n"
+        "with roles.serving('--port', '0', '--concurrency', '1') as service:\n"
+        "    print('Jobs:', consift.Client(service.url).jobs())"
+    )
+
+    stack.start([sys.executable, "-c", code], "demo", others).wait_for_log(r"Jobs: \[\]")
 
 
 def test_secrets_are_checked_and_never_logged(stack, table_path):

@@ -6,19 +6,12 @@ from apiflask import APIBlueprint
 from flask import Response
 from prometheus_client import generate_latest
 
-from consift.store.activity import (
-    DURATION_BOUNDS,
-    RESEND_REASONS,
-    ClusterState,
-    duration_counter,
-    resend_counter,
-)
-from consift.store.errors import DiskFull
 from consift_api.context import service
 from consift_api.metrics import CONTENT_TYPE, StoreCollector
 from consift_api.openapi import gives
 from consift_api.paging import page
 from consift_api.problems import problem
+from consift_api.readiness import why_not_ready, why_waiting
 from consift_api.schemas import Cluster, Health, Paging, WorkerPage
 
 blueprint = APIBlueprint("cluster", __name__)
@@ -39,18 +32,17 @@ def list_workers(query_data: Paging) -> dict[str, Any]:
 def get_cluster() -> dict[str, Any]:
     """Get the cluster at a glance."""
     store = service().store
-    state, counters = store.activity.cluster(), store.activity.counters()
-    resends = {reason: counters.get(resend_counter(reason), 0) for reason in RESEND_REASONS}
+    state, totals = store.activity.cluster(), store.activity.totals()
     return {
         **dict(state),
-        "waiting": why_waiting(),
+        "waiting": why_waiting(store),
         "jobs": store.jobs.count_by_status(),
         "totals": {
-            "candidates": counters.get("candidates", 0),
-            "cache_hits": counters.get("cache_hits", 0),
-            "tasks": sum(counters.get(duration_counter(bound), 0) for bound in DURATION_BOUNDS),
-            "resends": sum(resends.values()),
-            "resends_by_reason": resends,
+            "candidates": totals.candidates,
+            "cache_hits": totals.cache_hits,
+            "tasks": sum(totals.tasks.values()),
+            "resends": sum(totals.resends.values()),
+            "resends_by_reason": totals.resends,
         },
     }
 
@@ -76,23 +68,5 @@ def get_readiness() -> Health | Response:
 
     Workers are not needed: jobs wait for them.
     """
-    fault = _fault(service().store.activity.cluster())
+    fault = why_not_ready(service().store)
     return problem(503, fault) if fault else Health()
-
-
-def why_waiting() -> str | None:
-    """Return what keeps jobs from moving, if anything does."""
-    state = service().store.activity.cluster()
-    if (fault := _fault(state)) or state.slots:
-        return fault
-    if any(not worker.compatible for worker in state.workers):
-        return "The workers run another version of Consift. Install the coordinator's on them."
-    return "No worker is connected. Start one with `consift worker --broker URL`."
-
-
-def _fault(state: ClusterState) -> str | None:
-    if service().store.database.is_full():
-        return str(DiskFull())
-    if not state.coordinator_up:
-        return "The coordinator is not running, or cannot write to the store."
-    return None if state.broker_up else "The coordinator cannot reach the broker."

@@ -19,7 +19,7 @@ from consift_api.bodies import Table, as_object, body_json, form_json, is_form, 
 from consift_api.context import service
 from consift_api.openapi import FILE, ref, takes
 from consift_api.paging import page
-from consift_api.routes.cluster import why_waiting
+from consift_api.readiness import why_waiting
 from consift_api.schemas import Job, JobPage, JobQuery, JobsQuery
 
 blueprint = APIBlueprint("jobs", __name__, url_prefix="/v1/jobs")
@@ -135,6 +135,6 @@ def _summary(job: JobRecord) -> dict[str, Any]:
 
 def _describe(job: JobRecord, partial: str | None = None) -> Response:
     """`partial` is large and already JSON, so it is spliced in rather than parsed at each poll."""
-    waiting = None if job.finished else why_waiting()
+    waiting = None if job.finished else why_waiting(service().store)
     text = Job(**_summary(job), waiting=waiting).model_dump_json(exclude={"partial"})
     return Response(f'{text[:-1]},"partial":{partial or "null"}}}', mimetype="application/json")

@@ -8,8 +8,9 @@ from flask import Response, jsonify, request
 from pydantic import ValidationError
 
 from consift.errors import InputError, suggestion
-from consift.export import csv_bytes, result_tables, xlsx_bytes
+from consift.export import result_tables
 from consift.result import Result
+from consift.spreadsheets import csv_bytes, xlsx_bytes
 from consift_api.bodies import body_json, is_form, uploaded_table
 from consift_api.context import service
 from consift_api.openapi import FILE, gives, takes

@@ -1,5 +1,6 @@
 """The commands that run the service: all in one, or one role each."""
 
+import gc
 import logging
 import os
 import signal
@@ -24,6 +25,7 @@ from consift_services.cli.settings import (
 if TYPE_CHECKING:
     from flask import Flask
 
+    from consift.store import Store
     from consift_api.server import Server
 
 Options = dict[str, Any]
@@ -55,6 +57,7 @@ def api(**options: Any) -> None:
     """Run only the API and the dashboard."""
     _set_up_process()
     server = _server(_app(options), options)
+    _settle()
     _announce(server.url)
     server.run()
 
@@ -67,7 +70,10 @@ def api(**options: Any) -> None:
 def coordinator(**options: Any) -> None:
     """Run only the coordinator, beside an API on the same store."""
     _set_up_process()
-    with _coordinating(options) as wait:
+    from consift.store import Store
+
+    with _coordinating(Store(options["data_dir"]), options) as wait:
+        _settle()
         wait()
 
 
@@ -87,17 +93,25 @@ def worker(broker: str, concurrency: int | None, health_file: Path | None) -> No
 
 @contextmanager
 def serving(*arguments: str) -> Iterator[Serving]:
-    """Run `consift serve` with these arguments in background threads, and log only its troubles."""
-    with _serving(serve.make_context("serve", list(arguments)).params, logging.WARNING) as running:
+    """Run a private `consift serve` in background threads, and log only its troubles.
+
+    The variables that lead to another server or cluster are not heeded.
+    """
+    private = ["--host", "127.0.0.1", "--token", "", "--broker", ""]
+    options = serve.make_context("serve", [*private, *arguments]).params
+    with _serving(options, logging.WARNING) as running:
         yield running
 
 
 @contextmanager
 def _serving(options: Options, log_level: int = logging.INFO) -> Iterator[Serving]:
     _set_up_process(log_level)
+    from consift_api.context import service
+
     app = _app(options)
-    with _coordinating(options) as wait:
+    with _coordinating(service(app).store, options) as wait:
         server = _server(app, options)
+        _settle()
         threading.Thread(target=server.run, name="api", daemon=True).start()
         yield Serving(server.url, wait)
 
@@ -118,9 +132,8 @@ def _server(app: "Flask", options: Options) -> "Server":
 
 
 @contextmanager
-def _coordinating(options: Options) -> Iterator[Callable[[], None]]:
+def _coordinating(store: "Store", options: Options) -> Iterator[Callable[[], None]]:
     """The loop has its own thread, so that a signal never interrupts it in the middle of a turn."""
-    from consift.store import Store
     from consift.wire.broker import Broker
     from consift_services.coordinator.loop import Coordinator, Settings, sole_coordinator
     from consift_services.executors import start_executor
@@ -131,9 +144,9 @@ def _coordinating(options: Options) -> Iterator[Callable[[], None]]:
 
     broker = Broker(options["broker"]) if options["broker"] else None
     settings = Settings(*(options[name] for name in Settings._fields))
-    store, stop = Store(options["data_dir"], durable=False), threading.Event()
+    stop = threading.Event()
     with (
-        sole_coordinator(options["data_dir"]),
+        sole_coordinator(store.database.folder),
         closing(start_executor(broker, options["concurrency"] or _cores())) as executor,
         ThreadPoolExecutor(1, "coordinator") as thread,
     ):
@@ -152,6 +165,11 @@ def _set_up_process(log_level: int = logging.INFO) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     for package in ("consift_api", "consift_services", "consift_worker"):
         logging.getLogger(package).setLevel(log_level)
+
+
+def _settle() -> None:
+    """Each full garbage collection would otherwise walk every import, while requests wait."""
+    gc.freeze()
 
 
 def _announce(url: str) -> None:

@@ -15,6 +15,7 @@ from consift.store import Store
 from consift.store.activity import ClusterState
 from consift.store.errors import Missing, StoreError, WrongStatus
 from consift.study.study import Study
+from consift.wire.messages import Report
 from consift_services.coordinator.dispatcher import Dispatcher
 from consift_services.coordinator.overview import Overview
 from consift_services.coordinator.running_job import RunningJob, describe_failure
@@ -56,6 +57,7 @@ def sole_coordinator(folder: Path) -> Iterator[None]:
 class Coordinator:
     def __init__(self, store: Store, executor: Executor, settings: Settings) -> None:
         self._store = store
+        self._queue_changed = store.jobs.queue_changed
         self._executor = executor
         self._settings = settings
         self._dispatcher = Dispatcher(executor, settings.task_seconds, settings.task_timeout)
@@ -72,7 +74,7 @@ class Coordinator:
             self._save(ClusterState())
 
     def turn(self) -> None:
-        reports = self._executor.receive(_POLL_SECONDS)
+        reports = self._listen()
         now = time.monotonic()
         self._dispatcher.pass_time(min(now - self._turned_at, _LONGEST_TURN_SECONDS))
         self._turned_at = now
@@ -88,13 +90,21 @@ class Coordinator:
                 log.error("Jobs are paused. %s", trouble)
             self._store_trouble = trouble
 
+    def _listen(self) -> list[Report]:
+        """Without a running job only heartbeats come, and a new job is what to wait for."""
+        if self._jobs:
+            return self._executor.receive(_POLL_SECONDS)
+        self._queue_changed.wait(_POLL_SECONDS)
+        return self._executor.receive(0)
+
     def _dispatch(self) -> None:
         """While answers cannot be saved no more are asked for, so they do not pile up."""
         if self._store_trouble is None:
             self._dispatcher.dispatch()
 
     def _keep_store_in_step(self, now: float) -> None:
-        if now - self._polled_at >= _POLL_SECONDS:
+        if self._queue_changed.is_set() or now - self._polled_at >= _POLL_SECONDS:
+            self._queue_changed.clear()
             self._polled_at = now
             self._follow_queue()
         ended = [job for job in self._jobs.values() if job.ended]
@@ -160,9 +170,10 @@ class Coordinator:
             self._store.jobs.fail(job.id, job.error)
         log.info("Job %s %s", job.id, f"failed: {job.error}" if job.error else "succeeded")
         self._let_go(job)
-        # Show the freed slots, and start the next job, without the usual pause.
-        self._polled_at = self._saved_at = 0.0
 
     def _let_go(self, job: RunningJob) -> None:
         del self._jobs[job.id]
         self._dispatcher.remove(job)
+        # Show the freed slots, and start the next job, without the usual pause.
+        self._saved_at = 0.0
+        self._queue_changed.set()

@@ -13,14 +13,10 @@ from consift.store.uploads import Uploads
 
 
 class Store:
-    """Opens the store in `folder`, creating it or bringing its schema up to date.
+    """Opens the store in `folder`, creating it or bringing its schema up to date."""
 
-    With `durable`, a commit waits for the disk, so it outlives a power cut. Without, a power cut
-    may undo the last commits, which suits work that can be done again.
-    """
-
-    def __init__(self, folder: Path, *, durable: bool = True) -> None:
-        self.database = Database(folder, durable=durable)
+    def __init__(self, folder: Path) -> None:
+        self.database = Database(folder)
         self.uploads = Uploads(self.database)
         self.jobs = Jobs(self.database)
         self.journal = Journal(self.database)

@@ -2,9 +2,10 @@
 
 import time
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy import Connection, select
@@ -14,9 +15,8 @@ from consift.store.database import Database
 from consift.store.schema import cluster, counters
 
 ResendReason = Literal["crashed", "hung", "worker_lost", "message_lost", "missing_table"]
-RESEND_REASONS: tuple[ResendReason, ...] = get_args(ResendReason)
 
-DURATION_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 600.0, float("inf"))
+_DURATION_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 600.0, float("inf"))
 
 _STALE_SECONDS = 15
 
@@ -27,7 +27,18 @@ def resend_counter(reason: ResendReason) -> str:
 
 def duration_counter(seconds: float) -> str:
     """Return the counter of the histogram bucket that a task of this length falls in."""
-    return f"tasks:{DURATION_BOUNDS[bisect_left(DURATION_BOUNDS, seconds)]}"
+    return f"tasks:{_DURATION_BOUNDS[bisect_left(_DURATION_BOUNDS, seconds)]}"
+
+
+class Totals(NamedTuple):
+    """Over the life of the store."""
+
+    candidates: float
+    cache_hits: float
+    task_seconds: float
+    tasks: dict[float, float]
+    """How many fell in each bucket of the histogram, by its upper bound in seconds."""
+    resends: dict[ResendReason, float]
 
 
 class WorkerState(BaseModel):
@@ -68,10 +79,17 @@ class Activity:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def counters(self) -> dict[str, float]:
-        """Totals over the life of the store. One that is absent is 0."""
+    def totals(self) -> Totals:
         with self._database.reading() as connection:
-            return {row.name: row.value for row in connection.execute(select(counters))}
+            rows = connection.execute(select(counters))
+            counts = defaultdict(float, {row.name: row.value for row in rows})
+        return Totals(
+            counts["candidates"],
+            counts["cache_hits"],
+            counts["task_seconds"],
+            tasks={bound: counts[duration_counter(bound)] for bound in _DURATION_BOUNDS},
+            resends={reason: counts[resend_counter(reason)] for reason in get_args(ResendReason)},
+        )
 
     def cluster(self) -> ClusterState:
         with self._database.reading() as connection:

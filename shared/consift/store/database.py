@@ -21,14 +21,14 @@ T = TypeVar("T")
 FILE_NAME = "consift.db"
 
 _LOCK_WAIT_SECONDS = 30
+_SHRINK_WAIT_MILLISECONDS = 200
 _SPARE_BYTES = 1 << 20
 _DISK_TROUBLE = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR}
 
 
 class Database:
-    def __init__(self, folder: Path, *, durable: bool) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._durable = durable
         self._spare = folder / "spare-room"
         self._engine = create_engine(
             URL.create("sqlite", database=str(folder / FILE_NAME)),
@@ -42,6 +42,9 @@ class Database:
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with FileLock(folder / "schema.lock"):
+                if not (folder / FILE_NAME).exists():
+                    # The folder may be an older, open one. SQLite's logs take this file's mode.
+                    (folder / FILE_NAME).touch(0o600)
                 self._with_spare_room(self._migrate)
         except OSError as error:
             raise StoreError(
@@ -60,8 +63,10 @@ class Database:
             raise StoreError(f"The store cannot be used: {error.orig}.") from error
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
+    def writing(self, *, durable: bool = True) -> Iterator[Connection]:
+        """A durable commit waits for the disk. A power cut may undo the others."""
         with self.reading() as connection, connection.begin():
+            connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             # A transaction that reads first and locks later would fail rather than wait.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
@@ -72,8 +77,7 @@ class Database:
         def attempt() -> T:
             with self.writing() as connection:
                 outcome = delete(connection)
-            with suppress(DiskFull), self.reading() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._shrink()
             return outcome
 
         return self._with_spare_room(attempt)
@@ -89,6 +93,18 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+
+    def _shrink(self) -> None:
+        """This holds up every writer while it waits for readers, so it soon gives up.
+
+        Behind a long reader, such as a backup, the space returns at a later checkpoint.
+        """
+        with suppress(DiskFull), self.reading() as connection:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {_SHRINK_WAIT_MILLISECONDS}")
+            try:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
 
     def _with_spare_room(self, work: Callable[[], T]) -> T:
         """Even opening and deleting write to the disk, so some room is held back for them."""
@@ -110,7 +126,6 @@ class Database:
             f"""
             PRAGMA journal_mode = WAL;
             PRAGMA journal_size_limit = {8 << 20};
-            PRAGMA synchronous = {"FULL" if self._durable else "NORMAL"};
             PRAGMA foreign_keys = ON;
             PRAGMA secure_delete = FAST;
             """

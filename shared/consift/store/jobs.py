@@ -1,7 +1,11 @@
-"""Jobs, from queued to finished. A finished job never changes again."""
+"""Jobs, from queued to finished. A finished job never changes again.
+
+What the coordinator writes need not be durable: after a power cut it would do the same again.
+"""
 
 import json
 import secrets
+import threading
 import time
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -56,12 +60,15 @@ _PARTIAL = select(partials.c.document).where(partials.c.job_id == bindparam("id"
 class Jobs:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.queue_changed = threading.Event()
+        """Wakes a coordinator that shares this object. One in another process has to poll."""
 
     def add(
         self, name: str, dataset: Dataset, spec: Spec, submission: Submission, most_unfinished: int
     ) -> Job:
         """Queue a prepared job, or return the one that this submission already made."""
-        job_id, table = secrets.token_hex(8), dataset.to_bytes()
+        job_id = secrets.token_hex(8)
+        given = {"job_id": job_id, "spec": spec.model_dump_json(), "dataset": dataset.to_bytes()}
         with self._database.writing() as connection:
             if earlier := _earlier(connection, submission):
                 return earlier
@@ -79,9 +86,10 @@ class Jobs:
                     **submission._asdict(),
                 )
             )
-            row = {"job_id": job_id, "spec": spec.model_dump_json(), "dataset": table}
-            connection.execute(insert(inputs), row)
-            return _get(connection, job_id)
+            connection.execute(insert(inputs), given)
+            job = _get(connection, job_id)
+        self.queue_changed.set()
+        return job
 
     def check_submission(self, submission: Submission, most_unfinished: int) -> Job | None:
         """Make the checks of `add` early, before any time is spent on preparing the table."""
@@ -124,7 +132,7 @@ class Jobs:
         """Mark a job as running, if it is not already, and return what it works on."""
         started = {"status": "running", "started_at": time.time()}
         is_queued = (jobs.c.id == job_id) & (jobs.c.status == "queued")
-        with self._database.writing() as connection:
+        with self._database.writing(durable=False) as connection:
             connection.execute(update(jobs).where(is_queued).values(started))
             job = _get(connection, job_id)
             if job.finished:
@@ -137,12 +145,12 @@ class Jobs:
         document = json.dumps(result.document, allow_nan=False)
         row = {"job_id": job_id, "document": document, "archive": result.to_bytes()}
         progress = {"candidates": result["cost"]["candidates"], "fraction": 1.0, "eta_seconds": 0.0}
-        with self._database.writing() as connection:
+        with self._database.writing(durable=False) as connection:
             if _finish(connection, job_id, "succeeded", **progress):
                 connection.execute(insert(results), row)
 
     def fail(self, job_id: str, error: str) -> None:
-        with self._database.writing() as connection:
+        with self._database.writing(durable=False) as connection:
             _finish(connection, job_id, "failed", error=error)
 
     def cancel(self, job_id: str) -> Job:

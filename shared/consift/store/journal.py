@@ -43,7 +43,7 @@ class Journal:
         self, news: Iterable[JobNews], counts: Mapping[str, float], cluster: ClusterState
     ) -> None:
         """Scores, progress and counters are saved together, so they agree after any crash."""
-        with self._database.writing() as connection:
+        with self._database.writing(durable=False) as connection:
             for job_id, candidates, fraction, eta_seconds, entries, partial in news:
                 owner = {"job_id": job_id}
                 done = {"candidates": candidates, "fraction": fraction, "eta_seconds": eta_seconds}

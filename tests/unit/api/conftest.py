@@ -25,7 +25,7 @@ class Api:
     """The API with a coordinator that works only when it is told to."""
 
     def __init__(self, folder, **settings):
-        self.store = Store(folder, durable=False)
+        self.store = Store(folder)
         self.app = create_app(self.store, Settings(**SETTINGS | settings))
         self.http = self.app.test_client()
         self.executor = SimulatedExecutor(one=1)

@@ -189,6 +189,19 @@ def test_predictions_equal_those_of_the_library(api):
     assert refusal(api.http.post(address, json=given | {"level": 2}), 422)["field"] == "level"
 
 
+def test_a_dose_is_a_number_or_a_column(api):
+    table = TABLE.assign(x0=TABLE.x0.abs() + 1, y1=TABLE.y1 + 30, y2=TABLE.y2 + 15)
+    address = api.finished_job(QUICK | {"keep": "x0"}, table.to_csv(index=False).encode())
+    row = table[:1].assign(x0=2.0).to_csv(index=False).encode()
+
+    def predict(dose):
+        form = {"table": (io.BytesIO(row), "new.csv"), "times": "1,2", "dose": dose}
+        return api.http.post(f"{address}/predict", data=form)
+
+    assert predict("x0").json["predictions"] == predict("2").json["predictions"]
+    assert refusal(predict("0"), 422)["field"] == "dose"
+
+
 def test_the_metrics_and_the_cluster_agree_with_the_result(api):
     candidates = api.http.get(f"{api.finished_job()}/result").json["cost"]["candidates"]
     api.coordinator.turn()

@@ -13,7 +13,7 @@ def consift(command, file, folder):
 
 @pytest.fixture
 def store(tmp_path):
-    opened = Store(tmp_path / "data", durable=False)
+    opened = Store(tmp_path / "data")
     opened.uploads.add("kept.csv", b"a,b")
     return opened
 

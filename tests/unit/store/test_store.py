@@ -28,7 +28,7 @@ ENTRY = Entry("[]", "x" * 100_000)
 
 @pytest.fixture
 def store(tmp_path):
-    return Store(tmp_path / "data", durable=False)
+    return Store(tmp_path / "data")
 
 
 def queue(store, key=None, limit=100):
@@ -82,6 +82,14 @@ def test_only_its_owner_can_enter_a_new_store(store):
     assert store.database.folder.stat().st_mode & 0o077 == 0
 
 
+def test_a_store_in_an_open_folder_is_private_too(tmp_path):
+    tmp_path.chmod(0o755)
+
+    queue(Store(tmp_path))
+
+    assert {file.stat().st_mode & 0o077 for file in tmp_path.glob("consift.db*")} == {0}
+
+
 def test_a_job_starts_with_what_was_queued(store):
     _, dataset, spec = store.jobs.start(queue(store))
 
@@ -131,6 +139,28 @@ def test_deleting_gives_the_space_back(store):
     assert store.database.size() == empty
     with pytest.raises(Missing):
         store.jobs.get(job_id)
+
+
+def test_cancelling_does_not_wait_for_a_reader_such_as_a_backup(store):
+    job_id = queue(store)
+    with (
+        ThreadPoolExecutor(1) as thread,
+        closing(sqlite3.connect(store.database.folder / "consift.db")) as reader,
+    ):
+        reader.execute("BEGIN").execute("SELECT * FROM jobs").fetchall()
+
+        assert thread.submit(store.jobs.cancel, job_id).result(20).status == "cancelled"
+
+
+def test_a_new_job_wakes_the_coordinator(store, monkeypatch):
+    coordinator = Coordinator(store, SimulatedExecutor(a=1), Settings(0.25, 900, 16))
+    coordinator.turn()
+    monkeypatch.setattr("consift_services.coordinator.loop._POLL_SECONDS", 20)
+
+    job_id = queue(store)
+    coordinator.turn()
+
+    assert store.jobs.get(job_id).status == "running"
 
 
 def test_requests_that_race_make_one_job_per_key_and_keep_to_the_limit(store):
