@@ -13,7 +13,7 @@ from consift.errors import InputError
 from consift.spec import Curve, Spec
 from consift.tables.groups import equal_rows, filled_down, first_rows
 from consift.tables.roles import feature_columns, group_columns, names_in
-from consift.tables.screening import is_replicate_name, why_not_a_feature
+from consift.tables.screening import is_replicate_name, reasons_to_drop
 from consift.tables.table import Field, Table
 from consift.tables.text import alphabetical, cell_text, counted, quoted
 
@@ -69,15 +69,12 @@ class Curves:
 def widen(table: Table, spec: Spec, curve: Curve) -> Wide:
     """`table` has been through `settle`."""
     curves = Curves(table, curve)
-    features, dropped = [], []
-    for name in sorted(feature_columns(table, spec), key=alphabetical):
-        varies = name not in spec.keep and len(curves.departures(table[name]))
-        if varies and (reason := why_not_a_feature(table, name, spec)):
-            dropped.append(Dropped(name, reason))
-        else:
-            features.append(name)
+    columns = sorted(feature_columns(table, spec), key=alphabetical)
+    varying = (n for n in columns if n not in spec.keep and len(curves.departures(table[n])))
+    reasons = reasons_to_drop(table, varying, spec)
+    features = [name for name in columns if name not in reasons]
     wide = one_row_per_curve(table, curves, [*features, *group_columns(spec)])
-    aside = [*names_in(spec.ignore), *(name for name, _ in dropped)]
+    aside = [*names_in(spec.ignore), *reasons]
     targets = []
     for target in names_in(spec.targets):
         points = _Points(table, curves, target, str(curve.time))
@@ -92,7 +89,7 @@ def widen(table: Table, spec: Spec, curve: Curve) -> Wide:
         wide = wide.warn(*points.averaged(used, sorted(aside, key=alphabetical), curve))
         wide = wide.warn(*points.early_ends(values, curve))
         targets += names
-    return Wide(wide, targets, dropped)
+    return Wide(wide, targets, [Dropped(*pair) for pair in reasons.items()])
 
 
 def settle(table: Table, curve: Curve, conditions: Iterable[str]) -> Table:

@@ -15,7 +15,7 @@ from consift.subsets import Subset, subset_of
 from consift.tables import limits
 from consift.tables.notation import written_number
 from consift.tables.roles import names_in
-from consift.tables.screening import counts_rows, why_not_a_feature
+from consift.tables.screening import counts_rows, reasons_to_drop
 from consift.tables.table import Table
 from consift.tables.text import alphabetical, counted, quoted
 
@@ -62,12 +62,10 @@ def encode_features(table: Table, names: Sequence[str], spec: Spec) -> Features:
     kept |= {
         name for bundle in kept & spec.bundles.keys() for name in names_in(spec.bundles[bundle])
     }
-    encoded, dropped = [], []
-    for name in sorted(names, key=alphabetical):
-        if name not in kept and (reason := why_not_a_feature(table, name, spec)):
-            dropped.append(Dropped(name, reason))
-        else:
-            encoded.append(_encode(table, name, name in spec.categorical))
+    names = sorted(names, key=alphabetical)
+    reasons = reasons_to_drop(table, (name for name in names if name not in kept), spec)
+    dropped = [Dropped(*pair) for pair in reasons.items()]
+    encoded = [_encode(table, n, n in spec.categorical) for n in names if n not in reasons]
 
     members: dict[str, list[Encoded]] = defaultdict(list)
     same_as: dict[str, tuple[str, ...]] = {}

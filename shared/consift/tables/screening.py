@@ -1,11 +1,12 @@
 """Tell which columns cannot be features, and why."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from consift.arrays import Floats, Ints
+from consift.arrays import Floats, Ints, Mask
 from consift.spec import Spec
 from consift.tables.names import UNNAMED
 from consift.tables.roles import names_in
@@ -31,15 +32,34 @@ _TIME = re.compile(
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[^\W\dA-Za-z_°º]+")
 
 
-def why_not_a_feature(table: Table, name: str, spec: Spec) -> str | None:
-    """Return the reason to drop a column that the spec does not keep."""
-    field = table[name]
+@np.errstate(invalid="ignore", over="ignore")
+def reasons_to_drop(table: Table, names: Iterable[str], spec: Spec) -> dict[str, str]:
+    """Return those of the columns that cannot be features unless they are kept, each with why."""
+    targets = [table[name] for name in names_in(spec.targets)]
+    firsts = np.outer([1, spec.target_scale], [_first_number(target) for target in targets])
+    reasons = {}
+    for name in names:
+        # One row rules out nearly all targets at once, and spectra can be hundreds of targets.
+        differs = _differ(_first_number(table[name]), firsts).all(axis=0)
+        alike = [targets[index] for index in np.flatnonzero(~differs)]
+        if reason := _why_not_a_feature(table[name], alike, spec):
+            reasons[name] = reason
+    return reasons
+
+
+def _first_number(field: Field) -> float:
+    _, numbers, _ = field.content
+    return np.nan if numbers is None or field.kind == "text" else float(numbers[0])
+
+
+def _why_not_a_feature(field: Field, targets: Iterable[Field], spec: Spec) -> str | None:
+    name = field.name
     declared = name in spec.categorical
     if field.kind == "empty":
         return "It is empty."
-    for target in names_in(spec.targets):
-        if _repeats(field, table[target], spec.target_scale):
-            return f"It repeats the target {target!r}."
+    for target in targets:
+        if _repeats(field, target, spec.target_scale):
+            return f"It repeats the target {target.name!r}."
     if field.kind == "date" and not declared:
         return "It holds dates or times of day. Turn them into numbers, or use `categorical`."
     if field.kind == "mixed" and not declared:
@@ -84,11 +104,15 @@ def _repeats(field: Field, target: Field, scale: float) -> bool:
     )
 
 
+def _differ(own: Floats | float, theirs: Floats) -> Mask:
+    """A blank differs from nothing."""
+    differ: Mask = np.abs(own - theirs) > 1e-14 * np.abs(theirs)
+    return differ
+
+
 def _equal_where_known(own: Floats, theirs: Floats) -> bool:
-    with np.errstate(invalid="ignore", over="ignore"):
-        for rows in (slice(8), slice(None)):
-            if (np.abs(own[rows] - theirs[rows]) > 1e-14 * np.abs(theirs[rows])).any():
-                return False
+    if _differ(own, theirs).any():
+        return False
     known = np.isfinite(own) & np.isfinite(theirs)
     return bool(2 * known.sum() > np.isfinite(own).sum()) and len(np.unique(own[known])) > 1
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from consift import InputError, read_table
-from consift.export import xlsx_bytes
 from consift.spec import parse_spec
+from consift.spreadsheets import xlsx_bytes
 from consift.tables.preparation import prepare
 from consift.tables.preview import preview
 
