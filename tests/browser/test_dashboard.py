@@ -307,6 +307,9 @@ def test_a_comparison(dashboard, server):
     dashboard.wait_for_figures()
     assert dashboard.drawn("#prediction")[-1]["x"] == [24, 48]
     assert "Cl_F_obs" in pd.read_csv(io.BytesIO(dashboard.download("CSV")))
+    page.get_by_label("Dose").fill("x0")
+    dashboard.button("Predict").click()
+    expect(page.locator("#prediction")).not_to_contain_class("stale")
 
 
 def test_a_new_server_with_a_token_that_goes_away(visit, tmp_path):

@@ -71,7 +71,8 @@ function readRequest(form, table) {
   // Each point has a field of its own and is a percentage, so a comma in it is a decimal mark.
   const points = given.getAll("reference").map((point) => point.trim().replaceAll(",", "."));
   const dose = given.get("dose")?.trim();
-  if (dose && !(Number(dose) > 0)) throw new Problem("Give a number above 0, such as 2.5.", "dose");
+  if (/^[\d\s.,-]+$/.test(dose ?? "") && !(Number(dose) > 0))
+    throw new Problem("Give a number above 0, such as 2.5.", "dose");
   const times = readTimes(given.get("times") ?? "", "times");
   const all = {
     reference: points.some(Boolean) && points.join(","),
