@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,12 +19,17 @@ import numpy as np
 import psutil
 
 import consift
+from benchmarks.timing import wall_seconds
 from consift.presets import PRESETS
 from consift.simulation import dissolution_table
+from consift.spec import parse_spec
+from consift.store import Store
+from consift.store.jobs import Submission
+from consift.tables.preparation import prepare
 from tests.integration.jobs import QUICK, candidates, planted_table, with_model
 from tests.integration.stack import Server, Stack, comparable, wait_until
 
-SLEEP_SECONDS = 0.025
+SLEEP_SECONDS = (0.025, 0.01)
 POLLING_SECONDS = 5
 
 
@@ -49,6 +55,13 @@ def celery_cluster(stack: Stack, workers: int, slots: int, *options: Any) -> Ser
     return server
 
 
+def two_slots(stack: Stack) -> dict[str, Callable[[], Server]]:
+    return {
+        "two Celery workers": lambda: celery_cluster(stack, 2, 1),
+        "a local pool of two": lambda: stack.server("--concurrency", 2),
+    }
+
+
 def overhead(stack: Stack, job: Job) -> Iterator[Row]:
     """CPU is that of every process: client, API, coordinator, Redis and workers."""
 
@@ -62,10 +75,7 @@ def overhead(stack: Stack, job: Job) -> Iterator[Row]:
         return comparable(result), cpu() - cpu_before, time.perf_counter() - started
 
     expected, own_cpu, own_wall = cost(lambda **spec: consift.select(job.table, 1, **spec), [])
-    for name, start in {
-        "two Celery workers": lambda: celery_cluster(stack, 2, 1),
-        "a local pool of two": lambda: stack.server("--concurrency", 2),
-    }.items():
+    for name, start in two_slots(stack).items():
         client = start().client
         found, cpu, wall = cost(
             lambda client=client, **spec: client.submit(job.table, **spec).result(), stack.processes
@@ -78,6 +88,45 @@ def overhead(stack: Stack, job: Job) -> Iterator[Row]:
         )
         peer = f"{own_wall:.1f} s on one core"
         yield Row(f"Time with {name}", f"{wall:.1f} s", peer, f"{own_wall / wall:.2f}x", "1.8x")
+
+
+def median_ms(work: Callable[[], object], pause: float = 0.0) -> float:
+    """Pauses of up to `pause` seconds keep the calls out of step with the server's timers."""
+    seconds = []
+    for share in np.linspace(0, 1, 21):
+        time.sleep(pause * share)
+        seconds.append(wall_seconds(work)[0])
+    return 1000 * float(np.median(seconds))
+
+
+def tiny_job(stack: Stack, _: Job) -> Iterator[Row]:
+    table = planted_table(40, 11).to_csv(index=False).encode()
+    own = median_ms(partial(consift.select, table, **QUICK))
+    for name, start in two_slots(stack).items():
+        client = start().client
+        ours = median_ms(lambda client=client: client.submit(table, **QUICK).result(), 0.1)
+        stack.kill_all()
+        times = f"{ours:.0f} ms", f"{own:.0f} ms in process"
+        yield Row(f"A tiny job, POST to result, with {name}", *times, f"{ours / own:.1f}x", "")
+
+
+def full_store(stack: Stack, _: Job) -> Iterator[Row]:
+    server = stack.server("--concurrency", 1)
+    job = server.client.submit(planted_table(), **QUICK)
+    job.result()
+    prepared, store = prepare(planted_table(), parse_spec(QUICK)), Store(stack.data_dir)
+    paths = {"Status": f"/v1/jobs/{job.id}", "A page of jobs": "/v1/jobs", "Metrics": "/metrics"}
+
+    def times_after(more_jobs: int) -> dict[str, float]:
+        for _ in range(more_jobs):
+            store.jobs.fail(store.jobs.add("t.csv", *prepared, Submission(), 1000).id, "filler")
+        get = partial(server.client.request, "GET")
+        return {name: median_ms(partial(get, path)) for name, path in paths.items()}
+
+    few, many = times_after(99), times_after(4900)
+    for name, ours in many.items():
+        times = f"{ours:.1f} ms", f"{few[name]:.1f} ms with 100"
+        yield Row(f"{name}, with 5,000 jobs stored", *times, f"{ours / few[name]:.1f}x", "")
 
 
 def sleeping_paper(job: Job, seconds: float) -> dict[str, Any]:
@@ -98,11 +147,12 @@ def busy_slots(stack: Stack, job: Job) -> Iterator[Row]:
     server = celery_cluster(stack, 4, 16)
     every_slot = with_model("sleeping", seconds=0.1) | {"resampling": {"repeats": 16}}
     server.client.submit(planted_table(), **every_slot | {"outer_folds": 0}).result()
-    cost = server.client.submit(job.table, **sleeping_paper(job, SLEEP_SECONDS)).result().cost
-    asleep, available = cost["candidates"] * SLEEP_SECONDS, 64 * cost["wall_seconds"]
-    measure = f"64 slots on a `paper` job of {cost['candidates']:,} sleeps of {SLEEP_SECONDS} s"
-    peer = f"{available:,.0f} s available"
-    yield Row(measure, f"{asleep:,.0f} s busy", peer, f"{asleep / available:.1%}", "90%")
+    for seconds in SLEEP_SECONDS:
+        cost = server.client.submit(job.table, **sleeping_paper(job, seconds)).result().cost
+        asleep, available = cost["candidates"] * seconds, 64 * cost["wall_seconds"]
+        measure = f"64 slots on a `paper` job of {cost['candidates']:,} sleeps of {seconds} s"
+        peer = f"{available:,.0f} s available"
+        yield Row(measure, f"{asleep:,.0f} s busy", peer, f"{asleep / available:.1%}", "90%")
 
 
 def ceiling(stack: Stack, job: Job) -> Iterator[Row]:
@@ -230,7 +280,10 @@ def p99(server: Server, job_id: str, pause: float) -> float:
         return 1000 * float(np.quantile(np.concatenate(list(threads.map(poll, range(50)))), 0.99))
 
 
-PARTS = {part.__name__: part for part in (overhead, busy_slots, ceiling, bounds, sharing, polling)}
+PARTS = {
+    part.__name__: part
+    for part in (overhead, tiny_job, full_store, busy_slots, ceiling, bounds, sharing, polling)
+}
 
 
 def paper_sized_job(data: Path | None, folder: Path) -> Job:

@@ -1,5 +1,6 @@
 """The Celery app and its one task."""
 
+import gc
 import logging
 import os
 import secrets
@@ -40,6 +41,7 @@ def run_worker(broker: Broker, slots: int, health_file: Path | None = None) -> i
         health_file=health_file,
     )
     logging.getLogger(__name__).info("Worker %s has %d slots, on %r", name, slots, broker)
+    gc.freeze()  # A child's garbage collections would otherwise copy every page that it shares.
     worker.start()
     return int(worker.exitcode or 0)
 

@@ -83,12 +83,13 @@ def coordinator(**options: Any) -> None:
 def worker(broker: str, concurrency: int | None, health_file: Path | None) -> None:
     """Score candidates for the coordinator that uses the same broker."""
     _set_up_process()
+    from consift.cores import cores_for
     from consift.wire.broker import Broker
 
     checked = Broker(broker)
     from consift_worker.app import run_worker
 
-    sys.exit(run_worker(checked, concurrency or _cores(), health_file))
+    sys.exit(run_worker(checked, cores_for(concurrency), health_file))
 
 
 @contextmanager
@@ -134,6 +135,7 @@ def _server(app: "Flask", options: Options) -> "Server":
 @contextmanager
 def _coordinating(store: "Store", options: Options) -> Iterator[Callable[[], None]]:
     """The loop has its own thread, so that a signal never interrupts it in the middle of a turn."""
+    from consift.cores import cores_for
     from consift.wire.broker import Broker
     from consift_services.coordinator.loop import Coordinator, Settings, sole_coordinator
     from consift_services.executors import start_executor
@@ -147,7 +149,7 @@ def _coordinating(store: "Store", options: Options) -> Iterator[Callable[[], Non
     stop = threading.Event()
     with (
         sole_coordinator(store.database.folder),
-        closing(start_executor(broker, options["concurrency"] or _cores())) as executor,
+        closing(start_executor(broker, cores_for(options["concurrency"]))) as executor,
         ThreadPoolExecutor(1, "coordinator") as thread,
     ):
         loop = thread.submit(Coordinator(store, executor, settings).run, stop)
@@ -159,8 +161,9 @@ def _coordinating(store: "Store", options: Options) -> Iterator[Callable[[], Non
 
 def _set_up_process(log_level: int = logging.INFO) -> None:
     """Call this before numpy is imported: each slot is one core, so BLAS gets one thread."""
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ[variable] = "1"
+    from consift.cores import ONE_BLAS_THREAD
+
+    os.environ.update(ONE_BLAS_THREAD)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     for package in ("consift_api", "consift_services", "consift_worker"):
@@ -174,10 +177,3 @@ def _settle() -> None:
 
 def _announce(url: str) -> None:
     click.echo(f"Consift is serving at {url}")
-
-
-def _cores() -> int:
-    """Counts only the cores that a container's limit or the process's affinity allows."""
-    from loky import cpu_count
-
-    return int(cpu_count())

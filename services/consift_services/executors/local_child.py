@@ -10,13 +10,12 @@ from multiprocessing.connection import Connection
 from pydantic_core import from_json
 
 from consift.wire.messages import Parcel
+from consift.wire.scorer import Scorer, give_way
 
 WANTS_TABLE = b"table"
 
 
 def serve(pipe: Connection) -> None:
-    from consift_services.executors.local_preload import Scorer, give_way
-
     def fetch(_: str) -> bytes:
         pipe.send_bytes(WANTS_TABLE)
         return pipe.recv_bytes()

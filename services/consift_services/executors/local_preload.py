@@ -1,8 +1,9 @@
-"""Importing this readies a process for scoring. The fork server does so once for all children."""
+"""The fork server imports this, and so loads the kernel once for all its children."""
 
+import gc
+
+import consift_services.executors.local_child  # noqa: F401
 from consift.forest import warm_up
-from consift.wire.scorer import Scorer, give_way
-
-__all__ = ["Scorer", "give_way"]
 
 warm_up()
+gc.freeze()  # A child's garbage collections would otherwise copy every page that it shares.
