@@ -16,22 +16,31 @@ from consift.result import Result
 def within_limits(
     result: Result, panels: Sequence[Panel], predicted: Floats, half_widths: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """Return the predictions and their intervals' lower and upper ends."""
-    y, values = result.dataset.y, predicted.copy()
+    """Return the predictions and their intervals' lower and upper ends.
+
+    Only what the job states can move a prediction. A limit that is merely guessed from the
+    targets' names and values shortens an interval, unless the prediction itself is beyond it.
+    """
+    spec, y, values = result["spec"], result.dataset.y, predicted.copy()
     low, high = np.full(y.shape[1], -np.inf), np.full(y.shape[1], np.inf)
     for panel in panels:
         at, dissolves = list(panel.targets), is_dissolution(result, panel)
         if dissolves:
             low[at], high[at] = np.nanmin(y[:, at], initial=0), np.nanmax(y[:, at], initial=100)
-            for before, after in pairwise(at):
-                steepest_fall = np.nanmax(y[:, before] - y[:, after], initial=0)
-                least = values[:, before] - steepest_fall
-                np.copyto(values[:, after], least, where=values[:, after] < least)
         elif not (y[:, at] < 0).any():
             low[at] = 0
-        if dissolves or panel.is_curve:
-            values[:, at] = values[:, at].clip(low[at], high[at])
-    # A lone target may be a quantity that has only happened to be positive so far.
-    low_of_row = np.where(values < low, -np.inf, low)
-    lower = np.maximum(values - half_widths, low_of_row)
-    return values, lower, np.minimum(values + half_widths, high)
+        if dissolves and (spec["metric"] == "f2" or spec["target_scale"] == 100):
+            values[:, at] = _falling_no_faster(values[:, at], y[:, at]).clip(low[at], high[at])
+        elif panel.times:
+            values[:, at] = values[:, at].clip(low[at])
+    lower = np.maximum(values - half_widths, np.where(values < low, -np.inf, low))
+    upper = np.minimum(values + half_widths, np.where(values > high, np.inf, high))
+    return values, lower, upper
+
+
+def _falling_no_faster(curves: Floats, measured: Floats) -> Floats:
+    """Quick curves often end early, so a late point is learned from slow ones and comes out low."""
+    for before, after in pairwise(range(curves.shape[1])):
+        least = curves[:, before] - np.nanmax(measured[:, before] - measured[:, after], initial=0)
+        np.copyto(curves[:, after], least, where=curves[:, after] < least)
+    return curves

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 
 import consift
 from consift.prediction import prediction_for
@@ -31,9 +30,8 @@ def compare(table, **spec):
     return consift.compare(table, n_jobs=1, **spec)
 
 
-@pytest.mark.parametrize("metric", ["f2", None])
-def test_percent_dissolved_stays_between_0_and_100_and_is_still_covered(metric):
-    result, fresh = compare(release(200), targets=RELEASE, metric=metric), release(1000, seed=1)
+def test_percent_dissolved_stays_between_0_and_100_and_is_still_covered():
+    result, fresh = compare(release(200), targets=RELEASE, metric="f2"), release(1000, seed=1)
     found = result.predict(EXTREMES).filter(like="q").to_numpy()
     assert (found.min(), found.max()) == (0, 100)
     found = result.predict(fresh)
@@ -66,9 +64,18 @@ def test_release_may_fall_as_far_as_a_measured_curve_did():
 def test_concentrations_have_a_floor_and_no_ceiling():
     table = release(30)
     table[RELEASE] = 100 - table[RELEASE]
-    found = compare(table, targets=RELEASE).predict(EXTREMES).filter(like="q")
+    found = compare(table, targets=RELEASE).predict(EXTREMES, times=TIMES).filter(like="q")
     assert found.min(axis=None) == 0
     assert found.q10.max() > 200
+
+
+def test_targets_that_only_look_like_percent_keep_their_predictions():
+    table = release(30)
+    found = compare(table, targets=RELEASE).predict(pd.DataFrame({"x": [-30, 7, 40]}))
+    wanted = np.polyval(np.polyfit(table.x, table.q40, 1), [-30, 7, 40])
+    np.testing.assert_allclose(found.q40, wanted)
+    assert found.q40_upper[1] == 100
+    assert found.q40_upper[2] > found.q40[2] > 100
 
 
 def test_a_lone_target_keeps_its_prediction():
