@@ -22,8 +22,6 @@ def engine_version() -> str:
 
     It is derived from the source, so nobody has to remember to raise it.
     """
-    packages = (f"{name}/*.py" for name in ("forest", "metrics", "models"))
-    code = source_digest(
-        *packages, "dataset.py", "evaluation.py", "seeds.py", "splits.py", "subsets.py"
-    )
+    packages = (f"{name}/*.py" for name in ("forest", "metrics", "models", "evaluation"))
+    code = source_digest(*packages, "dataset.py", "seeds.py", "splits.py", "subsets.py")
     return f"{code}+sklearn{version('scikit-learn')}"

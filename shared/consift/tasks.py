@@ -24,6 +24,7 @@ UNSCORABLE = Failure(
     "the held-out targets are blank, constant or too few, so the metric has no value"
 )
 """This is about the split, not the candidate."""
+NOT_FINITE = Failure("the model predicted a value that is not a finite number")
 
 Outcome = float | dict[str, Any] | Failure
 """A score, the details that `Setup.output` asks for, or why there are none."""

@@ -13,9 +13,7 @@ from consift.models.layout import columns_of, outputs_of_targets
 from consift.models.linear import Linear, is_least_squares
 from consift.models.sources import Sources, link_sources
 from consift.spec import ModelSpec
-from consift.tasks import Candidate, Failure
-
-NOT_FINITE = Failure("the model predicted a value that is not a finite number")
+from consift.tasks import NOT_FINITE, Candidate, Failure
 
 
 class Chain(NamedTuple):

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from consift.arrays import Floats
 from consift.dataset import Dataset
 from consift.errors import InputError, JobError
-from consift.evaluation import predict_fold
+from consift.evaluation.pooling import predict_fold
 from consift.metrics import METRICS
 from consift.models import MODELS
 from consift.models.base import Problem

@@ -7,7 +7,7 @@ import numpy as np
 
 from consift.arrays import Floats, Ints
 from consift.dataset import Dataset
-from consift.evaluation import scored_rows
+from consift.evaluation.pooling import scored_rows
 from consift.kinetics import curve_summary
 from consift.metrics import METRICS
 from consift.metrics.base import Scored

@@ -10,7 +10,7 @@ import numpy as np
 from consift.arrays import Floats, Ints
 from consift.dataset import Dataset
 from consift.errors import JobError
-from consift.evaluation import scored_rows, training_mean
+from consift.evaluation.pooling import scored_rows, training_mean
 from consift.metrics import METRICS
 from consift.metrics.base import Scored, mean_of_known, ratio
 from consift.metrics.dissolution import err_f2

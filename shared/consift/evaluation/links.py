@@ -7,7 +7,7 @@ import numpy as np
 
 from consift.arrays import Floats
 from consift.dataset import Dataset
-from consift.evaluation import problem_for, training_mean
+from consift.evaluation.pooling import problem_for, training_mean
 from consift.models.chain import Chain, predict_chains, sources_for
 from consift.models.lookup import learner_for
 from consift.models.quiet import quiet

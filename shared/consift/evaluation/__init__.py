@@ -1,0 +1,29 @@
+"""Evaluation: a pure function from a dataset and a task to outcomes."""
+
+import time
+from collections.abc import Callable
+
+from consift.dataset import Dataset
+from consift.evaluation import links, outputs
+from consift.tasks import Answer, Outcome, Output, Task
+
+OUTPUTS: dict[Output, Callable[[Dataset, Task], list[Outcome]]] = {
+    "score": outputs.scores,
+    "summary": outputs.summaries,
+    "predictions": outputs.predictions,
+    "importances": outputs.importances,
+    "links": links.predictions_by_link,
+}
+
+# Bounds the predictions held at once, so that a large batch takes no more memory than a small one.
+_CELLS_AT_ONCE = 2_000_000
+
+
+def evaluate(dataset: Dataset, task: Task) -> Answer:
+    cpu_started, started = time.thread_time(), time.perf_counter()
+    output = OUTPUTS[task.setup.output]
+    step = max(1, _CELLS_AT_ONCE // dataset.y.size)
+    outcomes: list[Outcome] = []
+    for start in range(0, len(task.candidates), step):
+        outcomes += output(dataset, Task(task.setup, task.candidates[start : start + step]))
+    return Answer(outcomes, time.thread_time() - cpu_started, time.perf_counter() - started)

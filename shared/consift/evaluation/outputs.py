@@ -1,0 +1,76 @@
+"""What a task can ask about its candidates."""
+
+import math
+
+import numpy as np
+
+from consift.arrays import Floats
+from consift.dataset import Dataset
+from consift.errors import JobError
+from consift.evaluation.pooling import pool, problem_for
+from consift.metrics import METRICS
+from consift.metrics.base import mean_of_known
+from consift.metrics.dissolution import err_f2
+from consift.models.lookup import model_for
+from consift.splits import Fold, folds, visible_rows
+from consift.tasks import UNSCORABLE, Candidate, Failure, Outcome, Task
+
+
+def scores(dataset: Dataset, task: Task) -> list[Outcome]:
+    pooled = pool(dataset, task)
+    values = METRICS[task.setup.metric].score(pooled.scored).tolist()
+    return pooled.or_failure([v if math.isfinite(v) else _no_score(v) for v in values])
+
+
+def summaries(dataset: Dataset, task: Task) -> list[Outcome]:
+    """The score, with its spread over rows and `err_f2` where the metric scores each row."""
+    pooled = pool(dataset, task)
+    metric = METRICS[task.setup.metric]
+
+    def summary(parts: Floats) -> Outcome:
+        score = float(mean_of_known(parts))
+        if not math.isfinite(score):
+            return _no_score(score)
+        if not metric.per_row:
+            return {"score": score}
+        return {"score": score, "sd": float(np.nanstd(parts)), "err_f2": err_f2(parts)}
+
+    return pooled.or_failure([summary(parts) for parts in metric.parts(pooled.scored)])
+
+
+def predictions(dataset: Dataset, task: Task) -> list[Outcome]:
+    """The held-out rows, and their predictions with shape (outputs, rows)."""
+    pooled = pool(dataset, task)
+    rows = pooled.rows.tolist()
+    return pooled.or_failure(
+        [{"rows": rows, "predicted": values.tolist()} for values in pooled.scored.predicted]
+    )
+
+
+def importances(dataset: Dataset, task: Task) -> list[Outcome]:
+    """The uses and gains of each feature, from the training rows of a split.
+
+    A split of several folds trains on all its rows in turn, so it is fitted on all of them.
+    """
+    split = task.setup.split
+    if split.kind == "holdout":
+        fold = next(folds(dataset, split))
+    else:
+        fold = Fold(visible_rows(dataset, split.within), np.empty(0, np.int64))
+    problem = problem_for(dataset, task.setup, fold)
+
+    def per_feature(candidate: Candidate) -> Outcome:
+        try:
+            found = model_for(task.setup.model).importances(problem, candidate)
+        except JobError as error:
+            return Failure(str(error))
+        return {
+            name: np.bincount(dataset.feature_of_column, per_column).tolist()
+            for name, per_column in found._asdict().items()
+        }
+
+    return [per_feature(candidate) for candidate in task.candidates]
+
+
+def _no_score(score: float) -> Failure:
+    return UNSCORABLE if math.isnan(score) else Failure("its errors are too large to add up")
