@@ -47,10 +47,13 @@ class Link:
 
     def beat(self, heartbeat: Heartbeat) -> set[str] | None:
         """Return the tickets that the coordinator has recalled, or None if Redis is away."""
-        with suppress(RedisError), self._redis.pipeline(transaction=False) as pipeline:
-            _add(pipeline, heartbeat)
-            pipeline.lpop(recall_key(self.worker), _MOST_REPORTS)
-            return {ticket.decode() for ticket in pipeline.execute()[-1] or ()}
+        key = recall_key(self.worker)
+        with suppress(RedisError), self._redis.pipeline() as transaction:
+            _add(transaction, heartbeat)
+            # LPOP takes a count only from Redis 6.2 on.
+            transaction.lrange(key, 0, -1)
+            transaction.delete(key)
+            return {ticket.decode() for ticket in transaction.execute()[1]}
         return None
 
 

@@ -100,14 +100,11 @@ class CeleryExecutor(Executor):
     def _refuse_to_share(self) -> None:
         """Two coordinators on one database would take each other's answers."""
         with suppress(ResponseError):  # A managed Redis may not list its clients.
-            own = self._redis.client_info()
+            own_id = self._redis.client_id()
+            own_db = self._redis.get_connection_kwargs().get("db", 0)
             for client in self._redis.client_list():
-                alike = (client["name"], int(client["db"])) == (_CLIENT_NAME, own["db"])
-                if (
-                    alike
-                    and int(client["id"]) != own["id"]
-                    and int(client["idle"]) < _ALIVE_SECONDS
-                ):
+                alike = (client["name"], int(client["db"])) == (_CLIENT_NAME, own_db)
+                if alike and int(client["id"]) != own_id and int(client["idle"]) < _ALIVE_SECONDS:
                     raise ConsiftError(
                         f"Another coordinator is already using the broker {self._broker!r}. Stop "
                         "it, or end the URL with another database number, such as /1."
