@@ -34,7 +34,7 @@ def plain_loop(result: Result) -> dict[tuple[str, str, bool], float]:
         modes = [False] if entry["link"] == "none" else [False, True]
         predicted = np.zeros((len(modes), *y.shape))
         for fold in np.unique(fold_of):
-            train, test = rows[fold_of != fold], rows[fold_of == fold]
+            train, test = np.sort(rows[fold_of != fold]), rows[fold_of == fold]
             for at, target in enumerate(targets):
                 sees = [targets.index(name) for name in entry["sees"][target]]
                 model = clone(PEER_LEARNERS[entry["model"]])

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 
+import numpy as np
+
 from consift.dataset import Dataset
 from consift.evaluation import links, outputs
 from consift.tasks import Answer, Outcome, Output, Task
@@ -17,6 +19,10 @@ OUTPUTS: dict[Output, Callable[[Dataset, Task], list[Outcome]]] = {
 
 # Bounds the predictions held at once, so that a large batch takes no more memory than a small one.
 _CELLS_AT_ONCE = 2_000_000
+
+# glibc hands freed memory back unless it has seen a larger block freed (see M_MMAP_THRESHOLD in
+# mallopt(3)). Mapping each fit's arrays afresh then takes up to twice as long as the fit.
+np.empty(2**24, np.uint8)
 
 
 def evaluate(dataset: Dataset, task: Task) -> Answer:

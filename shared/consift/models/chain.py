@@ -120,7 +120,7 @@ class _TargetFitter:
         self._problem = problem._replace(model=_unlinked(problem.model), base=None)
         self._candidate = Candidate(1, candidate.trees)
         self._columns = tuple(problem.dataset.columns[column] for column in columns.tolist())
-        self._x = problem.dataset.x[rows[:, None], columns]
+        self._by_column, self._rows = problem.dataset.x_by_column[columns], rows
         self._y = problem.dataset.y[rows]
         self._outputs_of = outputs_of_targets(problem.dataset)
 
@@ -128,7 +128,8 @@ class _TargetFitter:
         """From `earlier` of shape (chains, rows, lags) to shape (chains, wanted rows, outputs)."""
         whole, n_chains = self._problem.dataset, len(earlier)
         stacked = np.concatenate([train, np.tile(wanted, n_chains)])
-        x = np.hstack([self._x[stacked], np.vstack([earlier[0, train], *earlier[:, wanted]])])
+        given = np.vstack([earlier[0, train], *earlier[:, wanted]])
+        x = np.vstack([self._by_column.take(self._rows[stacked], axis=1), given.T]).T
         y = self._y[stacked][:, self._outputs_of[target]]
         y[len(train) :] = np.nan
         lags = tuple(Column("earlier target", str(lag)) for lag in range(earlier.shape[2]))

@@ -62,7 +62,6 @@ class Inputs(NamedTuple):
         return cls(x, new_x, scaling.spread)
 
     def only(self, columns: Mask) -> "Inputs":
-        """Return a copy of these columns."""
         return Inputs(*(part.T.compress(columns, axis=0).T for part in self))
 
 
