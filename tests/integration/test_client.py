@@ -1,6 +1,7 @@
 """`Client`, and the commands that use it."""
 
 import json
+import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -71,6 +72,7 @@ def test_waiting_survives_a_restart_of_the_server(stack, table_path):
         job.result(timeout=0)
     wait_for_progress(job)
     server.freeze()
+    os.waitpid(server.popen.pid, os.WUNTRACED)  # until all its threads have stopped
     with pytest.raises(TimeoutError, match="does not answer"):
         job.result(timeout=0)
     server.thaw()
