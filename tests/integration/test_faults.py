@@ -4,6 +4,7 @@ The job is held back by a brake, so that each fault is sure to find it running.
 """
 
 import json
+import os
 import signal
 import sqlite3
 from contextlib import closing, contextmanager
@@ -187,6 +188,17 @@ def test_the_embedded_server_loses_a_child_and_is_then_killed(stack, disturbing,
     assert journaled(stack) == []
     assert server.stop() == 0
     assert "Traceback" not in server.log
+
+
+def test_the_server_stops_whichever_thread_gets_the_signal(stack):
+    """Linux hands a signal to the thread that is named. After a freeze it may go to any."""
+    server = stack.server("--concurrency", 1)
+    server.wait_for_slots(1)
+    threads = {thread.id for thread in psutil.Process(server.popen.pid).threads()}
+
+    os.kill(max(threads - {server.popen.pid}), signal.SIGTERM)
+
+    assert server.popen.wait(20) == 0
 
 
 def is_alive(process):

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from consift_api.server import Server
 
 Options = dict[str, Any]
+
+_SIGNAL_SECONDS = 0.25
 
 
 class Serving(NamedTuple):
@@ -142,6 +145,9 @@ def _coordinating(store: "Store", options: Options) -> Iterator[Callable[[], Non
 
     def wait() -> None:
         with suppress(KeyboardInterrupt):
+            # A signal that reaches another thread is acted on only when this one wakes.
+            while not loop.done():
+                time.sleep(_SIGNAL_SECONDS)
             loop.result()
 
     broker = Broker(options["broker"]) if options["broker"] else None
