@@ -1,5 +1,7 @@
 """The entry point: gathers the commands, and turns Consift's errors into one message."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -46,3 +48,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="consift")
 def main() -> None:
     """Find the few variables of a table that matter, and how well they predict."""
+    atexit.register(gc.freeze)  # collecting numba's objects on the way out takes half a second
