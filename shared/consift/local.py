@@ -28,8 +28,8 @@ from consift.tasks import Answer, Task
 Folder = str | PathLike[str]
 Submit = Callable[[Task], Future[Answer]]
 
-# Processes take about this long to start, so a shorter job is better off without them.
-_SECONDS_BEFORE_PROCESSES = 0.5
+# A process takes this long to load scikit-learn, so a shorter job is better off without any.
+_PROCESS_START_SECONDS = 2.0
 
 
 def select(
@@ -81,13 +81,23 @@ def run_job(
 def answers(study: Study, cores: int) -> Iterator[tuple[Task, Answer]]:
     """Evaluate the study's tasks until it is done. The caller delivers each answer."""
     threads_will_do = all(model_for(model).releases_gil for model in study.plan.models())
-    alone_until = time.monotonic() + (0 if threads_will_do else _SECONDS_BEFORE_PROCESSES)
+    started = time.monotonic()
+
+    def stays_alone() -> bool:
+        return cores == 1 or (not threads_will_do and _ends_soon(study, time.monotonic() - started))
+
     with threadpool_limits(1):
-        while (cores == 1 or time.monotonic() < alone_until) and (task := study.take()):
+        while stays_alone() and (task := study.take()):
             yield task, evaluate(study.dataset, task)
         if not study.done:
             with (_threads if threads_will_do else _processes)(study.dataset, cores) as submit:
                 yield from _in_parallel(study, submit, cores)
+
+
+def _ends_soon(study: Study, elapsed: float) -> bool:
+    """The ETA is rough, so it counts neither at the very start nor for long."""
+    eta = study.progress().eta_seconds or 0.0
+    return elapsed < _PROCESS_START_SECONDS * (0.25 if eta > _PROCESS_START_SECONDS else 1.5)
 
 
 def _in_parallel(study: Study, submit: Submit, cores: int) -> Iterator[tuple[Task, Answer]]:

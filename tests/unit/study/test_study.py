@@ -78,7 +78,7 @@ def test_threads_give_the_same_result(expected):
 
 
 def test_processes_give_the_same_result_with_a_users_estimator(monkeypatch):
-    monkeypatch.setattr(local, "_SECONDS_BEFORE_PROCESSES", 0)
+    monkeypatch.setattr(local, "_PROCESS_START_SECONDS", 0)
     method = {"search": "forward", "model": LinearRegression(), "max_features": 2}
     spec = SPEC | {"methods": [method], "outer_folds": 0}
     one, two = (comparable(consift.select(TABLE, n_jobs=n, **spec)) for n in (1, 2))
