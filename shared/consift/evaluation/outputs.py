@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from consift.arrays import Floats
 from consift.dataset import Dataset
 from consift.errors import JobError
 from consift.evaluation.pooling import pool, problem_for
@@ -26,16 +25,16 @@ def summaries(dataset: Dataset, task: Task) -> list[Outcome]:
     """The score, with its spread over rows and `err_f2` where the metric scores each row."""
     pooled = pool(dataset, task)
     metric = METRICS[task.setup.metric]
-
-    def summary(parts: Floats) -> Outcome:
-        score = float(mean_of_known(parts))
-        if not math.isfinite(score):
-            return _no_score(score)
-        if not metric.per_row:
-            return {"score": score}
-        return {"score": score, "sd": float(np.nanstd(parts)), "err_f2": err_f2(parts)}
-
-    return pooled.or_failure([summary(parts) for parts in metric.parts(pooled.scored)])
+    parts = metric.parts(pooled.scored)
+    means = mean_of_known(parts)
+    found = [{"score": mean} for mean in means.tolist()]
+    if metric.per_row:
+        spreads = np.sqrt(mean_of_known(np.square(parts - means[:, None])))
+        for summary, sd, share in zip(found, spreads.tolist(), err_f2(parts).tolist(), strict=True):
+            summary |= {"sd": sd, "err_f2": share}
+    return pooled.or_failure(
+        [s if math.isfinite(s["score"]) else _no_score(s["score"]) for s in found]
+    )
 
 
 def predictions(dataset: Dataset, task: Task) -> list[Outcome]:

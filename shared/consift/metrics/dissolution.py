@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from consift.arrays import Floats
 from consift.errors import InputError
-from consift.metrics.base import Metric, Scored, portable_log, ratio
+from consift.metrics.base import Metric, Scored, mean_of_known, portable_log, ratio
 
 SIMILAR_ABOVE = 50.0
 FRACTIONS_UP_TO = 1.5
@@ -37,9 +37,9 @@ def f1(reference: ArrayLike, test: ArrayLike, cutoff: float | None = None) -> fl
     return _as_given(100 * ratio(np.nansum(gap, axis=0), total), reference, test)
 
 
-def err_f2(row_scores: Floats) -> float:
-    """Return the share of profiles that are not similar."""
-    return float(np.mean(row_scores[~np.isnan(row_scores)] <= SIMILAR_ABOVE))
+def err_f2(row_scores: Floats) -> Floats:
+    """Return the share of profiles that are not similar. Profiles are the last axis."""
+    return mean_of_known(np.where(np.isnan(row_scores), np.nan, row_scores <= SIMILAR_ABOVE))
 
 
 def _profiles(reference: ArrayLike, test: ArrayLike, cutoff: float | None) -> tuple[Floats, Floats]:

@@ -5,6 +5,7 @@ import random
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import compress
 
 from deap import tools
 
@@ -38,12 +39,9 @@ def genetic(run: Run) -> Steps[None]:
         _repaired([stream.random() < 0.5 for _ in free], run.limit, stream)
         for _ in range(method.population)
     ]
-    stale = 0
+    singles, stale = [1 << feature for feature in free], 0
     for generation in range(1, method.generations + 1):
-        subsets = [
-            run.dataset.keep | sum(1 << f for f, bit in zip(free, bits, strict=True) if bit)
-            for bits in population
-        ]
+        subsets = [run.dataset.keep | sum(compress(singles, bits)) for bits in population]
         losses = yield from run.losses(subsets)
         for individual, loss in zip(population, losses, strict=True):
             individual.fitness = (-loss, -sum(individual))
@@ -74,7 +72,7 @@ def _offspring(parents: list[_Individual], limit: int, stream: random.Random) ->
 
 def _repaired(bits: list[bool], limit: int, stream: random.Random) -> _Individual:
     """Switch random bits until between 1 and `limit` are on."""
-    on = [at for at, bit in enumerate(bits) if bit]
+    on = list(compress(range(len(bits)), bits))
     for at in stream.sample(on, max(len(on) - limit, 0)):
         bits[at] = False
     if not on:

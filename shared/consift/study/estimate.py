@@ -125,7 +125,7 @@ class Estimate:
                 ),
             }
             if self._metric.per_row:
-                found[rival]["err_f2"] = err_f2(parts[at])
+                found[rival]["err_f2"] = _number(err_f2(parts)[at])
             fitted = ~np.isnan(self._pooled.predicted)
             if (fitted[at] != fitted[-1]).any():  # never judge a model on its easy folds alone
                 found[rival] = dict.fromkeys(found[rival])

@@ -49,15 +49,17 @@ def encode_new_rows(table: Source, dataset: Dataset, spec: Spec, subset: Subset)
     if spec.curve and read.fields.keys() >= set(spec.curve.id):
         read = _one_row_per_curve(read, spec, spec.curve, list(spellings))
 
-    x = np.full((len(read), len(dataset.columns)), np.nan)
-    outside = np.zeros((len(read), len(features)), bool)
+    x = np.full((len(read), len(dataset.columns)), np.nan, order="F")
+    outside = np.zeros((len(read), len(features)), bool, order="F")
     for index, feature in enumerate(features):
         for source, columns in _columns_by_source(dataset, feature).items():
             block, beyond = _encode(read, source, dataset, columns, spec)
             x[:, columns] = block.T
             outside[:, index] |= beyond
-    names = tuple(tuple(features[i].name for i in np.flatnonzero(row)) for row in outside)
-    return NewRows(x, called or tuple(map(str, read.rows.tolist())), names)
+    names: list[tuple[str, ...]] = [()] * len(read)
+    for index, row in np.argwhere(outside.T).tolist():
+        names[row] += (features[index].name,)
+    return NewRows(x, called or tuple(map(str, read.rows.tolist())), tuple(names))
 
 
 def _load(source: Source, spec: Spec, needed: list[str]) -> Table:
