@@ -19,10 +19,20 @@ from sklearn.model_selection import KFold, cross_val_predict
 import consift
 from benchmarks.tables import SIZES, sized_table
 from benchmarks.timing import arguments, header, row, wall_seconds
+from consift.cores import cores_for
 from consift.forest import warm_up
+from consift.models import MODELS
 from consift.report import html_report
 from consift.tables.preview import preview
 from tests.integration.stack import CONSIFT, Server, Stack
+
+SHORT_SEARCHES = [
+    {"search": "forward", "max_features": 2},
+    {"search": "genetic", "population": 10, "generations": 3},
+    {"search": "importance"},
+    {"search": "elimination"},
+]
+SLOW_ON_MANY_ROWS = ("polynomial", "mlp")  # such a job takes many minutes
 
 
 def seconds(work: Callable[[], object] | None) -> str:
@@ -30,13 +40,27 @@ def seconds(work: Callable[[], object] | None) -> str:
     if work is None:
         return ""
     times = [wall_seconds(work)[0]]
-    times += [wall_seconds(work)[0] for _ in range(2 if times[0] < 2 else 0)]
+    times += [wall_seconds(work)[0] for _ in range(2 if times[0] < 3 else 0)]
     return f"{min(times):.3f}" if min(times) < 1 else f"{min(times):.1f}"
 
 
 def command(*words: object, env: dict | None = None) -> Callable[[], object]:
     return partial(
         subprocess.run, [*CONSIFT, *map(str, words)], check=True, capture_output=True, env=env
+    )
+
+
+def job_file(table: Path, job: dict) -> Path:
+    path = table.with_suffix(".json")
+    path.write_text(json.dumps(job))
+    return path
+
+
+def three_ways(path: Path, job: dict, server: Server) -> tuple[Callable, Callable, Callable]:
+    return (
+        partial(consift.select, path, **job),
+        command("run", path, "--job", job_file(path, job)),
+        lambda: server.client.submit(path, **job).result(),
     )
 
 
@@ -49,15 +73,6 @@ def features(size: str, rows: int, folder: Path, server: Server) -> None:
     def line(feature: str, python, shell, http, bound: str = "", least=None) -> None:
         row(feature, size, *map(seconds, (python, shell, http)), bound, seconds(least))
 
-    def job_file(name: str, job: dict) -> Path:
-        (folder / name).write_text(json.dumps(job))
-        return folder / name
-
-    def job_line(feature: str, job: dict, bound: str, least) -> None:
-        shell = command("run", path, "--job", job_file("job.json", job))
-        http = lambda: client.submit(path, **job).result()  # noqa: E731
-        line(feature, partial(consift.select, path, **job), shell, http, bound, least)
-
     def upload() -> str:
         files = {"table": path.read_bytes()}
         return client.request("POST", "/v1/datasets", files=files).json()["id"]
@@ -65,15 +80,15 @@ def features(size: str, rows: int, folder: Path, server: Server) -> None:
     read_csv = partial(pd.read_csv, path)
     line("Read", partial(consift.read_table, path), None, upload, "`read_csv`", read_csv)
     inspect = partial(client.request, "POST", f"/v1/datasets/{upload()}/preview", json=spec)
-    shell = command("inspect", path, "--job", job_file("spec.json", spec))
+    shell = command("inspect", path, "--job", job_file(path, spec))
     line("Inspect", partial(preview, path, spec), shell, inspect, "`read_csv`", read_csv)
 
     select = spec | {"outer_folds": 0}
     one_fit = partial(ExtraTreesRegressor().fit, x, y)
-    job_line("Select, no estimate", select, "One forest fit", one_fit)
+    line("Select, no estimate", *three_ways(path, select, server), "One forest fit", one_fit)
     compare = spec | {"kind": "compare", "models": "linear", "links": "none", "resampling": "kfold"}
     plain = lambda: cross_val_predict(LinearRegression(), read_csv()[x.columns], y, cv=KFold(5))  # noqa: E731
-    job_line("Compare, linear", compare, "`cross_val_predict`", plain)
+    line("Compare, linear", *three_ways(path, compare, server), "`cross_val_predict`", plain)
 
     job = client.submit(path, **spec | {"methods": ["importance"], "outer_folds": 2})
     result = job.result()
@@ -100,6 +115,24 @@ def features(size: str, rows: int, folder: Path, server: Server) -> None:
     line("Poll", None, None, get(f"/v1/jobs/{job.id}"), "`/healthz`", get("/healthz"))
 
 
+def models(size: str, rows: int, folder: Path, server: Server) -> None:
+    """One job per model, with every search cut short. The bound is its fits, spread evenly."""
+    table, spec = sized_table(rows)
+    path = folder / "table.csv"
+    table.to_csv(path, index=False)
+    for model in MODELS:
+        if rows > 1000 and model in SLOW_ON_MANY_ROWS:
+            continue
+        searches = [*SHORT_SEARCHES, *([{"search": "backward"}] if rows < 100 else [])]
+        quick = {"name": model, "params": {"max_iter": 10} if model == "mlp" else {}}
+        methods = [search | {"model": quick} for search in searches]
+        job = spec | {"methods": methods, "resampling": {"repeats": 2}, "outer_folds": 0}
+        times = [seconds(way) for way in three_ways(path, job, server)]
+        newest = server.client.request("GET", "/v1/jobs").json()["items"][0]["id"]
+        cost = server.client.request("GET", f"/v1/jobs/{newest}/result").json()["cost"]
+        row(model, size, *times, f"{cost['cpu_seconds'] / cores_for(None):.2f}")
+
+
 def start_up(folder: Path, env: dict) -> None:
     table, spec = sized_table(40)
     table.to_csv(folder / "tiny.csv", index=False)
@@ -114,17 +147,21 @@ def start_up(folder: Path, env: dict) -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--only", nargs="+", default=["start", "features"])
+    parser.add_argument("--only", nargs="+", default=["start", "features", "models"])
     parts = parser.parse_args().only
     warm_up()
     with tempfile.TemporaryDirectory() as name, Stack(name) as stack:
         if "start" in parts:
             start_up(stack.folder, stack.env)
+        server = stack.server()
         if "features" in parts:
-            server = stack.server()
             header("Seconds", "Table", "Python", "Command", "HTTP", "Beside", "Its seconds")
             for size, rows in SIZES.items():
                 features(size, rows, stack.folder, server)
+        if "models" in parts:
+            header("Seconds", "Table", "Python", "Command", "HTTP", "Its fits, over the cores")
+            for size, rows in SIZES.items():
+                models(size, rows, stack.folder, server)
 
 
 if __name__ == "__main__":
