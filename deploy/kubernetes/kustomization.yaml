@@ -6,4 +6,4 @@ resources: [namespace.yaml, redis.yaml, server.yaml, workers.yaml]
 images:
   - name: consift
     newName: registry.example.com/consift
-    newTag: 0.1.0
+    newTag: 0.2.0
