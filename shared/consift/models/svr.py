@@ -15,7 +15,7 @@ _CALIBRATION_FOLDS = 5
 
 
 class Svr(Learner):
-    relative_cost = 2.0
+    relative_cost = 3.0
     settings = SvrSettings
     class_settings = SvcSettings
 

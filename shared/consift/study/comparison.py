@@ -102,7 +102,7 @@ class ComparisonPlan(Plan):
         """A guess from sizes alone, so that a replay asks for the same tasks."""
         learner = learner_for(model)
         cost = learner.relative_cost if isinstance(learner, Learner) else 2 * fit_size(model)
-        return self._fits_per_fold(model) * cost * (5e-4 + 1e-7 * self.dataset.x.size)
+        return self._fits_per_fold(model) * cost * (5e-4 + 3e-8 * self.dataset.x.size)
 
 
 def _labels(models: list[ModelSpec]) -> list[str]:
