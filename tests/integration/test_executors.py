@@ -62,3 +62,26 @@ def test_another_store_may_share_the_redis_but_not_its_database(cluster, stack):
 
     assert (refused.returncode, "already using the broker" in refused.stderr) == (1, True)
     beside.wait_for_log("Connected to the broker")
+
+
+def test_a_coordinator_needs_no_client_commands(stack):
+    redis = stack.redis()
+    redis.client.execute_command("ACL SETUSER plain on >word ~* &* +@all -client")
+    coordinator = stack.coordinator("--broker", redis.url.replace("//", "//plain:word@"))
+    coordinator.wait_for_log("Connected to the broker", 30)
+
+
+def test_of_two_coordinators_that_waited_for_redis_one_stays(stack, tmp_path):
+    redis = stack.redis()
+    redis.kill()
+    both = [stack.coordinator("--broker", redis.url, "--data-dir", tmp_path / n) for n in "ab"]
+    for coordinator in both:
+        coordinator.wait_for_log("Waiting for the broker")
+
+    redis.start()
+
+    def said(words):
+        return sum(words in coordinator.log for coordinator in both)
+
+    wait_until(lambda: said("Connected to the broker") + said("already using the broker") == 2)
+    assert (said("Error: Another coordinator"), said("Traceback")) == (1, 0)

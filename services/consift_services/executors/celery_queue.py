@@ -47,19 +47,18 @@ class CeleryExecutor(Executor):
         self._broker = broker
         # No retries: the coordinator's loop is the retry, and it must learn of every outage.
         self._redis: Any = Redis.from_url(
-            broker.url, protocol=2, client_name=_CLIENT_NAME, **SOCKET_OPTIONS
+            broker.url, protocol=2, redis_connect_func=_introduce, **SOCKET_OPTIONS
         )
         self._producer: Producer | None = None
         self._tables: set[str] = set()
         self._read: list[bytes] = []
-        self._complained = False
+        self._complained = self._claimed = False
         with suppress(RedisError):
             try:
                 self._redis.ping()
             except AuthenticationError:
                 raise broker.refusal() from None
-            self._refuse_to_share()
-            self._redis.delete(REPORTS_KEY)
+            self._claim_database()
 
     def receive(self, timeout: float) -> list[Report]:
         with self._surviving():
@@ -97,21 +96,25 @@ class CeleryExecutor(Executor):
         self._disconnect()
         self._redis.close()
 
-    def _refuse_to_share(self) -> None:
-        """Two coordinators on one database would take each other's answers."""
+    def _claim_database(self) -> None:
+        """Two coordinators on one database would take each other's answers. The first stays."""
         with suppress(ResponseError):  # A managed Redis may not list its clients.
             own_id = self._redis.client_id()
             own_db = self._redis.get_connection_kwargs().get("db", 0)
             for client in self._redis.client_list():
                 alike = (client["name"], int(client["db"])) == (_CLIENT_NAME, own_db)
-                if alike and int(client["id"]) != own_id and int(client["idle"]) < _ALIVE_SECONDS:
+                if alike and int(client["id"]) < own_id and int(client["idle"]) < _ALIVE_SECONDS:
                     raise ConsiftError(
                         f"Another coordinator is already using the broker {self._broker!r}. Stop "
                         "it, or end the URL with another database number, such as /1."
                     )
+        self._redis.delete(REPORTS_KEY)
+        self._claimed = True
 
     def _connect(self) -> None:
         """Start clean: whatever could not be deleted during an outage would stay for ever."""
+        if not self._claimed:  # Later on, the rival could be its own broken connection.
+            self._claim_database()
         keys = self._redis.scan_iter(f"{PREFIX}*", count=1000)
         if stale := {key.decode() for key in keys} - {REPORTS_KEY}:
             self._redis.unlink(*stale)
@@ -169,6 +172,14 @@ class CeleryExecutor(Executor):
         if self.connected:
             with self._surviving():
                 self._redis.unlink(key)
+
+
+def _introduce(connection: Any) -> None:
+    """Unlike `client_name`, this goes on where a managed Redis forbids the command."""
+    connection.on_connect()
+    with suppress(ResponseError):
+        connection.send_command("CLIENT", "SETNAME", _CLIENT_NAME)
+        connection.read_response()
 
 
 def _publish(producer: Producer, worker: str, parcel: Parcel) -> None:
