@@ -9,11 +9,12 @@ from consift.arrays import Floats, Ints
 from consift.errors import InputError
 from consift.spec import Spec
 from consift.tables.roles import group_columns
-from consift.tables.screening import counts_rows, is_time_name
+from consift.tables.screening import counts_rows, is_time_name, numbers_replicates
 from consift.tables.table import Field, Table
 from consift.tables.text import counted, quoted
 
 MIN_ROWS = 5
+_CURVE_HINT = " If they are points of curves, set `curve` to predict whole curves."
 
 
 def equal_rows(columns: Iterable[Floats | Ints], count: int) -> Ints:
@@ -65,34 +66,34 @@ def find_groups(
     count, named = len(table), group_columns(spec)
     if spec.group is False:
         return np.arange(count), []
-    replicates, warnings = _replicates(features, count, spec)
+    given, warnings = _named_groups(table, named)
+
+    def groups_without(passing: list[str]) -> Ints:
+        alike = equal_rows((features[name] for name in features if name not in passing), count)
+        return _joined(given, alike) if named else alike
+
+    # These differ between rows of one formulation, and must not part them. But if too few groups
+    # would be left without them, they are the very things that the study varies.
+    replicates = [name for name in features if numbers_replicates(name)]
+    times = [name for name in features if is_time_name(name) and not spec.curve]
+    counters = [name for name in features if counts_rows(features[name])]
+    apart = groups_without([])
+    for passing, fewest in (([*replicates, *times, *counters], MIN_ROWS), (replicates, 3)):
+        if passing and fewest <= (together := groups_without(passing)).max() + 1 <= apart.max():
+            said = f"Rows that differ only in {quoted(sorted(set(passing)))} are held out together."
+            return together, [*warnings, said + (_CURVE_HINT if set(times) & set(passing) else "")]
+    return apart, warnings
+
+
+def _named_groups(table: Table, named: Sequence[str]) -> tuple[Ints, list[str]]:
     if not named:
-        return replicates, warnings
+        return np.arange(len(table)), []
     codes = [table[name].labels.codes for name in named]
     unknown = np.all([column < 0 for column in codes], axis=0)
-    if unknown.any():
-        rows = counted(int(unknown.sum()), "row")
-        warnings.append(f"The group {quoted(named)} is blank in {rows}; each stands alone.")
-    return _joined(equal_rows([*codes, np.cumsum(unknown) * unknown], count), replicates), warnings
-
-
-def _replicates(
-    features: Mapping[str, Floats | Ints], count: int, spec: Spec
-) -> tuple[Ints, list[str]]:
-    """A counter or a sampling time differs between rows of one formulation, and must not part them.
-
-    If too few groups would be left without it, it is the very thing that the study varies.
-    """
-    times = [name for name in features if is_time_name(name) and not spec.curve]
-    passing = [name for name in features if name in times or counts_rows(features[name])]
-    apart = equal_rows(features.values(), count)
-    if not passing:
-        return apart, []
-    together = equal_rows((features[name] for name in features if name not in passing), count)
-    if not MIN_ROWS <= together.max() + 1 <= apart.max():
-        return apart, []
-    hint = " If they are points of curves, set `curve` to predict whole curves." if times else ""
-    return together, [f"Rows that differ only in {quoted(passing)} are held out together.{hint}"]
+    rows = counted(int(unknown.sum()), "row")
+    warning = f"The group {quoted(named)} is blank in {rows}; each stands alone."
+    groups = equal_rows([*codes, np.cumsum(unknown) * unknown], len(table))
+    return groups, [warning] if unknown.any() else []
 
 
 def _joined(some: Ints, others: Ints) -> Ints:

@@ -20,11 +20,12 @@ _COUNTING_WORDS = {
     *("lot", "formulation", "subject", "patient", "序号", "编号"),
 }
 _REPLICATE_WORDS = {"rep", "repl", "replicate", "replicates", "repeat", "vessel"}
-_FIRST_REPLICATE = re.compile(r"\D*0*[01]|[Aa]")
-_DATE_WORDS = {
-    *("date", "dates", "datum", "fecha", "日期", "timestamp", "datetime", "made", "manufactured"),
-    *("mfg", "mfd", "produced", "prepared", "tested", "sampled", "received", "expiry", "expires"),
+_DATE_WORDS = {"date", "dates", "datum", "fecha", "日期", "timestamp", "datetime"}
+_DATE_WORDS_ALONE = {
+    *("made", "manufactured", "mfg", "mfd", "produced", "prepared", "tested", "sampled"),
+    *("received", "expiry", "expires", "on"),
 }
+"""Beside another word these may count something, as in "Tablets produced"."""
 _TIME = re.compile(
     r"(time|zeit|temps|时间)[\W_]*(point|s|sec|min(ute)?s?|h|hrs?|hours?|d|days?|weeks?)?\W*",
     re.IGNORECASE,
@@ -64,8 +65,6 @@ def _why_not_a_feature(field: Field, targets: Iterable[Field], spec: Spec) -> st
         return "It holds dates or times of day. Turn them into numbers, or use `categorical`."
     if field.kind == "mixed" and not declared:
         return None  # Refused later, with the cell at fault.
-    if _numbers_replicates(field):
-        return "It numbers replicates, which must stay together."
     numbers = field.content.numbers
     if declared or field.kind == "text" or numbers is None:
         return _why_not_a_category(field)
@@ -119,7 +118,8 @@ def _equal_where_known(own: Floats, theirs: Floats) -> bool:
 
 def _is_serial_date(name: str, numbers: Floats) -> bool:
     """Values alone cannot tell day 45,000 from a molecular weight, so the name must agree."""
-    named_so = not _DATE_WORDS.isdisjoint(_words(name))
+    words = set(_words(name))
+    named_so = bool(words & _DATE_WORDS or (words and words <= _DATE_WORDS_ALONE))
     return named_so and bool(np.nanmin(numbers) > 25_000 and np.nanmax(numbers) < 75_000)
 
 
@@ -146,17 +146,14 @@ def counts_rows(numbers: Floats | Ints) -> bool:
     return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
 
 
-def _numbers_replicates(field: Field) -> bool:
-    """Such as "Rep" with 1, 2, 3 or A, B, C, but not "Vessel volume"."""
-    others = set(_words(field.name)) - _COUNTING_WORDS
-    if not others or others - _REPLICATE_WORDS:
-        return False
-    labels = field.labels.names
-    return len(labels) > 1 and any(map(_FIRST_REPLICATE.fullmatch, labels))
-
-
 def is_replicate_name(name: str) -> bool:
     return not _REPLICATE_WORDS.isdisjoint(_words(name))
+
+
+def numbers_replicates(name: str) -> bool:
+    """Such as "Rep no", but not "Vessel volume"."""
+    others = set(_words(name)) - _COUNTING_WORDS
+    return bool(others) and others <= _REPLICATE_WORDS
 
 
 def is_time_name(name: str) -> bool:

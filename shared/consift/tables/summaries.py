@@ -9,13 +9,13 @@ from consift.arrays import Floats, Ints
 from consift.errors import InputError
 from consift.spec import Spec
 from consift.tables.notation import STATISTIC, TOTAL
-from consift.tables.roles import id_columns
+from consift.tables.roles import id_columns, names_in
 from consift.tables.table import Field, Table
 from consift.tables.text import quoted
 
 # A word or two may stand beside the statistic's name, as in "Mean F1" or "F1 SD (n=3)".
 _NAME = rf"(?:{TOTAL.pattern}|{STATISTIC.pattern})"
-_LABEL = re.compile(rf"(?:\S+[ _]){{0,2}}{_NAME}(?:[ _(]\S+){{0,2}}", re.IGNORECASE)
+_LABEL = re.compile(rf"(?P<before>(?:\S+[ _]){{0,2}}){_NAME}(?P<after>(?:[ _(]\S+){{0,2}})", re.I)
 _LONGEST_LABEL = 40
 _PROOF = 2
 """Odds of a hundred to one against chance, as a logarithm."""
@@ -24,7 +24,7 @@ _PROOF = 2
 def without_summaries(table: Table, spec: Spec) -> Table:
     """A label alone proves nothing: "Average" is a grade, and "SD" a strain. The numbers decide."""
     for name in _label_columns(table, spec):
-        if len(rows := _summary_rows(table, table[name])):
+        if len(rows := _summary_rows(table, table[name], names_in(spec.targets))):
             labels = dict.fromkeys(table[name].labels.of_row(row) for row in rows)
             table = table.take(np.delete(np.arange(len(table)), rows)).warn(
                 f"Left out row {quoted(table.rows[rows].tolist())} ({quoted(labels)} in column "
@@ -56,27 +56,40 @@ def _label_columns(table: Table, spec: Spec) -> list[str]:
     return sorted(name for name in others if table[name].kind in ("text", "mixed"))
 
 
-def _summary_rows(table: Table, field: Field) -> Ints:
+def _summary_rows(table: Table, field: Field, targets: list[str]) -> Ints:
     """Return the runs of rows, such as Mean, SD and n, whose means or totals add up."""
     codes, names = field.labels
     found = [_LABEL.fullmatch(name) if len(name) <= _LONGEST_LABEL else None for name in names]
     # "Mean F1" and "Mean F2" are judged together, by their word. Other statistics have none.
-    word_of_label = np.array([(match[1] or "").lower() if match else "" for match in found])
+    word_of_label = np.array([(match[2] or "").lower() if match else "" for match in found])
     if not any(word_of_label):
         return np.empty(0, np.int64)
-    labelled = np.append([match is not None for match in found], False)[codes]
+    # "SD F1" belongs with "Mean F1". Without such a mean, "SD 1" is a solid dispersion.
+    subjects = {"", *(_subject(match) for match in found if match and match[2])}
+    labelled = np.array([*(bool(m and _subject(m) in subjects) for m in found), False])[codes]
     # A block is some ordinary rows, and the run of labelled rows below them.
     block = np.cumsum(~labelled & np.append(True, labelled[:-1]))
     rows = np.flatnonzero(labelled)
-    evidence = np.zeros(len(rows))
+    evidence, of_targets = np.zeros((2, len(rows)))
     for other in table.fields.values():
         if (numbers := other.content.numbers) is not None:
             blocks = pd.Series(numbers[~labelled]).groupby(block[~labelled])
             statistics = blocks.agg(["min", "max", "mean", "sum"]).reindex(block[rows])
-            evidence += _evidence(numbers[rows], *statistics.to_numpy().T)
+            own = _evidence(numbers[rows], *statistics.to_numpy().T)
+            evidence, of_targets = evidence + own, of_targets + own * (other.name in targets)
     words = word_of_label[codes[rows]]
-    proven = [w for w in np.unique(words) if w and evidence[words == w].sum() > _PROOF]
+    # The targets must agree, since a design's centre point is the mean of the rest in all else.
+    proven = [
+        word
+        for word in filter(None, np.unique(words))
+        if evidence[words == word].sum() > _PROOF and of_targets[words == word].sum() > 0
+    ]
     return rows[np.isin(block[rows], block[rows[np.isin(words, proven)]])]
+
+
+def _subject(label: re.Match[str]) -> str:
+    """Return the words beside a statistic's name, less a remark such as (n=3)."""
+    return re.sub(r"\(?n ?=.*|[\W_]", "", f"{label['before']}{label['after']}".lower())
 
 
 @np.errstate(all="ignore")

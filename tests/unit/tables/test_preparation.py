@@ -112,8 +112,6 @@ def test_a_copy_of_a_bundled_column_takes_no_votes(table, dataset_of):
         ("talc", lambda t: [2, None] * 9, "write 0"),
         ("made", lambda t: pd.date_range("2024-01-01", periods=18), "dates"),
         ("Expiry", lambda t: 45_000 + t.index // 2, "dates"),
-        ("Rep no", lambda t: [1, 2, 3] * 6, "replicates"),
-        ("vessel", lambda t: [*"ABC"] * 6, "replicates"),
         ("Date made", lambda t: 45_000 + t.index // 2, "dates"),
     ],
 )
@@ -129,6 +127,7 @@ def test_useless_columns_are_dropped_unless_kept(table, dataset_of, name, values
 def test_real_features_are_never_dropped(table, dataset_of):
     table = table.assign(y=3 * table.x4, dose=range(1, 19), Wiener_index=np.arange(18) ** 2)
     measured = {"Assay": 80 + np.arange(18) * 7 % 23, "NO2": range(5, 23)}
+    measured |= {"Tablets produced": [30_000, 50_000, 60_000] * 6, "Repeat number": [1, 2, 5] * 6}
     measured |= {"Mw": [40_000, 45_000] * 9, "Vessel": [10, 50] * 9, "Repeat units": [1, 2] * 9}
     dataset = dataset_of(table.assign(n=np.arange(18) * 2 + 4, rare=[1] + [0] * 17, **measured))
     assert dataset.dropped == ()
@@ -156,6 +155,17 @@ def test_replicates_stay_together_in_every_split(table, dataset_of):
 def test_a_counter_or_a_sampling_time_does_not_part_replicates(table, dataset_of, column):
     table.iloc[:, :5] = table.iloc[:6, :5].to_numpy().repeat(3, axis=0)
     assert dataset_of(table.assign(**column)).groups.tolist() == np.arange(6).repeat(3).tolist()
+
+
+@pytest.mark.parametrize("column", [{"Rep no": [*range(1, 7)] * 3}, {"vessel": [*"ABCDEF"] * 3}])
+def test_replicate_numbers_do_not_part_even_three_formulations(table, dataset_of, column):
+    dataset = dataset_of(table[["y"]].assign(dose=np.repeat([10, 20, 40], 6), **column))
+    assert dataset.groups.tolist() == np.arange(3).repeat(6).tolist()
+
+
+def test_a_time_parts_rows_if_the_named_groups_would_otherwise_merge(table, dataset_of):
+    crossed = table[["y"]].assign(pH=np.arange(6).repeat(3), time=[1, 2, 4] * 6, day=[*"abc"] * 6)
+    assert dataset_of(crossed, group="day").n_groups == 3
 
 
 def test_a_long_table_without_curve_gets_a_hint(table, dataset_of):

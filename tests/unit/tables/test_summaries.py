@@ -64,6 +64,18 @@ def test_a_grade_called_average_stays(dataset_of, seed):
     assert len(dataset_of(table).y) == 30
 
 
+def test_a_level_in_the_middle_of_a_design_stays(dataset_of):
+    table = pd.DataFrame({"level": ["Low", "High", "Average"] * 10, "dose": [100, 300, 200] * 10})
+    table["y"] = (0.3 * table.dose + np.random.default_rng(0).normal(size=30)).round(2)
+    assert len(dataset_of(table.assign(polymer=table.index // 3)).y) == 30
+
+
+def test_samples_called_sd_stay_below_a_mean(tablets, dataset_of):
+    table = with_summaries(tablets, Mean="mean")
+    table.loc[4:6, "tablet"] = ["SD 1", "SD 2", "SD 3"]
+    np.testing.assert_array_equal(dataset_of(table, ignore="tablet").y[:, 0], tablets.y)
+
+
 def test_a_curve_of_means_is_refused(dataset_of, refusal):
     names = [*"ABCDE", "Mean"]
     rows = [(name, 2**dose, t, dose + t) for dose, name in enumerate(names) for t in (1, 2)]
