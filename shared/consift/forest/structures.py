@@ -18,8 +18,8 @@ SHARED = BATCH
 TREES_AT_ONCE = 10
 """Each subset gets its own layout once per this many trees."""
 
-LARGEST_FAN = 48
-"""At about this many rows, a fan and a scan were measured to cost the same. Whole vectors."""
+LARGEST_FAN = 40
+"""At this many rows, a fan and a scan were measured to cost the same."""
 
 RANKS_AT_ONCE = 4
 

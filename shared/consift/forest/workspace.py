@@ -84,7 +84,7 @@ def new_scratch(n_lanes: int, n_quads: int, n_train: int) -> Scratch:
 
 def new_fan() -> Fan:
     return Fan(
-        ranks=_aligned((LARGEST_FAN,), np.int32),
+        ranks=_aligned((_blocks(LARGEST_FAN) * LANES,), np.int32),
         table=_aligned((1, LARGEST_FAN, LANES), np.float32),
         rows=np.arange(LARGEST_FAN, dtype=np.uint32),
     )
