@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from consift.forest.lanes import (
     STRETCH,
+    Vector,
     count_ones,
     inlined,
     mask_bits,
@@ -19,27 +20,46 @@ from consift.forest.lanes import (
 from consift.forest.structures import RANKS_AT_ONCE, Histogram, Node, Work
 
 _ZERO, _ONE, _STRETCH = np.uint64(0), np.uint64(1), np.uint64(STRETCH)
+_FEW_STRETCHES = 16
 
 
 @inlined
-def sum_by_rank(work: Work, node: Node, column: np.uint64, quad: int) -> None:
+def fill_histogram(work: Work, node: Node, column: np.uint64, quad: int) -> int:
+    """Fill in the histogram's ranks and left sums, and return how many there are.
+
+    With many values most stretches of flags are empty. A second level of flags then keeps the
+    cost to that of the node's rows. Both ways add the same numbers in the same order.
+    """
     rows, histogram = work.queues.rows, work.histogram
+    n_stretches = (work.columns.n_levels[column] + _STRETCH - _ONE) // _STRETCH
+    sparse = n_stretches > _FEW_STRETCHES
     for at in range(node.stop - node.start):
         rank = work.columns.ranks[column, rows[node.start + at]]
         deviation = quad_at(work.scratch.deviations, (quad, at))
         store(histogram.sums, rank, quad_at(histogram.sums, rank) + deviation)
-        if not quad:
-            histogram.seen[rank] = histogram.seen_stretches[rank // _STRETCH] = 1
+        histogram.seen[rank] = 1
+        if sparse:
+            histogram.seen_stretches[rank // _STRETCH] = 1
+    count, left = _ZERO, quad_of(np.float32(0))
+    if sparse:
+        count = _list_ranks(histogram, n_stretches)
+        for at in range(count):
+            left = _add_rank(histogram, histogram.ranks[at], at, left)
+    else:
+        for stretch in range(n_stretches):
+            seen = _take_flags(histogram.seen, stretch)
+            while seen:
+                rank = histogram.ranks[count] = stretch * _STRETCH + trailing_zeros(seen)
+                seen &= seen - _ONE
+                left = _add_rank(histogram, rank, count, left)
+                count += _ONE
+    return np.int64(count)  # type: ignore[return-value]
 
 
 @inlined
-def list_ranks(histogram: Histogram, n_levels: np.uint32) -> int:
-    """Fill in the ranks that were seen, and return how many there are.
-
-    Two levels of flags keep the cost to that of the node's rows, however many the column has.
-    """
+def _list_ranks(histogram: Histogram, n_stretches: np.uint64) -> np.uint64:
     count = _ZERO
-    for part in range((n_levels - _ONE) // (_STRETCH * _STRETCH) + _ONE):
+    for part in range((n_stretches + _STRETCH - _ONE) // _STRETCH):
         stretches = _take_flags(histogram.seen_stretches, part)
         while stretches:
             stretch = part * _STRETCH + trailing_zeros(stretches)
@@ -52,7 +72,7 @@ def list_ranks(histogram: Histogram, n_levels: np.uint32) -> int:
                     histogram.ranks[at] = stretch * _STRETCH + trailing_zeros(seen)
                     seen &= seen - _ONE
                     at += _ONE
-    return np.int64(count)  # type: ignore[return-value]
+    return count
 
 
 @inlined
@@ -64,11 +84,9 @@ def _take_flags(flags: NDArray[np.uint8], stretch: Any) -> Any:
 
 
 @inlined
-def accumulate(histogram: Histogram, n_ranks: int) -> None:
-    """Turn the sums into left sums, and clear them."""
-    left = nothing = quad_of(np.float32(0))
-    for at in range(np.uint64(n_ranks)):
-        rank = histogram.ranks[at]
-        left += quad_at(histogram.sums, rank)
-        store(histogram.sums, rank, nothing)
-        store(histogram.left_sums, at, left)
+def _add_rank(histogram: Histogram, rank: Any, place: Any, left: Vector) -> Vector:
+    """Move one rank's sums into the left sums."""
+    left += quad_at(histogram.sums, rank)
+    store(histogram.sums, rank, quad_of(np.float32(0)))
+    store(histogram.left_sums, place, left)
+    return left

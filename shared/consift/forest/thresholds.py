@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from consift.forest.gains import LANE_NUMBERS, Block, quad_gain, try_thresholds
-from consift.forest.histograms import accumulate, list_ranks, sum_by_rank
+from consift.forest.histograms import fill_histogram
 from consift.forest.lanes import (
     LANES,
     Vector,
@@ -129,10 +129,7 @@ def _scan(work: Work, node: Node, column: np.uint64) -> tuple[np.float32, np.flo
     histogram = work.histogram
     n_thresholds = 0
     for quad in range(len(work.scratch.deviations)):
-        sum_by_rank(work, node, column, quad)
-        if not quad:
-            n_thresholds = list_ranks(histogram, work.columns.n_levels[column]) - 1
-        accumulate(histogram, n_thresholds + 1)
+        n_thresholds = fill_histogram(work, node, column, quad) - 1
         for part in range(vectors_for(n_thresholds)):
             gain = quad_gain(work, quad, channels_at(histogram.left_sums, part))
             store(histogram.gains, part, gain + lanes_at(histogram.gains, part) if quad else gain)
