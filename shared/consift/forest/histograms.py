@@ -24,11 +24,12 @@ _FEW_STRETCHES = 16
 
 
 @inlined
-def fill_histogram(work: Work, node: Node, column: np.uint64, quad: int) -> int:
+def fill_histogram(work: Work, node: Node, column: np.uint64, quad: int, n_before: int) -> int:
     """Fill in the histogram's ranks and left sums, and return how many there are.
 
     With many values most stretches of flags are empty. A second level of flags then keeps the
-    cost to that of the node's rows. Both ways add the same numbers in the same order.
+    cost to that of the node's rows, and later quads keep the `n_before` ranks of the first. Both
+    ways add the same numbers in the same order.
     """
     rows, histogram = work.queues.rows, work.histogram
     n_stretches = (work.columns.n_levels[column] + _STRETCH - _ONE) // _STRETCH
@@ -37,12 +38,13 @@ def fill_histogram(work: Work, node: Node, column: np.uint64, quad: int) -> int:
         rank = work.columns.ranks[column, rows[node.start + at]]
         deviation = quad_at(work.scratch.deviations, (quad, at))
         store(histogram.sums, rank, quad_at(histogram.sums, rank) + deviation)
-        histogram.seen[rank] = 1
-        if sparse:
-            histogram.seen_stretches[rank // _STRETCH] = 1
+        if not sparse:
+            histogram.seen[rank] = 1
+        elif not quad:
+            histogram.seen[rank] = histogram.seen_stretches[rank // _STRETCH] = 1
     count, left = _ZERO, quad_of(np.float32(0))
     if sparse:
-        count = _list_ranks(histogram, n_stretches)
+        count = np.uint64(n_before) if quad else _list_ranks(histogram, n_stretches)
         for at in range(count):
             left = _add_rank(histogram, histogram.ranks[at], at, left)
     else:

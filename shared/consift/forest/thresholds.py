@@ -129,7 +129,7 @@ def _scan(work: Work, node: Node, column: np.uint64) -> tuple[np.float32, np.flo
     histogram = work.histogram
     n_thresholds = 0
     for quad in range(len(work.scratch.deviations)):
-        n_thresholds = fill_histogram(work, node, column, quad) - 1
+        n_thresholds = fill_histogram(work, node, column, quad, n_thresholds + 1) - 1
         for part in range(vectors_for(n_thresholds)):
             gain = quad_gain(work, quad, channels_at(histogram.left_sums, part))
             store(histogram.gains, part, gain + lanes_at(histogram.gains, part) if quad else gain)
