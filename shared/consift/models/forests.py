@@ -65,7 +65,8 @@ class ForestModel(Model):
 def _sorted_table(dataset: Dataset) -> SortedTable:
     if SortedTable not in dataset.derived:
         salts = salts_for([repr(tuple(column)) for column in dataset.columns])
-        dataset.derived[SortedTable] = SortedTable(dataset.x, salts)
+        # It stores columns too, so this spares it a copy of its own.
+        dataset.derived[SortedTable] = SortedTable(dataset.x_by_column.T, salts)
     table: SortedTable = dataset.derived[SortedTable]
     return table
 

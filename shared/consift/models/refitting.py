@@ -93,12 +93,14 @@ class Learner(Model):
         with quiet():
             for all_inputs, targets in self._lessons(problem, columns):
                 for at, mask in enumerate(masks[:, columns]):
+                    if at in failures:
+                        continue
                     inputs = all_inputs.only(mask)
                     try:
                         fitted = self._fit_any(problem, inputs, targets)
                         values[at, targets.outputs] = fitted.predict(inputs.new).T
                     except Exception as error:
-                        failures.setdefault(at, cause_of(error))
+                        failures[at] = cause_of(error)
         return Predictions(values, failures)
 
     def importances(self, problem: Problem, candidate: Candidate) -> Importances:
