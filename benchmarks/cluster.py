@@ -20,12 +20,12 @@ import psutil
 
 import consift
 from benchmarks.timing import wall_seconds
-from consift.presets import PRESETS
+from consift.preparation.prepare import prepare
 from consift.simulation import dissolution_table
-from consift.spec import parse_spec
+from consift.spec.given import parse_spec
+from consift.spec.presets import PRESETS
 from consift.store import Store
 from consift.store.jobs import Submission
-from consift.tables.preparation import prepare
 from tests.integration.jobs import QUICK, candidates, planted_table, with_model
 from tests.integration.stack import Server, Stack, comparable, wait_until
 

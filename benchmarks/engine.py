@@ -22,14 +22,15 @@ import consift
 from benchmarks.peer_models import PEER_FORESTS, scikit_learn_seconds
 from benchmarks.tables import PUBLIC
 from benchmarks.timing import arguments, cpu_seconds, header, row, wall_seconds
-from consift import local
+from consift.data.splits import folds
+from consift.data.subsets import subset_of
 from consift.evaluation import evaluate
+from consift.evaluation.tasks import Task
+from consift.execution import local
 from consift.forest import warm_up
 from consift.metrics import f2
+from consift.models.base import Candidate
 from consift.simulation import dissolution_table
-from consift.splits import folds
-from consift.subsets import subset_of
-from consift.tasks import Candidate, Task
 
 OURS = {"bagging": consift.BaggedTrees, "extra_trees": consift.ExtraTrees}
 SEARCH_ONLY = {"outer_folds": 0, "resampling": {"repeats": 3}}

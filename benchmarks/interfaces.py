@@ -19,11 +19,11 @@ from sklearn.model_selection import KFold, cross_val_predict
 import consift
 from benchmarks.tables import SIZES, sized_table
 from benchmarks.timing import arguments, header, row, wall_seconds
-from consift.cores import cores_for
+from consift.execution.cores import cores_for
 from consift.forest import warm_up
+from consift.jobs.preview import preview
 from consift.models import MODELS
 from consift.report import html_report
-from consift.tables.preview import preview
 from tests.integration.stack import CONSIFT, Server, Stack
 
 SHORT_SEARCHES = [

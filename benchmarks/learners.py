@@ -14,10 +14,10 @@ import consift
 from benchmarks.peer_models import PEER_LEARNERS
 from benchmarks.tables import sized_table
 from benchmarks.timing import arguments, cpu_seconds, header, row
-from consift.result import Result
-from consift.spec import parse_spec
-from consift.splits import folds
-from consift.study.procedure import inner_splits
+from consift.data.splits import folds
+from consift.jobs.result import Result
+from consift.spec.given import parse_spec
+from consift.study.splitting import inner_splits
 
 MODELS = ["linear", "polynomial", "svr", {"name": "mlp", "params": {"random_state": 0}}, "pls"]
 STEPS = 5

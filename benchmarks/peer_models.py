@@ -11,10 +11,10 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.svm import SVR
 
 from benchmarks.timing import cpu_seconds
-from consift.dataset import Dataset
-from consift.models.layout import columns_of
-from consift.splits import folds
-from consift.tasks import Candidate, Setup
+from consift.data.dataset import Dataset
+from consift.data.splits import folds
+from consift.evaluation.tasks import Setup
+from consift.models.base import Candidate
 
 
 def _scaled(estimator: object) -> TransformedTargetRegressor:
@@ -37,11 +37,11 @@ PEER_LEARNERS = {
 def scikit_learn_seconds(dataset: Dataset, setup: Setup, candidate: Candidate) -> float:
     """The CPU time of fitting and predicting one candidate, with its arrays already made."""
     x, y = (
-        dataset.x[:, columns_of(dataset, candidate.subset)].astype(np.float32),
+        dataset.x[:, dataset.columns_of(candidate.subset)].astype(np.float32),
         np.squeeze(dataset.y),
     )
     peer = PEER_FORESTS[setup.model.name]
-    forest = peer(candidate.trees, max_features=setup.model.node_share, random_state=0)
+    forest = peer(candidate.budget, max_features=setup.model.node_share, random_state=0)
     seconds = 0.0
     for train, held_out in folds(dataset, setup.split):
         arrays = x[train], y[train], x[held_out]

@@ -26,11 +26,11 @@ from benchmarks.tables import (
     without_blanks,
 )
 from benchmarks.timing import arguments, cpu_seconds, header, row, wall_seconds
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
 from consift.forest import warm_up
 from consift.metrics import METRICS, f2
 from consift.simulation import dissolution_table
-from consift.spec import Spec
+from consift.spec.resolved import Resolved
 
 SIMULATED = {
     "dissolution, 658 rows": partial(dissolution, 101),
@@ -44,7 +44,7 @@ SIMULATED = {
 }
 
 
-def default_job(dataset: Dataset, spec: Spec) -> np.ndarray:
+def default_job(dataset: Dataset, spec: Resolved) -> np.ndarray:
     return peers.mask_of(dataset, peers.run_study(dataset, spec)["selected"])
 
 
@@ -67,7 +67,7 @@ class Showing(NamedTuple):
         return self.masks.sum(axis=1).mean()
 
 
-def show(selector, dataset: Dataset, spec: Spec) -> Showing:
+def show(selector, dataset: Dataset, spec: Resolved) -> Showing:
     """The error is the mean RMSE over targets, each over its spread if the metric is scale-free."""
     spread = dataset.y.std(axis=0) if METRICS[spec.metric].scale_free else 1.0
     y = dataset.y / spread

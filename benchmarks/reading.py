@@ -12,10 +12,10 @@ import pandas as pd
 from scipy.io.arff import loadarff
 
 from benchmarks.timing import arguments, cpu_seconds, header, row, wall_seconds
-from consift.spec import parse_spec
-from consift.tables.preparation import prepare
-from consift.tables.preview import preview
-from consift.tables.reading import read_table
+from consift.jobs.preview import preview
+from consift.preparation.prepare import prepare
+from consift.reading.sources import read_table
+from consift.spec.given import parse_spec
 
 MEGABYTES = 50
 SHAPES = ((40, 13), (658, 171), (6580, 171))
@@ -23,7 +23,7 @@ SHAPES = ((40, 13), (658, 171), (6580, 171))
 _PEAK_MEMORY = """
 import re, sys
 from pathlib import Path
-from consift.tables.reading import read_table
+from consift.reading.sources import read_table
 def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) / 1000
 read_table(b"a,b\\n1,2\\n")

@@ -15,15 +15,14 @@ from threadpoolctl import threadpool_limits
 from benchmarks.peer_models import PEER_FORESTS, PEER_LEARNERS
 from benchmarks.tables import SIZES, sized_table
 from benchmarks.timing import arguments, cpu_seconds, header, row
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
+from consift.data.splits import Split, folds
 from consift.evaluation import evaluate
 from consift.models import MODELS
-from consift.models.layout import columns_of
+from consift.preparation.prepare import prepare
 from consift.searches import SEARCHES
-from consift.spec import parse_spec
-from consift.splits import Split, folds
+from consift.spec.given import parse_spec
 from consift.study.study import Study
-from consift.tables.preparation import prepare
 
 SECONDS_PER_SEARCH = 1.0
 SAMPLES = {40: 25, 658: 9, 6580: 3}
@@ -42,7 +41,7 @@ def prepared(rows: int, one_target: bool) -> tuple[Dataset, dict]:
 @cache
 def peer_seconds(dataset: Dataset, split: Split, model: str, subset: int, ranking: bool) -> float:
     train, held_out = next(folds(dataset, split))
-    x = dataset.x[:, columns_of(dataset, subset)]
+    x = dataset.x[:, dataset.columns_of(subset)]
     x, new, y = x[train], x[held_out], np.squeeze(dataset.y[train])
     share = 10 if model in PEER_FORESTS and len(x) > 100 else 1  # of the trees, to save time
     if model in PEER_FORESTS:

@@ -8,13 +8,14 @@ import numpy as np
 from benchmarks.peer_models import PEER_FORESTS, scikit_learn_seconds
 from benchmarks.tables import Job, public_tables, synthetic, without_blanks
 from benchmarks.timing import arguments, cpu_seconds, header, row
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
+from consift.data.splits import Split
+from consift.data.subsets import subset_of
 from consift.evaluation import evaluate
+from consift.evaluation.tasks import Setup, Task
 from consift.forest import warm_up
-from consift.spec import ModelSpec
-from consift.splits import Split
-from consift.subsets import subset_of
-from consift.tasks import Candidate, Setup, Task
+from consift.models.base import Candidate
+from consift.models.spec import ModelSpec
 
 # rows, features, targets
 SHAPES = [

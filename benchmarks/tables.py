@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
+from consift.preparation.prepare import prepare
 from consift.simulation import dissolution_table
-from consift.spec import Spec, parse_spec
-from consift.tables.preparation import prepare
+from consift.spec.given import parse_spec
+from consift.spec.resolved import Resolved
 
-Job = tuple[Dataset, Spec]
+Job = tuple[Dataset, Resolved]
 
 SIZES = {"40 x 13": 40, "658 x 168": 658, "6,580 x 168": 6580}
 PUBLIC = {

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from flask import Flask, current_app
 
 from consift.errors import InputError
+from consift.execution.addresses import is_loopback
 from consift.store import Store
-from consift.wire.addresses import is_loopback
 
 _HEAVY_REQUESTS = 2
 

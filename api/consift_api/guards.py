@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from flask import Flask, Response, request
 
-from consift.wire.addresses import as_address, is_loopback
+from consift.execution.addresses import as_address, is_loopback
 from consift_api.context import service
 from consift_api.problems import problem
 

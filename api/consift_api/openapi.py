@@ -7,7 +7,7 @@ from apiflask import APIFlask
 from flask import Blueprint
 from pydantic.json_schema import models_json_schema
 
-from consift.spec import Spec
+from consift.spec.given import CompareSpec, SelectSpec
 from consift_api.guards import needs_token
 from consift_api.problems import MEDIA_TYPE, Problem
 from consift_api.schemas import PredictionOptions, PredictionRequest
@@ -72,21 +72,29 @@ def _complete(spec: Any) -> Any:
 
 
 def _request_schemas() -> dict[str, Any]:
-    models = (Spec, Problem, PredictionRequest, PredictionOptions)
+    models = (SelectSpec, CompareSpec, Problem, PredictionRequest, PredictionOptions)
     _, found = models_json_schema(
         [(model, "validation") for model in models], ref_template=ref("{model}")["$ref"]
     )
     schemas: dict[str, Any] = found["$defs"]
-    spec = schemas["Spec"] | {"examples": [{"targets": ["y"]}]}
-    dataset = {"type": "string", "description": "An id from POST /v1/datasets"}
+    kinds = [schemas.pop(name) for name in ("SelectSpec", "CompareSpec")]
+    dataset = {"dataset": {"type": "string", "description": "An id from POST /v1/datasets"}}
+
+    def of_either_kind(required: list[str], more: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "oneOf": [
+                kind
+                | {
+                    "properties": more | kind["properties"],
+                    "required": [*required, *(set(kind["required"]) - {"targets"})],
+                }
+                for kind in kinds
+            ]
+        }
+
     return schemas | {
-        "Spec": spec,
-        "PartialSpec": spec | {"title": "PartialSpec", "required": []},
-        "JobRequest": spec
-        | {
-            "title": "JobRequest",
-            "properties": {"dataset": dataset} | spec["properties"],
-            "required": ["dataset", "targets"],
-            "examples": [{"dataset": "ID", "targets": ["y"]}],
-        },
+        "Spec": of_either_kind(["targets"], {}) | {"examples": [{"targets": ["y"]}]},
+        "PartialSpec": of_either_kind([], {}) | {"examples": [{"targets": ["y"]}]},
+        "JobRequest": of_either_kind(["dataset", "targets"], dataset)
+        | {"examples": [{"dataset": "ID", "targets": ["y"]}]},
     }

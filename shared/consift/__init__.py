@@ -8,10 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from consift import metrics as metrics
+    from consift.client import Client as Client
+    from consift.curves.kinetics import curve_summary as curve_summary
     from consift.errors import ConsiftError as ConsiftError
     from consift.errors import InputError as InputError
     from consift.errors import JobError as JobError
-    from consift.result import Result as Result
+    from consift.estimators.chain import LagChainRegressor as LagChainRegressor
+    from consift.estimators.forests import BaggedTrees as BaggedTrees
+    from consift.estimators.forests import ExtraTrees as ExtraTrees
+    from consift.estimators.selectors import ConsensusSelector as ConsensusSelector
+    from consift.estimators.selectors import GeneticSelector as GeneticSelector
+    from consift.estimators.selectors import SequentialSelector as SequentialSelector
+    from consift.jobs.result import Result as Result
+    from consift.jobs.running import compare as compare
+    from consift.jobs.running import select as select
+    from consift.reading.sources import read_table as read_table
+    from consift.study.consensus import stability as stability
 
 _HOMES = {
     "BaggedTrees": "consift.estimators.forests",
@@ -23,12 +35,12 @@ _HOMES = {
     "InputError": "consift.errors",
     "JobError": "consift.errors",
     "LagChainRegressor": "consift.estimators.chain",
-    "Result": "consift.result",
+    "Result": "consift.jobs.result",
     "SequentialSelector": "consift.estimators.selectors",
-    "compare": "consift.local",
-    "curve_summary": "consift.kinetics",
-    "read_table": "consift.tables.reading",
-    "select": "consift.local",
+    "compare": "consift.jobs.running",
+    "curve_summary": "consift.curves.kinetics",
+    "read_table": "consift.reading.sources",
+    "select": "consift.jobs.running",
     "stability": "consift.study.consensus",
 }
 

@@ -1,24 +1,23 @@
 """A result as tables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from consift.arrays import Floats
-from consift.result import Result
-from consift.spreadsheets import csv_bytes, xlsx_bytes
+from consift.metrics.classes import likeliest
+from consift.results.record import Comparison, Record
+from consift.results.spreadsheets import csv_bytes, xlsx_bytes
 
 WORKBOOK_NAME = "tables.xlsx"
 
 
-def result_tables(result: Result) -> dict[str, pd.DataFrame]:
+def result_tables(result: Record) -> dict[str, pd.DataFrame]:
     """Return the tables of a `select` or `compare` result by name. Empty ones are left out."""
     document = result.document
-    records = _comparison(document) if "rows" in document else _selection(document)
+    records = _comparison(document) if isinstance(result, Comparison) else _selection(document)
     records["dropped"] = [dropped._asdict() for dropped in result.dataset.dropped]
     records["warnings"] = [{"warning": warning} for warning in document["warnings"]]
     tables = {name: pd.DataFrame(map(_flat, rows)) for name, rows in records.items()}
@@ -81,7 +80,7 @@ def _flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _held_out(result: Result) -> pd.DataFrame:
+def _held_out(result: Record) -> pd.DataFrame:
     dataset, (rows, folds, predicted) = result.dataset, result.held_out
     labels = [dataset.rows[row] for row in rows]
     columns: dict[str, Any] = {"row": labels, "group": dataset.groups[rows], "fold": folds}
@@ -99,13 +98,7 @@ def _held_out(result: Result) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def likeliest(shares: Floats, classes: Sequence[str]) -> list[str | None]:
-    """Return each row's class of the highest share, or None where its shares are blank."""
-    codes = np.where(np.isnan(shares).any(axis=1), -1, shares.argmax(axis=1))
-    return [classes[code] if code >= 0 else None for code in codes.tolist()]
-
-
-def save_tables(result: Result, folder: str | PathLike[str]) -> list[Path]:
+def save_tables(result: Record, folder: str | PathLike[str]) -> list[Path]:
     """Write each table of a result as NAME.csv, and all as one workbook. Return the paths."""
     tables = result_tables(result)
     files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from consift.arrays import Floats, Ints
+from consift.foundation.arrays import Floats, Ints
 
 _N_PRODUCTS = 60
 _TIMES = ["time_1", "time_2", "time_3"]
@@ -42,6 +42,10 @@ def dissolution_table(
     """Return the table, and the truth: `targets`, `planted`, `times`, `families` and a `spec`.
 
     Each batch dissolves along a Weibull curve. `noise` scales batch and assay error.
+
+    >>> table, truth = dissolution_table(rows=100, seed=1)
+    >>> table.shape, len(truth["planted"])
+    ((100, 172), 10)
     """
     random = np.random.default_rng(seed)
     product = random.integers(_N_PRODUCTS, size=rows)
@@ -73,6 +77,23 @@ def dissolution_table(
     spec = {"targets": list(_TARGETS), "ignore": ["product"], "metric": "f2", "families": families}
     truth = {"targets": list(_TARGETS), "planted": list(effects), "times": list(_TIMES)}
     return pd.DataFrame(columns), truth | {"families": families, "spec": spec}
+
+
+def small_table(rows: int = 40, seed: int = 0) -> pd.DataFrame:
+    """Return a few tablets to try things on. `binder` and `force` matter, and `humidity` does not.
+
+    `q15`, `q30` and `q60` are the percent dissolved after so many minutes.
+
+    >>> list(small_table())
+    ['binder', 'force', 'humidity', 'q15', 'q30', 'q60']
+    """
+    random = np.random.default_rng(seed)
+    ranges = {"binder": (1, 9), "force": (5, 25), "humidity": (20, 60)}
+    table = pd.DataFrame({name: random.uniform(*ends, rows) for name, ends in ranges.items()})
+    slowness = np.exp(1.9 + 0.15 * table.binder + 0.03 * table.force)
+    for minutes in (15, 30, 60):
+        table[f"q{minutes}"] = -100 * np.expm1(-minutes / slowness) + random.normal(0, 1, rows)
+    return table.round(1)
 
 
 def _column(random: np.random.Generator, family: _Family, number: int, product: Ints) -> Floats:

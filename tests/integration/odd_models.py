@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from consift.data.subsets import members
 from consift.models.base import Importances, Model, Predictions
 from consift.models.forests import EXTRA_TREES
-from consift.subsets import members
 
 BRAKE_SECONDS = 0.02
 

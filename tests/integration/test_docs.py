@@ -9,8 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from consift.models.spec import ModelSpec
+from consift.searches.method import Method
 from consift.simulation import dissolution_table
-from consift.spec import Method, ModelSpec, Resampling, Spec, parse_spec
+from consift.spec.given import CompareSpec, SelectSpec, parse_spec
+from consift.spec.resampling import Resampling
 from tests.integration.stack import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -58,6 +61,10 @@ def test_links_lead_somewhere(page):
 
 def test_the_spec_page_has_every_key():
     page = (ROOT / "docs/spec.md").read_text("utf-8")
-    keys = {key for part in (Spec, Method, ModelSpec, Resampling) for key in part.model_fields}
+    keys = {
+        key
+        for part in (SelectSpec, CompareSpec, Method, ModelSpec, Resampling)
+        for key in part.model_fields
+    }
     assert {key for key in keys if f"`{key}`" not in page} == {"estimator"}
     assert parse_spec(json.loads(re.search(r"```json\n(.*?)```", page, re.S)[1])).metric == "f2"

@@ -14,7 +14,7 @@ from operator import xor
 import psutil
 import pytest
 
-from consift.wire.broker import REPORTS_KEY
+from consift.execution.broker import REPORTS_KEY
 from tests.integration.jobs import QUICK, braked, candidates, wait_for_progress
 from tests.integration.stack import Stack, comparable, wait_until
 
@@ -73,7 +73,7 @@ def journaled(stack):
         for (tasks,) in rows
         for task in json.loads(tasks)
         for subset, trees in zip(
-            accumulate(map(frozenset, task["changes"]), xor), task["trees"], strict=True
+            accumulate(map(frozenset, task["changes"]), xor), task["budgets"], strict=True
         )
     ]
 

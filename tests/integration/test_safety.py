@@ -14,7 +14,7 @@ import requests
 
 from consift import InputError
 from consift.client import Client, ServerError
-from consift.tables import limits
+from consift.reading import limits
 from tests.integration.jobs import QUICK, braked, wait_for_progress, with_model
 from tests.integration.stack import wait_until
 

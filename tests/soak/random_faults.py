@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import psutil
 
-from consift.wire.broker import REPORTS_KEY
+from consift.execution.broker import REPORTS_KEY
 from tests.integration.jobs import braked
 from tests.integration.stack import comparable, wait_until
 

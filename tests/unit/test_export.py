@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import consift
-from consift import spreadsheets
 from consift.export import result_tables, save_tables
-from consift.spreadsheets import csv_bytes, xlsx_bytes
+from consift.results import spreadsheets
+from consift.results.spreadsheets import csv_bytes, xlsx_bytes
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1"]
 TEXTS = [*FORMULAS, "{=1+1}", "<b>x</b>", "<r>&</r>", "HPMC (%)", "剂量", "007", "http://a.test/"]

@@ -12,10 +12,10 @@ from typing import Any
 from celery import Celery, signals
 from kombu.entity import Queue
 
+from consift.execution.broker import SOCKET_OPTIONS, TASK_NAME, Broker, queue_key
+from consift.execution.messages import Crashed, Parcel
+from consift.execution.scorer import Scorer, give_way
 from consift.forest import warm_up
-from consift.wire.broker import SOCKET_OPTIONS, TASK_NAME, Broker, queue_key
-from consift.wire.messages import Crashed, Parcel
-from consift.wire.scorer import Scorer, give_way
 from consift_worker.consumer import Heart
 from consift_worker.link import Link
 

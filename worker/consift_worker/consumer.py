@@ -9,7 +9,12 @@ from celery import bootsteps
 from celery.worker import state
 from celery.worker.consumer import Consumer
 
-from consift.wire.messages import HEARTBEAT_SECONDS, KILL_AFTER_SECONDS, Heartbeat, worker_version
+from consift.execution.messages import (
+    HEARTBEAT_SECONDS,
+    KILL_AFTER_SECONDS,
+    Heartbeat,
+    worker_version,
+)
 from consift_worker.link import Link
 
 log = logging.getLogger(__name__)

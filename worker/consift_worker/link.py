@@ -8,8 +8,8 @@ from redis import AuthenticationError, Redis, RedisError
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 
-from consift.wire.broker import REPORTS_KEY, SOCKET_OPTIONS, Broker, recall_key, table_key
-from consift.wire.messages import Heartbeat, Report
+from consift.execution.broker import REPORTS_KEY, SOCKET_OPTIONS, Broker, recall_key, table_key
+from consift.execution.messages import Heartbeat, Report
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from consift.report.figures import style
 from consift.report.figures.searches import run_generations, run_paths
 from consift.report.figures.selection import consensus_bars
 from consift.report.pages import result_html
+from consift.results.spreadsheets import xlsx_bytes
 from consift.simulation import dissolution_table
-from consift.spreadsheets import xlsx_bytes
 from consift_api.context import service
 from consift_api.dashboard import predicting
 from consift_api.routes.results import load_result, rows_and_options

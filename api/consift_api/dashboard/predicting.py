@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from consift.panels import is_dissolution, panels_of
+from consift.curves.panels import is_dissolution, panels_of
+from consift.jobs.result import Result
 from consift.report.figures.predictions import Predicted, class_chances, predicted_curves
 from consift.report.figures.style import Figure
-from consift.result import Result
-from consift.summary import headline
+from consift.report.summary import headline
 from consift_api.dashboard.rendering import render
 from consift_api.schemas import PredictionOptions
 
@@ -31,9 +31,9 @@ class Input(NamedTuple):
 
 
 def form_html(result: Result) -> str:
-    panels, dataset = panels_of(result), result.dataset
+    panels, dataset = panels_of(result.dataset, result.resolved), result.dataset
     is_one_curve = len(panels) == 1 and panels[0].is_curve
-    dissolves = all(is_dissolution(result, panel) for panel in panels)
+    dissolves = all(is_dissolution(result.dataset, result.resolved, panel) for panel in panels)
     falls = is_one_curve and np.nansum(np.diff(dataset.y)) < 0
     return render(
         "predict_form.html",

@@ -6,7 +6,7 @@ from flask import Response, send_file, send_from_directory
 from consift.metrics import METRICS
 from consift.models import MODELS
 from consift.report.pages import ASSETS, content_policy, plotly_js
-from consift.spec import Spec
+from consift.spec.presets import COMPARISON
 from consift_api.context import service
 from consift_api.dashboard.rendering import render
 
@@ -24,7 +24,7 @@ def get_page() -> Response:
         max_upload_mb=settings.max_upload_mb,
         metrics=METRICS,
         models=MODELS,
-        compared=[model.name for model in Spec.model_fields["models"].default],
+        compared=COMPARISON["models"],
     )
     policy = content_policy(scripts="'self'", origin="'self'")
     return Response(page, headers={"Content-Security-Policy": policy, "Cache-Control": "no-cache"})

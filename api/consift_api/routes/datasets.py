@@ -5,7 +5,7 @@ from typing import Any
 from apiflask import APIBlueprint, EmptySchema
 from flask import Response, jsonify, url_for
 
-from consift.tables.preview import preview
+from consift.jobs.preview import preview
 from consift_api.bodies import as_object, body_json, uploaded_table
 from consift_api.context import service
 from consift_api.openapi import FILE, gives, takes

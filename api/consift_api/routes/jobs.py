@@ -9,12 +9,12 @@ from flask import Response, url_for
 from pydantic import BaseModel, Field
 
 from consift.errors import InputError
-from consift.spec import parse_spec
+from consift.preparation.prepare import prepare
+from consift.spec.given import parse_spec
 from consift.store.errors import Missing
 from consift.store.jobs import Job as JobRecord
 from consift.store.jobs import Submission
 from consift.study.study import Study
-from consift.tables.preparation import prepare
 from consift_api.bodies import Table, as_object, body_json, form_json, is_form, uploaded_table
 from consift_api.context import service
 from consift_api.openapi import FILE, ref, takes
@@ -116,8 +116,8 @@ def _queue(table: Table, given: dict[str, Any], idempotency_key: str | None) -> 
     submission = Submission(idempotency_key, fingerprint.hexdigest())
     if earlier := jobs.check_submission(submission, settings.max_queued_jobs):
         return earlier
-    dataset, spec = prepare(table.content, spec)
-    fits = Study(dataset, spec).plan.expected_fits() * max(1, len(dataset.y) / _ROWS_PER_FIT)
+    dataset, resolved = prepare(table.content, spec)
+    fits = Study(dataset, resolved).plan.expected_fits() * max(1, len(dataset.y) / _ROWS_PER_FIT)
     if fits > settings.max_fits:
         raise InputError(
             f"This job is about {fits:,.0f} model fits, and this server's limit is "
@@ -125,7 +125,7 @@ def _queue(table: Table, given: dict[str, Any], idempotency_key: str | None) -> 
             "generations, features or rows.",
             "spec",
         )
-    return jobs.add(table.name, dataset, spec, submission, settings.max_queued_jobs)
+    return jobs.add(table.name, dataset, resolved, submission, settings.max_queued_jobs)
 
 
 def _summary(job: JobRecord) -> dict[str, Any]:

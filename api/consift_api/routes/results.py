@@ -5,12 +5,12 @@ from typing import Any, TypeVar
 import pandas as pd
 from apiflask import APIBlueprint
 from flask import Response, jsonify, request
-from pydantic import ValidationError
 
 from consift.errors import InputError, suggestion
 from consift.export import result_tables
-from consift.result import Result
-from consift.spreadsheets import csv_bytes, xlsx_bytes
+from consift.foundation.validation import checked
+from consift.jobs.result import Result
+from consift.results.spreadsheets import csv_bytes, xlsx_bytes
 from consift_api.bodies import body_json, is_form, uploaded_table
 from consift_api.context import service
 from consift_api.openapi import FILE, gives, takes
@@ -93,12 +93,12 @@ def predict_rows(id: str, query_data: PredictionQuery) -> Response:
 
     Only the selected columns are needed.
     """
-    from consift.prediction import as_records, predict
+    from consift.prediction import as_records
 
     with service().heavy_work:
         result = load_result(id)
         table, options = rows_and_options()
-        frame = predict(result, table, **options.model_dump(exclude={"rows"}))
+        frame = result.predict(table, **options.model_dump(exclude={"rows"}))
         if query_data.format == "json":
             return jsonify(predictions=as_records(frame))
         tables = {"predictions": frame.rename_axis("row")}
@@ -122,16 +122,8 @@ def rows_and_options() -> tuple[Any, PredictionOptions]:
 
 
 def _checked(model: type[Options], given: dict[str, Any]) -> Options:
-    try:
-        return model.model_validate(given)
-    except ValidationError as invalid:
-        fault = invalid.errors()[0]
-        name = str(fault["loc"][0]) if fault["loc"] else "rows"
-        raise InputError(
-            f'{name}: {fault["msg"]}. A request looks like {{"rows": [{{"column": 1.5}}], '
-            '"reference": [35, 60, 85]}.',
-            name,
-        ) from None
+    example = 'A request looks like {"rows": [{"column": 1.5}], "reference": [35, 60, 85]}.'
+    return checked(model, given, "request", example)
 
 
 def _spreadsheet(

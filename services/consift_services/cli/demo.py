@@ -16,8 +16,8 @@ from consift_services.cli.roles import serving
 def demo(port: int, rows: int, then_exit: bool) -> None:
     """Start the service and run a simulated dissolution table through it."""
     from consift.client import Client
+    from consift.report.summary import headline
     from consift.simulation import dissolution_table
-    from consift.summary import headline
 
     table, truth = dissolution_table(rows)
     with tempfile.TemporaryDirectory(prefix="consift-demo-") as folder:
@@ -34,7 +34,7 @@ def demo(port: int, rows: int, then_exit: bool) -> None:
 
 
 def _beside(selected: list[str], truth: dict[str, Any]) -> str:
-    from consift.summary import aligned
+    from consift.foundation.wording import aligned
 
     known = dict.fromkeys(truth["planted"], "yes") | dict.fromkeys(truth["times"], "sampling time")
     names = selected + [name for name in truth["planted"] if name not in selected]

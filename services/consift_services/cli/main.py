@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from consift.errors import ConsiftError, InputError
-from consift.registry import Registry
+from consift.foundation.registry import Registry
 
 COMMANDS: Registry[click.Command] = Registry(
     "command",

@@ -9,7 +9,7 @@ import click
 from consift.errors import InputError
 
 if TYPE_CHECKING:
-    from consift.result import Result
+    from consift.jobs.result import Result
 
 
 def print_result(result: "Result", as_json: bool, out: Path | None) -> None:

@@ -38,10 +38,11 @@ def _number_or_name(text: str) -> float | str:
 @click.option("--json", "as_json", is_flag=True, help="Print the predictions as JSON.")
 def predict(folder: Path, table: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Predict the rows of TABLE from the result that `run --out DIR` saved."""
+    from consift.foundation.wording import printable
+    from consift.jobs.result import Result
     from consift.prediction import as_records, prediction_for
-    from consift.prediction.text import describe
-    from consift.result import Result
-    from consift.summary import headline, printable
+    from consift.report.prediction_text import describe
+    from consift.report.summary import headline
 
     files = _files(out, table) if out else []
     result = Result.load(folder)
@@ -70,7 +71,7 @@ def _files(out: Path, table: Path) -> list[Path]:
 
 
 def _write(predictions: "pd.DataFrame", path: Path) -> None:
-    from consift.spreadsheets import csv_bytes, xlsx_bytes
+    from consift.results.spreadsheets import csv_bytes, xlsx_bytes
 
     as_csv = path.suffix.lower() == ".csv"
     content = csv_bytes(predictions) if as_csv else xlsx_bytes({"predictions": predictions})

@@ -88,7 +88,7 @@ def _show_result(job: "RemoteJob", out: Path | None, as_json: bool) -> None:
 
 
 def _line(job: dict[str, Any]) -> str:
-    from consift.summary import printable
+    from consift.foundation.wording import printable
 
     progress = job["progress"]
     parts = [job["id"], f"{job['status']:9}", f"{progress['fraction']:4.0%}", job["name"]]

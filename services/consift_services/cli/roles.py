@@ -86,8 +86,8 @@ def coordinator(**options: Any) -> None:
 def worker(broker: str, concurrency: int | None, health_file: Path | None) -> None:
     """Score candidates for the coordinator that uses the same broker."""
     _set_up_process()
-    from consift.cores import cores_for
-    from consift.wire.broker import Broker
+    from consift.execution.broker import Broker
+    from consift.execution.cores import cores_for
 
     checked = Broker(broker)
     from consift_worker.app import run_worker
@@ -138,8 +138,8 @@ def _server(app: "Flask", options: Options) -> "Server":
 @contextmanager
 def _coordinating(store: "Store", options: Options) -> Iterator[Callable[[], None]]:
     """The loop has its own thread, so that a signal never interrupts it in the middle of a turn."""
-    from consift.cores import cores_for
-    from consift.wire.broker import Broker
+    from consift.execution.broker import Broker
+    from consift.execution.cores import cores_for
     from consift_services.coordinator.loop import Coordinator, Settings, sole_coordinator
     from consift_services.executors import start_executor
 
@@ -167,7 +167,7 @@ def _coordinating(store: "Store", options: Options) -> Iterator[Callable[[], Non
 
 def _set_up_process(log_level: int = logging.INFO) -> None:
     """Call this before numpy is imported: each slot is one core, so BLAS gets one thread."""
-    from consift.cores import ONE_BLAS_THREAD
+    from consift.execution.cores import ONE_BLAS_THREAD
 
     os.environ.update(ONE_BLAS_THREAD)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

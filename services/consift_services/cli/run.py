@@ -27,7 +27,7 @@ def run(
 ) -> None:
     """Select features, or compare models, on this machine."""
     try:
-        from consift.local import run_job
+        from consift.jobs.running import run_job
 
         result = run_job(table, spec, jobs, progress=True, checkpoint=out)
     except KeyboardInterrupt:

@@ -6,9 +6,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterable
 
-from consift.store.activity import ResendReason, duration_counter, resend_counter
-from consift.store.journal import Entry
-from consift.wire.messages import (
+from consift.execution.messages import (
     Answered,
     Crashed,
     Heartbeat,
@@ -17,6 +15,8 @@ from consift.wire.messages import (
     encode,
     worker_version,
 )
+from consift.store.activity import ResendReason, duration_counter, resend_counter
+from consift.store.journal import Entry
 from consift_services.coordinator.roster import (
     PLACES_PER_SLOT,
     Flight,

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from consift.errors import ConsiftError
+from consift.execution.messages import Report
 from consift.store import Store
 from consift.store.activity import ClusterState
 from consift.store.errors import Missing, StoreError, WrongStatus
 from consift.study.study import Study
-from consift.wire.messages import Report
 from consift_services.coordinator.dispatcher import Dispatcher
 from consift_services.coordinator.overview import Overview
 from consift_services.coordinator.running_job import RunningJob, describe_failure

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from consift.wire.messages import Parcel
+from consift.execution.messages import Parcel
 from consift_services.coordinator.running_job import Batch, RunningJob
 
 PLACES_PER_SLOT = 2

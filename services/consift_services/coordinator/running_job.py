@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from consift.errors import ConsiftError
-from consift.result import Result
+from consift.evaluation.tasks import Task
+from consift.execution.messages import decode_answers, decode_tasks
+from consift.results.record import Record
 from consift.store.journal import Entry, JobNews
 from consift.study.study import Study
-from consift.tasks import Task
-from consift.wire.messages import decode_answers, decode_tasks
 
 log = logging.getLogger(__name__)
 
@@ -123,7 +123,7 @@ class RunningJob:
             return JobNews(self.id, *self.study.progress(), self.entries, self._partial())
         return None
 
-    def result(self) -> Result | None:
+    def result(self) -> Record | None:
         with self._guarded():
             return None if self.error else self.study.result(time.time() - self._started_at)
         return None

@@ -1,7 +1,7 @@
 """What becomes of a batch that did not come back with answers."""
 
+from consift.data.subsets import members
 from consift.store.activity import ResendReason
-from consift.subsets import members
 from consift_services.coordinator.running_job import Batch, RunningJob
 
 _SPLIT_AND_FAIL_AT: dict[ResendReason, tuple[int, int]] = {

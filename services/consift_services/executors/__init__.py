@@ -1,6 +1,6 @@
 """The only thing that differs between a laptop and a cluster: how parcels reach a slot."""
 
-from consift.wire.broker import Broker
+from consift.execution.broker import Broker
 from consift_services.executors.base import Executor
 
 

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
-from consift.dataset import Dataset
-from consift.wire.messages import Parcel, Report
+from consift.data.dataset import Dataset
+from consift.execution.messages import Parcel, Report
 
 
 class Sending(NamedTuple):

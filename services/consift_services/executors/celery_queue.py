@@ -13,9 +13,9 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 from redis import AuthenticationError, Redis, RedisError, ResponseError
 
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
 from consift.errors import ConsiftError
-from consift.wire.broker import (
+from consift.execution.broker import (
     PREFIX,
     REPORTS_KEY,
     SOCKET_OPTIONS,
@@ -25,7 +25,7 @@ from consift.wire.broker import (
     recall_key,
     table_key,
 )
-from consift.wire.messages import REPORTS, Parcel, Report
+from consift.execution.messages import REPORTS, Parcel, Report
 from consift_services.executors.base import Executor, Sending
 
 log = logging.getLogger(__name__)

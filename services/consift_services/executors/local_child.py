@@ -9,8 +9,8 @@ from multiprocessing.connection import Connection
 
 from pydantic_core import from_json
 
-from consift.wire.messages import Parcel
-from consift.wire.scorer import Scorer, give_way
+from consift.execution.messages import Parcel
+from consift.execution.scorer import Scorer, give_way
 
 WANTS_TABLE = b"table"
 

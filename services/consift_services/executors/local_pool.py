@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from consift.wire.messages import (
+from consift.execution.messages import (
     HEARTBEAT_SECONDS,
     KILL_AFTER_SECONDS,
     REPORTS,

@@ -11,12 +11,13 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_array, check_consistent_length, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from consift.arrays import Floats
-from consift.errors import InputError, suggestion
+from consift.data.blanks import medians
+from consift.errors import InputError, JobError, suggestion
 from consift.estimators.conventions import WITH_BLANKS, seed_from
-from consift.models.scaling import medians
-from consift.models.sources import link_sources
-from consift.spec import Link
+from consift.foundation.arrays import Floats, Ints
+from consift.models.base import Fitted
+from consift.models.links import Chain, fit_chains, link_sources
+from consift.models.spec import Link
 
 _LINKS = get_args(Link)
 
@@ -71,21 +72,24 @@ class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # t
         )
         check_consistent_length(x, targets)
         self._flat = targets.ndim == 1
-        seen = targets.reshape(len(x), -1).copy()
+        targets = targets.reshape(len(x), -1)
+        if (empty := np.isnan(targets).all(axis=0)).any():
+            raise InputError(f"Column {empty.argmax()} of y is all blank (NaN). Leave it out.", "y")
         self._medians = None if _takes_blanks(self._template()) else medians(x)
-        x = self._filled(x)
         seed = seed_from(self.random_state)
-        self.sources_ = link_sources(self.link, int(self.lags), seen.shape[1], seed)
-        self.estimators_ = []
-        for target, sources in enumerate(self.sources_):
-            inputs, blank = np.hstack([x, seen[:, sources]]), np.isnan(seen[:, target])
-            if blank.all():
-                raise InputError(f"Column {target} of y is all blank (NaN). Leave it out.", "y")
-            estimator = clone(self._template())
-            estimator.fit(inputs[~blank], seen[~blank, target])
-            self.estimators_.append(estimator)
-            if blank.any():
-                seen[blank, target] = np.ravel(estimator.predict(inputs[blank]))
+        self.sources_ = link_sources(self.link, int(self.lags), targets.shape[1], seed)
+        self.estimators_: list[Any] = []
+
+        def fit_target(target: int, known: Ints, inputs: Floats) -> Fitted:
+            self.estimators_.append(clone(self._template()))
+            self.estimators_[-1].fit(inputs, targets[known, target])
+            return _OneTarget(self.estimators_[-1])
+
+        self._chain = Chain(self.sources_, targets, targets[:0])
+        outputs_of = [[target] for target in range(targets.shape[1])]
+        fit_chains([self._chain], fit_target, self._filled(x), outputs_of)
+        if self._chain.failure:
+            raise JobError(f"The chain could not fill a blank: {self._chain.failure.cause}.")
         return self
 
     def predict(self, X: ArrayLike, measured: ArrayLike | None = None) -> Floats:
@@ -97,12 +101,7 @@ class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # t
         """
         check_is_fitted(self)
         x = self._filled(validate_data(self, X, reset=False, **WITH_BLANKS))
-        seen = self._measured(measured, len(x))
-        predicted = np.empty_like(seen)
-        for target, estimator in enumerate(self.estimators_):
-            inputs = np.hstack([x, seen[:, self.sources_[target]]])
-            predicted[:, target] = np.ravel(estimator.predict(inputs))
-            np.copyto(seen[:, target], predicted[:, target], where=np.isnan(seen[:, target]))
+        predicted = self._chain.predict(x, self._measured(measured, len(x)))
         return predicted[:, 0] if self._flat else predicted
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -153,6 +152,14 @@ class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # t
             )
         seen[:, : given.shape[1]] = given
         return seen
+
+
+class _OneTarget(Fitted):
+    def __init__(self, estimator: Any) -> None:
+        self._estimator = estimator
+
+    def predict(self, x: Floats) -> Floats:
+        return np.reshape(self._estimator.predict(x), (len(x), 1))
 
 
 def _takes_blanks(estimator: Any) -> bool:

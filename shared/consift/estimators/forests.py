@@ -9,17 +9,17 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from consift.arrays import Floats
 from consift.errors import InputError
 from consift.estimators.conventions import WITH_BLANKS, seed_from
-from consift.forest.growing import Forest, impurity_decreases, predict_rows, salts_for
+from consift.forest.growing import Forest, salts_for
+from consift.forest.kept import FittedForest
+from consift.foundation.arrays import Floats
 
 
 class _ForestRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     _bootstrap: ClassVar[bool]
-    _x: Floats
-    _y: Floats
-    _salts: Any
+    _fitted: FittedForest
+    _flat: bool
     forest_: Forest
 
     def __init__(
@@ -30,35 +30,37 @@ class _ForestRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Keep the rows and fix the seed. `predict` grows just the nodes that its rows reach."""
+        """Keep the rows and fix the seed. Trees are grown when they are first needed."""
         if not isinstance(self.n_estimators, Integral) or int(self.n_estimators) < 1:
             raise InputError(f"n_estimators must be 1 or more, not {self.n_estimators!r}.")
         if not isinstance(self.node_share, Real) or not 0 < float(self.node_share) <= 1:
             raise InputError(f"node_share must be above 0 and at most 1, not {self.node_share!r}.")
         copied = WITH_BLANKS | {"copy": True}
-        self._x, self._y = validate_data(
+        x, targets = validate_data(
             self, X, y, validate_separately=(copied, copied | {"ensure_2d": False})
         )
-        check_consistent_length(self._x, self._y)
-        if np.isnan(self._y).all(axis=0).any():
+        check_consistent_length(x, targets)
+        if np.isnan(targets).all(axis=0).any():
             raise InputError("A column of y is all blank (NaN). Leave it out.", "y")
         seed = seed_from(self.random_state)
         self.forest_ = Forest(self._bootstrap, int(self.n_estimators), float(self.node_share), seed)
         names = getattr(self, "feature_names_in_", range(self.n_features_in_))
-        self._salts = salts_for([str(name) for name in names])
+        salts = salts_for([str(name) for name in names])
+        self._fitted = FittedForest(x, targets.reshape(len(x), -1), self.forest_, salts, False)
+        self._flat = targets.ndim == 1
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         rows = validate_data(self, X, reset=False, **WITH_BLANKS)
-        predicted = predict_rows(self._x, self._y, rows, self.forest_, self._salts)
-        return predicted[:, 0] if self._y.ndim == 1 else predicted
+        predicted = self._fitted.predict(rows)
+        return predicted[:, 0] if self._flat else predicted
 
     @property
     def feature_importances_(self) -> Floats:
         """Each feature's share of the decrease in squared error, over whole trees."""
         check_is_fitted(self)
-        gains = impurity_decreases(self._x, self._y, self.forest_, self._salts)
+        gains = self._fitted.impurity_decreases()
         shares: Floats = gains / (gains.sum() or 1.0)
         return shares
 

@@ -11,12 +11,12 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from consift.arrays import Mask
 from consift.errors import InputError
 from consift.estimators.conventions import seed_from
-from consift.local import run_job
+from consift.foundation.arrays import Mask
+from consift.jobs.running import run_job
 from consift.metrics import METRICS
-from consift.tables.reading import load_table
+from consift.reading.sources import load_table
 
 _FEWEST_ROWS = 5
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
 from consift.evaluation import links, outputs
-from consift.tasks import Answer, Outcome, Output, Task
+from consift.evaluation.tasks import Answer, Outcome, Output, Task
 
 OUTPUTS: dict[Output, Callable[[Dataset, Task], list[Outcome]]] = {
     "score": outputs.scores,

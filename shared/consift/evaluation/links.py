@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from consift.arrays import Floats
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
+from consift.data.splits import folds
 from consift.evaluation.pooling import problem_for, training_mean
-from consift.models.chain import Chain, predict_chains, sources_for
+from consift.evaluation.tasks import Outcome, Setup, Task
+from consift.foundation.arrays import Floats, with_nulls
+from consift.models.base import Candidate, Failure
+from consift.models.chain import fitted_chains
 from consift.models.lookup import learner_for
 from consift.models.quiet import quiet
-from consift.splits import folds
-from consift.tasks import Candidate, Failure, Outcome, Setup, Task
 
 
 def predictions_by_link(dataset: Dataset, task: Task) -> list[Outcome]:
@@ -26,16 +27,13 @@ def predictions_by_link(dataset: Dataset, task: Task) -> list[Outcome]:
 
 
 def _predict_folds(dataset: Dataset, setup: Setup, candidate: Candidate) -> dict[str, Any]:
-    learner, lags = learner_for(setup.model), setup.model.lags
-    chains = [
-        Chain(sources_for(dataset, link, lags, setup.seed), measured)
-        for link, measured in setup.options["chains"]
-    ]
+    learner = learner_for(setup.model)
     rows, naive, found = [], [], []
     with nullcontext(set[str]()) if learner.releases_gil else quiet() as warned:
         for fold in folds(dataset, setup.split):
             problem = problem_for(dataset, setup, fold)
-            found.append(predict_chains(learner, problem, candidate, chains))
+            chains = fitted_chains(learner, problem, candidate, setup.options["chains"])
+            found.append([chain.failure or chain.held_out.T for chain in chains])
             rows.append(fold.held_out.tolist())
             naive.append(training_mean(dataset, fold))
     return {
@@ -50,5 +48,4 @@ def _joined(of_folds: list[Floats] | list[Floats | Failure]) -> Any:
     for found in of_folds:
         if isinstance(found, Failure):
             return found.cause
-    values = np.concatenate(of_folds, axis=1)
-    return np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
+    return with_nulls(np.concatenate(of_folds, axis=1))

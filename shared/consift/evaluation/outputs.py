@@ -4,15 +4,16 @@ import math
 
 import numpy as np
 
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
+from consift.data.splits import Fold, folds, visible_rows
 from consift.errors import JobError
 from consift.evaluation.pooling import pool, problem_for
+from consift.evaluation.tasks import UNSCORABLE, Outcome, Task
 from consift.metrics import METRICS
 from consift.metrics.base import mean_of_known
 from consift.metrics.dissolution import err_f2
+from consift.models.base import Candidate, Failure
 from consift.models.lookup import model_for
-from consift.splits import Fold, folds, visible_rows
-from consift.tasks import UNSCORABLE, Candidate, Failure, Outcome, Task
 
 
 def scores(dataset: Dataset, task: Task) -> list[Outcome]:

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Ints
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
+from consift.data.splits import Fold, folds
+from consift.data.subsets import subset_of
+from consift.evaluation.tasks import Outcome, Setup, Task
+from consift.foundation.arrays import Floats, Ints
+from consift.foundation.seeds import derive_seed
 from consift.metrics import METRICS
 from consift.metrics.base import Scored, mean_of_known
-from consift.models.base import Problem
+from consift.models.base import NOT_FINITE, Candidate, Failure, Problem
 from consift.models.lookup import model_for
-from consift.seeds import derive_seed
-from consift.splits import Fold, folds
-from consift.subsets import subset_of
-from consift.tasks import NOT_FINITE, Candidate, Failure, Outcome, Setup, Task
 
 
 def problem_for(dataset: Dataset, setup: Setup, fold: Fold) -> Problem:

@@ -5,6 +5,9 @@ def warm_up() -> None:
     """Load the kernel now, compiling it if this install has not yet."""
     import numpy as np
 
-    from consift.forest.growing import Forest, predict_rows
+    from consift.forest.growing import Forest, salts_for
+    from consift.forest.kept import FittedForest
 
-    predict_rows(np.eye(2), np.eye(2), np.eye(2), Forest(bootstrap=False, trees=1))
+    forest = FittedForest(np.eye(2), np.eye(2), Forest(False, 1), salts_for(["a", "b"]), False)
+    forest.keep_trees()
+    forest.predict(np.eye(2))

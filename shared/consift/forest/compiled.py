@@ -1,4 +1,4 @@
-"""The kernel's two entry points, compiled once per install and then loaded from numba's cache."""
+"""The kernel's entry points, compiled once per install and then loaded from numba's cache."""
 
 import logging
 from collections.abc import Callable
@@ -12,9 +12,10 @@ from llvmlite import binding as llvm
 from numba import njit, typeof
 from numba.core import event
 
-from consift.engine import source_digest
+from consift.forest.descent import descend, link_nodes
 from consift.forest.ranking import rank_columns
 from consift.forest.trees import grow_trees
+from consift.foundation.version import source_digest
 
 
 class _Entry(event.Listener):
@@ -23,12 +24,12 @@ class _Entry(event.Listener):
     Only the first call's are looked at: numba takes longer over that than over a small forest.
     """
 
-    def __init__(self, function: Callable[..., int], notice: str | None = None) -> None:
+    def __init__(self, function: Callable[..., None], notice: str | None = None) -> None:
         self._dispatcher = njit(nogil=True, error_model="numpy")(function)
         with suppress(RuntimeError):  # no folder is writable, so each start compiles
             self._dispatcher.enable_caching()
         self._notice = notice
-        self._compiled: Callable[..., int] | None = None
+        self._compiled: Callable[..., None] | None = None
 
     def __call__(self, *arguments: Any) -> None:
         if self._compiled is None:
@@ -55,20 +56,28 @@ class _Entry(event.Listener):
 class Entries(NamedTuple):
     rank: _Entry
     grow: _Entry
+    link: _Entry
+    descend: _Entry
 
 
 @cache
 def entries() -> Entries:
-    # numba's cache notices edits to this file only, but it does hash a closure's variables.
-    source = int(source_digest("forest/*.py"), 16)
-
-    def rank(x: Any, order: Any, row_numbers: Any, out: Any) -> int:
+    def rank(x: Any, order: Any, row_numbers: Any, out: Any) -> None:
         rank_columns(x, order, row_numbers, out)
-        return source
 
-    def grow(work: Any, layouts: Any, lane_order: Any, holders: Any, trees: Any) -> int:
+    def grow(work: Any, layouts: Any, lane_order: Any, holders: Any, trees: Any) -> None:
         grow_trees(work, layouts, lane_order, holders, trees)
-        return source
 
+    def link(trees: Any, seed: Any) -> None:
+        link_nodes(trees, seed)
+
+    def predict(trees: Any, x: Any, narrowed: Any, votes: Any) -> None:
+        descend(trees, x, narrowed, votes)
+
+    # numba names a cache after the function, and notices edits to this file only. It would fail
+    # on one that another release left, whose types are gone.
+    source = source_digest("forest/*.py")
+    for function in (rank, grow, link, predict):
+        function.__qualname__ = f"{function.__name__}_{source}"
     notice = "Compiling the forest engine for this CPU. This takes some seconds, once."
-    return Entries(_Entry(rank, notice), _Entry(grow))
+    return Entries(_Entry(rank, notice), _Entry(grow), _Entry(link), _Entry(predict))

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from consift.arrays import Floats, Ints
+from consift.data.blanks import medians
 from consift.forest import compiled
 from consift.forest.lanes import QUAD
 from consift.forest.structures import Columns, Doubles, Targets
+from consift.foundation.arrays import Floats, Ints
 
 _PER_QUAD = QUAD - 1
 _SPLIT_BITS = 20
@@ -34,8 +35,7 @@ class SortedTable:
     def fold(self, columns: Ints, train: Ints, held_out: Ints) -> Columns:
         x, order = self.x[columns], self.order[columns]
         for at in np.flatnonzero(self.has_blanks[columns]):
-            known = x[at, train][~np.isnan(x[at, train])]
-            x[at, np.isnan(x[at])] = np.median(known) if len(known) else 0.0
+            x[at, np.isnan(x[at])] = medians(x[at, train, None])
             order[at] = x[at].argsort()
         n_rows = len(train) + len(held_out)
         row_numbers = np.full(x.shape[1], -1, np.int32)
@@ -61,7 +61,7 @@ class EncodedTargets(NamedTuple):
     split_scale: float
 
     def decode(self, votes: Doubles) -> Floats:
-        """Return predictions of shape (subsets, outputs, rows) from a harvest's votes."""
+        """Return predictions of shape (subsets, outputs, rows) from the tallied votes."""
         by_channel = votes.transpose(0, 2, 3, 1)
         voters = np.maximum(by_channel[:, self.quad, 0], 1)
         mean = by_channel[:, self.quad, self.channel] / voters

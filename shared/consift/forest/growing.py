@@ -5,16 +5,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from consift.arrays import Floats, Ints, Mask
 from consift.errors import InputError
 from consift.forest import compiled
-from consift.forest.encoding import EncodedTargets, SortedTable, encode_targets
+from consift.forest.encoding import EncodedTargets
 from consift.forest.lanes import QUAD
 from consift.forest.scoring import COLUMN_BITS
-from consift.forest.structures import BATCH, TREES_AT_ONCE, Columns, Doubles, Harvest, Rules, Work
+from consift.forest.structures import BATCH, TREES_AT_ONCE, Columns, Doubles, Rules, Tallies, Work
 from consift.forest.thresholds import FEW_LEVELS
-from consift.forest.workspace import new_fan, new_histogram, new_layout, new_queues, new_scratch
-from consift.seeds import derive_seed
+from consift.forest.workspace import (
+    new_fan,
+    new_histogram,
+    new_layout,
+    new_log,
+    new_queues,
+    new_scratch,
+)
+from consift.foundation.arrays import Floats, Ints, Mask
+from consift.foundation.seeds import derive_seed
 
 # A batch's queues take memory in proportion to subsets x rows.
 _ROWS_AT_ONCE = 700_000
@@ -34,17 +41,23 @@ class Grower:
     """Grows forests on one fold. A subset's forest is the same in any batch."""
 
     def __init__(
-        self, columns: Columns, targets: EncodedTargets, forest: Forest, whole: bool = False
+        self,
+        columns: Columns,
+        targets: EncodedTargets,
+        forest: Forest,
+        whole: bool = False,
+        most_nodes: int = 0,
     ) -> None:
         if len(columns.values) > 1 << COLUMN_BITS:
             raise InputError(f"A forest takes at most {1 << COLUMN_BITS:,} columns.", "table")
-        self._columns, self._targets = columns, targets
+        self.columns, self._targets = columns, targets
         share = int(forest.node_share * 2**16)
         self._rules = Rules(bool(forest.bootstrap), share, whole, np.uint64(forest.seed))
         self._n_train = columns.ranks.shape[1]
         self._n_held_out = columns.values.shape[1] - self._n_train
         self.uses, self.gains = np.zeros((2, len(columns.values)))
         """Per column, over the whole trees grown so far."""
+        self.log = new_log(most_nodes, targets.quads.measured.shape[1])
 
     def predict(self, masks: Mask, subset_of: Ints, trees: Ints) -> Floats:
         """Return predictions of shape (forests, outputs, held-out rows).
@@ -78,13 +91,13 @@ class Grower:
         votes = np.zeros((n_subsets, self._n_held_out, n_quads, QUAD))
         work = Work(
             self._rules,
-            self._columns,
+            self.columns,
             quads,
             new_queues(n_subsets, n_train, self._n_held_out, self._rules.whole),
             new_scratch(len(lane_order), n_quads, n_train),
             new_fan(),
             new_histogram(n_train),
-            Harvest(votes, self.uses, self.gains),
+            Tallies(votes, self.uses, self.gains, self.log),
         )
         layouts = (
             new_layout(len(lane_order), n_columns, n_train),
@@ -103,7 +116,7 @@ class Grower:
         A block is swept as often as its richest column has values, so like goes with like.
         Columns that all subsets have come first, and stay put from one subset to the next.
         """
-        n_levels = self._columns.n_levels
+        n_levels = self.columns.n_levels
         order = np.lexsort((~masks.all(axis=0), -np.minimum(n_levels.astype(int), FEW_LEVELS + 1)))
         return order[(masks.any(axis=0) & (n_levels > 1))[order]].astype(np.uint32)
 
@@ -112,44 +125,7 @@ def salts_for(names: list[str]) -> NDArray[np.int32]:
     return np.array([derive_seed(name) for name in names], np.uint32).view(np.int32)
 
 
-def predict_rows(
-    x_train: Floats,
-    y_train: Floats,
-    x_new: Floats,
-    forest: Forest,
-    salts: NDArray[np.int32] | None = None,
-) -> Floats:
-    """Fit one forest and return predictions of shape (new rows, outputs). NaN is a blank.
-
-    `salts` stand for the columns' names in random draws; without them positions do.
-    """
-    grower = _grower_for_arrays(x_train, y_train, x_new, forest, salts)
-    return predict_all_columns(grower, x_train.shape[1], forest.trees).T
-
-
 def predict_all_columns(grower: Grower, n_columns: int, trees: int) -> Floats:
     masks = np.ones((1, n_columns), np.bool_)
     predictions: Floats = grower.predict(masks, np.zeros(1, np.int64), np.array([trees]))[0]
     return predictions
-
-
-def impurity_decreases(
-    x: Floats, y: Floats, forest: Forest, salts: NDArray[np.int32] | None = None
-) -> Floats:
-    """Return each column's decrease in squared error over whole trees, in arbitrary units."""
-    grower = _grower_for_arrays(x, y, x[:0], forest, salts)
-    predict_all_columns(grower, x.shape[1], forest.trees)
-    return grower.gains
-
-
-def _grower_for_arrays(
-    x_train: Floats, y_train: Floats, x_new: Floats, forest: Forest, salts: NDArray[np.int32] | None
-) -> Grower:
-    n_train, n_columns = x_train.shape
-    if salts is None:
-        salts = salts_for([str(column) for column in range(n_columns)])
-    table = SortedTable(np.concatenate([x_train, x_new]), salts)
-    rows = np.arange(n_train + len(x_new))
-    columns = table.fold(np.arange(n_columns), rows[:n_train], rows[n_train:])
-    targets = encode_targets(y_train.reshape(n_train, -1), standardise=False)
-    return Grower(columns, targets, forest, whole=not len(x_new))

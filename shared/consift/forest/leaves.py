@@ -23,7 +23,7 @@ def vote(work: Work, leaf: Node) -> None:
         if leaf.stop - leaf.start == _ONE:
             value = quad_at(work.targets.for_leaves, (work.queues.rows[leaf.start], quad))
         else:
-            value = _mean(work, leaf, quad)
+            value = node_mean(work, leaf, quad)
         _add(work, leaf, quad, value)
 
 
@@ -32,7 +32,7 @@ def inherit_blanks(work: Work, parent: Node, child: Node) -> None:
     """Where a child has no value of a target, its parent is the leaf for that target."""
     for quad in range(len(work.scratch.means)):
         if not _is_measured(work, child, quad):
-            _add(work, child, quad, _mean(work, parent, quad))
+            _add(work, child, quad, node_mean(work, parent, quad))
 
 
 @inlined
@@ -44,7 +44,7 @@ def _is_measured(work: Work, node: Node, quad: int) -> bool:
 
 
 @inlined
-def _mean(work: Work, node: Node, quad: int) -> Vector:
+def node_mean(work: Work, node: Node, quad: int) -> Vector:
     """One vote and the rounded means; all 0 if the node's targets are blank."""
     total = quad_of(0.0)
     for at in range(node.start, node.stop):
@@ -56,7 +56,7 @@ def _mean(work: Work, node: Node, quad: int) -> Vector:
 
 @inlined
 def _add(work: Work, node: Node, quad: int, value: Vector) -> None:
-    votes, n_train = work.harvest.votes, len(work.scratch.counts)
+    votes, n_train = work.tallies.votes, len(work.scratch.counts)
     subsets = node.subsets
     while subsets:
         subset = trailing_zeros(subsets)

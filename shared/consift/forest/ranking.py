@@ -30,10 +30,8 @@ def _rank_column(
         if count < n_train:
             training[count] = row
             count += int(0 <= row_numbers[row] < n_train)
-    # Halves cannot overflow, and a power of two keeps a midpoint a midpoint.
-    centre = x[training[n_train // 2]] / 2
-    reach = max(x[training[n_train - 1]] / 2 - centre, centre - x[training[0]] / 2)
-    scale = math.ldexp(1.0, min(40 - math.frexp(reach)[1], 1000))
+    lowest, middle, highest = training[0], training[n_train // 2], training[n_train - 1]
+    centre, scale = narrowing(x[lowest], x[middle], x[highest])
 
     n_levels, level, start = 0, np.float32(-np.inf), 0
     while start < len(order):
@@ -54,3 +52,14 @@ def _rank_column(
                 out.ranks[column, number] = n_levels - 1
         start = stop
     out.n_levels[column] = n_levels
+
+
+@inlined
+def narrowing(lowest: float, middle: float, highest: float) -> tuple[float, float]:
+    """A value becomes (value / 2 - centre) * scale.
+
+    Halves cannot overflow, and a power of two keeps a midpoint a midpoint.
+    """
+    centre = middle / 2
+    reach = max(highest / 2 - centre, centre - lowest / 2)
+    return centre, math.ldexp(1.0, min(40 - math.frexp(reach)[1], 1000))

@@ -87,7 +87,7 @@ def _needs_gains(work: Work, layout: Layout, size: np.uint64, splittable: np.uin
     lone = layout.n_lanes[0] <= LANES and not splittable & (splittable - _ONE)
     order_matters = work.rules.bagging and work.targets.has_blanks
     contested = splittable != 0 and size > 2 and (order_matters or not lone)
-    return bool(contested or work.rules.whole)
+    return bool(contested or (work.rules.whole and not len(work.tallies.log.nodes)))
 
 
 @inlined

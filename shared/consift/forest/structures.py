@@ -159,7 +159,35 @@ class Histogram(NamedTuple):
     """(place in `ranks` // LANES, lane)"""
 
 
-class Harvest(NamedTuple):
+NODE = np.dtype([("key", np.uint64), ("column", np.int32), ("threshold", np.float32)])
+LEAF = -1
+"""The column of a node that does not split."""
+
+
+class NodeLog(NamedTuple):
+    """Every node of whole trees, in the order of growing. Empty unless the trees are kept."""
+
+    nodes: NDArray[Any]
+    means: Doubles
+    """(node, quad, 4): the vote that the node would cast as a leaf."""
+    n_nodes: NDArray[np.int64]
+    """(1,)"""
+
+
+class KeptTrees(NamedTuple):
+    nodes: NDArray[Any]
+    means: Doubles
+    children: Indices
+    """(node, side)"""
+    roots: Indices
+    sorted_values: Doubles
+    """(column, training row): as the table has them."""
+    sorted_levels: Singles
+    """The same, as the thresholds have them."""
+    has_blanks: bool
+
+
+class Tallies(NamedTuple):
     """What growing adds to."""
 
     votes: Doubles
@@ -167,6 +195,7 @@ class Harvest(NamedTuple):
     uses: Doubles
     """(column,): splits made, in whole trees."""
     gains: Doubles
+    log: NodeLog
 
 
 class Work(NamedTuple):
@@ -177,4 +206,4 @@ class Work(NamedTuple):
     scratch: Scratch
     fan: Fan
     histogram: Histogram
-    harvest: Harvest
+    tallies: Tallies

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from consift.forest.draws import draw_bootstrap, subkey
-from consift.forest.lanes import LANES, assume, inlined, kernel, trailing_zeros
-from consift.forest.leaves import inherit_blanks, vote
+from consift.forest.lanes import LANES, assume, inlined, kernel, store, trailing_zeros
+from consift.forest.leaves import inherit_blanks, node_mean, vote
 from consift.forest.queues import copy_rows, push, take
 from consift.forest.scoring import COLUMN_BITS, NO_SPLIT, best_merit, next_merit
 from consift.forest.structures import (
+    LEAF,
     SHARED,
     TREES_AT_ONCE,
     Columns,
@@ -36,9 +37,9 @@ def grow_trees(
     holders: NDArray[np.uint64],
     trees: tuple[int, int],
 ) -> None:
-    """Add a range of trees to the harvest. `holders` gives the subsets that have each column."""
+    """Add a range of trees to the tallies. `holders` gives the subsets that have each column."""
     together, alone = layouts
-    n_subsets = np.uint64(len(work.harvest.votes))
+    n_subsets = np.uint64(len(work.tallies.votes))
     everyone = ~_ZERO >> (np.uint64(64) - n_subsets)
     one_full_quad = len(work.scratch.means) == 1 and not work.targets.has_blanks
     _lay_out(work.columns, together, lane_order, holders, everyone)
@@ -124,7 +125,7 @@ def _work_off_plain(work: Work, layout: Layout, queue: np.uint64) -> None:
     assume(work.scratch.weights.shape[2] == 1)
     assume(work.targets.for_splits.shape[1] == 1)
     assume(work.targets.for_leaves.shape[1] == 1)
-    assume(work.harvest.votes.shape[2] == 1)
+    assume(work.tallies.votes.shape[2] == 1)
     _make_splits(work, layout, queue)
 
 
@@ -158,14 +159,16 @@ def _make_splits(work: Work, layout: Layout, queue: np.uint64) -> None:
 def _settle(work: Work, layout: Layout, queue: np.uint64, node: Node) -> None:
     """Push a split for each group of subsets with one winner. For the rest the node is a leaf."""
     merit = best_merit(work, layout, node)
+    if work.rules.whole and len(work.tallies.log.nodes):
+        _log(work, layout, node, merit)
     undecided, rows_free = node.subsets, True
     while merit != NO_SPLIT:
         column = np.uint64(merit & ((1 << COLUMN_BITS) - 1))
         block, at = layout.place[column] // _LANES, layout.place[column] % _LANES
         threshold = work.scratch.thresholds[block, at]
         if work.rules.whole:
-            work.harvest.uses[column] += 1
-            work.harvest.gains[column] += work.scratch.gains[block, at]
+            work.tallies.uses[column] += 1
+            work.tallies.gains[column] += work.scratch.gains[block, at]
         if queue != _SHARED:  # what follows would do the same, but keep the next node waiting
             push(work.queues, queue, node, column, threshold)
             return
@@ -182,6 +185,19 @@ def _settle(work: Work, layout: Layout, queue: np.uint64, node: Node) -> None:
             return
         merit = next_merit(work, layout, undecided)
     vote(work, _with_subsets(node, undecided))
+
+
+@inlined
+def _log(work: Work, layout: Layout, node: Node, merit: int) -> None:
+    log, at = work.tallies.log, work.tallies.log.n_nodes[0]
+    log.n_nodes[0] += 1
+    log.nodes[at].key, log.nodes[at].column = node.key, LEAF
+    if merit != NO_SPLIT:
+        log.nodes[at].column = column = merit & ((1 << COLUMN_BITS) - 1)
+        place = layout.place[column]
+        log.nodes[at].threshold = work.scratch.thresholds[place // _LANES, place % _LANES]
+    for quad in range(len(work.scratch.means)):
+        store(log.means, (at, quad), node_mean(work, node, quad))
 
 
 @inlined

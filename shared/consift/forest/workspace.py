@@ -10,12 +10,14 @@ from consift.forest.lanes import LANES, QUAD, STRETCH
 from consift.forest.structures import (
     BATCH,
     LARGEST_FAN,
+    NODE,
     PENDING_SPLIT,
     RANKS_AT_ONCE,
     TREES_AT_ONCE,
     Fan,
     Histogram,
     Layout,
+    NodeLog,
     Queues,
     Scratch,
 )
@@ -80,6 +82,12 @@ def new_scratch(n_lanes: int, n_quads: int, n_train: int) -> Scratch:
         thresholds=_aligned(shape, np.float32),
         gains=_aligned(shape, np.float32),
     )
+
+
+def new_log(most_nodes: int, n_quads: int) -> NodeLog:
+    """A tree has fewer than twice as many nodes as rows."""
+    means = np.empty((most_nodes, n_quads, QUAD))
+    return NodeLog(np.zeros(most_nodes, NODE), means, np.zeros(1, np.int64))
 
 
 def new_fan() -> Fan:

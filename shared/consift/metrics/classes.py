@@ -1,12 +1,20 @@
 """Scores of class targets, from predicted probabilities, one value per target."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from consift.arrays import Floats
+from consift.foundation.arrays import Floats
 from consift.metrics.base import Metric, Scored, mean_of_known, portable_log, ratio
 
 # A forest can give a class no vote at all. Without a floor, one such row would decide a search.
 LEAST_PROBABILITY = 1e-3
+
+
+def likeliest(shares: Floats, classes: Sequence[str]) -> list[str | None]:
+    """Return each row's class of the highest share, or None where its shares are blank."""
+    codes = np.where(np.isnan(shares).any(axis=1), -1, shares.argmax(axis=1))
+    return [classes[code] if code >= 0 else None for code in codes.tolist()]
 
 
 def _log_loss(scored: Scored) -> Floats:

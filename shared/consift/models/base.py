@@ -2,13 +2,31 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from consift.arrays import Floats, Ints
-from consift.dataset import Dataset
-from consift.spec import ModelSpec
-from consift.subsets import Subset
-from consift.tasks import Candidate
+import numpy as np
+
+from consift.data.dataset import Dataset
+from consift.data.subsets import Subset
+from consift.errors import JobError
+from consift.foundation.arrays import Floats, Ints
+from consift.models.spec import ModelSpec
+
+
+class Candidate(NamedTuple):
+    subset: Subset
+    budget: int
+    """How much work its fit may take, in the model's own unit: for a forest, trees."""
+
+
+class Failure(NamedTuple):
+    """The outcome of a candidate whose model could not be fitted."""
+
+    cause: str
+
+
+NOT_FINITE = Failure("the model predicted a value that is not a finite number")
 
 
 class Problem(NamedTuple):
@@ -43,24 +61,48 @@ class Importances(NamedTuple):
     """How much each column explains: for a forest, its decrease in impurity."""
 
 
-class Heat(NamedTuple):
-    tree_share: float
+class Round(NamedTuple):
+    """One round of a race, as in successive halving."""
+
+    budget_share: float
     survivor_share: float
     """Of all the race's entrants. At least ten always go on."""
+
+
+class Fitted(ABC):
+    """A model that was fitted once, and can be asked many times.
+
+    `x` has shape (rows, the candidate's columns), as the table has them: NaN is a blank.
+    """
+
+    @abstractmethod
+    def predict(self, x: Floats) -> Floats:
+        """Return shape (rows, outputs), or raise a JobError with the cause."""
+
+    def spread(self, x: Floats) -> Floats | None:
+        """Return each prediction's standard deviation, if this kind of model has one."""
+        return None
 
 
 class Model(ABC):
     releases_gil = False
     """Whether threads can evaluate it side by side."""
-    has_trees = False
-    """Whether a candidate's tree count matters."""
-    heats: tuple[Heat, ...] = ()
-    """The rounds of a race before the one with whole forests."""
+    has_budget = False
+    """Whether a candidate's budget matters. A smaller one is then a part of a larger one."""
+    racing_rounds: tuple[Round, ...] = ()
+    """The rounds of a race before the one with the whole budget."""
     steps_from_base = False
     """Whether it wants `Problem.base`. Scores are then cached per base."""
 
     def check(self, model: ModelSpec, dataset: Dataset) -> None:  # noqa: B027
         """Raise an InputError if these settings or this kind of target cannot work."""
+
+    def fit(self, problem: Problem, candidate: Candidate, once: bool = False) -> Fitted:
+        """Fit one candidate on the training rows, or raise a JobError with the cause.
+
+        With `once` it will be asked about few rows, so it need prepare no more than those take.
+        """
+        return _Refitted(self, problem, candidate)
 
     @abstractmethod
     def predict(self, problem: Problem, candidates: Sequence[Candidate]) -> Predictions:
@@ -72,3 +114,28 @@ class Model(ABC):
     @abstractmethod
     def importances(self, problem: Problem, candidate: Candidate) -> Importances:
         """Fit one candidate on the training rows and say what each column contributes."""
+
+
+class _Refitted(Fitted):
+    """For a model that only fits and predicts at once: new rows are held-out rows to it."""
+
+    def __init__(self, model: Model, problem: Problem, candidate: Candidate) -> None:
+        self._model, self._problem, self._budget = model, problem, candidate.budget
+        self._train = problem.dataset.part(problem.train, candidate.subset)
+
+    def predict(self, x: Floats) -> Floats:
+        train, rows = self._train, np.arange(len(self._train.y) + len(x))
+        stacked = replace(
+            train,
+            x=np.vstack([train.x, x]),
+            y=np.vstack([train.y, np.full((len(x), train.y.shape[1]), np.nan)]),
+            groups=np.append(train.groups, np.full(len(x), train.n_groups)),
+            rows=("",) * len(rows),
+        )
+        known, new = np.split(rows, [len(train.y)])
+        problem = self._problem._replace(dataset=stacked, train=known, held_out=new, base=None)
+        values, failures = self._model.predict(problem, [Candidate(1, self._budget)])
+        if failures:
+            raise JobError(failures[0])
+        predicted: Floats = values[0].T
+        return predicted

@@ -3,29 +3,35 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from consift.arrays import Ints
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
 from consift.errors import InputError
 from consift.forest.encoding import SortedTable, encode_targets
 from consift.forest.growing import Forest, Grower, predict_all_columns, salts_for
-from consift.models.base import Heat, Importances, Model, Predictions, Problem
-from consift.models.layout import columns_of
-from consift.spec import ModelSpec
-from consift.tasks import Candidate
+from consift.forest.kept import FittedForest
+from consift.foundation.arrays import Floats, Ints
+from consift.models.base import Candidate, Fitted, Importances, Model, Predictions, Problem, Round
+from consift.models.spec import ModelSpec
 
 
 class ForestModel(Model):
     releases_gil = True
-    has_trees = True
+    has_budget = True
 
-    def __init__(self, bootstrap: bool, heats: tuple[Heat, ...]) -> None:
-        self.bootstrap, self.heats = bootstrap, heats
+    def __init__(self, bootstrap: bool, racing_rounds: tuple[Round, ...]) -> None:
+        self.bootstrap, self.racing_rounds = bootstrap, racing_rounds
 
     def check(self, model: ModelSpec, dataset: Dataset) -> None:
         if model.params:
             message = f"{model.name} takes `trees` and `node_share`, and no `params`."
             raise InputError(message, "methods")
+
+    def fit(self, problem: Problem, candidate: Candidate, once: bool = False) -> Fitted:
+        train = problem.dataset.part(problem.train, candidate.subset)
+        forest = self._forest(problem)._replace(trees=candidate.budget)
+        fitted = FittedForest(train.x, train.y, forest, _salts(train), _standardises(problem))
+        return _Trees(fitted, may_keep=not once)
 
     def predict(self, problem: Problem, candidates: Sequence[Candidate]) -> Predictions:
         dataset = problem.dataset
@@ -37,40 +43,57 @@ class ForestModel(Model):
         values = self._grower(problem, columns, whole=False).predict(
             masks[:, columns],
             np.array([place[candidate.subset] for candidate in candidates]),
-            np.array([candidate.trees for candidate in candidates]),
+            np.array([candidate.budget for candidate in candidates]),
         )
         return Predictions(values, {})
 
     def importances(self, problem: Problem, candidate: Candidate) -> Importances:
         dataset = problem.dataset
-        columns = columns_of(dataset, candidate.subset)
+        columns = dataset.columns_of(candidate.subset)
         grower = self._grower(problem._replace(held_out=problem.held_out[:0]), columns, whole=True)
-        predict_all_columns(grower, len(columns), candidate.trees)
+        predict_all_columns(grower, len(columns), candidate.budget)
         found = Importances(*np.zeros((2, len(dataset.columns))))
         found.uses[columns], found.gains[columns] = grower.uses, grower.gains
         return found
 
     def _grower(self, problem: Problem, columns: Ints, whole: bool) -> Grower:
         dataset = problem.dataset
-        # Class indicators stay raw, which makes the squared error the Gini impurity.
-        standardise = problem.standardise and not dataset.classes
         return Grower(
             _sorted_table(dataset).fold(columns, problem.train, problem.held_out),
-            encode_targets(dataset.y[problem.train], standardise),
-            Forest(self.bootstrap, node_share=problem.model.node_share, seed=problem.seed),
+            encode_targets(dataset.y[problem.train], _standardises(problem)),
+            self._forest(problem),
             whole,
         )
+
+    def _forest(self, problem: Problem) -> Forest:
+        return Forest(self.bootstrap, node_share=problem.model.node_share, seed=problem.seed)
+
+
+class _Trees(Fitted):
+    def __init__(self, forest: FittedForest, may_keep: bool) -> None:
+        self._forest, self._may_keep = forest, may_keep
+
+    def predict(self, x: Floats) -> Floats:
+        return self._forest.predict(x, self._may_keep)
+
+
+def _standardises(problem: Problem) -> bool:
+    """Class indicators stay raw, which makes the squared error the Gini impurity."""
+    return problem.standardise and not problem.dataset.classes
+
+
+def _salts(dataset: Dataset) -> NDArray[np.int32]:
+    return salts_for([repr(tuple(column)) for column in dataset.columns])
 
 
 def _sorted_table(dataset: Dataset) -> SortedTable:
     if SortedTable not in dataset.derived:
-        salts = salts_for([repr(tuple(column)) for column in dataset.columns])
         # It stores columns too, so this spares it a copy of its own.
-        dataset.derived[SortedTable] = SortedTable(dataset.x_by_column.T, salts)
+        dataset.derived[SortedTable] = SortedTable(dataset.x_by_column.T, _salts(dataset))
     table: SortedTable = dataset.derived[SortedTable]
     return table
 
 
 # A few bagged trees are a poorer guide to the whole forest, so their race is gentler.
-BAGGING = ForestModel(bootstrap=True, heats=(Heat(0.2, 0.28),))
-EXTRA_TREES = ForestModel(bootstrap=False, heats=(Heat(0.1, 0.25), Heat(0.3, 0.0)))
+BAGGING = ForestModel(bootstrap=True, racing_rounds=(Round(0.2, 0.28),))
+EXTRA_TREES = ForestModel(bootstrap=False, racing_rounds=(Round(0.1, 0.25), Round(0.3, 0.0)))

@@ -5,10 +5,10 @@ from typing import Any
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags, get_tags
 
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
 from consift.errors import InputError
 from consift.models.refitting import Learner, Training
-from consift.spec import ModelSpec
+from consift.models.spec import ModelSpec
 
 
 class GivenEstimator(Learner):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from consift.arrays import Floats
+from consift.foundation.arrays import Floats
 
 _GAP = 1e-9
 """How far the objective may be from its optimum, as a share of it."""

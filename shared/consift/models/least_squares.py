@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Mask
+from consift.foundation.arrays import Floats, Mask
 
 # Shares of the largest singular value.
 _NEGLIGIBLE = 1e-11

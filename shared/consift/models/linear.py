@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from consift.arrays import Floats, Ints, Mask
-from consift.models.base import Predictions, Problem
-from consift.models.layout import TargetGroup, columns_of, target_groups
+from consift.data.subsets import Subset
+from consift.foundation.arrays import Floats, Ints, Mask
+from consift.models.base import Candidate, Predictions, Problem
 from consift.models.least_squares import Changes, Factorisation, coefficients
 from consift.models.refitting import Learner, Line, Training
 from consift.models.scaling import Inputs
 from consift.models.settings import LinearSettings, LogisticSettings
-from consift.subsets import Subset
-from consift.tasks import Candidate
+from consift.models.targets import TargetGroup, target_groups
 
 # Columns are tried in fixed blocks, wanted or not, because the last bit of a matrix product
 # depends on its shape. A candidate's values are thus the same in any batch.
@@ -58,10 +57,10 @@ def _step(problem: Problem, base: Subset, subsets: list[Subset]) -> tuple[Floats
     """Return predictions from updates of the base's fit, and which subsets those have served."""
     dataset = problem.dataset
     values = np.full((len(subsets), dataset.y.shape[1], len(problem.held_out)), np.nan)
-    changed, used = _changed_columns(problem, base, subsets), columns_of(dataset, base)
+    changed, used = _changed_columns(problem, base, subsets), dataset.columns_of(base)
     sure = np.isin(np.arange(len(subsets)), list(changed))
     for group in target_groups(problem) if changed else []:
-        x, new, _ = Inputs.of(dataset, used, group.train, problem.held_out, scaled=True)
+        x, new, *_ = Inputs.of(dataset, used, group.train, problem.held_out, scaled=True)
         try:
             fit = Factorisation(x, dataset.y[group.train][:, group.outputs], new)
         except np.linalg.LinAlgError:
@@ -100,7 +99,7 @@ def _changes(
         yield removed, base.removing(), [place_of[changed[at]] for at in removed]
     for block, added in blocks.items():
         columns = np.arange(len(problem.dataset.columns))[block * _BLOCK : (block + 1) * _BLOCK]
-        x, new, _ = Inputs.of(problem.dataset, columns, group.train, problem.held_out, scaled=True)
+        x, new, *_ = Inputs.of(problem.dataset, columns, group.train, problem.held_out, scaled=True)
         yield added, base.adding(x, new), [changed[at] % _BLOCK for at in added]
 
 

@@ -4,7 +4,7 @@ from consift.errors import InputError
 from consift.models import MODELS
 from consift.models.base import Model
 from consift.models.chain import Chained
-from consift.spec import ModelSpec
+from consift.models.spec import ModelSpec
 
 
 def model_for(spec: ModelSpec) -> Model:

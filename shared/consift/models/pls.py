@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from consift.arrays import Floats
+from consift.foundation.arrays import Floats
 from consift.models.refitting import Learner, Line, Training
 from consift.models.settings import PlsSettings
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Ints
+from consift.foundation.arrays import Floats, Ints
 from consift.models.least_squares import coefficients, row_weights
 from consift.models.refitting import Learner, Line, Training
 from consift.models.settings import PolynomialSettings

@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from consift.errors import JobError
+
 # Warning filters belong to the whole process, so one thread at a time may change them.
 _LOCK = threading.RLock()
 _open: list[set[str]] = []
@@ -27,6 +29,14 @@ def quiet() -> Iterator[set[str]]:
                 yield raised
         finally:
             _open.clear()
+
+
+@contextmanager
+def failing_as_job() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise JobError(cause_of(error)) from error
 
 
 def cause_of(error: Exception) -> str:

@@ -6,16 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Ints
-from consift.dataset import Dataset
-from consift.errors import JobError
-from consift.models.base import Importances, Model, Predictions, Problem
-from consift.models.layout import columns_of, target_groups
-from consift.models.quiet import cause_of, quiet
+from consift.data.dataset import Dataset
+from consift.foundation.arrays import Floats, Ints
+from consift.models.base import Candidate, Fitted, Importances, Model, Predictions, Problem
+from consift.models.quiet import cause_of, failing_as_job, quiet
 from consift.models.scaling import Inputs, Scaling
 from consift.models.settings import Settings
-from consift.spec import ModelSpec
-from consift.tasks import Candidate
+from consift.models.spec import ModelSpec
+from consift.models.targets import target_groups
 
 _ROWS_TO_SHUFFLE = 256
 
@@ -45,13 +43,33 @@ class _Targets(NamedTuple):
     outputs: list[int]
     y: Floats
     scaling: Scaling
+    rows: Ints
 
 
-class _Fitted(NamedTuple):
+class _Estimator(NamedTuple):
     predict: Callable[[Floats], Floats]
     """From rows of `Inputs` to shape (rows, outputs)."""
     slopes: Floats | None = None
     """For a linear model: each output's change per SD of each column."""
+
+
+class _FittedLearner(Fitted):
+    def __init__(
+        self,
+        table: Floats,
+        n_outputs: int,
+        parts: list[tuple[Inputs, _Targets, _Estimator]],
+        scaled: bool,
+    ) -> None:
+        self._table, self._n_outputs, self._parts, self._scaled = table, n_outputs, parts, scaled
+
+    def predict(self, x: Floats) -> Floats:
+        predicted = np.full((len(x), self._n_outputs), np.nan)
+        with quiet(), failing_as_job():
+            for inputs, targets, estimator in self._parts:
+                rows = inputs.like_these(x, self._table[targets.rows], self._scaled)
+                predicted[:, targets.outputs] = estimator.predict(rows)
+        return predicted
 
 
 class Learner(Model):
@@ -84,6 +102,17 @@ class Learner(Model):
         else:
             self.settings.check(model.name, model.params)
 
+    def fit(self, problem: Problem, candidate: Candidate, once: bool = False) -> Fitted:
+        dataset, columns = problem.dataset, problem.dataset.columns_of(candidate.subset)
+        with quiet(), failing_as_job():
+            parts = [
+                (inputs, targets, self._fit_any(problem, inputs, targets))
+                for inputs, targets in self._training_sets(problem, columns)
+            ]
+        return _FittedLearner(
+            dataset.x_by_column[columns].T, dataset.y.shape[1], parts, self.scaled
+        )
+
     def predict(self, problem: Problem, candidates: Sequence[Candidate]) -> Predictions:
         dataset = problem.dataset
         values = np.full((len(candidates), dataset.y.shape[1], len(problem.held_out)), np.nan)
@@ -91,7 +120,7 @@ class Learner(Model):
         masks = dataset.column_masks([candidate.subset for candidate in candidates])
         columns = np.flatnonzero(masks.any(axis=0))
         with quiet():
-            for all_inputs, targets in self._lessons(problem, columns):
+            for all_inputs, targets in self._training_sets(problem, columns):
                 for at, mask in enumerate(masks[:, columns]):
                     if at in failures:
                         continue
@@ -105,19 +134,16 @@ class Learner(Model):
 
     def importances(self, problem: Problem, candidate: Candidate) -> Importances:
         """A column's gain is the variance that it causes in the predictions for training rows."""
-        columns = columns_of(problem.dataset, candidate.subset)
+        columns = problem.dataset.columns_of(candidate.subset)
         gains = np.zeros(len(problem.dataset.columns))
-        with quiet():
-            try:
-                for inputs, targets in self._lessons(problem, columns):
-                    fitted = self._fit_any(problem, inputs, targets)
-                    gains[columns] += _gains(problem, inputs, targets, fitted)
-            except Exception as error:
-                raise JobError(cause_of(error)) from error
+        with quiet(), failing_as_job():
+            for inputs, targets in self._training_sets(problem, columns):
+                fitted = self._fit_any(problem, inputs, targets)
+                gains[columns] += _gains(problem, inputs, targets, fitted)
         gains[~np.isfinite(gains)] = 0.0
         return Importances(np.sqrt(gains), gains)
 
-    def _lessons(self, problem: Problem, columns: Ints) -> Iterator[tuple[Inputs, _Targets]]:
+    def _training_sets(self, problem: Problem, columns: Ints) -> Iterator[tuple[Inputs, _Targets]]:
         """Yield what each estimator of a candidate learns from."""
         dataset = problem.dataset
         for group in target_groups(problem):
@@ -125,16 +151,16 @@ class Learner(Model):
             measured = dataset.y[group.train]
             for outputs in [group.outputs] if self.joint and not dataset.classes else group.targets:
                 y = measured[:, outputs]
-                yield inputs, _Targets(outputs, y, Scaling.learn(y))
+                yield inputs, _Targets(outputs, y, Scaling.learn(y), group.train)
 
-    def _fit_any(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Fitted:
+    def _fit_any(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Estimator:
         if not (inputs.spread.any() and targets.scaling.spread.any()):
-            return _Fitted(lambda rows: np.tile(targets.scaling.centre, (len(rows), 1)))
+            return _Estimator(lambda rows: np.tile(targets.scaling.centre, (len(rows), 1)))
         fit = self._fit_classes if problem.dataset.classes else self._fit_numbers
         return fit(problem, inputs, targets)
 
-    def _fit_numbers(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Fitted:
-        _, y, scaling = targets
+    def _fit_numbers(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Estimator:
+        y, scaling = targets.y, targets.scaling
         wanted = scaling.apply(y) if self.scaled else y
         estimator = self.fit_regressor(_training(problem, inputs, wanted))
 
@@ -144,11 +170,11 @@ class Learner(Model):
 
         weights = getattr(estimator, "coef_", None)
         if weights is None or np.size(weights) != y.shape[1] * len(inputs.spread):
-            return _Fitted(predict)
+            return _Estimator(predict)
         units = scaling.spread[:, None] if self.scaled else inputs.spread
-        return _Fitted(predict, np.reshape(weights, (y.shape[1], -1)) * units)
+        return _Estimator(predict, np.reshape(weights, (y.shape[1], -1)) * units)
 
-    def _fit_classes(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Fitted:
+    def _fit_classes(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Estimator:
         present, labels = np.unique(targets.y.argmax(axis=1), return_inverse=True)
         estimator = self.fit_classifier(_training(problem, inputs, labels))
 
@@ -160,14 +186,14 @@ class Learner(Model):
                 chances[np.arange(len(rows)), present[estimator.predict(rows)]] = 1.0
             return chances
 
-        return _Fitted(predict)
+        return _Estimator(predict)
 
 
 def _training(problem: Problem, inputs: Inputs, y: Any) -> Training:
     return Training(inputs.train, y, dict(problem.model.params), problem.seed)
 
 
-def _gains(problem: Problem, inputs: Inputs, targets: _Targets, fitted: _Fitted) -> Floats:
+def _gains(problem: Problem, inputs: Inputs, targets: _Targets, fitted: _Estimator) -> Floats:
     if fitted.slopes is None:
         order = np.random.RandomState(problem.seed).permutation(len(inputs.train))
         variances = _shuffled_variances(fitted, inputs.train[order[:_ROWS_TO_SHUFFLE]])
@@ -180,7 +206,7 @@ def _gains(problem: Problem, inputs: Inputs, targets: _Targets, fitted: _Fitted)
     return gains
 
 
-def _shuffled_variances(fitted: _Fitted, x: Floats) -> Floats:
+def _shuffled_variances(fitted: _Estimator, x: Floats) -> Floats:
     """Half the mean squared change when a column is shuffled: for a line, its squared slope.
 
     The rows are in random order, so moving a column down by one shuffles it.

@@ -8,8 +8,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from consift.arrays import Floats, Ints, Mask
-from consift.dataset import Dataset
+from consift.data.blanks import medians
+from consift.data.dataset import Dataset
+from consift.foundation.arrays import Floats, Ints, Mask
 
 _EPSILON = float(np.finfo(float).eps)
 
@@ -45,6 +46,7 @@ class Inputs(NamedTuple):
 
     train: Floats
     new: Floats
+    centre: Floats
     spread: Floats
     """Of each column before any scaling."""
 
@@ -59,16 +61,14 @@ class Inputs(NamedTuple):
                 np.copyto(part, fill, where=np.isnan(part))
         scaling = Scaling.learn(parts[0])
         x, new_x = map(scaling.apply, parts) if scaled else parts
-        return cls(x, new_x, scaling.spread)
+        return cls(x, new_x, *scaling)
 
     def only(self, columns: Mask) -> "Inputs":
         return Inputs(*(part.T.compress(columns, axis=0).T for part in self))
 
-
-def medians(train: Floats) -> Floats:
-    """Return the median of each column without its blanks, or 0 if it holds nothing else."""
-    ordered = np.sort(train, axis=0)  # blanks go last
-    known = np.count_nonzero(~np.isnan(train), axis=0)
-    columns = np.arange(train.shape[1])
-    middle = (ordered[(known - 1) // 2, columns] + ordered[known // 2, columns]) / 2
-    return np.where(known > 0, middle, 0.0)
+    def like_these(self, x: Floats, raw_train: Floats, scaled: bool) -> Floats:
+        """Return later rows as `of` would have."""
+        x = np.array(x, order="F")
+        if (gappy := np.isnan(x).any(axis=0)).any():
+            x[:, gappy] = np.where(np.isnan(x[:, gappy]), medians(raw_train[:, gappy]), x[:, gappy])
+        return Scaling(self.centre, self.spread).apply(x) if scaled else x

@@ -7,9 +7,10 @@ scikit-learn's default.
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from consift.errors import InputError, suggestion
+from consift.foundation.validation import checked
 
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 Penalty = Annotated[float, Field(ge=0, le=1e6)]
@@ -41,15 +42,9 @@ class Settings(BaseModel):
             if value is None:
                 raise InputError(f"Give {key!r} of {learner} a value, or leave it out.", "params")
         try:
-            cls.model_validate(params)
-        except ValidationError as invalid:
-            # Of a union's members, the one with the right type has the useful complaint.
-            fault = min(invalid.errors(), key=lambda fault: fault["type"].endswith("_type"))
-            key, wanted = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ").lower()
-            raise InputError(
-                f"Setting {key!r} of {learner}: {wanted}, but got {repr(params[key])[:80]}.",
-                "params",
-            ) from None
+            checked(cls, params, f"{learner}: params")
+        except InputError as fault:
+            raise InputError(str(fault), "params") from None
 
 
 class LinearSettings(Settings):

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from consift.arrays import Floats, Ints, Mask
-from consift.dataset import Dataset
-from consift.export import likeliest
-from consift.panels import Panel
-from consift.spreadsheets import plain_rows
+from consift.curves.panels import Panel
+from consift.data.dataset import Dataset
+from consift.foundation.arrays import Floats, Ints, Mask
+from consift.metrics.classes import likeliest
+from consift.results.spreadsheets import plain_rows
 
 
 class Similarity(NamedTuple):

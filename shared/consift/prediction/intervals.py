@@ -4,20 +4,22 @@ import math
 
 import numpy as np
 
-from consift.arrays import Floats, Ints
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
+from consift.data.splits import Split
 from consift.evaluation import evaluate
-from consift.result import Result
-from consift.spec import ModelSpec, Spec
-from consift.splits import Split
-from consift.tasks import Candidate, Setup, Task
+from consift.evaluation.tasks import Setup, Task
+from consift.foundation.arrays import Floats, Ints
+from consift.models.base import Candidate
+from consift.models.spec import ModelSpec
+from consift.results.record import Record
+from consift.spec.resolved import Resolved
 
 _FOLDS = 10
 # With this many held out, a 90% interval's coverage has a standard error of 1.3 points.
 _ENOUGH_GROUPS = 500
 
 
-def half_widths(result: Result, spec: Spec, model: ModelSpec, level: float) -> Floats:
+def half_widths(result: Record, spec: Resolved, model: ModelSpec, level: float) -> Floats:
     """Return, per target, the error that a new row stays within with probability `level`."""
     dataset, (rows, _, predicted) = result.dataset, result.held_out
     widths = _conformal(dataset, rows, predicted, level)
@@ -32,7 +34,7 @@ def half_widths(result: Result, spec: Spec, model: ModelSpec, level: float) -> F
     return np.asarray(np.fmax(widths, np.fmin.reduce(floors)))
 
 
-def _unselected(dataset: Dataset, spec: Spec, model: ModelSpec) -> list[tuple[Ints, Floats]]:
+def _unselected(dataset: Dataset, spec: Resolved, model: ModelSpec) -> list[tuple[Ints, Floats]]:
     """Return held-out rows and their predictions from all features, and from none."""
     needed = math.ceil(_FOLDS * _ENOUGH_GROUPS / dataset.n_groups)
     split = Split("kfold", _FOLDS).only(0, min(needed, _FOLDS, dataset.n_groups))

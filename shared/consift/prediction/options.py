@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from consift.arrays import Floats
-from consift.dataset import Dataset
+from consift.curves.kinetics import checked_dose
+from consift.curves.panels import Panel, panels_of
+from consift.data.dataset import Dataset
 from consift.errors import InputError, suggestion
-from consift.kinetics import checked_dose
+from consift.foundation.arrays import Floats
 from consift.metrics.dissolution import FRACTIONS_UP_TO
-from consift.panels import Panel, panels_of
-from consift.result import Result
+from consift.results.record import Record
 
 
 def checked_level(level: Any) -> float:
@@ -48,10 +48,10 @@ def reference_profile(reference: Any, dataset: Dataset) -> Floats:
     return profile
 
 
-def timed_panels(result: Result, times: Any) -> list[Panel]:
+def timed_panels(result: Record, times: Any) -> list[Panel]:
     """Return the job's panels or, given each target's time, all targets as one curve."""
     if times is None:
-        return panels_of(result)
+        return panels_of(result.dataset, result.resolved)
     targets = list(result.dataset.targets)
     if result.dataset.classes:
         raise InputError("A curve is numbers, but this job predicts classes.", "times")

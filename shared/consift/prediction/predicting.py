@@ -6,32 +6,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from consift.arrays import Floats
-from consift.dataset import Dataset
+from consift.curves.kinetics import curve_summaries
+from consift.curves.panels import Panel, is_dissolution
+from consift.data.dataset import Dataset
+from consift.data.subsets import Subset
 from consift.errors import InputError
-from consift.kinetics import curve_summaries
+from consift.foundation.arrays import Floats
 from consift.metrics import f1, f2
 from consift.metrics.dissolution import SIMILAR_ABOVE
-from consift.models.layout import columns_of
-from consift.panels import Panel, is_dissolution
 from consift.prediction.answer import Prediction, Similarity
+from consift.prediction.final_model import final_model, final_subset, fitted_model
 from consift.prediction.intervals import half_widths
-from consift.prediction.limits import within_limits
 from consift.prediction.options import checked_level, doses_of, reference_profile, timed_panels
-from consift.prediction.refitting import final_model, final_subset, refit, saved_spec
-from consift.result import Result
-from consift.spec import Spec
-from consift.subsets import Subset
-from consift.tables.new_rows import encode_new_rows
-
-
-def predict(result: Result, table: Any, reference: Any = None, **options: Any) -> pd.DataFrame:
-    """Return `prediction_for` as a table. docs/curves.md lists its columns."""
-    return prediction_for(result, table, reference, **options).to_frame()
+from consift.prediction.possible_values import within_limits
+from consift.preparation.new_rows import encode_new_rows
+from consift.results.record import Record
+from consift.spec.resolved import Resolved
 
 
 def prediction_for(
-    result: Result,
+    result: Record,
     table: Any,
     reference: Any = None,
     *,
@@ -45,7 +39,7 @@ def prediction_for(
     that an interval should cover. `times` (of a wide table's targets) and `dose` (one, one per
     row, or a column's name) are for the curve summaries.
     """
-    dataset, spec, subset = result.dataset, saved_spec(result), final_subset(result)
+    dataset, spec, subset = result.dataset, result.resolved, final_subset(result)
     model, level = final_model(result), checked_level(level)
     profile = None if reference is None else reference_profile(reference, dataset)
     panels = timed_panels(result, times)
@@ -55,7 +49,7 @@ def prediction_for(
     new = encode_new_rows(table, dataset, spec, subset)
     doses = None if dose is None else doses_of(dose, len(new.x), _amounts(dataset, subset, new.x))
 
-    values = refit(dataset, spec, model, subset, new.x)
+    values = fitted_model(result).predict(new.x[:, dataset.columns_of(subset)])
     lower = upper = values[:, :0]
     if not dataset.classes:
         widths = half_widths(result, spec, model, level)
@@ -73,24 +67,25 @@ def prediction_for(
         similarity=None if profile is None else _similarity(profile, values, spec.f2_cutoff),
         panels=panels,
         summaries=_summaries(timed, values, doses),
-        shows_summaries=asked or not all(is_dissolution(result, panel) for panel in timed),
+        shows_summaries=asked
+        or not all(is_dissolution(result.dataset, result.resolved, panel) for panel in timed),
     )
 
 
-def needed_columns(result: Result) -> list[str]:
+def needed_columns(result: Record) -> list[str]:
     """Return the columns that a table of new rows must have."""
     dataset = result.dataset
-    columns = columns_of(dataset, final_subset(result)).tolist()
+    columns = dataset.columns_of(final_subset(result)).tolist()
     return list(dict.fromkeys(dataset.columns[column].source for column in columns))
 
 
 def _amounts(dataset: Dataset, subset: Subset, x: Floats) -> dict[str, Floats]:
-    columns = ((dataset.columns[at], x[:, at]) for at in columns_of(dataset, subset).tolist())
+    columns = ((dataset.columns[at], x[:, at]) for at in dataset.columns_of(subset).tolist())
     return {column.source: values for column, values in columns if column.category is None}
 
 
 def _blanks(dataset: Dataset, subset: Subset, x: Floats) -> list[str]:
-    columns = columns_of(dataset, subset)
+    columns = dataset.columns_of(subset)
     sources = np.array([dataset.columns[column].source for column in columns], object)
     blank, names = np.isnan(x[:, columns]), [""] * len(x)
     for row in np.flatnonzero(blank.any(axis=1)):
@@ -113,7 +108,7 @@ def _summaries(curves: Sequence[Panel], values: Floats, doses: Floats | None) ->
     }
 
 
-def _index(table: Any, spec: Spec, labels: tuple[str, ...]) -> pd.Index:
+def _index(table: Any, spec: Resolved, labels: tuple[str, ...]) -> pd.Index:
     """A DataFrame's rows keep their index, so that the predictions can be joined to it."""
     if isinstance(table, pd.DataFrame) and len(table) == len(labels) and not spec.curve:
         return table.index

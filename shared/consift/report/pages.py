@@ -9,12 +9,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from consift.panels import is_dissolution, panels_of
+from consift.curves.panels import is_dissolution, panels_of
+from consift.foundation.wording import number
 from consift.report import wording
 from consift.report.figures import FIGURES
 from consift.report.figures.held_out import MOST_POINTS
-from consift.result import Result
-from consift.summary import further_warnings, headline, number
+from consift.report.summary import further_warnings, headline
+from consift.results.record import Record
 
 ASSETS = Path(__file__).with_name("assets")
 _NOWHERE = "'none'"
@@ -41,12 +42,12 @@ TEMPLATES.filters.update(
 )
 
 
-def result_html(result: Result) -> str:
+def result_html(result: Record) -> str:
     """Return the sections of a result. assets/figures.js draws their figures."""
     return TEMPLATES.get_template(f"{result['spec']['kind']}.html").render(_context(result))
 
 
-def html_report(result: Result) -> str:
+def html_report(result: Record) -> str:
     """Return a page that holds all it needs, and may load and send nothing."""
     scripts = [plotly_js().read_text("utf-8"), _asset("figures.js") + "drawResult(document);\n"]
     return TEMPLATES.get_template("report.html").render(
@@ -59,7 +60,7 @@ def html_report(result: Result) -> str:
     )
 
 
-def notebook_html(result: Result) -> str:
+def notebook_html(result: Record) -> str:
     """Return the answer and its main table. It has no scripts, so it shows wherever a cell does."""
     return TEMPLATES.get_template("notebook.html").render(_context(result))
 
@@ -80,8 +81,8 @@ def content_policy(scripts: str, origin: str = "") -> str:
     )
 
 
-def _context(result: Result) -> dict[str, Any]:
-    figures, panels = FIGURES[result["spec"]["kind"]], panels_of(result)
+def _context(result: Record) -> dict[str, Any]:
+    figures, panels = FIGURES[result["spec"]["kind"]], panels_of(result.dataset, result.resolved)
     return {
         "answer": result.document,
         "metric": result["spec"]["metric"],
@@ -91,7 +92,9 @@ def _context(result: Result) -> dict[str, Any]:
         "has_classes": bool(result.dataset.classes),
         "most_points": MOST_POINTS,
         "panels": panels,
-        "dissolves": all(is_dissolution(result, panel) for panel in panels),
+        "dissolves": all(
+            is_dissolution(result.dataset, result.resolved, panel) for panel in panels
+        ),
         "draw": lambda name, **options: figures[name](result, **options),
     }
 

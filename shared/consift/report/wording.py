@@ -5,8 +5,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from consift.foundation.wording import number
 from consift.metrics import METRICS
-from consift.summary import number
 
 _METRIC_NAMES = {
     "arrmse": "relative RMSE",

@@ -1,13 +1,10 @@
 """The searches, by name."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
-from consift.registry import Registry
+from consift.foundation.registry import Registry
 
-if TYPE_CHECKING:
-    from consift.searches.base import Search
-
-SEARCHES: "Registry[Search]" = Registry(
+SEARCHES: Registry[Any] = Registry(
     "search",
     {
         "forward": "consift.searches.sequential:FORWARD",

@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
+from consift.data.subsets import Subset, as_masks, members
 from consift.errors import JobError
+from consift.evaluation.steps import Steps, outcomes
+from consift.evaluation.tasks import UNSCORABLE, Setup
+from consift.foundation.arrays import Floats
 from consift.metrics import METRICS
+from consift.models.base import Candidate, Failure
 from consift.models.lookup import model_for
-from consift.spec import Method
-from consift.steps import Steps, outcomes
-from consift.subsets import Subset, as_masks, members
-from consift.tasks import UNSCORABLE, Candidate, Failure, Setup
+from consift.searches.method import Method
 
 _FINALISTS = 10
 _FEWEST_TREES = 5
@@ -92,10 +93,12 @@ class Run:
         A race drops hopeless entrants after a few trees, but only whole forests decide.
         """
         entrants = list(features)
-        for tree_share, survivor_share in model_for(self.setup.model).heats if self.racing else ():
-            trees = round(self.method.model.trees * tree_share)
+        for budget_share, survivor_share in (
+            model_for(self.setup.model).racing_rounds if self.racing else ()
+        ):
+            trees = round(self.method.model.trees * budget_share)
             survivors = max(_FINALISTS, math.ceil(len(features) * survivor_share))
-            if trees >= _FEWEST_TREES and survivors < len(entrants) * (1 - tree_share):
+            if trees >= _FEWEST_TREES and survivors < len(entrants) * (1 - budget_share):
                 losses = yield from self.losses([base ^ 1 << f for f in entrants], trees, base)
                 ranked = sorted(zip(losses, entrants, strict=True))
                 entrants = sorted(feature for _, feature in ranked[:survivors])

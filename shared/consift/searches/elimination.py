@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from consift.data.subsets import members, ranked, subset_of
+from consift.evaluation.steps import Steps
 from consift.searches.base import Effort, Run, Search
-from consift.spec import Method
-from consift.steps import Steps
-from consift.subsets import members, ranked, subset_of
+from consift.searches.method import Method
 
 _DROPPED_SHARE = 0.3
 

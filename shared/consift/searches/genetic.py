@@ -9,10 +9,10 @@ from itertools import compress
 
 from deap import tools
 
+from consift.evaluation.steps import Steps
+from consift.foundation.seeds import derive_seed
 from consift.searches.base import Effort, Run, Search
-from consift.seeds import derive_seed
-from consift.spec import Method
-from consift.steps import Steps
+from consift.searches.method import Method
 
 _PATIENCE = 10
 _TOURNAMENT = 3

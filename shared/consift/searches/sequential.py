@@ -2,10 +2,10 @@
 
 import math
 
+from consift.data.subsets import Subset, members
+from consift.evaluation.steps import Steps
 from consift.searches.base import Effort, Run, Search
-from consift.spec import Method
-from consift.steps import Steps
-from consift.subsets import Subset, members
+from consift.searches.method import Method
 
 _ROUNDING = 1e-9
 

@@ -11,10 +11,11 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from sqlalchemy import Column, Connection, bindparam, delete, func, insert, select, update
 
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
 from consift.errors import InputError
-from consift.result import Result
-from consift.spec import Spec, parse_spec
+from consift.results.record import Record
+from consift.results.saved import to_archive
+from consift.spec.resolved import Resolved, stored_spec
 from consift.store.database import Database
 from consift.store.errors import Missing, QueueFull, WrongStatus
 from consift.store.schema import inputs, jobs, journal, partials, results
@@ -64,7 +65,12 @@ class Jobs:
         """Wakes a coordinator that shares this object. One in another process has to poll."""
 
     def add(
-        self, name: str, dataset: Dataset, spec: Spec, submission: Submission, most_unfinished: int
+        self,
+        name: str,
+        dataset: Dataset,
+        spec: Resolved,
+        submission: Submission,
+        most_unfinished: int,
     ) -> Job:
         """Queue a prepared job, or return the one that this submission already made."""
         job_id = secrets.token_hex(8)
@@ -128,7 +134,7 @@ class Jobs:
         with self._database.reading() as connection:
             return list(connection.scalars(_UNFINISHED))
 
-    def start(self, job_id: str) -> tuple[Job, Dataset, Spec]:
+    def start(self, job_id: str) -> tuple[Job, Dataset, Resolved]:
         """Mark a job as running, if it is not already, and return what it works on."""
         started = {"status": "running", "started_at": time.time()}
         is_queued = (jobs.c.id == job_id) & (jobs.c.status == "queued")
@@ -138,12 +144,12 @@ class Jobs:
             if job.finished:
                 raise WrongStatus(f"Job {job_id} has already ended as {job.status}.")
             row = connection.execute(select(inputs).where(inputs.c.job_id == job_id)).one()
-        return job, Dataset.from_bytes(row.dataset), parse_spec(json.loads(row.spec))
+        return job, Dataset.from_bytes(row.dataset), stored_spec(json.loads(row.spec))
 
-    def succeed(self, job_id: str, result: Result) -> None:
+    def succeed(self, job_id: str, result: Record) -> None:
         """Does nothing if the job was cancelled or deleted in the meantime; nor does `fail`."""
         document = json.dumps(result.document, allow_nan=False)
-        row = {"job_id": job_id, "document": document, "archive": result.to_bytes()}
+        row = {"job_id": job_id, "document": document, "archive": to_archive(result)}
         progress = {"candidates": result["cost"]["candidates"], "fraction": 1.0, "eta_seconds": 0.0}
         with self._database.writing(durable=False) as connection:
             if _finish(connection, job_id, "succeeded", **progress):

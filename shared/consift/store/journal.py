@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, insert, select, update
 
-from consift.engine import engine_version
+from consift.foundation.version import engine_version
 from consift.store.activity import ClusterState, write_activity
 from consift.store.database import Database
 from consift.store.schema import jobs, journal, partials

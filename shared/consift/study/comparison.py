@@ -6,24 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from consift.arrays import Floats
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
+from consift.data.splits import Split, n_folds
 from consift.errors import JobError
+from consift.evaluation.steps import Steps, outcomes, together
+from consift.evaluation.tasks import Setup
+from consift.foundation.arrays import Floats
+from consift.models.base import Candidate, Failure
 from consift.models.lookup import learner_for
 from consift.models.refitting import Learner
-from consift.spec import ModelSpec, Spec
-from consift.splits import Split, n_folds
-from consift.steps import Steps, outcomes, together
+from consift.models.spec import ModelSpec
+from consift.spec.resolved import ResolvedCompare
 from consift.study.comparison_tables import Entry, Pooled, Row, findings
 from consift.study.plan import Findings, Plan, fit_size
-from consift.study.procedure import inner_splits
-from consift.tasks import Candidate, Failure, Setup
+from consift.study.splitting import inner_splits
 
 _TASK_SECONDS = 0.2
 
 
-class ComparisonPlan(Plan):
-    def __init__(self, dataset: Dataset, spec: Spec) -> None:
+class ComparisonPlan(Plan[ResolvedCompare]):
+    def __init__(self, dataset: Dataset, spec: ResolvedCompare) -> None:
         super().__init__(dataset, spec)
         self._models = [m for at, m in enumerate(spec.models) if m not in spec.models[:at]]
         self._splits = inner_splits(spec)
@@ -86,7 +88,7 @@ class ComparisonPlan(Plan):
 
     def _predict(self, model: ModelSpec, chains: list[Any], split: Split) -> Steps[dict[str, Any]]:
         spec, options = self.spec, {"chains": chains}
-        setup = Setup(split, model, self.metric_name, spec.seed, spec.f2_cutoff, "links", options)
+        setup = Setup(split, model, spec.metric, spec.seed, spec.f2_cutoff, "links", options)
         [found] = yield from outcomes(setup, [Candidate(self.dataset.everything, model.trees)])
         if isinstance(found, Failure):
             raise JobError(f"{model.name} could not be evaluated: {found.cause}")

@@ -1,22 +1,23 @@
 """From a comparison's held-out predictions to its tables."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Ints
-from consift.dataset import Dataset
+from consift.curves.kinetics import curve_summary
+from consift.curves.panels import panels_of
+from consift.data.dataset import Dataset
 from consift.evaluation.pooling import scored_rows
-from consift.kinetics import curve_summary
+from consift.evaluation.tasks import UNSCORABLE
+from consift.foundation.arrays import Floats, Ints, finite_or_none
 from consift.metrics import METRICS
 from consift.metrics.base import Scored
+from consift.models.base import Failure
 from consift.models.chain import sources_for
-from consift.models.layout import curves_of
-from consift.result import HeldOut
-from consift.spec import ModelSpec, Spec
+from consift.models.spec import ModelSpec
+from consift.results.record import HeldOut
+from consift.spec.resolved import ResolvedCompare
 from consift.study.plan import Findings
-from consift.tasks import UNSCORABLE, Failure
 
 # Scores this close differ by rounding alone, as a linear model's do with and without a link.
 _ROUNDING = 1e-9
@@ -47,7 +48,7 @@ class Pooled(NamedTuple):
     naive: Floats
 
 
-def findings(dataset: Dataset, spec: Spec, pooled: Pooled, rows: list[Row]) -> Findings:
+def findings(dataset: Dataset, spec: ResolvedCompare, pooled: Pooled, rows: list[Row]) -> Findings:
     metrics = ["log_loss", "balanced_accuracy"] if dataset.classes else ["rmse", "mae", "mape"]
     table = [_table_row(dataset, spec, pooled, row, metrics) for row in rows]
     best = _best(spec, table)
@@ -77,19 +78,19 @@ def findings(dataset: Dataset, spec: Spec, pooled: Pooled, rows: list[Row]) -> F
     return Findings(document, held_out, _warnings(dataset, spec, pooled, rows, table, best))
 
 
-def _scored(dataset: Dataset, spec: Spec, pooled: Pooled, predicted: Floats) -> Scored:
+def _scored(dataset: Dataset, spec: ResolvedCompare, pooled: Pooled, predicted: Floats) -> Scored:
     scored = scored_rows(dataset, pooled.rows, predicted[None], pooled.naive, spec.f2_cutoff)
     scored.actual[np.isnan(pooled.naive)] = np.nan  # no training row measured that target
     return scored
 
 
-def _score(spec: Spec, scored: Scored) -> float | None:
-    return _finite(METRICS[str(spec.metric)].score(scored)[0])
+def _score(spec: ResolvedCompare, scored: Scored) -> float | None:
+    return finite_or_none(METRICS[spec.metric].score(scored)[0])
 
 
 @np.errstate(over="ignore", invalid="ignore")
 def _table_row(
-    dataset: Dataset, spec: Spec, pooled: Pooled, row: Row, metrics: list[str]
+    dataset: Dataset, spec: ResolvedCompare, pooled: Pooled, row: Row, metrics: list[str]
 ) -> dict[str, Any]:
     (label, _, model, previous), targets = row.entry, dataset.targets
     sources = zip(targets, sources_for(dataset, model.link, model.lags, spec.seed), strict=True)
@@ -112,18 +113,18 @@ def _table_row(
 
 def _over_targets(targets: tuple[str, ...], values: Floats) -> dict[str, Any] | None:
     known = values[~np.isnan(values)]
-    if not len(known) or (mean := _finite(known.mean())) is None:
+    if not len(known) or (mean := finite_or_none(known.mean())) is None:
         return None
     return {
         "mean": mean,
-        "sd": _finite(known.std(ddof=1)) if len(known) > 1 else None,
-        "per_target": dict(zip(targets, map(_finite, values), strict=True)),
+        "sd": finite_or_none(known.std(ddof=1)) if len(known) > 1 else None,
+        "per_target": dict(zip(targets, map(finite_or_none, values), strict=True)),
     }
 
 
-def _best(spec: Spec, table: list[dict[str, Any]]) -> int | None:
+def _best(spec: ResolvedCompare, table: list[dict[str, Any]]) -> int | None:
     """Return the best row that needs no measurement. In a tie the simpler link wins."""
-    metric = METRICS[str(spec.metric)]
+    metric = METRICS[spec.metric]
     losses = {
         at: metric.loss(row["score"])
         for at, row in enumerate(table)
@@ -158,10 +159,12 @@ def _improvement(metric: str, linked: Any, other: Any) -> float | None:
     if linked is None or other is None or not other["mean"]:
         return None
     share = METRICS[metric].loss(other["mean"] - linked["mean"]) / other["mean"]
-    return _finite(100 * share) if abs(share) > _ROUNDING else 0.0
+    return finite_or_none(100 * share) if abs(share) > _ROUNDING else 0.0
 
 
-def _summaries(dataset: Dataset, spec: Spec, held_out: HeldOut) -> list[dict[str, Any]] | None:
+def _summaries(
+    dataset: Dataset, spec: ResolvedCompare, held_out: HeldOut
+) -> list[dict[str, Any]] | None:
     """Summarise each measured curve, and its first held-out prediction."""
     rows, firsts = np.unique(held_out.rows, return_index=True)
     return [
@@ -171,14 +174,15 @@ def _summaries(dataset: Dataset, spec: Spec, held_out: HeldOut) -> list[dict[str
             "measured": curve_summary(times, dataset.y[row, outputs]),
             "predicted": curve_summary(times, held_out.predicted[first, outputs]),
         }
-        for target, outputs, times in curves_of(dataset, spec)
+        for target, outputs, times in panels_of(dataset, spec)
+        if times
         for row, first in zip(rows.tolist(), firsts.tolist(), strict=True)
     ] or None
 
 
 def _warnings(
     dataset: Dataset,
-    spec: Spec,
+    spec: ResolvedCompare,
     pooled: Pooled,
     rows: list[Row],
     table: list[dict[str, Any]],
@@ -200,11 +204,7 @@ def _warnings(
             f"MAPE leaves out the target values that are 0, of which there are {zeros}."
         )
     naive = _score(spec, _scored(dataset, spec, pooled, pooled.naive))
-    loss = METRICS[str(spec.metric)].loss
+    loss = METRICS[spec.metric].loss
     if best is not None and naive is not None and loss(table[best]["score"]) >= loss(naive):
         warnings.append("From the features alone, no model predicts better than the training mean.")
     return warnings
-
-
-def _finite(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None

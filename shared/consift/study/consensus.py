@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from consift.arrays import Floats
 from consift.errors import InputError
+from consift.foundation.arrays import Floats
 
 
 def consensus(votes_by_tree_count: Iterable[Sequence[Floats]]) -> Floats:

@@ -7,21 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Ints
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
+from consift.data.splits import Split, folds, n_folds
+from consift.data.subsets import Subset
 from consift.errors import JobError
 from consift.evaluation.pooling import scored_rows, training_mean
+from consift.evaluation.steps import Steps, outcomes, together
+from consift.foundation.arrays import Floats, Ints, finite_or_none
 from consift.metrics import METRICS
 from consift.metrics.base import Scored, mean_of_known, ratio
 from consift.metrics.dissolution import err_f2
-from consift.result import HeldOut
-from consift.spec import Spec
-from consift.splits import Split, folds, n_folds
-from consift.steps import Steps, outcomes, together
+from consift.models.base import Candidate, Failure
+from consift.results.record import HeldOut
+from consift.spec.resolved import ResolvedSelect
 from consift.study.procedure import setup_for
 from consift.study.sweep import sample_sd
-from consift.subsets import Subset
-from consift.tasks import Candidate, Failure
 
 RIVALS = ("selected", "all_features", "no_features")
 
@@ -46,7 +46,7 @@ class FoldPredictions(NamedTuple):
 
 
 def estimate_for(
-    dataset: Dataset, spec: Spec, outer: Split, subsets: Sequence[Subset]
+    dataset: Dataset, spec: ResolvedSelect, outer: Split, subsets: Sequence[Subset]
 ) -> Steps["Estimate"]:
     """Predict every row. `subsets` were each chosen without one fold of `outer`.
 
@@ -64,7 +64,7 @@ def estimate_for(
 
 
 def _predict_fold(
-    dataset: Dataset, spec: Spec, split: Split, subset: Subset
+    dataset: Dataset, spec: ResolvedSelect, split: Split, subset: Subset
 ) -> Steps[FoldPredictions]:
     setup = replace(setup_for(spec, split, spec.final_model), output="predictions")
     rival = dataset.everything if spec.outer_folds else subset  # only an estimate needs a rival
@@ -84,9 +84,12 @@ class Estimate:
     """The folds' predictions, pooled."""
 
     def __init__(
-        self, dataset: Dataset, spec: Spec, by_fold: Sequence[FoldPredictions], n_outer: int
+        self,
+        dataset: Dataset,
+        spec: ResolvedSelect,
+        by_fold: Sequence[FoldPredictions],
+        n_outer: int,
     ) -> None:
-        assert spec.metric is not None
         self._dataset, self._spec, self._by_fold = dataset, spec, by_fold
         self._metric_name, self._metric = spec.metric, METRICS[spec.metric]
         self._pooled = _pool(by_fold)
@@ -118,14 +121,14 @@ class Estimate:
         }
         for at, rival in enumerate(RIVALS):
             found[rival] = {
-                "mean": _number(means[at]),
+                "mean": finite_or_none(means[at]),
                 "sd": sample_sd([score for score in by_fold[:, at] if math.isfinite(score)]),
                 "per_target": dict(
-                    zip(self._dataset.targets, map(_number, per_target[at]), strict=True)
+                    zip(self._dataset.targets, map(finite_or_none, per_target[at]), strict=True)
                 ),
             }
             if self._metric.per_row:
-                found[rival]["err_f2"] = _number(err_f2(parts)[at])
+                found[rival]["err_f2"] = finite_or_none(err_f2(parts)[at])
             fitted = ~np.isnan(self._pooled.predicted)
             if (fitted[at] != fitted[-1]).any():  # never judge a model on its easy folds alone
                 found[rival] = dict.fromkeys(found[rival])
@@ -167,7 +170,3 @@ def _consistency(scored: Scored, rival: int, groups: Ints) -> float:
 def _pool(by_fold: Sequence[FoldPredictions]) -> FoldPredictions:
     rows, predicted = zip(*by_fold, strict=True)
     return FoldPredictions(np.concatenate(rows), np.concatenate(predicted, axis=-1))
-
-
-def _number(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 
-from consift.arrays import Floats
+from consift.data.subsets import Subset, ranked, subset_of
+from consift.evaluation.steps import Steps, together
+from consift.evaluation.tasks import Setup
+from consift.foundation.arrays import Floats
 from consift.metrics import METRICS
+from consift.models.base import Candidate
 from consift.searches.base import Run
-from consift.steps import Steps, together
 from consift.study.sweep import smallest_within, validate_each
-from consift.subsets import Subset, ranked, subset_of
-from consift.tasks import Candidate, Setup
 
 _TOLERANCE = 0.01
 _TREE_SHARE = 0.4  # the losses are averaged over all splits, so smaller forests will do

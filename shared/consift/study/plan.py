@@ -1,14 +1,17 @@
 """What each kind of job tells the `Study` that runs it."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
+from consift.evaluation.steps import Steps
+from consift.foundation.registry import Registry
 from consift.models.lookup import model_for
-from consift.registry import Registry
-from consift.result import HeldOut
-from consift.spec import ModelSpec, Spec
-from consift.steps import Steps
+from consift.models.spec import ModelSpec
+from consift.results.record import HeldOut
+from consift.spec.resolved import Resolved
+
+Kind = TypeVar("Kind", bound=Resolved)
 
 
 class Findings(NamedTuple):
@@ -18,14 +21,12 @@ class Findings(NamedTuple):
     warnings: list[str]
 
 
-class Plan(ABC):
+class Plan(ABC, Generic[Kind]):
     """Building a plan is cheap, and raises an InputError if the job cannot work."""
 
-    def __init__(self, dataset: Dataset, spec: Spec) -> None:
-        assert spec.metric is not None, "`prepare` chooses the metric"
+    def __init__(self, dataset: Dataset, spec: Kind) -> None:
         self.dataset = dataset
         self.spec = spec
-        self.metric_name = spec.metric
 
     @abstractmethod
     def models(self) -> list[ModelSpec]:
@@ -49,10 +50,10 @@ class Plan(ABC):
 
 def fit_size(model: ModelSpec) -> float:
     """How many fits one fit of this model counts as."""
-    return model.trees / 100 if model_for(model).has_trees else 1.0
+    return model.trees / 100 if model_for(model).has_budget else 1.0
 
 
-PLANS: Registry[type[Plan]] = Registry(
+PLANS: Registry[type[Plan[Any]]] = Registry(
     "kind",
     {
         "select": "consift.study.selection:SelectionPlan",

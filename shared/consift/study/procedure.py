@@ -8,17 +8,22 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
-from consift.arrays import Floats
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
+from consift.data.splits import Split
+from consift.data.subsets import Subset, ranked, subset_of
+from consift.evaluation.steps import Steps, together
+from consift.evaluation.tasks import Setup
+from consift.foundation.arrays import Floats
 from consift.metrics import METRICS
+from consift.models.base import Candidate
+from consift.models.spec import ModelSpec
 from consift.searches import SEARCHES
 from consift.searches.base import Run, UnscorableSplitError
-from consift.seeds import derive_seed
-from consift.spec import Method, ModelSpec, Spec
-from consift.splits import Split
-from consift.steps import Steps, together
+from consift.searches.method import Method
+from consift.spec.resolved import Resolved, ResolvedSelect
 from consift.study.consensus import consensus, mean_of_shares
 from consift.study.head_start import head_start
+from consift.study.splitting import inner_splits
 from consift.study.sweep import (
     THRESHOLDS,
     Validation,
@@ -26,8 +31,6 @@ from consift.study.sweep import (
     subsets_by_threshold,
     validate,
 )
-from consift.subsets import Subset, ranked, subset_of
-from consift.tasks import Candidate, Setup
 
 # Features added to a head start were chosen on the rows that score them, so they must gain more.
 _ADDITION_TOLERANCE = 0.005
@@ -40,18 +43,8 @@ class Choice(NamedTuple):
     """None if no threshold beat the features in `keep`."""
 
 
-def setup_for(spec: Spec, split: Split, model: ModelSpec) -> Setup:
-    assert spec.metric is not None
+def setup_for(spec: Resolved, split: Split, model: ModelSpec) -> Setup:
     return Setup(split, model, spec.metric, spec.seed, spec.f2_cutoff)
-
-
-def inner_splits(spec: Spec, within: Split | None = None) -> list[Split]:
-    plan = spec.resampling
-    size = {"holdout": plan.validation_share, "kfold": plan.folds}.get(plan.kind, 0)
-    return [
-        Split(plan.kind, size, derive_seed(spec.seed, "split", repeat), within=within)
-        for repeat in range(plan.repeats)
-    ]
 
 
 def selector_names(methods: list[Method]) -> list[str]:
@@ -69,7 +62,7 @@ def selector_names(methods: list[Method]) -> list[str]:
 
 
 class Procedure:
-    def __init__(self, dataset: Dataset, spec: Spec, within: Split | None = None) -> None:
+    def __init__(self, dataset: Dataset, spec: ResolvedSelect, within: Split | None = None) -> None:
         self.dataset, self.spec = dataset, spec
         splits = inner_splits(spec, within)
         self.final_setups = [setup_for(spec, split, spec.final_model) for split in splits]

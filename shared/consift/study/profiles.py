@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from consift.arrays import Floats
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
+from consift.data.subsets import Subset, subset_of
+from consift.evaluation.steps import Steps, together
+from consift.foundation.arrays import Floats
+from consift.models.base import Candidate
 from consift.models.lookup import model_for
-from consift.steps import Steps, together
 from consift.study.procedure import Choice, Procedure
 from consift.study.sweep import (
     THRESHOLDS,
@@ -14,8 +16,6 @@ from consift.study.sweep import (
     subsets_by_threshold,
     validate,
 )
-from consift.subsets import Subset, subset_of
-from consift.tasks import Candidate
 
 OVERALL = "consensus"
 
@@ -69,14 +69,14 @@ def _selector(
 def _by_tree_count(procedure: Procedure, subset: Subset) -> Steps[list[Validation]]:
     """Ten sizes of one forest: 10, 20, ... 100 trees."""
     model = procedure.spec.final_model
-    tenths = range(1, 11) if model_for(model).has_trees else [10]
+    tenths = range(1, 11) if model_for(model).has_budget else [10]
     counts = sorted({-(-model.trees * tenth // 10) for tenth in tenths})
     return validate(procedure.final_setups, [Candidate(subset, trees) for trees in counts])
 
 
 def _with_trees(procedure: Procedure, validation: Validation) -> dict[str, Any]:
-    has_trees = model_for(procedure.spec.final_model).has_trees
-    return {"trees": validation.candidate.trees if has_trees else None, **validation.to_json()}
+    has_budget = model_for(procedure.spec.final_model).has_budget
+    return {"trees": validation.candidate.budget if has_budget else None, **validation.to_json()}
 
 
 def _family(dataset: Dataset, name: str, best: dict[str, Subset]) -> dict[str, Any]:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from consift.steps import Request, Steps
-from consift.subsets import Subset
-from consift.tasks import Answer, Candidate, Outcome, Setup, Task
+from consift.data.subsets import Subset
+from consift.evaluation.steps import Request, Steps
+from consift.evaluation.tasks import Answer, Outcome, Setup, Task
+from consift.models.base import Candidate
 
 TASK_SECONDS = 0.25
 """A message costs a millisecond or two, so this much work per task makes that under 1%."""

@@ -7,34 +7,34 @@ from typing import Any
 
 import numpy as np
 
-from consift.dataset import Dataset
+from consift.data.dataset import Dataset
+from consift.data.splits import n_folds
+from consift.data.subsets import Subset, as_masks
 from consift.errors import InputError
+from consift.evaluation.steps import Steps, together
 from consift.models.lookup import model_for
+from consift.models.spec import ModelSpec
 from consift.searches import SEARCHES
-from consift.searches.base import Effort, Run
-from consift.seeds import derive_seed
-from consift.spec import Method, ModelSpec, Spec
-from consift.splits import Split, n_folds
-from consift.steps import Steps, together
+from consift.searches.base import Effort, Run, Search
+from consift.searches.method import Method
+from consift.spec.resolved import ResolvedSelect
 from consift.study.consensus import stability
 from consift.study.estimate import estimate_for
 from consift.study.plan import Findings, Plan, fit_size
-from consift.study.procedure import Choice, Procedure, inner_splits
+from consift.study.procedure import Choice, Procedure
 from consift.study.profiles import paper_outputs
-from consift.subsets import Subset, as_masks
+from consift.study.splitting import inner_splits, outer_split
 
-_FOLDS_FOR_INTERVALS = 5
 _SWEPT_SUBSETS = 30
 _NODE_COLUMNS = 8  # the fixed cost of a node, in columns
 _PARTIAL_FEATURES = 30
 _PARTIAL_RUNS = 5
 
 
-class SelectionPlan(Plan):
-    def __init__(self, dataset: Dataset, spec: Spec) -> None:
+class SelectionPlan(Plan[ResolvedSelect]):
+    def __init__(self, dataset: Dataset, spec: ResolvedSelect) -> None:
         super().__init__(dataset, spec)
-        size = spec.outer_folds or _FOLDS_FOR_INTERVALS
-        self._outer = outer = Split("kfold", size, derive_seed(spec.seed, "outer"))
+        self._outer = outer = outer_split(spec)
         self._folds = [outer.only(fold) for fold in range(n_folds(dataset, outer))]
         n_groups = dataset.n_groups
         if spec.outer_folds and n_groups - math.ceil(n_groups / len(self._folds)) < 2:
@@ -84,7 +84,7 @@ class SelectionPlan(Plan):
         best = np.argsort(-scores, kind="stable")[:_PARTIAL_FEATURES]
         names = [feature.name for feature in self.dataset.features]
         return {
-            "metric": self.metric_name,
+            "metric": self.spec.metric,
             "features": [{"name": names[f], "score": float(scores[f])} for f in best if scores[f]],
             "runs": [
                 self._describe_run(name, run)
@@ -124,7 +124,8 @@ class SelectionPlan(Plan):
 
     def _effort(self, method: Method) -> Effort:
         n_free = len(self.dataset.features) - self.dataset.keep.bit_count()
-        return SEARCHES[method.search].effort(method, n_free)
+        search: Search = SEARCHES[method.search]
+        return search.effort(method, n_free)
 
     def _cost(self, effort: Effort, model: ModelSpec) -> float:
         return effort.candidates * (_NODE_COLUMNS + effort.columns) * fit_size(model)
@@ -161,7 +162,7 @@ class SelectionPlan(Plan):
             "selector": selector,
             "search": run.method.search,
             "model": model.name,
-            "trees": model.trees if model_for(model).has_trees else None,
+            "trees": model.trees if model_for(model).has_budget else None,
             "selected": self.dataset.names(run.selected),
             "search_score": run.score(run.loss),
             "history": list(run.history),

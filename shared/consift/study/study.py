@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.dataset import Dataset
-from consift.engine import engine_version
+from consift.data.dataset import Dataset
+from consift.foundation.version import engine_version
 from consift.models.lookup import model_for
-from consift.result import FORMAT_VERSION, Result
-from consift.spec import Spec
+from consift.results.record import KINDS, Record
+from consift.results.saved import FORMAT_VERSION
+from consift.spec.resolved import Resolved
 from consift.study.plan import PLANS, Findings
 from consift.study.scheduler import Scheduler
 
@@ -33,7 +34,7 @@ class Study(Scheduler):
         result = study.result()
     """
 
-    def __init__(self, dataset: Dataset, spec: Spec) -> None:
+    def __init__(self, dataset: Dataset, spec: Resolved) -> None:
         self.dataset = dataset
         self.spec = spec
         self.plan = PLANS[spec.kind](dataset, spec)
@@ -55,7 +56,7 @@ class Study(Scheduler):
         eta = (now - since) * (1 - self._fraction) / gained if gained > 0.005 else None
         return Progress(self.candidates, self._fraction, 0.0 if self.done else eta)
 
-    def result(self, wall_seconds: float | None = None) -> Result:
+    def result(self, wall_seconds: float | None = None) -> Record:
         """`wall_seconds` replaces this object's age, for a job that outlived a restart."""
         findings: Findings = self.returned
         dataset = self.dataset
@@ -83,4 +84,4 @@ class Study(Scheduler):
                 "wall_seconds": wall_seconds or time.monotonic() - self._started,
             },
         }
-        return Result(document, dataset, findings.held_out, self.spec)
+        return KINDS[self.spec.kind](document, dataset, findings.held_out, self.spec)

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from consift.arrays import Floats
+from consift.data.subsets import Subset, from_mask
 from consift.errors import JobError
+from consift.evaluation.steps import Steps, outcomes, together
+from consift.evaluation.tasks import UNSCORABLE, Setup
+from consift.foundation.arrays import Floats
 from consift.metrics.base import Metric
-from consift.steps import Steps, outcomes, together
-from consift.subsets import Subset, from_mask
-from consift.tasks import UNSCORABLE, Candidate, Setup
+from consift.models.base import Candidate
 
 THRESHOLDS = tuple(step / 100 for step in range(101))
 _ROUNDING = 1e-9

@@ -6,7 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import consift
-from consift.result import Result
+from consift.jobs.result import Result
 from tests.integration.jobs import QUICK, planted_table
 from tests.integration.stack import comparable
 

@@ -14,11 +14,11 @@ from sklearn.svm import SVR
 
 import consift
 from consift.evaluation import evaluate
-from consift.spec import parse_spec
+from consift.evaluation.tasks import Answer, Task
+from consift.preparation.prepare import prepare
+from consift.spec.given import parse_spec
 from consift.study import comparison
 from consift.study.study import Study
-from consift.tables.preparation import prepare
-from consift.tasks import Answer, Task
 
 TIMES = [1.0, 2.0, 4.0, 8.0]
 TARGETS = ["c 1h", "c 2h", "c 4h", "c 8h"]

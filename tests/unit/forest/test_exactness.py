@@ -10,12 +10,14 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from consift.data.splits import Split
+from consift.data.subsets import from_mask
 from consift.evaluation import evaluate
-from consift.spec import ModelSpec, parse_spec
-from consift.splits import Split
-from consift.subsets import from_mask
-from consift.tables.preparation import prepare
-from consift.tasks import Candidate, Setup, Task
+from consift.evaluation.tasks import Setup, Task
+from consift.models.base import Candidate
+from consift.models.spec import ModelSpec
+from consift.preparation.prepare import prepare
+from consift.spec.given import parse_spec
 
 
 def mixed_table(random, n_rows, n_features, n_targets, blanks):

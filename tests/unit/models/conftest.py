@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from consift.dataset import Column, Dataset, Feature
-from consift.models.base import Problem
+from consift.data.dataset import Column, Dataset, Feature
+from consift.models.base import Candidate, Problem
 from consift.models.lookup import model_for
-from consift.spec import ModelSpec
-from consift.tasks import Candidate
+from consift.models.spec import ModelSpec
 
 
 class Fold:

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from consift import InputError, LagChainRegressor
-from consift.models.sources import link_sources
+from consift.models.links import link_sources
 
 
 def by_hand(x, y, new, measured=None, lags=1):
@@ -82,7 +82,7 @@ def test_a_linked_forest_is_as_good_as_scikit_learn(fold):
     x = rng.normal(size=(300, 3))
     y = np.abs(x[:, :1]) * [3, 4, 5] + x[:, 1:2] + 0.3 * rng.normal(size=(300, 3)).cumsum(axis=1)
     case = fold(x, y, {"name": "extra_trees", "link": "previous"}, held=150)
-    case.everything = case.everything._replace(trees=30)
+    case.everything = case.everything._replace(budget=30)
     peer = LagChainRegressor(ExtraTreesRegressor(30, random_state=0)).fit(x[:150], y[:150])
     errors = [np.abs(found - y[150:]).mean() for found in (case.predict(), peer.predict(x[150:]))]
     assert errors[0] == pytest.approx(errors[1], rel=0.15)

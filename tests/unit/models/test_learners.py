@@ -212,7 +212,7 @@ def test_classes_that_are_rare_absent_or_blank(fold, curves, name):
     ("name", "params", "said"),
     [
         ("svr", {"epsilom": 1}, "Did you mean 'epsilon'"),
-        ("svr", {"C": -1}, "'C' of svr: input should be greater than 0, but got -1"),
+        ("svr", {"C": -1}, "svr: params.C: Input should be greater than 0, but got -1"),
         ("svr", {"C": None}, "leave it out"),
         ("svr", {"cache_size": 1e6}, "no setting 'cache_size'"),
         ("svr", {"kernel": "precomputed"}, "'linear'"),

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression
 
+from consift.data.subsets import members, subset_of
 from consift.models import linear
-from consift.subsets import members, subset_of
 
 HELD = 6
 

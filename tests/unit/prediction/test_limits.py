@@ -5,7 +5,7 @@ import pandas as pd
 
 import consift
 from consift.prediction import prediction_for
-from consift.prediction.text import describe
+from consift.report.prediction_text import describe
 
 TIMES = [10, 20, 40]
 RELEASE = [f"q{time}" for time in TIMES]

@@ -11,7 +11,7 @@ from plotly.graph_objects import Figure
 from sklearn.metrics import confusion_matrix
 
 from consift import InputError
-from consift.panels import panels_of
+from consift.curves.panels import panels_of
 from consift.report.figures import FIGURES, style
 
 
@@ -75,7 +75,7 @@ def test_the_curves_run_from_the_best_predicted_to_the_worst(results):
 def test_only_the_points_of_a_curve_share_an_axis(results, targets, sizes):
     result = results("unrelated targets")
     renamed = replace(result, dataset=replace(result.dataset, targets=targets))
-    assert [len(panel.targets) for panel in panels_of(renamed)] == sizes
+    assert [len(panel.targets) for panel in panels_of(renamed.dataset, renamed.resolved)] == sizes
 
 
 def test_the_confusion_matrix_is_scikit_learns(results):

@@ -7,8 +7,8 @@ import pytest
 from consift import Result
 from consift.report import html_report, wording
 from consift.report.pages import result_html
-from consift.spec import parse_spec
-from consift.summary import headline
+from consift.report.summary import headline
+from consift.spec.given import parse_spec
 
 
 class Page(HTMLParser):

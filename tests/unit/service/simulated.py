@@ -3,11 +3,11 @@
 from collections import deque
 from dataclasses import dataclass, field
 
-from consift.spec import parse_spec
+from consift.execution.messages import HEARTBEAT_SECONDS, Heartbeat, worker_version
+from consift.execution.scorer import Scorer
+from consift.preparation.prepare import prepare
+from consift.spec.given import parse_spec
 from consift.study.study import Study
-from consift.tables.preparation import prepare
-from consift.wire.messages import HEARTBEAT_SECONDS, Heartbeat, worker_version
-from consift.wire.scorer import Scorer
 from consift_services.coordinator.dispatcher import Dispatcher
 from consift_services.coordinator.running_job import RunningJob
 from consift_services.executors.base import Executor

@@ -1,7 +1,7 @@
 import pytest
 
 from consift import InputError
-from consift.wire.broker import Broker
+from consift.execution.broker import Broker
 
 
 @pytest.mark.parametrize(

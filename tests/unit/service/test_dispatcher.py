@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import consift
-from consift.wire.messages import Crashed, TableMissing, decode_tasks
+from consift.execution.messages import Crashed, TableMissing, decode_tasks
 from tests.integration.jobs import QUICK, planted_table
 from tests.integration.stack import comparable
 from tests.unit.service.simulated import SimulatedWorker, Simulation

@@ -1,10 +1,12 @@
-from consift.dataset import Dataset
-from consift.spec import ModelSpec, parse_spec
-from consift.splits import Split
-from consift.tables.preparation import prepare
-from consift.tasks import Candidate, Setup, Task
-from consift.wire.messages import Answered, Parcel, encode
-from consift.wire.scorer import Scorer
+from consift.data.dataset import Dataset
+from consift.data.splits import Split
+from consift.evaluation.tasks import Setup, Task
+from consift.execution.messages import Answered, Parcel, encode
+from consift.execution.scorer import Scorer
+from consift.models.base import Candidate
+from consift.models.spec import ModelSpec
+from consift.preparation.prepare import prepare
+from consift.spec.given import parse_spec
 from tests.integration.jobs import QUICK, planted_table
 
 

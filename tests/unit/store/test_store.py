@@ -9,15 +9,15 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import consift
-from consift.result import Result
-from consift.spec import parse_spec
+from consift.jobs.result import Result
+from consift.preparation.prepare import prepare
+from consift.spec.given import parse_spec
 from consift.store import Store
 from consift.store.activity import ClusterState
 from consift.store.errors import DiskFull, Missing, QueueFull, StoreError, WrongStatus
 from consift.store.jobs import Submission
 from consift.store.journal import Entry, JobNews
 from consift.store.schema import metadata
-from consift.tables.preparation import prepare
 from consift_services.coordinator.loop import Coordinator, Settings
 from tests.integration.jobs import QUICK, planted_table
 from tests.unit.service.simulated import SimulatedExecutor

@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import LinearRegression
 
 import consift
-from consift.local import answers
-from consift.spec import parse_spec
-from consift.splits import folds
+from consift.data.splits import folds
+from consift.execution.local import answers
+from consift.preparation.prepare import prepare
+from consift.spec.given import parse_spec
 from consift.study.study import Study
-from consift.tables.preparation import prepare
 
 LINEAR_FORWARD = [{"search": "forward", "model": "linear"}]
 
@@ -202,10 +202,24 @@ def test_intervals_cover_fresh_rows_even_without_outer_folds(normal_table):
 
 def test_the_spec_takes_ordinary_python_and_numpy_values():
     mlp = {"name": "mlp", "params": {"hidden_layer_sizes": (np.int64(3),)}}
-    given = {"targets": pd.Index(["a"]), "group": np.False_, "methods": "forward", "models": mlp}
+    given = {
+        "targets": pd.Index(["a"]),
+        "group": np.False_,
+        "methods": "forward",
+        "final_model": mlp,
+    }
     spec = parse_spec(given | {"resampling": {"kind": "leave_one_out", "repeats": 3}})
     assert (spec.targets, spec.group, spec.resampling.repeats) == (["a"], False, 1)
-    assert spec.models[0].params == {"hidden_layer_sizes": [3]}
+    assert spec.final_model.params == {"hidden_layer_sizes": [3]}
+
+
+@pytest.mark.parametrize(
+    ("job", "key"), [(consift.select, "models"), (consift.compare, "final_model")]
+)
+def test_a_key_of_the_other_kind_is_an_error(job, key, normal_table):
+    with pytest.raises(consift.InputError, match=f"'{key}' belongs to") as raised:
+        job(normal_table().eval("y = 2 * x0"), targets="y", **{key: "linear"})
+    assert raised.value.field == key
 
 
 def test_a_damaged_result_is_named_as_such(normal_table, tmp_path):

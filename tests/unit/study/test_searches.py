@@ -7,8 +7,8 @@ from mlxtend.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression
 
 import consift
-from consift.spec import parse_spec
-from consift.splits import folds
+from consift.data.splits import folds
+from consift.spec.given import parse_spec
 from consift.study.procedure import inner_splits
 
 SEARCHES = ["forward", "backward", "genetic", "importance", "elimination"]

@@ -12,15 +12,15 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression
 
 import consift
-from consift import local
+from consift.data.splits import Split, folds
 from consift.evaluation import evaluate
+from consift.evaluation.tasks import Answer, Task
+from consift.execution import local
 from consift.metrics import f2
+from consift.preparation.prepare import prepare
 from consift.simulation import dissolution_table
-from consift.spec import parse_spec
-from consift.splits import Split, folds
+from consift.spec.given import parse_spec
 from consift.study.study import Study
-from consift.tables.preparation import prepare
-from consift.tasks import Answer, Task
 
 TABLE, TRUTH = dissolution_table(70)
 TABLE = TABLE[TRUTH["planted"] + TRUTH["times"] + TRUTH["families"]["drug"][:6] + TRUTH["targets"]]

@@ -6,7 +6,7 @@ from typing import Any
 from consift.errors import InputError, suggestion
 from consift.report.figures import comparison, held_out, searches, selection
 from consift.report.figures.style import Figure
-from consift.result import Result
+from consift.results.record import Record
 
 # The first of a kind is its default. A figure is None where the result has nothing to show in it.
 FIGURES: dict[str, dict[str, Callable[..., Figure | None]]] = {
@@ -29,7 +29,7 @@ FIGURES: dict[str, dict[str, Callable[..., Figure | None]]] = {
 }
 
 
-def plot(result: Result, name: str | None = None, **options: Any) -> Any:
+def plot(result: Record, name: str | None = None, **options: Any) -> Any:
     """Return a figure of the report as a `plotly.graph_objects.Figure`.
 
     docs/dashboard.md lists the names and their options.

@@ -4,20 +4,20 @@ from collections import defaultdict
 from statistics import median_low
 from typing import Any
 
+from consift.curves.panels import Panel, panel_for
 from consift.errors import InputError, suggestion
 from consift.metrics import METRICS
-from consift.panels import Panel, panel_for
 from consift.report.figures import style
 from consift.report.figures.style import Figure
 from consift.report.wording import direction, link_name, metric_name
-from consift.result import Result
+from consift.results.record import Record
 
 # In typical errors. One model that went wild should not flatten the others.
 _LONGEST_AXIS = 4
 _LINK_COLOURS = {"none": "#8b98a5", "previous": style.colour(0), "random": style.colour(1)}
 
 
-def models(result: Result, metric: str | None = None) -> Figure | None:
+def models(result: Record, metric: str | None = None) -> Figure | None:
     """The mean error of each model with each link. Pale bars need earlier measurements."""
     metric, rows = _scored_rows(result, metric)
     names = list(dict.fromkeys(row["model"] for row in rows))
@@ -42,11 +42,11 @@ def models(result: Result, metric: str | None = None) -> Figure | None:
 
 
 def error_per_time(
-    result: Result, metric: str | None = None, target: str | None = None
+    result: Record, metric: str | None = None, target: str | None = None
 ) -> Figure | None:
     """Each model's error at each target: with its best link, and one step ahead (dotted)."""
     metric, rows = _scored_rows(result, metric)
-    targets, panel = result.dataset.targets, panel_for(result, target)
+    targets, panel = result.dataset.targets, panel_for(result.dataset, result.resolved, target)
     if not panel.is_curve:
         panel = Panel("", range(len(targets)))
     x, x_axis = style.time_axis(panel, targets)
@@ -69,7 +69,7 @@ def error_per_time(
     return style.figure(traces, x_axis, y_axis, height=400, showlegend=True)
 
 
-def _scored_rows(result: Result, metric: str | None) -> tuple[str, list[dict[str, Any]]]:
+def _scored_rows(result: Record, metric: str | None) -> tuple[str, list[dict[str, Any]]]:
     known, own = result["metrics"], result["spec"]["metric"]
     metric = metric or (own if own in known else known[0])
     if metric not in known:

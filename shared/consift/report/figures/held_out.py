@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from consift.arrays import Floats, Ints
-from consift.panels import Panel, panel_for
+from consift.curves.panels import Panel, panel_for
+from consift.foundation.arrays import Floats, Ints
 from consift.report.figures import style
 from consift.report.figures.style import Figure
-from consift.result import Result
+from consift.results.record import Record
 
 MOST_POINTS = 3000
 _MOST_IN_LEGEND = 8
 _RANKS = {"best": 0.0, "good": 0.25, "median": 0.5, "poor": 0.75, "worst": 1.0}
 
 
-def held_out(result: Result, target: str | None = None) -> Figure | None:
+def held_out(result: Record, target: str | None = None) -> Figure | None:
     """Predicted against measured values; for classes, how many rows got each class."""
-    panel, dataset = panel_for(result, target), result.dataset
+    panel, dataset = panel_for(result.dataset, result.resolved, target), result.dataset
     if dataset.classes:
         return _confusion(result, panel)
     rows, measured, predicted = _pairs(result, list(panel.targets))
@@ -47,9 +47,9 @@ def held_out(result: Result, target: str | None = None) -> Figure | None:
     )
 
 
-def curves(result: Result, target: str | None = None) -> Figure | None:
+def curves(result: Record, target: str | None = None) -> Figure | None:
     """Five measured curves beside their predictions, from the best predicted to the worst."""
-    panel, dataset = panel_for(result, target), result.dataset
+    panel, dataset = panel_for(result.dataset, result.resolved, target), result.dataset
     if not panel.is_curve:
         return None
     rows, measured, predicted = _pairs(result, list(panel.targets))
@@ -73,7 +73,7 @@ def curves(result: Result, target: str | None = None) -> Figure | None:
     return style.figure(traces, x_axis, y_title, height=380)
 
 
-def _pairs(result: Result, outputs: list[int]) -> tuple[Ints, Floats, Floats]:
+def _pairs(result: Record, outputs: list[int]) -> tuple[Ints, Floats, Floats]:
     """Return each row once, with its measured and predicted values, if it has both."""
     rows, firsts = np.unique(result.held_out.rows, return_index=True)
     measured = result.dataset.y[rows][:, outputs]
@@ -82,7 +82,7 @@ def _pairs(result: Result, outputs: list[int]) -> tuple[Ints, Floats, Floats]:
     return rows[known], measured[known], predicted[known]
 
 
-def _confusion(result: Result, panel: Panel) -> Figure | None:
+def _confusion(result: Record, panel: Panel) -> Figure | None:
     dataset, target = result.dataset, panel.targets[0]
     classes, block = dataset.classes[target], dataset.class_blocks[target]
     rows, measured, predicted = _pairs(result, list(range(block.start, block.stop)))

@@ -7,7 +7,7 @@ from typing import Any
 from consift.report.figures import style
 from consift.report.figures.selection import search_score
 from consift.report.figures.style import Figure, Trace
-from consift.result import Result
+from consift.results.record import Record
 
 Runs = Sequence[Mapping[str, Any]]
 
@@ -15,12 +15,12 @@ _RUNS_PER_SELECTOR = 10
 _LOG_AXIS_FROM = 40
 
 
-def paths(result: Result) -> Figure | None:
+def paths(result: Record) -> Figure | None:
     """Each stepwise run's score against its number of features."""
     return run_paths(result["runs"], result["spec"]["metric"])
 
 
-def generations(result: Result) -> Figure | None:
+def generations(result: Record) -> Figure | None:
     """Each genetic run's best and mean score by generation."""
     return run_generations(result["runs"], result["spec"]["metric"])
 

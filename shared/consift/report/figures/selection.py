@@ -7,12 +7,12 @@ from consift.errors import InputError
 from consift.report.figures import style
 from consift.report.figures.style import Figure, Trace
 from consift.report.wording import metric_name
-from consift.result import Result
+from consift.results.record import Record
 
 _FEWEST_BARS, _MOST_BARS, _RUNNERS_UP = 12, 30, 5
 
 
-def consensus(result: Result, top: int | None = None) -> Figure:
+def consensus(result: Record, top: int | None = None) -> Figure:
     """The `top` features' scores, split by selector. Those that were not selected are pale."""
     selected = set(result["selected"])
     if top is None:
@@ -58,18 +58,18 @@ def consensus_bars(
     )
 
 
-def reduction(result: Result) -> Figure:
+def reduction(result: Record) -> Figure:
     """The percent of features removed at each threshold."""
     removed = style.axis("Features removed (%)", range=[-3, 103])
     return _profiles(result, "percent_removed", removed)
 
 
-def performance(result: Result) -> Figure:
+def performance(result: Record) -> Figure:
     """The score at each threshold, on rows that also cast the votes."""
     return _profiles(result, "score", search_score(result["spec"]["metric"]))
 
 
-def baseline(result: Result) -> Figure:
+def baseline(result: Record) -> Figure:
     """The score of all features against the number of trees."""
     rows = result["baseline"]
     spread = {"array": style.values([row["sd"] for row in rows]), "thickness": 1}
@@ -82,7 +82,7 @@ def search_score(metric: str) -> str:
     return f"Search score ({metric_name(metric)})"
 
 
-def _profiles(result: Result, key: str, y: Any) -> Figure:
+def _profiles(result: Record, key: str, y: Any) -> Figure:
     overall, *selectors = result["profiles"]
     traces = [_steps(own, key, style.colour(at), 1.5) for at, own in enumerate(selectors)]
     traces.append(_steps(overall, key, style.INK, 2.5) | {"legendrank": 1})

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from consift.panels import Panel
+from consift.curves.panels import Panel
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]

@@ -1,0 +1,1 @@
+"""Targets that form a curve: which they are, and the figures that sum one up."""

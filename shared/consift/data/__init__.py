@@ -1,0 +1,1 @@
+"""A prepared table, and the ways to choose its features and rows."""

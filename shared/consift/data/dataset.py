@@ -1,0 +1,178 @@
+"""The prepared table: numbers only, with the user's names beside them."""
+
+import hashlib
+import io
+import json
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from consift.data.subsets import Subset, as_masks, members
+from consift.foundation.arrays import Floats, Ints, Mask
+
+
+class Column(NamedTuple):
+    """One column of `Dataset.x`: a numeric column of the table, or one category's indicator."""
+
+    source: str
+    category: str | None = None
+
+
+class Feature(NamedTuple):
+    """What is selected as a whole: a numeric column, a category column or a bundle."""
+
+    name: str
+    columns: tuple[int, ...]
+    same_as: tuple[str, ...] = ()
+
+
+class Dropped(NamedTuple):
+    name: str
+    reason: str
+
+
+class Timeline(NamedTuple):
+    """When each row came about."""
+
+    column: str | None
+    """None for the order of the rows."""
+    ranks: tuple[int, ...]
+    """For each row, 0 for the earliest time, 1 for the next, and so on."""
+    stated: bool
+    """Whether the spec's `order` says so. Otherwise the table has dates, and splits ignore them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A table after `prepare`. Nothing in it was learned from the rows: blanks are still NaN.
+
+    Features are sorted by name and own consecutive columns of `x`, so the order of the user's
+    columns leaves no trace.
+    """
+
+    x: Floats
+    """Shape (rows, columns)."""
+    y: Floats
+    """Shape (rows, outputs): one output per target, or one 0/1 indicator per class."""
+    groups: Ints
+    """Shape (rows,), numbered from 0. Rows of one group never straddle a split."""
+    columns: tuple[Column, ...]
+    features: tuple[Feature, ...]
+    targets: tuple[str, ...]
+    rows: tuple[str, ...]
+    """What the user calls each row: its number in the file, or its curve's id."""
+    classes: tuple[tuple[str, ...], ...] = ()
+    """The classes of each target, in the order of their indicators. Empty for regression."""
+    times: tuple[float, ...] = ()
+    """The time of each target, if the targets came from one long curve."""
+    curve_length: int = 0
+    """The targets per curve of a long table, so that a chain starts again with each curve."""
+    keep: Subset = 0
+    families: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """The features of each family."""
+    dropped: tuple[Dropped, ...] = ()
+    warnings: tuple[str, ...] = ()
+    timeline: Timeline | None = None
+
+    @property
+    def n_groups(self) -> int:
+        return int(self.groups.max()) + 1
+
+    @property
+    def everything(self) -> Subset:
+        return (1 << len(self.features)) - 1
+
+    @cached_property
+    def x_by_column(self) -> Floats:
+        return np.ascontiguousarray(self.x.T)
+
+    @cached_property
+    def feature_of_column(self) -> Ints:
+        sizes = [len(feature.columns) for feature in self.features]
+        return np.repeat(np.arange(len(sizes)), sizes)
+
+    @cached_property
+    def class_blocks(self) -> list[slice]:
+        """The outputs that belong to each class target."""
+        ends = np.cumsum([len(classes) for classes in self.classes]).tolist()
+        return [slice(end - len(c), end) for c, end in zip(self.classes, ends, strict=True)]
+
+    @cached_property
+    def derived(self) -> dict[Hashable, Any]:
+        """A cache for what is computed from this dataset, and goes when it goes."""
+        return {}
+
+    def names(self, subset: Subset) -> list[str]:
+        return [self.features[feature].name for feature in members(subset)]
+
+    def column_masks(self, subsets: Sequence[Subset]) -> Mask:
+        """Return the columns of each subset, with shape (subsets, columns)."""
+        return as_masks(subsets, len(self.features)).take(self.feature_of_column, axis=1)
+
+    def columns_of(self, subset: Subset) -> Ints:
+        return np.flatnonzero(self.column_masks([subset]))
+
+    def part(self, rows: Ints, subset: Subset) -> "Dataset":
+        """Return some rows, with the columns of `subset` as one feature."""
+        columns = self.columns_of(subset)
+        return Dataset(
+            x=self.x_by_column[columns].take(rows, axis=1).T,
+            y=self.y[rows],
+            groups=self.groups[rows],
+            columns=tuple(self.columns[column] for column in columns.tolist()),
+            features=(Feature("inputs", tuple(range(len(columns)))),),
+            targets=self.targets,
+            rows=("",) * len(rows),
+            classes=self.classes,
+        )
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the whole content."""
+        content = hashlib.sha256(self._labels().encode())
+        for array in (self.x, self.y, self.groups):
+            content.update(np.ascontiguousarray(array).data)
+        return content.hexdigest()
+
+    def _labels(self) -> str:
+        names = ("columns", "features", "targets", "rows", "classes", "times", "families")
+        labels = {
+            name: getattr(self, name) for name in (*names, "curve_length", "dropped", "warnings")
+        }
+        # Left out where there is none, so that a table from format 1 keeps its digest.
+        later = {"timeline": self.timeline} if self.timeline else {}
+        return json.dumps(labels | {"keep": members(self.keep)} | later)
+
+    def to_bytes(self) -> bytes:
+        """Return an .npz archive that holds no pickles."""
+        archive = io.BytesIO()
+        labels = np.frombuffer(self._labels().encode(), np.uint8)
+        np.savez(archive, x=self.x, y=self.y, groups=self.groups, labels=labels)
+        return archive.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+            x, y, groups = archive["x"], archive["y"], archive["groups"]
+            labels = json.loads(archive["labels"].tobytes())
+        column, ranks, stated = labels.get("timeline", (None, (), False))
+        return cls(
+            x=x,
+            y=y,
+            groups=groups,
+            columns=tuple(Column(*column) for column in labels["columns"]),
+            features=tuple(Feature(n, tuple(c), tuple(s)) for n, c, s in labels["features"]),
+            targets=tuple(labels["targets"]),
+            rows=tuple(labels["rows"]),
+            classes=tuple(map(tuple, labels["classes"])),
+            times=tuple(labels["times"]),
+            curve_length=labels["curve_length"],
+            keep=sum(1 << feature for feature in labels["keep"]),
+            families={name: tuple(family) for name, family in labels["families"].items()},
+            dropped=tuple(Dropped(*dropped) for dropped in labels["dropped"]),
+            warnings=tuple(labels["warnings"]),
+            timeline=Timeline(column, tuple(ranks), stated) if ranks else None,
+        )

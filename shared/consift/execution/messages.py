@@ -1,0 +1,77 @@
+"""Parcels go out to workers, and reports come back."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import BaseModel, Field, TypeAdapter
+from pydantic_core import from_json, to_json
+
+from consift.evaluation.tasks import Answer, Task
+from consift.foundation.version import engine_version
+
+PROTOCOL = 1
+HEARTBEAT_SECONDS = 0.25
+KILL_AFTER_SECONDS = 0.4
+"""A recalled parcel that is younger is left to end, which is quicker than a new process."""
+
+
+def worker_version() -> str:
+    """A coordinator sends work only to workers that share this."""
+    return f"{engine_version()}/{PROTOCOL}"
+
+
+class Parcel(NamedTuple):
+    """One queue message. Short tasks travel together, as each message has a fixed cost."""
+
+    ticket: str
+    """Names this one sending. Tasks that are sent again get a new ticket."""
+    table: str
+    """The dataset's digest."""
+    tasks: str
+
+
+class Heartbeat(BaseModel):
+    kind: Literal["heartbeat"] = "heartbeat"
+    worker: str
+    version: str
+    slots: int
+    """0 from a worker that is leaving."""
+    held: dict[str, float | None]
+    """For each ticket that the worker holds, how long it has run; None if it has not started."""
+
+
+class Answered(BaseModel):
+    kind: Literal["answered"] = "answered"
+    ticket: str
+    answers: str
+    seconds: float
+
+
+class Crashed(BaseModel):
+    """The parcel raised an exception, or its process died."""
+
+    kind: Literal["crashed"] = "crashed"
+    ticket: str
+    cause: str
+
+
+class TableMissing(BaseModel):
+    kind: Literal["table_missing"] = "table_missing"
+    ticket: str
+
+
+Report = Heartbeat | Answered | Crashed | TableMissing
+REPORTS: TypeAdapter[Report] = TypeAdapter(Annotated[Report, Field(discriminator="kind")])
+
+
+def encode(items: Iterable[Task | Answer]) -> str:
+    """Floats are written with every digit, so a score arrives the same to the bit."""
+    return to_json([item.to_json() for item in items]).decode()
+
+
+def decode_tasks(text: str) -> list[Task]:
+    return [Task.from_json(task) for task in from_json(text)]
+
+
+def decode_answers(text: str) -> list[Answer]:
+    return [Answer.from_json(answer) for answer in from_json(text)]

@@ -1,0 +1,69 @@
+"""Turns parcels into reports. Each slot is a process with one scorer, under either executor."""
+
+import logging
+import os
+import time
+from collections.abc import Callable
+
+from consift.data.dataset import Dataset
+from consift.evaluation import evaluate
+from consift.execution.messages import (
+    Answered,
+    Crashed,
+    Parcel,
+    Report,
+    TableMissing,
+    decode_tasks,
+    encode,
+)
+
+log = logging.getLogger(__name__)
+
+_MOST_TABLES = 16
+_MOST_TABLE_BYTES = 128 << 20
+_MOST_DERIVED = 256
+_NICENESS = 10
+
+
+def give_way() -> None:
+    """Let the API and the coordinator go first when they share cores with scoring."""
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+
+
+class Scorer:
+    """`fetch` returns the table that has a digest, or None if it is not to be had."""
+
+    def __init__(self, fetch: Callable[[str], bytes | None]) -> None:
+        self._fetch = fetch
+        self._tables: dict[str, Dataset] = {}
+
+    def score(self, parcel: Parcel) -> Report:
+        try:
+            dataset = self._table(parcel.table)
+            if dataset is None:
+                return TableMissing(ticket=parcel.ticket)
+            started = time.perf_counter()
+            answers = encode(evaluate(dataset, task) for task in decode_tasks(parcel.tasks))
+        except Exception as error:
+            log.exception("Scoring failed")
+            return Crashed(ticket=parcel.ticket, cause=f"{type(error).__name__}: {error}"[:1000])
+        seconds = time.perf_counter() - started
+        return Answered(ticket=parcel.ticket, answers=answers, seconds=seconds)
+
+    def _table(self, digest: str) -> Dataset | None:
+        """The tables used last are kept."""
+        tables = self._tables
+        if digest in tables:
+            tables[digest] = tables.pop(digest)
+            # Each job with a new seed leaves its splits here.
+            if len(tables[digest].derived) > _MOST_DERIVED:
+                tables[digest].derived.clear()
+        elif content := self._fetch(digest):
+            while tables and (
+                len(tables) >= _MOST_TABLES
+                or sum(table.x.nbytes for table in tables.values()) > _MOST_TABLE_BYTES
+            ):
+                del tables[next(iter(tables))]
+            tables[digest] = Dataset.from_bytes(content)
+        return tables.get(digest)

@@ -1,0 +1,49 @@
+"""A model as a spec names it."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field, JsonValue, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from consift.errors import suggestion
+from consift.foundation.validation import Section
+from consift.models import MODELS
+
+Link = Literal["none", "previous", "random"]
+
+
+class ModelSpec(Section):
+    """A learner. A bare name stands for `{"name": ...}`."""
+
+    name: str = "extra_trees"
+    trees: int = Field(100, ge=1, le=5000, description="Size of a forest")
+    node_share: float = Field(1.0, gt=0, le=1, description="Chance that a node tries a column")
+    link: Link = Field("none", description="Which earlier target each later one sees")
+    lags: int = Field(1, ge=1, le=100, description="How many earlier targets it sees")
+    params: dict[str, JsonValue] = Field({}, description="Settings of a scikit-learn learner")
+    estimator: SkipJsonSchema[Any] = Field(None, exclude=True, repr=False)
+    """A scikit-learn estimator in place of a registered name; from Python only."""
+
+    @classmethod
+    def _expand(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            return {"name": given}
+        if hasattr(given, "fit"):
+            given = {"estimator": given}
+        if isinstance(given, Mapping) and given.get("estimator") is not None:
+            return {"name": " ".join(repr(given["estimator"]).split()), **given}
+        return given
+
+    @model_validator(mode="after")
+    def _known(self) -> Self:
+        if self.estimator is None:
+            MODELS.check(self.name)
+        elif not (hasattr(self.estimator, "fit") and hasattr(self.estimator, "predict")):
+            raise ValueError(f"Give a model by name. {suggestion('', MODELS)}")
+        return self
+
+    @property
+    def label(self) -> str:
+        """The name, with the link if there is one."""
+        return self.name if self.link == "none" else f"{self.name} with {self.link} link"

@@ -1,0 +1,164 @@
+"""Tell which columns cannot be features, and why."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from consift.foundation.arrays import Floats, Ints, Mask
+from consift.reading.names import UNNAMED
+from consift.reading.table import Field, Table
+from consift.spec.table import Roles
+
+_COUNTING_WORDS = {
+    *(UNNAMED, "row", "rows", "rowname", "rownames", "rownum", "rowid", "line", "record", "entry"),
+    *("id", "index", "idx", "i", "n", "no", "nr", "num", "number", "serial", "sn", "s", "sr", "sl"),
+    *("order", "std", "seq", "counter", "key", "code", "obs", "observation", "case", "item"),
+    *("run", "exp", "experiment", "experimental", "trial", "test", "assay", "sample", "batch"),
+    *("lot", "formulation", "subject", "patient", "序号", "编号"),
+}
+_REPLICATE_WORDS = {"rep", "repl", "replicate", "replicates", "repeat", "vessel"}
+_DATE_WORDS = {"date", "dates", "datum", "fecha", "日期", "timestamp", "datetime"}
+_DATE_WORDS_ALONE = {
+    *("made", "manufactured", "mfg", "mfd", "produced", "prepared", "tested", "sampled"),
+    *("received", "expiry", "expires", "on"),
+}
+"""Beside another word these may count something, as in "Tablets produced"."""
+_TIME = re.compile(
+    r"(time|zeit|temps|时间)[\W_]*(point|s|sec|min(ute)?s?|h|hrs?|hours?|d|days?|weeks?)?\W*",
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[^\W\dA-Za-z_°º]+")
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def reasons_to_drop(table: Table, names: Iterable[str], spec: Roles) -> dict[str, str]:
+    """Return those of the columns that cannot be features unless they are kept, each with why."""
+    targets = [table[name] for name in spec.targets]
+    firsts = np.outer([1, spec.target_scale], [_first_number(target) for target in targets])
+    reasons = {}
+    for name in names:
+        # One row rules out nearly all targets at once, and spectra can be hundreds of targets.
+        differs = _differ(_first_number(table[name]), firsts).all(axis=0)
+        alike = [targets[index] for index in np.flatnonzero(~differs)]
+        if reason := _why_not_a_feature(table[name], alike, spec):
+            reasons[name] = reason
+    return reasons
+
+
+def _first_number(field: Field) -> float:
+    _, numbers, _ = field.content
+    return np.nan if numbers is None or field.kind == "text" else float(numbers[0])
+
+
+def _why_not_a_feature(field: Field, targets: Iterable[Field], spec: Roles) -> str | None:
+    name = field.name
+    declared = name in spec.categorical
+    if field.kind == "empty":
+        return "It is empty."
+    for target in targets:
+        if _repeats(field, target, spec.target_scale):
+            return f"It repeats the target {target.name!r}."
+    if field.kind == "date" and not declared:
+        return "It holds dates or times of day. Turn them into numbers, or use `categorical`."
+    if field.kind == "mixed" and not declared:
+        return None  # Refused later, with the cell at fault.
+    numbers = field.content.numbers
+    if declared or field.kind == "text" or numbers is None:
+        return _why_not_a_category(field)
+    if np.fmin.reduce(numbers) == np.fmax.reduce(numbers):
+        if np.isnan(numbers).any():
+            return "It is constant, apart from blanks. If a blank means none, write 0."
+        return "It is constant: the same in every row."
+    if _is_serial_date(name, numbers):
+        return "It holds dates as spreadsheet day numbers. To use them, list it under `keep`."
+    if _is_row_number(name, numbers):
+        return "It is a row number or id: a different whole number in every row."
+    return None
+
+
+def _why_not_a_category(field: Field) -> str | None:
+    codes, names = field.labels
+    filled = int((codes >= 0).sum())
+    if len(names) == 1 and filled == len(codes):
+        return "It is constant: the same in every row."
+    if len(names) == filled:
+        return "It is text that differs in every row, like an id or a note."
+    return None
+
+
+def _repeats(field: Field, target: Field, scale: float) -> bool:
+    """Only equal values count. A multiple of the target may well be its cause."""
+    own, theirs = field.content.numbers, target.content.numbers
+    if field.kind == "text" and target.kind == "text":
+        codes = {name: float(code) for code, name in enumerate(target.labels.names)}
+        recoded = np.array([*(codes.get(name, -1) for name in field.labels.names), np.nan])
+        return _equal_where_known(recoded[field.labels.codes], target.comparable)
+    if own is None or theirs is None or field.content.fault or target.content.fault:
+        return False
+    return _equal_where_known(own, theirs) or (
+        scale != 1 and _equal_where_known(own, theirs * scale)
+    )
+
+
+def _differ(own: Floats | float, theirs: Floats) -> Mask:
+    """A blank differs from nothing."""
+    differ: Mask = np.abs(own - theirs) > 1e-14 * np.abs(theirs)
+    return differ
+
+
+def _equal_where_known(own: Floats, theirs: Floats) -> bool:
+    if _differ(own, theirs).any():
+        return False
+    known = np.isfinite(own) & np.isfinite(theirs)
+    return bool(2 * known.sum() > np.isfinite(own).sum()) and len(np.unique(own[known])) > 1
+
+
+def _is_serial_date(name: str, numbers: Floats) -> bool:
+    """Values alone cannot tell day 45,000 from a molecular weight, so the name must agree."""
+    words = set(_words(name))
+    named_so = bool(words & _DATE_WORDS or (words and words <= _DATE_WORDS_ALONE))
+    return named_so and bool(np.nanmin(numbers) > 25_000 and np.nanmax(numbers) < 75_000)
+
+
+def _is_row_number(name: str, numbers: Floats) -> bool:
+    """Values alone cannot tell a row number from doses 1, 2, 3, so the name must agree."""
+    words = _words(name)
+    last = words[-1] if words else ""
+    if last in ("id", "rownames", UNNAMED):
+        return _are_distinct_integers(numbers)
+    if (last in ("no", "nr", "idx") or name in ("#", "№", "i", "n")) and counts_rows(numbers):
+        return True
+    if len(name) == 1 or not words or re.search(r"\d", name) or set(words) - _COUNTING_WORDS:
+        return False
+    # "Assay" or "Index" may be a measurement too, which would come in no order and with gaps.
+    in_order = pd.Index(numbers).is_monotonic_increasing or np.ptp(numbers) == len(numbers) - 1
+    return bool(in_order) and _are_distinct_integers(numbers)
+
+
+def _are_distinct_integers(numbers: Floats) -> bool:
+    return bool((np.floor(numbers) == numbers).all()) and len(np.unique(numbers)) == len(numbers)
+
+
+def counts_rows(numbers: Floats | Ints) -> bool:
+    return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
+
+
+def is_replicate_name(name: str) -> bool:
+    return not _REPLICATE_WORDS.isdisjoint(_words(name))
+
+
+def numbers_replicates(name: str) -> bool:
+    """Such as "Rep no", but not "Vessel volume"."""
+    others = set(_words(name)) - _COUNTING_WORDS
+    return bool(others) and others <= _REPLICATE_WORDS
+
+
+def is_time_name(name: str) -> bool:
+    """Such as "Time (h)", but not "Mixing time"."""
+    return bool(_TIME.fullmatch(name))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]

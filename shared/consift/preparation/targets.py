@@ -1,0 +1,163 @@
+"""Turn the target columns into numbers or class indicators, and choose task and metric."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from consift.errors import InputError
+from consift.foundation.arrays import Floats, Mask
+from consift.metrics import METRICS
+from consift.metrics.dissolution import FRACTIONS_UP_TO
+from consift.preparation.features import Encoded, stack
+from consift.reading import limits
+from consift.reading.notation import BLANKS
+from consift.reading.table import Field, Table
+from consift.reading.text import counted, quoted
+from consift.spec.table import Roles
+
+_PERCENT_UP_TO = 200
+
+
+class Targets(NamedTuple):
+    y: Floats
+    classes: tuple[tuple[str, ...], ...]
+    warnings: list[str]
+
+
+def with_task(spec: Roles, table: Table) -> Roles:
+    """Return the spec with its task and metric filled in and checked."""
+    task = spec.task or ("regression" if spec.curve else _task_of(table, spec))
+    classes = task == "classification"
+    metric = spec.metric or ("log_loss" if classes else "arrmse")
+    if METRICS[metric].for_classes != classes:
+        fitting = [name for name in METRICS if METRICS[name].for_classes == classes]
+        other = "regression" if classes else "classification"
+        raise InputError(
+            f"The metric {metric!r} is for {other}, but the task is {task}: the targets "
+            f"{quoted(spec.targets)} are read as {'classes' if classes else 'numbers'}. "
+            f"Use one of {quoted(fitting, 10)}, or set `task`.",
+            "metric",
+        )
+    if classes and (spec.curve or spec.target_scale != 1):
+        key = "curve" if spec.curve else "target_scale"
+        raise InputError(f"`{key}` needs numeric targets, but the task is classification.", key)
+    return spec.model_copy(update={"task": task, "metric": metric})
+
+
+def _task_of(table: Table, spec: Roles) -> str:
+    names = spec.targets
+    classes = [name for name in names if name in spec.categorical or _has_classes(table[name])]
+    numeric = [name for name in names if name not in classes and table[name].kind != "empty"]
+    if classes and numeric:
+        raise InputError(
+            f"The target {classes[0]!r} holds classes and {numeric[0]!r} holds numbers. Run a job "
+            'for each, or set `task` to "classification" if the numbers are classes too.',
+            "targets",
+        )
+    return "classification" if classes else "regression"
+
+
+def _has_classes(field: Field) -> bool:
+    _, numbers, fault = field.content
+    is_text = field.kind == "text" and (field.declared or numbers is None or fault)
+    return bool(is_text) or field.kind == "boolean"
+
+
+def rows_with_a_target(table: Table, names: Sequence[str], spec: Roles) -> Table:
+    if spec.task == "classification":
+        for name in names:
+            table = table if name in spec.categorical else _without_blank_marks(table, name)
+        blank = np.array([table[name].blank for name in names])
+    else:
+        otherwise = 'set `task` to "classification"'
+        blank = np.isnan([table.numbers(name, otherwise) for name in names])
+    for name, rows in zip(names, blank, strict=True):
+        if rows.all():
+            raise InputError(f"The target {name!r} is empty. Choose another column.", "targets")
+    useless: Mask = np.logical_and.reduce(blank)
+    if useless.any():
+        noun = "curve" if spec.curve else "row"
+        table = table.warn(f"Left out {counted(int(useless.sum()), noun)} with every target blank.")
+    return table.only(~useless)
+
+
+def _without_blank_marks(table: Table, name: str) -> Table:
+    """A class called NA is far likelier to be a missing value, as R and Excel write one."""
+    field = table[name]
+    marks = [label for label in field.labels.names if label.lower() in BLANKS - {"-"}]
+    if not marks:
+        return table
+    codes = [field.labels.names.index(mark) for mark in marks]
+    cleared = field.blanked(np.isin(field.labels.codes, codes))
+    return table.with_fields([cleared]).warn(
+        f"In the target {name!r}, {quoted(marks)} was read as blank. "
+        "If it is a class, list the column under `categorical`."
+    )
+
+
+def encode_targets(table: Table, names: Sequence[str], spec: Roles) -> Targets:
+    for name in names:
+        if len(np.unique(table[name].comparable[~table[name].blank])) == 1:
+            remedy = "Leave that time out of `curve.at`." if spec.curve else "Leave it out."
+            raise InputError(
+                f"The target {name!r} is constant, so there is nothing to predict. {remedy}",
+                "targets",
+            )
+    blanks = [(name, int(table[name].blank.sum())) for name in names]
+    warnings = [
+        f"The target {name!r} is blank in {counted(count, 'row')}, whose other targets still count."
+        for name, count in blanks
+        if count
+    ]
+    if len(warnings) > 3:
+        cells = counted(sum(count for _, count in blanks), "target cell")
+        where = quoted(name for name, count in blanks if count)
+        warnings = [f"{cells} are blank, in {where}. The other targets of those rows still count."]
+    if spec.task == "classification":
+        return _classes(table, names, warnings)
+    with np.errstate(over="ignore"):
+        y = np.column_stack([table.numbers(name) for name in names]) * spec.target_scale + 0.0
+    if (np.abs(y) > limits.MAGNITUDE).any():
+        raise InputError(
+            f"`target_scale` takes the targets past {limits.MAGNITUDE:g}.", "target_scale"
+        )
+    return Targets(np.where(np.isnan(y), np.nan, y), (), warnings + _check_for_metric(y, spec))
+
+
+def _classes(table: Table, names: Sequence[str], warnings: list[str]) -> Targets:
+    labels = [table[name].labels for name in names]
+    for name, (codes, classes) in zip(names, labels, strict=True):
+        counts = np.bincount(codes[codes >= 0])
+        if len(classes) > limits.CLASSES or 2 * (counts == 1).sum() > counts.sum():
+            raise InputError(
+                f"The target {name!r} has {len(classes):,} different values in {counts.sum():,} "
+                f"rows, such as {classes[0][:80]!r}. Classes must repeat, and the limit is "
+                f"{limits.CLASSES}. If these are measurements, write them as plain numbers and "
+                'use the `task` "regression".',
+                "targets",
+            )
+        if rare := [label for label, count in zip(classes, counts, strict=True) if count == 1]:
+            warnings.append(
+                f"In the target {name!r}, the class {quoted(rare)} has one row, so it cannot be "
+                "both learned and scored."
+            )
+    y = stack([Encoded(name, *table[name].labels) for name in names], len(table))
+    return Targets(y, tuple(target.names for target in labels), warnings)
+
+
+def _check_for_metric(y: Floats, spec: Roles) -> list[str]:
+    if spec.metric == "mape" and (zeros := int((y == 0).sum())):
+        return [f"`mape` leaves out {counted(zeros, 'target value')} of zero."]
+    if spec.metric != "f2":
+        return []
+    high = float(np.nanpercentile(y, 95))
+    if high <= FRACTIONS_UP_TO:
+        raise InputError(
+            f"f2 needs targets in percent, but these look like fractions: 95% are {high:.3g} or "
+            f"less. Set `target_scale` to {100 * spec.target_scale:g}.",
+            "target_scale",
+        )
+    if high > _PERCENT_UP_TO:
+        return [f"f2 needs targets in percent, but these reach {high:.4g}. Check `target_scale`."]
+    return []

@@ -1,0 +1,137 @@
+"""Sources whose columns have types already: DataFrames, Parquet and ARFF."""
+
+import io
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.api import types
+
+from consift.errors import InputError
+from consift.reading import limits
+from consift.reading.cells import table_notation
+from consift.reading.names import UNNAMED, column_names
+from consift.reading.table import Field, Table
+from consift.reading.text import cell_text, tidy
+
+PARQUET_SIGNATURE = b"PAR1"
+ARFF_START = re.compile(rb"(?:\s*+%[^\r\n]*+)*+\s*+@relation\b", re.IGNORECASE)
+
+_NAMED_BY_PANDAS = re.compile(r"Unnamed: \d+(_level_\d+)?")
+
+
+def table_from_frame(frame: pd.DataFrame) -> Table:
+    limits.check_shape(*frame.shape)
+    if frame.empty:
+        raise InputError("The table has no rows of data.", "table")
+    levels = (frame.columns.get_level_values(level) for level in range(frame.columns.nlevels))
+    names = column_names([[_heading(label) for label in level] for level in levels])
+    fields = [_field(name, values) for name, (_, values) in zip(names, frame.items(), strict=True)]
+    texts = [field.cells for field in fields if not isinstance(field.cells, np.ndarray)]
+    notation = table_notation(texts, None)
+    named = {
+        field.name: Field(field.name, field.cells, notation, field.declared)
+        for field in fields
+        if not (field.name.startswith(UNNAMED) and field.kind == "empty")
+    }
+    return Table(named, frame.index.to_flat_index())
+
+
+def _heading(label: object) -> str:
+    text = tidy(cell_text(label))
+    return "" if _NAMED_BY_PANDAS.fullmatch(text) else text
+
+
+def _field(name: str, values: "pd.Series[Any]") -> Field:
+    dtype = values.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        codes = values.cat.codes.to_numpy()
+        cells = _texts(dtype.categories).take(pa.array(codes, mask=codes < 0))
+        return Field(name, cells, declared="text")
+    if types.is_bool_dtype(dtype):
+        return Field(name, values.to_numpy(float, na_value=np.nan), declared="boolean")
+    if types.is_float_dtype(dtype) or types.is_integer_dtype(dtype):
+        numbers = (
+            values.to_numpy(float)
+            if isinstance(dtype, np.dtype)
+            else values.to_numpy(float, na_value=np.nan)
+        )
+        if types.is_float_dtype(dtype) or not (np.abs(numbers) >= 2**53).any():
+            return Field(name, numbers)
+    if isinstance(dtype, pd.StringDtype):
+        return Field(name, pa.chunked_array(pa.array(values)).cast(pa.string()))
+    cells = _texts(values.astype(object).where(values.notna(), None))
+    return Field(name, cells, declared="date" if dtype.kind in "mM" else None)
+
+
+def _texts(values: Iterable[object]) -> pa.ChunkedArray:
+    texts = [cell_text(value).encode(errors="replace") or None for value in values]
+    return pa.chunked_array([texts], pa.string())
+
+
+def read_parquet(content: bytes) -> pd.DataFrame:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
+        meta, schema = file.metadata, file.schema_arrow
+        limits.check_shape(meta.num_rows, meta.num_columns)
+        if nested := [field.name for field in schema if pa.types.is_nested(field.type)]:
+            raise InputError(
+                f"Column {nested[0]!r} holds lists or records. Give each value a column.", "table"
+            )
+        groups = [meta.row_group(index) for index in range(meta.num_row_groups)]
+        widths = sum(max(meta.schema.column(i).length or 0, 0) for i in range(meta.num_columns))
+        limits.check_unpacked_size(sum(g.total_byte_size + g.num_rows * widths for g in groups))
+        # One long text repeated in every row is tiny until it is spelled out, so measure first.
+        repeated = {
+            index
+            for group in groups[:1]
+            for index in range(meta.num_columns)
+            if group.column(index).has_dictionary_page
+        }
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=repeated)
+        batches, size = [], 0
+        for batch in file.iter_batches(8192, use_threads=False):
+            size += sum(map(_spelled_out_size, batch.columns))
+            limits.check_unpacked_size(size)
+            batches.append(batch)
+        frame: pd.DataFrame = pa.Table.from_batches(
+            (batch.cast(schema) for batch in batches), schema
+        ).to_pandas()
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"The Parquet file is damaged: {str(error)[:200]}", "table") from None
+    return counted_from_one(frame) if isinstance(frame.index, pd.RangeIndex) else frame
+
+
+def _spelled_out_size(column: pa.Array) -> int:
+    if pa.types.is_dictionary(column.type):
+        return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
+    return int(column.nbytes)
+
+
+def read_arff(text: bytes) -> pd.DataFrame:
+    import arff
+
+    try:
+        document = arff.load(io.StringIO(text.decode(), newline=None), return_type=arff.DENSE_GEN)
+        attributes = document["attributes"]
+        # A sparse row of two characters stands for a whole row of zeros.
+        lines = max(text.count(b"\n"), text.count(b"\r"))
+        limits.check_shape(lines - len(attributes), len(attributes))
+        frame = pd.DataFrame(document["data"], columns=[name for name, _ in attributes])
+    except arff.ArffException as error:
+        cause = error.message.replace("%d", str(error.line)) if error.line > 0 else error.message
+        raise InputError(f"The ARFF file cannot be read: {cause[:200]}", "table") from None
+    nominal = [name for name, kind in attributes if isinstance(kind, list)]
+    return counted_from_one(frame.astype(dict.fromkeys(nominal, "category")))
+
+
+def counted_from_one(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))

@@ -1,0 +1,142 @@
+"""How people write numbers, dates, missing values and the labels of totals in a cell."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from consift.reading.text import plain
+
+BLANKS = frozenset(
+    ("", "-", "--", "\u2013", "\u2014", "?", ".", "/", "na", "n/a", "n.a.", "nan", "null", "#n/a")
+)
+"""What stands for a missing value among numbers, in lower case. Among text these are text."""
+
+BOOLEANS = {"false": 0.0, "true": 1.0}
+
+_ONE_UNIT = (
+    r"(?:[kMmµμuncd]?(?:g|l|L|m|mol|M|s|Pa|N|J|V|W|Hz|Da)|mcg|h|hrs?|hours?|min(?:ute)?s?|sec|d|days?"
+    r"|weeks?|years?|rpm|ppm|kp|kgf|m?bar|psi|cPs?|cSt|IU"
+    r"|(?:wt|mol|vol)? ?%|[°º] ?[CF]?|℃)(?:\^?-?[23²³])?"
+)
+UNIT = re.compile(rf"(?:{_ONE_UNIT}|1(?=/))(?: ?[/·*] ?{_ONE_UNIT})*(?: ?\(?[wv]/[wv]\)?)?|[$€£¥]")
+
+_DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d|[0-3]?\d/[0-3]?\d/\d\d"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_SPELLED_DAY = rf"\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)? ?(?:z|[+-]\d\d:?\d\d)?"
+_DURATION = r"(?:-?\d+ days?,? )?[0-2]?\d:[0-5]\d:[0-5]\d(?:\.\d+)?"
+DATE = re.compile(rf"(?:{_DAY}|{_SPELLED_DAY})(?:[t ]{_CLOCK})?|{_DURATION}", re.IGNORECASE)
+
+TOTAL = re.compile(
+    r"((grand |sub)?totals?|sum|mean|average|avg"
+    r"|summe|gesamt|mittelwert|moyenne|合计|总计|平均值?)\W*",
+    re.IGNORECASE,
+)
+STATISTIC = re.compile(
+    r"\W*(r?sd|s\.d|std?\.? ?dev|std|sem?|cv|min(imum)?|max(imum)?|median|n|count)\W*",
+    re.IGNORECASE,
+)
+"""With `TOTAL`, the labels of rows that sum up other rows."""
+
+NEARLY_A_NUMBER = re.compile(r"[<>≤≥~≈(]?=? ?[-+]?\d[\d.,]*(?:[)*-]+| ?(?:±|\+/?-|\().*)?")
+"""Such as <0.05, 12.1* or 3.2 ± 0.4."""
+
+WITH_UNKNOWN_UNIT = re.compile(r"-?\d[\d.,]* [^\W\d]\S*")
+
+_NUMBER = re.compile(
+    r"([$€£¥]?) ?([-+]?)((?:\d|[.,]\d)(?:[\d.,']| \d)*)([eE][-+]?\d+)? ?(.*)", re.ASCII
+)
+_WITH_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[, ']\d{3})+)(?:\.\d*)?")
+_WITH_COMMA = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?")
+_LONGEST_NUMBER = 400
+
+
+class Written(NamedTuple):
+    """A number as typed: its value under each decimal mark, or None where that cannot be."""
+
+    with_point: float | None
+    with_comma: float | None
+    digits: str
+    unit: str
+
+    @property
+    def proves(self) -> str | None:
+        """The decimal mark that this cell shows to be in use."""
+        if self.with_comma is None and "." in self.digits:
+            return "."
+        return "," if self.with_point is None and "," in self.digits else None
+
+    @property
+    def ambiguous(self) -> bool:
+        readings = self.with_point, self.with_comma
+        return None not in readings and self.with_point != self.with_comma
+
+
+def written_number(text: str) -> Written | None:
+    """Read one tidy cell, such as "1.234,5" or "12 mg"."""
+    if len(text) > _LONGEST_NUMBER:
+        return None
+    match = _NUMBER.fullmatch(plain(text))
+    if not match:
+        return None
+    currency, sign, digits, exponent, unit = match.groups("")
+    if unit and not UNIT.fullmatch(unit):
+        return None
+    bare = digits.replace(" ", "").replace("'", "")
+    point = comma = None
+    if _WITH_POINT.fullmatch(digits):
+        point = float(sign + bare.replace(",", "") + exponent)
+    if _WITH_COMMA.fullmatch(digits) and not (exponent and "." in digits):
+        comma = float(sign + bare.replace(".", "").replace(",", ".") + exponent)
+    if point is None and comma is None:
+        return None
+    return Written(point, comma, digits, currency + unit)
+
+
+def resembles_number(text: str) -> bool:
+    return bool(NEARLY_A_NUMBER.fullmatch(text) or written_number(text))
+
+
+def proven_mark(numbers: Iterable[Written | None]) -> str | None:
+    """Return the decimal mark that most cells prove, if any does."""
+    votes = Counter(number.proves for number in numbers if number and number.proves)
+    return max(sorted(votes, reverse=True), key=votes.__getitem__, default=None)
+
+
+class Notation(NamedTuple):
+    """What a whole table says about its numbers."""
+
+    separator: str | None = None
+    """Of a text file. None for a source that stores numbers as numbers."""
+    decimal: str | None = None
+
+    @property
+    def points_are_decimal(self) -> bool:
+        """Whether 1.234 needs no second look."""
+        if self.separator is None or self.decimal == ".":
+            return True
+        return self.decimal is None and self.separator != ";"
+
+    def decimal_of(self, column: Sequence[Written]) -> str | None:
+        """Return the decimal mark of a column, or None if cells such as 1,234 leave it open."""
+        unsure = {mark for n in column if n.ambiguous for mark in ".," if mark in n.digits}
+        own = proven_mark(column)
+        if self.separator is None:
+            # Stored numbers always show a point, so only cells with a comma are evidence.
+            own = proven_mark(number for number in column if "," in number.digits)
+            if own:
+                return None if own == "," and "." in unsure else own
+            return "." if "," not in unsure else "," if self.decimal == "," else None
+        if own or not unsure:
+            return own or self.decimal or "."
+        if self.decimal == "," or (self.decimal and (unsure == {"."} or self.separator != ";")):
+            return self.decimal
+        if unsure == {"."} and self.separator != ";":
+            return "."
+        # Thousands would leave some smaller number without a mark.
+        all_marked = all(number.ambiguous for number in column)
+        return unsure.pop() if all_marked and len(unsure) == 1 and self.separator == ";" else None
+
+
+TYPED = Notation()

@@ -1,0 +1,113 @@
+"""Read a file, an upload or a DataFrame. The format is found from the content."""
+
+import warnings
+from collections.abc import Collection, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from consift.errors import InputError
+from consift.reading import frames, limits, workbooks
+from consift.reading.decoding import as_utf8
+from consift.reading.delimited import read_delimited
+from consift.reading.layout import table_from_grid
+from consift.reading.table import Field, Table
+
+Source = str | PathLike[str] | bytes | pd.DataFrame | Sequence[Mapping[str, Any]]
+
+
+def read_table(source: Source, sheet: str | int | None = None) -> pd.DataFrame:
+    """Return a table as Consift reads it.
+
+    `source` is a path, the bytes of a file or a DataFrame. The formats are CSV and its
+    relatives, xlsx, xls, ods, Parquet and ARFF. `sheet` is a worksheet's name or position.
+    A column of numbers with cells that are not stays text, with a warning.
+
+    >>> read_table(b"Trial 7\\n\\ndose;release\\n2,5;40\\n5;71,5\\n").to_dict("list")
+    {'dose': [2.5, 5.0], 'release': [40.0, 71.5]}
+    """
+    table = load_table(source, sheet)
+    for name, field in table.fields.items():
+        if field.kind == "mixed" and field.content.fault:
+            warnings.warn(table.describe(name, field.content.fault), stacklevel=2)
+    for warning in table.warnings:
+        warnings.warn(warning, stacklevel=2)
+    if not isinstance(source, pd.DataFrame):
+        return pd.DataFrame({name: _values(f) for name, f in table.fields.items()}, copy=False)
+    columns = {n: _text(f) if f.text_says_more else _values(f) for n, f in table.fields.items()}
+    return pd.DataFrame(columns, copy=False).set_axis(source.index)
+
+
+def _values(field: Field) -> Any:
+    numbers = field.content.numbers
+    if numbers is not None and field.kind in ("number", "empty"):
+        starts_whole = all(value.is_integer() for value in numbers[:32].tolist())
+        if starts_whole and -(2**53) < numbers.min() <= numbers.max() < 2**53:
+            whole = numbers.astype(np.int64)
+            if (whole == numbers).all():
+                return whole
+        elif starts_whole and abs(numbers[0]) >= 2**53 and field.text_says_more:
+            return _text(field)
+        return np.require(numbers, requirements=["W"])
+    if numbers is not None and field.kind == "boolean":
+        blank = np.isnan(numbers)
+        return pd.arrays.BooleanArray(numbers == 1, blank) if blank.any() else numbers == 1
+    if field.declared == "text":
+        return pd.Categorical.from_codes(field.labels.codes, pd.Index(field.labels.names))
+    return _text(field)
+
+
+def _text(field: Field) -> Any:
+    cells = pc.utf8_trim_whitespace(field.cells)
+    return pd.array(pc.if_else(pc.equal(cells, ""), None, cells), "str")
+
+
+def load_table(
+    source: Source, sheet: str | int | None = None, wanted: Collection[str] = ()
+) -> Table:
+    """Read any source. `wanted` are expected column names, which help to find sheet and header."""
+    if not isinstance(source, str | PathLike | bytes):
+        return frames.table_from_frame(_as_frame(source))
+    content = source if isinstance(source, bytes) else _file_content(Path(source))
+    limits.check_file_size(len(content))
+    if content.startswith(workbooks.SIGNATURES):
+        return workbooks.table_from_workbook(content, sheet, wanted)
+    if content.startswith(frames.PARQUET_SIGNATURE) and b"\0" in content[:200]:
+        return frames.table_from_frame(frames.read_parquet(content))
+    text = as_utf8(content)
+    if frames.ARFF_START.match(text):
+        return frames.table_from_frame(frames.read_arff(text))
+    return table_from_grid(read_delimited(text), wanted)
+
+
+def _as_frame(source: object) -> pd.DataFrame:
+    if isinstance(source, pd.DataFrame):
+        return source
+    if isinstance(source, Mapping) and any(map(pd.api.types.is_list_like, source.values())):
+        try:
+            return frames.counted_from_one(pd.DataFrame(dict(source)))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The columns do not make a table: {error}.", "table") from None
+    if isinstance(source, Mapping):
+        source = [source]
+    if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
+        limits.check_shape(len(source), len({name for row in source for name in row}))
+        return pd.DataFrame(list(source), pd.RangeIndex(1, len(source) + 1), dtype=object)
+    raise InputError(
+        f"Give the table as a path or a pandas DataFrame, not as {type(source).__name__}.", "table"
+    )
+
+
+def _file_content(path: Path) -> bytes:
+    try:
+        path = path.expanduser()
+        limits.check_file_size(path.stat().st_size)
+        with path.open("rb") as file:
+            # A pipe has no size, so what it gives is cut off just past the limit.
+            return file.read() if path.is_file() else file.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {str(path)[:200]}: {error.strerror}.", "table") from None

@@ -1,0 +1,167 @@
+"""A table as it was read: named fields, before any spec gives them a role."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from consift.errors import InputError
+from consift.foundation.arrays import Floats, Ints, Mask
+from consift.reading import limits
+from consift.reading.cells import NOT_A_NUMBER, Content, Fault, Kind, distinct_cells, read_cells
+from consift.reading.labels import Labels, one_spelling, sorted_labels
+from consift.reading.names import Finder
+from consift.reading.notation import BLANKS, TYPED, Notation
+from consift.reading.text import cell_text, quoted, tidy
+
+_NUMERIC = ("number", "boolean", "empty")
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One column. Its type is worked out on first use, from the rows that it has then."""
+
+    name: str
+    cells: Floats | pa.ChunkedArray
+    notation: Notation = TYPED
+    declared: Kind | None = None
+    """The type that the source gave it."""
+    origin: pd.Index | None = None
+    """The row of the file that each cell is from, where that is not the table's row."""
+
+    @cached_property
+    def content(self) -> Content:
+        if isinstance(self.cells, np.ndarray):
+            kind: Kind = "empty" if np.isnan(self.cells).all() else "number"
+            content = Content(kind, self.cells)
+        else:
+            content = read_cells(self.cells, self.notation)
+        keeps_kind = self.declared is None or content.kind == "empty"
+        return content if keeps_kind else content._replace(kind=self.declared or content.kind)
+
+    @property
+    def kind(self) -> Kind:
+        return self.content.kind
+
+    @cached_property
+    def labels(self) -> Labels:
+        numbers = self.content.numbers
+        if numbers is not None and self.kind in _NUMERIC and not self.text_says_more:
+            codes, values = pd.factorize(numbers + 0.0, use_na_sentinel=False)
+            return sorted_labels(codes, [self._label(value) for value in values.tolist()])
+        codes, texts = distinct_cells(self.cells)
+        if self.kind == "number":
+            texts = ["" if text.lower() in BLANKS else text for text in texts]
+        return sorted_labels(codes, one_spelling(texts, np.bincount(codes)))
+
+    @property
+    def as_typed(self) -> Labels:
+        """The cells as categories, with none of them read as a number or a blank."""
+        if isinstance(self.cells, np.ndarray):
+            return self.labels
+        return sorted_labels(*distinct_cells(self.cells))
+
+    def _label(self, value: float) -> str:
+        return cell_text(bool(value) if self.kind == "boolean" and value == value else value)
+
+    @property
+    def text_says_more(self) -> bool:
+        """Batches 1.1 and 1.10 are equal as numbers, and so are ids of twenty digits."""
+        if isinstance(self.cells, np.ndarray) or self.kind != "number":
+            return False
+        texts = set(distinct_cells(self.cells)[1])
+        return any(
+            (len(text) > 15 and text.isdecimal())
+            or (text + "0" in texts and re.fullmatch(r"\d+\.\d*[1-9]", text))
+            for text in texts
+        )
+
+    @property
+    def comparable(self) -> Floats:
+        """Numbers that are equal where the cells are, and NaN where they are blank."""
+        numbers = self.content.numbers
+        if numbers is not None and self.kind in _NUMERIC:
+            return numbers
+        return np.where(self.labels.codes < 0, np.nan, self.labels.codes)
+
+    @property
+    def blank(self) -> Mask:
+        return np.isnan(self.comparable)
+
+    def understood(self, row: int) -> str:
+        return self._label(float(self.comparable[row]))
+
+    def text(self, row: int) -> str:
+        cell = self.cells[row]
+        return self._label(float(cell)) if isinstance(cell, float) else tidy(cell.as_py() or "")
+
+    def take(self, rows: Ints) -> "Field":
+        origin = None if self.origin is None else self.origin[rows]
+        return replace(self, cells=self.cells.take(rows), origin=origin)
+
+    def blanked(self, rows: Mask) -> "Field":
+        """Empty some cells of a text column."""
+        return replace(self, cells=pc.if_else(rows, None, self.cells))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    fields: dict[str, Field]
+    """In the order of the source."""
+    rows: pd.Index
+    """What the user calls each row: its number in the file, or its label in a DataFrame."""
+    notes: tuple[str, ...] = ()
+    """How the layout was understood."""
+    warnings: tuple[str, ...] = ()
+    sheet: str | None = None
+    sheets: tuple[str, ...] = ()
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(list(self.fields))
+
+    def __getitem__(self, name: str) -> Field:
+        return self.fields[name]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: Ints) -> "Table":
+        fields = {name: field.take(rows) for name, field in self.fields.items()}
+        return replace(self, fields=fields, rows=self.rows[rows])
+
+    def only(self, wanted: Mask) -> "Table":
+        return self if wanted.all() else self.take(np.flatnonzero(wanted))
+
+    def with_fields(self, fields: Iterable[Field]) -> "Table":
+        return replace(self, fields=self.fields | {field.name: field for field in fields})
+
+    def warn(self, *warnings: str) -> "Table":
+        return replace(self, warnings=(*self.warnings, *warnings))
+
+    def numbers(self, name: str, otherwise: str = "") -> Floats:
+        """Return a column's numbers, or refuse it. `otherwise` names a second remedy."""
+        field = self[name]
+        _, numbers, fault = field.content
+        if numbers is None:
+            fault = Fault(np.flatnonzero(~field.blank), NOT_A_NUMBER)
+        elif fault is None:
+            too_large = np.abs(numbers) > limits.MAGNITUDE
+            if not too_large.any():
+                return numbers
+            problem = f"is infinite or beyond {limits.MAGNITUDE:g}. Correct or empty such cells"
+            fault, otherwise = Fault(np.flatnonzero(too_large), problem), ""
+        raise InputError(self.describe(name, fault, otherwise), "table")
+
+    def describe(self, name: str, fault: Fault, otherwise: str = "") -> str:
+        first, others = fault.rows[0], fault.rows[1:]
+        value, origin = quoted([self[name].text(first)]), self[name].origin
+        rows = self.rows if origin is None else origin
+        remedy = f", or {otherwise}" if otherwise else ""
+        also = f" See also row {quoted(rows[others].tolist())}." if len(others) else ""
+        return f"Column {name!r}, row {rows[first]}: {value} {fault.problem}{remedy}.{also}"

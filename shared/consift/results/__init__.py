@@ -1,0 +1,1 @@
+"""What a finished job leaves, and its forms on disk."""

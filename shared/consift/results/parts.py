@@ -1,0 +1,50 @@
+"""The shapes of a result's parts. They are plain JSON data, and docs/spec.md explains each key."""
+
+from typing import Any, NotRequired, TypedDict
+
+
+class FeatureScore(TypedDict):
+    name: str
+    score: float
+    frequency: float
+    same_as: list[str]
+    by_selector: dict[str, float]
+
+
+class HeldOutScore(TypedDict):
+    mean: float | None
+    sd: float | None
+    per_target: dict[str, float | None]
+    err_f2: NotRequired[float | None]
+
+
+class Estimate(TypedDict):
+    metric: str
+    higher_is_better: bool
+    folds: int
+    per_target_metric: str
+    signal: bool
+    beats_mean: bool
+    selected: HeldOutScore
+    all_features: HeldOutScore
+    no_features: HeldOutScore
+    selections: list[list[str]]
+    stability: float | None
+
+
+class DataSummary(TypedDict):
+    rows: int
+    groups: int
+    features: int
+    targets: list[str]
+    coverage: dict[str, float]
+
+
+class Cost(TypedDict):
+    candidates: int
+    cpu_seconds: float
+    wall_seconds: float
+
+
+Rows = list[dict[str, Any]]
+"""A table, with one mapping per row."""

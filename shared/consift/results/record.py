@@ -1,0 +1,105 @@
+"""A finished job as data: its answer, its table and its held-out predictions."""
+
+import copy
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, Self, TypeVar, overload
+
+from consift.data.dataset import Dataset
+from consift.foundation.arrays import Floats, Ints
+from consift.results.parts import Cost, DataSummary, Estimate, FeatureScore, Rows
+from consift.spec.resolved import Resolved, stored_common_keys
+
+Value = TypeVar("Value")
+
+
+class HeldOut(NamedTuple):
+    """Predictions of the chosen model for rows that it was not fitted on."""
+
+    rows: Ints
+    """Positions in the dataset."""
+    folds: Ints
+    predicted: Floats
+    """Shape (rows, outputs)."""
+
+
+class Key(Generic[Value]):
+    """A key of the answer as a documented attribute. One that a stored answer predates is None."""
+
+    def __init__(self, meaning: str) -> None:
+        self.__doc__ = meaning
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    @overload
+    def __get__(self, record: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, record: "Record", owner: type) -> Value: ...
+    def __get__(self, record: "Record | None", owner: type) -> Any:
+        return self if record is None else record.document.get(self._name)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Record:
+    """What every kind of job leaves. Each key is an attribute, and also `record["key"]`."""
+
+    document: dict[str, Any]
+    dataset: Dataset
+    held_out: HeldOut
+    live_spec: Resolved | None = None
+    """The spec that the job ran on, which may hold estimators. It is not saved."""
+
+    dropped = Key[Rows]("The columns that were left out, each with its `name` and `reason`.")
+    data = Key[DataSummary]("How many rows, groups and features the job had, and its targets.")
+    warnings = Key[list[str]]("Sentences for the user.")
+    spec = Key[dict[str, Any]]("The spec with every default filled in. It can be given again.")
+    provenance = Key[dict[str, Any]]("The format's version, the table's hash, and the code's.")
+    cost = Key[Cost]("The candidates evaluated, and the time that they took.")
+
+    def __getitem__(self, key: str) -> Any:
+        return self.document[key]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return a copy of the answer as plain JSON data."""
+        return copy.deepcopy(self.document)
+
+    @cached_property
+    def resolved(self) -> Resolved:
+        """The keys of `spec` that every kind of job has, typed."""
+        return self.live_spec or stored_common_keys(self.spec)
+
+    @cached_property
+    def derived(self) -> dict[Hashable, Any]:
+        """A cache for what is computed from this record, such as its fitted model."""
+        return {}
+
+
+class Selection(Record):
+    """The answer of a `select` job."""
+
+    selected = Key[list[str]]("The chosen features, best first.")
+    features = Key[list[FeatureScore]]("Every feature with its score, best first.")
+    estimate = Key[Estimate | None]("Scores on rows that had no part in the choice.")
+    stability = Key[float | None]("How well the runs agree: 1 is fully, and 0 is by chance.")
+    threshold = Key[float | None]("The share of the top score that a selected feature needed.")
+    profiles = Key[Rows]("For each selector, the features kept and their score by threshold.")
+    baseline = Key[Rows]("The score of all features, by number of trees.")
+    best_subsets = Key[Rows]("Each selector's best subset.")
+    families = Key[Rows]("The share that was removed from each family of features.")
+    runs = Key[Rows]("Each search on each split of the whole table, with its history.")
+
+
+class Comparison(Record):
+    """The answer of a `compare` job."""
+
+    rows = Key[Rows]("The errors of each model with each link.")
+    best = Key[dict[str, Any] | None]("The best row among those that need no measurement.")
+    metrics = Key[list[str]]("The errors that `rows` hold.")
+    improvement = Key[dict[str, Rows]]("By how many percent the `previous` link beats the others.")
+    times = Key[list[float] | None]("The targets' times, for a long table.")
+    summaries = Key[Rows | None]("Cmax, AUClast and so on, of measured and predicted curves.")
+
+
+KINDS: dict[str, type[Record]] = {"select": Selection, "compare": Comparison}

@@ -1,0 +1,83 @@
+"""The keys that turn a table into a dataset. Every kind of job has them."""
+
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StrictInt,
+    StrictStr,
+    model_validator,
+)
+
+from consift.errors import InputError
+from consift.foundation.validation import Section, listed
+from consift.metrics import METRICS
+
+NameOrPosition = StrictStr | StrictInt
+Ref = TypeVar("Ref", bound=str | int)
+"""How a column is referred to: `NameOrPosition` as given, and `str` once the table is read."""
+
+Columns = Annotated[list[Ref], BeforeValidator(listed)]
+Cell = StrictStr | StrictBool | StrictInt | float
+Task = Literal["regression", "classification"]
+
+
+class Curve(Section, Generic[Ref]):
+    """A long table: one row per curve and time."""
+
+    id: Columns[Ref] = Field(min_length=1)
+    time: Ref
+    at: Annotated[list[float], BeforeValidator(listed)] = Field(min_length=1, max_length=1000)
+    reduce: dict[Ref, Literal["first", "max", "mean"]] = Field({})
+    after_end: Literal["blank", "hold"] = "blank"
+
+    @classmethod
+    def model_parametrized_name(cls, params: Any) -> str:
+        return "Curve"
+
+
+class TableSpec(Section, Generic[Ref]):
+    targets: Columns[Ref] = Field(min_length=1, description="Columns to predict, in time order")
+    ignore: Columns[Ref] = Field([], description="Columns that are not features")
+    where: dict[Ref, Annotated[list[Cell], BeforeValidator(listed)]] = Field(
+        {}, description="The rows to use"
+    )
+    group: StrictBool | Columns[Ref] | None = Field(
+        None, description="Columns whose rows stay together; false for plain row splits"
+    )
+    group_as_feature: bool = False
+    keep: Columns[Ref] = Field([], description="Features in every subset")
+    categorical: Columns[Ref] = Field([], description="Further columns to treat as categories")
+    bundles: dict[str, Columns[Ref]] = Field({}, description="Columns that are selected as one")
+    families: dict[str, Columns[Ref]] = Field({}, description="For the reduction per family")
+    curve: Curve[Ref] | None = None
+    target_scale: float = Field(1.0, gt=0, description="100 turns fractions into percent")
+    sheet: NameOrPosition | None = None
+    task: Task | None = None
+    metric: Annotated[str, AfterValidator(METRICS.check)] | None = None
+
+    @model_validator(mode="after")
+    def _names_its_groups(self) -> Self:
+        if self.group is True:
+            raise InputError("Name the columns to group by, or leave `group` out.", "group")
+        return self
+
+    @property
+    def target_names(self) -> list[str]:
+        """The targets that are given by name, which help to find the header and the sheet."""
+        return [target for target in self.targets if isinstance(target, str)]
+
+    @property
+    def group_columns(self) -> list[Ref]:
+        return self.group if isinstance(self.group, list) else []
+
+    @property
+    def id_columns(self) -> list[Ref]:
+        return self.curve.id if self.curve else []
+
+
+Roles = TableSpec[str]
+"""These keys with every column under the table's own name for it."""

@@ -1,1 +1,0 @@
-"""What travels between the parts of the service. It needs no Redis or Celery."""

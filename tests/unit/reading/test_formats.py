@@ -1,0 +1,105 @@
+"""Workbooks, Parquet and ARFF."""
+
+import datetime
+import io
+
+import openpyxl
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from consift import InputError, read_table
+from consift.reading.sources import load_table
+
+NAMES = ["id", "dose", "pH", "y"]
+ROWS = [["F1", 5, 1.234, 40.5], ["F1", 5, 6.8, 55], ["F1", 5, 7.4, 61]]
+ROWS += [["F2", 9, 1.2, 20], ["F2", 9, 6.8, 35.25], ["F3", 2, 7.4, 80]]
+EXPECTED = pd.DataFrame(ROWS, columns=NAMES)
+NOTES = [["Read me"], ["Temperature", 37], ["Speed", 50]]
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
+def test_a_title_merged_cells_and_empty_columns_on_the_third_sheet(workbook, kind):
+    rows = [[], ["Trial 7"], [], ["id", "Formula", None, None, "y"], [None, "dose", "pH"]]
+    for number, (name, dose, ph, y) in enumerate(ROWS):
+        first = number in (0, 3, 5)
+        rows.append([name if first else None, dose if first else None, ph, None, y])
+    merges = [(1, 1, 1, 5), (3, 4, 1, 1), (3, 3, 2, 3), (3, 4, 5, 5)]
+    merges += [(top, bottom, c, c) for top, bottom in ((5, 7), (8, 9)) for c in (1, 2)]
+    sheets = {"Notes": NOTES, "Empty": [[]], "Data": [[None, *row] for row in rows]}
+    content = workbook(sheets, merges, kind)
+    assert_frame_equal(read_table(content), EXPECTED)
+    assert load_table(content).rows.tolist() == [6, 7, 8, 9, 10, 11]
+
+
+def test_the_sheet_with_the_targets_is_read(workbook, dataset_of, refusal):
+    other = [["id", "dose", "pH", "z"], *ROWS, *ROWS]
+    content = workbook({"Other": other, "Data": [NAMES, *ROWS], "2": other})
+    assert len(dataset_of(content).y) == 6
+    refusal(content, "sheet", "'Other', '2'", targets="z")
+    refusal(content, "sheet", "Did you mean 'Data'", sheet="Dat")
+    refusal(content, "sheet", "'w'", targets="w")
+    assert [load_table(content, sheet).sheet for sheet in ("data ", 1, "1", "2", -1)] == [
+        *("Data", "Data", "Data", "2", "2")
+    ]
+
+
+def test_a_fault_on_the_data_sheet_is_not_passed_over(workbook, refusal):
+    rows = [NAMES, *ROWS[:3], [*ROWS[3], 7], *ROWS[4:]]
+    refusal(workbook({"Notes": NOTES, "Data": rows}), "table", "Sheet 'Data'", "Row 5")
+
+
+def test_hidden_sheets_are_read_only_by_name(workbook):
+    book = openpyxl.load_workbook(io.BytesIO(workbook({"A": [NAMES, *ROWS], "B": [NAMES, *ROWS]})))
+    book["A"].sheet_state = "hidden"
+    book.save(content := io.BytesIO())
+    assert load_table(content.getvalue()).sheet == "B"
+    assert load_table(content.getvalue(), "A").sheet == "A"
+
+
+def test_the_cell_types_of_a_workbook(workbook):
+    rows = [
+        ["day", "flag", "code", "text", "error", "both"],
+        [datetime.date(2024, 1, 31), True, "007", "1,5", "#DIV/0!", "1,234"],
+        [datetime.datetime(2024, 2, 1, 9), False, "012", "2,25", 1.5, 1.5],
+        [None, True, "012", 3, 2, 2.5],
+    ]
+    table = load_table(workbook(rows))
+    kinds = [field.kind for field in table.fields.values()]
+    assert kinds == ["date", "boolean", "text", "number", "mixed", "mixed"]
+    assert table.numbers("text").tolist() == [1.5, 2.25, 3]
+
+
+def test_parquet_keeps_types_and_row_labels():
+    frame = EXPECTED.assign(dose=pd.Categorical(["a", "b"] * 3)).set_axis(list("uvwxyz"))
+    table = load_table(frame.to_parquet())
+    assert table.rows.tolist() == list("uvwxyz")
+    assert_frame_equal(read_table(frame.to_parquet()), frame.reset_index(drop=True))
+    with pytest.raises(InputError, match="'lists' holds lists"):
+        read_table(EXPECTED.assign(lists=[[1]] * 6).to_parquet())
+
+
+ARFF = """% A comment
+@RELATION trial
+@attribute 'dose (mg)' numeric
+@attribute grade {0,1}
+@attribute note string
+@data
+5.5, 1, 'a, b'
+?, 0, c
+{0 2, 2 d}
+"""
+
+
+def test_arff_dense_and_sparse():
+    frame = read_table(ARFF.replace("\n", "\r\n").encode())
+    assert frame["dose (mg)"].fillna(-1).tolist() == [5.5, -1, 2]
+    assert frame.grade.dtype == "category"
+    assert frame.grade.tolist() == ["1", "0", "0"]
+    assert frame.note.tolist() == ["a, b", "c", "d"]
+
+
+@pytest.mark.parametrize("row", ["1, 7, x", "1%, 1", "one, 1, x", "{9 1}", "1, 1, 'x"])
+def test_a_bad_arff_row_is_an_input_error(row):
+    with pytest.raises(InputError, match="ARFF"):
+        read_table((ARFF + row).encode())
