@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from consift.data.splits import Split
 from consift.data.subsets import members, subset_of
@@ -17,7 +17,8 @@ UNSCORABLE = Failure(
 Outcome = float | dict[str, Any] | Failure
 """A score, the details that `Setup.output` asks for, or why there are none."""
 
-Output = Literal["score", "summary", "predictions", "importances", "links"]
+Output = str
+"""A key of `consift.evaluation.OUTPUTS`."""
 
 
 @dataclass(frozen=True, eq=False)
