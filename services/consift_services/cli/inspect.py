@@ -42,6 +42,10 @@ def _lines(shown: dict[str, Any]) -> Iterator[str]:
         if data["targets"]:
             yield f"Targets: {', '.join(data['targets'])} ({shown['task']}, {shown['metric']})."
         yield "Groups: {count:,}, of {smallest:,} to {largest:,} rows.".format(**shown["groups"])
+        if order := shown["order"]:
+            by = "the order of the rows" if order["column"] is None else repr(order["column"])
+            scope = "Every split" if order["stated"] else "A second estimate"
+            yield f"{scope} learns from earlier rows and scores later ones, by {by}."
         if shown["folds"]:
             yield f"Rows in each outer fold: {', '.join(map(str, shown['folds']))}."
     sections = {

@@ -16,6 +16,8 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 # A bare number is a name, since the columns of a profile are often called 15, 30 and 45.
 _POSITIONS = re.compile(r"(-?\d{1,5})\.\.(-?\d{1,5})")
+_TRUTHS = {"true": True, "false": False}
+_SEARCHES_FOR_A_MODEL = [{"search": "elimination"}, {"search": "forward", "start": "consensus"}]
 
 
 def _names(texts: Sequence[str]) -> list[str]:
@@ -65,12 +67,20 @@ def _repeatable(read: Callable[[Sequence[str]], Any], metavar: str, meaning: str
 
 
 # Each option is named after its spec key, and those that start with --curve after a key of `curve`.
+# --search and --model make up `methods`.
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--targets": _repeatable(
         _columns, "A,B", "Columns to predict, in time order. -3..-1 is the last three."
     ),
     "--ignore": _repeatable(_columns, "A,B", "Columns that are not features."),
     "--group": _repeatable(_columns, "A,B", "Columns whose rows never straddle a split."),
+    "--order": {
+        "metavar": "COLUMN|true",
+        "is_flag": False,
+        "flag_value": "true",
+        "callback": lambda context, option, text: _TRUTHS.get(text, text),
+        "help": "Learn from earlier rows and score later ones. true is the order of the rows.",
+    },
     "--keep": _repeatable(_columns, "A,B", "Features in every subset."),
     "--categorical": _repeatable(_columns, "A,B", "Further columns to treat as categories."),
     "--where": _repeatable(_conditions, "COLUMN=VALUE", "Use only these rows."),
@@ -82,6 +92,9 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     ),
     "--curve-after-end": {"metavar": "hold", "help": "Carry a curve's last value on."},
     "--kind": {"help": "select (the default) or compare."},
+    "--search": _repeatable(_names, "A,B", "How to select: elimination, forward, genetic, ..."),
+    "--model": _repeatable(_names, "A,B", "What scores the subsets and predicts: ridge, pls, ..."),
+    "--final-model": {"help": "What predicts from the selected features, if not --model."},
     "--models": _repeatable(_names, "A,B", "What to compare: linear, svr, extra_trees, ..."),
     "--links": _repeatable(_names, "A,B", "Their links: none, previous, random."),
     "--metric": {"help": "arrmse (the default), f2, rmse, mae, mape, r2, ..."},
@@ -92,6 +105,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--f2-cutoff": {"type": float, "help": "Use only one point past this percent."},
     "--outer-folds": {"type": int, "help": "Folds of the honest estimate; 0 skips it."},
     "--racing/--no-racing": {"default": None, "help": "Drop hopeless candidates early."},
+    "--label": {"help": "Your name for the job."},
     "--seed": {"type": int, "help": "The same seed gives the same result."},
 }
 _KEYS = [flag.partition("/")[0].removeprefix("--").replace("-", "_") for flag in _OPTIONS]
@@ -118,6 +132,13 @@ def job_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _overridden(spec: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    searches, models = given.pop("search", None), given.pop("model", None)
+    if models and (spec | given).get("kind") == "compare":
+        given["models"], models = [*given.get("models", []), *models], None
+    if searches or models:
+        given["methods"] = _methods(spec | given, searches, models)
+    if models:
+        spec.pop("final_model", None)
     for key, value in given.items():
         if key.startswith("curve_"):
             curve = spec["curve"] if isinstance(spec.get("curve"), dict) else {}
@@ -125,6 +146,23 @@ def _overridden(spec: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
         else:
             spec[key] = value
     return spec
+
+
+def _methods(
+    spec: dict[str, Any], searches: list[str] | None, models: list[str] | None
+) -> list[dict[str, Any]]:
+    """Return each search with each model. The one that is not given stays as in `spec`."""
+    from consift.foundation.validation import listed
+    from consift.spec.presets import SELECTIONS
+
+    usual = SELECTIONS["paper"]["methods"] if spec.get("preset") == "paper" else []
+    known = listed(spec.get("methods") or usual)
+    known = known if isinstance(known, list) else [known]
+    known = [method if isinstance(method, dict) else {"search": method} for method in known]
+    ways = [{"search": name} for name in searches or ()] or known or _SEARCHES_FOR_A_MODEL
+    scorers = models or [method["model"] for method in known if "model" in method]
+    methods = [way | {"model": model} for way in ways for model in scorers] or ways
+    return [method for index, method in enumerate(methods) if method not in methods[:index]]
 
 
 def _read_job(path: Path) -> dict[str, Any]:

@@ -97,6 +97,7 @@ def _roles(spec: Roles, dataset: Dataset | None) -> dict[str, str]:
     roles = dict.fromkeys(spec.ignore, "ignored")
     roles |= dict.fromkeys(spec.group_columns, "group")
     roles |= dict.fromkeys(spec.id_columns, "curve id")
+    roles |= dict.fromkeys(spec.order_columns, "order")
     if dataset:
         roles |= {name: "dropped" for name, _ in dataset.dropped if name not in roles}
         roles |= {name: "copy" for feature in dataset.features for name in feature.same_as}
@@ -128,9 +129,9 @@ def _cell(field: Field, row: int) -> str:
 
 def _job(table: Table, dataset: Dataset | None, spec: Roles | None) -> dict[str, Any]:
     if dataset is None or spec is None:
-        nothing = dict.fromkeys(("task", "metric", "data", "groups"))
+        nothing = dict.fromkeys(("task", "metric", "data", "groups", "order"))
         return nothing | {"copies": [], "dropped": [], "warnings": [*table.warnings]}
-    sizes = np.bincount(dataset.groups)
+    sizes, timeline = np.bincount(dataset.groups), dataset.timeline
     return {
         "task": spec.task,
         "metric": spec.metric,
@@ -141,6 +142,12 @@ def _job(table: Table, dataset: Dataset | None, spec: Roles | None) -> dict[str,
             "classes": [list(classes) for classes in dataset.classes],
         },
         "groups": {"count": len(sizes), "smallest": int(sizes.min()), "largest": int(sizes.max())},
+        "order": timeline
+        and {
+            "column": timeline.column,
+            "stated": timeline.stated,
+            "times": max(timeline.ranks) + 1,
+        },
         "copies": [
             {"name": f.name, "same_as": [*f.same_as]} for f in dataset.features if f.same_as
         ],

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from consift.data.dataset import Column, Dropped, Feature
 from consift.data.subsets import Subset, subset_of
@@ -13,6 +12,7 @@ from consift.errors import InputError
 from consift.foundation.arrays import Floats, Ints
 from consift.preparation.screening import counts_rows, reasons_to_drop
 from consift.reading import limits
+from consift.reading.dates import UnclearDateError, days
 from consift.reading.notation import written_number
 from consift.reading.table import Table
 from consift.reading.text import alphabetical, counted, quoted
@@ -128,15 +128,14 @@ def encode_numbers(table: Table, name: str, otherwise: str = "") -> Encoded:
 
 def _days(table: Table, name: str) -> Floats:
     codes, texts = table[name].labels
-    dates = pd.to_datetime(list(texts), format="ISO8601", errors="coerce", utc=True)
-    if dates.hasnans:
+    try:
+        return days(texts, codes)
+    except UnclearDateError as unclear:
         raise InputError(
-            f"Column {name!r} has the date or time {texts[int(dates.isna().argmax())]!r}. To be a "
-            "feature, it needs dates such as 2024-01-31, whose order is certain, or numbers.",
+            f"In column {name!r}, {unclear}. To be a feature, it needs dates such as 2024-01-31, "
+            "whose order is certain, or numbers.",
             "table",
-        )
-    days = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-    return np.append(days.to_numpy(float), np.nan)[codes]
+        ) from None
 
 
 def _sets_of_copies(columns: Sequence[Encoded]) -> list[list[Encoded]]:

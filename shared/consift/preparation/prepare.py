@@ -10,6 +10,7 @@ from consift.preparation.long_tables import settle, widen
 from consift.preparation.roles import feature_columns, roles_in
 from consift.preparation.summaries import check_labels, without_summaries
 from consift.preparation.targets import Targets, encode_targets, rows_with_a_target, with_task
+from consift.preparation.timeline import find_timeline
 from consift.preparation.where import rows_where
 from consift.reading.sources import Source, load_table
 from consift.reading.table import Table
@@ -35,6 +36,7 @@ def build_dataset(table: Table, spec: Roles) -> tuple[Dataset, Roles]:
     if spec.curve:
         table = settle(table, spec.curve, list(spec.where))
     table = check_labels(rows_where(table, spec.where), spec)
+    points = table
     names, dropped = spec.targets, list[Dropped]()
     if spec.curve:
         table, names, dropped = widen(table, spec, spec.curve)
@@ -71,6 +73,7 @@ def build_dataset(table: Table, spec: Roles) -> tuple[Dataset, Roles]:
         families=features.families,
         dropped=tuple(dropped),
         warnings=(*table.warnings, *targets.warnings, *features.warnings, *group_warnings),
+        timeline=find_timeline(points, table, spec),
     )
     return dataset, spec
 

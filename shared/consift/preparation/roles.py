@@ -17,6 +17,7 @@ Value = TypeVar("Value")
 def feature_columns(table: Table, spec: Roles) -> list[str]:
     """Return the columns that the spec leaves to be features."""
     taken = {*spec.targets, *spec.ignore, spec.curve and spec.curve.time}
+    taken |= set(spec.order_columns) - set(spec.keep)
     if not spec.group_as_feature:
         taken |= {*spec.group_columns, *spec.id_columns} - set(spec.keep)
     return [name for name in table.fields if name not in taken]
@@ -46,6 +47,7 @@ def roles_in(spec: Spec, table: Table) -> Roles:
             "ignore": columns(spec.ignore, "ignore"),
             "where": _by_name(spec.where, finder, "where"),
             "group": columns(spec.group, "group") if isinstance(spec.group, list) else spec.group,
+            "order": columns(spec.order_columns, "order")[0] if spec.order_columns else spec.order,
             "keep": columns(spec.keep, "keep", bundles=True),
             "categorical": columns(spec.categorical, "categorical"),
             "bundles": {name: columns(given, "bundles") for name, given in spec.bundles.items()},
@@ -94,6 +96,7 @@ def _check_roles(spec: Roles) -> None:
         ("keep", spec.keep, spec.ignore, "ignored and kept"),
         ("keep", spec.keep, time, "the curves' time and a feature to keep"),
         ("group", spec.group_columns, spec.targets, "a target and a group"),
+        ("order", spec.order_columns, spec.targets, "a target and the order"),
         ("curve", [*spec.id_columns, *time], spec.targets, "a target and a curve's id or time"),
         ("curve", spec.id_columns, time, "the curves' id and their time"),
         (

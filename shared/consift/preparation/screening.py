@@ -61,7 +61,7 @@ def _why_not_a_feature(field: Field, targets: Iterable[Field], spec: Roles) -> s
         if _repeats(field, target, spec.target_scale):
             return f"It repeats the target {target.name!r}."
     if field.kind == "date" and not declared:
-        return "It holds dates or times of day. Turn them into numbers, or use `categorical`."
+        return "It holds dates or times of day. To use them, list it under `keep`."
     if field.kind == "mixed" and not declared:
         return None  # Refused later, with the cell at fault.
     numbers = field.content.numbers
@@ -71,7 +71,7 @@ def _why_not_a_feature(field: Field, targets: Iterable[Field], spec: Roles) -> s
         if np.isnan(numbers).any():
             return "It is constant, apart from blanks. If a blank means none, write 0."
         return "It is constant: the same in every row."
-    if _is_serial_date(name, numbers):
+    if holds_day_numbers(field):
         return "It holds dates as spreadsheet day numbers. To use them, list it under `keep`."
     if _is_row_number(name, numbers):
         return "It is a row number or id: a different whole number in every row."
@@ -115,9 +115,11 @@ def _equal_where_known(own: Floats, theirs: Floats) -> bool:
     return bool(2 * known.sum() > np.isfinite(own).sum()) and len(np.unique(own[known])) > 1
 
 
-def _is_serial_date(name: str, numbers: Floats) -> bool:
+def holds_day_numbers(field: Field) -> bool:
     """Values alone cannot tell day 45,000 from a molecular weight, so the name must agree."""
-    words = set(_words(name))
+    if field.kind != "number":
+        return False
+    words, numbers = set(_words(field.name)), field.comparable
     named_so = bool(words & _DATE_WORDS or (words and words <= _DATE_WORDS_ALONE))
     return named_so and bool(np.nanmin(numbers) > 25_000 and np.nanmax(numbers) < 75_000)
 

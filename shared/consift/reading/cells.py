@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from consift.foundation.arrays import Floats, Ints, Mask
+from consift.reading.dates import DATE
 from consift.reading.notation import (
     BLANKS,
     BOOLEANS,
-    DATE,
     WITH_UNKNOWN_UNIT,
     Notation,
     Written,

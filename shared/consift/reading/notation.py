@@ -1,4 +1,4 @@
-"""How people write numbers, dates, missing values and the labels of totals in a cell."""
+"""How people write numbers, missing values and the labels of totals in a cell."""
 
 import re
 from collections import Counter
@@ -20,13 +20,6 @@ _ONE_UNIT = (
     r"|(?:wt|mol|vol)? ?%|[°º] ?[CF]?|℃)(?:\^?-?[23²³])?"
 )
 UNIT = re.compile(rf"(?:{_ONE_UNIT}|1(?=/))(?: ?[/·*] ?{_ONE_UNIT})*(?: ?\(?[wv]/[wv]\)?)?|[$€£¥]")
-
-_DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d|[0-3]?\d/[0-3]?\d/\d\d"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_SPELLED_DAY = rf"\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
-_CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)? ?(?:z|[+-]\d\d:?\d\d)?"
-_DURATION = r"(?:-?\d+ days?,? )?[0-2]?\d:[0-5]\d:[0-5]\d(?:\.\d+)?"
-DATE = re.compile(rf"(?:{_DAY}|{_SPELLED_DAY})(?:[t ]{_CLOCK})?|{_DURATION}", re.IGNORECASE)
 
 TOTAL = re.compile(
     r"((grand |sub)?totals?|sum|mean|average|avg"

@@ -49,6 +49,9 @@ class TableSpec(Section, Generic[Ref]):
         None, description="Columns whose rows stay together; false for plain row splits"
     )
     group_as_feature: bool = False
+    order: StrictBool | Ref | None = Field(
+        None, description="A column, or true for the rows' order: splits then learn from the past"
+    )
     keep: Columns[Ref] = Field([], description="Features in every subset")
     categorical: Columns[Ref] = Field([], description="Further columns to treat as categories")
     bundles: dict[str, Columns[Ref]] = Field({}, description="Columns that are selected as one")
@@ -73,6 +76,10 @@ class TableSpec(Section, Generic[Ref]):
     @property
     def group_columns(self) -> list[Ref]:
         return self.group if isinstance(self.group, list) else []
+
+    @property
+    def order_columns(self) -> list[Ref]:
+        return [] if self.order is None or isinstance(self.order, bool) else [self.order]
 
     @property
     def id_columns(self) -> list[Ref]:
