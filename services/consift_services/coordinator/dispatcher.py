@@ -6,6 +6,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterable
 
+from consift.execution.journal import Entry
 from consift.execution.messages import (
     Answered,
     Crashed,
@@ -16,7 +17,6 @@ from consift.execution.messages import (
     worker_version,
 )
 from consift.store.activity import ResendReason, duration_counter, resend_counter
-from consift.store.journal import Entry
 from consift_services.coordinator.roster import (
     PLACES_PER_SLOT,
     Flight,

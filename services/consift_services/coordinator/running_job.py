@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from consift.errors import ConsiftError
 from consift.evaluation.tasks import Task
-from consift.execution.messages import decode_answers, decode_tasks
+from consift.execution.journal import Entry, replay
+from consift.execution.messages import decode_answers
 from consift.results.record import Record
-from consift.store.journal import Entry, JobNews
+from consift.store.journal import JobNews
 from consift.study.study import Study
 
 log = logging.getLogger(__name__)
@@ -78,9 +79,8 @@ class RunningJob:
         return self.study.unsent + taken + sum(batch.candidates for batch in self._packed)
 
     def replay(self, journal: Iterable[Entry]) -> None:
-        for entry in journal:
-            with self._guarded():
-                self._deliver(decode_tasks(entry.tasks), entry.answers)
+        with self._guarded():
+            replay(self.study, journal)
         self.advance()
         self._counted_hits = self.study.cache_hits
 

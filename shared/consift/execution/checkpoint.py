@@ -1,13 +1,14 @@
-"""A file of a local job's answers, so that a job that was stopped goes on where it was."""
+"""A local job's journal in a file, so that a job that was stopped goes on where it was."""
 
 import hashlib
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from consift.errors import InputError
 from consift.evaluation.tasks import Answer, Task
+from consift.execution.journal import Entry, replay
+from consift.execution.messages import encode
 from consift.foundation.version import engine_version
 from consift.study.study import Study
 
@@ -21,20 +22,16 @@ def checkpointed(study: Study, folder: Path) -> Iterator[Callable[[Task, Answer]
     if any(model.estimator is not None for model in study.plan.models()):
         raise InputError("A checkpoint needs models that are given by name.", "methods")
     job = f"{engine_version()} {study.dataset.digest} {study.spec.model_dump_json()}"
-    path = folder / f"checkpoint-{hashlib.sha256(job.encode()).hexdigest()[:16]}.jsonl"
+    path = folder / f"checkpoint-{hashlib.sha256(job.encode()).hexdigest()[:16]}.journal"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        file = path.open("a+", encoding="ascii", errors="replace", buffering=1)
+        file = path.open("a+", encoding="utf-8", errors="replace", buffering=1)
     except OSError as error:
         raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another.") from None
     with file:
         file.seek(0)
-        for line in file:
-            try:
-                task, answer = json.loads(line)
-            except ValueError:
-                continue  # a crash cut this line short, so its candidates are scored again
-            study.deliver(Task.from_json(task), Answer.from_json(answer))
+        # A crash may have cut a line short. It lacks the last tab, and is scored again.
+        replay(study, (Entry(*line.split("\t")[:2]) for line in file if line.count("\t") == 2))
         print(file=file)
-        yield lambda task, answer: print(json.dumps([task.to_json(), answer.to_json()]), file=file)
+        yield lambda task, answer: print(encode([task]), encode([answer]), "", sep="\t", file=file)
     path.unlink(missing_ok=True)

@@ -4,7 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
@@ -19,6 +19,7 @@ from consift.execution.checkpoint import checkpointed
 from consift.execution.cores import ONE_BLAS_THREAD
 from consift.execution.progress import progress_bar
 from consift.models.lookup import model_for
+from consift.results.record import Record
 from consift.study.study import Study
 
 Folder = str | PathLike[str]
@@ -28,18 +29,26 @@ Submit = Callable[[Task], Future[Answer]]
 _PROCESS_START_SECONDS = 2.0
 
 
-def run_study(study: Study, cores: int, progress: bool, checkpoint: Folder | None) -> None:
-    with ExitStack() as stack:
-        record = stack.enter_context(checkpointed(study, Path(checkpoint))) if checkpoint else None
-        show = stack.enter_context(progress_bar()) if progress else None
-        for task, answer in answers(study, cores):
-            study.deliver(task, answer)
-            if record:
-                record(task, answer)
+def run_study(
+    study: Study,
+    cores: int,
+    progress: bool,
+    checkpoint: Folder | None,
+    save: Callable[[Record], None] | None = None,
+) -> None:
+    """`save` gets the result while the checkpoint still exists, so a failure loses nothing."""
+    with checkpointed(study, Path(checkpoint)) if checkpoint else nullcontext() as record:
+        with progress_bar() if progress else nullcontext() as show:
+            for task, answer in answers(study, cores):
+                study.deliver(task, answer)
+                if record:
+                    record(task, answer)
+                if show:
+                    show(*study.progress())
             if show:
                 show(*study.progress())
-        if show:
-            show(*study.progress())
+        if save:
+            save(study.result())
 
 
 def answers(study: Study, cores: int) -> Iterator[tuple[Task, Answer]]:

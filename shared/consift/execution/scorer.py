@@ -5,6 +5,8 @@ import os
 import time
 from collections.abc import Callable
 
+from cachetools import LRUCache
+
 from consift.data.dataset import Dataset
 from consift.evaluation import evaluate
 from consift.execution.messages import (
@@ -20,7 +22,7 @@ from consift.execution.messages import (
 log = logging.getLogger(__name__)
 
 _MOST_TABLES = 16
-_MOST_TABLE_BYTES = 128 << 20
+_TABLE_BYTES = 256 << 20
 _MOST_DERIVED = 256
 _NICENESS = 10
 
@@ -36,7 +38,7 @@ class Scorer:
 
     def __init__(self, fetch: Callable[[str], bytes | None]) -> None:
         self._fetch = fetch
-        self._tables: dict[str, Dataset] = {}
+        self._tables: LRUCache[str, Dataset] = LRUCache(_TABLE_BYTES, _weight)
 
     def score(self, parcel: Parcel) -> Report:
         try:
@@ -52,18 +54,14 @@ class Scorer:
         return Answered(ticket=parcel.ticket, answers=answers, seconds=seconds)
 
     def _table(self, digest: str) -> Dataset | None:
-        """The tables used last are kept."""
-        tables = self._tables
-        if digest in tables:
-            tables[digest] = tables.pop(digest)
-            # Each job with a new seed leaves its splits here.
-            if len(tables[digest].derived) > _MOST_DERIVED:
-                tables[digest].derived.clear()
-        elif content := self._fetch(digest):
-            while tables and (
-                len(tables) >= _MOST_TABLES
-                or sum(table.x.nbytes for table in tables.values()) > _MOST_TABLE_BYTES
-            ):
-                del tables[next(iter(tables))]
-            tables[digest] = Dataset.from_bytes(content)
-        return tables.get(digest)
+        if digest not in self._tables and (content := self._fetch(digest)):
+            self._tables[digest] = Dataset.from_bytes(content)
+        dataset = self._tables.get(digest)
+        if dataset and len(dataset.derived) > _MOST_DERIVED:  # each new seed leaves its splits
+            dataset.derived.clear()
+        return dataset
+
+
+def _weight(dataset: Dataset) -> int:
+    """A small table counts for what is derived from it, and any one table fits."""
+    return min(max(dataset.x.nbytes, _TABLE_BYTES // _MOST_TABLES), _TABLE_BYTES)

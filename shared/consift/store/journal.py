@@ -5,17 +5,11 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, insert, select, update
 
+from consift.execution.journal import Entry
 from consift.foundation.version import engine_version
 from consift.store.activity import ClusterState, write_activity
 from consift.store.database import Database
 from consift.store.schema import jobs, journal, partials
-
-
-class Entry(NamedTuple):
-    """One queue message and its reply, as the JSON text that travelled."""
-
-    tasks: str
-    answers: str
 
 
 class JobNews(NamedTuple):

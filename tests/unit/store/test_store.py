@@ -9,6 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import consift
+from consift.execution.journal import Entry
 from consift.jobs.result import Result
 from consift.preparation.prepare import prepare
 from consift.spec.given import parse_spec
@@ -16,7 +17,7 @@ from consift.store import Store
 from consift.store.activity import ClusterState
 from consift.store.errors import DiskFull, Missing, QueueFull, StoreError, WrongStatus
 from consift.store.jobs import Submission
-from consift.store.journal import Entry, JobNews
+from consift.store.journal import JobNews
 from consift.store.schema import metadata
 from consift_services.coordinator.loop import Coordinator, Settings
 from tests.integration.jobs import QUICK, planted_table
