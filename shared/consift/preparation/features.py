@@ -51,6 +51,8 @@ class Features(NamedTuple):
     families: dict[str, tuple[int, ...]]
     dropped: list[Dropped]
     warnings: list[str]
+    values: dict[str, Floats | Ints]
+    """By the name of the table's column."""
     identity: dict[str, Floats | Ints]
     """The columns in which replicates agree."""
 
@@ -105,6 +107,7 @@ def encode_features(table: Table, names: Sequence[str], spec: Roles) -> Features
         },
         dropped=dropped,
         warnings=_warnings(used, kept | set(spec.categorical)),
+        values={column.name: column.values for column in used},
         identity={column.name: column.values for column in varied},
     )
 

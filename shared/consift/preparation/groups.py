@@ -1,12 +1,13 @@
 """Decide which rows stay together in every split."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 
 from consift.errors import InputError
 from consift.foundation.arrays import Floats, Ints
+from consift.preparation.partitions import equal_rows, joined
+from consift.preparation.repeated_measures import Subjects, find_subjects
 from consift.preparation.screening import counts_rows, is_time_name, numbers_replicates
 from consift.reading.table import Field, Table
 from consift.reading.text import counted, quoted
@@ -14,27 +15,6 @@ from consift.spec.table import Roles
 
 MIN_ROWS = 5
 _CURVE_HINT = " If they are points of curves, set `curve` to predict whole curves."
-
-
-def equal_rows(columns: Iterable[Floats | Ints], count: int) -> Ints:
-    """Number the distinct rows, in order of first appearance. Blanks are equal to each other."""
-    codes = np.zeros(count, np.int64)
-    first = codes
-    for values in columns:
-        bits = values.view(np.int64)
-        if np.array_equal(bits, bits[first]):
-            continue
-        own, distinct = pd.factorize(bits)
-        codes = pd.factorize(codes * len(distinct) + own)[0]
-        if codes.max() == count - 1:
-            break
-        first = first_rows(codes)[codes]
-    return codes
-
-
-def first_rows(codes: Ints) -> Ints:
-    """Return where each code first appears. Codes are numbered in that order."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 
 def filled_down(table: Table, names: Sequence[str]) -> Table:
@@ -55,10 +35,21 @@ def _filled_down(field: Field) -> Field:
     return field.take(np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank)))))
 
 
-def find_groups(
+def subjects_in(
     table: Table, spec: Roles, features: Mapping[str, Floats | Ints]
+) -> Subjects | None:
+    """Return the subjects of a table of repeated measures, unless the spec settles its rows."""
+    if spec.group is False or spec.curve:
+        return None
+    aside = [table[name] for name in sorted({*spec.ignore, *spec.group_columns} - features.keys())]
+    ignored = {f.name: f.comparable if f.kind == "number" else f.labels.codes for f in aside}
+    return find_subjects(features, ignored)
+
+
+def find_groups(
+    table: Table, spec: Roles, features: Mapping[str, Floats | Ints], subjects: Subjects | None
 ) -> tuple[Ints, list[str]]:
-    """Join rows that agree in the `group` columns, and rows that agree in `features`.
+    """Join rows that agree in the `group` columns, and rows of one subject or equal `features`.
 
     Returns each row's group, and warnings.
     """
@@ -67,9 +58,16 @@ def find_groups(
         return np.arange(count), []
     given, warnings = _named_groups(table, named)
 
+    if subjects and (together := joined(given, _with_replicates(subjects))).max() >= MIN_ROWS - 1:
+        said = (
+            f"The rows are repeated measures of {subjects.count:,} subjects, which change in "
+            f"{quoted(subjects.within)}. Each subject's rows are held out together."
+        )
+        return together, warnings if together is given else [*warnings, said + _CURVE_HINT]
+
     def groups_without(passing: list[str]) -> Ints:
         alike = equal_rows((features[name] for name in features if name not in passing), count)
-        return _joined(given, alike) if named else alike
+        return joined(given, alike)
 
     # These differ between rows of one formulation, and must not part them. But if too few groups
     # would be left without them, they are the very things that the study varies.
@@ -84,6 +82,19 @@ def find_groups(
     return apart, warnings
 
 
+def _with_replicates(subjects: Subjects) -> Ints:
+    """Join the batches of one formulation, but not the patients who share a sex and a dose."""
+    features = {n: values for n, values in subjects.columns.items() if n not in subjects.ids}
+    codes = equal_rows(
+        (features[n] for n in subjects.between if n in features), len(subjects.codes)
+    )
+    alike = Subjects(codes, features)
+    beyond_chance = alike.count <= 0.6 * subjects.count or len(alike.identifying) >= 3
+    return (
+        codes if alike.count >= MIN_ROWS and alike.described and beyond_chance else subjects.codes
+    )
+
+
 def _named_groups(table: Table, named: Sequence[str]) -> tuple[Ints, list[str]]:
     if not named:
         return np.arange(len(table)), []
@@ -93,19 +104,6 @@ def _named_groups(table: Table, named: Sequence[str]) -> tuple[Ints, list[str]]:
     warning = f"The group {quoted(named)} is blank in {rows}; each stands alone."
     groups = equal_rows([*codes, np.cumsum(unknown) * unknown], len(table))
     return groups, [warning] if unknown.any() else []
-
-
-def _joined(some: Ints, others: Ints) -> Ints:
-    """Return the finest grouping that splits no group of either."""
-    if np.array_equal(some, some[first_rows(others)][others]):
-        return some
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    size = 2 * len(some)
-    links = coo_array((np.ones(len(some)), (some, others + len(some))), shape=(size, size))
-    components: Ints = connected_components(links, directed=False)[1]
-    return pd.factorize(components[some])[0]
 
 
 def check_enough_rows(rows: int, spec: Roles) -> None:

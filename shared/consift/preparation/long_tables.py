@@ -10,7 +10,8 @@ import pandas as pd
 from consift.data.dataset import Dropped
 from consift.errors import InputError
 from consift.foundation.arrays import Floats, Ints, Mask
-from consift.preparation.groups import equal_rows, filled_down, first_rows
+from consift.preparation.groups import filled_down
+from consift.preparation.partitions import equal_rows, first_rows
 from consift.preparation.roles import feature_columns
 from consift.preparation.screening import is_replicate_name, reasons_to_drop
 from consift.reading.table import Field, Table

@@ -4,10 +4,18 @@ import numpy as np
 
 from consift.data.dataset import Dataset, Dropped
 from consift.errors import InputError
-from consift.preparation.features import encode_features
-from consift.preparation.groups import check_can_split, check_enough_rows, filled_down, find_groups
+from consift.preparation.features import Features, encode_features
+from consift.preparation.groups import (
+    check_can_split,
+    check_enough_rows,
+    filled_down,
+    find_groups,
+    subjects_in,
+)
 from consift.preparation.long_tables import settle, widen
+from consift.preparation.repeated_measures import Subjects
 from consift.preparation.roles import feature_columns, roles_in
+from consift.preparation.screening import run_numbers
 from consift.preparation.summaries import check_labels, without_summaries
 from consift.preparation.targets import Targets, encode_targets, rows_with_a_target, with_task
 from consift.preparation.timeline import find_timeline
@@ -49,12 +57,12 @@ def build_dataset(table: Table, spec: Roles) -> tuple[Dataset, Roles]:
         targets = encode_targets(table, names, spec)
 
     roles = spec.model_copy(update={"targets": names})
-    features = encode_features(table, feature_columns(table, roles), roles)
+    features, subjects = _features(table, roles)
     dropped = sorted([*dropped, *features.dropped], key=lambda column: alphabetical(column.name))
     if not features.features:
         raise _no_features(dropped)
 
-    groups, group_warnings = find_groups(table, spec, features.identity)
+    groups, group_warnings = find_groups(table, spec, features.identity, subjects)
     if names:
         check_can_split(groups, spec)
 
@@ -76,6 +84,30 @@ def build_dataset(table: Table, spec: Roles) -> tuple[Dataset, Roles]:
         timeline=find_timeline(points, table, spec),
     )
     return dataset, spec
+
+
+def _features(table: Table, spec: Roles) -> tuple[Features, Subjects | None]:
+    """Return the features, less those that only number the runs or the subjects."""
+    names = feature_columns(table, spec)
+    features = encode_features(table, names, spec)
+    if not features.values:
+        return features, None
+    reasons = dict.fromkeys(run_numbers(features.values), "It numbers the runs of a design.")
+    others = {name: own for name, own in features.values.items() if name not in reasons}
+    if subjects := subjects_in(table, spec, others):
+        reasons |= dict.fromkeys(subjects.ids, "It is the id of subjects with several rows each.")
+    wanted = {*spec.keep, *(name for own in spec.bundles.values() for name in own)}
+    wanted |= set(spec.group_columns)
+    ids = {
+        name: reasons[feature.name]
+        for feature in features.features
+        if feature.name in reasons.keys() - wanted
+        for name in (feature.name, *feature.same_as)
+    }
+    if ids:
+        features = encode_features(table, [name for name in names if name not in ids], spec)
+        features.dropped.extend(Dropped(*pair) for pair in ids.items())
+    return features, subjects
 
 
 def _no_features(dropped: list[Dropped]) -> InputError:

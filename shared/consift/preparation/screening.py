@@ -1,34 +1,31 @@
 """Tell which columns cannot be features, and why."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from consift.foundation.arrays import Floats, Ints, Mask
+from consift.preparation.partitions import count_distinct
 from consift.reading.names import UNNAMED
 from consift.reading.table import Field, Table
 from consift.spec.table import Roles
 
+# A name never decides by itself. It tips the balance where the values could be read either way.
+_ID_WORDS = {UNNAMED, "id", "rownames", "subject", "subj", "usubjid", "patient", "序号", "编号"}
 _COUNTING_WORDS = {
-    *(UNNAMED, "row", "rows", "rowname", "rownames", "rownum", "rowid", "line", "record", "entry"),
-    *("id", "index", "idx", "i", "n", "no", "nr", "num", "number", "serial", "sn", "s", "sr", "sl"),
-    *("order", "std", "seq", "counter", "key", "code", "obs", "observation", "case", "item"),
-    *("run", "exp", "experiment", "experimental", "trial", "test", "assay", "sample", "batch"),
-    *("lot", "formulation", "subject", "patient", "序号", "编号"),
+    *("row", "line", "record", "index", "idx", "no", "nr", "num", "number", "serial", "s", "sr"),
+    *("order", "code", "obs", "case", "item", "run", "exp", "experiment", "trial", "sample"),
+    *("batch", "lot", "formulation"),
 }
-_REPLICATE_WORDS = {"rep", "repl", "replicate", "replicates", "repeat", "vessel"}
-_DATE_WORDS = {"date", "dates", "datum", "fecha", "日期", "timestamp", "datetime"}
-_DATE_WORDS_ALONE = {
-    *("made", "manufactured", "mfg", "mfd", "produced", "prepared", "tested", "sampled"),
-    *("received", "expiry", "expires", "on"),
-}
-"""Beside another word these may count something, as in "Tablets produced"."""
-_TIME = re.compile(
-    r"(time|zeit|temps|时间)[\W_]*(point|s|sec|min(ute)?s?|h|hrs?|hours?|d|days?|weeks?)?\W*",
-    re.IGNORECASE,
-)
+_REPLICATE_WORDS = {"rep", "repl", "replicate", "repeat", "vessel"}
+_DATE_WORDS = {"date", "datum", "fecha", "日期", "timestamp", "made", "mfg", "expiry"}
+_TIME_WORDS = {"t", "time", "timepoint", "tad", "zeit", "temps", "tiempo", "时间"}
+_TIME_UNIT = re.compile(r"s|sec|min(ute)?s?|h|hrs?|d|(hour|day|week|month)s?")
+_OF_SAMPLING = {"sampling", "sample", "point", "in", "nominal", "actual", "elapsed", "dissolution"}
+_MOST_LEVELS_OF_A_FACTOR = 5
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[^\W\dA-Za-z_°º]+")
 
 
@@ -120,23 +117,51 @@ def holds_day_numbers(field: Field) -> bool:
     if field.kind != "number":
         return False
     words, numbers = set(_words(field.name)), field.comparable
-    named_so = bool(words & _DATE_WORDS or (words and words <= _DATE_WORDS_ALONE))
-    return named_so and bool(np.nanmin(numbers) > 25_000 and np.nanmax(numbers) < 75_000)
+    return bool(words & _DATE_WORDS) and bool(
+        np.nanmin(numbers) > 25_000 and np.nanmax(numbers) < 75_000
+    )
 
 
 def _is_row_number(name: str, numbers: Floats) -> bool:
     """Values alone cannot tell a row number from doses 1, 2, 3, so the name must agree."""
     words = _words(name)
-    last = words[-1] if words else ""
-    if last in ("id", "rownames", UNNAMED):
+    if is_id_name(name) or (len(words) > 1 and words[-1] in ("no", "nr")):
         return _are_distinct_integers(numbers)
-    if (last in ("no", "nr", "idx") or name in ("#", "№", "i", "n")) and counts_rows(numbers):
-        return True
+    if name in ("#", "№", "i", "n"):
+        return counts_rows(numbers)
     if len(name) == 1 or not words or re.search(r"\d", name) or set(words) - _COUNTING_WORDS:
         return False
-    # "Assay" or "Index" may be a measurement too, which would come in no order and with gaps.
-    in_order = pd.Index(numbers).is_monotonic_increasing or np.ptp(numbers) == len(numbers) - 1
-    return bool(in_order) and _are_distinct_integers(numbers)
+    # A measurement stays one when the table is sorted by it, and does not start at 1.
+    from_one = numbers[0] in (0, 1) and pd.Index(numbers).is_monotonic_increasing
+    return bool(from_one or np.ptp(numbers) == len(numbers) - 1) and _are_distinct_integers(numbers)
+
+
+def run_numbers(features: Mapping[str, Floats | Ints]) -> list[str]:
+    """Return the columns that number the runs of a design, as its standard or run order does."""
+    numbering, factors = [], []
+    for name, values in features.items():
+        levels = np.unique(values)
+        if len(levels) <= _MOST_LEVELS_OF_A_FACTOR:
+            factors.append(values)
+        elif values.dtype.kind == "f" and np.array_equal(levels, np.arange(len(levels)) + 1):
+            numbering.append(name)
+        else:
+            return []
+    if not numbering or not 2 <= len(factors) < len(factors[0]):
+        return []
+    # A block, a replicate or a point's type may go with the rest, but the factors are orthogonal.
+    with np.errstate(all="ignore"):
+        is_design = np.mean(np.abs(np.corrcoef(factors)) < 0.01) >= 0.3
+    runs = count_distinct(*factors)
+
+    def numbers_runs(values: Floats | Ints) -> bool:
+        if values.max() == len(values):
+            return bool(is_design)
+        # Each of its values stands for one setting of the factors, so it is not crossed with them.
+        fixed = [own for own in factors if count_distinct(values, own) == values.max()]
+        return len(fixed) >= 2 and 2 * count_distinct(*fixed) > values.max() >= runs / 4
+
+    return [name for name in numbering if numbers_runs(features[name])]
 
 
 def _are_distinct_integers(numbers: Floats) -> bool:
@@ -157,10 +182,20 @@ def numbers_replicates(name: str) -> bool:
     return bool(others) and others <= _REPLICATE_WORDS
 
 
+def is_id_name(name: str) -> bool:
+    words = [word for word in _words(name) if word not in ("no", "nr", "number")]
+    return bool(words) and words[-1] in _ID_WORDS
+
+
 def is_time_name(name: str) -> bool:
-    """Such as "Time (h)", but not "Mixing time"."""
-    return bool(_TIME.fullmatch(name))
+    """Such as "Time (h)" or "day", but not "Mixing time", nor "T", which is a temperature."""
+    words = set(_words(name))
+    units = set(filter(_TIME_UNIT.fullmatch, words))
+    says_time = words & _TIME_WORDS or any(len(unit) > 2 for unit in units)
+    is_other = name == "T" or bool(re.search(r"\d", name))  # t1 and t2 are a wide table's
+    return bool(says_time) and words <= units | _TIME_WORDS | _OF_SAMPLING and not is_other
 
 
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name)]
+@lru_cache(maxsize=1 << 16)
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in _WORD.findall(name))

@@ -1,0 +1,70 @@
+"""Rows of one subject stay together under any names, and the runs of a design do not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.unit.reading.layouts import DESIGNS, LONG, design, long_table
+
+
+@pytest.mark.parametrize("kind", LONG)
+def test_subjects_are_found_and_their_id_is_no_feature(kind, dataset_of):
+    for seed in range(10):
+        table, subjects, id_column = long_table(kind, np.random.default_rng(seed))
+        dataset = dataset_of(table)
+        assert dataset.groups.tolist() == pd.factorize(subjects)[0].tolist()
+        assert [name for name, _ in dataset.dropped] == ([id_column] if id_column else [])
+
+
+@pytest.mark.parametrize("kind", DESIGNS)
+def test_a_design_is_grouped_by_its_replicates_alone(kind, dataset_of):
+    for seed in range(10):
+        table, runs = design(kind, np.random.default_rng(seed))
+        dataset = dataset_of(table)
+        assert (dataset.n_groups, dataset.dropped) == (runs, ())
+
+
+def crossed(**levels):
+    table = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+    return table.assign(y=np.random.default_rng(0).normal(size=len(table)))
+
+
+@pytest.mark.parametrize(
+    ("name", "groups"),
+    [("t", 9), ("Sampling time (min)", 9), ("time_in_hours", 9), ("Day", 9), ("T", 27), ("pH", 27)],
+)
+def test_a_name_tips_a_factorial_toward_grouping(name, groups, dataset_of):
+    assert dataset_of(crossed(a=[1, 2, 3], b=[5, 7, 9], **{name: [2, 4, 8]})).n_groups == groups
+
+
+def test_both_periods_of_a_crossover_stay_together(dataset_of):
+    table = crossed(ID=[3, 8, 11, 20, 21, 34, 35, 50], period=[1, 2], hours=[1, 2, 4, 8])
+    table["treatment"] = np.where((table.ID + table.period) % 2, "R", "T")
+    dataset = dataset_of(table)
+    assert (dataset.n_groups, dataset.dropped[0].name) == (8, "ID")
+
+
+def test_batches_of_one_formulation_stay_together_though_each_has_an_id(dataset_of):
+    table = crossed(a=np.arange(8) ** 1.5, batch=[0, 1, 2], u=[5, 10, 30])
+    table = table.assign(b=np.sin(table.a), batch=table.index // 3 + 1)
+    assert dataset_of(table).n_groups == 8
+
+
+def test_the_user_overrules(dataset_of):
+    table = crossed(ID=range(1, 13), t=[1, 2, 4, 8]).eval("weight = 70 + sin(ID)")
+    assert dataset_of(table, group=False).n_groups == 48
+    kept = dataset_of(table, keep="ID")
+    assert (kept.n_groups, kept.dropped) == (12, ())
+
+
+@pytest.mark.parametrize("replicated", [True, False])
+def test_the_numbering_of_a_design_is_no_factor(replicated, dataset_of):
+    table = crossed(copy=[0, 0], a=[1, 2], b=[3, 5], c=[10, 20]).drop(columns="copy")
+    table["u"] = table.index % (8 if replicated else 16) + 1
+    table = table.sample(frac=1, random_state=0).assign(v=range(1, 17))
+    dataset = dataset_of(table)
+    assert ([name for name, _ in dataset.dropped], dataset.n_groups) == (["u", "v"], 8)
+
+
+def test_a_factor_with_the_levels_one_to_eight_stays(dataset_of):
+    assert dataset_of(crossed(a=[1, 2], b=[3, 5], dose=range(1, 9))).dropped == ()
