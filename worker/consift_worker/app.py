@@ -13,7 +13,7 @@ from celery import Celery, signals
 from kombu.entity import Queue
 
 from consift.execution.broker import SOCKET_OPTIONS, TASK_NAME, Broker, queue_key
-from consift.execution.messages import Crashed, Parcel
+from consift.execution.messages import Crashed, Message
 from consift.execution.scorer import Scorer, give_way
 from consift.forest import warm_up
 from consift_worker.consumer import Heart
@@ -21,7 +21,7 @@ from consift_worker.link import Link
 
 
 def run_worker(broker: Broker, slots: int, health_file: Path | None = None) -> int:
-    """Score parcels until SIGTERM or Ctrl-C, and return the exit code."""
+    """Score messages until SIGTERM or Ctrl-C, and return the exit code."""
     # A container restarts with the same host name and process id, and must not pass for its past.
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
     link = Link(broker, name)
@@ -78,8 +78,8 @@ def create_app(broker: Broker, link: Link) -> Celery:
         give_way()
         return Scorer(link.table)
 
-    def score(*parcel: str) -> None:
-        link.report(scorer().score(Parcel(*parcel)))
+    def score(*message: str) -> None:
+        link.report(scorer().score(Message(*message)))
 
     app.task(score, name=TASK_NAME, shared=False)
     signals.task_failure.connect(partial(_report_crash, link), weak=False)

@@ -61,7 +61,7 @@ class Heart(bootsteps.StartStopStep):  # type: ignore[misc]
         self.stop(consumer)
 
     def close(self, consumer: Any) -> None:
-        """On a gentle stop, running parcels are finished and the rest go back at once."""
+        """On a gentle stop, running messages are finished and the rest go back at once."""
         self.stop(consumer)
         self._send(0, list(state.active_requests))
 

@@ -11,7 +11,7 @@ from consift.execution.messages import (
     Answered,
     Crashed,
     Heartbeat,
-    Parcel,
+    Message,
     Report,
     encode,
     worker_version,
@@ -19,12 +19,12 @@ from consift.execution.messages import (
 from consift.store.activity import ResendReason, duration_counter, resend_counter
 from consift_services.coordinator.roster import (
     PLACES_PER_SLOT,
-    Flight,
+    Assignment,
     Share,
     Worker,
     youngest_first,
 )
-from consift_services.coordinator.running_job import Batch, Room, RunningJob
+from consift_services.coordinator.running_job import Batch, RunningJob
 from consift_services.coordinator.setbacks import use_attempt
 from consift_services.executors.base import Executor, Sending
 
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 SILENT_SECONDS = 5.0
 SLOW_SECONDS = 1.0
 LOST_AFTER_HEARTBEATS = 8
-# A job waits for a parcel of another at each of its steps, so they are short while jobs share.
+# A job waits for a message of another at each of its steps, so they are short while jobs share.
 _SHARED_SECONDS = 0.1
 
 
@@ -48,7 +48,7 @@ class Dispatcher:
         self._task_seconds = task_seconds
         self._task_timeout = task_timeout
         self._shares: dict[str, Share] = {}
-        self._flights: dict[str, Flight] = {}
+        self._assignments: dict[str, Assignment] = {}
         self._life = secrets.token_hex(4)
         self._numbers = itertools.count(1)
         self._now = 0.0
@@ -62,7 +62,7 @@ class Dispatcher:
         self._shares[job.id] = Share(job)
 
     def remove(self, job: RunningJob) -> None:
-        self._recall(self._shares.pop(job.id).flights)
+        self._recall(self._shares.pop(job.id).assignments)
         digest = job.study.dataset.digest
         if all(share.job.study.dataset.digest != digest for share in self._shares.values()):
             self._executor.drop_table(digest)
@@ -77,21 +77,21 @@ class Dispatcher:
     def handle(self, report: Report) -> None:
         if isinstance(report, Heartbeat):
             self._hear(report)
-        elif (flight := self._flights.get(report.ticket)) is None:
+        elif (assignment := self._assignments.get(report.ticket)) is None:
             return  # A repeat, or too late.
         elif isinstance(report, Answered):
-            self._land(flight)
-            entry = Entry(flight.parcel.tasks, report.answers)
-            added = flight.share.job.answered(flight.batch, entry)
-            flight.worker.candidates.total += added
+            self._land(assignment)
+            entry = Entry(assignment.message.tasks, report.answers)
+            added = assignment.share.job.answered(assignment.batch, entry)
+            assignment.worker.candidates.total += added
             self.counts["candidates"] += added
             self.counts["task_seconds"] += report.seconds
             self.counts[duration_counter(report.seconds)] += 1
         elif isinstance(report, Crashed):
-            self._send_again(flight, "crashed", report.cause)
+            self._send_again(assignment, "crashed", report.cause)
         else:
-            self._executor.drop_table(flight.parcel.table)
-            self._send_again(flight, "missing_table")
+            self._executor.drop_table(assignment.message.table)
+            self._send_again(assignment, "missing_table")
 
     def dispatch(self) -> None:
         """Give each free place to the job that holds the fewest."""
@@ -102,13 +102,12 @@ class Dispatcher:
         sendings: list[Sending] = []
         places = PLACES_PER_SLOT * sum(worker.slots for worker in workers)
         seconds = min(self._task_seconds, _SHARED_SECONDS) if shares[1:] else self._task_seconds
-        idle_slots = sum(worker.idle_slots for worker in workers)
         while shares:
-            share = min(shares, key=lambda share: (len(share.flights), share.served_at))
+            share = min(shares, key=lambda share: (len(share.assignments), share.served_at))
             open_workers = [worker for worker in workers if worker.has_place]
-            if not open_workers and share.flights:
+            if not open_workers and share.assignments:
                 break
-            batch = share.job.next_batch(Room(places, idle_slots - len(sendings), seconds))
+            batch = share.job.next_batch(places, seconds)
             if batch is None:
                 shares.remove(share)
                 continue
@@ -124,34 +123,38 @@ class Dispatcher:
         dataset = share.job.study.dataset
         share.job.sent()
         number = share.served_at = next(self._numbers)
-        parcel = Parcel(f"{self._life}-{number}", dataset.digest, encode(batch.tasks))
-        flight = Flight(number, parcel, batch, share, worker, self._now)
-        self._flights[parcel.ticket] = flight
-        flight.enter()
+        message = Message(f"{self._life}-{number}", dataset.digest, encode(batch.tasks))
+        assignment = Assignment(number, message, batch, share, worker, self._now)
+        self._assignments[message.ticket] = assignment
+        assignment.enter()
         if batch.seconds > SLOW_SECONDS:
-            flight.mark_slow()
-        return Sending(worker.name, parcel, dataset)
+            assignment.mark_slow()
+        return Sending(worker.name, message, dataset)
 
     def _make_room(self, workers: list[Worker]) -> Worker | None:
-        """When slow parcels fill every slot, stop the youngest of the job that has most."""
+        """When slow messages fill every slot, stop the youngest of the job that has most."""
         richest = max(self._shares.values(), key=lambda share: len(share.slow))
-        usable = [flight for flight in youngest_first(richest.slow) if flight.worker.slots]
+        usable = [
+            assignment for assignment in youngest_first(richest.slow) if assignment.worker.slots
+        ]
         if len(usable) < 2 or not all(worker.blocked for worker in workers):
             return None
         youngest, worker = usable[0], usable[0].worker
-        self._move({youngest} | (worker.flights - worker.slow))
+        self._move({youngest} | (worker.assignments - worker.slow))
         return worker
 
     def _hear(self, beat: Heartbeat) -> None:
         worker = self.workers.get(beat.worker) or self._meet(beat)
         worker.slots, worker.heard_at = beat.slots, self._now
-        for flight in youngest_first(worker.flights):
-            self._check(flight, beat)
+        for assignment in youngest_first(worker.assignments):
+            self._check(assignment, beat)
         if worker.blocked:
-            self._move([f for f in worker.flights if f.started_at is None and self._misplaced(f)])
-        if unwanted := beat.held.keys() - self._flights.keys():
+            self._move(
+                [f for f in worker.assignments if f.started_at is None and self._misplaced(f)]
+            )
+        if unwanted := beat.held.keys() - self._assignments.keys():
             self._executor.recall(worker.name, unwanted)
-        if not worker.slots and not worker.flights:
+        if not worker.slots and not worker.assignments:
             self._forget(worker)
 
     def _meet(self, beat: Heartbeat) -> Worker:
@@ -164,34 +167,37 @@ class Dispatcher:
         self.workers[worker.name] = worker
         return worker
 
-    def _check(self, flight: Flight, beat: Heartbeat) -> None:
-        listed = flight.parcel.ticket in beat.held
-        flight.unlisted = 0 if listed else flight.unlisted + 1
-        if flight.unlisted >= LOST_AFTER_HEARTBEATS and self._now - flight.sent_at > SLOW_SECONDS:
-            self._send_again(flight, "message_lost")
-        elif (seconds := beat.held.get(flight.parcel.ticket)) is not None:
-            if flight.started_at is None:
-                flight.started_at = max(flight.sent_at, self._now - seconds)
-            if self._now - flight.started_at > self._task_timeout:
+    def _check(self, assignment: Assignment, beat: Heartbeat) -> None:
+        listed = assignment.message.ticket in beat.held
+        assignment.unlisted = 0 if listed else assignment.unlisted + 1
+        if (
+            assignment.unlisted >= LOST_AFTER_HEARTBEATS
+            and self._now - assignment.sent_at > SLOW_SECONDS
+        ):
+            self._send_again(assignment, "message_lost")
+        elif (seconds := beat.held.get(assignment.message.ticket)) is not None:
+            if assignment.started_at is None:
+                assignment.started_at = max(assignment.sent_at, self._now - seconds)
+            if self._now - assignment.started_at > self._task_timeout:
                 cause = f"it ran for more than {self._task_timeout:g} s (--task-timeout)"
-                self._send_again(flight, "hung", cause)
-            elif self._now - flight.started_at > SLOW_SECONDS:
-                flight.mark_slow()
+                self._send_again(assignment, "hung", cause)
+            elif self._now - assignment.started_at > SLOW_SECONDS:
+                assignment.mark_slow()
 
-    def _misplaced(self, flight: Flight) -> bool:
-        """Whether a parcel that waits on a blocked worker would start sooner from the top."""
-        if not flight.worker.slots:
+    def _misplaced(self, assignment: Assignment) -> bool:
+        """Whether a message that waits on a blocked worker would start sooner from the top."""
+        if not assignment.worker.slots:
             return True
-        if flight in flight.worker.slow:
+        if assignment in assignment.worker.slow:
             return False
         elsewhere = any(w.compatible and w.idle_slots for w in self.workers.values())
-        return elsewhere or not flight.share.slow
+        return elsewhere or not assignment.share.slow
 
     def _lose(self, worker: Worker) -> None:
         blameless = not worker.slots or self._outage_at >= worker.heard_at
-        for flight in youngest_first(worker.flights):
-            suspect = flight.started_at is not None and not blameless
-            self._send_again(flight, "worker_lost", "its worker vanished" if suspect else None)
+        for assignment in youngest_first(worker.assignments):
+            suspect = assignment.started_at is not None and not blameless
+            self._send_again(assignment, "worker_lost", "its worker vanished" if suspect else None)
         self._forget(worker)
 
     def _forget(self, worker: Worker) -> None:
@@ -199,35 +205,37 @@ class Dispatcher:
         del self.workers[worker.name]
         self._executor.drop_worker(worker.name)
 
-    def _send_again(self, flight: Flight, reason: ResendReason, cause: str | None = None) -> None:
-        """With a `cause`, the parcel may be to blame, and uses an attempt."""
-        self._land(flight)
+    def _send_again(
+        self, assignment: Assignment, reason: ResendReason, cause: str | None = None
+    ) -> None:
+        """With a `cause`, the message may be to blame, and uses an attempt."""
+        self._land(assignment)
         self.counts[resend_counter(reason)] += 1
-        job = flight.share.job
+        job = assignment.share.job
         if cause is None:
-            job.send_again(flight.batch)
+            job.send_again(assignment.batch)
         else:
-            log.warning("A task of job %s failed on %s: %s", job.id, flight.worker.name, cause)
-            use_attempt(job, flight.batch, reason, cause)
+            log.warning("A task of job %s failed on %s: %s", job.id, assignment.worker.name, cause)
+            use_attempt(job, assignment.batch, reason, cause)
 
-    def _move(self, flights: Iterable[Flight]) -> None:
-        for flight in self._recall(flights):
-            flight.share.job.send_again(flight.batch)
+    def _move(self, assignments: Iterable[Assignment]) -> None:
+        for assignment in self._recall(assignments):
+            assignment.share.job.send_again(assignment.batch)
 
-    def _recall(self, flights: Iterable[Flight]) -> list[Flight]:
-        recalled = youngest_first(flights)
+    def _recall(self, assignments: Iterable[Assignment]) -> list[Assignment]:
+        recalled = youngest_first(assignments)
         tickets = defaultdict(list)
-        for flight in recalled:
-            self._land(flight)
-            tickets[flight.worker.name].append(flight.parcel.ticket)
+        for assignment in recalled:
+            self._land(assignment)
+            tickets[assignment.worker.name].append(assignment.message.ticket)
         for worker, held in tickets.items():
             self._executor.recall(worker, held)
         return recalled
 
-    def _land(self, flight: Flight) -> None:
-        del self._flights[flight.parcel.ticket]
-        flight.leave()
+    def _land(self, assignment: Assignment) -> None:
+        del self._assignments[assignment.message.ticket]
+        assignment.leave()
 
 
 def _load(worker: Worker) -> float:
-    return len(worker.flights) / worker.slots
+    return len(worker.assignments) / worker.slots

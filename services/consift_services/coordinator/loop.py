@@ -1,4 +1,4 @@
-"""The coordinator's loop: reports in, parcels out, and the store kept in step."""
+"""The coordinator's loop: reports in, messages out, and the store kept in step."""
 
 import logging
 import threading

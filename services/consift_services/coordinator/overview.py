@@ -57,5 +57,5 @@ def _state(worker: Worker) -> WorkerState:
 
 
 def _waiting_candidates(worker: Worker) -> int:
-    waiting = youngest_first(worker.flights)[: -worker.slots]
-    return sum(flight.batch.candidates for flight in waiting)
+    waiting = youngest_first(worker.assignments)[: -worker.slots]
+    return sum(assignment.batch.candidates for assignment in waiting)

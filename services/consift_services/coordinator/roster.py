@@ -1,14 +1,14 @@
-"""The workers that the coordinator knows, and the parcels that each one holds."""
+"""The workers that the coordinator knows, and the messages that each one holds."""
 
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from consift.execution.messages import Parcel
+from consift.execution.messages import Message
 from consift_services.coordinator.running_job import Batch, RunningJob
 
 PLACES_PER_SLOT = 2
-"""One parcel runs while the next waits, so no slot idles for a round trip."""
+"""One message runs while the next waits, so no slot idles for a round trip."""
 
 _PACE_SAMPLES = 4
 
@@ -35,14 +35,14 @@ class Worker:
     compatible: bool
     slots: int = 0
     heard_at: float = 0.0
-    flights: "set[Flight]" = field(default_factory=set)
-    slow: "set[Flight]" = field(default_factory=set)
+    assignments: "set[Assignment]" = field(default_factory=set)
+    slow: "set[Assignment]" = field(default_factory=set)
     """Nothing should wait behind these."""
     candidates: Pace = field(default_factory=Pace)
 
     @property
     def idle_slots(self) -> int:
-        return max(0, self.slots - len(self.flights))
+        return max(0, self.slots - len(self.assignments))
 
     @property
     def blocked(self) -> bool:
@@ -51,7 +51,7 @@ class Worker:
     @property
     def has_place(self) -> bool:
         quick_slots = self.slots - len(self.slow)
-        return len(self.flights) - len(self.slow) < PLACES_PER_SLOT * quick_slots
+        return len(self.assignments) - len(self.slow) < PLACES_PER_SLOT * quick_slots
 
 
 @dataclass(eq=False)
@@ -59,18 +59,18 @@ class Share:
     """A job's part of the cluster."""
 
     job: RunningJob
-    flights: "set[Flight]" = field(default_factory=set)
-    slow: "set[Flight]" = field(default_factory=set)
+    assignments: "set[Assignment]" = field(default_factory=set)
+    slow: "set[Assignment]" = field(default_factory=set)
     served_at: int = 0
 
 
 @dataclass(eq=False)
-class Flight:
-    """A parcel that was sent and not yet answered."""
+class Assignment:
+    """A message that was sent and not yet answered."""
 
     number: int
     """Counts up in the order of sending."""
-    parcel: Parcel
+    message: Message
     batch: Batch
     share: Share
     worker: Worker
@@ -80,8 +80,8 @@ class Flight:
     """How many heartbeats in a row have not mentioned it."""
 
     def enter(self) -> None:
-        self.worker.flights.add(self)
-        self.share.flights.add(self)
+        self.worker.assignments.add(self)
+        self.share.assignments.add(self)
 
     def mark_slow(self) -> None:
         self.worker.slow.add(self)
@@ -89,10 +89,10 @@ class Flight:
 
     def leave(self) -> None:
         for holder in (self.worker, self.share):
-            holder.flights.discard(self)
+            holder.assignments.discard(self)
             holder.slow.discard(self)
 
 
-def youngest_first(flights: Iterable[Flight]) -> list[Flight]:
+def youngest_first(assignments: Iterable[Assignment]) -> list[Assignment]:
     """Each one that is sent again goes to the front, so this order keeps the oldest there."""
-    return sorted(flights, key=lambda flight: -flight.number)
+    return sorted(assignments, key=lambda assignment: -assignment.number)

@@ -7,7 +7,6 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from consift.errors import ConsiftError
 from consift.evaluation.tasks import Task
@@ -19,14 +18,13 @@ from consift.study.study import Study
 
 log = logging.getLogger(__name__)
 
-_SHORTEST_SECONDS = 0.02
 _PARTIAL_SECONDS = 0.5
 _PARTIAL_CPU_SHARE = 0.01
 
 
 @dataclass(eq=False)
 class Batch:
-    """The tasks of one parcel. It outlives the parcel when that has to be sent again."""
+    """The tasks of one message. It outlives the message when that has to be sent again."""
 
     tasks: list[Task]
     seconds: float
@@ -43,15 +41,6 @@ class Batch:
         return [Batch([single], each, self.setbacks.copy()) for single in singles]
 
 
-class Room(NamedTuple):
-    """What the cluster can take."""
-
-    places: int
-    idle_slots: int
-    seconds: float
-    """The most work for one parcel."""
-
-
 class RunningJob:
     """Whatever goes wrong in the study ends up in `error`, and harms no other job."""
 
@@ -62,9 +51,7 @@ class RunningJob:
         self.answered_at = time.monotonic()
         self.entries: list[Entry] = []
         self._started_at = started_at
-        self._taken: deque[tuple[Task, float | None]] = deque()
         self._packed: deque[Batch] = deque()
-        self._taken_seconds = 0.0
         self._sent_seconds = 0.0
         self._counted_hits = 0
         self._partial_due = 0.0
@@ -75,8 +62,7 @@ class RunningJob:
 
     @property
     def waiting_candidates(self) -> int:
-        taken = sum(len(task.candidates) for task, _ in self._taken)
-        return self.study.unsent + taken + sum(batch.candidates for batch in self._packed)
+        return self.study.unsent + sum(batch.candidates for batch in self._packed)
 
     def replay(self, journal: Iterable[Entry]) -> None:
         with self._guarded():
@@ -88,12 +74,12 @@ class RunningJob:
         with self._guarded():
             self.study.advance()
 
-    def next_batch(self, room: Room) -> Batch | None:
+    def next_batch(self, places: int, seconds: float) -> Batch | None:
         """Return the batch to send next. It stays next until `sent` is called."""
         if not self._packed and not self.ended:
             with self._guarded():
-                self._take(room)
-                self._pack(room)
+                if (batch := Batch(*self.study.pack(places, seconds, self._sent_seconds))).tasks:
+                    self._packed.append(batch)
         return self._packed[0] if self._packed and not self.ended else None
 
     def sent(self) -> None:
@@ -131,35 +117,6 @@ class RunningJob:
     def _deliver(self, tasks: list[Task], answers: str) -> None:
         for task, answer in zip(tasks, decode_answers(answers), strict=True):
             self.study.deliver(task, answer)
-
-    def _take(self, room: Room) -> None:
-        """Look ahead as far as the cluster can hold, to see how finely to divide the work."""
-        while not self._taken or (
-            self._taken_seconds < room.places * room.seconds and self._taken[-1][1] is not None
-        ):
-            task = self.study.take(max(1, room.idle_slots - len(self._taken)), room.seconds)
-            if task is None:
-                return
-            seconds = self.study.expected_seconds(task)
-            self._taken.append((task, seconds))
-            self._taken_seconds += seconds or 0.0
-
-    def _pack(self, room: Room) -> None:
-        """Fill a parcel, but with no more than its share, or other slots would idle."""
-        share = (self._taken_seconds + self._sent_seconds) / room.places
-        budget = min(room.seconds, max(share, _SHORTEST_SECONDS))
-        batch = Batch([], 0.0)
-        while self._taken:
-            task, seconds = self._taken[0]
-            cost = room.seconds if seconds is None else seconds
-            if batch.tasks and batch.seconds + cost / 2 >= budget:
-                break
-            self._taken.popleft()
-            self._taken_seconds -= seconds or 0.0
-            batch.tasks.append(task)
-            batch.seconds += cost
-        if batch.tasks:
-            self._packed.append(batch)
 
     def _partial(self) -> str | None:
         started = time.monotonic()

@@ -1,4 +1,4 @@
-"""The only thing that differs between a laptop and a cluster: how parcels reach a slot."""
+"""The only thing that differs between a laptop and a cluster: how messages reach a slot."""
 
 from consift.execution.broker import Broker
 from consift_services.executors.base import Executor

@@ -5,19 +5,19 @@ from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 from consift.data.dataset import Dataset
-from consift.execution.messages import Parcel, Report
+from consift.execution.messages import Message, Report
 
 
 class Sending(NamedTuple):
     worker: str
-    parcel: Parcel
+    message: Message
     dataset: Dataset
 
 
 class Executor(ABC):
     """It promises no delivery, and raises nothing when its transport fails.
 
-    A parcel or report may be lost or repeated. The coordinator learns of it from heartbeats.
+    A message or report may be lost or repeated. The coordinator learns of it from heartbeats.
     """
 
     kind: Literal["local", "celery"]
@@ -29,11 +29,11 @@ class Executor(ABC):
 
     @abstractmethod
     def send(self, sendings: Sequence[Sending]) -> None:
-        """Send parcels, and each table that has not been sent since it was last dropped."""
+        """Send messages, and each table that has not been sent since it was last dropped."""
 
     @abstractmethod
     def recall(self, worker: str, tickets: Collection[str]) -> None:
-        """Have a worker give up parcels, killing the process of one that would run on."""
+        """Have a worker give up messages, killing the process of one that would run on."""
 
     @abstractmethod
     def drop_table(self, digest: str) -> None: ...

@@ -1,4 +1,4 @@
-"""Parcels go to Celery workers through Redis, and reports return on a stream."""
+"""Messages go to Celery workers through Redis, and reports return on a stream."""
 
 import logging
 import time
@@ -25,7 +25,7 @@ from consift.execution.broker import (
     recall_key,
     table_key,
 )
-from consift.execution.messages import REPORTS, Parcel, Report
+from consift.execution.messages import REPORTS, Message, Report
 from consift_services.executors.base import Executor, Sending
 
 log = logging.getLogger(__name__)
@@ -73,11 +73,11 @@ class CeleryExecutor(Executor):
             return
         with self._surviving():
             for sending in sendings:
-                if sending.parcel.table not in self._tables:
+                if sending.message.table not in self._tables:
                     self._upload(sending.dataset)
             with self._producer.batch():
-                for worker, parcel, _ in sendings:
-                    _publish(self._producer, worker, parcel)
+                for worker, message, _ in sendings:
+                    _publish(self._producer, worker, message)
 
     def recall(self, worker: str, tickets: Collection[str]) -> None:
         if self.connected:
@@ -182,13 +182,13 @@ def _introduce(connection: Any) -> None:
         connection.read_response()
 
 
-def _publish(producer: Producer, worker: str, parcel: Parcel) -> None:
+def _publish(producer: Producer, worker: str, message: Message) -> None:
     """Write Celery's task message (protocol 2) directly, so the coordinator needs no app."""
     producer.publish(
-        to_json([parcel, {}, {}]),
+        to_json([message, {}, {}]),
         routing_key=queue_key(worker),
         content_type="application/json",
         content_encoding="utf-8",
-        correlation_id=parcel.ticket,
-        headers={"lang": "py", "task": TASK_NAME, "id": parcel.ticket},
+        correlation_id=message.ticket,
+        headers={"lang": "py", "task": TASK_NAME, "id": message.ticket},
     )

@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection
 
 from pydantic_core import from_json
 
-from consift.execution.messages import Parcel
+from consift.execution.messages import Message
 from consift.execution.scorer import Scorer, give_way
 
 WANTS_TABLE = b"table"
@@ -28,12 +28,12 @@ def serve(pipe: Connection) -> None:
     with suppress(EOFError, OSError):
         pipe.send_bytes(b"ready")
         while True:
-            report = scorer.score(Parcel(*from_json(pipe.recv_bytes())))
+            report = scorer.score(Message(*from_json(pipe.recv_bytes())))
             pipe.send_bytes(report.model_dump_json().encode())
 
 
 def _exit_with_parent() -> None:
-    """Otherwise a parcel that hangs would outlive a server that was killed."""
+    """Otherwise a message that hangs would outlive a server that was killed."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()

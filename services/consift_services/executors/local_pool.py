@@ -1,4 +1,4 @@
-"""Parcels go to child processes of this one. It needs no Redis."""
+"""Messages go to child processes of this one. It needs no Redis."""
 
 import multiprocessing
 import signal
@@ -34,7 +34,7 @@ class _Held:
 
 
 class LocalExecutor(Executor):
-    """Each slot is a process with its own pipe and thread, so one crash harms one parcel."""
+    """Each slot is a process with its own pipe and thread, so one crash harms one message."""
 
     kind = "local"
 
@@ -61,7 +61,7 @@ class LocalExecutor(Executor):
     def send(self, sendings: Sequence[Sending]) -> None:
         with self._lock:
             for sending in sendings:
-                self._held[sending.parcel.ticket] = _Held()
+                self._held[sending.message.ticket] = _Held()
                 self._waiting.put(sending)
 
     def recall(self, worker: str, tickets: Collection[str]) -> None:
@@ -70,7 +70,7 @@ class LocalExecutor(Executor):
                 self._held[ticket].recalled = True
 
     def drop_table(self, digest: str) -> None:
-        """A table is held only by the parcels that need it."""
+        """A table is held only by the messages that need it."""
 
     def close(self) -> None:
         self._closed = True
@@ -95,7 +95,7 @@ class LocalExecutor(Executor):
     def _tend_slot(self) -> None:
         child = _Child(self._context)
         while (sending := self._waiting.get()) and not self._closed:
-            ticket = sending.parcel.ticket
+            ticket = sending.message.ticket
             held = self._held[ticket]
             if not held.recalled:
                 if not child.is_ready():
@@ -127,9 +127,9 @@ class _Child:
 
     def score(self, sending: Sending) -> Report:
         if self.process is None:
-            return Crashed(ticket=sending.parcel.ticket, cause=self._cause)
+            return Crashed(ticket=sending.message.ticket, cause=self._cause)
         try:
-            self._pipe.send_bytes(to_json(sending.parcel))
+            self._pipe.send_bytes(to_json(sending.message))
             while (reply := self._pipe.recv_bytes()) == WANTS_TABLE:
                 self._pipe.send_bytes(sending.dataset.to_bytes())
             return REPORTS.validate_json(reply)
@@ -137,7 +137,7 @@ class _Child:
             self.process.join()
             code = self.process.exitcode or 0
             how = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"code {code}"
-            return Crashed(ticket=sending.parcel.ticket, cause=f"its process ended with {how}")
+            return Crashed(ticket=sending.message.ticket, cause=f"its process ended with {how}")
 
 
 def _process_context() -> Any:

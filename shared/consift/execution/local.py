@@ -20,10 +20,11 @@ from consift.execution.cores import ONE_BLAS_THREAD
 from consift.execution.progress import progress_bar
 from consift.models.lookup import model_for
 from consift.results.record import Record
+from consift.study.scheduler import TASK_SECONDS
 from consift.study.study import Study
 
 Folder = str | PathLike[str]
-Submit = Callable[[Task], Future[Answer]]
+Submit = Callable[[list[Task]], Future[list[Answer]]]
 
 # A process takes this long to load scikit-learn, so a shorter job is better off without any.
 _PROCESS_START_SECONDS = 2.0
@@ -74,20 +75,24 @@ def _ends_soon(study: Study, elapsed: float) -> bool:
 
 
 def _in_parallel(study: Study, submit: Submit, cores: int) -> Iterator[tuple[Task, Answer]]:
-    under_way: dict[Future[Answer], Task] = {}
+    under_way: dict[Future[list[Answer]], tuple[list[Task], float]] = {}
     while not study.done:
-        # One task more than cores, so that a core that finishes need not wait for this thread.
-        while len(under_way) <= cores and (task := study.take(cores - len(under_way))):
-            under_way[submit(task)] = task
+        # One more than there are cores, so that a core that finishes need not wait for this thread.
+        while len(under_way) <= cores:
+            busy_seconds = sum(seconds for _, seconds in under_way.values())
+            tasks, seconds = study.pack(cores + 1, TASK_SECONDS, busy_seconds)
+            if not tasks:
+                break
+            under_way[submit(tasks)] = tasks, seconds
         for future in wait(under_way, return_when=FIRST_COMPLETED).done:
-            yield under_way.pop(future), future.result()
+            yield from zip(under_way.pop(future)[0], future.result(), strict=True)
 
 
 @contextmanager
 def _threads(dataset: Dataset, cores: int) -> Iterator[Submit]:
     pool = ThreadPoolExecutor(cores, "consift")
     try:
-        yield lambda task: pool.submit(evaluate, dataset, task)
+        yield lambda tasks: pool.submit(lambda: [evaluate(dataset, task) for task in tasks])
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -100,14 +105,14 @@ def _processes(dataset: Dataset, cores: int) -> Iterator[Submit]:
         path = Path(folder, dataset.digest)
         path.write_bytes(dataset.to_bytes())
         try:
-            yield lambda task: pool.submit(_evaluate_saved, path, task)
+            yield lambda tasks: pool.submit(_evaluate_saved, path, tasks)
         except BaseException:
             pool.shutdown(wait=False, kill_workers=True)
             raise
 
 
-def _evaluate_saved(path: Path, task: Task) -> Answer:
-    return evaluate(_saved_dataset(path), task)
+def _evaluate_saved(path: Path, tasks: list[Task]) -> list[Answer]:
+    return [evaluate(_saved_dataset(path), task) for task in tasks]
 
 
 @lru_cache(maxsize=1)

@@ -1,4 +1,4 @@
-"""Parcels go out to workers, and reports come back."""
+"""Messages go out to workers, and reports come back."""
 
 from collections.abc import Iterable
 from typing import Annotated, Literal, NamedTuple
@@ -12,7 +12,7 @@ from consift.foundation.version import engine_version
 PROTOCOL = 1
 HEARTBEAT_SECONDS = 0.25
 KILL_AFTER_SECONDS = 0.4
-"""A recalled parcel that is younger is left to end, which is quicker than a new process."""
+"""A recalled message that is younger is left to end, which is quicker than a new process."""
 
 
 def worker_version() -> str:
@@ -20,7 +20,7 @@ def worker_version() -> str:
     return f"{engine_version()}/{PROTOCOL}"
 
 
-class Parcel(NamedTuple):
+class Message(NamedTuple):
     """One queue message. Short tasks travel together, as each message has a fixed cost."""
 
     ticket: str
@@ -48,7 +48,7 @@ class Answered(BaseModel):
 
 
 class Crashed(BaseModel):
-    """The parcel raised an exception, or its process died."""
+    """The message raised an exception, or its process died."""
 
     kind: Literal["crashed"] = "crashed"
     ticket: str

@@ -1,4 +1,4 @@
-"""Turns parcels into reports. Each slot is a process with one scorer, under either executor."""
+"""Turns messages into reports. Each slot is a process with one scorer, under either executor."""
 
 import logging
 import os
@@ -12,7 +12,7 @@ from consift.evaluation import evaluate
 from consift.execution.messages import (
     Answered,
     Crashed,
-    Parcel,
+    Message,
     Report,
     TableMissing,
     decode_tasks,
@@ -40,18 +40,18 @@ class Scorer:
         self._fetch = fetch
         self._tables: LRUCache[str, Dataset] = LRUCache(_TABLE_BYTES, _weight)
 
-    def score(self, parcel: Parcel) -> Report:
+    def score(self, message: Message) -> Report:
         try:
-            dataset = self._table(parcel.table)
+            dataset = self._table(message.table)
             if dataset is None:
-                return TableMissing(ticket=parcel.ticket)
+                return TableMissing(ticket=message.ticket)
             started = time.perf_counter()
-            answers = encode(evaluate(dataset, task) for task in decode_tasks(parcel.tasks))
+            answers = encode(evaluate(dataset, task) for task in decode_tasks(message.tasks))
         except Exception as error:
             log.exception("Scoring failed")
-            return Crashed(ticket=parcel.ticket, cause=f"{type(error).__name__}: {error}"[:1000])
+            return Crashed(ticket=message.ticket, cause=f"{type(error).__name__}: {error}"[:1000])
         seconds = time.perf_counter() - started
-        return Answered(ticket=parcel.ticket, answers=answers, seconds=seconds)
+        return Answered(ticket=message.ticket, answers=answers, seconds=seconds)
 
     def _table(self, digest: str) -> Dataset | None:
         if digest not in self._tables and (content := self._fetch(digest)):

@@ -18,7 +18,7 @@ class SimulatedWorker:
     slots: int
     version: str = field(default_factory=worker_version)
     held: deque = field(default_factory=deque)
-    """Parcels in order of arrival. The first `slots` of them are running."""
+    """Messages in order of arrival. The first `slots` of them are running."""
 
     def heartbeat(self, name):
         held = {p.ticket: 0.0 if at < self.slots else None for at, p in enumerate(self.held)}
@@ -39,16 +39,16 @@ class SimulatedExecutor(Executor):
 
     def receive(self, timeout):
         """Each worker finishes all that it holds."""
-        parcels = [w.held.popleft() for w in self.workers.values() for _ in range(len(w.held))]
-        return [*map(self.scorer.score, parcels), *self.heartbeats()]
+        messages = [w.held.popleft() for w in self.workers.values() for _ in range(len(w.held))]
+        return [*map(self.scorer.score, messages), *self.heartbeats()]
 
     def send(self, sendings):
-        for worker, parcel, dataset in sendings:
-            self.sent.append(parcel)
-            if parcel.table not in self.tables:
-                self.tables[parcel.table] = dataset.to_bytes()
+        for worker, message, dataset in sendings:
+            self.sent.append(message)
+            if message.table not in self.tables:
+                self.tables[message.table] = dataset.to_bytes()
             if worker in self.workers:
-                self.workers[worker].held.append(parcel)
+                self.workers[worker].held.append(message)
 
     def recall(self, worker, tickets):
         if holder := self.workers.get(worker):

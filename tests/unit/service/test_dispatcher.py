@@ -18,12 +18,12 @@ def undisturbed():
     return consift.select(TABLE, n_jobs=1, **QUICK)
 
 
-def size(parcel):
-    return sum(len(task.candidates) for task in decode_tasks(parcel.tasks))
+def size(message):
+    return sum(len(task.candidates) for task in decode_tasks(message.tasks))
 
 
 def held(simulation):
-    return [parcel for worker in simulation.workers.values() for parcel in worker.held]
+    return [message for worker in simulation.workers.values() for message in worker.held]
 
 
 EVENTS = ("answer", "twice", "late", "lose message", "lose answer", "no table", "vanish", "wait")
@@ -42,13 +42,13 @@ def test_no_order_of_events_changes_the_result(events):
         if event in {"wait", "vanish"} or not worker.held:
             simulation.wait(2)
             continue
-        parcel = worker.held.pop() if event == "lose message" else worker.held.popleft()
-        answer = simulation.executor.scorer.score(parcel)
+        message = worker.held.pop() if event == "lose message" else worker.held.popleft()
+        answer = simulation.executor.scorer.score(message)
         late += [answer] * (event == "late")
         reports = {"answer": [answer], "twice": [answer] * 2}
         simulation.report(*reports.get(event, []))
         if event == "no table":
-            simulation.report(TableMissing(ticket=parcel.ticket))
+            simulation.report(TableMissing(ticket=message.ticket))
     simulation.wait(3)
     simulation.report(*late)
 
@@ -73,14 +73,14 @@ def test_a_restarted_job_scores_nothing_that_is_in_its_journal():
     assert scored == undisturbed().cost["candidates"]
 
 
-def test_the_window_is_two_parcels_per_slot():
+def test_the_window_is_two_messages_per_slot():
     simulation = Simulation(a=1, b=3)
     simulation.add(TABLE, **MANY_RUNS)
 
     assert [len(worker.held) for worker in simulation.workers.values()] == [2, 6]
 
 
-def test_a_slow_parcel_is_not_sent_again_while_its_worker_beats():
+def test_a_slow_message_is_not_sent_again_while_its_worker_beats():
     simulation = Simulation(a=1)
     simulation.add(TABLE, **QUICK)
     running = simulation.workers["a"].held[0]
@@ -95,13 +95,13 @@ def test_a_crashed_batch_goes_again_whole_then_singly_and_then_fails_its_job():
     simulation = Simulation(a=1)
     job = simulation.add(TABLE, **QUICK)
     worker, sizes = simulation.workers["a"], []
-    while size(parcel := worker.held[0]) == 1:
+    while size(message := worker.held[0]) == 1:
         simulation.report(simulation.executor.scorer.score(worker.held.popleft()))
     while not job.ended:
-        worker.held.remove(parcel)
-        sizes.append(size(parcel))
-        simulation.report(Crashed(ticket=parcel.ticket, cause="out of luck"))
-        parcel = simulation.executor.sent[-1]
+        worker.held.remove(message)
+        sizes.append(size(message))
+        simulation.report(Crashed(ticket=message.ticket, cause="out of luck"))
+        message = simulation.executor.sent[-1]
 
     assert sizes[0] == sizes[1] > 1
     assert sizes[2:] == [1, 1, 1]
@@ -145,7 +145,7 @@ def test_a_new_job_gets_the_next_free_places():
     for _ in range(2):
         simulation.report(simulation.executor.scorer.score(simulation.workers["a"].held.popleft()))
 
-    ours = [parcel.table == small.study.dataset.digest for parcel in held(simulation)]
+    ours = [message.table == small.study.dataset.digest for message in held(simulation)]
     assert ours == [False, False, True, True]
 
 
@@ -168,7 +168,7 @@ def test_a_new_job_takes_a_slot_from_one_whose_candidates_never_end():
     assert not stuck.ended
 
 
-def test_a_parcel_that_waits_behind_a_slow_one_moves_to_an_idle_worker():
+def test_a_message_that_waits_behind_a_slow_one_moves_to_an_idle_worker():
     simulation = Simulation(a=1)
     simulation.add(TABLE, **QUICK)
     waiting = simulation.workers["a"].held[1]
@@ -177,10 +177,10 @@ def test_a_parcel_that_waits_behind_a_slow_one_moves_to_an_idle_worker():
     simulation.wait(3)
 
     assert len(simulation.workers["a"].held) == 1
-    assert waiting.tasks in [parcel.tasks for parcel in simulation.workers["b"].held]
+    assert waiting.tasks in [message.tasks for message in simulation.workers["b"].held]
 
 
-def test_removing_a_job_recalls_its_parcels_and_its_table():
+def test_removing_a_job_recalls_its_messages_and_its_table():
     simulation = Simulation(a=2)
     job = simulation.add(TABLE, **QUICK)
 
@@ -196,8 +196,8 @@ def test_zero_task_seconds_sends_each_candidate_alone():
     result = simulation.finish(simulation.add(TABLE, **QUICK))
 
     assert comparable(result) == comparable(undisturbed())
-    for parcel in simulation.executor.sent:
-        (task,) = decode_tasks(parcel.tasks)
+    for message in simulation.executor.sent:
+        (task,) = decode_tasks(message.tasks)
         assert len({candidate.subset for candidate in task.candidates}) == 1
 
 

@@ -1,7 +1,7 @@
 from consift.data.dataset import Dataset
 from consift.data.splits import Split
 from consift.evaluation.tasks import Setup, Task
-from consift.execution.messages import Answered, Parcel, encode
+from consift.execution.messages import Answered, Message, encode
 from consift.execution.scorer import Scorer
 from consift.models.base import Candidate
 from consift.models.spec import ModelSpec
@@ -17,7 +17,7 @@ def test_a_slot_does_not_keep_the_splits_of_every_seed(monkeypatch):
 
     for seed in range(600):
         setup = Setup(Split("holdout", 0.3, seed), ModelSpec(), "rmse", seed)
-        parcel = Parcel("ticket", dataset.digest, encode([Task(setup, (Candidate(1, 1),))]))
-        assert isinstance(scorer.score(parcel), Answered)
+        message = Message("ticket", dataset.digest, encode([Task(setup, (Candidate(1, 1),))]))
+        assert isinstance(scorer.score(message), Answered)
 
     assert 0 < len(dataset.derived) < 300
