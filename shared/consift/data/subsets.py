@@ -5,22 +5,36 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from consift.foundation.arrays import Floats, Mask
+from consift.foundation.mapped import Mapped
 
 Subset = int
 
 
+# Each operation on an int takes time in its length, so numpy is quicker for more features.
+_FEW = 64
+
+
 def subset_of(features: Iterable[int]) -> Subset:
-    return sum({1 << int(feature) for feature in features})
+    listed = list(features)
+    if len(listed) <= _FEW:
+        return sum({1 << int(feature) for feature in listed})
+    return from_mask(np.bincount(listed) > 0)
 
 
 def members(subset: Subset) -> list[int]:
     """Return the features of `subset` in ascending order."""
+    if subset.bit_count() > _FEW:
+        return np.flatnonzero(as_masks([subset], subset.bit_length())).tolist()
     found = []
     while subset:
-        lowest = subset & -subset
-        found.append(lowest.bit_length() - 1)
-        subset ^= lowest
-    return found
+        found.append(subset.bit_length() - 1)
+        subset ^= 1 << found[-1]
+    return found[::-1]
+
+
+def neighbours(base: Subset, features: Sequence[int]) -> Sequence[Subset]:
+    """Return `base` with each of `features` added or taken away, without holding them all."""
+    return Mapped(lambda feature: base ^ 1 << feature, features)
 
 
 def as_masks(subsets: Sequence[Subset], n_features: int) -> Mask:

@@ -7,7 +7,9 @@ Study code is a generator that does no I/O. It says `yield from outcomes(...)` o
 from collections.abc import Generator, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from consift.data.subsets import Subset
 from consift.evaluation.tasks import Outcome, Setup
+from consift.foundation.mapped import Mapped
 from consift.models.base import Candidate
 
 T = TypeVar("T")
@@ -21,8 +23,13 @@ class Request(NamedTuple):
 Steps = Generator["Request | list[Steps[Any]]", Any, T]
 
 
+def at_budget(subsets: Sequence[Subset], budget: int) -> Sequence[Candidate]:
+    """Return a candidate for each subset. A lazy sequence, such as `neighbours`, stays lazy."""
+    return Mapped(lambda subset: Candidate(subset, budget), subsets)
+
+
 def outcomes(setup: Setup, candidates: Sequence[Candidate]) -> Steps[list[Outcome]]:
-    """Wait for one outcome per candidate."""
+    """Wait for one outcome per candidate. Outcomes are shared, so do not change them."""
     found: list[Outcome] = yield Request(setup, candidates)
     return found
 

@@ -1,5 +1,6 @@
 """What travels between a study and whoever evaluates for it. All of it has a JSON form."""
 
+import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -37,9 +38,10 @@ class Setup:
 
     @cached_property
     def key(self) -> str:
-        """Equal for setups that give equal outcomes."""
+        """Equal for setups that give equal outcomes, and short whatever the options."""
         estimator = self.model.estimator
-        return repr((self.to_json(), None if estimator is None else id(estimator)))
+        text = repr((self.to_json(), None if estimator is None else id(estimator)))
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
 
     def to_json(self) -> dict[str, Any]:
         return {

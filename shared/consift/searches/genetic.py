@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import compress
 
+import numpy as np
 from deap import tools
 
+from consift.data.subsets import Subset, from_mask
 from consift.evaluation.steps import Steps
 from consift.foundation.seeds import derive_seed
 from consift.searches.base import Effort, Run, Search
@@ -22,7 +24,9 @@ _ELITE_SHARE = 0.04
 _global_random = threading.Lock()
 
 
-class _Individual(list[bool]):
+class _Individual(bytearray):
+    """One byte per free feature, 0 or 1."""
+
     fitness: tuple[float, int]
     """More is better: first a low loss, then few features."""
 
@@ -36,15 +40,20 @@ def genetic(run: Run) -> Steps[None]:
     # Not seeded by the tree count, so runs that differ only in that share their first forests.
     stream = random.Random(derive_seed(run.setup.seed, method.model.label, run.setup.split.seed))
     population = [
-        _repaired([stream.random() < 0.5 for _ in free], run.limit, stream)
+        _repaired(bytearray([stream.random() < 0.5 for _ in free]), run.limit, stream)
         for _ in range(method.population)
     ]
-    singles, stale = [1 << feature for feature in free], 0
+    mask, positions, stale = np.zeros(len(run.dataset.features), bool), np.array(free), 0
+
+    def subset(individual: _Individual) -> Subset:
+        mask[positions] = np.frombuffer(individual, bool)
+        return run.dataset.keep | from_mask(mask)
+
     for generation in range(1, method.generations + 1):
-        subsets = [run.dataset.keep | sum(compress(singles, bits)) for bits in population]
+        subsets = list(map(subset, population))
         losses = yield from run.losses(subsets)
         for individual, loss in zip(population, losses, strict=True):
-            individual.fitness = (-loss, -sum(individual))
+            individual.fitness = (-loss, -individual.count(1))
         best = max(range(len(population)), key=lambda at: population[at].fitness)
         stale = 0 if losses[best] < run.loss else stale + 1
         run.selected, run.loss = subsets[best], losses[best]
@@ -61,7 +70,7 @@ def _offspring(parents: list[_Individual], limit: int, stream: random.Random) ->
     elite: list[_Individual] = tools.selBest(parents, math.ceil(len(parents) * _ELITE_SHARE))
     with _drawing_from(stream):
         chosen = tools.selTournament(parents, len(parents) - len(elite), _TOURNAMENT)
-        children = [list(parent) for parent in chosen]
+        children = [bytearray(parent) for parent in chosen]
         for first, second in zip(children[::2], children[1::2], strict=False):
             if random.random() < _CROSSOVER:
                 tools.cxUniform(first, second, 0.5)
@@ -70,7 +79,7 @@ def _offspring(parents: list[_Individual], limit: int, stream: random.Random) ->
     return elite + [_repaired(child, limit, stream) for child in children]
 
 
-def _repaired(bits: list[bool], limit: int, stream: random.Random) -> _Individual:
+def _repaired(bits: bytearray, limit: int, stream: random.Random) -> _Individual:
     """Switch random bits until between 1 and `limit` are on."""
     on = list(compress(range(len(bits)), bits))
     for at in stream.sample(on, max(len(on) - limit, 0)):

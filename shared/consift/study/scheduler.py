@@ -1,49 +1,49 @@
 """Runs study code: answers its requests from the cache, and packs the rest into tasks."""
 
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from consift.data.subsets import Subset
 from consift.evaluation.steps import Request, Steps
-from consift.evaluation.tasks import Answer, Outcome, Setup, Task
+from consift.evaluation.tasks import Answer, Setup, Task
 from consift.models.base import Candidate
+from consift.study.outcome_cache import Key, OutcomeCache, key_of
 
 TASK_SECONDS = 0.25
-"""A message costs a millisecond or two, so this much work per task makes that under 1%."""
+"""A message costs a millisecond or two, so this much work in each makes that under 1%."""
 
 _SHORTEST_SECONDS = 0.02
 _UNMEASURED_SUBSETS = 4
 _MOST_SUBSETS = 2000
-_SAMPLED_QUEUES = 32
 _FEWEST_STEPS_FROM_BASE = 64  # these share one factorisation, which is most of their cost
+_SAMPLED_QUEUES = 32
+# With this many subsets unsent no more study code runs, so a large job's runs take turns in memory.
+_ENOUGH_UNSENT = 20_000
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class _Coroutine:
     """One generator, and what it is waiting for."""
 
     steps: Steps[Any]
     parent: "_Coroutine | None" = None
     place: int = 0
+    candidates: Sequence[Candidate] = ()
+    received: list[Any] | None = None
+    """An outcome for each candidate, or what each child returned."""
     missing: int = 0
-    returned: list[Any] = field(default_factory=list)
-    request: Request | None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class _Queue:
-    """All that is known or wanted under one setup."""
+    """What is wanted under one setup. It points to candidates, as a wide table's are large."""
 
     setup: Setup
-    known: dict[Candidate, Outcome] = field(default_factory=dict)
-    waiting: dict[Candidate, list[_Coroutine]] = field(default_factory=dict)
-    unsent: dict[Subset, list[Candidate]] = field(default_factory=dict)
-    """By subset, as its budgets travel together: a small forest is a prefix of a large one."""
-    evaluated: set[Subset] = field(default_factory=set)
-    seconds_per_budget: float | None = None
+    kind: Hashable
+    waiting: dict[tuple[Key, int], list[tuple[_Coroutine, int]]] = field(default_factory=dict)
+    unsent: dict[Key, list[int]] = field(default_factory=dict)
+    """The budgets of each subset. They travel together: a small forest is a part of a large one."""
 
 
 class Scheduler:
@@ -57,22 +57,21 @@ class Scheduler:
         self.returned: Any = None
         self.candidates = 0
         """Subsets evaluated. One that was raced, or scored at several budgets, counts once."""
+        self.unsent = 0
+        """How many subsets wait to be taken."""
         self.cache_hits = 0
         self.cpu_seconds = 0.0
+        self._cache = OutcomeCache()
         self._queues: dict[str, _Queue] = {}
         self._backlog: dict[str, _Queue] = {}
-        self._seconds_per_budget: dict[tuple[str, ...], float] = {}
-        self._ready: deque[tuple[_Coroutine, Any]] = deque([(_Coroutine(steps), None)])
-
-    @property
-    def unsent(self) -> int:
-        """How many subsets wait to be taken."""
-        return sum(len(queue.unsent) for queue in self._backlog.values())
+        self._seconds_per_budget: dict[Hashable, float] = {}
+        # A stack, so that runs that have begun end before others begin.
+        self._ready = [_Coroutine(steps)]
 
     def advance(self) -> None:
-        """Run the steps as far as known outcomes allow. `take` does this too."""
-        while self._ready:
-            self._resume(*self._ready.popleft())
+        """Run the steps until they wait, or there is enough work. `take` does this too."""
+        while self._ready and self.unsent < _ENOUGH_UNSENT:
+            self._resume(self._ready.pop())
 
     def take(self, places: int = 1, seconds: float = TASK_SECONDS) -> Task | None:
         """Return about `seconds` of work, or None if all that can be done now is under way.
@@ -107,78 +106,96 @@ class Scheduler:
         """Record an answer and return how many candidates it added.
 
         The task may be part of one that was taken, a repeat, or from an earlier life of this
-        study: delivering a journal before the first `take` is all that recovery needs.
+        study: delivering a journal in its order is all that recovery needs.
         """
-        queue = self._queue(task.setup)
-        before = len(queue.evaluated)
-        fresh = False
-        for candidate, outcome in zip(task.candidates, answer.outcomes, strict=True):
-            if candidate in queue.known:
-                continue
-            fresh = True
-            queue.known[candidate] = outcome
-            queue.evaluated.add(candidate.subset)
-            for coroutine in queue.waiting.pop(candidate, ()):
-                coroutine.missing -= 1
-                if not coroutine.missing:
-                    self._answer(coroutine, queue)
-        if fresh:
-            self.cpu_seconds += answer.cpu_seconds
-            queue.seconds_per_budget = answer.seconds / _total_budget(task.candidates)
-            self._seconds_per_budget[_kind(task.setup)] = queue.seconds_per_budget
-        added = len(queue.evaluated) - before
+        setup = task.setup.key
+        keys = [(key_of(subset), budget) for subset, budget in task.candidates]
+        found = dict(zip(keys, answer.outcomes, strict=True))
+        while self._ready and not self._has_asked(setup, *keys[0]):
+            self._resume(self._ready.pop())
+        awaited = False
+        if queue := self._queues.get(setup):
+            for key in keys:
+                for coroutine, place in queue.waiting.pop(key, ()):
+                    self._receive(coroutine, place, found[key])
+                    awaited = True
+            self._drop_answered(queue, keys)
+        per_budget = answer.seconds / _total_budget(keys)
+        self._seconds_per_budget[_kind(task.setup, task.candidates[0])] = per_budget
+        added = self._cache.add(setup, found, per_budget)
         self.candidates += added
+        self.cpu_seconds += answer.cpu_seconds if awaited or added else 0.0
         return added
 
-    def _queue(self, setup: Setup) -> _Queue:
-        return self._queues.get(setup.key) or self._queues.setdefault(setup.key, _Queue(setup))
+    def unseen(self, task: Task) -> int:
+        """Return how many candidates the answer to a task would add."""
+        return self._cache.unseen(task.setup.key, {key_of(c.subset) for c in task.candidates})
 
-    def _resume(self, coroutine: _Coroutine, value: Any) -> None:
+    def _has_asked(self, setup: str, subset: Key, budget: int) -> bool:
+        is_awaited = setup in self._queues and (subset, budget) in self._queues[setup].waiting
+        return is_awaited or self._cache.get(setup, subset, budget) is not None
+
+    def _drop_answered(self, queue: _Queue, keys: list[tuple[Key, int]]) -> None:
+        """A journal answers what was never taken."""
+        for subset, budget in keys:
+            if budget in (budgets := queue.unsent.get(subset, [])):
+                budgets.remove(budget)
+                if not budgets:
+                    del queue.unsent[subset]
+                    self.unsent -= 1
+        if not queue.unsent:
+            self._backlog.pop(queue.setup.key, None)
+        if not queue.waiting:
+            del self._queues[queue.setup.key]
+
+    def _resume(self, coroutine: _Coroutine) -> None:
+        received, coroutine.received, coroutine.candidates = coroutine.received, None, ()
         try:
-            wanted = coroutine.steps.send(value)
+            wanted = coroutine.steps.send(received)
         except StopIteration as stop:
-            self._finish(coroutine, stop.value)
-            return
-        if isinstance(wanted, Request):
-            self._request(coroutine, wanted)
-            return
-        coroutine.missing, coroutine.returned = len(wanted), [None] * len(wanted)
-        self._ready += [(_Coroutine(steps, coroutine, at), None) for at, steps in enumerate(wanted)]
-        if not wanted:
-            self._ready.append((coroutine, []))
-
-    def _finish(self, coroutine: _Coroutine, value: Any) -> None:
-        parent = coroutine.parent
-        if parent is None:
-            self.done, self.returned = True, value
-            return
-        parent.returned[coroutine.place] = value
-        parent.missing -= 1
-        if not parent.missing:
-            self._ready.append((parent, parent.returned))
-
-    def _request(self, coroutine: _Coroutine, request: Request) -> None:
-        queue = self._queue(request.setup)
-        coroutine.request, coroutine.missing = request, 0
-        for candidate in request.candidates:
-            if candidate in queue.known:
-                self.cache_hits += 1
-                continue
-            coroutine.missing += 1
-            if candidate in queue.waiting:
-                self.cache_hits += 1
-                queue.waiting[candidate].append(coroutine)
+            if coroutine.parent is None:
+                self.done, self.returned = True, stop.value
             else:
-                queue.waiting[candidate] = [coroutine]
-                queue.unsent.setdefault(candidate.subset, []).append(candidate)
-        if queue.unsent:
-            self._backlog[request.setup.key] = queue
+                self._receive(coroutine.parent, coroutine.place, stop.value)
+            return
+        coroutine.missing = len(wanted.candidates if isinstance(wanted, Request) else wanted)
+        coroutine.received = [None] * coroutine.missing
         if not coroutine.missing:
-            self._answer(coroutine, queue)
+            self._ready.append(coroutine)
+        elif isinstance(wanted, Request):
+            self._request(coroutine, *wanted)
+        else:
+            self._ready += [_Coroutine(steps, coroutine, at) for at, steps in enumerate(wanted)][
+                ::-1
+            ]
 
-    def _answer(self, coroutine: _Coroutine, queue: _Queue) -> None:
-        assert coroutine.request is not None
-        self._ready.append((coroutine, [queue.known[c] for c in coroutine.request.candidates]))
+    def _receive(self, coroutine: _Coroutine, place: int, value: Any) -> None:
+        assert coroutine.received is not None
+        coroutine.received[place] = value
+        coroutine.missing -= 1
+        if not coroutine.missing:
+            self._ready.append(coroutine)
+
+    def _request(self, asking: _Coroutine, setup: Setup, candidates: Sequence[Candidate]) -> None:
+        asking.candidates = candidates
+        queue = self._queues.get(setup.key) or _Queue(setup, _kind(setup, candidates[0]))
+        self.unsent -= len(queue.unsent)
+        for place, (subset, budget) in enumerate(candidates):
+            key = key_of(subset)
+            if (outcome := self._cache.get(setup.key, key, budget)) is not None:
+                self.cache_hits += 1
+                self._receive(asking, place, outcome)
+            elif others := queue.waiting.get((key, budget)):
+                self.cache_hits += 1
+                others.append((asking, place))
+            else:
+                queue.waiting[key, budget] = [(asking, place)]
+                queue.unsent.setdefault(key, []).append(budget)
+        self.unsent += len(queue.unsent)
+        if queue.waiting:
+            self._queues[setup.key] = queue
+        if queue.unsent:
+            self._backlog[setup.key] = queue
 
     def _share(self, places: int, seconds: float, under_way: float) -> float:
         """Return the seconds of work for one place: no more than leaves some for the others."""
@@ -197,27 +214,32 @@ class Scheduler:
         return min(available, max(fewest, -(-available // parts)))
 
     def _take(self, seconds: float) -> Task:
-        key, queue = next(iter(self._backlog.items()))
-        subsets = list(islice(queue.unsent, self._batch_size(queue, seconds)))
-        candidates = tuple(c for subset in subsets for c in queue.unsent.pop(subset))
+        setup, queue = next(iter(self._backlog.items()))
+        candidates = []
+        for subset in list(islice(queue.unsent, self._batch_size(queue, seconds))):
+            self.unsent -= 1
+            for budget in queue.unsent.pop(subset):
+                coroutine, place = queue.waiting[subset, budget][0]
+                candidates.append(coroutine.candidates[place])
         if not queue.unsent:
-            del self._backlog[key]
-        return Task(queue.setup, candidates)
+            del self._backlog[setup]
+        return Task(queue.setup, tuple(candidates))
 
     def _seconds_each(self, queue: _Queue) -> float | None:
         """Judge the next subset by the last one like it, or return None if there was none."""
-        per_budget = queue.seconds_per_budget or self._seconds_per_budget.get(_kind(queue.setup))
-        return per_budget and per_budget * _total_budget(next(iter(queue.unsent.values())))
+        per_budget = self._cache.seconds_per_budget(queue.setup.key)
+        per_budget = per_budget or self._seconds_per_budget.get(queue.kind)
+        return per_budget and per_budget * max(1, *next(iter(queue.unsent.values())))
 
 
-def _kind(setup: Setup) -> tuple[str, ...]:
-    """Setups of one kind cost about the same."""
-    return setup.model.label, setup.output, setup.split.kind
+def _kind(setup: Setup, candidate: Candidate) -> Hashable:
+    """Candidates of one kind cost about the same. Their sizes are within a factor of four."""
+    size = candidate.subset.bit_count().bit_length() // 2
+    return setup.model.label, setup.output, setup.split.kind, tuple(setup.options), size
 
 
-def _total_budget(candidates: Sequence[Candidate]) -> int:
-    largest: dict[Subset, int] = {}
+def _total_budget(candidates: list[tuple[Key, int]]) -> int:
+    largest: dict[Key, int] = {}
     for subset, budget in candidates:
-        if budget > largest.get(subset, 0):
-            largest[subset] = budget
+        largest[subset] = max(largest.get(subset, 1), budget)
     return sum(largest.values())
