@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from consift.metrics.classes import likeliest
 from consift.results.record import Comparison, Record
 from consift.results.spreadsheets import csv_bytes, xlsx_bytes
+
+if TYPE_CHECKING:
+    from consift.prediction import Prediction  # slow to import, so not at start
 
 WORKBOOK_NAME = "tables.xlsx"
 
@@ -96,6 +99,20 @@ def _held_out(result: Record) -> pd.DataFrame:
         for name, shares in zip(classes, predicted[:, block].T, strict=True):
             columns[f"{target} probability of {name}"] = shares
     return pd.DataFrame(columns)
+
+
+def ranked_predictions(found: "Prediction") -> pd.DataFrame:
+    """Return predictions with the closest to the reference first.
+
+    Each row also holds the intervals' level and the reference, so that a file explains itself.
+    """
+    table = found.to_frame().rename_axis("row").iloc[found.closest_first]
+    asked: dict[str, Any] = {} if found.dataset.classes else {"interval_level": found.level}
+    if found.similarity:
+        points = zip(found.dataset.targets, found.similarity.reference, strict=True)
+        asked |= {f"{target}_reference": point for target, point in points}
+        table.insert(0, "rank", range(1, len(table) + 1), allow_duplicates=True)
+    return pd.concat([table, pd.DataFrame(asked, index=table.index)], axis=1)
 
 
 def save_tables(result: Record, folder: str | PathLike[str]) -> list[Path]:

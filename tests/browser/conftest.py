@@ -41,8 +41,8 @@ def visit(browser):
     """Opens a tab. The test fails if that logs an error or asks any other host for anything."""
     opened = []
 
-    def open_tab(url, width=1240):
-        context = browser.new_context(viewport={"width": width, "height": 900})
+    def open_tab(url, width=1280, **options):
+        context = browser.new_context(viewport={"width": width, "height": 800}, **options)
         context.set_default_timeout(PATIENCE_MILLISECONDS)
         opened.append(Dashboard(context.new_page(), url))
         return opened[-1]

@@ -61,10 +61,36 @@ class Dashboard:
 
     def start(self, further=SMALL):
         """Return the new job's id."""
-        self.page.get_by_text("More options").click()
+        self.press_start(further)
+        return self.job_id()
+
+    def press_start(self, further):
+        self.more_options()
         self.page.get_by_label("Further settings").fill(json.dumps(further))
         self.button("Start the job").click()
-        return self.job_id()
+
+    def more_options(self):
+        if self.page.locator(".more:not([open])").count():
+            self.page.get_by_text("More options", exact=True).click()
+
+    def chosen(self, key):
+        return self.field(key).locator("summary")
+
+    def condition(self, column, test, value=None):
+        self.button("Add a condition").click()
+        self.page.get_by_label("Column", exact=True).last.select_option(column)
+        self.page.get_by_label("Condition").last.select_option(label=test)
+        if value is not None:
+            self.page.get_by_label("Value", exact=True).last.fill(value)
+
+    def spec_sent(self):
+        """Press Start, and return what the form asks for. No job is made."""
+        self.excuse("net::ERR_")
+        self.page.route("**/v1/jobs", lambda route: route.abort(), times=1)
+        with self.page.expect_request("**/v1/jobs") as sent:
+            self.button("Start the job").click()
+        expect(self.error_at("other")).to_be_visible()
+        return {key: value for key, value in sent.value.post_data_json.items() if key != "dataset"}
 
     def job_id(self):
         self.page.wait_for_url("**/#/jobs/*")

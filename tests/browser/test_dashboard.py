@@ -9,41 +9,18 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.dashboard import SMALL
+from tests.browser.tables import TIMES, release_table, sheet, workbook_of
 from tests.integration.jobs import QUICK, braked, planted_table, with_model
 from tests.integration.stack import Stack
 
 ODD_NAMES = ["=1+1", "<b>x</b>", "</script>", "$x$", "a &amp; b", "%{y}"]
-TIMES = [10, 20, 40]
-
-
-def release_table():
-    """A long table in fractions. `binder` and `coating` set the pace, and `shelf` nothing."""
-    random = np.random.default_rng(0)
-    batches = pd.DataFrame(
-        {
-            "batch": [f"B{number}" for number in range(60)],
-            "binder": random.uniform(1, 9, 60).round(1),
-            "coating": random.choice(["film", "none"], 60),
-            "shelf": random.normal(size=60).round(2),
-        }
-    )
-    long = batches.merge(pd.DataFrame({"minutes": [5, *TIMES, 60]}), how="cross")
-    pace = 4 * long.binder + 15 * (long.coating == "film")
-    return long.assign(released=(1 - np.exp(-long.minutes / pace)).round(3))
-
-
-def sheet(workbook, name=0):
-    return pd.read_excel(io.BytesIO(workbook), name, engine="openpyxl")
 
 
 def test_from_a_workbook_to_a_decision(dashboard, server, visit, tmp_path):
-    page, workbook = dashboard.page, io.BytesIO()
-    with pd.ExcelWriter(workbook) as writer:
-        planted_table().to_excel(writer, sheet_name="Older", index=False)
-        release_table().to_excel(writer, sheet_name="Release", index=False)
+    page = dashboard.page
     dashboard.open("new")
-    dashboard.upload("release.xlsx", workbook.getvalue())
-    page.get_by_label("Sheet").select_option("Release")
+    dashboard.upload("release.xlsx", workbook_of(Older=planted_table(), Release=release_table()))
+    page.get_by_label("Sheet", exact=True).select_option("Release")
     expect(dashboard.tile("Rows")).to_have_text("300")
 
     dashboard.pick("targets", "released")
@@ -51,7 +28,7 @@ def test_from_a_workbook_to_a_decision(dashboard, server, visit, tmp_path):
     dashboard.pick("curve.id", "batch")
     dashboard.pick("curve.time", "minutes")
     page.get_by_label("Times to predict").fill("10, 20, 40")
-    page.get_by_label("Metric").select_option("f2")
+    page.get_by_label("Metric", exact=True).select_option("f2")
     expect(dashboard.error_at("target_scale")).to_contain_text("Target scale")
     page.get_by_label("Target scale").select_option("100")
     expect(dashboard.tile("Rows")).to_have_text("60")
@@ -189,7 +166,9 @@ def test_errors_appear_beside_their_field(dashboard):
     page.get_by_text("Tables on the server").click()
     dashboard.button("Delete release.csv").click()
     dashboard.button("Delete the table").click()
-    expect(dashboard.button("Start the job")).to_be_hidden()
+    expect(page.locator("#preview")).to_contain_text("Choose a table")
+    dashboard.button("Start the job").click()
+    expect(dashboard.error_at("table")).to_have_text("Choose a table.")
 
 
 def test_names_stay_text_with_class_targets(dashboard, visit, tmp_path):
@@ -252,7 +231,7 @@ def test_2000_features_by_keyboard_on_a_narrow_screen(visit, server):
     expect(phone.field("ignore").locator("summary")).to_have_text("y2")
     expect(phone.tile("Features")).to_have_text("2,000")
     phone.wait_until_it_fits()
-    tab_to(page.get_by_text("More options"))
+    tab_to(page.get_by_text("More options", exact=True))
     keys.press("Enter")
     tab_to(page.get_by_label("Further settings"))
     keys.insert_text('{"methods": ["elimination"], "resampling": {"repeats": 2}, "outer_folds": 0}')
@@ -283,7 +262,7 @@ def test_a_comparison(dashboard, server):
     page.get_by_label("Which model predicts best?").check()
     dashboard.pick("targets", "y2", "y1")
     for model in ("polynomial", "svr", "mlp"):
-        page.get_by_label(model).uncheck()
+        page.get_by_role("checkbox", name=model).uncheck()
     answer_path = f"/v1/jobs/{dashboard.start({})}/result"
     dashboard.wait_for_figures()
 
@@ -303,7 +282,7 @@ def test_a_comparison(dashboard, server):
     page.get_by_label("Times of the targets").fill("24, 48")
     page.get_by_label("Dose").fill("100")
     dashboard.button("Predict").click()
-    expect(dashboard.table("Curve summaries")).to_have_count(1)
+    expect(dashboard.tile("Cmax")).to_be_in_viewport()
     dashboard.wait_for_figures()
     assert dashboard.drawn("#prediction")[-1]["x"] == [24, 48]
     assert "Cl_F_obs" in pd.read_csv(io.BytesIO(dashboard.download("CSV")))
@@ -352,7 +331,7 @@ def test_the_example_is_ready_to_start_and_leaves_no_settings_behind(dashboard):
     dashboard.open("new")
     dashboard.button("Try a simulated dissolution table").click()
     expect(dashboard.tile("Targets")).to_have_text("3")
-    expect(dashboard.page.get_by_label("Metric")).to_have_value("f2")
+    expect(dashboard.page.get_by_label("Metric", exact=True)).to_have_value("f2")
 
     dashboard.upload("mine.csv", planted_table())
     dashboard.pick("targets", "y1")

@@ -57,7 +57,18 @@ def get_blank_table(id: str) -> Response:
 def post_prediction(id: str) -> str:
     """The body is that of POST /v1/jobs/{id}/predict."""
     with service().heavy_work:
-        return predicting.predictions_html(load_result(id), *rows_and_options())
+        result = load_result(id)
+        return predicting.predictions_html(
+            result, predicting.predicted(result, *rows_and_options())
+        )
+
+
+@views.post("/jobs/<id>/predictions.<any(csv, xlsx):form>")
+def post_predictions_file(id: str, form: str) -> Response:
+    result = load_result(id)
+    found = predicting.predicted(result, *rows_and_options())
+    content = predicting.predictions_file(result, found, form)
+    return Response(content, mimetype="application/octet-stream")
 
 
 @views.get("/throughput")

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from consift.curves.panels import is_dissolution, panels_of
+from consift.export import ranked_predictions
 from consift.jobs.result import Result
 from consift.report.figures.predictions import Predicted, class_chances, predicted_curves
 from consift.report.figures.style import Figure
-from consift.report.summary import headline
+from consift.report.summary import further_warnings, headline
+from consift.results.spreadsheets import csv_bytes, xlsx_bytes
 from consift_api.dashboard.rendering import render
 from consift_api.schemas import PredictionOptions
 
@@ -39,6 +41,7 @@ def form_html(result: Result) -> str:
         "predict_form.html",
         answer=result.document,
         headline=headline(result),
+        warnings=further_warnings(result),
         inputs=list(_inputs(result)),
         has_classes=bool(dataset.classes),
         takes_reference=is_one_curve and (dissolves or not falls),
@@ -51,10 +54,22 @@ def blank_table(result: Result) -> pd.DataFrame:
     return pd.DataFrame(columns=[column.name for column in _inputs(result)])
 
 
-def predictions_html(result: Result, table: Any, options: PredictionOptions) -> str:
+def predicted(result: Result, table: Any, options: PredictionOptions) -> "Prediction":
     from consift.prediction import prediction_for
 
-    found = prediction_for(result, table, **options.model_dump(exclude={"rows"}))
+    return prediction_for(result, table, **options.model_dump(exclude={"rows"}))
+
+
+def predictions_file(result: Result, found: "Prediction", form: str) -> bytes:
+    """The rows stand as they do on the screen. A workbook also says how good the model is."""
+    table = ranked_predictions(found)
+    if form == "csv":
+        return csv_bytes(table)
+    about = pd.DataFrame({"about the model": [headline(result), *further_warnings(result)]})
+    return xlsx_bytes({"predictions": table, "about": about})
+
+
+def predictions_html(result: Result, found: "Prediction") -> str:
     listed = found.closest_first[:_MOST_ROWS_LISTED].tolist()
     labels = ["Predicted"] if len(found.rows) == 1 else [_label(row) for row in found.rows[listed]]
     rows = {
@@ -64,10 +79,19 @@ def predictions_html(result: Result, table: Any, options: PredictionOptions) -> 
     return render(
         "predictions.html",
         found=found,
+        beats_mean=_beats_mean(result),
         rows=rows,
         drawn=_MOST_ROWS_DRAWN,
         figures=_figures(found, list(rows.values())[:_MOST_ROWS_DRAWN]),
     )
+
+
+def _beats_mean(result: Result) -> bool:
+    """True also where the job made no estimate."""
+    if estimate := result.document.get("estimate"):
+        return bool(estimate["beats_mean"])
+    best = result.document.get("best")
+    return not (best and best["metric"] == "arrmse" and best["score"] >= 1)
 
 
 def _figures(found: "Prediction", rows: list[Predicted]) -> list[tuple[str, Figure]]:

@@ -5,10 +5,12 @@ from typing import Any
 from jinja2 import ChoiceLoader, PackageLoader
 
 from consift.report.pages import TEMPLATES
+from consift.report.settings import CHOICES, FLAGS, LABELS
 
 _TEMPLATES = TEMPLATES.overlay(
     loader=ChoiceLoader([PackageLoader("consift_api.dashboard"), PackageLoader("consift.report")])
 )
+_TEMPLATES.globals = {**TEMPLATES.globals, "LABELS": LABELS, "CHOICES": CHOICES, "FLAGS": FLAGS}
 
 
 def render(template: str, **context: Any) -> str:

@@ -1,11 +1,15 @@
 """The one page and its assets. Nothing here holds a user's data, so it loads without a token."""
 
+import mimetypes
+
 from apiflask import APIBlueprint
 from flask import Response, send_file, send_from_directory
 
 from consift.metrics import METRICS
 from consift.models import MODELS
 from consift.report.pages import ASSETS, content_policy, plotly_js
+from consift.report.wording import metric_name
+from consift.spec.given import CompareSpec, SelectSpec
 from consift.spec.presets import COMPARISON
 from consift_api.context import service
 from consift_api.dashboard.rendering import render
@@ -13,6 +17,12 @@ from consift_api.dashboard.rendering import render
 blueprint = APIBlueprint(
     "dashboard", __name__, enable_openapi=False, static_folder="static", static_url_path="/assets"
 )
+
+# Python asks the system for a file's type, and a Windows registry may call a script plain text.
+# A browser refuses to run such a module. The fault would reach /docs too.
+mimetypes.add_type("text/javascript", ".js")
+mimetypes.add_type("text/css", ".css")
+mimetypes.add_type("image/svg+xml", ".svg")
 
 
 @blueprint.get("/")
@@ -22,8 +32,12 @@ def get_page() -> Response:
         "shell.html",
         needs_token=bool(settings.token),
         max_upload_mb=settings.max_upload_mb,
-        metrics=METRICS,
-        models=MODELS,
+        metrics={
+            name: metric_name(name) + " (for classes)" * metric.for_classes
+            for name, metric in METRICS.items()
+        },
+        models={name: name for name in MODELS},
+        spec_keys=SelectSpec.model_fields | CompareSpec.model_fields,
         compared=COMPARISON["models"],
     )
     policy = content_policy(scripts="'self'", origin="'self'")

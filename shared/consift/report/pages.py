@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from datetime import date
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -14,6 +15,7 @@ from consift.foundation.wording import number
 from consift.report import wording
 from consift.report.figures import FIGURES
 from consift.report.figures.held_out import MOST_POINTS
+from consift.report.settings import settings_of
 from consift.report.summary import further_warnings, headline
 from consift.results.record import Record
 
@@ -39,6 +41,7 @@ TEMPLATES.filters.update(
     thousands="{:,}".format,
     numeric=lambda headings: [f"#{heading}" for heading in headings],
     spec_text=wording.spec_text,
+    settings=settings_of,
 )
 
 
@@ -47,15 +50,36 @@ def result_html(result: Record) -> str:
     return TEMPLATES.get_template(f"{result['spec']['kind']}.html").render(_context(result))
 
 
-def html_report(result: Record) -> str:
-    """Return a page that holds all it needs, and may load and send nothing."""
-    scripts = [plotly_js().read_text("utf-8"), _asset("figures.js") + "drawResult(document);\n"]
+def html_report(result: Record, *, table: str | None = None, made: date | None = None) -> str:
+    """Return a page that holds all it needs, and may load and send nothing.
+
+    Parameters
+    ----------
+    result
+        What `select` or `compare` returned.
+    table
+        The name of the table's file, for the heading.
+    made
+        The date to put on the report. By default it is today's.
+
+    Examples
+    --------
+    >>> import consift, pandas as pd
+    >>> rows = pd.DataFrame({"x": [3, 1, 4, 1, 5, 9, 2, 6], "y": [6, 2, 9, 3, 9, 17, 4, 13]})
+    >>> result = consift.compare(rows, targets="y", models="linear", n_jobs=1)
+    >>> "tablets.csv" in html_report(result, table="tablets.csv")
+    True
+    """
+    own_script = _assets("figures.js", "printing.js") + "drawResult(document);\n"
+    scripts = [plotly_js().read_text("utf-8"), own_script]
     return TEMPLATES.get_template("report.html").render(
         _context(result),
         body=result_html(result),
         plotly=scripts[0],
         script=scripts[1],
-        styles=_asset("report.css"),
+        styles=_assets("report.css", "figures.css", "print.css"),
+        table_name=table,
+        made=made or date.today(),
         policy=content_policy(" ".join(map(_hash, scripts))),
     )
 
@@ -99,8 +123,8 @@ def _context(result: Record) -> dict[str, Any]:
     }
 
 
-def _asset(name: str) -> str:
-    return (ASSETS / name).read_text("utf-8")
+def _assets(*names: str) -> str:
+    return "".join((ASSETS / name).read_text("utf-8") for name in names)
 
 
 @cache

@@ -1,9 +1,15 @@
 // The strip under the menu, for faults that belong to no field.
 
-const banner = document.querySelector("#banner");
+import { h, update } from "./dom.js";
 
-export function showBanner(message) {
-  if (banner.textContent !== (message ?? "")) banner.textContent = message;
+const messages = new Map();
+
+/** Each `source` has a line of its own, so that one fault's end does not hide another. */
+export function showBanner(message, source = "action") {
+  if (message) messages.set(source, message);
+  else messages.delete(source);
+  const lines = [...new Set(messages.values())].map((line) => h("p", {}, line));
+  update(document.querySelector("#banner"), lines);
 }
 
 /** Run what a button does, ignoring further clicks meanwhile. It keeps the focus, unlike a disabled one. */

@@ -1,12 +1,14 @@
 // A job's status and buttons, for the list and for its own page.
 
-import { request } from "./api.js";
+import { insist } from "./api.js";
 import { h } from "./dom.js";
 import { badge, confirmed, duration, names } from "./parts.js";
 
 const TONES = { running: "accent", succeeded: "good", failed: "bad" };
 
 export const statusBadge = (job) => badge(job.status, TONES[job.status]);
+
+export const jobName = ({ label, name }) => label || name;
 
 export function question(job) {
   return `${job.kind === "compare" ? "Models for" : "What predicts"} ${names(job.targets)}`;
@@ -41,7 +43,8 @@ export function endButton({ id, name, finished_at }) {
 export async function endJob({ dataset: { end, id, name } }) {
   const loss = end === "Delete" ? "Its result cannot be brought back." : "It cannot be resumed.";
   if (!(await confirmed(`${end} the job on ${name}? ${loss}`, `${end} the job`))) return false;
-  if (end === "Delete") await request(`v1/jobs/${id}`, { method: "DELETE" });
-  else await request(`v1/jobs/${id}/cancel`, { method: "POST" });
+  const job = `The job on ${name}`;
+  if (end === "Delete") await insist(`v1/jobs/${id}`, "DELETE", `${job} is not deleted yet`);
+  else await insist(`v1/jobs/${id}/cancel`, "POST", `${job} is not cancelled yet`);
   return end === "Delete";
 }

@@ -8,10 +8,12 @@ import { showJob } from "./pages/job.js";
 import { showJobs } from "./pages/jobs.js";
 import { showNewJob } from "./pages/new-job.js";
 import { forgetFigures } from "./plots.js";
+import "./report/printing.js";
+import { connectScheme } from "./scheme.js";
 import { signOut } from "./token.js";
 
 const ROUTES = [
-  [/^#\/new$/, "New job", showNewJob],
+  [/^#\/new(?:\?from=([\w-]+))?$/, "New job", showNewJob],
   [/^#\/cluster$/, "Cluster", showCluster],
   [/^#\/jobs\/([\w-]+)(\/predict)?$/, "Job", showJob],
   [/(?:\?offset=(\d+))?$/, "Jobs", showJobs],
@@ -39,6 +41,7 @@ async function showPage() {
   } catch (error) {
     if (signal.aborted) return;
     if (!(error instanceof Problem)) reportError(error);
+    forgetFigures(page);
     const back = h("a", { href: "#/jobs" }, "See all jobs");
     page.replaceChildren(
       h("div", { class: "card empty" }, h("p", { role: "alert" }, error.message), back),
@@ -56,4 +59,5 @@ for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.target.type === "file" || event.preventDefault());
 }
 document.querySelector("#sign-out")?.addEventListener("click", signOut);
+connectScheme(document.querySelector("#scheme"));
 showPage();

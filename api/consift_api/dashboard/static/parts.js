@@ -27,6 +27,11 @@ export function duration(seconds) {
 export const moment = (iso) =>
   new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
+export function fileSize(bytes) {
+  if (bytes < 1e4) return `${count(bytes)} bytes`;
+  return bytes < 1e6 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(2)} MB`;
+}
+
 export const badge = (text, tone = "") => h("span", { class: `badge ${tone}` }, text);
 export const notice = (text) => text && h("p", { class: "notice" }, text);
 export const numberCell = (...content) => h("td", { class: "number" }, ...content);

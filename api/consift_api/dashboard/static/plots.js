@@ -1,7 +1,8 @@
 // Figures. The plotting library is large, so it is loaded only by a page that has one.
 
-import { Problem } from "./api.js";
+import { NO_ANSWER, Problem } from "./api.js";
 import { h } from "./dom.js";
+import { rewordAdvice } from "./form/advice.js";
 import { drawFigure, drawResult } from "./report/figures.js";
 
 let loading = null;
@@ -12,7 +13,7 @@ function loadPlotly() {
     script.onload = resolve;
     script.onerror = () => {
       loading = null;
-      reject(new Problem("The server does not answer.", null, 0));
+      reject(new Problem(NO_ANSWER, null, 0));
     };
   }));
 }
@@ -26,6 +27,7 @@ export async function draw(element, figure) {
 export async function showRendered(element, rendered) {
   forgetFigures(element);
   element.innerHTML = rendered;
+  rewordAdvice(element);
   if (element.querySelector("[data-figure]")) await loadPlotly().then(() => drawResult(element));
 }
 

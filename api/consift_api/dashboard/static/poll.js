@@ -1,24 +1,34 @@
 // Keeps a page fresh, and rides out a server that is away for a while.
 
+import { pause } from "./api.js";
 import { showBanner } from "./banner.js";
 
-const MILLISECONDS = 1000;
-
-/** Call `refresh` until the page is left, or until it returns something. Return that. */
-export async function poll(signal, refresh) {
-  let wasAway = false;
-  for (let first = true; ; first = false) {
+/**
+ * Call `refresh` until the page is left, or until it returns something. Return that.
+ * While the server is away, `page` is marked so that its figures do not pass for live ones.
+ */
+export async function poll(page, signal, refresh, milliseconds = 1000) {
+  let freshAt = null;
+  const mark = (message) => {
+    showBanner(message, page);
+    page.classList.toggle("outdated", Boolean(message));
+  };
+  signal.addEventListener("abort", () => mark(null));
+  for (let first = true; ; first = false, await pause(milliseconds)) {
     signal.throwIfAborted();
+    if (document.hidden && !first) continue;
     try {
-      const outcome = first || !document.hidden ? await refresh() : undefined;
-      if (wasAway && !document.hidden) showBanner(null);
+      const outcome = await refresh();
+      freshAt = new Date();
+      mark(null);
       if (outcome) return outcome;
-      wasAway &&= document.hidden;
     } catch (error) {
-      if (!(error.status === 0 || error.status >= 500)) throw error;
-      showBanner(`${error.message} Trying again; jobs carry on when it is back.`);
-      wasAway = true;
+      if (signal.aborted || !(error.status === 0 || error.status >= 500)) {
+        mark(null);
+        throw error;
+      }
+      const shown = freshAt ? ` This is how things stood at ${freshAt.toLocaleTimeString()}.` : "";
+      mark(`${error.message}${shown} Trying again; jobs carry on when it is back.`);
     }
-    await new Promise((resolve) => setTimeout(resolve, MILLISECONDS));
   }
 }

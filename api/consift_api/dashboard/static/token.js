@@ -18,7 +18,7 @@ export async function replaceToken(refused) {
 }
 
 export function signOut() {
-  sessionStorage.removeItem(KEY);
+  sessionStorage.clear(); // with the token goes all that was typed
   location.reload();
 }
 

@@ -23,6 +23,7 @@ def held_out(result: Record, target: str | None = None) -> Figure | None:
         return None
     every = slice(None, None, -(-measured.size // MOST_POINTS))
     labels = [style.text(dataset.rows[row]) for row in rows[every]]
+    in_legend = style.labels([dataset.targets[position] for position in panel.targets])
     traces = [
         style.line(
             measured[every, at],
@@ -34,6 +35,7 @@ def held_out(result: Record, target: str | None = None) -> Figure | None:
             text=labels,
             hovertemplate=style.hover(name, "%{text}: measured %{x:.4g}, predicted %{y:.4g}"),
         )
+        | {"name": in_legend[at]}
         for at, position in enumerate(panel.targets)
     ]
     ends = [np.nanmin([measured, predicted]), np.nanmax([measured, predicted])]
@@ -96,7 +98,11 @@ def _confusion(result: Record, panel: Panel) -> Figure | None:
         "zmin": 0,
         "texttemplate": "%{z}",
         "hovertemplate": "%{z} rows<extra></extra>",
-        "colorscale": [[0, "#f3f7f9"], [1, style.colour(0)]],
+        "colorscale": [
+            [0, style.faded(style.colour(0), 0.06)],
+            [1, style.faded(style.colour(0), 0.6)],
+        ],
+        "textfont": {"color": style.INK},
         "showscale": False,
         "xgap": 3,
         "ygap": 3,

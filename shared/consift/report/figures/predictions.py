@@ -56,6 +56,10 @@ def class_chances(rows: Sequence[Predicted], classes: Sequence[str], outputs: sl
             "x": style.values([row.values[outputs][at] for row in rows]),
             "y": list(range(len(names))),
             "marker": {"color": style.colour(at)},
+            "texttemplate": "%{x:.0%}",
+            "textposition": "inside",
+            "insidetextanchor": "middle",
+            "textangle": 0,
             "hovertemplate": style.hover(name, "%{x:.0%}"),
         }
         for at, name in enumerate(classes)

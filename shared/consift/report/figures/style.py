@@ -1,6 +1,9 @@
 """What all figures share. A figure is plain data in Plotly's schema, so building one is quick."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import zip_longest
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -11,10 +14,11 @@ from consift.curves.panels import Panel
 Figure = dict[str, Any]
 Trace = dict[str, Any]
 
+# assets/figures.css names these colours, to exchange them in the dark scheme.
 INK, MUTED, GRID = "#17242f", "#566573", "#e6ebef"
 _COLOURS = ("#0b6e99", "#e08a1e", "#2a9d7c", "#c4508f", "#7461c2", "#cf4b32", "#56b4e9", "#8a7a3c")
 _FONTS = '-apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
-_LONGEST_LABEL = 26
+_LONGEST_LABEL, _LONGEST_TITLE = 26, 48
 _MOST_TICKS = 12
 
 # Plotly reads tags and entities in any label, $...$ as TeX and %{...} as a template.
@@ -68,12 +72,13 @@ def figure(traces: list[Trace], x: Any, y: Any, height: int = 340, **layout: Any
 
 
 def axis(title: str, **settings: Any) -> dict[str, Any]:
-    return {"title": {"text": text(title)}, **settings}
+    lines = wrap(title, _LONGEST_TITLE, max_lines=3, placeholder="…")
+    return {"title": {"text": "<br>".join(map(text, lines))}, **settings}
 
 
 def named_axis(names: Sequence[str], title: str = "", **settings: Any) -> dict[str, Any]:
     """Put names at 0, 1, 2, ... As values, Plotly would take some for numbers or dates."""
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name) for name in names]}
+    ticks = {"tickvals": list(range(len(names))), "ticktext": labels(names)}
     return axis(title, showgrid=False, **ticks, **settings)
 
 
@@ -122,10 +127,33 @@ def text(name: str) -> str:
     return name.translate(_ENTITIES)
 
 
-def label(name: str) -> str:
-    """Like `text`, but shortened in the middle, since names often differ only at the end."""
+def labels(names: Sequence[str]) -> list[str]:
+    """Like `text`, but short. Names that differ get labels that differ."""
+    return [text(label) for label in shortened(names)]
+
+
+def shortened(names: Sequence[str]) -> list[str]:
+    """Cut long names in the middle or, if they would then look alike, around their difference."""
     half = _LONGEST_LABEL // 2
-    return text(name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}")
+    alike = defaultdict(list)
+    for name in dict.fromkeys(names):
+        cut = name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}"
+        alike[cut].append(name)
+    short = {}
+    for cut, group in alike.items():
+        short |= {group[0]: cut} if len(group) == 1 else _told_apart(group)
+    return [short[name] for name in names]
+
+
+def _told_apart(names: list[str]) -> dict[str, str]:
+    head = _LONGEST_LABEL // 3
+    differ = (at for at, letters in enumerate(zip_longest(*names)) if len(set(letters)) > 1)
+    start = max(next(differ) - head // 2, head)
+    end = start + _LONGEST_LABEL - head - 2
+    cuts = [f"{name[:head]}…{name[start:end]}{'…' * (len(name) > end)}" for name in names]
+    if len(set(cuts)) < len(cuts):
+        cuts = [f"{cut} ({number})" for number, cut in enumerate(cuts, 1)]
+    return dict(zip(names, cuts, strict=True))
 
 
 def values(numbers: ArrayLike) -> list[float | None]:

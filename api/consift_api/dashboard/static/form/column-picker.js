@@ -1,20 +1,21 @@
 // <column-picker>: chooses columns by name, in the order picked, out of thousands if need be.
+// A choice that the table lacks stays, and is marked.
 
 import { h, onClick, update } from "../dom.js";
 import { count, samplesOf } from "../parts.js";
+import { between, inRuns, matching, startingWith } from "./column-search.js";
 
 const MOST_LISTED = 200;
 const MOST_CHIPS = 12;
 
-export function matching(columns, query) {
-  const wanted = query.trim().toLowerCase();
-  return columns.filter(({ name }) => name.toLowerCase().includes(wanted));
-}
+const namesOf = (columns) => columns.map(({ name }) => name);
 
 class ColumnPicker extends HTMLElement {
   #columns = [];
   #chosen = new Set();
-  #single = "single" in this.dataset;
+  #missing = [];
+  #lastToggled = null;
+  #single = this.dataset.as === "column";
   #summary = h("summary", {
     class: "chips",
     id: `${this.id}-value`,
@@ -22,17 +23,13 @@ class ColumnPicker extends HTMLElement {
   });
   #search = h("input", {
     type: "search",
-    placeholder: "Type to find a column",
+    placeholder: this.#single ? "Type to find a column" : "A name, or a range: 1800 to 1999",
     "aria-label": "Find a column",
   });
   #list = h("div", { class: "options", tabindex: -1 });
   #footer = h("div", { class: "actions" });
-  #details = h(
-    "details",
-    {},
-    this.#summary,
-    h("div", { class: "menu", tabindex: -1 }, this.#search, this.#list, this.#footer),
-  );
+  #menu = h("div", { class: "menu", tabindex: -1 }, this.#search, this.#list, this.#footer);
+  #details = h("details", {}, this.#summary, this.#menu);
 
   connectedCallback() {
     if (this.firstChild) return;
@@ -42,24 +39,29 @@ class ColumnPicker extends HTMLElement {
       event.preventDefault();
       this.#details.open = !this.#details.open;
       this.#search.value = "";
+      this.#lastToggled = null;
       this.#render();
-      if (this.#details.open) this.#search.focus();
+      if (!this.#details.open) return;
+      this.#search.focus();
+      this.#menu.scrollIntoView({ block: "nearest" });
     });
     this.#details.addEventListener("input", (event) => {
       event.stopPropagation();
       if (event.target === this.#search) this.#render();
-      else this.#toggle(event.target.value);
     });
-    onClick(this, "[data-all]", () =>
-      this.#choose([...this.#chosen, ...this.#found().map(({ name }) => name)]),
-    );
-    onClick(this, "[data-none]", () => this.#choose([]));
-    onClick(this, "[data-done]", () => this.#close());
+    this.#list.addEventListener("click", ({ target, shiftKey }) => {
+      if (target.type === "checkbox") this.#toggle(target.value, shiftKey);
+    });
+    onClick(this, "[data-key=all]", () => this.#set(namesOf(this.#found()), true));
+    onClick(this, "[data-key=starting]", () => this.#set(namesOf(this.#starting()), true));
+    onClick(this, "[data-key=none]", () => this.#set(namesOf(this.#found()), false));
+    onClick(this, "[data-key=done]", () => this.#close());
     this.addEventListener("keydown", (event) => this.#onKey(event));
     this.addEventListener("focusout", ({ relatedTarget: next }) => {
       if (next && !this.contains(next)) this.#details.open = false;
     });
     addEventListener("pointerdown", ({ target }) => (this.#details.open &&= this.contains(target)));
+    this.#render();
   }
 
   get value() {
@@ -67,32 +69,48 @@ class ColumnPicker extends HTMLElement {
   }
 
   set value(names) {
+    const known = new Set(namesOf(this.#columns));
     this.#chosen = new Set(names);
+    this.#missing = known.size ? this.value.filter((name) => !known.has(name)) : [];
     this.#render();
   }
 
-  clear() {
-    this.value = [];
+  get named() {
+    return this.value;
   }
 
   offer(columns) {
-    const known = new Set(columns.map(({ name }) => name));
     this.#columns = columns;
-    this.value = this.value.filter((name) => known.has(name));
+    this.value = this.named;
+  }
+
+  /** With no `other`, drop `name`. */
+  replaceColumn(name, other) {
+    this.value = this.value.map((own) => (own === name ? other : own)).filter(Boolean);
   }
 
   #found() {
-    return matching(this.#columns, this.#search.value);
+    const missing = this.#missing.map((name) => ({ name, isMissing: true }));
+    return matching([...missing, ...this.#columns], this.#search.value);
   }
 
-  #choose(names) {
-    this.value = names;
+  #starting() {
+    return startingWith(this.#found(), this.#search.value);
+  }
+
+  #set(names, chosen) {
+    const changed = new Set(names);
+    const kept = this.#single ? [] : this.value;
+    this.value = chosen ? [...kept, ...names] : kept.filter((name) => !changed.has(name));
     this.dispatchEvent(new Event("input", { bubbles: true }));
   }
 
-  #toggle(name) {
-    const others = this.#single ? [] : this.value.filter((other) => other !== name);
-    this.#choose(this.#chosen.has(name) ? others : [...others, name]);
+  #toggle(name, sinceLast = false) {
+    const listed = namesOf(this.#found());
+    const from = sinceLast && !this.#single ? listed.indexOf(this.#lastToggled) : -1;
+    const names = from < 0 ? [name] : between(listed, from, listed.indexOf(name));
+    this.#lastToggled = name;
+    this.#set(names, !this.#chosen.has(name));
     if (this.#single) this.#close();
   }
 
@@ -115,28 +133,18 @@ class ColumnPicker extends HTMLElement {
   }
 
   #pickTyped() {
-    const [found, typed] = [this.#found(), this.#search.value.trim().toLowerCase()];
+    const [found, typed] = [namesOf(this.#found()), this.#search.value.trim().toLowerCase()];
     if (!typed) return this.#close();
-    if (found.length)
-      this.#toggle((found.find(({ name }) => name.toLowerCase() === typed) ?? found[0]).name);
+    const isRange = found.length > 0 && !found[0].toLowerCase().includes(typed);
+    if (isRange && !this.#single) this.#set(found, true);
+    else if (found.length) this.#toggle(found.find((n) => n.toLowerCase() === typed) ?? found[0]);
     this.#search.select();
   }
 
   #render() {
-    const chips = this.value.slice(0, MOST_CHIPS).map((name) => h("span", {}, name));
-    if (this.#chosen.size > MOST_CHIPS)
-      chips.push(h("span", {}, `and ${count(this.#chosen.size - MOST_CHIPS)} more`));
+    const chips = this.#chips();
     update(this.#summary, chips.length ? chips : this.dataset.empty);
     const found = this.#details.open ? this.#found() : [];
-    // The arrow keys reach the options, so Tab need not visit each of them.
-    const option = ({ name, ...column }) =>
-      h(
-        "label",
-        { class: "check", "data-key": name },
-        h("input", { type: "checkbox", value: name, tabindex: -1, "aria-label": name }),
-        h("span", {}, name),
-        h("small", {}, samplesOf(column, 3)),
-      );
     const rest = found.length - MOST_LISTED;
     const remark = found.length
       ? rest > 0 && `${count(rest)} more. Type to narrow the list.`
@@ -149,20 +157,50 @@ class ColumnPicker extends HTMLElement {
     this.#list
       .querySelectorAll("input")
       .forEach((box) => (box.checked = this.#chosen.has(box.value)));
-    const button = (action, text) =>
-      h(
-        "button",
-        { type: "button", class: "link", [`data-${action}`]: true, "data-key": action },
-        text,
-      );
-    const offersAll = !this.#single && this.#search.value && found.length > 1;
-    update(
-      this.#footer,
-      button("done", "Done"),
-      button("none", "Clear"),
-      offersAll && button("all", `Pick all ${count(found.length)}`),
-    );
+    update(this.#footer, this.#buttons(found));
   }
+
+  #chips() {
+    const runs = inRuns(this.value, this.#columns);
+    const chip = (run) =>
+      run.length > 1
+        ? h("span", {}, `${run[0]} to ${run.at(-1)} (${count(run.length)})`)
+        : h("span", { class: this.#missing.includes(run[0]) && "missing" }, run[0]);
+    const rest = runs.slice(MOST_CHIPS).flat().length;
+    const more = rest ? [h("span", {}, `and ${count(rest)} more`)] : [];
+    return [...runs.slice(0, MOST_CHIPS).map(chip), ...more];
+  }
+
+  /** Each says how many columns it takes, since the list may not show them all. */
+  #buttons(found) {
+    const button = (key, text) =>
+      h("button", { type: "button", class: "link", "data-key": key }, text);
+    const typed = this.#search.value.trim();
+    const picked = found.filter(({ name }) => this.#chosen.has(name)).length;
+    const starting = typed ? this.#starting().length : 0;
+    const offersMany = !this.#single && typed && found.length > 1;
+    const partly = starting > 0 && starting < found.length;
+    return [
+      button("done", "Done"),
+      picked > 0 && button("none", typed ? `Clear these ${count(picked)}` : "Clear all"),
+      offersMany &&
+        partly &&
+        button("starting", `Pick the ${count(starting)} that start with “${typed}”`),
+      offersMany &&
+        button("all", `Pick all ${count(found.length)}${partly ? ` that hold “${typed}”` : ""}`),
+    ];
+  }
+}
+
+// The arrow keys reach the options, so Tab need not visit each of them.
+function option({ name, isMissing, ...column }) {
+  return h(
+    "label",
+    { class: "check", "data-key": `column ${name}` },
+    h("input", { type: "checkbox", value: name, tabindex: -1, "aria-label": name }),
+    h("span", {}, name),
+    h("small", {}, isMissing ? "not in this table" : samplesOf(column, 3)),
+  );
 }
 
 customElements.define("column-picker", ColumnPicker);

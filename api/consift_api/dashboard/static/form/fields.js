@@ -2,8 +2,9 @@
 
 import { Problem } from "../api.js";
 import { h } from "../dom.js";
+import { inFormWords } from "./advice.js";
 
-const fieldOf = (form, key) =>
+export const fieldOf = (form, key) =>
   [...form.querySelectorAll("[data-field]")].find((f) => f.dataset.field === key);
 
 export function clearErrors(form) {
@@ -14,6 +15,7 @@ export function clearErrors(form) {
   }
 }
 
+/** Return the message as it is shown. */
 export function showError(form, { message, field }, takeFocus = false) {
   clearErrors(form);
   const named = fieldOf(form, field);
@@ -21,7 +23,7 @@ export function showError(form, { message, field }, takeFocus = false) {
   const text = h(
     "p",
     { id: "field-error", class: "notice error", role: "alert" },
-    inFormWords(form, message),
+    inFormWords(message, form),
   );
   place.append(text);
   place.closest("details")?.setAttribute("open", "");
@@ -30,23 +32,25 @@ export function showError(form, { message, field }, takeFocus = false) {
     control.setAttribute("aria-invalid", "true");
     control.setAttribute("aria-describedby", text.id);
   }
-  if (!takeFocus) return;
-  control?.focus();
-  text.scrollIntoView({ block: "nearest" });
-}
-
-/** The server's messages name spec keys, as in `ignore`. Here the user sees labels. */
-function inFormWords(form, message) {
-  return message.replace(/^spec(\.\S+)?: /, "").replace(/`([\w.]+)`/g, (quoted, key) => {
-    const label = fieldOf(form, key)?.dataset.label;
-    return label ? `“${label}”` : quoted;
-  });
+  if (takeFocus) {
+    control?.focus({ preventScroll: true });
+    text.scrollIntoView({ block: "center" });
+  }
+  return text.textContent;
 }
 
 export function showSections(form, active) {
   form
     .querySelectorAll("[data-when]")
     .forEach((section) => (section.hidden = !active.includes(section.dataset.when)));
+}
+
+/** A comma is a decimal mark, but "1,000" could as well be a thousand. */
+export function readNumber(text, key) {
+  const number = Number(text.replace(",", "."));
+  if (!Number.isFinite(number) || /^\s*-?[1-9]\d{0,2},\d{3}\s*$/.test(text))
+    throw new Problem(`Write “${text.trim()}” as a plain number, such as 1000 or 2.5.`, key);
+  return number;
 }
 
 /** The times must rise, which also catches a decimal comma: "0,5, 1" would be 0, 5 and 1. */

@@ -1,6 +1,6 @@
 // How the server read a table, and what the form's settings make of it.
 
-import { h, update } from "../dom.js";
+import { h, onClick, update } from "../dom.js";
 import {
   badge,
   count,
@@ -12,7 +12,8 @@ import {
   table,
   tile,
 } from "../parts.js";
-import { matching } from "./column-picker.js";
+import { inFormWords } from "./advice.js";
+import { matching } from "./column-search.js";
 
 const MOST_COLUMNS = 200;
 const TONES = {
@@ -29,20 +30,41 @@ export class Preview {
   #card;
   #read = null;
 
-  constructor(card) {
+  /** `accept` is given the spec keys of a suggestion that the user takes. */
+  constructor(card, accept) {
     this.#card = card;
     card.querySelector("input").addEventListener("input", () => this.#showColumns());
+    onClick(card, "[data-change]", ({ dataset }) => accept(JSON.parse(dataset.change)));
+  }
+
+  get isBehind() {
+    return !this.#read || "state" in this.#card.dataset;
+  }
+
+  /** Say that what is shown is "updating", or has fallen "behind" the form. */
+  outdate(state) {
+    if (this.#read) this.#card.dataset.state = state;
+    else if (state === "behind") this.showMessage("The table could not be read.");
   }
 
   showMessage(text) {
+    this.#read = null;
+    delete this.#card.dataset.state;
     update(this.#card.querySelector("#reading"), h("p", { class: "empty" }, text));
     this.#card.querySelector("#columns").hidden = true;
   }
 
   show(read) {
     this.#read = read;
-    const notes = h("p", { class: "note" }, [...read.notes, foldsNote(read)].join(" "));
-    update(this.#card.querySelector("#reading"), summary(read), notes, read.warnings.map(notice));
+    delete this.#card.dataset.state;
+    const reworded = (text) => inFormWords(text);
+    update(
+      this.#card.querySelector("#reading"),
+      summary(read),
+      h("p", { class: "note" }, [...read.notes.map(reworded), foldsNote(read)].join(" ")),
+      read.warnings.map(reworded).map(notice),
+      read.suggestions?.map(suggestion),
+    );
     this.#card.querySelector("#columns").hidden = false;
     this.#showColumns();
   }
@@ -51,7 +73,7 @@ export class Preview {
     const { columns, dropped, copies, first_rows } = this.#read;
     const found = matching(columns, this.#card.querySelector("input").value);
     const reasons = new Map([
-      ...dropped.map(({ name, reason }) => [name, reason]),
+      ...dropped.map(({ name, reason }) => [name, inFormWords(reason)]),
       ...copies.flatMap(({ name, same_as }) =>
         same_as.map((copy) => [copy, `The same as ${name}.`]),
       ),
@@ -118,6 +140,11 @@ function summary({ rows, columns, data, groups }) {
         ]
       : tile("Columns", count(columns.length), "in the file"),
   );
+}
+
+function suggestion({ text, spec }) {
+  const button = h("button", { "data-change": JSON.stringify(spec) }, "Do that");
+  return h("p", { class: "notice accent suggestion" }, h("span", {}, inFormWords(text)), button);
 }
 
 function foldsNote({ data, folds }) {

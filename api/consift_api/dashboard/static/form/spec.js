@@ -1,55 +1,53 @@
-// Between the New job form and a job spec. A control's id is its spec key.
+// Between the New job form and a job spec.
 
 import { Problem } from "../api.js";
-import "./column-picker.js";
-import "./column-rules.js";
-import { readTimes } from "./fields.js";
+import {
+  applies,
+  controlOf,
+  controlsOf,
+  enter,
+  isBlank,
+  readControl,
+  writeControl,
+} from "./controls.js";
+import { fieldOf, showSections } from "./fields.js";
 
-const control = (form, key) => form.querySelector(`[id="${key}"]`);
-const PLAIN_KEYS = [
-  "sheet",
-  "targets",
-  "group",
-  "ignore",
-  "keep",
-  "categorical",
-  "metric",
-  "target_scale",
-  "seed",
-];
 const CURVE_NEEDS = {
   id: "Choose the column that tells one curve from another.",
   time: "Choose the column that holds the time.",
-  at: "Give the times to predict, such as 1, 7, 14.",
 };
 
-export function offerColumns(form, columns) {
-  form.querySelectorAll("column-picker, column-rules").forEach((element) => element.offer(columns));
+export function showApplicable(form) {
+  const [kind, long, targets] = ["kind", "curve", "targets"].map((key) =>
+    readControl(controlOf(form, key)),
+  );
+  const hasTimes = form.querySelector("#times").value.trim() || targets.length > 1;
+  showSections(form, [kind, long ? "long" : hasTimes && "several"]);
 }
 
 /** Return as much of a spec as the form holds. What is blank is left to the server's defaults. */
 export function readSpec(form) {
-  const value = (key) => control(form, key).value;
-  const checked = (key) => control(form, key).checked;
-  const given = new FormData(form);
-  const kind = given.get("kind");
-  const curve = checked("long") && readCurve(form);
-  const where = Map.groupBy(value("where"), ([column]) => column);
-  const spec = withoutBlanks({
-    kind,
-    ...Object.fromEntries(PLAIN_KEYS.map((key) => [key, value(key)])),
-    f2_cutoff: value("f2_cutoff").replace(",", "."),
-    where:
-      where.size &&
-      Object.fromEntries(
-        [...where].map(([column, rules]) => [column, rules.map(([, cell]) => cell)]),
-      ),
-    curve: curve && Object.keys(CURVE_NEEDS).every((key) => key in curve) && curve,
-    task: checked("task") && "classification",
-    preset: kind === "select" && value("preset"),
-    models: kind === "compare" && given.getAll("models"),
-  });
-  return { ...spec, ...readFurtherSettings(value("spec")) };
+  const [spec, further] = [readFields(form), readFurther(form)];
+  const clash = Object.keys(further).find((key) => key in spec && !same(spec[key], further[key]));
+  if (clash) {
+    const field = `“${fieldOf(form, clash).dataset.label}”`;
+    throw new Problem(`${field} above and "${clash}" here disagree. Keep one of them.`, "spec");
+  }
+  if (spec.curve && missingFromCurve(spec.curve)) delete spec.curve;
+  return { ...spec, ...further };
+}
+
+/** A field that is blank must not pass for unset while Further settings hold its key. */
+export function markFurtherSettings(form) {
+  let further = {};
+  try {
+    further = readFurther(form);
+  } catch {
+    // `readSpec` reports it.
+  }
+  for (const { id } of controlsOf(form)) {
+    fieldOf(form, id).classList.toggle("set-further", Object.hasOwn(further, id));
+  }
 }
 
 /** Throw what the server cannot see: a part of the form that was begun, or is still empty. */
@@ -57,47 +55,101 @@ export function checkComplete(form, spec) {
   if (!spec.targets) throw new Problem("Choose at least one column to predict.", "targets");
   if (spec.kind === "compare" && !spec.models)
     throw new Problem("Choose at least one model.", "models");
-  if (control(form, "long").checked && !spec.curve) {
-    const missing = Object.keys(CURVE_NEEDS).find((key) => !(key in readCurve(form)));
-    throw new Problem(CURVE_NEEDS[missing], `curve.${missing}`);
+  const { curve } = readFields(form);
+  const missing = curve && missingFromCurve(curve);
+  if (missing) throw new Problem(CURVE_NEEDS[missing], `curve.${missing}`);
+  const unfinished = controlsOf(form).find((c) => applies(c) && c.isComplete === false);
+  if (unfinished) throw new Problem("Finish this rule, or remove it.", unfinished.id);
+}
+
+/** Make the form say `spec`. What its field cannot say exactly goes to Further settings. */
+export function fillSpec(form, given, blankEntries) {
+  const spec = withoutDefaults(form, given);
+  const fill = (keys) => {
+    enter(form, { ...blankEntries, ...(spec.models && { models: [] }) });
+    for (const control of controlsOf(form)) {
+      const [key, part] = control.id.split(".");
+      const value = part ? spec[key]?.[part] : spec[key];
+      if (keys.includes(key) && !isBlank(value)) writeControl(control, value);
+    }
+    form.querySelector("#sheet-field").hidden = !form.querySelector("#sheet").value;
+    showApplicable(form);
+  };
+  const keys = Object.keys(spec);
+  fill(keys);
+  const said = readFields(form, readIfValid);
+  const further = keys.filter((key) => !same(said[key], spec[key]));
+  fill(keys.filter((key) => !further.includes(key)));
+  const lines = further.map((key) => `  "${key}": ${JSON.stringify(spec[key])}`);
+  form.querySelector("#spec").value = lines.length ? `{\n${lines.join(",\n")}\n}` : "";
+}
+
+/** Do what `change` says, and leave all else as it was entered. */
+export function changeSpec(form, change) {
+  const further = readFurther(form);
+  for (const [key, value] of Object.entries(change)) {
+    const control = controlOf(form, key);
+    if (!control || key in further) {
+      further[key] = value;
+      form.querySelector("#spec").value = JSON.stringify(further);
+      continue;
+    }
+    if (key === "curve")
+      Object.entries(value).forEach(([part, own]) => changeSpec(form, { [`curve.${part}`]: own }));
+    const { as } = control.dataset;
+    if (as === "rules") control.spec = { ...control.spec, ...value };
+    else if (as === "columns" && typeof value !== "boolean")
+      control.value = control.value.concat(value);
+    else writeControl(control, value);
+    control.closest("details")?.setAttribute("open", "");
   }
-  for (const rules of form.querySelectorAll("column-rules")) {
-    if (!rules.closest("[hidden]") && !rules.isComplete)
-      throw new Problem("Finish this rule, or remove it.", rules.id);
+}
+
+function withoutDefaults(form, values, prefix = "") {
+  const isSet = ([key, value]) =>
+    !isBlank(value) && String(value) !== controlOf(form, prefix + key)?.dataset.default;
+  const set = Object.fromEntries(Object.entries(values).filter(isSet));
+  return set.curve ? { ...set, curve: withoutDefaults(form, set.curve, "curve.") } : set;
+}
+
+function readFields(form, read = readControl) {
+  const spec = {};
+  for (const control of controlsOf(form).filter(applies)) {
+    const [key, part] = control.id.split(".");
+    const value = read(control);
+    if (isBlank(value)) continue;
+    if (part) spec[key][part] = value;
+    else spec[key] = key === "curve" ? {} : value;
   }
+  return spec;
 }
 
-export function fillSpec(form, { targets = [], ignore = [], metric = "", ...further } = {}) {
-  form.reset();
-  form.querySelectorAll("column-picker, column-rules").forEach((element) => element.clear());
-  const spec = Object.keys(further).length ? JSON.stringify(further) : "";
-  const values = { targets, ignore, metric, spec };
-  Object.entries(values).forEach(([key, value]) => (control(form, key).value = value));
-}
-
-function readCurve(form) {
-  const value = (key) => control(form, `curve.${key}`).value;
-  return withoutBlanks({
-    id: value("id"),
-    time: value("time")[0],
-    at: readTimes(value("at"), "curve.at"),
-    reduce: value("reduce").length && Object.fromEntries(value("reduce")),
-    after_end: control(form, "curve.after_end").checked && "hold",
-  });
-}
-
-function readFurtherSettings(text) {
+function readIfValid(control) {
   try {
-    const settings = JSON.parse(text.trim() || "{}");
+    return readControl(control);
+  } catch {
+    return null;
+  }
+}
+
+function readFurther(form) {
+  try {
+    const settings = JSON.parse(form.querySelector("#spec").value.trim() || "{}");
     if (settings?.constructor === Object) return settings;
   } catch {
     // Browsers word this for programmers.
   }
-  throw new Problem('Write these as a JSON object, such as {"outer_folds": 10}.', "spec");
+  throw new Problem('Write these as a JSON object, such as {"methods": ["genetic"]}.', "spec");
 }
 
-function withoutBlanks(values) {
-  return Object.fromEntries(
-    Object.entries(values).filter(([, value]) => value && value.length !== 0),
-  );
+const missingFromCurve = (curve) => Object.keys(CURVE_NEEDS).find((key) => !(key in curve));
+
+/** Whether the server takes two values alike. It reads 5, "5" and [5] as one. */
+const same = (a, b) => JSON.stringify(canonical(a)) === JSON.stringify(canonical(b));
+
+function canonical(value) {
+  if (Array.isArray(value)) return value.length === 1 ? canonical(value[0]) : value.map(canonical);
+  if (value?.constructor !== Object) return String(value);
+  const keys = Object.keys(value).sort();
+  return keys.map((key) => [key, canonical(value[key])]);
 }

@@ -10,7 +10,7 @@ const EXECUTORS = { local: "on this machine", celery: "through the broker" };
 
 export async function showCluster(page, signal) {
   page.append(fromTemplate("cluster-page"));
-  await poll(signal, async () => {
+  await poll(page, signal, async () => {
     const cluster = await json("v1/cluster", { signal });
     update(page.querySelector("#overview"), overview(cluster), notice(cluster.waiting));
     update(page.querySelector("#workers"), h("h2", {}, "Workers"), workers(cluster.workers));

@@ -32,7 +32,7 @@ export async function showJob(page, signal, id, predict) {
     whileBusy(button, async () => (await endJob(button)) && location.assign("#/jobs")),
   );
 
-  const job = await poll(signal, async () => {
+  const job = await poll(page, signal, async () => {
     const job = await json(`v1/jobs/${id}?partial=false`, { signal });
     document.title = `${job.name} · Consift`;
     update(top, title(job), job.status === "succeeded" ? tabs(job, predict) : state(job));
@@ -45,7 +45,7 @@ export async function showJob(page, signal, id, predict) {
   if (job.status !== "succeeded") return;
   const content = page.appendChild(h("div", {}, h("p", { class: "empty" }, "Loading…")));
   if (predict) await showPredict(content, signal, job);
-  else await showRendered(content, await html(`views/jobs/${id}/result`, { signal }));
+  else await showRendered(content, await html(`views/jobs/${id}/result`, { signal, slow: true }));
 }
 
 async function drawLive(body, figures) {

@@ -34,7 +34,7 @@ export async function showJobs(page, signal, offset = 0) {
   }
 
   onClick(card, "[data-end]", (button) => whileBusy(button, () => endJob(button).then(refresh)));
-  await poll(signal, refresh);
+  await poll(page, signal, refresh);
 }
 
 function row(job) {

@@ -4,19 +4,25 @@ import { Problem, download, formWithTable, html } from "../api.js";
 import { whileBusy } from "../banner.js";
 import { onClick } from "../dom.js";
 import { clearErrors, readTimes, showChosenFile, showError, showSections } from "../form/fields.js";
+import { recall, remember } from "../memory.js";
 import { showRendered } from "../plots.js";
 
+// By job. Unlike what was typed, a file does not outlast a reload.
+const tables = new Map();
+
 export async function showPredict(page, signal, { id }) {
-  await showRendered(page, await html(`views/jobs/${id}/predict`, { signal }));
+  await showRendered(page, await html(`views/jobs/${id}/predict`, { signal, slow: true }));
   const [form, output] = [page.querySelector("form"), page.querySelector("#prediction")];
   if (!form) return;
-  let [shown, table, changed] = [null, null, false];
+  let [shown, changed] = [null, false];
+  const keep = (predicted) => remember(`predict ${id}`, { entries: entriesOf(form), predicted });
 
   async function predict() {
-    const body = readRequest(form, table);
+    const body = readRequest(form, tables.get(id));
     changed = false;
-    const rendered = await html(`views/jobs/${id}/predict`, { body, signal });
+    const rendered = await html(`views/jobs/${id}/predict`, { body, signal, slow: true });
     shown = body;
+    keep(!changed);
     output.classList.toggle("stale", changed);
     await showRendered(output, rendered);
     output.scrollIntoView({ block: "nearest" });
@@ -37,6 +43,7 @@ export async function showPredict(page, signal, { id }) {
   // A prediction must not pass for that of values which were changed after it.
   form.addEventListener("input", () => {
     changed = true;
+    keep(false);
     output.classList.toggle("stale", shown !== null);
   });
   form.addEventListener("change", async ({ target }) => {
@@ -44,7 +51,7 @@ export async function showPredict(page, signal, { id }) {
     if (target.type !== "file" || !target.files.length) return;
     // A copy, since a browser will not send a file that has been saved again since it was chosen.
     const [file] = target.files;
-    table = new File([await file.arrayBuffer()], file.name);
+    tables.set(id, new File([await file.arrayBuffer()], file.name));
     target.value = "";
     showChosenFile(target, file.name);
     form.requestSubmit();
@@ -61,9 +68,28 @@ export async function showPredict(page, signal, { id }) {
   onClick(output, "[data-format]", (button) => {
     const { format } = button.dataset;
     whileBusy(button, () =>
-      download(`v1/jobs/${id}/predict?format=${format}`, `predictions.${format}`, { body: shown }),
+      download(`views/jobs/${id}/predictions.${format}`, `predictions.${format}`, { body: shown }),
     );
   });
+
+  const kept = recall(`predict ${id}`);
+  if (!kept) return;
+  enter(form, kept.entries);
+  showSections(form, [form.elements.source.value]);
+  showChosenFile(form.querySelector("#table"), tables.get(id)?.name ?? null);
+  if (kept.predicted && (kept.entries.source === "typed" || tables.has(id))) form.requestSubmit();
+}
+
+const typedInto = (form) => [...form.querySelectorAll("input[id]:not([type=file]), select")];
+
+function entriesOf(form) {
+  const typed = typedInto(form).map(({ id, value }) => [id, value]);
+  return { source: form.elements.source.value, ...Object.fromEntries(typed) };
+}
+
+function enter(form, entries) {
+  form.elements.source.value = entries.source;
+  typedInto(form).forEach((control) => (control.value = entries[control.id] ?? control.value));
 }
 
 function readRequest(form, table) {

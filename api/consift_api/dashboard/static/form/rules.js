@@ -1,0 +1,204 @@
+// Lists of rules: <row-conditions>, <column-reductions> and <cell-readings>.
+// `value` is the rules as typed, finished or not, and `spec` what the finished ones mean.
+
+import { h, onClick, update } from "../dom.js";
+import { readNumber } from "./fields.js";
+
+let nextList = 0;
+const option = (value, text = value) => h("option", { value }, text);
+const select = (label, options) =>
+  h(
+    "select",
+    { "aria-label": label },
+    Object.entries(options).map((pair) => option(...pair)),
+  );
+const input = (label, more) => h("input", { "aria-label": label, autocomplete: "off", ...more });
+const controlsIn = (rule) => [...rule.querySelectorAll("select, input")];
+
+class Rules extends HTMLElement {
+  #add = h("button", { type: "button", class: "link" }, this.dataset.add);
+
+  connectedCallback() {
+    if (this.contains(this.#add)) return;
+    this.append(this.#add);
+    this.#add.addEventListener("click", () => controlsIn(this.#addRule([]))[0].focus());
+    this.addEventListener(
+      "input",
+      ({ target }) => target === this || this.adapt(target.parentNode),
+    );
+    onClick(this, ".remove", (button) => {
+      button.closest(".rule").remove();
+      this.#add.focus();
+      this.dispatchEvent(new Event("input", { bubbles: true }));
+    });
+  }
+
+  get value() {
+    const typed = (rule) => controlsIn(rule).map(({ value }) => value);
+    return [...this.querySelectorAll(".rule")].map(typed);
+  }
+
+  set value(rules) {
+    this.querySelectorAll(".rule").forEach((rule) => rule.remove());
+    rules.forEach((rule) => this.#addRule(rule));
+  }
+
+  get finished() {
+    return this.value.filter((rule) => this.isFinished(rule));
+  }
+
+  get isComplete() {
+    return this.finished.length === this.value.length;
+  }
+
+  isFinished([subject]) {
+    return Boolean(subject.trim());
+  }
+
+  /** Bring one rule's controls in line with what has been chosen in it. */
+  adapt() {}
+
+  #addRule(values) {
+    const attributes = { type: "button", class: "remove quiet", "aria-label": "Remove this rule" };
+    const rule = h("div", { class: "rule" }, this.controls(values), h("button", attributes, "×"));
+    controlsIn(rule).forEach((control, at) => at in values && (control.value = values[at]));
+    this.insertBefore(rule, this.contains(this.#add) ? this.#add : null);
+    this.adapt(rule);
+    return rule;
+  }
+}
+
+/** Each rule starts with a column. One that the table lacks stays, and is marked. */
+class ColumnRules extends Rules {
+  columns = [];
+
+  get named() {
+    return this.value.map(([column]) => column).filter(Boolean);
+  }
+
+  offer(columns) {
+    this.columns = columns;
+    for (const choice of this.querySelectorAll(".rule > :first-child")) {
+      const chosen = choice.value;
+      update(choice, this.#options(chosen));
+      choice.value = chosen;
+    }
+  }
+
+  /** With no `other`, drop the rules about `name`. */
+  replaceColumn(name, other) {
+    this.value = this.value
+      .filter(([column]) => other || column !== name)
+      .map(([column, ...rest]) => [column === name ? other : column, ...rest]);
+  }
+
+  columnChoice(chosen) {
+    return h("select", { "aria-label": "Column" }, this.#options(chosen));
+  }
+
+  #options(chosen) {
+    const names = this.columns.map(({ name }) => name);
+    const lacking =
+      chosen && !names.includes(chosen) ? [option(chosen, `${chosen} (missing)`)] : [];
+    return [option("", "Column"), ...lacking, ...names.map((name) => option(name))];
+  }
+}
+
+const TESTS = {
+  is: "is",
+  not: "is not",
+  at_least: "is at least",
+  at_most: "is at most",
+  above: "is above",
+  below: "is below",
+  "is blank": "is blank",
+  "not blank": "is not blank",
+};
+const TIGHTEST = { at_least: Math.max, above: Math.max, at_most: Math.min, below: Math.min };
+const takesValue = (test) => !test.endsWith(" blank");
+
+class RowConditions extends ColumnRules {
+  controls([column]) {
+    const samples = h("datalist", { id: `samples-${nextList++}` });
+    const value = input("Value", { list: samples.id });
+    return [this.columnChoice(column), select("Condition", TESTS), value, samples];
+  }
+
+  adapt(rule) {
+    const [column, test, value] = controlsIn(rule);
+    const samples = this.columns.find(({ name }) => name === column.value)?.samples ?? [];
+    update(
+      rule.querySelector("datalist"),
+      samples.map((sample) => option(sample)),
+    );
+    value.hidden = !takesValue(test.value);
+  }
+
+  isFinished([column, test, value]) {
+    return Boolean(column && (value.trim() || !takesValue(test)));
+  }
+
+  get spec() {
+    const byColumn = Map.groupBy(this.finished, ([column]) => column);
+    return Object.fromEntries([...byColumn].map(([name, rules]) => [name, this.#tests(rules)]));
+  }
+
+  set spec(where) {
+    const rulesOf = (column, test, cells) =>
+      [cells]
+        .flat()
+        .filter((cell) => cell !== null)
+        .map((cell) => [column, cell === "" ? `${test} blank` : test, String(cell)]);
+    this.value = Object.entries(where).flatMap(([column, wanted]) =>
+      Object.entries(wanted?.constructor === Object ? wanted : { is: wanted }).flatMap((test) =>
+        rulesOf(column, ...test),
+      ),
+    );
+  }
+
+  #tests(rules) {
+    const tests = {};
+    for (const [, test, typed] of rules) {
+      if (test in TIGHTEST) {
+        const limit = readNumber(typed, this.id);
+        tests[test] = TIGHTEST[test](tests[test] ?? limit, limit);
+      } else (tests[test.split(" ")[0]] ??= []).push(takesValue(test) ? typed.trim() : "");
+    }
+    return Object.keys(tests).join() === "is" ? tests.is : tests;
+  }
+}
+
+class ColumnReductions extends ColumnRules {
+  controls([column]) {
+    const ways = { first: "its first value", max: "its largest", mean: "its mean" };
+    return [this.columnChoice(column), select("Value to take", ways)];
+  }
+
+  get spec() {
+    return Object.fromEntries(this.finished);
+  }
+
+  set spec(reduce) {
+    this.value = Object.entries(reduce);
+  }
+}
+
+class CellReadings extends Rules {
+  controls() {
+    const meaning = input("Number to read it as", { placeholder: "blank", inputmode: "decimal" });
+    return [input("Text of the cell", { placeholder: "BLQ" }), h("span", {}, "means"), meaning];
+  }
+
+  get spec() {
+    const meaning = (typed) => (typed.trim() ? readNumber(typed, this.id) : null);
+    return Object.fromEntries(this.finished.map(([text, typed]) => [text.trim(), meaning(typed)]));
+  }
+
+  set spec(readings) {
+    this.value = Object.entries(readings).map(([text, number]) => [text, String(number ?? "")]);
+  }
+}
+
+customElements.define("row-conditions", RowConditions);
+customElements.define("column-reductions", ColumnReductions);
+customElements.define("cell-readings", CellReadings);

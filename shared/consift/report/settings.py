@@ -1,0 +1,149 @@
+"""A job's spec in words. The dashboard's form uses the same labels."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from consift.report.wording import metric_name
+
+# In the order in which they are shown. Any other key follows, under its own name.
+LABELS = {
+    "label": "Name of the job",
+    "kind": "Question",
+    "sheet": "Sheet",
+    "encoding": "Encoding",
+    "transpose": "The samples are in columns",
+    "read_as": "Cells to read as something else",
+    "targets": "Targets",
+    "times": "Times of the targets",
+    "curve": "A long table: one row per curve and time",
+    "curve.id": "Curve id",
+    "curve.time": "Time",
+    "curve.at": "Times to predict",
+    "curve.after_end": "After a curve's end",
+    "curve.reduce": "Columns that change within a curve",
+    "group": "Group",
+    "order": "Order in time",
+    "ignore": "Leave out",
+    "where": "Rows to use",
+    "keep": "Always keep",
+    "categorical": "Categories",
+    "task": "Kind of target",
+    "target_scale": "Target scale",
+    "metric": "Metric",
+    "f2_cutoff": "f2 cut-off (%)",
+    "preset": "Method",
+    "methods": "Searches",
+    "final_model": "Model that predicts",
+    "models": "Models",
+    "outer_folds": "Folds of the honest estimate",
+    "seed": "Seed",
+}
+CHOICES = {
+    "kind": {"select": "Which features matter?", "compare": "Which model predicts best?"},
+    "curve.after_end": {"blank": "Leave it blank", "hold": "Hold its last value"},
+    "task": {"regression": "Amounts", "classification": "Classes"},
+    "preset": {"default": "Recommended", "paper": "As published"},
+}
+# What a key means by true or false, where it otherwise takes columns or numbers.
+FLAGS = {
+    "group": (False, "The rows are independent"),
+    "order": (True, "The rows are in time order"),
+    "times": (False, "The targets are not a curve"),
+}
+_MOST_LISTED = 30
+# The keys of an object that say what it is. The others are its details.
+_NAMING_KEYS = ("search", "name", "kind")
+
+
+class Setting(NamedTuple):
+    label: str
+    texts: list[str]
+    """One for each spec that was asked about."""
+    differs: bool
+
+
+def settings_of(*specs: Mapping[str, Any]) -> list[Setting]:
+    """Return a row for each key that any of the specs sets.
+
+    >>> settings_of({"where": {"dose": {"at_least": 5}}, "ignore": []})
+    [Setting(label='Rows to use', texts=['dose at least 5'], differs=False)]
+    """
+    flat = [_set_keys(spec) for spec in specs]
+    keys = dict.fromkeys([*LABELS, *(key for own in flat for key in own)])
+    return [
+        _setting(key, [own.get(key) for own in flat])
+        for key in keys
+        if any(key in own for own in flat)
+    ]
+
+
+def _set_keys(spec: Mapping[str, Any]) -> dict[str, Any]:
+    curve = {f"curve.{key}": value for key, value in (spec.get("curve") or {}).items()}
+    return {
+        key: value
+        for key, value in {**spec, **curve, "curve": None}.items()
+        if value not in (None, [], {}) and (value is not False or key in FLAGS)
+    }
+
+
+def _setting(key: str, values: list[Any]) -> Setting:
+    label = LABELS.get(key, key.replace("_", " ").capitalize())
+    differs = any(value != values[0] for value in values)
+    texts = [_text(key, value) for value in values]
+    if differs and all(isinstance(value, list) for value in values):
+        # A shortened list could hide the very item that differs.
+        shared = [item for item in values[0] if all(item in own for own in values)]
+        if len(shared) > _MOST_LISTED // 3:
+            rest = ([item for item in own if item not in shared] for own in values)
+            texts = [
+                f"{len(shared):,} in common" + (f", and {_plain(r)}" if r else "") for r in rest
+            ]
+    return Setting(label, texts, differs)
+
+
+def _text(key: str, value: Any) -> str:
+    if value is None:
+        return "not set"
+    if key in FLAGS and value is FLAGS[key][0]:
+        return FLAGS[key][1]
+    if key == "metric":
+        return metric_name(value)
+    if key == "where":
+        return "; ".join(f"{column} {_condition(wanted)}" for column, wanted in value.items())
+    if key in {"read_as", "curve.reduce", "bundles", "families"}:  # their keys are users' text
+        return "; ".join(f"{name}: {_plain(own)}" for name, own in value.items())
+    return CHOICES.get(key, {}).get(str(value)) or _plain(value)
+
+
+def _condition(wanted: Any) -> str:
+    tests = wanted if isinstance(wanted, Mapping) else {"is": wanted}
+    return " and ".join(
+        f"{'is not' if test == 'not' else test.replace('_', ' ')} {_plain(value, ' or ')}"
+        for test, value in tests.items()
+        if value not in (None, [])
+    )
+
+
+def _plain(value: Any, separator: str = ", ") -> str:
+    if isinstance(value, Mapping):
+        return _described(value)
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        nested = any(isinstance(item, Mapping) for item in value)
+        listed = ("; " if nested else separator).join(map(_plain, value[:_MOST_LISTED]))
+        rest = len(value) - _MOST_LISTED
+        return f"{listed} and {rest:,} more" if rest > 0 else listed
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    return "blank" if value in (None, "") else str(value)
+
+
+def _described(given: Mapping[str, Any]) -> str:
+    name = next((str(given[key]) for key in _NAMING_KEYS if key in given), "")
+    details = ", ".join(
+        f"{key.replace('_', ' ')} {_plain(value)}"
+        for key, value in given.items()
+        if key not in _NAMING_KEYS and value not in (None, [], {})
+    )
+    return f"{name} ({details})" if name and details else name or details

@@ -1,0 +1,166 @@
+"""The New job form never loses or changes a choice without saying so."""
+
+import numpy as np
+import pandas as pd
+from playwright.sync_api import expect
+
+from tests.browser.tables import release_table, workbook_of
+from tests.integration.jobs import QUICK, planted_table
+
+
+def test_choices_outlast_mended_files_wrong_files_other_sheets_and_a_reload(dashboard):
+    page, older = dashboard.page, planted_table()
+    sheet, release = page.get_by_label("Sheet", exact=True), release_table()
+    dashboard.excuse("422")
+    dashboard.open("new")
+    dashboard.upload("book.xlsx", workbook_of(Older=older, Release=release))
+    sheet.select_option("Release")
+    expect(dashboard.tile("Rows")).to_have_text("300")
+    dashboard.pick("targets", "released")
+    dashboard.pick("ignore", "shelf")
+    dashboard.condition("minutes", "is", "20")
+    wanted = dashboard.spec_sent()
+    assert wanted == {
+        "sheet": "Release",
+        "kind": "select",
+        "targets": ["released"],
+        "ignore": ["shelf"],
+        "where": {"minutes": ["20"]},
+    }
+
+    sheet.select_option("Older")
+    expect(page.locator("#missing")).to_contain_text("lacks 3 columns")
+    sheet.select_option("Release")
+    dashboard.upload("empty.csv", b"")
+    expect(dashboard.error_at("table")).to_be_visible()
+    dashboard.upload("wrong.csv", older)
+    expect(page.locator("#missing")).to_contain_text("lacks 3 columns")
+    dashboard.upload("renamed.xlsx", workbook_of(Older=release, Other=older))
+    expect(dashboard.error_at("sheet")).to_contain_text("Release")
+    dashboard.upload("book.xlsx", workbook_of(Older=release, Release=release.head(200)))
+    expect(dashboard.tile("Rows")).to_have_text("40")
+    page.reload()
+    expect(dashboard.tile("Rows")).to_have_text("40")
+    assert dashboard.spec_sent() == wanted
+
+    dashboard.button("Clear the settings").click()
+    expect(dashboard.chosen("targets")).to_have_text("Choose columns")
+    dashboard.button("Bring back my earlier settings").click()
+    expect(dashboard.tile("Rows")).to_have_text("40")
+    assert dashboard.spec_sent() == wanted
+
+    page.get_by_text("Tables on the server").click()
+    page.get_by_label("Find a table").fill("book")
+    expect(page.locator(".uploads li")).to_contain_text(["Version 2 of 2", "Version 1 of 2"])
+
+
+def test_a_renamed_column_stops_the_job_until_it_is_replaced(dashboard):
+    page, table = dashboard.page, planted_table()
+    dashboard.open("new")
+    dashboard.upload("first.csv", table)
+    dashboard.pick("targets", "y1")
+    dashboard.pick("ignore", "y2", "x5")
+    dashboard.condition("y2", "is", str(table.y2[0]))
+    dashboard.upload("mended.csv", table.rename(columns={"y2": "hardness"}).drop(columns="x5"))
+    expect(page.locator("#missing")).to_contain_text("y2 in Leave out and Rows to use")
+    sent = []
+    page.on("request", lambda request: sent.append(request.url))
+    dashboard.button("Start the job").click()
+    expect(page.locator("#missing")).to_be_in_viewport()
+    assert not [url for url in sent if url.endswith("v1/jobs")]
+
+    page.get_by_label("Use in place of y2").select_option("hardness")
+    dashboard.button("Forget x5").click()
+    spec = dashboard.spec_sent()
+    assert (spec["ignore"], list(spec["where"])) == (["hardness"], ["hardness"])
+
+
+def test_further_settings_cannot_override_a_field_unseen(dashboard):
+    page = dashboard.page
+    dashboard.open("new")
+    dashboard.upload("clash.csv", planted_table())
+    dashboard.pick("targets", "y1")
+    dashboard.more_options()
+    page.get_by_label("Further settings").fill('{"metric": "mae", "targets": "y1"}')
+    expect(dashboard.field("metric")).to_contain_class("set-further")
+    page.get_by_label("Metric", exact=True).select_option("rmse")
+    expect(dashboard.error_at("spec")).to_contain_text('“Metric” above and "metric" here disagree')
+    expect(page.locator("#preview")).to_have_attribute("data-state", "behind")
+    page.get_by_label("Metric", exact=True).select_option("mae")
+    expect(page.locator("#preview:not([data-state])")).to_be_visible()
+    assert dashboard.spec_sent()["metric"] == "mae"
+
+
+def test_a_second_press_after_a_lost_answer_makes_no_second_job(dashboard, server):
+    def lose_the_answer(route):
+        made.append(route.fetch().json()["id"])
+        route.abort()
+
+    page, made = dashboard.page, []
+    dashboard.excuse("net::ERR_")
+    dashboard.open("new")
+    dashboard.upload("once.csv", planted_table())
+    dashboard.pick("targets", "y1", "y2")
+    page.route("**/v1/jobs", lose_the_answer, times=1)
+    dashboard.press_start(QUICK)
+    expect(dashboard.error_at("other")).to_contain_text("will not make a second job")
+    page.reload()
+    assert dashboard.start(QUICK) == made[0]
+    dashboard.link("New job").click()
+    assert dashboard.start(QUICK) != made[0]
+
+
+def test_a_range_of_columns(dashboard):
+    page, names = dashboard.page, [str(number) for number in range(1700, 2200)]
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 500)).round(2), columns=names)
+    dashboard.open("new")
+    dashboard.upload("spectra.csv", table.add_prefix("nm").rename(columns={"nm1710": "fat"}))
+    dashboard.pick("targets", "fat")
+    picker = dashboard.field("ignore")
+    search = picker.get_by_role("searchbox")
+    dashboard.chosen("ignore").click()
+    search.fill("1800 to 1999")
+    dashboard.button("Pick all 200").click()
+    expect(dashboard.chosen("ignore")).to_have_text("nm1800 to nm1999 (200)")
+    search.fill("nm19")
+    dashboard.button("Clear these 100").click()
+    search.fill("nm2100..nm2109")
+    search.press("Enter")
+    search.fill("nm17")
+    picker.get_by_label("nm1700").click()
+    picker.get_by_label("nm1705").click(modifiers=["Shift"])
+    page.keyboard.press("Escape")
+    ranges = [range(1800, 1900), range(2100, 2110), range(1700, 1706)]
+    assert dashboard.spec_sent()["ignore"] == [f"nm{n}" for each in ranges for n in each]
+
+
+def test_a_tables_fault_is_on_screen_at_once_and_in_the_forms_words(visit, server):
+    phone = visit(server.url, width=360)
+    page, table = phone.page, planted_table().astype({"x3": object})
+    table.loc[4, "x3"] = "1.2.3"
+    phone.open("new")
+    phone.upload("faulty.csv", table)
+    shown = page.locator("#fault:not(.in-view), form [role=alert]").filter(has_text="x3")
+    expect(shown.first).to_be_attached()
+    page.get_by_label("Name of the job").scroll_into_view_if_needed()
+    expect(page.locator("#fault")).to_be_in_viewport()
+
+    said = page.evaluate(
+        """async (messages) => {
+            const { inFormWords } = await import("./assets/form/advice.js");
+            return messages.map((message) => inFormWords(message));
+        }""",
+        [
+            'Or set `task` to "classification".',
+            'Set `curve.after_end` to "hold", or `ignore` it.',
+            "Add rows, or set `outer_folds` to 0. Try the metric `rmse`, or `racing`.",
+            "Choose another `group`, or set it to false if rows are independent.",
+        ],
+    )
+    assert said == [
+        "Or set “Kind of target” to “Classes”.",
+        "Set “After a curve's end” to “Hold its last value”, or list it under “Leave out”.",
+        "Add rows, or set “Folds of the honest estimate” to 0. Try the metric “RMSE”, or "
+        "`racing` (in “Further settings”).",
+        "Choose another “Group”, or tick “The rows are independent” if rows are independent.",
+    ]
