@@ -42,6 +42,8 @@ TEMPLATES.filters.update(
     numeric=lambda headings: [f"#{heading}" for heading in headings],
     spec_text=wording.spec_text,
     settings=settings_of,
+    listing=wording.listing,
+    stem_and_endings=wording.stem_and_endings,
 )
 
 

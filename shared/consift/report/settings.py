@@ -3,7 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from consift.models.spec import ModelSpec
 from consift.report.wording import metric_name
+from consift.searches.method import Method
+from consift.spec.resampling import Resampling
 
 # In the order in which they are shown. Any other key follows, under its own name.
 LABELS = {
@@ -53,6 +56,11 @@ FLAGS = {
 _MOST_LISTED = 30
 # The keys of an object that say what it is. The others are its details.
 _NAMING_KEYS = ("search", "name", "kind")
+_USUAL_DETAILS = {
+    key: field.default
+    for section in (Method, ModelSpec, Resampling)
+    for key, field in section.model_fields.items()
+}
 
 
 class Setting(NamedTuple):
@@ -144,6 +152,6 @@ def _described(given: Mapping[str, Any]) -> str:
     details = ", ".join(
         f"{key.replace('_', ' ')} {_plain(value)}"
         for key, value in given.items()
-        if key not in _NAMING_KEYS and value not in (None, [], {})
+        if key not in _NAMING_KEYS and value not in (None, [], {}, _USUAL_DETAILS.get(key))
     )
     return f"{name} ({details})" if name and details else name or details

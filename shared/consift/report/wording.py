@@ -2,12 +2,14 @@
 
 import json
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from consift.foundation.wording import number
 from consift.metrics import METRICS
 
+_SHORTEST_STEM = 16
 _METRIC_NAMES = {
     "arrmse": "relative RMSE",
     "rmse": "RMSE",
@@ -28,6 +30,25 @@ def direction(metric: str) -> str:
 def link_name(row: Mapping[str, Any]) -> str:
     """Say what a row of a comparison is given besides the features."""
     return "no link" if row["link"] == "none" else f"{row['link']} link, {row['previous']}"
+
+
+def stem_and_endings(names: Sequence[str]) -> tuple[str, list[str]]:
+    """Take off a long start that all names share, so that it need be said only once.
+
+    >>> stem_and_endings(["Percent dissolved at 1 h", "Percent dissolved at 12 h"])
+    ('Percent dissolved at', ['1 h', '12 h'])
+    """
+    starts = (names[0][: gap.end()] for gap in re.finditer("[ _](?=.)", names[0]))
+    shared = [s for s in starts if all(n.startswith(s) and n != s for n in names)]
+    if len(names) < 2 or not shared or len(shared[-1]) < _SHORTEST_STEM:
+        return "", list(names)
+    return shared[-1][:-1], [name.removeprefix(shared[-1]) for name in names]
+
+
+def listing(names: Sequence[str], most: int) -> str:
+    stem, endings = stem_and_endings(names) if names else ("", [])
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return f"{stem} {', '.join(endings[:most])}{rest}".lstrip()
 
 
 def beside(spread: float, mean: float) -> str:

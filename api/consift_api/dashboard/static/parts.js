@@ -2,14 +2,21 @@
 
 import { h } from "./dom.js";
 
+const SHORTEST_STEM = 16;
+
 export const count = (number) => Math.round(number).toLocaleString("en");
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
+/** A long start that all share is said once, as in the report. */
 export function names(all, most = 3) {
-  return (
-    all.slice(0, most).join(", ") +
-    (all.length > most ? ` and ${count(all.length - most)} more` : "")
+  const texts = all.map(String);
+  const starts = [...(texts[0] ?? "").matchAll(/[ _](?=.)/g)].map(({ index, input }) =>
+    input.slice(0, index + 1),
   );
+  const stem = starts.findLast((start) => texts.every((text) => text.startsWith(start)));
+  const cut = stem?.length >= SHORTEST_STEM ? stem.length : 0;
+  const listed = texts.slice(0, most).map((text, at) => text.slice(at && cut));
+  return listed.join(", ") + (all.length > most ? ` and ${count(all.length - most)} more` : "");
 }
 
 /** A column's first few values, without the long decimals that spreadsheets compute. */

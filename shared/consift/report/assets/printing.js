@@ -14,13 +14,17 @@ addEventListener("beforeprint", () => {
     const zoom = Math.min(PAPER_WIDTH / table.offsetWidth, 1);
     table.style.cssText = `--zoom-on-paper: ${zoom}`;
   }
-  inPage(".js-plotly-plot").forEach((plot) => Plotly.relayout(plot, { width: PAPER_WIDTH }));
+  redraw({ width: PAPER_WIDTH, autosize: false });
 });
 
 addEventListener("afterprint", () => {
   opened.forEach((details) => (details.open = false));
-  for (const plot of inPage(".js-plotly-plot")) {
-    const { width, ...layout } = plot.layout;
-    Plotly.react(plot, plot.data, { ...layout, autosize: true });
-  }
+  redraw({ width: undefined, autosize: true });
 });
+
+// Afresh, since a figure that is only resized keeps the margins that its legend took before.
+function redraw(size) {
+  for (const plot of inPage(".js-plotly-plot")) {
+    Plotly.newPlot(plot, plot.data, { ...plot.layout, ...size });
+  }
+}

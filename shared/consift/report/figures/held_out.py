@@ -6,6 +6,7 @@ from consift.curves.panels import Panel, panel_for
 from consift.foundation.arrays import Floats, Ints
 from consift.report.figures import style
 from consift.report.figures.style import Figure
+from consift.report.wording import stem_and_endings
 from consift.results.record import Record
 
 MOST_POINTS = 3000
@@ -23,7 +24,7 @@ def held_out(result: Record, target: str | None = None) -> Figure | None:
         return None
     every = slice(None, None, -(-measured.size // MOST_POINTS))
     labels = [style.text(dataset.rows[row]) for row in rows[every]]
-    in_legend = style.labels([dataset.targets[position] for position in panel.targets])
+    in_legend = style.labels(stem_and_endings([dataset.targets[at] for at in panel.targets])[1])
     traces = [
         style.line(
             measured[every, at],

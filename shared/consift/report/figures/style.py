@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from consift.curves.panels import Panel
+from consift.report.wording import stem_and_endings
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]
@@ -88,9 +89,9 @@ def time_axis(panel: Panel, targets: Sequence[str]) -> tuple[list[float], dict[s
         gaps, span = np.diff(panel.times), np.ptp(panel.times)
         roomy = gaps.min() * 2 * _MOST_TICKS >= span
         return panel.times, axis("Time", **({"tickvals": panel.times} if roomy else {}))
-    names = [targets[at] for at in panel.targets]
+    stem, names = stem_and_endings([targets[at] for at in panel.targets])
     step = -(-len(names) // _MOST_TICKS)
-    settings = named_axis(names, ticklabelstep=step, range=[-0.3, len(names) - 0.7])
+    settings = named_axis(names, stem, ticklabelstep=step, range=[-0.3, len(names) - 0.7])
     return list(range(len(names))), settings
 
 
@@ -139,7 +140,7 @@ def shortened(names: Sequence[str]) -> list[str]:
     for name in dict.fromkeys(names):
         cut = name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}"
         alike[cut].append(name)
-    short = {}
+    short: dict[str, str] = {}
     for cut, group in alike.items():
         short |= {group[0]: cut} if len(group) == 1 else _told_apart(group)
     return [short[name] for name in names]

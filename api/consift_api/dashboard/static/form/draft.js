@@ -203,7 +203,7 @@ export class Draft {
       this.#missing.offer(read.columns);
       this.#refresh();
       this.#preview.show(read);
-      if (fault) this.#preview.outdate("behind");
+      if (fault || this.#missing.names.length) this.#preview.outdate("behind");
       if (fault || (read.error && (read.error.field === "sheet" || !this.#missing.names.length)))
         this.#showFault(fault ?? read.error);
       else if (this.#missing.names.length) this.#pointTo(this.#missingMessage());
