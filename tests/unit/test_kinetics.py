@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,6 +19,56 @@ SECOND = (
     [0, 0.27, 0.52, 1, 1.92, 3.5, 5.02, 7.03, 9, 12, 24.3],
     [0, 1.72, 7.91, 8.31, 8.33, 6.85, 6.08, 5.4, 4.55, 3.01, 0.9],
 )
+# Subjects 5, 6, 7 and 10: their times, their concentrations, and what NonCompart gives with a dose
+# of 320 for AUClast, Lambda_z, AUCINF_obs, Cl_F_obs and Vz_F_obs.
+NONCOMPART = [
+    (
+        [0.0, 0.3, 0.52, 1.0, 2.02, 3.5, 5.02, 7.02, 9.1, 12.0, 24.35],
+        [0.0, 2.02, 5.63, 11.4, 9.33, 8.74, 7.56, 7.09, 5.9, 4.37, 1.57],
+        [121.2944, 0.08661888, 139.41978, 2.295227, 26.49799],
+    ),
+    (
+        [0.0, 0.27, 0.58, 1.15, 2.03, 3.57, 5.0, 7.0, 9.22, 12.1, 23.85],
+        [0.0, 1.29, 3.08, 6.44, 6.32, 5.53, 4.94, 4.02, 3.46, 2.78, 0.92],
+        [73.77555, 0.08779574, 84.25442, 3.79802, 43.25973],
+    ),
+    (
+        [0.0, 0.25, 0.5, 1.02, 2.02, 3.48, 5.0, 6.98, 9.0, 12.05, 24.22],
+        [0.15, 0.85, 2.35, 5.02, 6.58, 7.09, 6.66, 5.25, 4.39, 3.53, 1.15],
+        [90.7534, 0.0883365, 103.7718, 3.083689, 34.90844],
+    ),
+    (
+        [0.0, 0.37, 0.77, 1.02, 2.05, 3.55, 5.05, 7.08, 9.38, 12.1, 23.7],
+        [0.24, 2.89, 5.22, 6.41, 7.83, 10.21, 9.18, 8.02, 7.14, 5.68, 2.42],
+        [138.3681, 0.07495982, 170.65206, 1.87516, 25.01554],
+    ),
+]
+
+
+@pytest.mark.parametrize(("times", "levels", "expected"), NONCOMPART)
+def test_against_noncompart(times, levels, expected):
+    summary = curve_summary(times, levels, 320)
+    assert list(summary.values())[3:] == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("before", [[], [(0, 0)], [(-0.5, 0)], [(-24, 3)]])
+def test_a_curve_starts_from_zero_at_the_dose(before):
+    points = [*before, (2, 4), (4, 10), (6, 5), (8, 2), (10, 1)]
+    summary = curve_summary(*zip(*points, strict=True))
+    assert (summary["AUClast"], summary["Tlag"]) == (4 + 14 + 15 + 7 + 3, 0)
+
+
+@pytest.mark.parametrize("start", [[], [(0, 0)]])
+def test_a_missed_peak_gives_a_rate_but_no_clearance(start):
+    summary = curve_summary(*zip(*start, (12, 8), (24, 4), (36, 2), (48, 1), strict=True), 50)
+    assert summary["Lambda_z"] == pytest.approx(math.log(2) / 12)
+    assert [summary[key] for key in ("AUCINF_obs", "Cl_F_obs", "Vz_F_obs")] == [None] * 3
+
+
+@pytest.mark.parametrize("form", [list, pd.Series, np.asarray, pd.Index])
+def test_durations_are_hours(form):
+    times = form(pd.to_timedelta(FIRST[0], "h"))
+    assert curve_summary(times, FIRST[1]) == pytest.approx(curve_summary(*FIRST))
 
 
 def test_published_values():

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -31,6 +32,15 @@ def test_the_cutoff_keeps_one_point_past_it_and_blanks_are_left_out():
     assert f2([40, 90, 95, 99], [50, 80, 0, 0], cutoff=85) == f2([40, 90], [50, 80])
     assert f2([40, np.nan, 90], [50, 0, 80]) == f2([40, 90], [50, 80])
     assert f2([40, 90], [40, 90]) == 100
+
+
+def test_labelled_points_are_paired_by_label():
+    wanted, got = pd.Series({"q5": 30, "q10": 60, "q30": 80}), {"q30": 85, "q5": 20, "q10": "61%"}
+    for test in (got, pd.Series(got), pd.DataFrame([got])):
+        assert f2(wanted, test) == f2([30, 60, 80], [20, 61, 85])
+        assert f1(wanted, test) == f1([30, 60, 80], [20, 61, 85])
+    with pytest.raises(consift.InputError, match="'q30' is not in both"):
+        f2(wanted, wanted.rename({"q30": "q45"}))
 
 
 def test_profiles_of_different_lengths_are_refused():

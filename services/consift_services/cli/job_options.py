@@ -86,11 +86,21 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--where": _repeatable(_conditions, "COLUMN=VALUE", "Use only these rows."),
     "--curve-id": _repeatable(_columns, "A,B", "A long table: what tells its curves apart."),
     "--curve-time": {"metavar": "COLUMN", "help": "A long table's time."},
-    "--curve-at": _repeatable(_names, "1,7,14", "The times to predict."),
+    "--curve-at": _repeatable(_names, "1,7,14", "The times to predict. Chosen if left out."),
     "--curve-reduce": _repeatable(
         lambda texts: dict(_pairs(texts)), "COLUMN=max", "One value per curve: first, max or mean."
     ),
-    "--curve-after-end": {"metavar": "hold", "help": "Carry a curve's last value on."},
+    "--curve-after-end": {
+        "metavar": "finished|blank|hold",
+        "help": "Which curves go on at their last value: finished release, none or all.",
+    },
+    "--times": _repeatable(
+        lambda texts: _TRUTHS.get(texts[0], _names(texts)),
+        "5,10,15|false",
+        "The times of a wide table's targets, or false if they are no curve.",
+    ),
+    "--time-unit": {"help": "s, min, h, d or week."},
+    "--cumulative/--no-cumulative": {"default": None, "help": "Whether the curves never fall."},
     "--kind": {"help": "select (the default) or compare."},
     "--search": _repeatable(_names, "A,B", "How to select: elimination, forward, genetic, ..."),
     "--model": _repeatable(_names, "A,B", "What scores the subsets and predicts: ridge, pls, ..."),

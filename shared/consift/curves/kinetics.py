@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from consift.errors import InputError
 from consift.foundation.arrays import Floats, Mask
+from consift.foundation.durations import in_hours
 
 _NAMES = ("Cmax", "Tmax", "Tlag", "AUClast", "Lambda_z", "AUCINF_obs")
 _FEWEST_TAIL_POINTS = 3
@@ -21,15 +22,19 @@ def curve_summary(
 
     Returns Cmax, Tmax, Tlag, AUClast, Lambda_z and AUCINF_obs, and with a dose Cl_F_obs and
     Vz_F_obs. A value that the curve does not define is None. Blank points are left out, repeats
-    at one time are averaged, and a negative concentration counts as 0. Areas start at the first
-    time given.
+    at one time are averaged, and a negative concentration counts as 0. The dose is at time 0,
+    where the curve starts from 0 unless it has a sample, and earlier samples do not count.
+    Durations count as hours. If the first sample after the dose is the highest, the peak may have
+    been missed, and there is no AUCINF_obs, Cl_F_obs or Vz_F_obs.
 
-    >>> summary = curve_summary([0, 1, 2, 3, 4], [0, 8, 4, 2, 1])
+    >>> summary = curve_summary([1, 2, 3, 4, 5], [6, 8, 4, 2, 1])
     >>> summary["AUClast"], round(summary["Lambda_z"], 4)
-    (14.5, 0.6931)
+    (20.5, 0.6931)
     """
+    if getattr(getattr(times, "dtype", None), "kind", "") == "M":
+        raise InputError("The times are dates. Subtract the time of the dose from them.")
     try:
-        time, level = np.asarray(times, float), np.asarray(concentrations, float)
+        time, level = np.asarray(in_hours(times), float), np.asarray(concentrations, float)
     except (TypeError, ValueError) as error:
         raise InputError(f"Times and concentrations must be numbers: {error}.") from None
     if time.ndim != 1 or time.shape != level.shape:
@@ -69,10 +74,14 @@ def _distinct_points(times: Floats, curves: Floats) -> tuple[Floats, Floats]:
     known = ~np.isnan(curves).all(axis=0)
     if not np.isfinite(times[known]).all() or np.isinf(curves).any():
         raise InputError("Each concentration needs a time, and both must be finite.")
+    known &= times >= 0
     time, point, repeats = np.unique(times[known], return_inverse=True, return_counts=True)
     sums = np.zeros((len(curves), len(time)))
     np.add.at(sums.T, point, curves.T[known])
-    return time, np.maximum(sums / repeats, 0.0)
+    level = np.maximum(sums / repeats, 0.0)
+    if len(time) and time[0] > 0:
+        return np.append(0.0, time), np.pad(level, ((0, 0), (1, 0)))
+    return time, level
 
 
 def _summaries(time: Floats, level: Floats) -> list[Floats]:
@@ -86,7 +95,9 @@ def _summaries(time: Floats, level: Floats) -> list[Floats]:
     logs = np.log(np.where(positive, level, 1.0))
     tail = positive & (points > peak[:, None])
     rate = _terminal_rate(time - time[last, None], logs - logs[rows, last, None], tail)
-    return [level[rows, peak], time[peak], lag, area, rate, area + level[rows, last] / rate]
+    # Any part of the exposure may lie before a first sample that is already the highest.
+    whole_area = np.where(peak == 1, np.nan, area + level[rows, last] / rate)
+    return [level[rows, peak], time[peak], lag, area, rate, whole_area]
 
 
 def _terminal_rate(x: Floats, y: Floats, tail: Mask) -> Floats:

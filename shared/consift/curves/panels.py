@@ -1,17 +1,18 @@
 """Which targets form a curve, and so share their limits and one pair of axes."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 
+from consift.curves.release import Points
+from consift.curves.times import MINUTES, times_in
 from consift.data.dataset import Dataset
 from consift.errors import InputError, suggestion
-from consift.metrics.base import mean_of_known
+from consift.foundation.arrays import Floats
 from consift.spec.resolved import Resolved
+from consift.spec.table import Roles
 
-# An assay's error takes percent dissolved this far past 0 and 100.
-_ASSAY_ERROR = 10
+_LONGEST_TEST_MINUTES = 240
 
 
 class Panel(NamedTuple):
@@ -28,31 +29,73 @@ class Panel(NamedTuple):
 
 
 def panels_of(dataset: Dataset, spec: Resolved) -> list[Panel]:
+    """A curve that only the targets' names suggest has no times, and `is_stated` is false."""
     targets = dataset.targets
-    if not dataset.classes and spec.curve:
-        times = spec.curve.at
+    if spec.curve and spec.curve.at and not dataset.classes:
+        length = len(targets) // len(spec.targets)
         return [
-            Panel(name, range(at * len(times), (at + 1) * len(times)), times)
+            Panel(name, range(at * length, (at + 1) * length), spec.curve.at[-length:])
             for at, name in enumerate(spec.targets)
         ]
-    # A wide table does not say that its targets are one curve. f2 implies it, and so do names
-    # that differ only in a number, such as Q15 and Q30.
-    numbered = len({re.sub(r"[\d.,]+", "0", name) for name in targets}) == 1
-    if (numbered or spec.metric == "f2") and len(targets) > 1 and not dataset.classes:
+    if spec.times:
+        return [Panel("", range(len(targets)), spec.times[-len(targets) :])]
+    could_be = spec.times is None and len(targets) > 1 and not dataset.classes
+    if could_be and (spec.metric == "f2" or spec.cumulative is True or times_in(targets)):
         return [Panel("", range(len(targets)))]
     return [Panel(name, range(at, at + 1)) for at, name in enumerate(targets)]
 
 
-def is_dissolution(dataset: Dataset, spec: Resolved, panel: Panel) -> bool:
-    """Whether a panel is in percent dissolved: f2 says so, or its curves rise to about 100."""
+def zero_targets(dataset: Dataset, spec: Resolved) -> list[str]:
+    """Return the first targets of a wide table that are 0 throughout, and so need no model."""
+    return [] if spec.curve else spec.targets[: -len(dataset.targets)]
+
+
+def zero_times(dataset: Dataset, spec: Resolved) -> list[float]:
+    """Return the stated times before a panel's own, at which every curve is 0."""
+    if spec.curve and spec.curve.at:
+        return spec.curve.at[: -(len(dataset.targets) // len(spec.targets))]
+    return spec.times[: -len(dataset.targets)] if spec.times else []
+
+
+def is_stated(spec: Roles, panel: Panel) -> bool:
+    """Whether the job says that the panel is a curve. f2 implies it."""
+    says_so = spec.metric == "f2" or spec.cumulative is True
+    return bool(panel.times) or (panel.is_curve and says_so)
+
+
+def is_cumulative(measured: Floats | Points, spec: Roles) -> bool:
+    """Whether curves, as points or with the shape (rows, times), never truly fall."""
+    return spec.cumulative if isinstance(spec.cumulative, bool) else _points(measured).rise()
+
+
+def full_release(measured: Floats | Points, spec: Roles) -> float | None:
+    """Return what stands for the whole dose, 100 or 1, if these are curves of release."""
     if spec.metric == "f2":
-        return True
-    measured = dataset.y[:, list(panel.targets)]
-    lowest, highest = np.nanmin(measured, initial=np.inf), np.nanmax(measured, initial=-np.inf)
-    in_range = lowest >= -_ASSAY_ERROR and highest <= 100 + _ASSAY_ERROR
-    in_percent = spec.target_scale == 100 or highest >= 100 - _ASSAY_ERROR
-    rising = not (mean_of_known(np.diff(measured).T) < 0).any()
-    return bool(panel.is_curve and in_range and in_percent and rising)
+        return 100.0
+    points = _points(measured)
+    return points.full_release(spec.target_scale == 100) if is_cumulative(points, spec) else None
+
+
+def _points(measured: Floats | Points) -> Points:
+    return measured if isinstance(measured, Points) else Points.of(measured)
+
+
+def is_dissolution(dataset: Dataset, spec: Resolved, panel: Panel) -> bool:
+    """Whether a panel is in percent dissolved: f2 says so, or its curves rise toward 100."""
+    return full_release(dataset.y[:, list(panel.targets)], spec) == 100
+
+
+def minutes_of(spec: Resolved, panel: Panel) -> Floats | None:
+    """Return a panel's times in minutes, if their unit is known.
+
+    Without a unit, only a schedule such as 5, 10, 15, 30, 45 is taken to be in minutes.
+    """
+    if not panel.times:
+        return None
+    times: Floats = np.array(panel.times)
+    if spec.time_unit:
+        return times * MINUTES[spec.time_unit]
+    return times if not (times % 5).any() and times.max() <= _LONGEST_TEST_MINUTES else None
 
 
 def panel_for(dataset: Dataset, spec: Resolved, target: str | None) -> Panel:

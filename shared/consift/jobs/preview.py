@@ -11,6 +11,7 @@ from consift.data.splits import folds
 from consift.errors import InputError
 from consift.preparation.prepare import build_dataset
 from consift.preparation.roles import roles_in
+from consift.reading.limits import ENCODED_CELLS
 from consift.reading.sources import Source, load_table
 from consift.reading.table import Field, Table
 from consift.reading.workbooks import SeveralSheetsError
@@ -25,7 +26,9 @@ _SAMPLES = 5
 _LONGEST_CELL = 200
 
 
-def preview(table: Source, spec: Mapping[str, Any] | None = None) -> dict[str, Any]:
+def preview(
+    table: Source, spec: Mapping[str, Any] | None = None, most_cells: int = ENCODED_CELLS
+) -> dict[str, Any]:
     """Describe a table as JSON data. `spec` may be partial, and need not have targets.
 
     A file that cannot be read raises an InputError. Any other fault is given under "error",
@@ -45,7 +48,7 @@ def preview(table: Source, spec: Mapping[str, Any] | None = None) -> dict[str, A
     if error is None:
         try:
             named = roles_in(parsed, read)
-            dataset, named = build_dataset(read, named)
+            dataset, named = build_dataset(read, named, most_cells)
             if dataset.targets:
                 resolved = resolve(parsed, named)
                 PLANS[resolved.kind](dataset, resolved)  # It refuses too few groups.
@@ -139,6 +142,7 @@ def _job(table: Table, dataset: Dataset | None, spec: Roles | None) -> dict[str,
             "rows": len(dataset.rows),
             "features": len(dataset.features),
             "targets": list(dataset.targets),
+            "times": (spec.curve.at if spec.curve else spec.times) or None,
             "classes": [list(classes) for classes in dataset.classes],
         },
         "groups": {"count": len(sizes), "smallest": int(sizes.min()), "largest": int(sizes.max())},

@@ -1,5 +1,8 @@
 """The similarity factor f2 and the difference factor f1 of dissolution profiles, in percent."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,6 +13,7 @@ from consift.metrics.base import Metric, Scored, mean_of_known, portable_log, ra
 SIMILAR_ABOVE = 50.0
 FRACTIONS_UP_TO = 1.5
 """Profiles that stay below this are fractions, not percent."""
+_LOWEST_PERCENT, _HIGHEST_PERCENT = -10, 150
 
 
 def f2(reference: ArrayLike, test: ArrayLike, cutoff: float | None = None) -> float | Floats:
@@ -17,12 +21,12 @@ def f2(reference: ArrayLike, test: ArrayLike, cutoff: float | None = None) -> fl
 
     Times are the last axis, so several profiles give one value each. Blank points are left out.
     With `cutoff`, so is every point after the reference first passes that percent.
+    If both have labels, as a Series or a DataFrame has, points are paired by label.
 
     >>> round(f2([35, 60, 80], [45, 70, 90]), 1)
     49.9
     """
-    wanted, got = _profiles(reference, test, cutoff)
-    return _as_given(_f2(wanted, got), reference, test)
+    return _factor(0, reference, test, cutoff)
 
 
 def f1(reference: ArrayLike, test: ArrayLike, cutoff: float | None = None) -> float | Floats:
@@ -31,10 +35,34 @@ def f1(reference: ArrayLike, test: ArrayLike, cutoff: float | None = None) -> fl
     >>> f1([20, 80], [25, 75])
     10.0
     """
-    wanted, got = _profiles(reference, test, cutoff)
-    gap = np.abs(wanted - got)
-    total = np.where(np.isnan(gap), 0, wanted).sum(axis=0)
-    return _as_given(100 * ratio(np.nansum(gap, axis=0), total), reference, test)
+    return _factor(1, reference, test, cutoff)
+
+
+def factors(reference: Floats, test: Floats) -> tuple[Floats, Floats]:
+    """Return f2 and f1 of profiles with the shape (times, profiles)."""
+    gap = np.abs(reference - test)
+    total = np.where(np.isnan(gap), 0, reference).sum(axis=0)
+    return _f2(reference, test), 100 * ratio(np.nansum(gap, axis=0), total)
+
+
+def percents(profile: Any) -> Floats:
+    """Return numbers, of which any may be written as "72%"."""
+    cells = np.asarray(list(profile.values()) if isinstance(profile, Mapping) else profile)
+    if cells.dtype.kind in "OU":
+        bare = [
+            (c.strip(" %") or None) if isinstance(c, str) else c for c in cells.ravel().tolist()
+        ]
+        return np.array(bare, float).reshape(cells.shape)
+    return cells.astype(float)
+
+
+def check_reference(profile: Floats) -> None:
+    if len(odd := profile[(profile < _LOWEST_PERCENT) | (profile > _HIGHEST_PERCENT)]):
+        raise InputError(
+            f"The reference has the value {odd[0]:g}, which is no percent dissolved. Give values "
+            "from 0 to about 100.",
+            "reference",
+        )
 
 
 def err_f2(row_scores: Floats) -> Floats:
@@ -42,25 +70,40 @@ def err_f2(row_scores: Floats) -> Floats:
     return mean_of_known(np.where(np.isnan(row_scores), np.nan, row_scores <= SIMILAR_ABOVE))
 
 
-def _profiles(reference: ArrayLike, test: ArrayLike, cutoff: float | None) -> tuple[Floats, Floats]:
-    """Return both with shape (times, profiles)."""
+def _factor(which: int, reference: Any, test: Any, cutoff: float | None) -> float | Floats:
+    order = _pairing(reference, test)
     try:
-        wanted, got = (np.atleast_2d(np.asarray(profile, float)).T for profile in (reference, test))
+        given = percents(reference), percents(test)
+        wanted, got = (np.atleast_2d(profile).T for profile in given)
         np.broadcast_shapes(wanted.shape[1:], got.shape[1:])
     except (TypeError, ValueError):
         message = "Give profiles as numbers, with one reference or one for each test profile."
         raise InputError(message, "reference") from None
+    got = got if order is None else got[order]
     if len(wanted) != len(got):
         raise InputError(
             f"The reference has {len(wanted)} points and the test profile {len(got)}. "
             "Give both at the same times.",
             "reference",
         )
-    return _cut(wanted, cutoff), got
+    check_reference(wanted)
+    values = factors(_cut(wanted, cutoff), got)[which]
+    return float(values[0]) if given[0].ndim == given[1].ndim == 1 else values
 
 
-def _as_given(values: Floats, reference: ArrayLike, test: ArrayLike) -> float | Floats:
-    return float(values[0]) if np.ndim(reference) == np.ndim(test) == 1 else values
+def _pairing(reference: Any, test: Any) -> list[int] | None:
+    """Return the test's position for each point of the reference, if they share labels."""
+    if not (hasattr(reference, "keys") and hasattr(test, "keys")):
+        return None
+    wanted, got = list(reference.keys()), list(test.keys())
+    if wanted == got or set(wanted).isdisjoint(got):
+        return None
+    if lone := [label for label in (*wanted, *got) if wanted.count(label) * got.count(label) != 1]:
+        raise InputError(
+            f"The point {lone[0]!r} is not in both profiles once. Give both at the same times.",
+            "reference",
+        )
+    return [got.index(label) for label in wanted]
 
 
 def _cut(reference: Floats, cutoff: float | None) -> Floats:

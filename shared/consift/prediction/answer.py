@@ -1,25 +1,19 @@
 """What is predicted of new rows, and its form as a table."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from consift.curves.panels import Panel
+from consift.curves.similarity import Basis, Similarity
 from consift.data.dataset import Dataset
-from consift.foundation.arrays import Floats, Ints, Mask
+from consift.foundation.arrays import Floats, Ints
 from consift.metrics.classes import likeliest
+from consift.metrics.dissolution import factors
 from consift.results.spreadsheets import plain_rows
-
-
-class Similarity(NamedTuple):
-    """How close each row is to a reference profile."""
-
-    reference: Floats
-    f2: Floats
-    f1: Floats
-    similar: Mask
 
 
 @dataclass(frozen=True)
@@ -38,9 +32,36 @@ class Prediction:
     similarity: Similarity | None
     panels: list[Panel]
     summaries: dict[str, Floats]
-    """By name: Cmax, Tmax and so on."""
-    shows_summaries: bool
-    """They describe concentrations, so a reader of dissolution profiles is spared them."""
+    """By name: t50, t80 and MDT of release, or Cmax, Tmax and so on."""
+    labels: tuple[str, ...]
+    """What to call each row for a reader, such as "F7", "Batch 95" or "Row 3"."""
+    kept: pd.DataFrame
+    """The new table's columns that were neither features nor targets of the job."""
+    zeros: list[str]
+    """The job's first targets that are 0 in every row, and have no place in `values`."""
+
+    @property
+    def shows_summaries(self) -> bool:
+        return bool(self.summaries)
+
+    def verdict(self, row: int) -> str:
+        """Say whether a row is similar to the reference, and on what that rests."""
+        if self.similarity is None:
+            return ""
+        _, f2, f1, similar, _, basis = self.similarity
+        points = self.points_used(row)
+        return {
+            Basis.F2: f"{'Similar' if similar[row] else 'Not similar'}: "
+            f"f2 {f2[row]:.1f} and f1 {f1[row]:.1f}, on {points}",
+            Basis.VERY_RAPID: "Similar without f2: both are past 85% within 15 minutes",
+            Basis.TOO_FEW_POINTS: "Not shown to be similar: f2 needs three points, up to the "
+            f"first at which either profile is past the cutoff, and has only {points}",
+            Basis.NO_VALUES: "No verdict: the row has no values",
+        }[basis[row]]
+
+    def points_used(self, row: int) -> str:
+        used = self.similarity.used[row] if self.similarity else ()
+        return ", ".join(compress(self.dataset.targets, used))
 
     @property
     def likeliest(self) -> list[list[str | None]]:
@@ -52,15 +73,20 @@ class Prediction:
 
     @property
     def closest_first(self) -> Ints:
-        """The rows' positions, by falling f2 if there is a reference."""
-        distance = -self.similarity.f2 if self.similarity else np.zeros(len(self.rows))
-        return np.argsort(distance, kind="stable")
+        """The rows' positions: with a reference, the similar ones first, and by falling f2."""
+        if self.similarity is None:
+            return np.arange(len(self.rows))
+        reference, f2, _, similar, _, basis = self.similarity
+        on_all_points = factors(reference[:, None], self.values.T)[0]
+        closeness = np.where(np.isnan(f2), on_all_points, f2)
+        return np.lexsort((-closeness, np.isnan(f2) & ~similar, ~similar, basis == Basis.NO_VALUES))
 
     def to_frame(self) -> pd.DataFrame:
         """The targets come first and keep their names, even one called "f2"."""
         named: dict[str, Any] = {}
-        for name, values in self._columns():
-            while name in named:
+        kept = [(str(name), values.array) for name, values in self.kept.items()]
+        for name, values in [*self._columns(), *kept]:
+            while name in named or (name == "row" and name not in self.dataset.targets):
                 name += "_"
             named[name] = values
         return pd.DataFrame(named, index=self.rows)
@@ -73,13 +99,19 @@ class Prediction:
             columns = [*zip(targets, self.likeliest, strict=True)]
             columns += zip(names, self.values.T, strict=True)
         else:
-            columns = [*zip(targets, self.values.T, strict=True)]
+            columns = [(name, np.zeros(len(self.rows))) for name in self.zeros]
+            columns += zip(targets, self.values.T, strict=True)
             for target, lower, upper in zip(targets, self.lower.T, self.upper.T, strict=True):
                 columns += [(f"{target}_lower", lower), (f"{target}_upper", upper)]
         columns.append(("outside_training", [bool(names) for names in self.outside]))
         columns += [("outside", self.outside), ("blank", self.blank)]
         if self.similarity:
-            columns += [(name, getattr(self.similarity, name)) for name in ("f2", "f1", "similar")]
+            _, f2, f1, similar, used, basis = self.similarity
+            undecided = basis == Basis.NO_VALUES
+            verdicts = np.where(undecided, np.array(None), similar) if undecided.any() else similar
+            _, firsts, kinds = np.unique(used, axis=0, return_index=True, return_inverse=True)
+            points = np.array([self.points_used(row) for row in firsts], object)[kinds]
+            columns += [("f2", f2), ("f1", f1), ("similar", verdicts), ("f2_points", points)]
         return [*columns, *self.summaries.items()]
 
 

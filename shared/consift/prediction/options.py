@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from consift.curves.kinetics import checked_dose
-from consift.curves.panels import Panel, panels_of
-from consift.data.dataset import Dataset
+from consift.curves.panels import Panel, panels_of, zero_targets, zero_times
 from consift.errors import InputError, suggestion
 from consift.foundation.arrays import Floats
-from consift.metrics.dissolution import FRACTIONS_UP_TO
+from consift.foundation.durations import in_hours
+from consift.metrics.dissolution import FRACTIONS_UP_TO, check_reference, percents
 from consift.results.record import Record
 
 
@@ -21,9 +21,9 @@ def checked_level(level: Any) -> float:
     return float(level)
 
 
-def reference_profile(reference: Any, dataset: Dataset) -> Floats:
+def reference_profile(reference: Any, result: Record) -> Floats:
     """Return a reference in any accepted form as one percent per target, NaN where blank."""
-    targets = list(dataset.targets)
+    dataset, targets = result.dataset, list(result.dataset.targets)
     if dataset.classes:
         raise InputError("f2 compares numbers, but this job predicts classes.", "reference")
     if isinstance(reference, pd.DataFrame) and len(reference) == 1:
@@ -34,7 +34,7 @@ def reference_profile(reference: Any, dataset: Dataset) -> Floats:
         if missing := [target for target in targets if target not in reference]:
             raise InputError(f"The reference has no value for {missing[0]!r}.", "reference")
         reference = [reference[target] for target in targets]
-    profile = _numbers(reference, "reference", targets)
+    profile = _numbers(reference, "reference", result)
     if np.isnan(profile).all():
         raise InputError("The reference is blank at every point.", "reference")
     if np.nanpercentile(dataset.y, 95) <= FRACTIONS_UP_TO:
@@ -45,6 +45,7 @@ def reference_profile(reference: Any, dataset: Dataset) -> Floats:
         )
     if np.nanmax(profile) <= FRACTIONS_UP_TO:
         raise InputError("The reference looks like fractions. Give it in percent.", "reference")
+    check_reference(profile)
     return profile
 
 
@@ -55,7 +56,10 @@ def timed_panels(result: Record, times: Any) -> list[Panel]:
     targets = list(result.dataset.targets)
     if result.dataset.classes:
         raise InputError("A curve is numbers, but this job predicts classes.", "times")
-    return [Panel("", range(len(targets)), _numbers(times, "times", targets).tolist())]
+    numbers = _numbers(in_hours(times), "times", result)
+    if not (np.diff(numbers) > 0).all() or np.isnan(numbers).any():
+        raise InputError("Give a time for each target, each later than the one before.", "times")
+    return [Panel("", range(len(targets)), numbers.tolist())]
 
 
 def doses_of(dose: Any, n_rows: int, columns: Mapping[str, Floats]) -> Floats:
@@ -63,8 +67,8 @@ def doses_of(dose: Any, n_rows: int, columns: Mapping[str, Floats]) -> Floats:
     if isinstance(dose, str):
         if dose not in columns:
             raise InputError(
-                f"The dose {dose[:80]!r} is neither a number nor a numeric column that the model "
-                f"uses. {suggestion(dose[:80], columns) if columns else 'Give a number.'}",
+                f"The dose {dose[:80]!r} is neither a number nor a numeric column of the rows. "
+                f"{suggestion(dose[:80], columns) if columns else 'Give a number.'}",
                 "dose",
             )
         return np.where(columns[dose] > 0, columns[dose], np.nan)
@@ -78,17 +82,23 @@ def doses_of(dose: Any, n_rows: int, columns: Mapping[str, Floats]) -> Floats:
     return doses
 
 
-def _numbers(given: Any, key: str, targets: list[str]) -> Floats:
-    """Read one number per target, from a sequence or from text such as "35,60,85"."""
-    items = [item.strip() or None for item in given.split(",")] if isinstance(given, str) else given
+def _numbers(given: Any, key: str, result: Record) -> Floats:
+    """Read one number per target, from a sequence or from text such as "35,60,85".
+
+    Numbers for the job's first targets that were 0 throughout may be given or left out.
+    """
+    dataset, spec, targets = result.dataset, result.resolved, result.dataset.targets
     try:
-        numbers = np.atleast_1d(np.array(items, float))
+        numbers = np.atleast_1d(percents(given.split(",") if isinstance(given, str) else given))
     except (TypeError, ValueError, OverflowError):
         numbers = np.array([np.inf])
     if np.isinf(numbers).any() or numbers.ndim != 1:
         raise InputError(
             f"`{key}` must be a list of numbers, such as 35,60,85, but got {repr(given)[:80]}.", key
         )
+    zeros = len(zero_targets(dataset, spec) or zero_times(dataset, spec))
+    if len(numbers) == len(targets) + zeros:
+        return numbers[zeros:]
     if len(numbers) != len(targets):
         raise InputError(
             f"`{key}` has {len(numbers)} values. Give one for each of the {len(targets)} targets: "

@@ -1,4 +1,4 @@
 """From a `Table` and a spec to a `Dataset`. `new_rows` repeats the steps on rows to predict.
 
-roles -> summaries -> where -> long_tables -> targets -> features (screening) -> groups -> timeline
+roles -> totals -> where -> long_tables -> targets -> features (screening) -> groups -> timeline
 """

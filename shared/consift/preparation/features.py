@@ -11,13 +11,15 @@ from consift.data.subsets import Subset, subset_of
 from consift.errors import InputError
 from consift.foundation.arrays import Floats, Ints
 from consift.preparation.screening import counts_rows, reasons_to_drop
-from consift.reading import limits
 from consift.reading.dates import UnclearDateError, days
-from consift.reading.notation import written_number
-from consift.reading.table import Table
+from consift.reading.labels import match_labels
+from consift.reading.limits import Budget
+from consift.reading.notation import BLANKS, written_number
+from consift.reading.table import Field, Table
 from consift.reading.text import alphabetical, counted, quoted
 from consift.spec.table import Roles
 
+UNSEEN = -2
 _COLUMNS_AT_ONCE = 64
 
 
@@ -57,7 +59,7 @@ class Features(NamedTuple):
     """The columns in which replicates agree."""
 
 
-def encode_features(table: Table, names: Sequence[str], spec: Roles) -> Features:
+def encode_features(table: Table, names: Sequence[str], spec: Roles, budget: Budget) -> Features:
     bundle_of = {name: bundle for bundle, own in spec.bundles.items() for name in own}
     kept = set(spec.keep)
     kept |= {name for bundle in kept & spec.bundles.keys() for name in spec.bundles[bundle]}
@@ -97,7 +99,7 @@ def encode_features(table: Table, names: Sequence[str], spec: Roles) -> Features
     keep = {index_of[name] for name in kept if name in index_of}
     varied = [column for column in used if index_of[column.name] not in keep] or used
     return Features(
-        x=stack(used, len(table)),
+        x=stack(used, len(table), budget),
         columns=tuple(columns),
         features=tuple(features),
         keep=subset_of(keep),
@@ -119,6 +121,16 @@ def _encode(table: Table, name: str, categorical: bool) -> Encoded:
     if field.kind == "empty":
         raise InputError(f"Column {name!r} is empty. Take it out of `keep`.", "keep")
     return encode_numbers(table, name, "list the column under `categorical` or `ignore`")
+
+
+def category_codes(field: Field, categories: Sequence[str]) -> Ints:
+    """Return each cell's index among a job's categories: -1 if blank, and `UNSEEN` if new."""
+    codes, labels = field.as_typed
+    known = [
+        code if code >= 0 or label.lower() in BLANKS else UNSEEN
+        for label, code in zip(labels, match_labels(labels, categories), strict=True)
+    ]
+    return np.array([*known, -1])[codes]
 
 
 def encode_numbers(table: Table, name: str, otherwise: str = "") -> Encoded:
@@ -154,9 +166,9 @@ def _sets_of_copies(columns: Sequence[Encoded]) -> list[list[Encoded]]:
     return [copies for similar in by_hash.values() for copies in similar]
 
 
-def stack(columns: Sequence[Encoded], rows: int) -> Floats:
+def stack(columns: Sequence[Encoded], rows: int, budget: Budget) -> Floats:
     widths = {column.name: len(column.categories) or 1 for column in columns}
-    limits.check_encoded_shape(rows, widths)
+    budget.check(rows, widths)
     x, end = np.empty((rows, sum(widths.values()))), 0
     for start in range(0, len(columns), _COLUMNS_AT_ONCE):
         block = np.concatenate([c.block() for c in columns[start : start + _COLUMNS_AT_ONCE]])

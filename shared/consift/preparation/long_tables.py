@@ -1,22 +1,27 @@
 """Turn a long table, with a row per curve and time, into one with a row per curve."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from consift.curves.panels import full_release, is_cumulative
+from consift.curves.release import Points
+from consift.curves.times import unit_in
 from consift.data.dataset import Dropped
 from consift.errors import InputError
 from consift.foundation.arrays import Floats, Ints, Mask
+from consift.preparation.common_times import common_times
 from consift.preparation.groups import filled_down
 from consift.preparation.partitions import equal_rows, first_rows
 from consift.preparation.roles import feature_columns
 from consift.preparation.screening import is_replicate_name, reasons_to_drop
+from consift.reading.dates import DURATION, days
 from consift.reading.table import Field, Table
 from consift.reading.text import alphabetical, cell_text, counted, quoted
-from consift.spec.table import Curve, Roles
+from consift.spec.table import Curve, Roles, TimeUnit
 
 
 class Wide(NamedTuple):
@@ -25,6 +30,8 @@ class Wide(NamedTuple):
     targets: list[str]
     """For each target of the spec in turn, a column per time."""
     dropped: list[Dropped]
+    curve: Curve[str]
+    """With its times, also if they were left out."""
 
 
 class Curves:
@@ -77,20 +84,41 @@ def widen(table: Table, spec: Roles, curve: Curve[str]) -> Wide:
     wide = one_row_per_curve(table, curves, [*features, *spec.group_columns])
     aside = [*spec.ignore, *reasons]
     targets = []
-    for target in spec.targets:
-        points = _Points(table, curves, target, str(curve.time))
-        values, used = points.at(curve)
-        names = [f"{target} at {cell_text(time)}" for time in curve.at]
+    measured = [_Points(table, curves, target, curve, spec) for target in spec.targets]
+    at = curve.at or (common_times(measured[0].points, measured[0].held) if measured else [])
+    if at and not curve.at:
+        wide = wide.warn(
+            f"The curves are predicted at the times {', '.join(map(cell_text, at))}, which most "
+            "of them cover. Choose others with `curve.at`."
+        )
+    for points in measured:
+        values, used = points.at(at)
+        names = [f"{points.target} at {cell_text(time)}" for time in at]
         if taken := wide.fields.keys() & names:
             raise InputError(
                 f"Rename the column {min(taken)!r}: `curve` makes one so named.", "curve"
             )
-        _check_covered(values, curve, points.times)
+        _check_covered(values, at, points.times)
         wide = wide.with_fields(map(Field, names, values.T))
-        wide = wide.warn(*points.averaged(used, sorted(aside, key=alphabetical), curve))
-        wide = wide.warn(*points.early_ends(values, curve))
+        wide = wide.warn(*points.averaged(used, sorted(aside, key=alphabetical)))
+        wide = wide.warn(*points.early_ends(at[-1], curve))
         targets += names
-    return Wide(wide, targets, [Dropped(*pair) for pair in reasons.items()])
+    dropped = [Dropped(*pair) for pair in reasons.items()]
+    return Wide(wide, targets, dropped, curve.model_copy(update={"at": at or None}))
+
+
+def values_at(table: Table, target: str, spec: Roles, curve: Curve[str], at: list[float]) -> Floats:
+    """Return one target with the shape (curves, times), as `widen` would."""
+    return _Points(table, Curves(table, curve), target, curve, spec).at(at)[0]
+
+
+def with_time_in_numbers(table: Table, time: str) -> tuple[Table, TimeUnit | None]:
+    """Turn durations into hours. Also return the unit of the times, if the table gives it."""
+    field = table[time]
+    if field.kind == "date" and all(map(DURATION.fullmatch, field.labels.names)):
+        hours = np.round(24 * days(field.labels.names, field.labels.codes), 10)
+        return table.with_fields([Field(time, hours)]), "h"
+    return table, unit_in(field.content.unit) or unit_in(time)
 
 
 def settle(table: Table, curve: Curve[str], conditions: Iterable[str]) -> Table:
@@ -144,9 +172,10 @@ def one_row_per_curve(table: Table, curves: Curves, names: Iterable[str]) -> Tab
     return replace(table, fields=fields, rows=pd.Index(curves.names))
 
 
-def _check_covered(values: Floats, curve: Curve[str], times: Floats) -> None:
-    for time, column in zip(curve.at, values.T, strict=True):
-        if np.isnan(column).all():
+def _check_covered(values: Floats, at: list[float], times: Floats) -> None:
+    for time, column in zip(at, values.T, strict=True):
+        # Past the last sample of all, a few finished curves cannot stand for the rest.
+        if np.isnan(column).all() or (time > times.max() and np.isnan(column).mean() > 0.5):
             raise InputError(
                 f"No curve covers the time {time:g} in `curve.at`: the times run from "
                 f"{times.min():g} to {times.max():g}, and nothing is extrapolated. Choose times "
@@ -158,7 +187,10 @@ def _check_covered(values: Floats, curve: Curve[str], times: Floats) -> None:
 class _Points:
     """One target's measurements, sorted by curve and time. A point is one curve at one time."""
 
-    def __init__(self, table: Table, curves: Curves, target: str, time: str) -> None:
+    def __init__(
+        self, table: Table, curves: Curves, target: str, curve: Curve[str], spec: Roles
+    ) -> None:
+        time = curve.time
         values = table.numbers(target, "leave their rows out with `where`")
         rows = np.flatnonzero(~np.isnan(values))
         if not len(rows):
@@ -179,16 +211,21 @@ class _Points:
         self.sizes = np.bincount(self.point_of_row)
         self.codes, self.times = codes[is_new], times[is_new]
         self.means = np.add.reduceat(values[self.rows], self.starts) / self.sizes
+        self.points = Points(self.codes, self.times, self.means * spec.target_scale)
+        # For each curve that has points: whether it goes on at its last value.
+        self.held = np.full(len(self.points.ends), curve.after_end == "hold")
+        if curve.after_end == "finished" and is_cumulative(self.points, spec):
+            full = full_release(self.points, spec)
+            self.held = self.points.finished(full) if full else self.held
 
-    def at(self, curve: Curve[str]) -> tuple[Floats, Mask]:
+    def at(self, times: list[float]) -> tuple[Floats, Mask]:
         """Return values of shape (curves, times), and which points they rest on."""
-        wanted, codes = np.array(curve.at, float), np.unique(self.codes)[:, None]
+        wanted, codes = np.array(times, float), np.unique(self.codes)[:, None]
         first = np.searchsorted(self.codes, codes)
         last = np.searchsorted(self.codes, codes, "right") - 1
         rounding = 1e-12 * np.abs(wanted)
         inside = wanted >= self.times[first] - rounding
-        if curve.after_end != "hold":
-            inside &= wanted <= self.times[last] + rounding
+        inside &= (wanted <= self.times[last] + rounding) | self.held[:, None]
         # Complex numbers sort by their real part first, so one search serves all curves.
         later = np.searchsorted(self.codes + 1j * self.times, codes + 1j * wanted, "right")
         before = np.maximum(later - 1, first)
@@ -202,19 +239,21 @@ class _Points:
         used[before[inside]] = used[after[inside]] = True
         return values, used
 
-    def early_ends(self, values: Floats, curve: Curve[str]) -> list[str]:
-        """`values` are those of `at`. The curves that end early are often the fast ones."""
-        ends = self.times[np.append(np.diff(self.codes) != 0, True)]
-        blank = np.isnan(values[np.unique(self.codes), -1])
-        if not (count := int((blank & (ends < curve.at[-1])).sum())):
-            return []
-        return [
-            f"In {counted(count, 'curve')}, {self.target!r} ends before the time "
-            f"{curve.at[-1]:g} and is blank there. If they have levelled off, set "
-            '`curve.after_end` to "hold" to carry the last value on.'
-        ]
+    def early_ends(self, last: float, curve: Curve[str]) -> Iterator[str]:
+        early = self.times[self.points.ends] < last - 1e-12 * abs(last)
+        if curve.after_end == "finished" and (count := int((early & self.held).sum())):
+            yield (
+                f"In {counted(count, 'curve')}, release is over before the time {last:g}, and the "
+                'last value was carried on. Set `curve.after_end` to "blank" to leave it blank.'
+            )
+        if count := int((early & ~self.held).sum()):
+            yield (
+                f"In {counted(count, 'curve')}, {self.target!r} ends before the time {last:g} and "
+                'is blank there. If they have levelled off, set `curve.after_end` to "hold" to '
+                "carry the last value on."
+            )
 
-    def averaged(self, used: Mask, aside: list[str], curve: Curve[str]) -> list[str]:
+    def averaged(self, used: Mask, aside: list[str]) -> list[str]:
         """Report repeats. Refuse those that an ignored column shows to be different things."""
         repeated = used & (self.sizes > 1)
         if not repeated.any():

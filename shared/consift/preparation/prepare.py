@@ -4,6 +4,7 @@ import numpy as np
 
 from consift.data.dataset import Dataset, Dropped
 from consift.errors import InputError
+from consift.preparation.events import dose_column, event_columns, measured_rows, measurements_only
 from consift.preparation.features import Features, encode_features
 from consift.preparation.groups import (
     check_can_split,
@@ -12,14 +13,17 @@ from consift.preparation.groups import (
     find_groups,
     subjects_in,
 )
-from consift.preparation.long_tables import settle, widen
+from consift.preparation.long_tables import settle, widen, with_time_in_numbers
 from consift.preparation.repeated_measures import Subjects
 from consift.preparation.roles import feature_columns, roles_in
 from consift.preparation.screening import run_numbers
-from consift.preparation.summaries import check_labels, without_summaries
 from consift.preparation.targets import Targets, encode_targets, rows_with_a_target, with_task
 from consift.preparation.timeline import find_timeline
+from consift.preparation.totals import check_labels, without_summaries
 from consift.preparation.where import rows_where
+from consift.preparation.wide_curves import leading_zeros, with_finished_curves, with_times
+from consift.reading import limits
+from consift.reading.limits import Budget
 from consift.reading.sources import Source, load_table
 from consift.reading.table import Table
 from consift.reading.text import alphabetical
@@ -27,37 +31,45 @@ from consift.spec.given import Spec
 from consift.spec.resolved import Resolved, resolve
 from consift.spec.table import Roles
 
+_ZERO_START = "It is 0 in every row: the start of the curve, which needs no model."
 
-def prepare(table: Source, spec: Spec) -> tuple[Dataset, Resolved]:
+
+def prepare(
+    table: Source, spec: Spec, most_cells: int = limits.ENCODED_CELLS
+) -> tuple[Dataset, Resolved]:
     """Return the dataset, and what the spec resolves to on it.
 
-    Raises an InputError for anything that would keep the job from running.
+    Raises an InputError for anything that would keep the job from running. `most_cells` bounds
+    the rows times the encoded columns and outputs.
     """
     read = load_table(table, spec.sheet, spec.target_names)
-    dataset, roles = build_dataset(read, roles_in(spec, read))
+    dataset, roles = build_dataset(read, roles_in(spec, read), most_cells)
     return dataset, resolve(spec, roles)
 
 
-def build_dataset(table: Table, spec: Roles) -> tuple[Dataset, Roles]:
-    """The spec comes back with its task and metric. For a preview it may have no targets."""
-    table = filled_down(without_summaries(table, spec), spec.group_columns)
+def build_dataset(
+    table: Table, spec: Roles, most_cells: int = limits.ENCODED_CELLS
+) -> tuple[Dataset, Roles]:
+    """The spec comes back with its task, metric and times. For a preview it may have no targets."""
+    table, spec = _chosen_rows(table, spec)
+    points, names, dropped = table, spec.targets, list[Dropped]()
     if spec.curve:
-        table = settle(table, spec.curve, list(spec.where))
-    table = check_labels(rows_where(table, spec.where), spec)
-    points = table
-    names, dropped = spec.targets, list[Dropped]()
-    if spec.curve:
-        table, names, dropped = widen(table, spec, spec.curve)
+        table, names, dropped, curve = widen(table, spec, spec.curve)
+        spec = spec.model_copy(update={"curve": curve})
 
-    targets = Targets(np.empty((len(table), 0)), (), [])
+    targets, given = Targets(np.empty((len(table), 0)), (), []), names
     if names:
-        spec = with_task(spec, table)
+        spec = with_times(with_task(spec, table))
+        names = _without_zero_start(table, names, spec)
+        dropped += [Dropped(name, _ZERO_START) for name in given if name not in names]
+        if not spec.curve and spec.task == "regression":
+            table = with_finished_curves(table, names, spec)
         table = rows_with_a_target(table, names, spec)
         check_enough_rows(len(table), spec)
-        targets = encode_targets(table, names, spec)
+        targets = encode_targets(table, names, spec, most_cells)
 
-    roles = spec.model_copy(update={"targets": names})
-    features, subjects = _features(table, roles)
+    roles = spec.model_copy(update={"targets": given})
+    features, subjects = _features(table, roles, Budget(most_cells, targets.y.shape[1]))
     dropped = sorted([*dropped, *features.dropped], key=lambda column: alphabetical(column.name))
     if not features.features:
         raise _no_features(dropped)
@@ -66,6 +78,8 @@ def build_dataset(table: Table, spec: Roles) -> tuple[Dataset, Roles]:
     if names:
         check_can_split(groups, spec)
 
+    at = spec.curve.at if spec.curve and names else None
+    times = at[-(len(names) // len(spec.targets)) :] if at else []
     dataset = Dataset(
         x=features.x,
         y=targets.y,
@@ -75,8 +89,8 @@ def build_dataset(table: Table, spec: Roles) -> tuple[Dataset, Roles]:
         targets=tuple(names),
         rows=tuple(map(str, table.rows.tolist())),
         classes=targets.classes,
-        times=tuple(spec.curve.at) if spec.curve and len(spec.targets) == 1 else (),
-        curve_length=len(spec.curve.at) if spec.curve else 0,
+        times=tuple(times) if len(spec.targets) == 1 else (),
+        curve_length=len(times),
         keep=features.keep,
         families=features.families,
         dropped=tuple(dropped),
@@ -86,10 +100,32 @@ def build_dataset(table: Table, spec: Roles) -> tuple[Dataset, Roles]:
     return dataset, spec
 
 
-def _features(table: Table, spec: Roles) -> tuple[Features, Subjects | None]:
+def _chosen_rows(table: Table, spec: Roles) -> tuple[Table, Roles]:
+    """Return the rows that are the job's measurements."""
+    table = filled_down(without_summaries(table, spec), spec.group_columns)
+    marks, dose = event_columns(table, spec), dose_column(table, spec)
+    marks = marks or ([dose] if dose else [])
+    is_measured = measured_rows(table, marks)
+    if curve := spec.curve:
+        table, unit = with_time_in_numbers(table, curve.time)
+        if dose and dose not in (*spec.ignore, *curve.id):
+            curve = curve.model_copy(update={"reduce": {dose: "max"} | curve.reduce})
+        table = settle(table, curve, list(spec.where))
+        spec = spec.model_copy(update={"curve": curve, "time_unit": spec.time_unit or unit})
+    table = measurements_only(table, is_measured, marks)
+    return check_labels(rows_where(table, spec.where), spec), spec
+
+
+def _without_zero_start(table: Table, names: list[str], spec: Roles) -> list[str]:
+    length = len(names) // (len(spec.targets) if spec.curve else 1)
+    zeros = leading_zeros(table, names, spec)
+    return [name for at, name in enumerate(names) if at % length >= zeros]
+
+
+def _features(table: Table, spec: Roles, budget: Budget) -> tuple[Features, Subjects | None]:
     """Return the features, less those that only number the runs or the subjects."""
     names = feature_columns(table, spec)
-    features = encode_features(table, names, spec)
+    features = encode_features(table, names, spec, budget)
     if not features.values:
         return features, None
     reasons = dict.fromkeys(run_numbers(features.values), "It numbers the runs of a design.")
@@ -105,7 +141,7 @@ def _features(table: Table, spec: Roles) -> tuple[Features, Subjects | None]:
         for name in (feature.name, *feature.same_as)
     }
     if ids:
-        features = encode_features(table, [name for name in names if name not in ids], spec)
+        features = encode_features(table, [name for name in names if name not in ids], spec, budget)
         features.dropped.extend(Dropped(*pair) for pair in ids.items())
     return features, subjects
 

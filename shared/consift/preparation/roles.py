@@ -43,6 +43,7 @@ def roles_in(spec: Spec, table: Table) -> Roles:
     resolved = as_given.model_copy(
         update={
             "targets": targets,
+            "cumulative": "auto" if spec.cumulative is None else spec.cumulative,
             "metric": preset_metric(spec),
             "ignore": columns(spec.ignore, "ignore"),
             "where": _by_name(spec.where, finder, "where"),
@@ -69,7 +70,7 @@ def _resolve_curve(curve: Curve[str | int], finder: Finder) -> Curve[str]:
         | {
             "id": list(dict.fromkeys(finder.name(given, "curve") for given in curve.id)),
             "time": finder.name(curve.time, "curve"),
-            "at": sorted(set(curve.at)),
+            "at": curve.at and sorted(set(curve.at)),
             "reduce": _by_name(curve.reduce, finder, "curve"),
         }
     )
@@ -80,6 +81,7 @@ def _by_name(given: Mapping[str | int, Value], finder: Finder, key: str) -> dict
     for reference, value in given.items():
         # JSON writes a position as text when it is a key.
         is_position = isinstance(reference, str) and reference.removeprefix("-").isdecimal()
+        is_position = is_position and len(str(reference)) < 10
         as_position = is_position and not finder.positions(str(reference))
         name = finder.name(int(reference) if as_position else reference, key)
         if name in found:

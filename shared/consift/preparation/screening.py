@@ -45,7 +45,7 @@ def reasons_to_drop(table: Table, names: Iterable[str], spec: Roles) -> dict[str
 
 
 def _first_number(field: Field) -> float:
-    _, numbers, _ = field.content
+    _, numbers, _, _ = field.content
     return np.nan if numbers is None or field.kind == "text" else float(numbers[0])
 
 
@@ -129,7 +129,7 @@ def _is_row_number(name: str, numbers: Floats) -> bool:
         return _are_distinct_integers(numbers)
     if name in ("#", "№", "i", "n"):
         return counts_rows(numbers)
-    if len(name) == 1 or not words or re.search(r"\d", name) or set(words) - _COUNTING_WORDS:
+    if not is_numbering_name(name):
         return False
     # A measurement stays one when the table is sorted by it, and does not start at 1.
     from_one = numbers[0] in (0, 1) and pd.Index(numbers).is_monotonic_increasing
@@ -180,6 +180,12 @@ def numbers_replicates(name: str) -> bool:
     """Such as "Rep no", but not "Vessel volume"."""
     others = set(_words(name)) - _COUNTING_WORDS
     return bool(others) and others <= _REPLICATE_WORDS
+
+
+def is_numbering_name(name: str) -> bool:
+    """Such as "Run no" or "Batch", but not "Batch size" or "NO2"."""
+    words = set(_words(name))
+    return len(name) > 1 and bool(words) and words <= _COUNTING_WORDS and not re.search(r"\d", name)
 
 
 def is_id_name(name: str) -> bool:

@@ -59,7 +59,7 @@ def _task_of(table: Table, spec: Roles) -> str:
 
 
 def _has_classes(field: Field) -> bool:
-    _, numbers, fault = field.content
+    _, numbers, fault, _ = field.content
     is_text = field.kind == "text" and (field.declared or numbers is None or fault)
     return bool(is_text) or field.kind == "boolean"
 
@@ -96,7 +96,7 @@ def _without_blank_marks(table: Table, name: str) -> Table:
     )
 
 
-def encode_targets(table: Table, names: Sequence[str], spec: Roles) -> Targets:
+def encode_targets(table: Table, names: Sequence[str], spec: Roles, most_cells: int) -> Targets:
     for name in names:
         if len(np.unique(table[name].comparable[~table[name].blank])) == 1:
             remedy = "Leave that time out of `curve.at`." if spec.curve else "Leave it out."
@@ -115,7 +115,7 @@ def encode_targets(table: Table, names: Sequence[str], spec: Roles) -> Targets:
         where = quoted(name for name, count in blanks if count)
         warnings = [f"{cells} are blank, in {where}. The other targets of those rows still count."]
     if spec.task == "classification":
-        return _classes(table, names, warnings)
+        return _classes(table, names, warnings, most_cells)
     with np.errstate(over="ignore"):
         y = np.column_stack([table.numbers(name) for name in names]) * spec.target_scale + 0.0
     if (np.abs(y) > limits.MAGNITUDE).any():
@@ -125,7 +125,7 @@ def encode_targets(table: Table, names: Sequence[str], spec: Roles) -> Targets:
     return Targets(np.where(np.isnan(y), np.nan, y), (), warnings + _check_for_metric(y, spec))
 
 
-def _classes(table: Table, names: Sequence[str], warnings: list[str]) -> Targets:
+def _classes(table: Table, names: Sequence[str], warnings: list[str], most_cells: int) -> Targets:
     labels = [table[name].labels for name in names]
     for name, (codes, classes) in zip(names, labels, strict=True):
         counts = np.bincount(codes[codes >= 0])
@@ -142,7 +142,11 @@ def _classes(table: Table, names: Sequence[str], warnings: list[str]) -> Targets
                 f"In the target {name!r}, the class {quoted(rare)} has one row, so it cannot be "
                 "both learned and scored."
             )
-    y = stack([Encoded(name, *table[name].labels) for name in names], len(table))
+    y = stack(
+        [Encoded(name, *table[name].labels) for name in names],
+        len(table),
+        limits.Budget(most_cells),
+    )
     return Targets(y, tuple(target.names for target in labels), warnings)
 
 

@@ -73,7 +73,7 @@ def _moments(field: Field) -> Floats:
 
 def _stated_moments(table: Table, name: str) -> Floats:
     field = table[name]
-    kind, numbers, fault = field.content
+    kind, numbers, fault, _ = field.content
     if kind == "mixed" or (kind != "date" and numbers is not None and not fault):
         return table.numbers(name)
     codes, texts = field.labels

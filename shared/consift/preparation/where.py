@@ -7,15 +7,25 @@ import numpy as np
 from consift.errors import InputError, suggestion
 from consift.foundation.arrays import Mask
 from consift.reading.labels import match_labels
+from consift.reading.notation import written_number
 from consift.reading.table import Field, Table
-from consift.reading.text import cell_text, tidy
+from consift.reading.text import cell_text, quoted, tidy
+from consift.spec.table import Condition
+
+_BOUNDS = {
+    "at_least": np.greater_equal,
+    "at_most": np.less_equal,
+    "above": np.greater,
+    "below": np.less,
+}
 
 
-def rows_where(table: Table, where: Mapping[str, Sequence[object]]) -> Table:
+def rows_where(table: Table, where: Mapping[str, Condition | Sequence[object]]) -> Table:
     """Return the rows that match in every column. A value that no row has is refused."""
     wanted = np.ones(len(table), bool)
-    for name, values in sorted(where.items()):
-        field = table[str(name)]
+    for name, condition in sorted(where.items()):
+        field, parts = table[str(name)], _parts(condition)
+        values = [*parts.get("is", ()), *parts.get("not", ())]
         for value, code in zip(values, _codes(field, values), strict=True):
             if code is None or (code < 0 and not (field.labels.codes < 0).any()):
                 raise InputError(
@@ -23,18 +33,40 @@ def rows_where(table: Table, where: Mapping[str, Sequence[object]]) -> Table:
                     + suggestion(str(value), field.labels.names),
                     "where",
                 )
-        wanted &= matching(field, values)
+        wanted &= matching(table, name, condition)
     if not wanted.any():
         raise InputError("No row meets all the conditions in `where`. Loosen one.", "where")
     return table.only(wanted)
 
 
-def matching(field: Field, values: Sequence[object]) -> Mask:
-    return np.isin(field.labels.codes, [code for code in _codes(field, values) if code is not None])
+def matching(table: Table, name: str, condition: Condition | Sequence[object]) -> Mask:
+    field, wanted = table[name], np.ones(len(table), bool)
+    for key, values in _parts(condition).items():
+        if key in _BOUNDS:
+            wanted &= _BOUNDS[key](table.numbers(name), _bound(key, values))
+        else:
+            codes = [code for code in _codes(field, values) if code is not None]
+            wanted &= np.isin(field.labels.codes, codes, invert=key == "not")
+    return wanted
+
+
+def _parts(condition: Condition | Sequence[object]) -> dict[str, Sequence[object]]:
+    if isinstance(condition, Mapping):
+        return {str(key): values for key, values in condition.items()}
+    return {"is": condition}
+
+
+def _bound(key: str, values: Sequence[object]) -> float:
+    number = written_number(cell_text(values[0])) if len(values) == 1 else None
+    if number is None or number.with_point is None:
+        raise InputError(f"`{key}` takes one number, not {quoted(values)}.", "where")
+    return number.with_point
 
 
 def _codes(field: Field, values: Sequence[object]) -> list[int | None]:
     """Return each value's code among the field's labels. An empty text matches blank cells."""
+    if not values:
+        return []
     texts = [tidy(cell_text(value)) for value in values]
     found = zip(texts, match_labels(texts, field.labels.names), strict=True)
     return [-1 if not text else code if code >= 0 else None for text, code in found]

@@ -51,6 +51,8 @@ class Content(NamedTuple):
     numbers: Floats | None = None
     """NaN where blank or at fault. Codes such as 007 are text, and have numbers too."""
     fault: Fault | None = None
+    unit: str = ""
+    """As it is written in the cells."""
 
 
 def table_notation(columns: Sequence[pa.ChunkedArray], separator: str | None) -> Notation:
@@ -175,7 +177,8 @@ def _read_each(cells: pa.ChunkedArray, notation: Notation) -> Content:
     for code in written.keys() - problems.keys():
         values[code] = written[code].with_comma if mark == "," else written[code].with_point
     if not problems:
-        return _numeric(cells, values[codes])
+        unit = next((n.unit for n in written.values() if n.unit and n.with_point != 0), "")
+        return _numeric(cells, values[codes])._replace(unit=unit)
     rows = np.flatnonzero(np.isin(codes, list(problems)))
     kind = "mixed" if _meant_as_numbers(filled, written, counts) else "text"
     return Content(kind, values[codes], Fault(rows, problems[int(codes[rows[0]])]))

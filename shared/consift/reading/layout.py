@@ -21,7 +21,7 @@ from consift.reading.text import quoted, tidy
 _HEAD_CELLS = 5000
 
 
-def table_from_grid(grid: Grid, wanted: Collection[str] = ()) -> Table:
+def table_from_grid(grid: Grid, wanted: Collection[str] = (), every_row: bool = False) -> Table:
     """`wanted` are column names that the caller expects."""
     filled = _filled_rows(grid)
     if len(filled) < 2:
@@ -32,7 +32,7 @@ def table_from_grid(grid: Grid, wanted: Collection[str] = ()) -> Table:
     body = filled[header.data :]
     if not len(body):
         raise _no_rows()
-    end = len(body) - _footer_size(grid, body)
+    end = len(body) - (0 if every_row else _footer_size(grid, body))
     body, footer = body[:end], body[end:]
 
     name_rows = [head[row] for row in header.names]
@@ -47,7 +47,7 @@ def table_from_grid(grid: Grid, wanted: Collection[str] = ()) -> Table:
     notation = table_notation(columns, grid.separator)
     fields = {name: Field(name, c, notation) for name, c in zip(names, columns, strict=True)}
     has_totals = any(TOTAL.fullmatch(label_of(row)) for row in _texts(grid, footer))
-    if not has_totals and ends_in_sums(fields.values()):
+    if not (has_totals or every_row) and ends_in_sums(fields.values()):
         has_totals, body, footer = True, body[:-1], np.append(body[-1], footer)
         fields = {name: field.take(np.arange(len(body))) for name, field in fields.items()}
 

@@ -1,5 +1,7 @@
 """How large a table may be. Each limit is checked before the memory for it is taken."""
 
+from typing import NamedTuple
+
 from consift.errors import InputError
 
 MEGABYTE = 1_000_000
@@ -16,7 +18,10 @@ WORKBOOK_MEMORY = 2000 * MEGABYTE
 WORKBOOK_SECONDS = 120
 ENCODED_COLUMNS = 250_000
 """With one column per category. The forest engine takes no more."""
-ENCODED_CELLS = 100_000_000
+ENCODED_CELLS = 40_000_000
+"""Of features and targets together: 320 MB, of which a job holds several copies."""
+NEW_ROWS = 1_000_000
+"""Of one prediction. Its inputs and answers together are held to `ENCODED_CELLS` too."""
 CLASSES = 100
 MAGNITUDE = 1e100
 """Sums of squares of larger numbers could overflow."""
@@ -51,15 +56,30 @@ def check_shape(rows: int, columns: int) -> None:
             )
 
 
-def check_encoded_shape(rows: int, widths: dict[str, int]) -> None:
-    """`widths` gives the number of columns that each of the table's columns becomes."""
-    columns = sum(widths.values())
-    if columns > ENCODED_COLUMNS or rows * columns > ENCODED_CELLS:
-        widest = max(widths, key=widths.__getitem__)
-        raise InputError(
-            f"With a column per category, the table has {columns:,} columns and "
-            f"{rows * columns:,} cells. The limits are {ENCODED_COLUMNS:,} and {ENCODED_CELLS:,}. "
-            f"Column {widest!r} has the most categories ({widths[widest]:,}): `ignore` it, or "
-            "make it the `group`.",
-            "table",
-        )
+class TooManyCells(InputError):
+    """The encoded table is past the limit that its `Budget` had."""
+
+
+class Budget(NamedTuple):
+    """How many cells an encoded table may have, and how many columns its targets take."""
+
+    cells: int = ENCODED_CELLS
+    outputs: int = 0
+
+    def check(self, rows: int, widths: dict[str, int]) -> None:
+        """`widths` gives the number of columns that each of the table's columns becomes."""
+        columns = sum(widths.values()) + self.outputs
+        if columns > ENCODED_COLUMNS or rows * columns > self.cells:
+            widest = max(widths, key=widths.__getitem__, default="")
+            remedy = "Use fewer rows or columns."
+            if widths.get(widest, 0) > 1:
+                remedy = (
+                    f"Column {widest!r} has the most categories ({widths[widest]:,}): `ignore` "
+                    "it, or make it the `group`."
+                )
+            raise TooManyCells(
+                f"With a column per category and class, the table has {columns:,} columns and "
+                f"{rows * columns:,} cells. The limits are {ENCODED_COLUMNS:,} and "
+                f"{self.cells:,}. {remedy}",
+                "table",
+            )

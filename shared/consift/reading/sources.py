@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from consift.errors import InputError
+from consift.foundation.arrays import Floats
 from consift.reading import frames, limits, workbooks
 from consift.reading.decoding import as_utf8
 from consift.reading.delimited import read_delimited
@@ -42,15 +43,26 @@ def read_table(source: Source, sheet: str | int | None = None) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False).set_axis(source.index)
 
 
-def _values(field: Field) -> Any:
+def as_frame(table: Table) -> pd.DataFrame:
+    """Return the columns so that each cell can be recognised: ids 1.1 and 1.10 stay two."""
+    columns = {
+        name: _text(field) if field.text_says_more or field.content.unit else _values(field, True)
+        for name, field in table.fields.items()
+    }
+    return pd.DataFrame(columns, pd.RangeIndex(len(table)), copy=False)
+
+
+def _values(field: Field, whole_with_blanks: bool = False) -> Any:
     numbers = field.content.numbers
     if numbers is not None and field.kind in ("number", "empty"):
+        if whole_with_blanks and np.isnan(numbers).any() and _are_whole(np.nan_to_num(numbers)):
+            return pd.arrays.IntegerArray(
+                np.nan_to_num(numbers).astype(np.int64), np.isnan(numbers)
+            )
         starts_whole = all(value.is_integer() for value in numbers[:32].tolist())
-        if starts_whole and -(2**53) < numbers.min() <= numbers.max() < 2**53:
-            whole = numbers.astype(np.int64)
-            if (whole == numbers).all():
-                return whole
-        elif starts_whole and abs(numbers[0]) >= 2**53 and field.text_says_more:
+        if starts_whole and _are_whole(numbers):
+            return numbers.astype(np.int64)
+        if starts_whole and abs(numbers[0]) >= 2**53 and field.text_says_more:
             return _text(field)
         return np.require(numbers, requirements=["W"])
     if numbers is not None and field.kind == "boolean":
@@ -61,30 +73,40 @@ def _values(field: Field) -> Any:
     return _text(field)
 
 
+def _are_whole(numbers: Floats) -> bool:
+    return bool((np.abs(numbers) < 2**53).all() and (np.floor(numbers) == numbers).all())
+
+
 def _text(field: Field) -> Any:
     cells = pc.utf8_trim_whitespace(field.cells)
     return pd.array(pc.if_else(pc.equal(cells, ""), None, cells), "str")
 
 
 def load_table(
-    source: Source, sheet: str | int | None = None, wanted: Collection[str] = ()
+    source: Source,
+    sheet: str | int | None = None,
+    wanted: Collection[str] = (),
+    every_row: bool = False,
 ) -> Table:
-    """Read any source. `wanted` are expected column names, which help to find sheet and header."""
+    """Read any source. `wanted` are expected column names, which help to find sheet and header.
+
+    With `every_row`, totals and means below the table count as rows of it.
+    """
     if not isinstance(source, str | PathLike | bytes):
-        return frames.table_from_frame(_as_frame(source))
+        return frames.table_from_frame(_frame_of(source))
     content = source if isinstance(source, bytes) else _file_content(Path(source))
     limits.check_file_size(len(content))
     if content.startswith(workbooks.SIGNATURES):
-        return workbooks.table_from_workbook(content, sheet, wanted)
+        return workbooks.table_from_workbook(content, sheet, wanted, every_row)
     if content.startswith(frames.PARQUET_SIGNATURE) and b"\0" in content[:200]:
         return frames.table_from_frame(frames.read_parquet(content))
     text = as_utf8(content)
     if frames.ARFF_START.match(text):
         return frames.table_from_frame(frames.read_arff(text))
-    return table_from_grid(read_delimited(text), wanted)
+    return table_from_grid(read_delimited(text), wanted, every_row)
 
 
-def _as_frame(source: object) -> pd.DataFrame:
+def _frame_of(source: object) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return source
     if isinstance(source, Mapping) and any(map(pd.api.types.is_list_like, source.values())):

@@ -147,7 +147,7 @@ class Table:
     def numbers(self, name: str, otherwise: str = "") -> Floats:
         """Return a column's numbers, or refuse it. `otherwise` names a second remedy."""
         field = self[name]
-        _, numbers, fault = field.content
+        _, numbers, fault, _ = field.content
         if numbers is None:
             fault = Fault(np.flatnonzero(~field.blank), NOT_A_NUMBER)
         elif fault is None:

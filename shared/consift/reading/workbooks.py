@@ -30,13 +30,17 @@ class SeveralSheetsError(InputError):
         self.tables = tables
 
 
-def table_from_workbook(content: bytes, sheet: str | int | None, wanted: Collection[str]) -> Table:
+def table_from_workbook(
+    content: bytes, sheet: str | int | None, wanted: Collection[str], every_row: bool
+) -> Table:
     """Read `sheet`, or else the one sheet that looks most like a table with the `wanted` names."""
     grids, sheets = _read_grids(content, sheet)
     tables, faults = [], []
     for name, grid in grids.items():
         try:
-            tables.append(replace(table_from_grid(grid, wanted), sheet=name, sheets=tuple(sheets)))
+            tables.append(
+                replace(table_from_grid(grid, wanted, every_row), sheet=name, sheets=tuple(sheets))
+            )
         except InputError as fault:
             faults.append((len(grid.lengths), InputError(f"Sheet {name!r}: {fault}", "table")))
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from consift.foundation.wording import aligned, printable
 from consift.prediction.answer import Prediction
 
@@ -9,19 +11,21 @@ from consift.prediction.answer import Prediction
 def describe(found: Prediction, most_rows: int | None = None) -> str:
     """Return a block for each row, and then what holds for them all."""
     n_rows, classes, lines = len(found.rows), found.likeliest, []
-    for at, label in enumerate(found.rows[:most_rows]):
+    for at, label in enumerate(found.labels[:most_rows]):
         block = [*aligned(_targets(found, classes, at)), *_notes(found, at)]
-        lines += [_name(label), *(f"  {line}" for line in block)]
+        lines += [label, *(f"  {line}" for line in block)]
     if most_rows is not None and n_rows > most_rows:
         lines.append(f"and {n_rows - most_rows:,} more rows")
     if found.similarity and n_rows > 1:
         closest = found.closest_first[0]
         lines.append(
             f"Similar to the reference: {found.similarity.similar.sum():,} of {n_rows:,}. "
-            f"Closest: {_name(found.rows[closest])}, f2 {_number(found.similarity.f2[closest])}."
+            f"Closest: {found.labels[closest]}, f2 {_number(found.similarity.f2[closest])}."
         )
-    if found.shows_summaries and (times := found.panels[0].times):
-        lines.append(f"Areas start at time {min(times):g}, the first that is predicted.")
+    if "AUClast" in found.summaries:
+        lines.append("Areas start from 0 at time 0.")
+        if np.isnan(found.summaries["AUCINF_obs"]).any():
+            lines.append("AUCINF_obs and clearance need a point before the peak, and three after.")
     return "\n".join(map(printable, lines))
 
 
@@ -44,18 +48,13 @@ def _targets(
 
 def _notes(found: Prediction, at: int) -> Iterator[str]:
     if found.similarity:
-        _, f2, f1, similar = found.similarity
-        yield f"f2 {_number(f2[at])}, f1 {_number(f1[at])}: {'' if similar[at] else 'not '}similar"
-    if found.shows_summaries and found.summaries:
+        yield found.verdict(at)
+    if found.summaries:
         yield ", ".join(f"{name} {_number(own[at])}" for name, own in found.summaries.items())
     if found.outside[at]:
         yield f"Outside the training data, so less certain: {found.outside[at]}"
     if found.blank[at]:
         yield f"Blank, and filled from the training data: {found.blank[at]}"
-
-
-def _name(label: object) -> str:
-    return f"Row {label}" if str(label).isdecimal() else str(label)
 
 
 def _number(value: float) -> str:

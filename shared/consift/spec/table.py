@@ -1,5 +1,6 @@
 """The keys that turn a table into a dataset. Every kind of job has them."""
 
+from itertools import pairwise
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import (
@@ -13,6 +14,7 @@ from pydantic import (
 )
 
 from consift.errors import InputError
+from consift.foundation.durations import in_hours
 from consift.foundation.validation import Section, listed
 from consift.metrics import METRICS
 
@@ -23,6 +25,17 @@ Ref = TypeVar("Ref", bound=str | int)
 Columns = Annotated[list[Ref], BeforeValidator(listed)]
 Cell = StrictStr | StrictBool | StrictInt | float
 Task = Literal["regression", "classification"]
+TimeUnit = Literal["s", "min", "h", "d", "week"]
+Cells = Annotated[list[Cell], BeforeValidator(listed)]
+Times = Annotated[
+    list[float],
+    Field(min_length=1, max_length=1000),
+    BeforeValidator(lambda times: listed(in_hours(times))),
+]
+
+
+Condition = dict[Literal["is", "not", "at_least", "at_most", "above", "below"], Cells]
+"""What a row's cell must be. Every key that is given must hold."""
 
 
 class Curve(Section, Generic[Ref]):
@@ -30,9 +43,11 @@ class Curve(Section, Generic[Ref]):
 
     id: Columns[Ref] = Field(min_length=1)
     time: Ref
-    at: Annotated[list[float], BeforeValidator(listed)] = Field(min_length=1, max_length=1000)
+    at: Times | None = Field(None, description="Left out, times that most curves cover")
     reduce: dict[Ref, Literal["first", "max", "mean"]] = Field({})
-    after_end: Literal["blank", "hold"] = "blank"
+    after_end: Literal["finished", "blank", "hold"] = Field(
+        "finished", description="Which curves go on at their last value: finished, none or all"
+    )
 
     @classmethod
     def model_parametrized_name(cls, params: Any) -> str:
@@ -42,9 +57,7 @@ class Curve(Section, Generic[Ref]):
 class TableSpec(Section, Generic[Ref]):
     targets: Columns[Ref] = Field(min_length=1, description="Columns to predict, in time order")
     ignore: Columns[Ref] = Field([], description="Columns that are not features")
-    where: dict[Ref, Annotated[list[Cell], BeforeValidator(listed)]] = Field(
-        {}, description="The rows to use"
-    )
+    where: dict[Ref, Condition | Cells] = Field({}, description="The rows to use")
     group: StrictBool | Columns[Ref] | None = Field(
         None, description="Columns whose rows stay together; false for plain row splits"
     )
@@ -57,15 +70,24 @@ class TableSpec(Section, Generic[Ref]):
     bundles: dict[str, Columns[Ref]] = Field({}, description="Columns that are selected as one")
     families: dict[str, Columns[Ref]] = Field({}, description="For the reduction per family")
     curve: Curve[Ref] | None = None
+    times: Times | Literal[False] | None = Field(
+        None, description="The times of a wide table's targets; false if they are no curve"
+    )
+    time_unit: TimeUnit | None = Field(None, description="Of `times` or `curve.at`")
+    cumulative: StrictBool | Literal["auto"] | None = Field(
+        None, description="Whether the curves never fall. By default their values decide"
+    )
     target_scale: float = Field(1.0, gt=0, description="100 turns fractions into percent")
     sheet: NameOrPosition | None = None
     task: Task | None = None
     metric: Annotated[str, AfterValidator(METRICS.check)] | None = None
 
     @model_validator(mode="after")
-    def _names_its_groups(self) -> Self:
+    def _is_consistent(self) -> Self:
         if self.group is True:
             raise InputError("Name the columns to group by, or leave `group` out.", "group")
+        if self.times and any(later <= time for time, later in pairwise(self.times)):
+            raise InputError("Give the targets in time order, and rising `times`.", "times")
         return self
 
     @property

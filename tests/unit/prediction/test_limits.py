@@ -74,7 +74,7 @@ def test_targets_that_only_look_like_percent_keep_their_predictions():
     found = compare(table, targets=RELEASE).predict(pd.DataFrame({"x": [-30, 7, 40]}))
     wanted = np.polyval(np.polyfit(table.x, table.q40, 1), [-30, 7, 40])
     np.testing.assert_allclose(found.q40, wanted)
-    assert found.q40_upper[1] == 100
+    assert found.q40_upper[1] > 100
     assert found.q40_upper[2] > found.q40[2] > 100
 
 
@@ -92,6 +92,7 @@ def test_only_concentrations_are_printed_with_kinetic_summaries():
     dissolution = compare(table, targets="q", curve=curve)
     assert "Cmax" not in describe(prediction_for(dissolution, EXTREMES))
     assert "Cmax" in describe(prediction_for(dissolution, EXTREMES, dose=5))
-    assert "Cmax" in dissolution.predict(EXTREMES)
+    assert "t50" in describe(prediction_for(dissolution, EXTREMES))
+    assert "Cmax" not in dissolution.predict(EXTREMES)
     blood = compare(table.eval("q = 100 - q"), targets="q", curve=curve)
     assert "Cmax" in describe(prediction_for(blood, EXTREMES))

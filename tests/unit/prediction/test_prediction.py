@@ -119,15 +119,15 @@ def test_rows_outside_the_training_data_are_flagged_and_blanks_are_named(selecti
     np.testing.assert_allclose(found.loc[[3], TARGETS], selection.predict(median)[TARGETS])
 
 
-def test_f2_and_f1_stop_one_point_past_the_cutoff(selection):
-    new = pd.DataFrame({"HPMC (%)": [5, 30], "filler": "lactose"})
-    found = selection.predict(new, [60, 86, 20])
-    gaps = found[TARGETS[:2]].to_numpy() - [60, 86]
+def test_a_reference_in_any_form(selection):
+    new = pd.DataFrame({"HPMC (%)": [20, 30], "filler": "lactose"})
+    found = selection.predict(new, [45, 70, 86])
+    gaps = found[TARGETS].to_numpy() - [45, 70, 86]
     np.testing.assert_allclose(found["f2"], 50 * np.log10(100 / np.sqrt(1 + (gaps**2).mean(1))))
-    np.testing.assert_allclose(found["f1"], 100 * np.abs(gaps).sum(axis=1) / 146)
+    np.testing.assert_allclose(found["f1"], 100 * np.abs(gaps).sum(axis=1) / 201)
     assert list(found["similar"]) == [True, False]
-    by_name = dict(zip(TARGETS[::-1], [20, 86, 60], strict=True))
-    for reference in ("60, 86,", by_name, pd.Series(by_name), pd.DataFrame([by_name])):
+    by_name = dict(zip(TARGETS[::-1], [86, "70 %", 45], strict=True))
+    for reference in ("45%, 70,86", by_name, pd.Series(by_name), pd.DataFrame([by_name])):
         assert list(selection.predict(new, reference)["f2"]) == list(found["f2"])
 
 
@@ -138,6 +138,9 @@ def test_f2_and_f1_stop_one_point_past_the_cutoff(selection):
         ({"reference": "35;60;85"}, "list of numbers"),
         ({"reference": "35,inf,85"}, "list of numbers"),
         ({"reference": [0.35, 0.6, 0.85]}, "percent"),
+        ({"reference": [35, 600, 85]}, "600"),
+        ({"reference": [-60, 60, 85]}, "-60"),
+        ({"times": [1, 3, 2]}, "later than"),
         ({"reference": ",,"}, "blank"),
         ({"reference": {"Q 15 (%)": 3}}, "Q 30"),
         ({"level": 90}, "share"),
@@ -210,9 +213,13 @@ def test_an_empty_selection_predicts_the_mean():
 
 
 def test_long_tables_get_a_summary_of_each_predicted_curve():
-    rng, times = np.random.default_rng(0), [1, 2, 4, 8]
+    rng, times = np.random.default_rng(0), [0.25, 1, 2, 4, 8]
+
+    def shape(t):
+        return np.exp(-0.2 * t) - np.exp(-5 * t)
+
     long = pd.DataFrame(
-        {"id": f"s{at}", "mg": mg, "t": t, "c": mg * np.exp(-0.2 * t) * rng.lognormal(0, 0.01)}
+        {"id": f"s{at}", "mg": mg, "t": t, "c": mg * shape(t) * rng.lognormal(0, 0.01)}
         for at, mg in enumerate(rng.uniform(10, 20, 8))
         for t in times
     )
@@ -220,7 +227,7 @@ def test_long_tables_get_a_summary_of_each_predicted_curve():
     result = compare(long, targets="c", ignore=[], curve=curve)
     found = result.predict(pd.DataFrame({"mg": [12, 18]}), dose=[12, 18])
     np.testing.assert_allclose(found["Lambda_z"], 0.2, rtol=0.05)
-    np.testing.assert_allclose(found["Cl_F_obs"], [12, 18] / found["AUCINF_obs"])
+    np.testing.assert_allclose(found["Cl_F_obs"], 1 / 4.8, rtol=0.05)
     by_column = result.predict(pd.DataFrame({"mg": [12, 18]}), dose="mg")
     pd.testing.assert_frame_equal(by_column, found)
     assert list(result.predict(long).index) == [f"s{at}" for at in range(8)]
@@ -230,8 +237,11 @@ def test_long_tables_get_a_summary_of_each_predicted_curve():
 
 def test_records_are_strict_json(selection):
     records = as_records(selection.predict(formulations(2), times="15,30,45"))
-    assert json.loads(json.dumps(records, allow_nan=False))[1]["Lambda_z"] is None
-    assert records[0]["Tmax"] == 45
+    assert json.loads(json.dumps(records, allow_nan=False))[1]["t50"] > 15
+    assert (
+        as_records(selection.predict({"HPMC (%)": 30, "filler": "=1+1"}, times="1,2,3"))[0]["t80"]
+        is None
+    )
 
 
 def run(saved, *options):

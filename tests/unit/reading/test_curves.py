@@ -118,7 +118,7 @@ def test_points_that_differ_in_an_ignored_column_are_not_averaged(trial, dataset
     curve = CURVE | {"reduce": {"amt": "max"}}
     refusal(trial, "curve", "'kind'", "'conc', 'effect'", curve=curve, ignore=["kind", "evid"])
     replicates = trial.rename(columns={"kind": "replicate"})
-    [warning] = dataset_of(replicates, curve=curve, ignore=["replicate", "evid"]).warnings
+    [_, warning] = dataset_of(replicates, curve=curve, ignore=["replicate", "evid"]).warnings
     assert "differ in 'replicate'" in warning
 
 
@@ -130,7 +130,6 @@ def test_points_that_differ_in_an_ignored_column_are_not_averaged(trial, dataset
         (("t", "pre"), {}, "table", "row 5: 'pre'"),
         (("y", "BLQ"), {}, "table", "row 5: 'BLQ'"),
         (("y", 1), {"at": [1, 60]}, "curve", "0 to 5"),
-        (("y", 1), {"at": [0, 1]}, "targets", "`curve.at`"),
         (("y", 1), {"time": "y"}, "curve", "target"),
     ],
 )
@@ -138,6 +137,54 @@ def test_refusals(long, refusal, cell, curve, field, words):
     long = long.astype(object)
     long.loc[5, cell[0]] = cell[1]
     refusal(long, field, words, curve=CURVE | curve)
+
+
+def test_the_zero_point_needs_no_model(long, dataset_of):
+    dataset = dataset_of(long, curve=CURVE | {"at": [0, 1, 4]})
+    assert (dataset.times, dataset.dropped[0].name) == ((1, 4), "y at 0")
+    np.testing.assert_allclose(dataset.y, LINES)
+
+
+def test_times_that_most_curves_share_are_chosen(long):
+    long = pd.concat([long, long[:1].assign(t=9, y=54)])
+    dataset, spec = prepare(long, parse_spec({"targets": "y", "curve": {"id": "id", "time": "t"}}))
+    assert spec.curve.at == [0.5, 2, 5]
+    assert "times 0.5, 2, 5" in dataset.warnings[0]
+
+
+def test_actual_sampling_times_give_round_ones_that_the_curves_cover(dataset_of):
+    rng = np.random.default_rng(0)
+    rows = [
+        (c, c**2, t * rng.lognormal(0, 0.03), c + t) for c in range(20) for t in (1, 2, 4, 8, 24)
+    ]
+    long = pd.DataFrame(rows, columns=["id", "dose", "t", "y"])
+    dataset = dataset_of(long, curve=CURVE | {"at": None})
+    np.testing.assert_allclose(dataset.times, [1, 2, 4, 8, 24], rtol=0.25)
+    assert np.isnan(dataset.y).mean(axis=0).max() <= 0.2
+
+
+def test_durations_are_hours(long):
+    long["t"] = pd.to_timedelta(long.t, "h")
+    curve = CURVE | {"at": [pd.Timedelta(minutes=60), 4]}
+    dataset, spec = prepare(long, parse_spec({"targets": "y", "curve": curve}))
+    np.testing.assert_allclose(dataset.y, LINES)
+    assert spec.time_unit == "h"
+
+
+@pytest.mark.parametrize("marks", [["EVID", "MDV"], ["MDV"], []])
+def test_nonmem_s_dose_rows_are_no_measurements_and_give_the_dose(marks):
+    rows = [(i, 0, 10 * i, 0.0, 1, 1) for i in range(1, 7)]
+    rows += [(i, t, 0, i * 8 / t, 0, 0) for i in range(1, 7) for t in (1, 2, 4)]
+    rows += [(1, 3, 0, 0.0, 0, 1)] * bool(marks)
+    table = pd.DataFrame(rows, columns=["ID", "TIME", "AMT", "DV", "EVID", "MDV"])
+    table = table[["ID", "TIME", "AMT", "DV", *marks]]
+    given = {"targets": "DV", "curve": {"id": "ID", "time": "TIME", "at": [1, 3]}}
+    dataset, spec = prepare(table, parse_spec(given))
+    np.testing.assert_allclose(dataset.y, np.outer(range(1, 7), [8, 3]))
+    assert dataset.x[:, 0].tolist() == [10, 20, 30, 40, 50, 60]
+    new = encode_new_rows(table, dataset, spec, 1, targets=True)
+    np.testing.assert_array_equal(np.hstack([new.x, new.y]), np.hstack([dataset.x, dataset.y]))
+    assert list(new.kept.ID) == [1, 2, 3, 4, 5, 6]
 
 
 def test_a_missing_id_among_alternating_curves_is_not_guessed(long, refusal):

@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from consift import InputError
 from consift.data.subsets import subset_of
 from consift.preparation.new_rows import encode_new_rows
 from consift.preparation.prepare import prepare
+from consift.reading import limits
 from consift.spec.given import parse_spec
 
 
@@ -20,9 +22,9 @@ def encode(training):
     dataset, spec = prepare(training, parse_spec({"targets": "y", "bundles": {"pair": [2, 3]}}))
     index = {feature.name: at for at, feature in enumerate(dataset.features)}
 
-    def run(source, *features):
+    def run(source, *features, **wanted):
         subset = subset_of(index[name] for name in features) if features else dataset.everything
-        return encode_new_rows(source, dataset, spec, subset)
+        return encode_new_rows(source, dataset, spec, subset, **wanted)
 
     run.dataset = dataset
     return run
@@ -40,7 +42,7 @@ def test_the_training_table_encodes_as_it_did(training, encode):
 
 def test_only_the_columns_of_the_subset_are_needed(encode):
     new = encode(b" DRUG ;Z;other\ndrug b;0,5;?!\n", "drug", "x1")
-    assert new.x.shape == (1, encode.dataset.x.shape[1])
+    assert new.x.shape == (1, 4)
     assert known(new) == [[0, 1, 0, 0.5]]
 
 
@@ -64,7 +66,47 @@ def test_a_dict_of_columns(encode):
 def test_rows_are_called_by_a_column_of_names(encode):
     text = b"drug,site,name,x4\nDrug A,Leeds,F80,1\nDrug B,Leeds,F105,2\n"
     assert encode(text, "x4").rows == ("F80", "F105")
-    assert encode(text.replace(b"F105", b""), "x4").rows == ("2", "3")
+    assert encode(text.replace(b"F105", b""), "x4").rows == ("F80", "Row 3")
+
+
+def test_ids_that_are_numbers_repeated_or_blank_are_kept(encode):
+    new = encode(b"x4,Batch,code\n1,95,1.1\n2,96,1.10\n3,96,1.1\n4,,1.1\n5,7,1.1\n", "x4")
+    assert new.labels == ("Batch 95", "Batch 96 (row 3)", "Batch 96 (row 4)", "Row 5", "Batch 7")
+    assert new.kept.Batch.tolist() == [95, 96, 96, pd.NA, 7]
+    assert new.kept.code.tolist()[:2] == ["1.1", "1.10"]
+
+
+def test_every_row_is_one_to_predict_even_a_mean(encode):
+    new = encode(b"name,x4,x0\nMin,1.25,2.5\nMax,3.75,7.5\nAverage,2.5,5\n", "x4")
+    assert new.rows == ("Min", "Max", "Average")
+
+
+def test_other_columns_and_targets_come_on_request(encode):
+    text = b"x4,x0,lot,x1,y,note\n1,2,007,soon,5,a\n3,4,012,0,,b\n"
+    assert encode(text, "x4")[-3:] == (0, None, None)
+    new = encode(text, "x4", others=True, targets=True)
+    assert encode.dataset.names(new.others) == ["lot", "x0"]
+    assert new.other_x.tolist() == [[1, 0, 2], [0, 1, 4]]
+    np.testing.assert_array_equal(new.y, [[5], [np.nan]])
+    assert list(new.kept) == ["note"]
+    assert encode(b"x4\n1\n", "x4", targets=True).y is None
+
+
+@pytest.mark.parametrize(
+    ("name", "same", "other"),
+    [("API (mg)", "9 mg", "9 g"), ("size [µm]", "9 um", "9 mm"), ("wait_min", "9 minutes", "9 h")],
+)
+def test_a_unit_must_be_that_of_the_column(table, name, same, other):
+    dataset, spec = prepare(table[["y"]].assign(**{name: table.x0}), parse_spec({"targets": "y"}))
+    assert encode_new_rows({name: same}, dataset, spec, 1).x == 9
+    with pytest.raises(InputError, match=f"'{other}' is not in"):
+        encode_new_rows({name: other}, dataset, spec, 1)
+
+
+def test_too_many_rows_are_refused(encode, monkeypatch):
+    monkeypatch.setattr(limits, "NEW_ROWS", 2)
+    with pytest.raises(InputError, match="limit is 2"):
+        encode({"x4": [1, 2, 3]}, "x4")
 
 
 def test_the_sheet_with_the_columns_is_read(encode, workbook):

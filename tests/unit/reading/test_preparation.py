@@ -237,6 +237,15 @@ def test_mape_counts_the_zeros_that_it_leaves_out(table, dataset_of):
     )
 
 
+@pytest.mark.parametrize(
+    ("condition", "rows"),
+    [({"at_least": 2, "below": 5}, 9), ({"not": [1, 2]}, 12), ({"is": [1, 6], "above": "1"}, 3)],
+)
+def test_where_takes_bounds_and_exceptions(table, dataset_of, condition, rows):
+    table = pd.concat([table, table + 1]).assign(day=[1, 2, 3, 4, 5, 6] * 6)
+    assert len(dataset_of(table, where={"day": condition}).y) == 2 * rows
+
+
 def test_where_comes_before_the_cells_are_judged(table, dataset_of):
     table = table.assign(kind=["obs", "obs", "dose"] * 6, day=[1.0, 2.0] * 9)
     table["y"] = table.y.astype(object).mask(table.kind == "dose", "given")
@@ -249,6 +258,11 @@ def test_where_comes_before_the_cells_are_judged(table, dataset_of):
     [
         ({}, {"targets": "yy"}, "targets", "Did you mean 'y'"),
         ({}, {"targets": ["y", -1]}, "targets", "twice"),
+        ({}, {"where": {"9" * 5000: 1}}, "where", "no column"),
+        ({}, {"where": {"x0": {"above": "a"}}}, "where", "one number"),
+        ({}, {"where": {"x0": {"over": 1}}}, "where", "at_least"),
+        ({}, {"times": [1, 2]}, "times", "1 target"),
+        ({}, {"targets": ["y", "x0"], "times": [2, 1]}, "times", "time order"),
         ({}, {"ignore": 6}, "ignore", "6 columns"),
         ({}, {"keep": "y"}, "keep", "target"),
         ({}, {"keep": "x0", "ignore": "x0"}, "keep", "ignored"),

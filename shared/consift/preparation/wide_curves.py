@@ -1,0 +1,66 @@
+"""The targets of a wide table as one curve: its times, its start from zero and its end."""
+
+import numpy as np
+
+from consift.curves.panels import full_release, is_cumulative
+from consift.curves.release import Points
+from consift.curves.times import times_in
+from consift.errors import InputError
+from consift.reading.table import Field, Table
+from consift.reading.text import counted
+from consift.spec.table import Roles
+
+
+def with_times(spec: Roles) -> Roles:
+    """Check `times`, and take their unit from the targets' names if these agree with them."""
+    if not spec.times:
+        return spec
+    if spec.curve or spec.task == "classification":
+        whose = "A long table's are in `curve.at`" if spec.curve else "These hold classes"
+        raise InputError(f"`times` is for a wide table's numeric targets. {whose}.", "times")
+    if len(spec.times) != len(spec.targets):
+        raise InputError(
+            f"`times` has {counted(len(spec.times), 'value')}, but there are "
+            f"{counted(len(spec.targets), 'target')}. Give the time of each.",
+            "times",
+        )
+    written, unit = times_in(spec.targets) or (None, None)
+    agree = written is not None and np.allclose(written, spec.times)
+    return spec.model_copy(update={"time_unit": spec.time_unit or (unit if agree else None)})
+
+
+def leading_zeros(table: Table, names: list[str], spec: Roles) -> int:
+    """Count the first targets that are 0 throughout, as a curve is at its start."""
+    if spec.task != "regression" or spec.times is False:
+        return 0
+    curves = len(spec.targets) if spec.curve else 1
+    by_time = np.array(names).reshape(curves, -1).T[:-1].tolist()
+    for count, own in enumerate(by_time):
+        fields = [table[name] for name in own]
+        if any(f.kind != "number" or np.nan_to_num(f.comparable).any() for f in fields):
+            return count
+    return len(by_time)
+
+
+def with_finished_curves(table: Table, names: list[str], spec: Roles) -> Table:
+    """Carry a finished release on through its later blanks. Each row decides for itself."""
+    is_curve = spec.times or (spec.times is None and spec.metric == "f2")
+    if not is_curve or spec.cumulative is False:
+        return table
+    y = np.column_stack([table.numbers(name) for name in names])
+    scaled = y * spec.target_scale
+    full = full_release(scaled, spec)
+    if not np.isnan(y[:, -1]).any() or not full or not is_cumulative(scaled, spec):
+        return table
+    points = Points.of(scaled, np.array(spec.times[-len(names) :]) if spec.times else None)
+    finished = np.zeros(len(y), bool)
+    finished[points.curves[points.ends]] = points.finished(full)
+    last = len(names) - 1 - np.isnan(y)[:, ::-1].argmin(axis=1)
+    later = finished[:, None] & (np.arange(len(names)) > last[:, None])
+    if not later.any():
+        return table
+    filled = np.where(later, y[np.arange(len(y)), last][:, None], y)
+    return table.with_fields(map(Field, names, filled.T)).warn(
+        f"In {counted(int(later.any(axis=1).sum()), 'row')}, release is over before the last time, "
+        "and the last value was carried on. Set `cumulative` to false to leave the blanks."
+    )
