@@ -1,19 +1,23 @@
 """Puts the API together."""
 
+from collections.abc import Callable
 from importlib.metadata import version
 
 from apiflask import APIFlask
+from flask import Response, request
 
 from consift.store import Store
 from consift_api import dashboard, openapi
 from consift_api.bodies import MAX_JSON_BYTES
-from consift_api.context import Service, Settings
+from consift_api.context import Service, Settings, service
 from consift_api.guards import guard
 from consift_api.problems import answer_errors_with_problems
 from consift_api.routes import cluster, datasets, jobs, results
 
 
-def create_app(store: Store, settings: Settings) -> APIFlask:
+def create_app(
+    store: Store, settings: Settings, wake_coordinator: Callable[[], None] = lambda: None
+) -> APIFlask:
     app = APIFlask(
         __name__,
         title="Consift",
@@ -21,12 +25,13 @@ def create_app(store: Store, settings: Settings) -> APIFlask:
         docs_oauth2_redirect_path=None,
     )
     app.description = "Find the few variables of a table that matter, and how well they predict."
-    app.extensions["consift"] = Service(store, settings)
+    app.extensions["consift"] = Service(store, settings, wake_coordinator)
     app.config.update(
         MAX_CONTENT_LENGTH=settings.max_upload_bytes, MAX_FORM_MEMORY_SIZE=MAX_JSON_BYTES
     )
     app.json.sort_keys = False  # type: ignore[attr-defined]
     guard(app)
+    app.after_request(_tell_of_changes)
     answer_errors_with_problems(app)
     for module in (jobs, results, datasets, cluster):
         app.register_blueprint(module.blueprint)
@@ -35,3 +40,9 @@ def create_app(store: Store, settings: Settings) -> APIFlask:
     app.register_blueprint(dashboard.views)
     openapi.document(app)
     return app
+
+
+def _tell_of_changes(response: Response) -> Response:
+    if request.blueprint == jobs.blueprint.name and request.method != "GET":
+        service().wake_coordinator()
+    return response

@@ -1,15 +1,16 @@
 """What every route needs: the store and the settings."""
 
-import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
-from flask import Flask, current_app
+from flask import Flask, current_app, request
+from werkzeug.exceptions import ClientDisconnected
 
 from consift.errors import InputError
 from consift.execution.addresses import is_loopback
+from consift.execution.result_cache import ResultCache
 from consift.store import Store
-
-_HEAVY_REQUESTS = 2
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Settings:
     max_upload_mb: float
     max_fits: float
     max_queued_jobs: int
+    max_cells: int = 25_000_000
 
     def __post_init__(self) -> None:
         if not self.token and not is_loopback(self.host):
@@ -37,12 +39,21 @@ class Settings:
 class Service:
     store: Store
     settings: Settings
-    heavy_work: threading.Semaphore = field(
-        default_factory=lambda: threading.Semaphore(_HEAVY_REQUESTS)
-    )
-    """Held while a table is in memory, so that many uploads at once take turns."""
+    wake_coordinator: Callable[[], None]
+    """One in another process does not hear this, and finds the change when it next polls."""
+    results: ResultCache = field(default_factory=ResultCache)
+    heavy_work: AbstractContextManager[None] = field(default_factory=nullcontext)
 
 
 def service(app: Flask = current_app) -> Service:
     current: Service = app.extensions["consift"]
     return current
+
+
+def has_hung_up() -> bool:
+    return bool(request.environ.get("waitress.client_disconnected", bool)())
+
+
+def check_client() -> None:
+    if has_hung_up():
+        raise ClientDisconnected

@@ -26,7 +26,8 @@ class StoreCollector(Collector):
         yield _filled(jobs, self._store.jobs.count_by_status())
         database = self._store.database
         yield _gauge("store_bytes", "Size of the store", database.size())
-        yield _gauge("disk_free_bytes", "Room left on the store's disk", database.free_bytes())
+        if (free_bytes := database.free_bytes()) is not None:
+            yield _gauge("disk_free_bytes", "Room left on the store's disk", free_bytes)
 
 
 def _totals(totals: Totals) -> Iterator[Metric]:
@@ -36,6 +37,7 @@ def _totals(totals: Totals) -> Iterator[Metric]:
         "Candidates that were asked for again, and not scored again",
         totals.cache_hits,
     )
+    yield CounterMetricFamily("consift_workers_lost", "Workers that vanished", totals.workers_lost)
     resends = CounterMetricFamily("consift_resends", "Tasks sent again", labels=["reason"])
     yield _filled(resends, totals.resends)
     bounds, counts = map(floatToGoString, totals.tasks), accumulate(totals.tasks.values())
@@ -48,12 +50,14 @@ def _totals(totals: Totals) -> Iterator[Metric]:
 
 
 def _cluster(state: ClusterState) -> Iterator[Metric]:
-    workers = [worker for worker in state.workers if worker.compatible]
-    others = len(state.workers) - len(workers)
+    workers = [worker for worker in state.workers if worker.compatible and not worker.fault]
+    others = sum(not worker.compatible for worker in state.workers)
+    failing = sum(worker.fault is not None for worker in state.workers)
     yield _gauge("coordinator_up", "1 if the coordinator runs", state.coordinator_up)
     yield _gauge("broker_up", "1 if the coordinator reaches the broker", state.broker_up)
     yield _gauge("workers", "Live workers that can be given work", len(workers))
     yield _gauge("incompatible_workers", "Live workers of another engine version", others)
+    yield _gauge("failing_workers", "Live workers that fail every task", failing)
     yield _gauge("slots", "Processes that can score", state.slots)
     yield _gauge("busy_slots", "Slots that hold a task", state.busy_slots)
     yield _gauge("queue_depth", "Candidates that wait for a slot", state.queue_depth)

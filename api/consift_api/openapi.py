@@ -13,6 +13,12 @@ from consift_api.problems import MEDIA_TYPE, Problem
 from consift_api.schemas import PredictionOptions, PredictionRequest
 
 FILE = {"type": "string", "format": "binary"}
+_FROM_JOB = {
+    "type": "object",
+    "description": "A job again, with the spec's keys to change. null removes a key.",
+    "properties": {"from_job": {"type": "string"}, "dataset": {"type": "string"}},
+    "required": ["from_job"],
+}
 
 
 def ref(name: str) -> dict[str, str]:
@@ -95,6 +101,8 @@ def _request_schemas() -> dict[str, Any]:
     return schemas | {
         "Spec": of_either_kind(["targets"], {}) | {"examples": [{"targets": ["y"]}]},
         "PartialSpec": of_either_kind([], {}) | {"examples": [{"targets": ["y"]}]},
-        "JobRequest": of_either_kind(["dataset", "targets"], dataset)
-        | {"examples": [{"dataset": "ID", "targets": ["y"]}]},
+        "JobRequest": {
+            "anyOf": [of_either_kind(["dataset", "targets"], dataset), _FROM_JOB],
+            "examples": [{"dataset": "ID", "targets": ["y"]}],
+        },
     }

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound, RequestEntityTooLarge
 
 from consift.errors import ConsiftError, InputError, JobError
-from consift.store.errors import DiskFull, Missing, QueueFull, StoreError, WrongStatus
+from consift.store.errors import DiskFull, Missing, NotNow, QueueFull, StoreError, WrongStatus
 from consift_api.context import Settings, service
 
 log = logging.getLogger(__name__)
@@ -23,6 +23,7 @@ _STATUS_OF_ERROR: dict[type[ConsiftError], int] = {
     WrongStatus: 409,
     QueueFull: 429,
     DiskFull: 507,
+    NotNow: 503,
     StoreError: 503,
 }
 
@@ -83,7 +84,9 @@ def _http_error(error: HTTPException) -> Response:
 
 
 def _out_of_memory(_: MemoryError) -> Response:
-    return problem(413, "The server has too little memory for this table.", "table")
+    return problem(
+        422, "The server has too little memory for this table. Use a smaller one.", "table"
+    )
 
 
 def _unexpected(error: Exception) -> Response:

@@ -14,7 +14,11 @@ class Paging(BaseModel):
     offset: int = Field(0, ge=0, le=2**31)
 
 
-class JobsQuery(Paging):
+class Search(Paging):
+    q: str | None = Field(None, max_length=500, description="Words to find, in any case")
+
+
+class JobsQuery(Search):
     status: Status | None = None
 
 
@@ -49,6 +53,10 @@ class PredictionOptions(BaseModel):
 
 
 class PredictionRequest(PredictionOptions):
+    """Name the `columns` that GET at this address lists, in the place of `column`."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"rows": [{"column": 1.5}]}]})
+
     rows: list[dict[str, str | bool | int | float | None]] = Field(min_length=1)
 
 
@@ -67,10 +75,18 @@ class Progress(BaseModel):
     eta_seconds: float | None
 
 
+class Score(BaseModel):
+    metric: str
+    value: float
+    higher_is_better: bool
+
+
 class JobSummary(BaseModel):
     id: str
     status: Status
     name: str = Field(description="The name of the table's file")
+    label: str | None
+    dataset: str | None = Field(description="Its table, for wherever a dataset's id is taken")
     kind: str
     targets: list[str]
     created_at: datetime
@@ -78,10 +94,16 @@ class JobSummary(BaseModel):
     finished_at: datetime | None
     progress: Progress
     error: str | None = Field(description="Why the job failed")
+    queue_position: int | None = Field(description="Of a queued job; 1 is next")
+    score: Score | None = Field(description="On held-out rows")
+    n_selected: int | None
 
 
 class Job(JobSummary):
     waiting: str | None = Field(description="What keeps an unfinished job from moving")
+    waiting_since: datetime | None
+    spec: dict[str, Any] | None = Field(None, description="As it was given")
+    resolved_spec: dict[str, Any] | None = Field(None, description="With every default filled in")
     partial: dict[str, Any] | None = Field(None, description="What it has found so far")
 
 
@@ -113,12 +135,14 @@ class Totals(BaseModel):
     candidates: int
     cache_hits: int
     tasks: int
+    workers_lost: int
     resends: int
     resends_by_reason: dict[ResendReason, int]
 
 
 class Cluster(ClusterState):
     waiting: str | None = Field(description="What keeps jobs from moving")
+    waiting_since: datetime | None
     totals: Totals
     jobs: dict[Status, int]
 

@@ -1,65 +1,83 @@
 """Serves the API with waitress."""
 
-import logging
-import re
 import socket
+import threading
+from collections.abc import Iterable
 from typing import Any
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Flask
 from waitress.channel import HTTPChannel
 from waitress.server import create_server
-from waitress.task import ErrorTask, ThreadedTaskDispatcher
+from waitress.task import ErrorTask
 
 from consift.errors import ConsiftError
 from consift_api.context import Settings, service
+from consift_api.helpers import Helpers
 from consift_api.problems import MEDIA_TYPE, problem, too_large
 
-_THREADS_PER_LANE = 6
-_QUICK_PATH = re.compile(r"/v1/(jobs/\w+(/cancel)?|cluster|workers)|/metrics|/healthz|/readyz")
 _CONNECTIONS = 500
+_REQUESTS = 200
+_HEALTH_PATH = "/healthz"
 
 
 class Server:
     """Listens as soon as it is made. Port 0 takes any free one."""
 
-    def __init__(self, app: Flask, port: int) -> None:
+    def __init__(self, app: Flask, port: int, helpers: Helpers) -> None:
+        self._helpers = helpers
         settings = service(app).settings
         listener = _listen(settings.host, port)
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         self._server = create_server(
-            app,
+            _limiting_requests(app),
             sockets=[listener],
-            threads=_THREADS_PER_LANE,
-            connection_limit=_CONNECTIONS,
+            threads=0,
+            # At its own limit waitress accepts nothing more, and says nothing. Ours comes first.
+            connection_limit=2 * _CONNECTIONS,
             asyncore_use_poll=True,
+            channel_request_lookahead=1,  # so that it notices a client that hangs up
             # waitress reads a whole body before the app sees it, so the limit must be here too.
             max_request_body_size=settings.max_upload_bytes,
             ident="consift",
         )
-        self._server.task_dispatcher = _TwoLanes(self._server.task_dispatcher)
+        self._server.task_dispatcher = _ThreadEach()
         self._server.channel_class = _channel_class(settings)
-        # It warns whenever a request waits for a thread, which is normal under load.
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
 
     def run(self) -> None:
         self._server.run()
 
+    def close(self) -> None:
+        """End the helpers, which hold the store open."""
+        self._helpers.close()
 
-class _TwoLanes:
-    """Polls and health checks have their own threads, so no crowd of uploads can hold them up."""
 
-    def __init__(self, main: Any) -> None:
-        self._main, self._quick = main, ThreadedTaskDispatcher()
-        self._quick.set_thread_count(_THREADS_PER_LANE)
+class _ThreadEach:
+    """No request waits for a thread, so none that is stuck can hold up another."""
 
     def add_task(self, channel: Any) -> None:
-        quick = _QUICK_PATH.fullmatch(getattr(channel.requests[0], "path", ""))
-        (self._quick if quick else self._main).add_task(channel)
+        threading.Thread(target=channel.service, name="request", daemon=True).start()
 
     def shutdown(self) -> None:
-        self._quick.shutdown()
-        self._main.shutdown()
+        pass
+
+
+def _limiting_requests(app: Flask) -> WSGIApplication:
+    places = threading.Semaphore(_REQUESTS)
+    refusal = f"{_REQUESTS} requests are under way, which is this server's limit. Try again soon."
+
+    def limited(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if environ["PATH_INFO"] == _HEALTH_PATH:
+            return app(environ, start_response)
+        if not places.acquire(blocking=False):
+            return problem(503, refusal)(environ, start_response)
+        try:
+            return app(environ, start_response)
+        finally:
+            places.release()
+
+    return limited
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -89,6 +107,13 @@ def _channel_class(settings: Settings) -> type[Any]:
 
     class Channel(HTTPChannel):  # type: ignore[misc]
         error_task_class = ProblemTask
+
+        def __init__(self, server: Any, *arguments: Any, **options: Any) -> None:
+            """At the limit, the connection that has been idle for longest makes room."""
+            channels = [each for each in server.active_channels.values() if not each.will_close]
+            if len(channels) >= _CONNECTIONS and (idle := [c for c in channels if not c.requests]):
+                min(idle, key=lambda channel: channel.last_activity).will_close = True
+            super().__init__(server, *arguments, **options)
 
         def writable(self) -> Any:
             """Wait for a thread that is sending. waitress would spin, and keep the GIL from it."""

@@ -1,18 +1,22 @@
-"""Real Redis servers and Consift processes on loopback, for tests and benchmarks to start."""
+"""Real Redis, PostgreSQL and Consift processes on loopback, for tests and benchmarks to start."""
 
 import contextlib
+import itertools
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from functools import cached_property
 from pathlib import Path
 
 import psutil
+import psycopg
 import redis
 import requests
 from prometheus_client.parser import text_string_to_metric_families
@@ -51,6 +55,8 @@ def free_port():
 class Process:
     """A command in a process group of its own, with its output in a file."""
 
+    user = None
+
     def __init__(self, command, log_path, env):
         self.command, self.log_path, self.env = list(map(str, command)), log_path, env
         self.start()
@@ -64,7 +70,8 @@ class Process:
                 stdout=log,
                 stderr=log,
                 env=self.env,
-                cwd=self.log_path.parent,
+                cwd="/" if self.user else self.log_path.parent,
+                user=self.user,
                 start_new_session=True,
             )
         self._group_is_ours = True
@@ -117,6 +124,9 @@ class Process:
         self.popen.wait()
         self._group_is_ours = False
 
+    def remove(self):
+        self.kill()
+
     def stop(self):
         """Stop it gently, and return its exit code."""
         self.popen.terminate()
@@ -141,6 +151,60 @@ class Redis(Process):
     def start(self):
         super().start()
         self.wait_for_log("Ready to accept connections")
+
+
+class Postgres(Process):
+    """A server of its own, in a folder that it removes. As root it runs as `postgres`."""
+
+    PASSWORD = "password_of_postgres"
+
+    def __init__(self, log_path, env):
+        self._port, self._databases = free_port(), itertools.count()
+        self._folder = Path(tempfile.mkdtemp(prefix="consift-postgres-"))
+        (self._folder / "password").write_text(self.PASSWORD)
+        if os.geteuid() == 0:
+            self.user = "postgres"
+            shutil.chown(self._folder, self.user)
+        data = self._folder / "data"
+        setup = ["--username=consift", "--auth=scram-sha-256", "--pwfile=password", "--no-sync"]
+        initdb = [postgres_program("initdb"), data, *setup, "--encoding=UTF8", "--no-locale"]
+        subprocess.run(initdb, user=self.user, cwd=self._folder, check=True, capture_output=True)
+        where = ["-h", "127.0.0.1", "-p", self._port, "-k", ""]
+        super().__init__([postgres_program("postgres"), "-D", data, "-F", *where], log_path, env)
+
+    def start(self):
+        super().start()
+        self.wait_for_log("ready to accept connections")
+
+    def new_database(self):
+        """Return the URL of an empty database."""
+        name = f"store_{next(self._databases)}"
+        server = f"postgresql://consift:{self.PASSWORD}@127.0.0.1:{self._port}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
+
+    def signal_all(self, number):
+        """Each of its processes has a group of its own."""
+        family = []
+        with contextlib.suppress(psutil.NoSuchProcess):
+            family = self.family() if self.popen.poll() is None else []
+        for process in family:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+
+    def remove(self):
+        if self.popen.poll() is None:  # Unlike SIGKILL, this frees its shared memory.
+            self.thaw()
+            self.popen.send_signal(signal.SIGQUIT)
+            self.popen.wait(60)
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def postgres_program(name):
+    """Debian keeps the server's programs off PATH."""
+    installed = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+    return str(installed[-1]) if installed else name
 
 
 class Server(Process):
@@ -197,13 +261,16 @@ class Stack:
 
     def kill_all(self):
         for process in reversed(self.processes):
-            process.kill()
+            process.remove()
 
     def start(self, command, name, env=None, kind=Process):
         return self._keep(kind(command, self._log_path(name), self.env | (env or {})))
 
     def redis(self, **options):
         return self._keep(Redis(self._log_path("redis"), self.env, **options))
+
+    def postgres(self):
+        return self._keep(Postgres(self._log_path("postgres"), self.env))
 
     def server(self, *options, role="serve", token=None, env=None, prefix=(), wait=True):
         """With no options: the embedded server, on a free port, with a slot per core."""

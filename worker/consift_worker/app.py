@@ -3,16 +3,18 @@
 import gc
 import logging
 import os
+import re
 import secrets
 import socket
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from celery import Celery, signals
+from celery import Celery, current_app, shared_task, signals
 from kombu.entity import Queue
 
 from consift.execution.broker import SOCKET_OPTIONS, TASK_NAME, Broker, queue_key
+from consift.execution.children import describe_exit
 from consift.execution.messages import Crashed, Message
 from consift.execution.scorer import Scorer, give_way
 from consift.forest import warm_up
@@ -25,7 +27,7 @@ def run_worker(broker: Broker, slots: int, health_file: Path | None = None) -> i
     # A container restarts with the same host name and process id, and must not pass for its past.
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
     link = Link(broker, name)
-    link.check_password()
+    link.check_server()
     warm_up()
     app = create_app(broker, link)
     app.steps["consumer"].add(Heart)
@@ -71,23 +73,34 @@ def create_app(broker: Broker, link: Link) -> Celery:
         worker_cancel_long_running_tasks_on_connection_loss=True,
         worker_lost_wait=0.1,
         worker_proc_alive_timeout=60,
+        # A child that is spawned, as on Windows and macOS, gets this configuration and no more.
+        include=[__name__],
+        consift_worker=link.worker,
     )
-
-    @cache
-    def scorer() -> Scorer:
-        give_way()
-        return Scorer(link.table)
-
-    def score(*message: str) -> None:
-        link.report(scorer().score(Message(*message)))
-
-    app.task(score, name=TASK_NAME, shared=False)
     signals.task_failure.connect(partial(_report_crash, link), weak=False)
-    # With a receiver here, Celery leaves the command line's logging as it is.
-    signals.setup_logging.connect(lambda **_: None, weak=False)
     return app
+
+
+@shared_task(name=TASK_NAME)  # type: ignore[untyped-decorator]
+def score(*message: Any) -> None:
+    link, scorer = _slot()
+    link.report(scorer.score(Message(*message)))
+
+
+@cache
+def _slot() -> tuple[Link, Scorer]:
+    give_way()
+    link = Link(Broker(current_app.conf.broker_read_url), current_app.conf.consift_worker)
+    return link, Scorer(link.table)
+
+
+@signals.setup_logging.connect  # type: ignore[untyped-decorator]
+def _leave_logging_alone(**_: Any) -> None:
+    """With a receiver here, Celery leaves the command line's logging as it is."""
 
 
 def _report_crash(link: Link, task_id: str, exception: BaseException, **_: Any) -> None:
     """Celery calls this in the parent when a child dies."""
-    link.report(Crashed(ticket=task_id, cause=str(exception)))
+    killed = re.search(r"prematurely: signal (\d+)", str(exception))
+    cause = describe_exit(-int(killed[1])) if killed else f"{type(exception).__name__}: {exception}"
+    link.report(Crashed(ticket=task_id, cause=cause))

@@ -4,7 +4,14 @@ import logging
 from contextlib import suppress
 from typing import cast
 
-from redis import AuthenticationError, Redis, RedisError
+from redis import (
+    AuthenticationError,
+    ConnectionError,
+    ReadOnlyError,
+    Redis,
+    RedisError,
+    TimeoutError,
+)
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 
@@ -15,6 +22,7 @@ log = logging.getLogger(__name__)
 
 # The coordinator deletes what it reads. This bounds the stream while there is no coordinator.
 _MOST_REPORTS = 10_000
+_PIECES_AT_ONCE = 4
 
 
 class Link:
@@ -23,20 +31,31 @@ class Link:
     def __init__(self, broker: Broker, worker: str) -> None:
         self.worker = worker
         self._broker = broker
-        retry = Retry(ConstantBackoff(0.1), 1)
-        self._redis = Redis.from_url(broker.url, retry=retry, **SOCKET_OPTIONS)
+        # A retry connects anew, which after a failover leads to the new primary.
+        self._redis = Redis.from_url(
+            broker.url,
+            retry=Retry(ConstantBackoff(0.1), 1),
+            retry_on_error=[ConnectionError, ReadOnlyError, TimeoutError],
+            **SOCKET_OPTIONS,
+        )
 
-    def check_password(self) -> None:
-        """A broker that is away is waited for, but a wrong password never mends itself."""
+    def check_server(self) -> None:
+        """A broker that is away is waited for, but a wrong one never mends itself."""
         with suppress(RedisError):
             try:
                 self._redis.ping()
             except AuthenticationError:
                 raise self._broker.refusal() from None
+            self._broker.check_server(self._redis.info("cluster"))
 
-    def table(self, digest: str) -> bytes | None:
+    def table(self, name: str) -> bytes | None:
+        """In parts, as Redis holds a second copy of whatever it is sending."""
+        key, pieces = table_key(name), list[bytes]()
         with suppress(RedisError):
-            return b"".join(cast(list[bytes], self._redis.lrange(table_key(digest), 0, -1)))
+            count = self._redis.llen(key)
+            for at in range(0, count, _PIECES_AT_ONCE):
+                pieces += cast(list[bytes], self._redis.lrange(key, at, at + _PIECES_AT_ONCE - 1))
+            return b"".join(pieces) if len(pieces) == count else None
         return None
 
     def report(self, report: Report) -> None:

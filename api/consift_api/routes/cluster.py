@@ -33,14 +33,17 @@ def get_cluster() -> dict[str, Any]:
     """Get the cluster at a glance."""
     store = service().store
     state, totals = store.activity.cluster(), store.activity.totals()
+    waiting = why_waiting(store)
     return {
         **dict(state),
-        "waiting": why_waiting(store),
+        "waiting": waiting and waiting.why,
+        "waiting_since": waiting and waiting.since,
         "jobs": store.jobs.count_by_status(),
         "totals": {
             "candidates": totals.candidates,
             "cache_hits": totals.cache_hits,
             "tasks": sum(totals.tasks.values()),
+            "workers_lost": totals.workers_lost,
             "resends": sum(totals.resends.values()),
             "resends_by_reason": totals.resends,
         },
@@ -69,4 +72,4 @@ def get_readiness() -> Health | Response:
     Workers are not needed: jobs wait for them.
     """
     fault = why_not_ready(service().store)
-    return problem(503, fault) if fault else Health()
+    return problem(503, fault.why) if fault else Health()

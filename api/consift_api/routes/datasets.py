@@ -10,7 +10,7 @@ from consift_api.bodies import as_object, body_json, uploaded_table
 from consift_api.context import service
 from consift_api.openapi import FILE, gives, takes
 from consift_api.paging import page
-from consift_api.schemas import Dataset, DatasetPage, Paging
+from consift_api.schemas import Dataset, DatasetPage, Search
 
 blueprint = APIBlueprint("datasets", __name__, url_prefix="/v1/datasets")
 
@@ -23,19 +23,18 @@ def upload_dataset() -> tuple[dict[str, Any], dict[str, str]]:
 
     The same content always gets the same id. A file that cannot be read is refused with 422.
     """
-    with service().heavy_work:
-        table = uploaded_table()
-        preview(table.content, {})
-        upload = service().store.uploads.add(*table)
+    table = uploaded_table()
+    preview(table.content, {})
+    upload = service().store.uploads.add(*table)
     return upload._asdict(), {"Location": url_for(".get_dataset", id=upload.id)}
 
 
 @blueprint.get("")
-@blueprint.input(Paging, location="query")
+@blueprint.input(Search, location="query")
 @blueprint.output(DatasetPage)
-def list_datasets(query_data: Paging) -> dict[str, Any]:
-    """List datasets, newest first."""
-    uploads, total = service().store.uploads.page(query_data.limit, query_data.offset)
+def list_datasets(query_data: Search) -> dict[str, Any]:
+    """List datasets, newest first. `q` searches their names."""
+    uploads, total = service().store.uploads.page(query_data.limit, query_data.offset, query_data.q)
     return page(query_data, [upload._asdict() for upload in uploads], total)
 
 
@@ -54,8 +53,7 @@ def preview_dataset(id: str) -> Response:
     The body is as much of a spec as is known so far, or `{}`.
     """
     spec = as_object(body_json("spec") or {}, "spec")
-    with service().heavy_work:
-        return jsonify(preview(service().store.uploads.content(id), spec))
+    return jsonify(preview(service().store.uploads.content(id), spec))
 
 
 @blueprint.delete("/<id>")

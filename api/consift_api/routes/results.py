@@ -1,5 +1,6 @@
 """What a finished job offers: its result, report, downloads and predictions."""
 
+from datetime import date
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -33,12 +34,18 @@ _MEDIA_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "zip": "application/zip",
 }
+# The page at /docs sends a field's example, or makes one up if it has no default.
 _PREDICTION_FORM = {
     "table": FILE,
-    "reference": {"type": "string", "examples": ["35,60,85"]},
-    "times": {"type": "string", "examples": ["1,2,4"]},
-    "level": {"type": "number"},
-    "dose": {"type": "number"},
+    "level": {"type": "number", "default": 0.9},
+    **{
+        name: {"type": "string", "default": "", "description": meaning}
+        for name, meaning in {
+            "reference": "A profile to compare with, one value per target, as in 35,60,85",
+            "times": "Of the targets, as in 1,2,4",
+            "dose": "A number, or the name of the column that holds it",
+        }.items()
+    },
 }
 
 
@@ -53,11 +60,10 @@ def get_result(id: str, query_data: ResultQuery) -> Response:
     jobs, form = service().store.jobs, query_data.format
     if form == "json":
         return Response(jobs.document(id), mimetype=_MEDIA_TYPES[form])
-    with service().heavy_work:
-        if form == "zip":
-            return _download(jobs.archive(id), f"consift-{id}", form)
-        tables = result_tables(load_result(id))
-        return _spreadsheet(tables, query_data.table, f"consift-{id}", form)
+    if form == "zip":
+        return _download(jobs.archive(id), f"consift-{id}", form)
+    tables = result_tables(load_result(id))
+    return _spreadsheet(tables, query_data.table, f"consift-{id}", form)
 
 
 @blueprint.get("/report")
@@ -66,8 +72,9 @@ def get_report(id: str) -> Response:
     """Get the result as one self-contained page."""
     from consift.report import html_report
 
-    with service().heavy_work:
-        return Response(html_report(load_result(id)), mimetype="text/html")
+    result, job = load_result(id), service().store.jobs.get(id)
+    made = date.fromtimestamp(job.finished_at or job.created_at)
+    return Response(html_report(result, table=job.name, made=made), mimetype="text/html")
 
 
 @blueprint.get("/predict")
@@ -76,9 +83,8 @@ def get_prediction_inputs(id: str) -> dict[str, Any]:
     """See which columns a prediction needs."""
     from consift.prediction import needed_columns
 
-    with service().heavy_work:
-        result = load_result(id)
-        return {"columns": needed_columns(result), "targets": result.dataset.targets}
+    result = load_result(id)
+    return {"columns": needed_columns(result), "targets": result.dataset.targets}
 
 
 @blueprint.post("/predict")
@@ -95,19 +101,20 @@ def predict_rows(id: str, query_data: PredictionQuery) -> Response:
     """
     from consift.prediction import as_records
 
-    with service().heavy_work:
-        result = load_result(id)
-        table, options = rows_and_options()
-        frame = result.predict(table, **options.model_dump(exclude={"rows"}))
-        if query_data.format == "json":
-            return jsonify(predictions=as_records(frame))
-        tables = {"predictions": frame.rename_axis("row")}
-        return _spreadsheet(tables, None, f"consift-{id}", query_data.format)
+    result = load_result(id)
+    table, options = rows_and_options()
+    frame = result.predict(table, **options.model_dump(exclude={"rows"}))
+    if query_data.format == "json":
+        return jsonify(predictions=as_records(frame))
+    tables = {"predictions": frame.rename_axis("row")}
+    return _spreadsheet(tables, None, f"consift-{id}", query_data.format)
 
 
 def load_result(job_id: str) -> Result:
-    """It holds the whole table, so call this while holding `heavy_work`."""
-    return Result.from_bytes(service().store.jobs.archive(job_id))
+    """Others share it, with its fitted model, so do not change it."""
+    jobs = service().store.jobs
+    jobs.check_succeeded(job_id)
+    return service().results.get(job_id, lambda: Result.from_bytes(jobs.archive(job_id)))
 
 
 def rows_and_options() -> tuple[Any, PredictionOptions]:

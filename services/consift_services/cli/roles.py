@@ -19,19 +19,22 @@ from consift_services.cli.settings import (
     api_options,
     broker_option,
     coordinator_options,
-    data_dir_option,
     scoring_options,
+    store_options,
 )
+from consift_services.logs import set_up_logging
 
 if TYPE_CHECKING:
-    from flask import Flask
-
     from consift.store import Store
+    from consift_api.context import Settings
     from consift_api.server import Server
 
 Options = dict[str, Any]
 
 _SIGNAL_SECONDS = 0.25
+_FOR_HELPERS = ("consift_api.app", "consift_api.helpers", "consift.prediction")
+
+log = logging.getLogger(__name__)
 
 
 class Serving(NamedTuple):
@@ -40,8 +43,13 @@ class Serving(NamedTuple):
     """Blocks until Ctrl-C or SIGTERM."""
 
 
+class _Coordinating(NamedTuple):
+    wait: Callable[[], None]
+    wake: Callable[[], None]
+
+
 @click.command()
-@data_dir_option
+@store_options
 @broker_option(required=False)
 @api_options
 @scoring_options
@@ -54,30 +62,32 @@ def serve(**options: Any) -> None:
 
 
 @click.command()
-@data_dir_option
+@store_options
 @api_options
 def api(**options: Any) -> None:
     """Run only the API and the dashboard."""
-    _set_up_process()
-    server = _server(_app(options), options)
+    _set_up_process(preload=_FOR_HELPERS)
+    settings = _api_settings(options)
+    server = _server(_open_store(options), settings, options["port"], lambda: None)
     _settle()
     _announce(server.url)
     server.run()
 
 
 @click.command()
-@data_dir_option
+@store_options
 @broker_option(required=False)
 @scoring_options
 @coordinator_options
 def coordinator(**options: Any) -> None:
-    """Run only the coordinator, beside an API on the same store."""
-    _set_up_process()
-    from consift.store import Store
+    """Run only the coordinator, beside an API on the same store.
 
-    with _coordinating(Store(options["data_dir"]), options) as wait:
+    On PostgreSQL, further ones stand by.
+    """
+    _set_up_process(preload=_for_coordinator(options))
+    with _coordinating(_open_store(options), options) as running:
         _settle()
-        wait()
+        running.wait()
 
 
 @click.command()
@@ -101,7 +111,7 @@ def serving(*arguments: str) -> Iterator[Serving]:
 
     The variables that lead to another server or cluster are not heeded.
     """
-    private = ["--host", "127.0.0.1", "--token", "", "--broker", ""]
+    private = ["--host", "127.0.0.1", "--token", "", "--broker", "", "--store", ""]
     options = serve.make_context("serve", [*private, *arguments]).params
     with _serving(options, logging.WARNING) as running:
         yield running
@@ -109,39 +119,53 @@ def serving(*arguments: str) -> Iterator[Serving]:
 
 @contextmanager
 def _serving(options: Options, log_level: int = logging.INFO) -> Iterator[Serving]:
-    _set_up_process(log_level)
-    from consift_api.context import service
-
-    app = _app(options)
-    with _coordinating(service(app).store, options) as wait:
-        server = _server(app, options)
+    _set_up_process(log_level, (*_FOR_HELPERS, *_for_coordinator(options)))
+    settings, store = _api_settings(options), _open_store(options)
+    with (
+        closing(store.database),
+        _coordinating(store, options) as running,
+        closing(_server(store, settings, options["port"], running.wake)) as server,
+    ):
         _settle()
         threading.Thread(target=server.run, name="api", daemon=True).start()
-        yield Serving(server.url, wait)
+        yield Serving(server.url, running.wait)
 
 
-def _app(options: Options) -> "Flask":
+def _open_store(options: Options) -> "Store":
+    """A database that is away is waited for, as a broker is."""
     from consift.store import Store
-    from consift_api.app import create_app
+    from consift.store.errors import Unreachable
+
+    while True:
+        try:
+            return Store(options["store"] or options["data_dir"])
+        except Unreachable as away:
+            log.warning("Waiting for the store. %s", away)
+            time.sleep(1)
+
+
+def _api_settings(options: Options) -> "Settings":
     from consift_api.context import Settings
 
-    settings = Settings(**{name: options[name] for name in Settings.__dataclass_fields__})
-    return create_app(Store(options["data_dir"]), settings)
+    return Settings(**{name: options[name] for name in Settings.__dataclass_fields__})
 
 
-def _server(app: "Flask", options: Options) -> "Server":
+def _server(store: "Store", settings: "Settings", port: int, wake: Callable[[], None]) -> "Server":
+    from consift_api.app import create_app
+    from consift_api.helpers import Helpers
     from consift_api.server import Server
 
-    return Server(app, options["port"])
+    app = create_app(store, settings, wake)
+    return Server(app, port, Helpers(app, create_app))
 
 
 @contextmanager
-def _coordinating(store: "Store", options: Options) -> Iterator[Callable[[], None]]:
+def _coordinating(store: "Store", options: Options) -> Iterator[_Coordinating]:
     """The loop has its own thread, so that a signal never interrupts it in the middle of a turn."""
     from consift.execution.broker import Broker
     from consift.execution.cores import cores_for
-    from consift_services.coordinator.loop import Coordinator, Settings, sole_coordinator
-    from consift_services.executors import start_executor
+    from consift_services.coordinator.leadership import Leadership
+    from consift_services.coordinator.loop import Settings
 
     def wait() -> None:
         with suppress(KeyboardInterrupt):
@@ -152,28 +176,34 @@ def _coordinating(store: "Store", options: Options) -> Iterator[Callable[[], Non
 
     broker = Broker(options["broker"]) if options["broker"] else None
     settings = Settings(*(options[name] for name in Settings._fields))
+    leadership = Leadership(store, broker, cores_for(options["concurrency"]), settings)
     stop = threading.Event()
-    with (
-        sole_coordinator(store.database.folder),
-        closing(start_executor(broker, cores_for(options["concurrency"]))) as executor,
-        ThreadPoolExecutor(1, "coordinator") as thread,
-    ):
-        loop = thread.submit(Coordinator(store, executor, settings).run, stop)
+    with store.database.sole_coordinator(), ThreadPoolExecutor(1, "coordinator") as thread:
+        loop = thread.submit(leadership.run, stop)
         try:
-            yield wait
+            while not leadership.settled.wait(_SIGNAL_SECONDS):
+                if loop.done():
+                    loop.result()
+            yield _Coordinating(wait, leadership.wake)
         finally:
             stop.set()
 
 
-def _set_up_process(log_level: int = logging.INFO) -> None:
+def _for_coordinator(options: Options) -> tuple[str, ...]:
+    studies = ("consift_services.coordinator.study_processes", "consift.study.selection")
+    return studies if options["broker"] else (*studies, "consift_services.executors.kernel_preload")
+
+
+def _set_up_process(log_level: int = logging.INFO, preload: tuple[str, ...] = ()) -> None:
     """Call this before numpy is imported: each slot is one core, so BLAS gets one thread."""
+    from consift.execution import children
     from consift.execution.cores import ONE_BLAS_THREAD
 
     os.environ.update(ONE_BLAS_THREAD)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
-    for package in ("consift_api", "consift_services", "consift_worker"):
-        logging.getLogger(package).setLevel(log_level)
+    set_up_logging(log_level)
+    if preload:
+        children.preload(preload)
 
 
 def _settle() -> None:

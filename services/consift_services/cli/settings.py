@@ -47,7 +47,14 @@ def token_option(command: Command) -> Command:
 
 def data_dir_option(command: Command) -> Command:
     folder = click.Path(file_okay=False, path_type=Path)
-    return setting("data-dir", "The store's folder.", type=folder, default="consift-data")(command)
+    return setting(
+        "data-dir", "The folder of the SQLite store.", type=folder, default="consift-data"
+    )(command)
+
+
+def store_options(command: Command) -> Command:
+    meaning = "PostgreSQL in the place of SQLite, as postgresql://USER:PASSWORD@HOST:5432/DATABASE."
+    return data_dir_option(setting("store", meaning, metavar="URL")(command))
 
 
 def broker_option(*, required: bool) -> Callable[[Command], Command]:
@@ -84,6 +91,12 @@ def api_options(command: Command) -> Command:
         ),
         setting("max-upload-mb", "Largest request.", type=_POSITIVE, default=100),
         setting("max-fits", "Most model fits in one job.", type=_POSITIVE, default=20_000_000),
+        setting(
+            "max-cells",
+            "Most cells in a job's table, with a column per category.",
+            type=click.IntRange(1, 100_000_000),
+            default=25_000_000,
+        ),
         setting("max-queued-jobs", "Most unfinished jobs.", type=click.IntRange(1), default=1000),
     )
     return add(command)
@@ -92,6 +105,7 @@ def api_options(command: Command) -> Command:
 def coordinator_options(command: Command) -> Command:
     add = _together(
         setting("max-running-jobs", "Jobs that run at once.", type=click.IntRange(1), default=16),
+        setting("max-job-mb", "Memory for one job's study.", type=_POSITIVE, default=2000),
         setting(
             "task-seconds",
             "Work per queue message; 0 sends each candidate alone.",

@@ -1,4 +1,4 @@
-"""Keeps the slots full, shares them fairly among jobs, and sends again whatever is lost."""
+"""Keeps the slots full, shares them fairly among customers, and sends again whatever is lost."""
 
 import itertools
 import logging
@@ -6,17 +6,18 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterable
 
-from consift.execution.journal import Entry
 from consift.execution.messages import (
     Answered,
     Crashed,
     Heartbeat,
     Message,
     Report,
-    encode,
+    TableMissing,
     worker_version,
 )
 from consift.store.activity import ResendReason, duration_counter, resend_counter
+from consift_services.coordinator.conversation import Capacity
+from consift_services.coordinator.customers import Customer
 from consift_services.coordinator.roster import (
     PLACES_PER_SLOT,
     Assignment,
@@ -24,9 +25,8 @@ from consift_services.coordinator.roster import (
     Worker,
     youngest_first,
 )
-from consift_services.coordinator.running_job import Batch, RunningJob
-from consift_services.coordinator.setbacks import use_attempt
-from consift_services.executors.base import Executor, Sending
+from consift_services.coordinator.setbacks import Setback
+from consift_services.executors.base import Executor, TableRefused
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +35,9 @@ SLOW_SECONDS = 1.0
 LOST_AFTER_HEARTBEATS = 8
 # A job waits for a message of another at each of its steps, so they are short while jobs share.
 _SHARED_SECONDS = 0.1
+# For this long after its last answer, a study may be about to offer its next step.
+_THINKING_SECONDS = 0.5
+_LOST_PROBE_SECONDS = 3.0
 
 
 class Dispatcher:
@@ -47,7 +50,7 @@ class Dispatcher:
         self._executor = executor
         self._task_seconds = task_seconds
         self._task_timeout = task_timeout
-        self._shares: dict[str, Share] = {}
+        self._shares: dict[Customer, Share] = {}
         self._assignments: dict[str, Assignment] = {}
         self._life = secrets.token_hex(4)
         self._numbers = itertools.count(1)
@@ -56,16 +59,15 @@ class Dispatcher:
 
     @property
     def slots(self) -> int:
-        return sum(worker.slots for worker in self.workers.values() if worker.compatible)
+        return sum(worker.slots for worker in self.workers.values() if worker.sound)
 
-    def add(self, job: RunningJob) -> None:
-        self._shares[job.id] = Share(job)
+    def add(self, customer: Customer) -> None:
+        self._shares[customer] = Share(customer)
 
-    def remove(self, job: RunningJob) -> None:
-        self._recall(self._shares.pop(job.id).assignments)
-        digest = job.study.dataset.digest
-        if all(share.job.study.dataset.digest != digest for share in self._shares.values()):
-            self._executor.drop_table(digest)
+    def remove(self, customer: Customer) -> None:
+        self._recall(self._shares.pop(customer).assignments)
+        if all(other.table != customer.table for other in self._shares):
+            self._executor.drop_table(customer.table)
 
     def pass_time(self, seconds: float) -> None:
         self._now += seconds
@@ -74,85 +76,135 @@ class Dispatcher:
         for worker in [w for w in self.workers.values() if self._now - w.heard_at > SILENT_SECONDS]:
             self._lose(worker)
 
-    def handle(self, report: Report) -> None:
+    def handle(self, report: Report | TableRefused) -> None:
         if isinstance(report, Heartbeat):
             self._hear(report)
+        elif isinstance(report, TableRefused):
+            for customer in self._shares:
+                if customer.table == report.table:
+                    customer.error = report.cause
         elif (assignment := self._assignments.get(report.ticket)) is None:
-            return  # A repeat, or too late.
+            self._judge_probe(report)  # or else it is a repeat, or too late
         elif isinstance(report, Answered):
-            self._land(assignment)
-            entry = Entry(assignment.message.tasks, report.answers)
-            added = assignment.share.job.answered(assignment.batch, entry)
-            assignment.worker.candidates.total += added
-            self.counts["candidates"] += added
-            self.counts["task_seconds"] += report.seconds
-            self.counts[duration_counter(report.seconds)] += 1
+            self._accept(assignment, report)
         elif isinstance(report, Crashed):
-            self._send_again(assignment, "crashed", report.cause)
+            self._suspect(assignment, "crashed", report.cause)
         else:
-            self._executor.drop_table(assignment.message.table)
-            self._send_again(assignment, "missing_table")
+            self._executor.drop_table(assignment.share.customer.table)
+            self._set_back(assignment, "missing_table").excuse()
 
     def dispatch(self) -> None:
-        """Give each free place to the job that holds the fewest."""
-        workers = [w for w in self.workers.values() if w.compatible and w.slots]
-        if not workers or not self._executor.connected:
+        """Give each free place to the customer that holds the fewest."""
+        places = PLACES_PER_SLOT * self.slots if self._executor.connected else 0
+        shared = len(self._shares) > 1
+        seconds = min(self._task_seconds, _SHARED_SECONDS) if shared else self._task_seconds
+        for customer in self._shares:
+            customer.resize(Capacity(places, seconds))
+        if not self._executor.connected:
             return
-        shares = list(self._shares.values())
-        sendings: list[Sending] = []
-        places = PLACES_PER_SLOT * sum(worker.slots for worker in workers)
-        seconds = min(self._task_seconds, _SHARED_SECONDS) if shares[1:] else self._task_seconds
-        while shares:
+        messages = self._probes()
+        workers = [worker for worker in self.workers.values() if worker.takes_work]
+        shares = [share for share in self._shares.values() if workers and self._is_ready(share)]
+        while shares := [share for share in shares if share.customer.offers]:
             share = min(shares, key=lambda share: (len(share.assignments), share.served_at))
-            open_workers = [worker for worker in workers if worker.has_place]
-            if not open_workers and share.assignments:
-                break
-            batch = share.job.next_batch(places, seconds)
-            if batch is None:
+            offer = share.customer.offers[0]
+            others = [w for w in workers if w.name not in offer.failed_on and not w.blocked]
+            open_workers = [
+                w for w in (others if offer.failed_on else []) or workers if w.has_place
+            ]
+            if not open_workers and offer.failed_on and others:
                 shares.remove(share)
                 continue
+            if not open_workers and share.assignments:
+                break
             worker = min(open_workers, key=_load) if open_workers else self._make_room(workers)
-            slow = batch.seconds > SLOW_SECONDS or share.slow
+            slow = offer.seconds > SLOW_SECONDS or share.slow
             # Stopping here, rather than serving the next job, lets a slot fall idle for this one.
             if worker is None or (slow and not worker.idle_slots):
                 break
-            sendings.append(self._launch(share, batch, worker))
-        self._executor.send(sendings)
+            if share.slow and self._is_needed_soon(workers):
+                shares.remove(share)
+            else:
+                messages.append(self._launch(share, worker))
+        self._executor.send(messages)
 
-    def _launch(self, share: Share, batch: Batch, worker: Worker) -> Sending:
-        dataset = share.job.study.dataset
-        share.job.sent()
+    def _is_ready(self, share: Share) -> bool:
+        customer = share.customer
+        if customer.error or not customer.offers:
+            return False
+        return self._executor.offer_table(customer.table, customer.load_table)
+
+    def _is_needed_soon(self, workers: list[Worker]) -> bool:
+        """Whether the last idle slot is one that a job has left only for the moment."""
+        return sum(worker.idle_slots for worker in workers) <= 1 and any(
+            not share.assignments and self._now - share.answered_at < _THINKING_SECONDS
+            for share in self._shares.values()
+        )
+
+    def _launch(self, share: Share, worker: Worker) -> tuple[str, Message]:
+        customer, offer = share.customer, share.customer.offers.popleft()
         number = share.served_at = next(self._numbers)
-        message = Message(f"{self._life}-{number}", dataset.digest, encode(batch.tasks))
-        assignment = Assignment(number, message, batch, share, worker, self._now)
-        self._assignments[message.ticket] = assignment
+        ticket = f"{self._life}-{number}"
+        assignment = self._assignments[ticket] = Assignment(
+            number, ticket, offer, share, worker, self._now
+        )
         assignment.enter()
-        if batch.seconds > SLOW_SECONDS:
+        if offer.seconds > SLOW_SECONDS:
             assignment.mark_slow()
-        return Sending(worker.name, message, dataset)
+        return worker.name, Message(ticket, customer.kind, customer.table, offer.body)
 
     def _make_room(self, workers: list[Worker]) -> Worker | None:
         """When slow messages fill every slot, stop the youngest of the job that has most."""
         richest = max(self._shares.values(), key=lambda share: len(share.slow))
-        usable = [
-            assignment for assignment in youngest_first(richest.slow) if assignment.worker.slots
-        ]
+        usable = [each for each in youngest_first(richest.slow) if each.worker.takes_work]
         if len(usable) < 2 or not all(worker.blocked for worker in workers):
             return None
         youngest, worker = usable[0], usable[0].worker
         self._move({youngest} | (worker.assignments - worker.slow))
         return worker
 
+    def _accept(self, assignment: Assignment, report: Answered) -> None:
+        share, offer, worker = assignment.share, assignment.offer, assignment.worker
+        self._land(assignment)
+        share.answered_at = self._now
+        share.customer.answered(offer, report.answers)
+        worker.candidates.total += offer.unseen
+        worker.probation.answered()
+        for name in (offer.failed_on & self.workers.keys()) - {worker.name}:
+            self.workers[name].probation.outdone(self._now)
+        self.counts["task_seconds"] += report.seconds
+        self.counts[duration_counter(report.seconds)] += 1
+
+    def _probes(self) -> list[tuple[str, Message]]:
+        probes = []
+        for worker in self.workers.values():
+            probation = worker.probation
+            if probation.is_due(self._now) and worker.slots:
+                probation.ticket = f"{self._life}-{next(self._numbers)}"
+                probation.sent_at = self._now
+                probes.append((worker.name, Message(probation.ticket, "probe", "", "")))
+        return probes
+
+    def _judge_probe(self, report: Answered | Crashed | TableMissing) -> None:
+        for worker in self.workers.values():
+            if worker.probation.ticket == report.ticket and isinstance(report, Crashed):
+                log.warning("Worker %s gets no work: it fails any (%s)", worker.name, report.cause)
+                worker.probation.failed(report.cause, self._now)
+            elif worker.probation.ticket == report.ticket:
+                worker.probation.passed()
+
     def _hear(self, beat: Heartbeat) -> None:
         worker = self.workers.get(beat.worker) or self._meet(beat)
         worker.slots, worker.heard_at = beat.slots, self._now
         for assignment in youngest_first(worker.assignments):
             self._check(assignment, beat)
+        self._check_probe(worker, beat)
         if worker.blocked:
+            worker.probation.excuse()  # Its probe may wait for long.
             self._move(
-                [f for f in worker.assignments if f.started_at is None and self._misplaced(f)]
+                [a for a in worker.assignments if a.started_at is None and self._misplaced(a)]
             )
-        if unwanted := beat.held.keys() - self._assignments.keys():
+        if unwanted := beat.held.keys() - self._assignments.keys() - {worker.probation.ticket}:
             self._executor.recall(worker.name, unwanted)
         if not worker.slots and not worker.assignments:
             self._forget(worker)
@@ -168,21 +220,31 @@ class Dispatcher:
         return worker
 
     def _check(self, assignment: Assignment, beat: Heartbeat) -> None:
-        listed = assignment.message.ticket in beat.held
-        assignment.unlisted = 0 if listed else assignment.unlisted + 1
-        if (
-            assignment.unlisted >= LOST_AFTER_HEARTBEATS
-            and self._now - assignment.sent_at > SLOW_SECONDS
-        ):
-            self._send_again(assignment, "message_lost")
-        elif (seconds := beat.held.get(assignment.message.ticket)) is not None:
+        assignment.unlisted = 0 if assignment.ticket in beat.held else assignment.unlisted + 1
+        is_old = self._now - assignment.sent_at > SLOW_SECONDS
+        if assignment.unlisted >= LOST_AFTER_HEARTBEATS and is_old:
+            self._set_back(assignment, "message_lost").excuse()
+        elif (seconds := beat.held.get(assignment.ticket)) is not None:
             if assignment.started_at is None:
                 assignment.started_at = max(assignment.sent_at, self._now - seconds)
             if self._now - assignment.started_at > self._task_timeout:
-                cause = f"it ran for more than {self._task_timeout:g} s (--task-timeout)"
-                self._send_again(assignment, "hung", cause)
+                self._suspect(assignment, "hung", self._too_slow)
             elif self._now - assignment.started_at > SLOW_SECONDS:
                 assignment.mark_slow()
+
+    def _check_probe(self, worker: Worker, beat: Heartbeat) -> None:
+        probation = worker.probation
+        if probation.ticket is None:
+            return
+        if probation.ticket in beat.held:
+            if (beat.held[probation.ticket] or 0) > self._task_timeout:
+                probation.failed(self._too_slow, self._now)
+        elif self._now - probation.sent_at > _LOST_PROBE_SECONDS:
+            probation.ticket = None
+
+    @property
+    def _too_slow(self) -> str:
+        return f"it ran for more than {self._task_timeout:g} s (--task-timeout)"
 
     def _misplaced(self, assignment: Assignment) -> bool:
         """Whether a message that waits on a blocked worker would start sooner from the top."""
@@ -190,50 +252,55 @@ class Dispatcher:
             return True
         if assignment in assignment.worker.slow:
             return False
-        elsewhere = any(w.compatible and w.idle_slots for w in self.workers.values())
+        elsewhere = any(w.takes_work and w.idle_slots for w in self.workers.values())
         return elsewhere or not assignment.share.slow
 
     def _lose(self, worker: Worker) -> None:
         blameless = not worker.slots or self._outage_at >= worker.heard_at
+        self.counts["workers_lost"] += not blameless
         for assignment in youngest_first(worker.assignments):
-            suspect = assignment.started_at is not None and not blameless
-            self._send_again(assignment, "worker_lost", "its worker vanished" if suspect else None)
+            cause = "its worker vanished, perhaps for lack of memory"
+            setback = self._set_back(assignment, "worker_lost", cause)
+            if blameless or assignment.started_at is None:
+                setback.excuse()
+            else:
+                setback.use_attempt()
         self._forget(worker)
 
     def _forget(self, worker: Worker) -> None:
         log.info("Worker %s %s", worker.name, "fell silent" if worker.slots else "left")
+        worker.probation.excuse()
         del self.workers[worker.name]
         self._executor.drop_worker(worker.name)
 
-    def _send_again(
-        self, assignment: Assignment, reason: ResendReason, cause: str | None = None
-    ) -> None:
-        """With a `cause`, the message may be to blame, and uses an attempt."""
+    def _suspect(self, assignment: Assignment, reason: ResendReason, cause: str) -> None:
+        """Either the task or the worker is to blame, and a probe will tell which."""
+        worker, job_id = assignment.worker, assignment.share.customer.job_id
+        log.warning("A task of job %s failed on %s: %s", job_id, worker.name, cause)
+        assignment.offer.failed_on.add(worker.name)
+        worker.probation.crashed(self._set_back(assignment, reason, cause), self._now)
+
+    def _set_back(self, assignment: Assignment, reason: ResendReason, cause: str = "") -> Setback:
         self._land(assignment)
         self.counts[resend_counter(reason)] += 1
-        job = assignment.share.job
-        if cause is None:
-            job.send_again(assignment.batch)
-        else:
-            log.warning("A task of job %s failed on %s: %s", job.id, assignment.worker.name, cause)
-            use_attempt(job, assignment.batch, reason, cause)
+        return Setback(assignment.share.customer, assignment.offer, reason, cause)
 
     def _move(self, assignments: Iterable[Assignment]) -> None:
         for assignment in self._recall(assignments):
-            assignment.share.job.send_again(assignment.batch)
+            assignment.share.customer.offers.appendleft(assignment.offer)
 
     def _recall(self, assignments: Iterable[Assignment]) -> list[Assignment]:
         recalled = youngest_first(assignments)
         tickets = defaultdict(list)
         for assignment in recalled:
             self._land(assignment)
-            tickets[assignment.worker.name].append(assignment.message.ticket)
+            tickets[assignment.worker.name].append(assignment.ticket)
         for worker, held in tickets.items():
             self._executor.recall(worker, held)
         return recalled
 
     def _land(self, assignment: Assignment) -> None:
-        del self._assignments[assignment.message.ticket]
+        del self._assignments[assignment.ticket]
         assignment.leave()
 
 

@@ -1,88 +1,101 @@
-"""The coordinator's loop: reports in, messages out, and the store kept in step."""
+"""The coordinator's loop: news in, messages out, and the store kept in step."""
 
 import logging
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
-
-from filelock import FileLock, Timeout
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple
 
 from consift.errors import ConsiftError
-from consift.execution.messages import Report
 from consift.store import Store
 from consift.store.activity import ClusterState
 from consift.store.errors import Missing, StoreError, WrongStatus
-from consift.study.study import Study
+from consift.store.queries import Reply
+from consift_services.coordinator.conversation import Died, Ended, FromStudy, Stop, ToStudy
+from consift_services.coordinator.customers import Query, RunningJob
 from consift_services.coordinator.dispatcher import Dispatcher
 from consift_services.coordinator.overview import Overview
-from consift_services.coordinator.running_job import RunningJob, describe_failure
 from consift_services.executors.base import Executor
 
 log = logging.getLogger(__name__)
+
+StartStudy = Callable[[str, Callable[[FromStudy], None]], Callable[[ToStudy], None]]
+"""Takes a job's id and where its study's news should go, and returns how to tell the study."""
+
+STORE_CHANGED = object()
+"""Put in the inbox, this has the coordinator look at once. One in another process has to poll."""
 
 _POLL_SECONDS = 0.1
 _SAVE_SECONDS = 0.25
 _IDLE_SAVE_SECONDS = 1.0
 # While the coordinator is busy or frozen it hears nobody, which is not the workers' silence.
 _LONGEST_TURN_SECONDS = 0.5
+_MOST_DEATHS = 2
+_MOST_QUERIES = 32
 
 
 class Settings(NamedTuple):
     task_seconds: float
     task_timeout: float
     max_running_jobs: int
+    max_job_mb: float = 2000
     health_file: Path | None = None
 
+    def show_life(self) -> None:
+        if self.health_file:
+            with suppress(OSError):
+                self.health_file.touch()
 
-@contextmanager
-def sole_coordinator(folder: Path) -> Iterator[None]:
-    """The system releases the lock when its process dies, however it dies."""
-    lock = FileLock(folder / "coordinator.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise ConsiftError(
-            f"Another coordinator is already running on the store in {folder}. "
-            "Stop it, or choose another --data-dir."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+
+class _StudyNews(NamedTuple):
+    job: RunningJob
+    news: FromStudy
 
 
 class Coordinator:
-    def __init__(self, store: Store, executor: Executor, settings: Settings) -> None:
-        self._store = store
-        self._queue_changed = store.jobs.queue_changed
-        self._executor = executor
-        self._settings = settings
+    """It only passes things on. Studies, tables and results are handled in other processes."""
+
+    def __init__(
+        self,
+        store: Store,
+        executor: Executor,
+        start_study: StartStudy,
+        inbox: "SimpleQueue[Any]",
+        settings: Settings,
+        on_renewal: Callable[[float], None] = lambda _: None,
+    ) -> None:
+        self._store, self._inbox, self._settings = store, inbox, settings
+        self._start_study, self._on_renewal = start_study, on_renewal
         self._dispatcher = Dispatcher(executor, settings.task_seconds, settings.task_timeout)
         self._overview = Overview(executor)
         self._jobs: dict[str, RunningJob] = {}
+        self._queries: dict[str, Query] = {}
+        self._deaths: dict[str, Died] = {}
         self._turned_at = time.monotonic()
         self._polled_at = self._saved_at = 0.0
         self._store_trouble: StoreError | None = None
 
     def run(self, stop: threading.Event) -> None:
+        """Raises `Deposed` if another coordinator has taken over."""
         while not stop.is_set():
             self.turn()
         with suppress(StoreError):
-            self._save(ClusterState())
+            self._store.jobs.excuse(list(self._jobs))
+            self._store.activity.save(self._dispatcher.counts, ClusterState())
+            self._store.lease.release()
 
     def turn(self) -> None:
-        reports = self._listen()
+        news = self._listen()
         now = time.monotonic()
         self._dispatcher.pass_time(min(now - self._turned_at, _LONGEST_TURN_SECONDS))
         self._turned_at = now
-        for report in reports:
-            self._dispatcher.handle(report)
-        self._dispatch()
-        for job in self._jobs.values():
-            job.advance()
+        for item in news:
+            self._handle(item)
+        self._dispatcher.dispatch()
         try:
             self._keep_store_in_step(now)
         except StoreError as trouble:
@@ -90,90 +103,111 @@ class Coordinator:
                 log.error("Jobs are paused. %s", trouble)
             self._store_trouble = trouble
 
-    def _listen(self) -> list[Report]:
-        """Without a running job only heartbeats come, and a new job is what to wait for."""
-        if self._jobs:
-            return self._executor.receive(_POLL_SECONDS)
-        self._queue_changed.wait(_POLL_SECONDS)
-        return self._executor.receive(0)
+    def _listen(self) -> list[Any]:
+        try:
+            first = self._inbox.get(timeout=_POLL_SECONDS)
+        except Empty:
+            return []
+        return [first, *(self._inbox.get() for _ in range(self._inbox.qsize()))]
 
-    def _dispatch(self) -> None:
-        """While answers cannot be saved no more are asked for, so they do not pile up."""
-        if self._store_trouble is None:
-            self._dispatcher.dispatch()
+    def _handle(self, item: Any) -> None:
+        if isinstance(item, ConsiftError):
+            raise item
+        if item is STORE_CHANGED:
+            self._polled_at = 0.0
+        elif isinstance(item, _StudyNews):
+            self._hear_study(*item)
+        elif item is not None:
+            self._dispatcher.handle(item)
+
+    def _hear_study(self, job: RunningJob, news: FromStudy) -> None:
+        if self._jobs.get(job.job_id) is not job:
+            return
+        if isinstance(news, Died):
+            log.warning("The study of job %s stopped: %s", job.job_id, news.cause)
+            self._deaths[job.job_id] = news
+        if isinstance(news, Died | Ended):
+            self._let_go(job)
+        else:
+            job.hear(news)
 
     def _keep_store_in_step(self, now: float) -> None:
-        if self._queue_changed.is_set() or now - self._polled_at >= _POLL_SECONDS:
-            self._queue_changed.clear()
+        pause = _SAVE_SECONDS if self._jobs or self._queries else _IDLE_SAVE_SECONDS
+        if now - self._saved_at >= pause:
+            self._saved_at = now
+            self._save()
+            self._on_renewal(now)
+        self._settle()
+        if now - self._polled_at >= _POLL_SECONDS:
             self._polled_at = now
-            self._follow_queue()
-        ended = [job for job in self._jobs.values() if job.ended]
-        pause = _SAVE_SECONDS if self._jobs else _IDLE_SAVE_SECONDS
-        if now - self._saved_at < pause and (self._store_trouble or not ended):
-            return
-        self._saved_at = now
-        if self._settings.health_file:
-            with suppress(OSError):
-                self._settings.health_file.touch()
-        self._save(self._overview.state(self._dispatcher.workers.values(), self._jobs.values()))
-        for job in ended:
-            self._finish(job)
+            self._follow_jobs()
+            self._follow_queries()
+            self._dispatcher.dispatch()
+
+    def _save(self) -> None:
+        self._settings.show_life()
+        state = self._overview.state(self._dispatcher.workers.values(), self._jobs.values())
+        self._store.activity.save(self._dispatcher.counts, state)
+        self._dispatcher.counts.clear()
         if self._store_trouble is not None:
             log.info("The store can be written again")
             self._store_trouble = None
 
-    def _follow_queue(self) -> None:
+    def _settle(self) -> None:
+        for job in list(self._jobs.values()):
+            if job.error:
+                self._store.jobs.fail(job.job_id, job.error)
+                self._let_go(job)
+        for query_id, query in list(self._queries.items()):
+            if query.reply or query.error:
+                self._store.queries.settle(query_id, query.reply or Reply(error=query.error))
+                self._dispatcher.remove(self._queries.pop(query_id))
+
+    def _follow_jobs(self) -> None:
         """Let go of jobs that were cancelled or deleted, and start those that wait."""
         unfinished = self._store.jobs.unfinished()
         for job_id in self._jobs.keys() - set(unfinished):
-            log.info("Job %s was cancelled", job_id)
             self._let_go(self._jobs[job_id])
-        room = self._settings.max_running_jobs - len(self._jobs) if self._dispatcher.slots else 0
-        for job_id in [job_id for job_id in unfinished if job_id not in self._jobs][:room]:
-            self._start(job_id)
-            self._dispatch()
+        for job_id in self._deaths.keys() - set(unfinished):
+            del self._deaths[job_id]
+        free = self._settings.max_running_jobs - len(self._jobs)
+        if self._dispatcher.slots and not self._store_trouble:
+            for job_id in [job_id for job_id in unfinished if job_id not in self._jobs][:free]:
+                with suppress(Missing):
+                    self._start(job_id)
 
     def _start(self, job_id: str) -> None:
-        try:
-            record, dataset, spec = self._store.jobs.start(job_id)
-            job = RunningJob(job_id, Study(dataset, spec), record.started_at or time.time())
-        except (Missing, WrongStatus):
+        if self._store.jobs.get(job_id).starts >= _MOST_DEATHS:
+            died = self._deaths.get(job_id, Died("the whole coordinator went down with it"))
+            self._store.jobs.fail(
+                job_id,
+                f"This job's study stopped twice without getting any further: {died.cause}. Use "
+                "fewer columns, methods or repeats, or give the coordinator more memory.",
+            )
             return
-        except StoreError:
-            raise
-        except Exception as error:
-            self._store.jobs.fail(job_id, describe_failure(job_id, error))
-            return
-        job.replay(self._store.journal.entries(job_id))
-        log.info("Job %s started, with %d candidates in its journal", job_id, job.study.candidates)
-        self._jobs[job_id] = job
+        job = self._jobs[job_id] = RunningJob(job_id, partial(self._store.jobs.table, job_id))
+        job.tell = self._start_study(job_id, lambda news: self._inbox.put(_StudyNews(job, news)))
         self._dispatcher.add(job)
 
-    def _save(self, cluster: ClusterState) -> None:
-        counts = self._dispatcher.counts
-        counts["cache_hits"] += sum(job.new_cache_hits() for job in self._jobs.values())
-        news = [news for job in self._jobs.values() if (news := job.news())]
-        self._store.journal.save(news, counts, cluster)
-        counts.clear()
-        for job in self._jobs.values():
-            job.entries = []
+    def _follow_queries(self) -> None:
+        wanted = dict(self._store.queries.wanted())
+        for query_id in self._queries.keys() - wanted.keys():
+            self._dispatcher.remove(self._queries.pop(query_id))
+        for query_id in [each for each in wanted if each not in self._queries]:
+            if len(self._queries) < _MOST_QUERIES and (body := self._store.queries.body(query_id)):
+                job_id = wanted[query_id]
+                self._queries[query_id] = Query(job_id, body, partial(self._archive, job_id))
+                self._dispatcher.add(self._queries[query_id])
 
-    def _finish(self, job: RunningJob) -> None:
-        try:
-            if result := job.result():
-                self._store.jobs.succeed(job.id, result)
-        except StoreError:
-            raise
-        except Exception as error:
-            job.error = describe_failure(job.id, error)
-        if job.error:
-            self._store.jobs.fail(job.id, job.error)
-        log.info("Job %s %s", job.id, f"failed: {job.error}" if job.error else "succeeded")
-        self._let_go(job)
+    def _archive(self, job_id: str) -> bytes | None:
+        with suppress(Missing, WrongStatus):
+            return self._store.jobs.archive(job_id)
+        return None
 
     def _let_go(self, job: RunningJob) -> None:
-        del self._jobs[job.id]
+        log.info("Job %s has left the coordinator", job.job_id)
+        del self._jobs[job.job_id]
+        job.tell(Stop())
         self._dispatcher.remove(job)
         # Show the freed slots, and start the next job, without the usual pause.
-        self._saved_at = 0.0
-        self._queue_changed.set()
+        self._saved_at = self._polled_at = 0.0

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Collection
 
 from consift.store.activity import ClusterState, WorkerState
+from consift_services.coordinator.customers import RunningJob
 from consift_services.coordinator.roster import Worker, youngest_first
-from consift_services.coordinator.running_job import RunningJob
 from consift_services.executors.base import Executor
 
 _SAMPLE_SECONDS = 1.0
@@ -18,6 +18,8 @@ class Overview:
         self._executor = executor
         self._history: deque[tuple[float, float]] = deque(maxlen=_HISTORY_SAMPLES)
         self._sampled_at = 0.0
+        self._broker_down_since: float | None = None
+        self._no_slots_since: float | None = None
 
     def state(self, workers: Collection[Worker], jobs: Collection[RunningJob]) -> ClusterState:
         now = time.monotonic()
@@ -27,14 +29,20 @@ class Overview:
                 worker.candidates.sample(now)
             pace = sum(worker.candidates.per_second for worker in workers)
             self._history.append((round(time.time(), 1), round(pace, 1)))
-        live = [_state(worker) for worker in workers if self._executor.connected]
+        connected = self._executor.connected
+        live = [_state(worker) for worker in workers if connected]
+        slots = sum(worker.slots for worker in workers if connected and worker.sound)
+        self._broker_down_since = None if connected else self._broker_down_since or time.time()
+        self._no_slots_since = None if slots else self._no_slots_since or time.time()
         return ClusterState(
-            seen_at=time.time(),
             coordinator_up=True,
-            broker_up=self._executor.connected,
+            broker_up=connected,
+            broker_error=None if connected else self._executor.error,
+            broker_down_since=self._broker_down_since,
+            no_slots_since=self._no_slots_since,
             executor=self._executor.kind,
             workers=live,
-            slots=sum(worker.slots for worker in live if worker.compatible),
+            slots=slots,
             busy_slots=sum(worker.busy_slots for worker in live),
             queue_depth=sum(job.waiting_candidates for job in jobs)
             + sum(map(_waiting_candidates, workers)),
@@ -53,9 +61,10 @@ def _state(worker: Worker) -> WorkerState:
         candidates_per_second=worker.candidates.per_second,
         engine=worker.version,
         compatible=worker.compatible,
+        fault=worker.probation.fault,
     )
 
 
 def _waiting_candidates(worker: Worker) -> int:
     waiting = youngest_first(worker.assignments)[: -worker.slots]
-    return sum(assignment.batch.candidates for assignment in waiting)
+    return sum(assignment.offer.candidates for assignment in waiting)

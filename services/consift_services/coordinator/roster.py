@@ -1,11 +1,13 @@
 """The workers that the coordinator knows, and the messages that each one holds."""
 
+import math
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from consift.execution.messages import Message
-from consift_services.coordinator.running_job import Batch, RunningJob
+from consift_services.coordinator.conversation import Offer
+from consift_services.coordinator.customers import Customer
+from consift_services.coordinator.probation import Probation
 
 PLACES_PER_SLOT = 2
 """One message runs while the next waits, so no slot idles for a round trip."""
@@ -39,6 +41,15 @@ class Worker:
     slow: "set[Assignment]" = field(default_factory=set)
     """Nothing should wait behind these."""
     candidates: Pace = field(default_factory=Pace)
+    probation: Probation = field(default_factory=Probation)
+
+    @property
+    def sound(self) -> bool:
+        return self.compatible and self.probation.fault is None
+
+    @property
+    def takes_work(self) -> bool:
+        return self.compatible and self.slots > 0 and self.probation.probe_due is None
 
     @property
     def idle_slots(self) -> int:
@@ -56,12 +67,13 @@ class Worker:
 
 @dataclass(eq=False)
 class Share:
-    """A job's part of the cluster."""
+    """A customer's part of the cluster."""
 
-    job: RunningJob
+    customer: Customer
     assignments: "set[Assignment]" = field(default_factory=set)
     slow: "set[Assignment]" = field(default_factory=set)
     served_at: int = 0
+    answered_at: float = -math.inf
 
 
 @dataclass(eq=False)
@@ -70,8 +82,8 @@ class Assignment:
 
     number: int
     """Counts up in the order of sending."""
-    message: Message
-    batch: Batch
+    ticket: str
+    offer: Offer
     share: Share
     worker: Worker
     sent_at: float

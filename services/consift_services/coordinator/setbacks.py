@@ -1,32 +1,47 @@
-"""What becomes of a batch that did not come back with answers."""
+"""What becomes of an offer that did not come back with answers."""
 
-from consift.data.subsets import members
+from typing import NamedTuple
+
 from consift.store.activity import ResendReason
-from consift_services.coordinator.running_job import Batch, RunningJob
+from consift_services.coordinator.conversation import Offer
+from consift_services.coordinator.customers import Customer
 
-_SPLIT_AND_FAIL_AT: dict[ResendReason, tuple[int, int]] = {
-    # One crash is usually a kill from outside, and splitting a large batch is slow.
-    "crashed": (2, 5),
-    "hung": (1, 2),
+
+class _Rule(NamedTuple):
+    divide_at: int
+    fail_at: int
+
+
+_RULES: dict[ResendReason, _Rule] = {
+    # One crash is usually a kill from outside, and dividing a large batch is slow.
+    "crashed": _Rule(2, 5),
+    "hung": _Rule(1, 2),
     # Workers are lost for many reasons, but a candidate can take a whole container down.
-    "worker_lost": (5, 10),
+    "worker_lost": _Rule(5, 10),
 }
+_MEMORY_ADVICE = (
+    " Give the workers more memory or fewer slots (--concurrency), or use fewer rows or columns."
+)
 
 
-def use_attempt(job: RunningJob, batch: Batch, reason: ResendReason, cause: str) -> None:
-    """Send the batch again, then its candidates one by one; fail the job on the one at fault."""
-    split_at, fail_at = _SPLIT_AND_FAIL_AT[reason]
-    batch.setbacks[reason] += 1
-    attempts = batch.setbacks[reason]
-    if attempts >= fail_at:
-        job.error = f"Scoring {_describe(job, batch)} failed {attempts} times: {cause.rstrip('.')}."
-    else:
-        job.send_again(batch, singly=attempts >= split_at)
+class Setback(NamedTuple):
+    customer: Customer
+    offer: Offer
+    reason: ResendReason
+    cause: str
 
+    def excuse(self) -> None:
+        self.customer.offers.appendleft(self.offer)
 
-def _describe(job: RunningJob, batch: Batch) -> str:
-    setup, candidates = batch.tasks[0]
-    features = members(candidates[0].subset)
-    names = ", ".join(repr(job.study.dataset.features[at].name) for at in features[:5])
-    more = f" and {len(features) - 5} more" if len(features) > 5 else ""
-    return f"{setup.model.label} on {names or 'no features'}{more}"
+    def use_attempt(self) -> None:
+        """Send the offer again, then its candidates one by one; give up on the one at fault."""
+        customer, offer, reason, cause = self
+        offer.setbacks[reason] += 1
+        attempts, rule = offer.setbacks[reason], _RULES[reason]
+        if attempts >= rule.fail_at:
+            advice = _MEMORY_ADVICE if "memory" in cause else ""
+            customer.give_up(offer, f"failed {attempts} times: {cause.rstrip('.')}.{advice}")
+        elif attempts >= rule.divide_at and offer.candidates > 1:
+            customer.divide(offer)
+        else:
+            self.excuse()

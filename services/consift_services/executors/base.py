@@ -1,17 +1,23 @@
 """What the coordinator asks of an executor."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Literal, NamedTuple
 
-from consift.data.dataset import Dataset
+from consift.errors import ConsiftError
 from consift.execution.messages import Message, Report
 
+LoadTable = Callable[[], bytes | None]
+"""Reads a table from the store. It may be slow, and may raise a StoreError."""
 
-class Sending(NamedTuple):
-    worker: str
-    message: Message
-    dataset: Dataset
+
+class TableRefused(NamedTuple):
+    table: str
+    cause: str
+
+
+Post = Callable[[Report | TableRefused | ConsiftError | None], None]
+"""Hands news to the coordinator, from any thread. None only wakes it, and an error ends it."""
 
 
 class Executor(ABC):
@@ -21,22 +27,27 @@ class Executor(ABC):
     """
 
     kind: Literal["local", "celery"]
-    connected = True
+    error: str | None = None
+    """Why it is not connected."""
+
+    @property
+    def connected(self) -> bool:
+        return True
 
     @abstractmethod
-    def receive(self, timeout: float) -> list[Report]:
-        """Return the reports that have arrived, waiting up to `timeout` seconds for the first."""
+    def offer_table(self, table: str, load: LoadTable) -> bool:
+        """Return whether slots can fetch the table. If not, start to see to it."""
 
     @abstractmethod
-    def send(self, sendings: Sequence[Sending]) -> None:
-        """Send messages, and each table that has not been sent since it was last dropped."""
+    def drop_table(self, table: str) -> None: ...
+
+    @abstractmethod
+    def send(self, messages: Sequence[tuple[str, Message]]) -> None:
+        """Send each message to the worker that is named with it."""
 
     @abstractmethod
     def recall(self, worker: str, tickets: Collection[str]) -> None:
         """Have a worker give up messages, killing the process of one that would run on."""
-
-    @abstractmethod
-    def drop_table(self, digest: str) -> None: ...
 
     def drop_worker(self, worker: str) -> None:  # noqa: B027
         """Discard what waits for a worker that is gone."""

@@ -1,8 +1,9 @@
 """Messages go to Celery workers through Redis, and reports return on a stream."""
 
 import logging
+import threading
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -13,7 +14,6 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 from redis import AuthenticationError, Redis, RedisError, ResponseError
 
-from consift.data.dataset import Dataset
 from consift.errors import ConsiftError
 from consift.execution.broker import (
     PREFIX,
@@ -26,7 +26,8 @@ from consift.execution.broker import (
     table_key,
 )
 from consift.execution.messages import REPORTS, Message, Report
-from consift_services.executors.base import Executor, Sending
+from consift_services.executors.base import Executor, LoadTable, Post
+from consift_services.executors.redis_tables import RedisTables
 
 log = logging.getLogger(__name__)
 
@@ -35,49 +36,59 @@ _CLIENT_NAME = "consift-coordinator"
 _ALIVE_SECONDS = 3
 _REPORTS_AT_ONCE = 1000
 _RECALL_LIFE_SECONDS = 60
-# The socket's timeout covers the writing of a whole value, so a table travels in pieces.
-_PIECE_BYTES = 1 << 19
+_LISTEN_SECONDS = 0.25
+_WRITE_TEST_SECONDS = 1.0
+_WRITE_TEST_KEY = f"{PREFIX}writable"
 
 
 class CeleryExecutor(Executor):
+    """Coordinators with one `service` id are standbys of each other, and no rivals.
+
+    It leaves Redis alone while `leads` is false, as another coordinator may have taken over.
+    """
+
     kind = "celery"
 
-    def __init__(self, broker: Broker) -> None:
-        self.connected = False
-        self._broker = broker
-        # No retries: the coordinator's loop is the retry, and it must learn of every outage.
+    def __init__(self, broker: Broker, post: Post, service: str, leads: Callable[[], bool]) -> None:
+        self._broker, self._post, self._leads = broker, post, leads
+        self._name = f"{_CLIENT_NAME}-{service}"
+        # No retries: the listening loop is the retry, and it must learn of every outage.
         self._redis: Any = Redis.from_url(
-            broker.url, protocol=2, redis_connect_func=_introduce, **SOCKET_OPTIONS
+            broker.url, protocol=2, redis_connect_func=self._introduce, **SOCKET_OPTIONS
         )
+        self._tables = RedisTables(self._redis, post)
         self._producer: Producer | None = None
-        self._tables: set[str] = set()
+        self._lock = threading.RLock()
         self._read: list[bytes] = []
-        self._complained = self._claimed = False
+        self._written_at = 0.0
+        self._claimed = False
+        self._closed = threading.Event()
         with suppress(RedisError):
             try:
                 self._redis.ping()
             except AuthenticationError:
                 raise broker.refusal() from None
             self._claim_database()
+        self._listener = threading.Thread(target=self._listen, name="reports", daemon=True)
+        self._listener.start()
 
-    def receive(self, timeout: float) -> list[Report]:
-        with self._surviving():
-            if not self.connected:
-                self._connect()
-            return self._read_reports(timeout)
-        time.sleep(timeout)
-        return []
+    @property
+    def connected(self) -> bool:
+        return self._producer is not None and self._leads()
 
-    def send(self, sendings: Sequence[Sending]) -> None:
-        if self._producer is None or not sendings:
-            return
-        with self._surviving():
-            for sending in sendings:
-                if sending.message.table not in self._tables:
-                    self._upload(sending.dataset)
-            with self._producer.batch():
-                for worker, message, _ in sendings:
-                    _publish(self._producer, worker, message)
+    def offer_table(self, table: str, load: LoadTable) -> bool:
+        return self.connected and self._tables.offer(table, load)
+
+    def drop_table(self, table: str) -> None:
+        self._tables.forget(table)
+        self._delete(table_key(table))
+
+    def send(self, messages: Sequence[tuple[str, Message]]) -> None:
+        with self._lock, self._surviving():
+            if messages and self._producer and self._leads():
+                with self._producer.batch():
+                    for worker, message in messages:
+                        _publish(self._producer, worker, message)
 
     def recall(self, worker: str, tickets: Collection[str]) -> None:
         if self.connected:
@@ -85,25 +96,57 @@ class CeleryExecutor(Executor):
                 pipeline.rpush(recall_key(worker), *tickets)
                 pipeline.expire(recall_key(worker), _RECALL_LIFE_SECONDS).execute()
 
-    def drop_table(self, digest: str) -> None:
-        self._tables.discard(digest)
-        self._delete(table_key(digest))
-
     def drop_worker(self, worker: str) -> None:
         self._delete(queue_key(worker))
 
     def close(self) -> None:
+        self._closed.set()
+        self._listener.join()
+        self._tables.close()
         self._disconnect()
         self._redis.close()
 
+    def _listen(self) -> None:
+        try:
+            while not self._closed.is_set():
+                if not self._pass_on_reports():
+                    self._closed.wait(_LISTEN_SECONDS)
+        except ConsiftError as error:
+            self._post(error)
+        except Exception as error:
+            log.exception("Reading from the broker failed")
+            self._post(ConsiftError(f"Cannot use the broker {self._broker!r}: {error!r}"))
+
+    def _pass_on_reports(self) -> bool:
+        with self._surviving():
+            if self._leads():
+                if self._producer is None:
+                    self._connect()
+                reports = self._read_reports()
+                # Otherwise it could recall the tickets of its successor, as none of its own.
+                for report in reports if self._leads() else ():
+                    self._post(report)
+                return True
+        return False
+
+    def _introduce(self, connection: Any) -> None:
+        """Unlike `client_name`, this goes on where a managed Redis forbids the command."""
+        connection.on_connect()
+        with suppress(ResponseError):
+            connection.send_command("CLIENT", "SETNAME", self._name)
+            connection.read_response()
+
     def _claim_database(self) -> None:
         """Two coordinators on one database would take each other's answers. The first stays."""
+        with suppress(ResponseError):
+            self._broker.check_server(self._redis.info("cluster"))
         with suppress(ResponseError):  # A managed Redis may not list its clients.
             own_id = self._redis.client_id()
             own_db = self._redis.get_connection_kwargs().get("db", 0)
             for client in self._redis.client_list():
-                alike = (client["name"], int(client["db"])) == (_CLIENT_NAME, own_db)
-                if alike and int(client["id"]) < own_id and int(client["idle"]) < _ALIVE_SECONDS:
+                rival = client["name"].startswith(_CLIENT_NAME) and client["name"] != self._name
+                rival = rival and int(client["db"]) == own_db
+                if rival and int(client["id"]) < own_id and int(client["idle"]) < _ALIVE_SECONDS:
                     raise ConsiftError(
                         f"Another coordinator is already using the broker {self._broker!r}. Stop "
                         "it, or end the URL with another database number, such as /1."
@@ -118,38 +161,45 @@ class CeleryExecutor(Executor):
         keys = self._redis.scan_iter(f"{PREFIX}*", count=1000)
         if stale := {key.decode() for key in keys} - {REPORTS_KEY}:
             self._redis.unlink(*stale)
-        self._tables.clear()
+        self._tables.forget()
+        self._redis.set(_WRITE_TEST_KEY, 1, px=1)
         connection = Connection(
             self._broker.url,
             ssl=self._broker.tls_options,
             transport_options={"ack_emulation": False, "max_retries": 0} | SOCKET_OPTIONS,
         )
         self._producer = Producer(connection.channel(), auto_declare=False)
-        self.connected, self._complained = True, False
+        self.error = None
         log.info("Connected to the broker %r", self._broker)
 
     def _disconnect(self) -> None:
-        self.connected = False
-        if self._producer is not None:
-            self._producer.connection.collect()
-        self._producer = None
+        """After a failover, only a new connection reaches the new primary."""
+        with self._lock:
+            producer, self._producer = self._producer, None
+            if producer is not None:
+                producer.connection.collect()
+        self._redis.connection_pool.disconnect(inuse_connections=False)
 
     @contextmanager
     def _surviving(self) -> Iterator[None]:
         try:
             yield
         except (RedisError, KombuError, OSError) as error:
-            if not self._complained:
+            if self.error is None:
                 log.warning("Waiting for the broker %r: %s", self._broker, error)
-            self._complained = True
+            self.error = str(error)
             self._disconnect()
 
-    def _read_reports(self, timeout: float) -> list[Report]:
+    def _read_reports(self) -> list[Report]:
         """Reading from the start and deleting what was read needs no position to survive."""
         with self._redis.pipeline(transaction=False) as pipeline:
             if self._read:
                 pipeline.xdel(REPORTS_KEY, *self._read)
-            block = round(timeout * 1000) or None  # To Redis, 0 is for ever.
+            if time.monotonic() - self._written_at > _WRITE_TEST_SECONDS:
+                # A demoted or full Redis can still be read, and would pass for a quiet one.
+                self._written_at = time.monotonic()
+                pipeline.set(_WRITE_TEST_KEY, 1, px=1)
+            block = round(_LISTEN_SECONDS * 1000)
             pipeline.xread({REPORTS_KEY: 0}, count=_REPORTS_AT_ONCE, block=block)
             streams = pipeline.execute()[-1]
         entries = streams[0][1] if streams else []
@@ -161,25 +211,10 @@ class CeleryExecutor(Executor):
                 reports.append(REPORTS.validate_json(fields.get(b"report", b"")))
         return reports
 
-    def _upload(self, dataset: Dataset) -> None:
-        content, key = memoryview(dataset.to_bytes()), table_key(dataset.digest)
-        pieces = [content[at : at + _PIECE_BYTES] for at in range(0, len(content), _PIECE_BYTES)]
-        with self._redis.pipeline() as transaction:
-            transaction.delete(key).rpush(key, *pieces).execute()
-        self._tables.add(dataset.digest)
-
     def _delete(self, key: str) -> None:
         if self.connected:
             with self._surviving():
                 self._redis.unlink(key)
-
-
-def _introduce(connection: Any) -> None:
-    """Unlike `client_name`, this goes on where a managed Redis forbids the command."""
-    connection.on_connect()
-    with suppress(ResponseError):
-        connection.send_command("CLIENT", "SETNAME", _CLIENT_NAME)
-        connection.read_response()
 
 
 def _publish(producer: Producer, worker: str, message: Message) -> None:

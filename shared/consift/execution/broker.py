@@ -1,9 +1,10 @@
 """Where things are kept in Redis, and how both ends connect to it."""
 
 import ssl
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from consift.errors import InputError
 from consift.execution.addresses import is_loopback
@@ -51,6 +52,13 @@ class Broker:
                 "The broker must be a URL such as redis://:PASSWORD@HOST:6379/0, or rediss:// for "
                 "TLS. Percent-encode any special characters in the password."
             )
+        # kombu takes these, and fails on any other.
+        for option, _ in parse_qsl(parts.query):
+            if not option.startswith("ssl_") and option != "credential_provider":
+                raise InputError(
+                    f"The broker's URL cannot take the option {option[:40]!r}. Remove it: only "
+                    "those for TLS are read, such as ssl_ca_certs."
+                )
         if not parts.password and not is_loopback(parts.hostname):
             raise InputError(
                 f"The broker {self!r} is on the network, so it needs a password. Set one in Redis "
@@ -66,6 +74,14 @@ class Broker:
         """For kombu, which would otherwise accept any certificate."""
         secure = urlsplit(self.url).scheme == "rediss"
         return {"ssl_cert_reqs": ssl.CERT_REQUIRED} if secure else None
+
+    def check_server(self, info: Mapping[str, Any]) -> None:
+        """`info` is the server's answer to INFO."""
+        if info.get("cluster_enabled"):
+            raise InputError(
+                f"The broker {self!r} runs in cluster mode, which Consift cannot use. Give it a "
+                "Redis with one primary (cluster-enabled no); replicas and failover are fine."
+            )
 
     def refusal(self) -> InputError:
         return InputError(f"The broker {self!r} refused the password in its URL, or needs one.")

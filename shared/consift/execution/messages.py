@@ -1,6 +1,8 @@
 """Messages go out to workers, and reports come back."""
 
 from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import version
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, TypeAdapter
@@ -9,15 +11,20 @@ from pydantic_core import from_json, to_json
 from consift.evaluation.tasks import Answer, Task
 from consift.foundation.version import engine_version
 
-PROTOCOL = 1
+PROTOCOL = 2
 HEARTBEAT_SECONDS = 0.25
 KILL_AFTER_SECONDS = 0.4
 """A recalled message that is younger is left to end, which is quicker than a new process."""
 
 
+@cache
 def worker_version() -> str:
     """A coordinator sends work only to workers that share this."""
-    return f"{engine_version()}/{PROTOCOL}"
+    return f"{engine_version()}/{version('consift')}/{PROTOCOL}"
+
+
+Kind = Literal["tasks", "query", "probe"]
+"""A probe is a fixed task that every sound worker can do."""
 
 
 class Message(NamedTuple):
@@ -25,9 +32,10 @@ class Message(NamedTuple):
 
     ticket: str
     """Names this one sending. Tasks that are sent again get a new ticket."""
+    kind: Kind
     table: str
-    """The dataset's digest."""
-    tasks: str
+    """A dataset's digest; or for a query, the name of the result that it is about."""
+    body: str
 
 
 class Heartbeat(BaseModel):

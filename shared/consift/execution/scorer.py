@@ -5,10 +5,13 @@ import os
 import time
 from collections.abc import Callable
 
+import numpy as np
 from cachetools import LRUCache
 
-from consift.data.dataset import Dataset
+from consift.data.dataset import Column, Dataset, Feature
+from consift.data.splits import Split
 from consift.evaluation import evaluate
+from consift.evaluation.tasks import Setup, Task
 from consift.execution.messages import (
     Answered,
     Crashed,
@@ -18,6 +21,12 @@ from consift.execution.messages import (
     decode_tasks,
     encode,
 )
+from consift.execution.queries import answer_query
+from consift.execution.result_cache import ResultCache
+from consift.models.base import Candidate
+from consift.models.spec import ModelSpec
+from consift.results.record import Record
+from consift.results.saved import from_archive
 
 log = logging.getLogger(__name__)
 
@@ -34,24 +43,39 @@ def give_way() -> None:
 
 
 class Scorer:
-    """`fetch` returns the table that has a digest, or None if it is not to be had."""
+    """`fetch` returns the table or result that a message names, or None if it is not to be had."""
 
     def __init__(self, fetch: Callable[[str], bytes | None]) -> None:
         self._fetch = fetch
         self._tables: LRUCache[str, Dataset] = LRUCache(_TABLE_BYTES, _weight)
+        self._results = ResultCache()
 
     def score(self, message: Message) -> Report:
+        started = time.perf_counter()
         try:
-            dataset = self._table(message.table)
-            if dataset is None:
-                return TableMissing(ticket=message.ticket)
-            started = time.perf_counter()
-            answers = encode(evaluate(dataset, task) for task in decode_tasks(message.tasks))
+            answers = self._answer(message)
+        except MemoryError:
+            return Crashed(ticket=message.ticket, cause="its process ran out of memory")
         except Exception as error:
             log.exception("Scoring failed")
             return Crashed(ticket=message.ticket, cause=f"{type(error).__name__}: {error}"[:1000])
+        if answers is None:
+            return TableMissing(ticket=message.ticket)
         seconds = time.perf_counter() - started
         return Answered(ticket=message.ticket, answers=answers, seconds=seconds)
+
+    def _answer(self, message: Message) -> str | None:
+        if message.kind == "probe":
+            return encode([evaluate(*_probe())])
+        if message.kind == "query":
+            result = self._results.get(message.table, lambda: self._result(message.table))
+            return answer_query(result, message.body) if result else None
+        if (dataset := self._table(message.table)) is None:
+            return None
+        return encode(evaluate(dataset, task) for task in decode_tasks(message.body))
+
+    def _result(self, name: str) -> Record | None:
+        return from_archive(content) if (content := self._fetch(name)) else None
 
     def _table(self, digest: str) -> Dataset | None:
         if digest not in self._tables and (content := self._fetch(digest)):
@@ -65,3 +89,9 @@ class Scorer:
 def _weight(dataset: Dataset) -> int:
     """A small table counts for what is derived from it, and any one table fits."""
     return min(max(dataset.x.nbytes, _TABLE_BYTES // _MOST_TABLES), _TABLE_BYTES)
+
+
+def _probe() -> tuple[Dataset, Task]:
+    x, rows = np.arange(8.0)[:, None], np.arange(8)
+    dataset = Dataset(x, x, rows, (Column("x"),), (Feature("x", (0,)),), ("y",), ("",) * len(x))
+    return dataset, Task(Setup(Split("holdout", 0.3), ModelSpec(), "rmse", 0), (Candidate(1, 1),))

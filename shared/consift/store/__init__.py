@@ -1,23 +1,45 @@
-"""The service's only durable state: one SQLite file, shared by the API and the coordinator.
+"""The service's only durable state, in SQLite or PostgreSQL. The API and the coordinator share it.
 
-Every method is one transaction. It takes full effect, or raises a `StoreError` and has none.
+Every method is one transaction. It takes full effect, or raises a `StoreError` and has none; only
+when the connection to PostgreSQL breaks during a commit may it raise and have taken effect.
 """
 
+import copy
 from pathlib import Path
 
 from consift.store.activity import Activity
-from consift.store.database import Database
+from consift.store.database import Database, Location
 from consift.store.jobs import Jobs
 from consift.store.journal import Journal
+from consift.store.lease import Lease
+from consift.store.queries import Queries
+from consift.store.sqlite import SQLite
 from consift.store.uploads import Uploads
 
 
 class Store:
-    """Opens the store in `folder`, creating it or bringing its schema up to date."""
+    """Opens the store in a folder or at a URL. `migrate` creates it, or brings it up to date."""
 
-    def __init__(self, folder: Path) -> None:
-        self.database = Database(folder)
-        self.uploads = Uploads(self.database)
-        self.jobs = Jobs(self.database)
-        self.journal = Journal(self.database)
-        self.activity = Activity(self.database)
+    def __init__(self, location: Location, migrate: bool = True) -> None:
+        if isinstance(location, Path):
+            self._use(SQLite(location, migrate))
+        else:
+            from consift.store.postgres import Postgres
+
+            self._use(Postgres(location, migrate))
+
+    def fenced(self, term: int | None) -> "Store":
+        """Return this store for the coordinator of `term`: once it has a successor, writes fail."""
+        fenced, database = copy.copy(self), copy.copy(self.database)
+        database.term = term
+        fenced._use(database)
+        return fenced
+
+    def _use(self, database: Database) -> None:
+        self.database = database
+        self.uploads = Uploads(database)
+        self.jobs = Jobs(database)
+        self.journal = Journal(database)
+        self.queries = Queries(database)
+        self.activity = Activity(database)
+        self.lease = Lease(database)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from consift.errors import InputError
-from consift.store.database import FILE_NAME
 from consift.store.errors import StoreError
+from consift.store.sqlite import FILE_NAME
 
 
 def copy_store(folder: Path, scratch: Path) -> Path:

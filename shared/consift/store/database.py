@@ -1,145 +1,115 @@
-"""The SQLite file: its connections, transactions, schema version and disk space."""
+"""What the store asks of a database. `sqlite.py` and `postgres.py` provide it."""
 
-import shutil
-import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-import alembic.command
-import alembic.config
-import alembic.util
-from filelock import FileLock
-from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy import Connection, Engine, Table, bindparam, select
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from consift.store.errors import DiskFull, StoreError
+from consift.errors import ConsiftError
+from consift.store.errors import Deposed, StoreBusy, StoreError
+from consift.store.schema import lease
 
 T = TypeVar("T")
 
-FILE_NAME = "consift.db"
+Location = Path | str
+"""A folder for SQLite, or a postgresql:// URL."""
 
-_LOCK_WAIT_SECONDS = 30
-_SHRINK_WAIT_MILLISECONDS = 200
-_SPARE_BYTES = 1 << 20
-_DISK_TROUBLE = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR}
+LOCK_WAIT_SECONDS = 30
+
+# The lock lets the holder renew, but makes a successor wait until this transaction has ended.
+_FENCE = (
+    select(lease.c.term)
+    .where(lease.c.term == bindparam("term"))
+    .with_for_update(read=True, key_share=True)
+)
 
 
-class Database:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._spare = folder / "spare-room"
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(folder / FILE_NAME)),
-            # The driver opens no transactions by itself, so `writing` can choose their kind.
-            connect_args={"isolation_level": None, "timeout": _LOCK_WAIT_SECONDS},
-            pool_size=0,
-            pool_use_lifo=True,
-            hide_parameters=True,
-        )
-        event.listen(self._engine, "connect", self._configure)
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with FileLock(folder / "schema.lock"):
-                if not (folder / FILE_NAME).exists():
-                    # The folder may be an older, open one. SQLite's logs take this file's mode.
-                    (folder / FILE_NAME).touch(0o600)
-                self._with_spare_room(self._migrate)
-        except OSError as error:
-            raise StoreError(
-                f"Cannot keep the store in {folder}: {error.strerror}. Choose another --data-dir."
-            ) from None
+class Database(ABC):
+    """It prints as its location, without any password."""
+
+    location: Location
+    shared: bool
+    """Whether processes on other machines can use it too."""
+    term: int | None = None
+    """If set, every write fails unless this is still the term of the leading coordinator."""
+    _engine: Engine
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """Readers never wait for a writer."""
+        """Readers never wait for a writer. Each statement sees what was committed before it."""
         try:
             with self._engine.connect() as connection:
                 yield connection
-        except DatabaseError as error:
-            if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in _DISK_TROUBLE:
-                raise DiskFull from error
-            raise StoreError(f"The store cannot be used: {error.orig}.") from error
+        except DBAPIError as error:
+            raise self._explain(error.orig) from error
+        except PoolTimeoutError:
+            raise StoreBusy from None
 
     @contextmanager
-    def writing(self, *, durable: bool = True) -> Iterator[Connection]:
-        """A durable commit waits for the disk. A power cut may undo the others."""
-        with self.reading() as connection, connection.begin():
-            connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            # A transaction that reads first and locks later would fail rather than wait.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+    def writing(self, *, durable: bool = True, alone: bool = False) -> Iterator[Connection]:
+        """A power cut may undo a commit that is not `durable`. Those `alone` take turns."""
+        with self._transaction(durable, alone) as connection:
+            if self.term is not None and not connection.scalar(_FENCE, {"term": self.term}):
+                raise Deposed
             yield connection
 
-    def free(self, delete: Callable[[Connection], T]) -> T:
-        """Run a transaction that deletes, and hand the space back to the file system."""
+    def free(self, delete: Callable[[Connection], T], *, alone: bool = False) -> T:
+        """Run a transaction that deletes, and make the space available again."""
+        with self.writing(alone=alone) as connection:
+            return delete(connection)
 
-        def attempt() -> T:
-            with self.writing() as connection:
-                outcome = delete(connection)
-            self._shrink()
-            return outcome
+    @abstractmethod
+    def now(self, connection: Connection) -> float:
+        """Return the time by the one clock that all processes of the service share."""
 
-        return self._with_spare_room(attempt)
+    @abstractmethod
+    def upsert(self, table: Table) -> Any:
+        """Return an INSERT that takes an ON CONFLICT clause."""
 
-    def size(self) -> int:
-        return sum(path.stat().st_size for path in self.folder.glob(f"{FILE_NAME}*"))
+    @abstractmethod
+    def size(self) -> int: ...
 
-    def free_bytes(self) -> int:
-        return shutil.disk_usage(self.folder).free
+    def free_bytes(self) -> int | None:
+        """Return the room on the store's disk, where that can be known."""
+        return None
 
     def is_full(self) -> bool:
-        return self.free_bytes() < _SPARE_BYTES
+        return False
+
+    def sole_coordinator(self) -> AbstractContextManager[None]:
+        """Refuse a second coordinator where it could be no standby."""
+        return nullcontext()
+
+    def end_stuck_writers(self) -> None:  # noqa: B027
+        """Roll back the open transactions of a coordinator that froze."""
 
     def close(self) -> None:
         self._engine.dispose()
 
-    def _shrink(self) -> None:
-        """This holds up every writer while it waits for readers, so it soon gives up.
+    def migrate(self, connection: Connection) -> None:
+        import alembic.command
+        import alembic.config
+        import alembic.util
 
-        Behind a long reader, such as a backup, the space returns at a later checkpoint.
-        """
-        with suppress(DiskFull), self.reading() as connection:
-            connection.exec_driver_sql(f"PRAGMA busy_timeout = {_SHRINK_WAIT_MILLISECONDS}")
-            try:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
-            finally:
-                connection.exec_driver_sql(f"PRAGMA busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
-
-    def _with_spare_room(self, work: Callable[[], T]) -> T:
-        """Even opening and deleting write to the disk, so some room is held back for them."""
-        try:
-            outcome = work()
-        except DiskFull:
-            self._spare.unlink(missing_ok=True)
-            outcome = work()
-        if not self._spare.exists() and self.free_bytes() > 2 * _SPARE_BYTES:
-            with suppress(OSError):
-                self._spare.write_bytes(bytes(_SPARE_BYTES))
-        return outcome
-
-    def _configure(self, connection: sqlite3.Connection, _: object) -> None:
-        if not connection.execute("PRAGMA page_count").fetchone()[0]:
-            # Deleting then shrinks the file. It can be chosen only while the file is empty.
-            connection.execute("PRAGMA auto_vacuum = FULL")
-        connection.executescript(
-            f"""
-            PRAGMA journal_mode = WAL;
-            PRAGMA journal_size_limit = {8 << 20};
-            PRAGMA foreign_keys = ON;
-            PRAGMA secure_delete = FAST;
-            """
-        )
-
-    def _migrate(self) -> None:
         config = alembic.config.Config()
         config.set_main_option("script_location", "consift.store:migrations")
-        with self.writing() as connection:
-            config.attributes["connection"] = connection
-            try:
-                alembic.command.upgrade(config, "head")
-            except alembic.util.CommandError as unknown:
-                raise StoreError(
-                    f"The store in {self.folder} was written by a later Consift ({unknown}). "
-                    "Upgrade Consift, or choose another --data-dir."
-                ) from None
+        config.attributes["connection"] = connection
+        try:
+            alembic.command.upgrade(config, "head")
+        except alembic.util.CommandError as unknown:
+            raise StoreError(
+                f"The store in {self} was written by a later Consift ({unknown}). "
+                "Upgrade Consift, or choose another store."
+            ) from None
+
+    @abstractmethod
+    def _transaction(self, durable: bool, alone: bool) -> AbstractContextManager[Connection]: ...
+
+    @abstractmethod
+    def _explain(self, error: Any) -> ConsiftError:
+        """Turn the driver's error into one for the user."""

@@ -15,6 +15,19 @@ class DiskFull(StoreError):
         )
 
 
+class StoreBusy(StoreError):
+    def __init__(self) -> None:
+        super().__init__("The store is busy with another write. Try again.")
+
+
+class Unreachable(StoreError):
+    """The database's server is away, and may come back."""
+
+
+class Deposed(ConsiftError):
+    """Another coordinator has taken over from the one that tried to write."""
+
+
 class Missing(ConsiftError):
     """There is no such job or dataset."""
 
@@ -23,5 +36,13 @@ class WrongStatus(ConsiftError):
     """The job's status does not allow this."""
 
 
+class NotNow(ConsiftError):
+    """The work needs a part of the service that is away."""
+
+
 class QueueFull(ConsiftError):
     """As many jobs are unfinished as the limit allows."""
+
+
+def no_job(job_id: str) -> Missing:
+    return Missing(f"There is no job {job_id[:80]!r}. It may have been deleted.")

@@ -5,11 +5,10 @@ What the coordinator writes need not be durable: after a power cut it would do t
 
 import json
 import secrets
-import threading
 import time
 from typing import Any, Literal, NamedTuple, get_args
 
-from sqlalchemy import Column, Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import Column, Connection, bindparam, case, delete, func, insert, select, update
 
 from consift.data.dataset import Dataset
 from consift.errors import InputError
@@ -17,8 +16,10 @@ from consift.results.record import Record
 from consift.results.saved import to_archive
 from consift.spec.resolved import Resolved, stored_spec
 from consift.store.database import Database
-from consift.store.errors import Missing, QueueFull, WrongStatus
-from consift.store.schema import inputs, jobs, journal, partials, results
+from consift.store.errors import QueueFull, WrongStatus, no_job
+from consift.store.listing import headline, matching, searchable
+from consift.store.schema import jobs, journal, listed_files, partials, results, specs, tables
+from consift.store.uploads import drop_file_if_unused, file_id, keep_file
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -37,10 +38,36 @@ class Job(NamedTuple):
     fraction: float
     eta_seconds: float | None
     error: str | None
+    label: str | None
+    score: dict[str, Any] | None
+    n_selected: int | None
+    file_id: str | None
+    starts: int
+    """How often its study has started since it last saved any progress."""
+    dataset: str | None
+    """The id under which `Uploads` has its file. Schema 1 did not keep that."""
+    queue_position: int | None
 
     @property
     def finished(self) -> bool:
         return self.finished_at is not None
+
+
+class NewJob(NamedTuple):
+    name: str
+    content: bytes | None
+    """The file. None if only the prepared table of an earlier job was to be had."""
+    given: str
+    """The spec as it was given, as JSON text."""
+    dataset: Dataset
+    spec: Resolved
+
+
+class Specs(NamedTuple):
+    """As JSON text. Schema 1 kept no spec as it was given, and none of a job without a result."""
+
+    given: str | None = None
+    resolved: str | None = None
 
 
 class Submission(NamedTuple):
@@ -52,7 +79,16 @@ class Submission(NamedTuple):
 
 # Statements that run many times a second are built once.
 _IS_UNFINISHED = (jobs.c.status == "queued") | (jobs.c.status == "running")
-_RECORDS = select(*(jobs.c[name] for name in Job._fields))
+_LISTED = select(listed_files.c.id).where(listed_files.c.id == jobs.c.file_id).scalar_subquery()
+_OTHERS = jobs.alias()
+_AHEAD = select(func.count()).where(_OTHERS.c.status == "queued", _OTHERS.c.number <= jobs.c.number)
+_COLUMNS: list[Any] = [
+    *(jobs.c[name] for name in Job._fields if name in jobs.c),
+    case((jobs.c.file_id.is_not(None), func.coalesce(_LISTED, jobs.c.id))),
+    case((jobs.c.status == "queued", _AHEAD.scalar_subquery())),
+]
+_RECORDS = select(*_COLUMNS)
+_SPECS = select(specs.c.given, specs.c.resolved).where(specs.c.job_id == bindparam("id"))
 _ONE = _RECORDS.where(jobs.c.id == bindparam("id"))
 _UNFINISHED = select(jobs.c.id).where(_IS_UNFINISHED).order_by(jobs.c.number)
 _PARTIAL = select(partials.c.document).where(partials.c.job_id == bindparam("id"))
@@ -61,41 +97,34 @@ _PARTIAL = select(partials.c.document).where(partials.c.job_id == bindparam("id"
 class Jobs:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.queue_changed = threading.Event()
-        """Wakes a coordinator that shares this object. One in another process has to poll."""
 
-    def add(
-        self,
-        name: str,
-        dataset: Dataset,
-        spec: Resolved,
-        submission: Submission,
-        most_unfinished: int,
-    ) -> Job:
+    def add(self, new: NewJob, submission: Submission, most_unfinished: int) -> Job:
         """Queue a prepared job, or return the one that this submission already made."""
-        job_id = secrets.token_hex(8)
-        given = {"job_id": job_id, "spec": spec.model_dump_json(), "dataset": dataset.to_bytes()}
-        with self._database.writing() as connection:
+        name, content, given, dataset, spec = new
+        owner, table = {"job_id": secrets.token_hex(8)}, dataset.to_bytes()
+        row: dict[str, Any] = submission._asdict() | {
+            "id": owner["job_id"],
+            "status": "queued",
+            "name": name,
+            "kind": spec.kind,
+            "label": spec.label,
+            "targets": list(dataset.targets),
+            "words": searchable(name, spec.label, *dataset.targets),
+            "file_id": None if content is None else file_id(content),
+            "candidates": 0,
+            "fraction": 0.0,
+        }
+        both_specs = Specs(given, spec.model_dump_json())
+        with self._database.writing(alone=True) as connection:
             if earlier := _earlier(connection, submission):
                 return earlier
             _check_room(connection, most_unfinished)
-            connection.execute(
-                insert(jobs).values(
-                    id=job_id,
-                    status="queued",
-                    name=name,
-                    kind=spec.kind,
-                    targets=list(dataset.targets),
-                    created_at=time.time(),
-                    candidates=0,
-                    fraction=0.0,
-                    **submission._asdict(),
-                )
-            )
-            connection.execute(insert(inputs), given)
-            job = _get(connection, job_id)
-        self.queue_changed.set()
-        return job
+            if content is not None:
+                keep_file(connection, row["file_id"], content)
+            connection.execute(insert(jobs), row | {"created_at": time.time()})
+            connection.execute(insert(specs), owner | both_specs._asdict())
+            connection.execute(insert(tables), owner | {"dataset": table})
+            return _get(connection, row["id"])
 
     def check_submission(self, submission: Submission, most_unfinished: int) -> Job | None:
         """Make the checks of `add` early, before any time is spent on preparing the table."""
@@ -115,9 +144,23 @@ class Jobs:
             document: str | None = connection.scalar(_PARTIAL, {"id": job_id})
         return document
 
-    def page(self, limit: int, offset: int, status: Status | None = None) -> tuple[list[Job], int]:
+    def specs(self, job_id: str) -> Specs:
+        with self._database.reading() as connection:
+            return Specs(*connection.execute(_SPECS, {"id": job_id}).first() or ())
+
+    def table(self, job_id: str) -> bytes | None:
+        """Return the prepared table, which a finished job keeps only if it has no file."""
+        query = select(tables.c.dataset).where(tables.c.job_id == job_id)
+        with self._database.reading() as connection:
+            content: bytes | None = connection.scalar(query)
+        return content
+
+    def page(
+        self, limit: int, offset: int, status: Status | None = None, search: str | None = None
+    ) -> tuple[list[Job], int]:
         """Return some jobs, newest first, and how many there are in all."""
         wanted = [] if status is None else [jobs.c.status == status]
+        wanted += matching(jobs.c.words, search)
         query = _RECORDS.where(*wanted).order_by(jobs.c.number.desc()).limit(limit).offset(offset)
         count = select(func.count()).select_from(jobs).where(*wanted)
         with self._database.reading() as connection:
@@ -136,21 +179,32 @@ class Jobs:
 
     def start(self, job_id: str) -> tuple[Job, Dataset, Resolved]:
         """Mark a job as running, if it is not already, and return what it works on."""
-        started = {"status": "running", "started_at": time.time()}
-        is_queued = (jobs.c.id == job_id) & (jobs.c.status == "queued")
+        started = {
+            "status": "running",
+            "started_at": func.coalesce(jobs.c.started_at, time.time()),
+            "starts": jobs.c.starts + 1,
+        }
+        table, resolved = self.table(job_id), self.specs(job_id).resolved
         with self._database.writing(durable=False) as connection:
-            connection.execute(update(jobs).where(is_queued).values(started))
+            connection.execute(
+                update(jobs).where(jobs.c.id == job_id, _IS_UNFINISHED).values(started)
+            )
             job = _get(connection, job_id)
-            if job.finished:
-                raise WrongStatus(f"Job {job_id} has already ended as {job.status}.")
-            row = connection.execute(select(inputs).where(inputs.c.job_id == job_id)).one()
-        return job, Dataset.from_bytes(row.dataset), stored_spec(json.loads(row.spec))
+        if job.finished or table is None or resolved is None:
+            raise WrongStatus(f"Job {job_id} has already ended as {job.status}.")
+        return job, Dataset.from_bytes(table), stored_spec(json.loads(resolved))
+
+    def excuse(self, job_ids: list[str]) -> None:
+        """These jobs' studies were stopped on purpose, which is not to be held against them."""
+        with self._database.writing(durable=False) as connection:
+            connection.execute(update(jobs).where(jobs.c.id.in_(job_ids)).values(starts=0))
 
     def succeed(self, job_id: str, result: Record) -> None:
         """Does nothing if the job was cancelled or deleted in the meantime; nor does `fail`."""
         document = json.dumps(result.document, allow_nan=False)
         row = {"job_id": job_id, "document": document, "archive": to_archive(result)}
         progress = {"candidates": result["cost"]["candidates"], "fraction": 1.0, "eta_seconds": 0.0}
+        progress |= headline(result.document)
         with self._database.writing(durable=False) as connection:
             if _finish(connection, job_id, "succeeded", **progress):
                 connection.execute(insert(results), row)
@@ -174,9 +228,12 @@ class Jobs:
 
         def remove(connection: Connection) -> None:
             _get(connection, job_id)
+            its_file = connection.scalar(select(jobs.c.file_id).where(jobs.c.id == job_id))
             connection.execute(delete(jobs).where(jobs.c.id == job_id))
+            if its_file:
+                drop_file_if_unused(connection, its_file)
 
-        self._database.free(remove)
+        self._database.free(remove, alone=True)
 
     def document(self, job_id: str) -> str:
         """Return the result as JSON text."""
@@ -186,21 +243,31 @@ class Jobs:
         """Return the result in the form that `Result.from_bytes` reads."""
         return bytes(self._of_result(job_id, results.c.archive))
 
+    def check_succeeded(self, job_id: str) -> None:
+        with self._database.reading() as connection:
+            check_succeeded(connection, job_id)
+
     def _of_result(self, job_id: str, column: Column[Any]) -> Any:
         with self._database.reading() as connection:
-            connection.exec_driver_sql("BEGIN")
-            job = _get(connection, job_id)
-            if job.status == "succeeded":
-                return connection.scalar(select(column).where(results.c.job_id == job_id))
-        if not job.finished:
-            raise WrongStatus(f"Job {job_id} is still {job.status}. Ask again when it has ended.")
+            check_succeeded(connection, job_id)
+            found = connection.scalar(select(column).where(results.c.job_id == job_id))
+        if found is None:
+            raise no_job(job_id)
+        return found
+
+
+def check_succeeded(connection: Connection, job_id: str) -> None:
+    job = _get(connection, job_id)
+    if not job.finished:
+        raise WrongStatus(f"Job {job_id} is still {job.status}. Ask again when it has ended.")
+    if job.status != "succeeded":
         raise WrongStatus(f"Job {job_id} has no result. {job.error or 'It was cancelled.'}")
 
 
 def _get(connection: Connection, job_id: str) -> Job:
     row = connection.execute(_ONE, {"id": job_id}).first()
     if row is None:
-        raise Missing(f"There is no job {job_id[:80]!r}. It may have been deleted.")
+        raise no_job(job_id)
     return Job(*row)
 
 
@@ -233,6 +300,7 @@ def _finish(connection: Connection, job_id: str, status: Status, **values: Any) 
     ending = update(jobs).where(jobs.c.id == job_id, _IS_UNFINISHED).values(values)
     if not connection.execute(ending).rowcount:
         return False
-    for table in (inputs, journal, partials):
+    has_file = connection.scalar(select(jobs.c.file_id).where(jobs.c.id == job_id))
+    for table in (journal, partials, tables) if has_file else (journal, partials):
         connection.execute(delete(table).where(table.c.job_id == job_id))
     return True

@@ -6,6 +6,7 @@ Times are seconds since 1970.
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Column,
     Float,
     ForeignKey,
@@ -14,83 +15,116 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    TypeDecorator,
 )
 
 metadata = MetaData()
 
 
+class SafeText(TypeDecorator[str]):
+    """Text without NUL, which PostgreSQL refuses, or lone surrogates, which both refuse."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: object) -> str | None:
+        if value and not value.isascii():
+            value = value.encode(errors="replace").decode()
+        return value and value.replace("\0", "?")
+
+
 def _job_id(*, once: bool) -> Column[str]:
     owner = ForeignKey("jobs.id", ondelete="CASCADE")
-    return Column("job_id", Text, owner, nullable=False, primary_key=once, index=not once)
+    return Column("job_id", SafeText, owner, nullable=False, primary_key=once, index=not once)
 
 
-uploads = Table(
-    "uploads",
+files = Table(
+    "files",
     metadata,
-    Column("id", Text, primary_key=True),
-    Column("name", Text, nullable=False),
+    Column("id", SafeText, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+listed_files = Table(
+    "listed_files",
+    metadata,
+    Column("id", SafeText, primary_key=True),
+    Column("name", SafeText, nullable=False),
+    Column("words", SafeText, nullable=False),
     Column("size", Integer, nullable=False),
     Column("created_at", Float, nullable=False),
-    Column("content", LargeBinary, nullable=False),
 )
 
 jobs = Table(
     "jobs",
     metadata,
     Column("number", Integer, primary_key=True),
-    Column("id", Text, nullable=False, unique=True),
-    Column("status", Text, nullable=False, index=True),
-    Column("name", Text, nullable=False),
-    Column("kind", Text, nullable=False),
+    Column("id", SafeText, nullable=False, unique=True),
+    Column("status", SafeText, nullable=False, index=True),
+    Column("name", SafeText, nullable=False),
+    Column("kind", SafeText, nullable=False),
     Column("targets", JSON, nullable=False),
-    Column("idempotency_key", Text, unique=True),
-    Column("fingerprint", Text, nullable=False),
+    Column("idempotency_key", SafeText, unique=True),
+    Column("fingerprint", SafeText, nullable=False),
     Column("created_at", Float, nullable=False),
     Column("started_at", Float),
     Column("finished_at", Float),
     Column("candidates", Integer, nullable=False),
     Column("fraction", Float, nullable=False),
     Column("eta_seconds", Float),
-    Column("error", Text),
+    Column("error", SafeText),
+    Column("words", SafeText, nullable=False, server_default=""),
+    Column("label", SafeText),
+    Column("file_id", SafeText, index=True),  # unknown for the jobs of schema 1
+    Column("score", JSON(none_as_null=True)),
+    Column("n_selected", Integer),
+    Column("starts", Integer, nullable=False, server_default="0"),
 )
 
-inputs = Table(
-    "inputs",
+specs = Table(
+    "specs",
     metadata,
     _job_id(once=True),
-    Column("spec", Text, nullable=False),
+    Column("given", SafeText),  # unknown for the jobs of schema 1
+    Column("resolved", SafeText, nullable=False),
+)
+
+tables = Table(
+    "tables",
+    metadata,
+    _job_id(once=True),
     Column("dataset", LargeBinary, nullable=False),
 )
 
 journal = Table(
     "journal",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
     _job_id(once=False),
-    Column("engine", Text, nullable=False),
-    Column("tasks", Text, nullable=False),
-    Column("answers", Text, nullable=False),
+    Column("engine", SafeText, nullable=False),
+    Column("tasks", SafeText, nullable=False),
+    Column("answers", SafeText, nullable=False),
 )
 
 partials = Table(
     "partials",
     metadata,
     _job_id(once=True),
-    Column("document", Text, nullable=False),
+    Column("document", SafeText, nullable=False),
 )
 
 results = Table(
     "results",
     metadata,
     _job_id(once=True),
-    Column("document", Text, nullable=False),
+    Column("document", SafeText, nullable=False),
     Column("archive", LargeBinary, nullable=False),
 )
 
 counters = Table(
     "counters",
     metadata,
-    Column("name", Text, primary_key=True),
+    Column("name", SafeText, primary_key=True),
     Column("value", Float, nullable=False),
 )
 
@@ -98,5 +132,25 @@ cluster = Table(
     "cluster",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("document", Text, nullable=False),
+    Column("document", SafeText, nullable=False),
+)
+
+queries = Table(
+    "queries",
+    metadata,
+    Column("id", SafeText, primary_key=True),
+    _job_id(once=False),
+    Column("wanted_until", Float, nullable=False),
+    Column("error", SafeText),
+    Column("field", SafeText),
+    Column("answer", SafeText),
+    Column("body", SafeText, nullable=False),
+)
+
+lease = Table(
+    "lease",
+    metadata,
+    Column("term", BigInteger, primary_key=True, autoincrement=False),
+    Column("renewed_at", Float, nullable=False),
+    Column("store_id", SafeText, nullable=False),
 )

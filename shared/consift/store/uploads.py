@@ -1,15 +1,18 @@
-"""Tables as they were uploaded, kept so that several jobs can use one. HTTP calls them datasets."""
+"""Files as they were uploaded. One is kept, once, while it is listed or a job was made from it.
+
+HTTP calls the listed ones datasets. A job's id also stands for that job's file.
+"""
 
 import hashlib
 import time
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, func, select
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Connection, delete, exists, func, insert, select
 
 from consift.store.database import Database
 from consift.store.errors import Missing
-from consift.store.schema import uploads
+from consift.store.listing import matching, searchable
+from consift.store.schema import files, jobs, listed_files
 
 
 class Upload(NamedTuple):
@@ -19,7 +22,10 @@ class Upload(NamedTuple):
     created_at: float
 
 
-_RECORDS = select(*(uploads.c[name] for name in Upload._fields))
+_RECORDS = select(*(listed_files.c[name] for name in Upload._fields))
+_OF_JOBS = select(
+    jobs.c.file_id, jobs.c.name, func.length(files.c.content), jobs.c.created_at
+).join_from(jobs, files, jobs.c.file_id == files.c.id)
 
 
 class Uploads:
@@ -27,44 +33,74 @@ class Uploads:
         self._database = database
 
     def add(self, name: str, content: bytes) -> Upload:
-        """The id comes from the content, so the same file is kept once, under its latest name."""
-        upload = Upload(hashlib.sha256(content).hexdigest()[:32], name, len(content), time.time())
-        latest = {"name": name, "created_at": upload.created_at}
-        row = insert(uploads).values(**upload._asdict(), content=content)
-        with self._database.writing() as connection:
-            connection.execute(row.on_conflict_do_update(index_elements=["id"], set_=latest))
+        """The id comes from the content, so the same file is listed once, under its latest name."""
+        upload = Upload(file_id(content), name, len(content), time.time())
+        with self._database.writing(alone=True) as connection:
+            keep_file(connection, upload.id, content)
+            connection.execute(delete(listed_files).where(listed_files.c.id == upload.id))
+            connection.execute(insert(listed_files), upload._asdict() | {"words": searchable(name)})
         return upload
 
     def get(self, upload_id: str) -> Upload:
         with self._database.reading() as connection:
-            row = connection.execute(_RECORDS.where(uploads.c.id == upload_id)).first()
-        if row is None:
-            raise _missing(upload_id)
-        return Upload(*row)
+            return _find(connection, upload_id)._replace(id=upload_id)
 
     def content(self, upload_id: str) -> bytes:
-        query = select(uploads.c.content).where(uploads.c.id == upload_id)
         with self._database.reading() as connection:
+            query = select(files.c.content).where(files.c.id == _find(connection, upload_id).id)
             content: bytes | None = connection.scalar(query)
         if content is None:
             raise _missing(upload_id)
         return content
 
-    def page(self, limit: int, offset: int) -> tuple[list[Upload], int]:
+    def page(self, limit: int, offset: int, search: str | None = None) -> tuple[list[Upload], int]:
         """Return some uploads, newest first, and how many there are in all."""
-        query = _RECORDS.order_by(uploads.c.created_at.desc()).limit(limit).offset(offset)
+        wanted = matching(listed_files.c.words, search)
+        query = _RECORDS.where(*wanted).order_by(listed_files.c.created_at.desc(), "id")
+        count = select(func.count()).select_from(listed_files).where(*wanted)
         with self._database.reading() as connection:
-            total = connection.execute(select(func.count()).select_from(uploads)).scalar_one()
-            return [Upload(*row) for row in connection.execute(query)], total
+            total = connection.execute(count).scalar_one()
+            return [
+                Upload(*r) for r in connection.execute(query.limit(limit).offset(offset))
+            ], total
 
     def delete(self, upload_id: str) -> None:
-        """Jobs are not affected: each holds its own prepared table."""
+        """Jobs that were made from it keep their file."""
 
         def remove(connection: Connection) -> None:
-            if not connection.execute(delete(uploads).where(uploads.c.id == upload_id)).rowcount:
+            unlist = delete(listed_files).where(listed_files.c.id == upload_id)
+            if not connection.execute(unlist).rowcount:
                 raise _missing(upload_id)
+            drop_file_if_unused(connection, upload_id)
 
-        self._database.free(remove)
+        self._database.free(remove, alone=True)
+
+
+def file_id(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def keep_file(connection: Connection, identity: str, content: bytes) -> None:
+    if not connection.scalar(select(files.c.id).where(files.c.id == identity)):
+        connection.execute(insert(files), {"id": identity, "content": content})
+
+
+def drop_file_if_unused(connection: Connection, identity: str) -> None:
+    users = (
+        exists().where(listed_files.c.id == identity),
+        exists().where(jobs.c.file_id == identity),
+    )
+    connection.execute(delete(files).where(files.c.id == identity, *(~user for user in users)))
+
+
+def _find(connection: Connection, upload_id: str) -> Upload:
+    for query in (
+        _RECORDS.where(listed_files.c.id == upload_id),
+        _OF_JOBS.where(jobs.c.id == upload_id),
+    ):
+        if row := connection.execute(query).first():
+            return Upload(*row)
+    raise _missing(upload_id)
 
 
 def _missing(upload_id: str) -> Missing:

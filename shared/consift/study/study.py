@@ -42,12 +42,14 @@ class Study(Scheduler):
             model_for(model).check(model, dataset)
         super().__init__(self.plan.steps())
         self._started = time.monotonic()
+        self.paused_seconds = 0.0
+        """Time in which nothing could be scored. The ETA leaves it out."""
         self._fraction = 0.0
         self._first_look: tuple[float, float] | None = None
 
     def progress(self) -> Progress:
         """The fraction never goes back. The ETA extends the pace since the first look."""
-        now = time.monotonic()
+        now = time.monotonic() - self.paused_seconds
         self._fraction = 1.0 if self.done else max(self._fraction, min(self.plan.fraction(), 0.99))
         if self._first_look is None and self.candidates:
             self._first_look = now, self._fraction

@@ -6,9 +6,9 @@ import pytest
 from consift.store import Store
 from consift_api.app import create_app
 from consift_api.context import Settings
-from consift_services.coordinator import loop
+from consift_services.coordinator import loop, study_runner
 from tests.integration.jobs import QUICK, planted_table
-from tests.unit.service.simulated import SimulatedExecutor
+from tests.unit.service.simulated import InlineCoordinator, SimulatedExecutor
 
 CSV = planted_table(40, 5).to_csv(index=False).encode()
 SETTINGS = {
@@ -29,7 +29,7 @@ class Api:
         self.app = create_app(self.store, Settings(**SETTINGS | settings))
         self.http = self.app.test_client()
         self.executor = SimulatedExecutor(one=1)
-        self.coordinator = loop.Coordinator(self.store, self.executor, loop.Settings(0.25, 900, 16))
+        self.coordinator = InlineCoordinator(self.store, self.executor)
 
     def submit(self, spec=QUICK, table=CSV, name="table.csv", **options):
         text = spec if isinstance(spec, str) else json.dumps(spec)
@@ -42,8 +42,7 @@ class Api:
     def finished_job(self, spec=QUICK, table=CSV):
         """Return the address of a job that has run to its end."""
         address = self.submit(spec, table).headers["Location"]
-        while self.store.jobs.unfinished():
-            self.coordinator.turn()
+        self.coordinator.finish()
         return address
 
 
@@ -51,6 +50,7 @@ class Api:
 def make_api(tmp_path, monkeypatch):
     for pause in ("_POLL_SECONDS", "_SAVE_SECONDS", "_IDLE_SAVE_SECONDS"):
         monkeypatch.setattr(loop, pause, 0)
+    monkeypatch.setattr(study_runner, "SAVE_SECONDS", 0)
     return lambda **settings: Api(tmp_path, **settings)
 
 

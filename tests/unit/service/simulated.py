@@ -1,15 +1,25 @@
 """An executor whose workers, clock and network are under the test's control."""
 
+import json
+import tempfile
 from collections import deque
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from queue import SimpleQueue
 
 from consift.execution.messages import HEARTBEAT_SECONDS, Heartbeat, worker_version
 from consift.execution.scorer import Scorer
 from consift.preparation.prepare import prepare
+from consift.results.saved import from_archive
 from consift.spec.given import parse_spec
-from consift.study.study import Study
+from consift.store import Store
+from consift.store.jobs import NewJob, Submission
+from consift_services.coordinator import loop
+from consift_services.coordinator.conversation import Ended
+from consift_services.coordinator.customers import RunningJob
 from consift_services.coordinator.dispatcher import Dispatcher
-from consift_services.coordinator.running_job import RunningJob
+from consift_services.coordinator.study_runner import StudyRunner
 from consift_services.executors.base import Executor
 
 
@@ -27,6 +37,7 @@ class SimulatedWorker:
 
 class SimulatedExecutor(Executor):
     kind = "local"
+    connected = True
 
     def __init__(self, **slots):
         self.workers = {name: SimulatedWorker(count) for name, count in slots.items()}
@@ -37,16 +48,19 @@ class SimulatedExecutor(Executor):
     def heartbeats(self):
         return [worker.heartbeat(name) for name, worker in self.workers.items()]
 
-    def receive(self, timeout):
+    def receive(self):
         """Each worker finishes all that it holds."""
         messages = [w.held.popleft() for w in self.workers.values() for _ in range(len(w.held))]
         return [*map(self.scorer.score, messages), *self.heartbeats()]
 
-    def send(self, sendings):
-        for worker, message, dataset in sendings:
+    def offer_table(self, table, load):
+        if table not in self.tables:
+            self.tables[table] = load()
+        return True
+
+    def send(self, messages):
+        for worker, message in messages:
             self.sent.append(message)
-            if message.table not in self.tables:
-                self.tables[message.table] = dataset.to_bytes()
             if worker in self.workers:
                 self.workers[worker].held.append(message)
 
@@ -61,8 +75,71 @@ class SimulatedExecutor(Executor):
         pass
 
 
+def queue(store, table, name="table.csv", key=None, limit=100, **spec):
+    content = table.to_csv(index=False).encode()
+    new = NewJob(name, content, json.dumps(spec), *prepare(table, parse_spec(spec)))
+    return store.jobs.add(new, Submission(key), limit).id
+
+
+class InlineStudy:
+    """Runs in this thread, and only when it is given a turn."""
+
+    def __init__(self, store, job_id, hear):
+        self.runner, self.commands, self._hear = StudyRunner(store, job_id, hear), [], hear
+
+    def turn(self):
+        if not self.runner.ended:
+            commands, self.commands[:] = list(self.commands), []
+            self.runner.turn(commands)
+            if self.runner.ended:
+                self._hear(Ended())
+
+
+class InlineCoordinator:
+    """The real loop, whose studies and workers do all that they can at each turn."""
+
+    def __init__(self, store, executor, max_running_jobs=16):
+        self._store, self._executor, self._studies = store, executor, []
+        self.inbox = SimpleQueue()
+        settings = loop.Settings(0.25, 900, max_running_jobs)
+        self.loop = loop.Coordinator(store, executor, self._start, self.inbox, settings)
+
+    def turn(self):
+        for report in [*self._executor.receive(), loop.STORE_CHANGED]:
+            self.inbox.put(report)
+        self.loop.turn()
+        for study in self._studies:
+            study.turn()
+        self.inbox.put(loop.STORE_CHANGED)
+        self.loop.turn()
+
+    def finish(self):
+        while self._store.jobs.unfinished():
+            self.turn()
+
+    def _start(self, job_id, hear):
+        self._studies.append(study := InlineStudy(self._store, job_id, hear))
+        return study.commands.append
+
+
+class SimulatedJob(RunningJob):
+    def __init__(self, store, job_id):
+        super().__init__(job_id, partial(store.jobs.table, job_id))
+        self._store = store
+        self.study = InlineStudy(store, job_id, lambda n: isinstance(n, Ended) or self.hear(n))
+        self.tell = self.study.commands.append
+
+    @property
+    def stored(self):
+        return self._store.jobs.get(self.job_id)
+
+
 class Simulation:
-    def __init__(self, task_seconds=0.25, task_timeout=900, **slots):
+    """The dispatcher and the studies, without the loop and its clock."""
+
+    def __init__(self, task_seconds=0.25, task_timeout=900, store=None, **slots):
+        self._folder = tempfile.TemporaryDirectory()
+        self.store = store or Store(Path(self._folder.name))
         self.executor = SimulatedExecutor(**slots)
         self.workers = self.executor.workers
         self.dispatcher = Dispatcher(self.executor, task_seconds, task_timeout)
@@ -70,10 +147,12 @@ class Simulation:
         self.wait(HEARTBEAT_SECONDS)
 
     def add(self, table, **spec):
-        job = RunningJob(str(len(self.jobs)), Study(*prepare(table, parse_spec(spec))), 0.0)
-        self.jobs.append(job)
+        return self.resume(queue(self.store, table, **spec))
+
+    def resume(self, job_id):
+        self.jobs.append(job := SimulatedJob(self.store, job_id))
         self.dispatcher.add(job)
-        self.dispatcher.dispatch()
+        self.report()
         return job
 
     def report(self, *reports):
@@ -81,7 +160,15 @@ class Simulation:
             self.dispatcher.handle(report)
         self.dispatcher.dispatch()
         for job in self.jobs:
-            job.advance()
+            if job.study.commands:
+                job.study.turn()
+        self.dispatcher.dispatch()
+
+    def answer(self, message):
+        for worker in self.workers.values():
+            if message in worker.held:
+                worker.held.remove(message)
+        self.report(self.executor.scorer.score(message))
 
     def wait(self, seconds):
         """Time passes and hearts beat, but nothing is finished."""
@@ -91,10 +178,10 @@ class Simulation:
 
     def finish(self, job):
         for _ in range(10_000):
-            if job.ended:
-                return job.result()
+            if job.study.runner.ended:
+                return from_archive(self.store.jobs.archive(job.job_id))
             self.dispatcher.pass_time(HEARTBEAT_SECONDS)
-            self.report(*self.executor.receive(0))
+            self.report(*self.executor.receive())
         raise AssertionError("The job is stuck")
 
     def resends(self):

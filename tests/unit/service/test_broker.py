@@ -19,6 +19,7 @@ def test_loopback_or_a_password_is_enough(url):
         ("amqp://:hunter2@localhost", "must be a URL"),
         ("redis://:hunter2/x@localhost", "Percent-encode"),
         ("redis://:12/hunter2@localhost", "Percent-encode"),
+        ("redis://:hunter2@localhost/0?protocol=2", "cannot take the option 'protocol'"),
         ("localhost:6379", "must be a URL"),
     ],
 )
@@ -30,4 +31,4 @@ def test_a_bad_broker_is_refused_without_quoting_its_password(url, message):
 
 
 def test_it_prints_without_its_password():
-    assert str(Broker("redis://me:hunter2@db:1/2?password=hunter2")) == "redis://db:1/2"
+    assert str(Broker("redis://me:hunter2@db:1/2?ssl_password=hunter2")) == "redis://db:1/2"

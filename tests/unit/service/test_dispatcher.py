@@ -1,10 +1,13 @@
+import time
 from functools import cache
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import consift
 from consift.execution.messages import Crashed, TableMissing, decode_tasks
+from consift_services.coordinator import study_runner
 from tests.integration.jobs import QUICK, planted_table
 from tests.integration.stack import comparable
 from tests.unit.service.simulated import SimulatedWorker, Simulation
@@ -19,7 +22,7 @@ def undisturbed():
 
 
 def size(message):
-    return sum(len(task.candidates) for task in decode_tasks(message.tasks))
+    return sum(len(task.candidates) for task in decode_tasks(message.body))
 
 
 def held(simulation):
@@ -53,23 +56,21 @@ def test_no_order_of_events_changes_the_result(events):
     simulation.report(*late)
 
     assert comparable(simulation.finish(job)) == comparable(undisturbed())
-    assert simulation.dispatcher.counts["candidates"] == undisturbed().cost["candidates"]
+    assert simulation.store.activity.totals().candidates == undisturbed().cost["candidates"]
 
 
-def test_a_restarted_job_scores_nothing_that_is_in_its_journal():
+def test_a_restarted_job_scores_nothing_that_is_in_its_journal(monkeypatch):
+    monkeypatch.setattr(study_runner, "SAVE_SECONDS", 0)
     first = Simulation(a=1)
     interrupted = first.add(TABLE, **QUICK)
     for _ in range(3):
-        first.report(*first.executor.receive(0))
+        first.report(*first.executor.receive())
+    assert 0 < interrupted.stored.candidates < undisturbed().cost["candidates"]
 
-    second = Simulation()
-    resumed = second.add(TABLE, **QUICK)
-    resumed.replay(interrupted.entries)
-    second.workers["a"] = SimulatedWorker(3)
+    second = Simulation(store=first.store, a=3)
 
-    assert comparable(second.finish(resumed)) == comparable(undisturbed())
-    assert 0 < interrupted.study.candidates < undisturbed().cost["candidates"]
-    scored = first.dispatcher.counts["candidates"] + second.dispatcher.counts["candidates"]
+    assert comparable(second.finish(second.resume(interrupted.job_id))) == comparable(undisturbed())
+    scored = sum(s.dispatcher.workers["a"].candidates.total for s in (first, second))
     assert scored == undisturbed().cost["candidates"]
 
 
@@ -91,22 +92,79 @@ def test_a_slow_message_is_not_sent_again_while_its_worker_beats():
     assert simulation.resends() == {}
 
 
+def work_off(simulation, job, crashes):
+    """Let each worker take its turn, until the job ends. `crashes` says which messages fail."""
+    for _ in range(2000):
+        for name, worker in simulation.workers.items():
+            if job.stored.finished:
+                return job.stored
+            if worker.held and crashes(name, worker.held[0]):
+                simulation.report(Crashed(ticket=worker.held.popleft().ticket, cause="out of luck"))
+            elif worker.held:
+                simulation.answer(worker.held[0])
+        simulation.wait(0.25 * (not held(simulation)))
+    raise AssertionError("The job is stuck")
+
+
 def test_a_crashed_batch_goes_again_whole_then_singly_and_then_fails_its_job():
-    simulation = Simulation(a=1)
-    job = simulation.add(TABLE, **QUICK)
-    worker, sizes = simulation.workers["a"], []
-    while size(message := worker.held[0]) == 1:
-        simulation.report(simulation.executor.scorer.score(worker.held.popleft()))
-    while not job.ended:
-        worker.held.remove(message)
-        sizes.append(size(message))
-        simulation.report(Crashed(ticket=message.ticket, cause="out of luck"))
-        message = simulation.executor.sent[-1]
+    simulation, sizes = Simulation(a=1), []
+    job = simulation.add(TABLE, **QUICK | {"resampling": {"repeats": 1}, "outer_folds": 0})
+
+    def crashes(_, message):
+        tasks = decode_tasks(message.body or "[]")
+        if is_bad := any(c.subset == 1 << 2 for task in tasks for c in task.candidates):
+            sizes.append(size(message))
+        return is_bad
+
+    error = work_off(simulation, job, crashes).error
 
     assert sizes[0] == sizes[1] > 1
     assert sizes[2:] == [1, 1, 1]
-    assert job.error.startswith("Scoring extra_trees on ")
-    assert job.error.endswith("failed 5 times: out of luck.")
+    assert error == "Scoring extra_trees on 'x2' failed 5 times: out of luck."
+
+
+@pytest.mark.parametrize("kinds", [{"tasks", "probe"}, {"tasks"}], ids=["everything", "this job"])
+def test_a_worker_that_fails_everything_gets_no_more_work_and_fails_no_job(kinds):
+    simulation, crashed = Simulation(bad=4, good=1), []
+    job = simulation.add(TABLE, **MANY_RUNS)
+
+    def crashes(name, message):
+        crashed.extend([message] * (name == "bad" and message.kind == "tasks"))
+        return name == "bad" and message.kind in kinds
+
+    assert work_off(simulation, job, crashes).status == "succeeded"
+    assert simulation.dispatcher.workers["bad"].probation.fault == "out of luck"
+    assert len(crashed) <= (8 if "probe" in kinds else 40)
+
+
+def test_a_job_waits_for_its_only_worker_to_mend():
+    simulation = Simulation(a=2)
+    job = simulation.add(TABLE, **QUICK)
+    for _ in range(400):
+        failed = [Crashed(ticket=message.ticket, cause="broken") for message in held(simulation)]
+        simulation.workers["a"].held.clear()
+        simulation.report(*failed)
+        simulation.wait(0.25)
+    assert simulation.dispatcher.slots == 0
+    assert not any(offer.setbacks for offer in job.offers)
+
+    assert comparable(simulation.finish(job)) == comparable(undisturbed())
+
+
+def test_the_time_left_leaves_out_a_pause(monkeypatch):
+    monkeypatch.setattr(study_runner, "SAVE_SECONDS", 0)
+    simulation, clock = Simulation(a=1), time.monotonic
+    job = simulation.add(TABLE, **MANY_RUNS)
+    while job.stored.fraction < 0.3:
+        simulation.report(*simulation.executor.receive())
+    simulation.executor.connected = False
+    simulation.report()
+
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + 3600)
+    simulation.executor.connected = True
+    simulation.report(*simulation.executor.receive())
+
+    assert 0 < job.stored.eta_seconds < 600
 
 
 def test_outages_use_no_attempts_but_a_worker_that_always_vanishes_does():
@@ -120,7 +178,7 @@ def test_outages_use_no_attempts_but_a_worker_that_always_vanishes_does():
             simulation.wait(6)
             simulation.executor.connected = True
             simulation.workers["a"] = SimulatedWorker(1)
-        return job.error
+        return job.stored.error
 
     assert lose_the_worker_often(connected=False) is None
     assert "its worker vanished" in lose_the_worker_often(connected=True)
@@ -145,7 +203,7 @@ def test_a_new_job_gets_the_next_free_places():
     for _ in range(2):
         simulation.report(simulation.executor.scorer.score(simulation.workers["a"].held.popleft()))
 
-    ours = [message.table == small.study.dataset.digest for message in held(simulation)]
+    ours = [message.table == small.table for message in held(simulation)]
     assert ours == [False, False, True, True]
 
 
@@ -157,15 +215,15 @@ def test_a_new_job_takes_a_slot_from_one_whose_candidates_never_end():
 
     small = simulation.add(planted_table(30, 6, seed=1), **QUICK)
     for _ in range(1000):
-        running = [p for p in held(simulation)[:2] if p.table == small.study.dataset.digest]
+        running = [p for p in held(simulation)[:2] if p.table == small.table]
         if not running:
             break
         simulation.workers["a"].held.remove(running[0])
         simulation.report(simulation.executor.scorer.score(running[0]))
 
-    assert small.study.done
+    assert small.stored.status == "succeeded"
     assert held(simulation)[0] == oldest
-    assert not stuck.ended
+    assert not stuck.stored.finished
 
 
 def test_a_message_that_waits_behind_a_slow_one_moves_to_an_idle_worker():
@@ -177,7 +235,7 @@ def test_a_message_that_waits_behind_a_slow_one_moves_to_an_idle_worker():
     simulation.wait(3)
 
     assert len(simulation.workers["a"].held) == 1
-    assert waiting.tasks in [message.tasks for message in simulation.workers["b"].held]
+    assert waiting.body in [message.body for message in simulation.workers["b"].held]
 
 
 def test_removing_a_job_recalls_its_messages_and_its_table():
@@ -197,7 +255,7 @@ def test_zero_task_seconds_sends_each_candidate_alone():
 
     assert comparable(result) == comparable(undisturbed())
     for message in simulation.executor.sent:
-        (task,) = decode_tasks(message.tasks)
+        (task,) = decode_tasks(message.body)
         assert len({candidate.subset for candidate in task.candidates}) == 1
 
 
@@ -205,6 +263,6 @@ def test_a_message_does_not_grow_with_the_rows():
     def first_message(rows):
         simulation = Simulation(a=1)
         simulation.add(planted_table(rows, 6), **QUICK)
-        return simulation.executor.sent[0].tasks
+        return simulation.executor.sent[0].body
 
     assert first_message(30) == first_message(30_000)

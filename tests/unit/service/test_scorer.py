@@ -17,7 +17,9 @@ def test_a_slot_does_not_keep_the_splits_of_every_seed(monkeypatch):
 
     for seed in range(600):
         setup = Setup(Split("holdout", 0.3, seed), ModelSpec(), "rmse", seed)
-        message = Message("ticket", dataset.digest, encode([Task(setup, (Candidate(1, 1),))]))
+        message = Message(
+            "ticket", "tasks", dataset.digest, encode([Task(setup, (Candidate(1, 1),))])
+        )
         assert isinstance(scorer.score(message), Answered)
 
     assert 0 < len(dataset.derived) < 300

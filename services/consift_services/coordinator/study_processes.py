@@ -1,0 +1,161 @@
+"""Each running job's study has a process of its own.
+
+However much time or memory a study takes, the coordinator goes on serving the others, and can
+take it all back at once.
+"""
+
+import logging
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from queue import SimpleQueue
+from typing import NamedTuple
+
+from consift.execution.children import Child, ChildEnded
+from consift.store import Store
+from consift.store.database import Location
+from consift_services.coordinator.conversation import Died, Ended, FromStudy, Stop, ToStudy
+from consift_services.coordinator.study_runner import SAVE_SECONDS, StudyRunner
+from consift_services.logs import set_up_logging
+
+Tell = Callable[[ToStudy], None]
+Hear = Callable[[FromStudy], None]
+
+_STOP_SECONDS = 0.5
+_MOST_IDLE = 2
+_MOST_KEPT_BYTES = 300 << 20
+
+
+class _Setting(NamedTuple):
+    location: Location
+    term: int | None
+    most_bytes: int
+    log_level: int
+
+
+class StudyProcesses:
+    """A process serves one job after another, which saves each the imports of its models."""
+
+    def __init__(self, store: Store, max_job_mb: float) -> None:
+        level = logging.getLogger(__name__).getEffectiveLevel()
+        database = store.database
+        self._setting = _Setting(database.location, database.term, int(max_job_mb * 1e6), level)
+        self._idle: list[Child] = []
+        self._busy: dict[object, Child] = {}
+        self._lock = threading.Lock()
+        self._closed = False
+        _in_thread(self._add_spare)
+
+    def start(self, job_id: str, hear: Hear) -> Tell:
+        """Neither this nor what it returns ever waits. `hear` is called in a thread."""
+        commands: SimpleQueue[ToStudy | None] = SimpleQueue()
+
+        def tell(command: ToStudy) -> None:
+            commands.put(command)
+            if isinstance(command, Stop):
+                _in_thread(threading.Timer(_STOP_SECONDS, self._kill, [commands]).run)
+
+        _in_thread(lambda: self._attend(job_id, commands, hear))
+        return tell
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for child in (*self._idle, *self._busy.values()):
+                child.kill(wait=True)
+
+    def _attend(self, job_id: str, commands: "SimpleQueue[ToStudy | None]", hear: Hear) -> None:
+        def forward() -> None:
+            child.send(job_id)
+            while (command := commands.get()) is not None:
+                child.send(command)
+
+        try:
+            child = self._take()
+            with self._lock:
+                self._busy[commands] = child
+            forwarding = _in_thread(forward)
+            while not isinstance(news := child.receive(), bool):
+                hear(news)
+        except ChildEnded as ended:
+            hear(Died(str(ended)))
+            return
+        finally:
+            commands.put(None)
+            with self._lock:
+                unharmed = self._busy.pop(commands, None)
+        hear(Ended())
+        forwarding.join()
+        if unharmed and news:
+            self._keep(child)
+
+    def _take(self) -> Child:
+        with self._lock:
+            self._idle = [child for child in self._idle if child.is_alive()]
+            child = self._idle.pop() if self._idle else None
+            if not self._idle:
+                _in_thread(self._add_spare)
+        return child or Child(_serve, self._setting)
+
+    def _add_spare(self) -> None:
+        with suppress(ChildEnded):
+            self._keep(Child(_serve, self._setting))
+
+    def _keep(self, child: Child) -> None:
+        with self._lock:
+            self._idle.append(child)
+            while len(self._idle) > (0 if self._closed else _MOST_IDLE):
+                self._idle.pop(0).kill()
+
+    def _kill(self, job: object) -> None:
+        with self._lock:
+            if child := self._busy.pop(job, None):
+                child.kill()
+
+
+def _in_thread(work: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=work, name="study", daemon=True)
+    thread.start()
+    return thread
+
+
+def _serve(pipe: Connection, setting: _Setting) -> None:
+    """After each job it says whether it will take another. It will not if it has grown large."""
+    set_up_logging(setting.log_level)
+    store = Store(setting.location, migrate=False).fenced(setting.term)
+    at_first = _data_bytes()
+    _limit_data(at_first + setting.most_bytes)
+    goes_on = True
+    while goes_on:
+        while not isinstance(job_id := pipe.recv(), str):
+            pass  # It was meant for the last job.
+        runner = StudyRunner(store, job_id, pipe.send)
+        runner.turn([])
+        while not runner.ended:
+            commands: list[ToStudy] = []
+            while pipe.poll(0 if commands else SAVE_SECONDS):
+                commands.append(pipe.recv())
+            runner.turn(commands)
+        del runner
+        store.database.close()
+        goes_on = 0 < _data_bytes() < at_first + _MOST_KEPT_BYTES
+        pipe.send(goes_on)
+
+
+def _data_bytes() -> int:
+    """Return the memory that this process has taken, or 0 on a system that does not say."""
+    if sys.platform != "linux":
+        return 0
+    return int(Path("/proc/self/status").read_text().partition("VmData:")[2].split()[0]) << 10
+
+
+def _limit_data(most_bytes: int) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        if soft == resource.RLIM_INFINITY or most_bytes < soft:
+            resource.setrlimit(resource.RLIMIT_DATA, (most_bytes, hard))

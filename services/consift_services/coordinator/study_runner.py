@@ -1,0 +1,187 @@
+"""One job's study: it offers work, takes answers, and keeps the store in step."""
+
+import itertools
+import json
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+
+from consift.errors import ConsiftError, JobError
+from consift.evaluation.tasks import Task
+from consift.execution.journal import Entry, replay
+from consift.execution.messages import decode_answers, encode
+from consift.store import Store
+from consift.store.errors import Deposed, Missing, StoreError, WrongStatus
+from consift.store.journal import JobNews
+from consift.study.study import Study
+from consift_services.coordinator.conversation import (
+    Answers,
+    Backlog,
+    Began,
+    Capacity,
+    Divide,
+    FromStudy,
+    GiveUp,
+    Offer,
+    Stop,
+    ToStudy,
+)
+
+log = logging.getLogger(__name__)
+
+SAVE_SECONDS = 0.25
+_PARTIAL_SECONDS = 0.5
+_PARTIAL_CPU_SHARE = 0.01
+# After a restart, each answer is saved before it is used. If it is what ended the study, the next
+# replay ends it too, and that counts against the job.
+_WARY_SECONDS = 5.0
+
+
+class StudyRunner:
+    """Call `turn` with each batch of commands, and at least every `SAVE_SECONDS`, until `ended`."""
+
+    def __init__(self, store: Store, job_id: str, tell: Callable[[FromStudy], None]) -> None:
+        self.ended = False
+        self._store, self._id, self._tell = store, job_id, tell
+        self._study: Study | None = None
+        self._error: str | None = None
+        self._capacity = Capacity(0, 0.0)
+        self._numbers = itertools.count()
+        self._offered: dict[int, tuple[list[Task], Offer]] = {}
+        self._singles: deque[tuple[Task, Offer]] = deque()
+        self._unsaved: list[Entry] = []
+        self._commands: deque[ToStudy] = deque()
+        self._turned_at = time.monotonic()
+        self._store_works = True
+        self._started_at = self._save_due = self._partial_due = self._wary_until = 0.0
+        self._saved_hits = 0
+
+    def turn(self, commands: Iterable[ToStudy]) -> None:
+        self._commands += commands
+        if not self._error:
+            self._try(self._turn)
+        if self._error:
+            self._try(self._fail)
+
+    def _try(self, step: Callable[[], bool]) -> None:
+        """`step` returns whether the job has ended."""
+        try:
+            self.ended = any(isinstance(c, Stop) for c in self._commands) or step()
+            self._store_works = True
+        except StoreError:
+            self._store_works = False  # Nothing more is offered until the answers are saved.
+        except (Deposed, Missing, WrongStatus):
+            self.ended = True
+        except MemoryError:
+            self._study, self._offered, self._unsaved = None, {}, []
+            self._error = (
+                "This job needs more of the coordinator's memory than one job may have. Use fewer "
+                "columns, methods or repeats, or a smaller population; or raise --max-job-mb."
+            )
+        except Exception as error:
+            self._error = _describe_failure(self._id, error)
+
+    def _fail(self) -> bool:
+        self._store.jobs.fail(self._id, self._error or "")
+        return True
+
+    def _turn(self) -> bool:
+        study = self._study = self._study or self._begin()
+        now = time.monotonic()
+        if not (self._capacity.places and self._store_works):
+            study.paused_seconds += now - self._turned_at
+        self._turned_at = now
+        while self._commands:
+            self._obey(study, self._commands.popleft())
+        if self._unsaved and (now < self._wary_until or not self._store_works):
+            self._save(study)
+        study.advance()
+        self._offer(study)
+        if study.done or now >= self._save_due:
+            self._save(study)
+            self._tell(Backlog(study.unsent + len(self._singles)))
+        if study.done:
+            self._store.jobs.succeed(self._id, study.result(time.time() - self._started_at))
+        return study.done
+
+    def _begin(self) -> Study:
+        is_resumed = self._store.jobs.get(self._id).status == "running"
+        job, dataset, spec = self._store.jobs.start(self._id)
+        study = Study(dataset, spec)
+        replay(study, self._store.journal.entries(self._id))
+        study.advance()
+        log.info("Job %s started, with %d candidates in its journal", self._id, study.candidates)
+        self._started_at, self._saved_hits = job.started_at or time.time(), study.cache_hits
+        self._turned_at = time.monotonic()
+        self._wary_until = self._turned_at + _WARY_SECONDS if is_resumed else 0.0
+        self._tell(Began(dataset.digest))
+        return study
+
+    def _obey(self, study: Study, command: ToStudy) -> None:
+        match command:
+            case Capacity():
+                self._capacity = command
+            case Answers(number, text):
+                tasks, offer = self._offered.pop(number)
+                for task, answer in zip(tasks, decode_answers(text), strict=True):
+                    study.deliver(task, answer)
+                self._unsaved.append(Entry(offer.body, text))
+            case Divide(offer):
+                tasks, _ = self._offered.pop(offer.number)
+                singles = [(single, offer) for task in tasks for single in task.singly()]
+                self._singles.extendleft(reversed(singles))
+            case GiveUp(number, cause):
+                raise JobError(f"Scoring {_describe(study, self._offered[number][0][0])} {cause}")
+
+    def _offer(self, study: Study) -> None:
+        places, seconds = self._capacity
+        while len(self._offered) < places:
+            if self._singles:
+                task, whole = self._singles.popleft()
+                tasks = [task]
+                offer = Offer(next(self._numbers), encode(tasks), whole.seconds / whole.candidates)
+                offer.setbacks, offer.failed_on = whole.setbacks.copy(), set(whole.failed_on)
+            else:
+                under_way = sum(offer.seconds for _, offer in self._offered.values())
+                tasks, cost = study.pack(places, seconds, under_way)
+                if not tasks:
+                    return
+                offer = Offer(next(self._numbers), encode(tasks), cost)
+            offer.candidates = sum(len(task.candidates) for task in tasks)
+            offer.unseen = sum(map(study.unseen, tasks))
+            self._offered[offer.number] = tasks, offer
+            self._tell(offer)
+
+    def _save(self, study: Study) -> None:
+        hits = study.cache_hits - self._saved_hits
+        news = JobNews(*study.progress(), hits, self._unsaved, self._partial(study))
+        self._store.journal.save(self._id, news)
+        self._unsaved, self._saved_hits = [], study.cache_hits
+        self._save_due = time.monotonic() + SAVE_SECONDS
+
+    def _partial(self, study: Study) -> str | None:
+        started = time.monotonic()
+        if started < self._partial_due or study.done or not self._unsaved:
+            return None
+        cpu_before = time.thread_time()
+        document = json.dumps(study.plan.partial(), allow_nan=False)
+        pause = (time.thread_time() - cpu_before) / _PARTIAL_CPU_SHARE
+        self._partial_due = started + max(_PARTIAL_SECONDS, pause)
+        return document
+
+
+def _describe(study: Study, task: Task) -> str:
+    names = study.dataset.names(task.candidates[0].subset)
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return f"{task.setup.model.label} on {', '.join(map(repr, names[:5])) or 'no features'}{more}"
+
+
+def _describe_failure(job_id: str, error: Exception) -> str:
+    if isinstance(error, ConsiftError):
+        return str(error)
+    log.error("Job %s met an unexpected error", job_id, exc_info=error)
+    return (
+        f"Consift met an unexpected error: {type(error).__name__}: {error}. "
+        "The coordinator's log has the details."
+    )

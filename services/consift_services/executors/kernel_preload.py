@@ -1,0 +1,26 @@
+"""The fork server imports this, and so loads the forest kernel once for all its children."""
+
+from contextlib import suppress
+
+from numba.core import event
+
+import consift.execution.scorer  # noqa: F401
+from consift.forest import warm_up
+
+
+class _NotCachedError(Exception):
+    pass
+
+
+class _NoCompiling(event.Listener):
+    """Every child would wait for that, even one that needs no kernel. A slot compiles instead."""
+
+    def on_start(self, _: object) -> None:
+        raise _NotCachedError
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+with suppress(_NotCachedError), event.install_listener("numba:compile", _NoCompiling()):
+    warm_up()
