@@ -1,7 +1,10 @@
 """The dashboard, used as a scientist or an operator would."""
 
 import io
+import os
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -10,7 +13,7 @@ from playwright.sync_api import expect
 
 from tests.browser.dashboard import SMALL
 from tests.browser.tables import TIMES, release_table, sheet, workbook_of
-from tests.integration.jobs import QUICK, braked, planted_table, with_model
+from tests.integration.jobs import QUICK, braked, planted_table
 from tests.integration.stack import Stack
 
 ODD_NAMES = ["=1+1", "<b>x</b>", "</script>", "$x$", "a &amp; b", "%{y}"]
@@ -86,7 +89,7 @@ def test_from_a_workbook_to_a_decision(dashboard, server, visit, tmp_path):
     blank = sheet(dashboard.download("Download a blank table to fill in"))
     assert blank.columns.tolist() == answer["selected"]
     dashboard.upload("new.csv", pd.DataFrame({"binder": [9, 5], "coating": ["film", "none"]}))
-    closest_first = [re.compile(r"#3.*\d\s*similar", re.S), re.compile("not similar")]
+    closest_first = [re.compile(r"Row 3.*\d\s*similar", re.S), re.compile("not similar")]
     expect(dashboard.table("Predicted values")).to_have_text(closest_first)
 
 
@@ -125,13 +128,6 @@ def test_watching_cancelling_and_deleting(dashboard, server, stack):
     dashboard.excuse("404")
     dashboard.open(f"jobs/{job}")
     expect(page.locator("main [role=alert]")).to_contain_text(job)
-
-
-def test_a_failed_job_says_why(dashboard, server):
-    job = server.client.submit(planted_table(), **with_model("raising"))
-    dashboard.open(f"jobs/{job.id}")
-    expect(dashboard.page.locator(".state")).to_contain_text("failed")
-    expect(dashboard.page.locator(".state [role=alert]")).to_have_text(job.status()["error"])
 
 
 def test_errors_appear_beside_their_field(dashboard):
@@ -203,6 +199,7 @@ def test_names_stay_text_with_class_targets(dashboard, visit, tmp_path):
     dashboard.button("Fill the blanks with typical values").click()
     dashboard.button("Predict").click()
     expect(dashboard.tile(target)).to_have_text("<u>yes</u>")
+    expect(dashboard.tile(target).locator("+ dd")).to_have_text(re.compile(r"\d+% chance"))
     expect(page.locator("#prediction .legendtext")).to_have_text(classes)
 
 
@@ -261,6 +258,7 @@ def test_a_comparison(dashboard, server):
     dashboard.upload("curves.csv", planted_table(rows=20, features=3))
     page.get_by_label("Which model predicts best?").check()
     dashboard.pick("targets", "y2", "y1")
+    page.get_by_label("Times of the targets").fill("24, 48")
     for model in ("polynomial", "svr", "mlp"):
         page.get_by_role("checkbox", name=model).uncheck()
     answer_path = f"/v1/jobs/{dashboard.start({})}/result"
@@ -273,13 +271,12 @@ def test_a_comparison(dashboard, server):
     gain = answer["improvement"]["against_none"][1]["rmse"]
     expect(dashboard.table("Against no link").nth(1)).to_contain_text(f"{gain:+.1f}%")
     expect(page.get_by_role("group", name="Error per time").locator(".xtick")).to_have_text(
-        ["y2", "y1"]
+        ["24", "48"]
     )
 
     dashboard.link("Predict").click()
     expect(page.locator("main")).to_contain_text("best model is")
     dashboard.button("Fill the blanks with typical values").click()
-    page.get_by_label("Times of the targets").fill("24, 48")
     page.get_by_label("Dose").fill("100")
     dashboard.button("Predict").click()
     expect(dashboard.tile("Cmax")).to_be_in_viewport()
@@ -291,8 +288,19 @@ def test_a_comparison(dashboard, server):
     expect(page.locator("#prediction")).not_to_contain_class("stale")
 
 
-def test_a_new_server_with_a_token_that_goes_away(visit, tmp_path):
+def with_scripts_as_plain_text(stack):
+    """Python's `mimetypes` reads a Windows registry as it reads these files, and some say this."""
+    (types := stack.folder / "mime.types").write_text("text/plain js css svg")
+    hook = f"import mimetypes; mimetypes.knownfiles.append({str(types)!r})"
+    (stack.folder / "sitecustomize.py").write_text(hook)
+    stack.env["PYTHONPATH"] += f"{os.pathsep}{stack.folder}"
+    ask = [sys.executable, "-c", "import mimetypes; print(mimetypes.guess_type('a.js')[0])"]
+    assert subprocess.check_output(ask, env=stack.env, text=True) == "text/plain\n"
+
+
+def test_a_new_server_with_a_token_and_an_odd_registry_that_goes_away(visit, tmp_path):
     with Stack(tmp_path) as stack:
+        with_scripts_as_plain_text(stack)
         server = stack.server(role="api", token="open-sesame")
         tab = visit(server.url)
         page = tab.page
@@ -307,7 +315,7 @@ def test_a_new_server_with_a_token_that_goes_away(visit, tmp_path):
         page.reload()
         tab.link("Cluster").click()
         expect(page.locator("#overview")).to_contain_text("coordinator is not running")
-        expect(page.locator("#workers")).to_contain_text("No worker is connected")
+        expect(page.locator("#workers")).to_contain_text("cannot be seen")
 
         job = server.client.submit(planted_table(), **QUICK)
         tab.open(f"jobs/{job.id}")

@@ -13,7 +13,7 @@ from consift.report.pages import result_html
 from consift.results.spreadsheets import xlsx_bytes
 from consift.simulation import dissolution_table
 from consift_api.context import service
-from consift_api.dashboard import predicting
+from consift_api.dashboard import comparing, predicting
 from consift_api.routes.results import load_result, rows_and_options
 
 views = APIBlueprint("views", __name__, enable_openapi=False, url_prefix="/views")
@@ -23,8 +23,24 @@ _LEADING_FEATURES = 15
 
 @views.get("/jobs/<id>/result")
 def get_result(id: str) -> str:
-    with service().heavy_work:
-        return result_html(load_result(id))
+    return result_html(load_result(id))
+
+
+@views.get("/jobs/<id>/settings")
+def get_settings(id: str) -> str:
+    return comparing.settings_html(service().store.jobs.specs(id))
+
+
+@views.get("/jobs/<id>/beside/<other>")
+def get_side_by_side(id: str, other: str) -> str:
+    jobs = service().store.jobs
+    sides = [
+        comparing.Side(
+            job, jobs.specs(job.id), load_result(job.id) if job.status == "succeeded" else None
+        )
+        for job in map(jobs.get, (id, other))
+    ]
+    return comparing.side_by_side_html(sides)
 
 
 @views.get("/jobs/<id>/figures")
@@ -42,25 +58,20 @@ def get_running_figures(id: str) -> dict[str, Any]:
 
 @views.get("/jobs/<id>/predict")
 def get_prediction_form(id: str) -> str:
-    with service().heavy_work:
-        return predicting.form_html(load_result(id))
+    return predicting.form_html(load_result(id))
 
 
 @views.get("/jobs/<id>/blank-table")
 def get_blank_table(id: str) -> Response:
-    with service().heavy_work:
-        workbook = xlsx_bytes({"new rows": predicting.blank_table(load_result(id))})
+    workbook = xlsx_bytes({"new rows": predicting.blank_table(load_result(id))})
     return Response(workbook, mimetype="application/octet-stream")
 
 
 @views.post("/jobs/<id>/predict")
 def post_prediction(id: str) -> str:
     """The body is that of POST /v1/jobs/{id}/predict."""
-    with service().heavy_work:
-        result = load_result(id)
-        return predicting.predictions_html(
-            result, predicting.predicted(result, *rows_and_options())
-        )
+    result = load_result(id)
+    return predicting.predictions_html(result, predicting.predicted(result, *rows_and_options()))
 
 
 @views.post("/jobs/<id>/predictions.<any(csv, xlsx):form>")

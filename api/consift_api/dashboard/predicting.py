@@ -37,6 +37,7 @@ def form_html(result: Result) -> str:
     is_one_curve = len(panels) == 1 and panels[0].is_curve
     dissolves = all(is_dissolution(result.dataset, result.resolved, panel) for panel in panels)
     falls = is_one_curve and np.nansum(np.diff(dataset.y)) < 0
+    takes_times = is_one_curve and not panels[0].times
     return render(
         "predict_form.html",
         answer=result.document,
@@ -45,8 +46,8 @@ def form_html(result: Result) -> str:
         inputs=list(_inputs(result)),
         has_classes=bool(dataset.classes),
         takes_reference=is_one_curve and (dissolves or not falls),
-        takes_times=is_one_curve and not dissolves and not panels[0].times,
-        takes_dose=not dissolves and (is_one_curve or bool(panels[0].times)),
+        takes_times=takes_times,
+        takes_dose=not dissolves and (takes_times or bool(panels[0].times)),
     )
 
 
@@ -71,7 +72,7 @@ def predictions_file(result: Result, found: "Prediction", form: str) -> bytes:
 
 def predictions_html(result: Result, found: "Prediction") -> str:
     listed = found.closest_first[:_MOST_ROWS_LISTED].tolist()
-    labels = ["Predicted"] if len(found.rows) == 1 else [_label(row) for row in found.rows[listed]]
+    labels = ["Predicted"] if len(found.rows) == 1 else [found.labels[at] for at in listed]
     rows = {
         at: Predicted(label, found.values[at], found.lower[at], found.upper[at])
         for at, label in zip(listed, labels, strict=True)
@@ -79,6 +80,7 @@ def predictions_html(result: Result, found: "Prediction") -> str:
     return render(
         "predictions.html",
         found=found,
+        has_f2=found.similarity and ~np.isnan(found.similarity.f2),
         beats_mean=_beats_mean(result),
         rows=rows,
         drawn=_MOST_ROWS_DRAWN,
@@ -125,10 +127,6 @@ def _inputs(result: Result) -> Iterator[Input]:
         else:
             low, middle, high = np.nanquantile(values, [0, 0.5, 1], method="nearest")
             yield Input(name, _short(middle, low, high), [], f"{low:.6g} to {high:.6g}")
-
-
-def _label(row: object) -> str:
-    return f"#{row}" if str(row).isdecimal() else str(row)
 
 
 def _short(value: float, low: float, high: float) -> str:

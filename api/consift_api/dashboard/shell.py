@@ -1,6 +1,7 @@
 """The one page and its assets. Nothing here holds a user's data, so it loads without a token."""
 
 import mimetypes
+from typing import get_args
 
 from apiflask import APIBlueprint
 from flask import Response, send_file, send_from_directory
@@ -11,6 +12,7 @@ from consift.report.pages import ASSETS, content_policy, plotly_js
 from consift.report.wording import metric_name
 from consift.spec.given import CompareSpec, SelectSpec
 from consift.spec.presets import COMPARISON
+from consift.store.jobs import Status
 from consift_api.context import service
 from consift_api.dashboard.rendering import render
 
@@ -36,6 +38,8 @@ def get_page() -> Response:
             name: metric_name(name) + " (for classes)" * metric.for_classes
             for name, metric in METRICS.items()
         },
+        metric_names={name: metric_name(name) for name in METRICS},
+        statuses=get_args(Status),
         models={name: name for name in MODELS},
         spec_keys=SelectSpec.model_fields | CompareSpec.model_fields,
         compared=COMPARISON["models"],

@@ -42,6 +42,7 @@ TEMPLATES.filters.update(
     numeric=lambda headings: [f"#{heading}" for heading in headings],
     spec_text=wording.spec_text,
     settings=settings_of,
+    model_text=wording.model_text,
     listing=wording.listing,
     stem_and_endings=wording.stem_and_endings,
 )

@@ -24,6 +24,8 @@ LABELS = {
     "curve.at": "Times to predict",
     "curve.after_end": "After a curve's end",
     "curve.reduce": "Columns that change within a curve",
+    "time_unit": "Unit of time",
+    "cumulative": "Curves only rise",
     "group": "Group",
     "order": "Order in time",
     "ignore": "Leave out",
@@ -43,7 +45,13 @@ LABELS = {
 }
 CHOICES = {
     "kind": {"select": "Which features matter?", "compare": "Which model predicts best?"},
-    "curve.after_end": {"blank": "Leave it blank", "hold": "Hold its last value"},
+    "curve.after_end": {
+        "finished": "Hold its last value, if it had finished",
+        "blank": "Leave it blank",
+        "hold": "Hold its last value",
+    },
+    "time_unit": {"s": "Seconds", "min": "Minutes", "h": "Hours", "d": "Days", "week": "Weeks"},
+    "cumulative": {"true": "Yes, as in release", "false": "No, they can fall"},
     "task": {"regression": "Amounts", "classification": "Classes"},
     "preset": {"default": "Recommended", "paper": "As published"},
 }
@@ -90,7 +98,7 @@ def _set_keys(spec: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: value
         for key, value in {**spec, **curve, "curve": None}.items()
-        if value not in (None, [], {}) and (value is not False or key in FLAGS)
+        if value not in (None, [], {}) and (value is not False or key in FLAGS | CHOICES)
     }
 
 
@@ -120,7 +128,7 @@ def _text(key: str, value: Any) -> str:
         return "; ".join(f"{column} {_condition(wanted)}" for column, wanted in value.items())
     if key in {"read_as", "curve.reduce", "bundles", "families"}:  # their keys are users' text
         return "; ".join(f"{name}: {_plain(own)}" for name, own in value.items())
-    return CHOICES.get(key, {}).get(str(value)) or _plain(value)
+    return CHOICES.get(key, {}).get(str(value).lower()) or _plain(value)
 
 
 def _condition(wanted: Any) -> str:

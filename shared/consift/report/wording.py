@@ -32,6 +32,18 @@ def link_name(row: Mapping[str, Any]) -> str:
     return "no link" if row["link"] == "none" else f"{row['link']} link, {row['previous']}"
 
 
+def model_text(answer: Mapping[str, Any]) -> str:
+    """Say what predicts. A result that predates `model` has only its spec or best row to go by."""
+    if parts := answer.get("model"):
+        if len(parts) == 1:
+            return str(parts[0]["name"])
+        return ", ".join(f"{part['name']} {part['weight']:.0%}" for part in parts)
+    if answer["spec"]["kind"] == "compare":
+        return str(answer["best"]["model"]) if answer["best"] else ""
+    final = answer["spec"]["final_model"]
+    return str(final["name"]) if isinstance(final, Mapping) else ""
+
+
 def stem_and_endings(names: Sequence[str]) -> tuple[str, list[str]]:
     """Take off a long start that all names share, so that it need be said only once.
 

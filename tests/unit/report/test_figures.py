@@ -121,3 +121,16 @@ def test_a_label_holds_no_markup_and_reads_as_it_was_written(name):
 def test_importing_the_report_does_not_import_plotly():
     code = "import sys, consift.report; sys.exit('plotly' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@given(
+    st.lists(
+        st.text("ab", max_size=3).flatmap(
+            lambda own: st.integers(0, 60).map(lambda at: ("x" * at + own).ljust(63, "x"))
+        )
+    )
+)
+def test_names_that_differ_get_short_labels_that_differ(names):
+    labels = style.shortened(names)
+    assert len(set(labels)) == len(set(names))
+    assert all(len(label) < 34 for label in labels)

@@ -2,11 +2,19 @@
 
 import { insist } from "./api.js";
 import { h } from "./dom.js";
-import { badge, confirmed, duration, names } from "./parts.js";
+import { badge, confirmed, count, duration, moment, names, notice } from "./parts.js";
 
 const TONES = { running: "accent", succeeded: "good", failed: "bad" };
 
-export const statusBadge = (job) => badge(job.status, TONES[job.status]);
+/** A job that the server counts as running may be standing still. */
+export const statusBadge = ({ status, waiting }) =>
+  status === "running" && waiting ? badge("paused", "caution") : badge(status, TONES[status]);
+
+export const waitingNotice = (waiting, since) =>
+  notice(waiting && since ? `Since ${moment(since)}: ${waiting}` : waiting);
+
+export const againLink = ({ id }) =>
+  h("a", { class: "button", href: `#/new?from=${id}` }, "Run again");
 
 export const jobName = ({ label, name }) => label || name;
 
@@ -22,28 +30,34 @@ export function progressBar({ status, progress }) {
   });
 }
 
-export function progressText({ status, progress, started_at, finished_at }) {
-  if (status === "queued") return "Waiting to start";
+export function progressText(job) {
+  const { status, progress, started_at, finished_at, queue_position, waiting } = job;
+  if (status === "queued")
+    return queue_position > 1
+      ? `Number ${count(queue_position)} in the queue`
+      : "Next in the queue";
   if (status !== "running") {
     const seconds = (new Date(finished_at) - new Date(started_at ?? finished_at)) / 1000;
     return `${status === "succeeded" ? "Took" : "Stopped after"} ${duration(seconds)}`;
   }
-  const left =
-    progress.eta_seconds === null ? "" : `, about ${duration(progress.eta_seconds)} left`;
-  return `${Math.floor(100 * progress.fraction)}%${left}`;
+  const percent = `${Math.floor(100 * progress.fraction)}%`;
+  if (waiting) return `Waiting at ${percent}`;
+  const left = progress.eta_seconds !== null && `, about ${duration(progress.eta_seconds)} left`;
+  return h("span", {}, percent, h("span", { class: "eta" }, left));
 }
 
-export function endButton({ id, name, finished_at }) {
+export function endButton(job) {
+  const [{ id, finished_at }, name] = [job, jobName(job)];
   const verb = finished_at ? "Delete" : "Cancel";
   const data = { "data-end": verb, "data-id": id, "data-name": name, "data-key": verb };
-  return h("button", { ...data, "aria-label": `${verb} the job on ${name}` }, verb);
+  return h("button", { ...data, "aria-label": `${verb} the job “${name}”` }, verb);
 }
 
 /** Cancel or delete, as the button says. Return whether the job is gone. */
 export async function endJob({ dataset: { end, id, name } }) {
   const loss = end === "Delete" ? "Its result cannot be brought back." : "It cannot be resumed.";
-  if (!(await confirmed(`${end} the job on ${name}? ${loss}`, `${end} the job`))) return false;
-  const job = `The job on ${name}`;
+  if (!(await confirmed(`${end} the job “${name}”? ${loss}`, `${end} the job`))) return false;
+  const job = `The job “${name}”`;
   if (end === "Delete") await insist(`v1/jobs/${id}`, "DELETE", `${job} is not deleted yet`);
   else await insist(`v1/jobs/${id}/cancel`, "POST", `${job} is not cancelled yet`);
   return end === "Delete";

@@ -7,6 +7,7 @@ import { showCluster } from "./pages/cluster.js";
 import { showJob } from "./pages/job.js";
 import { showJobs } from "./pages/jobs.js";
 import { showNewJob } from "./pages/new-job.js";
+import { showSideBySide } from "./pages/side-by-side.js";
 import { forgetFigures } from "./plots.js";
 import "./report/printing.js";
 import { connectScheme } from "./scheme.js";
@@ -15,8 +16,9 @@ import { signOut } from "./token.js";
 const ROUTES = [
   [/^#\/new(?:\?from=([\w-]+))?$/, "New job", showNewJob],
   [/^#\/cluster$/, "Cluster", showCluster],
-  [/^#\/jobs\/([\w-]+)(\/predict)?$/, "Job", showJob],
-  [/(?:\?offset=(\d+))?$/, "Jobs", showJobs],
+  [/^#\/jobs\/([\w-]+)\/beside\/([\w-]+)$/, "Two jobs", showSideBySide],
+  [/^#\/jobs\/([\w-]+)(\/\w+)?$/, "Job", showJob],
+  [/(?:\?(.*))?$/, "Jobs", showJobs],
 ];
 
 const main = document.querySelector("main");

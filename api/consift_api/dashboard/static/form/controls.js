@@ -25,6 +25,7 @@ const PLAIN = {
 const TYPES = {
   text: PLAIN,
   number: { ...PLAIN, read: ({ value, id }) => value.trim() && readNumber(value, id) },
+  truth: { ...PLAIN, read: ({ value }) => value && value === "true" },
   times: {
     ...PLAIN,
     read: ({ value, id }) => readTimes(value, id),

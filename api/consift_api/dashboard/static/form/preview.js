@@ -22,6 +22,7 @@ const TONES = {
   group: "accent",
   "curve id": "accent",
   time: "accent",
+  order: "accent",
   dropped: "caution",
   copy: "caution",
 };
@@ -61,7 +62,11 @@ export class Preview {
     update(
       this.#card.querySelector("#reading"),
       summary(read),
-      h("p", { class: "note" }, [...read.notes.map(reworded), foldsNote(read)].join(" ")),
+      h(
+        "p",
+        { class: "note" },
+        [...read.notes.map(reworded), timesNote(read), foldsNote(read)].join(" "),
+      ),
       read.warnings.map(reworded).map(notice),
       read.suggestions?.map(suggestion),
     );
@@ -145,6 +150,10 @@ function summary({ rows, columns, data, groups }) {
 function suggestion({ text, spec }) {
   const button = h("button", { "data-change": JSON.stringify(spec) }, "Do that");
   return h("p", { class: "notice accent suggestion" }, h("span", {}, inFormWords(text)), button);
+}
+
+function timesNote({ data }) {
+  return data?.times ? `The curves' times are ${names(data.times, 12)}.` : "";
 }
 
 function foldsNote({ data, folds }) {

@@ -21,8 +21,11 @@ export function showApplicable(form) {
   const [kind, long, targets] = ["kind", "curve", "targets"].map((key) =>
     readControl(controlOf(form, key)),
   );
-  const hasTimes = form.querySelector("#times").value.trim() || targets.length > 1;
-  showSections(form, [kind, long ? "long" : hasTimes && "several"]);
+  // A field that holds a choice stays in sight, and so in the spec.
+  const holds = (...keys) => keys.some((key) => controlOf(form, key).value);
+  const several = !long && (targets.length > 1 || holds("times"));
+  const timed = long || holds("times", "time_unit", "cumulative");
+  showSections(form, [kind, long && "long", several && "several", timed && "timed"]);
 }
 
 /** Return as much of a spec as the form holds. What is blank is left to the server's defaults. */

@@ -2,18 +2,20 @@
 
 import { json } from "../api.js";
 import { fromTemplate, h, update } from "../dom.js";
-import { badge, count, counted, notice, numberCell, table, tile } from "../parts.js";
+import { waitingNotice } from "../job-parts.js";
+import { badge, count, counted, numberCell, table, tile } from "../parts.js";
 import { draw } from "../plots.js";
 import { poll } from "../poll.js";
 
-const EXECUTORS = { local: "on this machine", celery: "through the broker" };
+const EXECUTORS = { local: "on this machine", celery: "through Redis" };
 
 export async function showCluster(page, signal) {
   page.append(fromTemplate("cluster-page"));
   await poll(page, signal, async () => {
     const cluster = await json("v1/cluster", { signal });
-    update(page.querySelector("#overview"), overview(cluster), notice(cluster.waiting));
-    update(page.querySelector("#workers"), h("h2", {}, "Workers"), workers(cluster.workers));
+    const waiting = waitingNotice(cluster.waiting, cluster.waiting_since);
+    update(page.querySelector("#overview"), overview(cluster), waiting);
+    update(page.querySelector("#workers"), h("h2", {}, "Workers"), workers(cluster));
     await draw(page.querySelector(".plot"), await json("views/throughput", { signal }));
   });
 }
@@ -21,13 +23,18 @@ export async function showCluster(page, signal) {
 function overview({ totals, jobs, ...now }) {
   const reasons = Object.entries(totals.resends_by_reason).filter(([, times]) => times);
   const why = reasons
-    .map(([reason, times]) => `${count(times)} ${reason.replace("_", " ")}`)
+    .map(([reason, times]) => `${count(times)} ${cause(reason, totals)}`)
     .join(", ");
   const busy = [count(now.busy_slots), " ", h("span", { class: "sd" }, `of ${count(now.slots)}`)];
   return h(
     "dl",
     { class: "tiles" },
-    tile("Workers", count(now.workers.length), EXECUTORS[now.executor] ?? "no coordinator", true),
+    tile(
+      "Workers",
+      now.broker_up ? count(now.workers.length) : "unknown",
+      EXECUTORS[now.executor] ?? "no coordinator",
+      true,
+    ),
     tile(
       "Busy slots",
       busy,
@@ -42,11 +49,27 @@ function overview({ totals, jobs, ...now }) {
     ),
     tile("Queue depth", count(now.queue_depth), "candidates waiting"),
     tile("Cache hits", count(totals.cache_hits), "scores used again"),
-    tile("Resends", count(totals.resends), why || `of ${counted(totals.tasks, "task")}`),
+    tile("Tasks sent again", count(totals.resends), why || `of ${count(totals.tasks)}`),
   );
 }
 
-function workers(all) {
+function cause(reason, { workers_lost }) {
+  const workers = workers_lost ? counted(workers_lost, "worker") : "a worker";
+  const causes = {
+    crashed: "after a crash",
+    hung: "after hanging",
+    worker_lost: `after losing ${workers}`,
+    message_lost: "lost on the way",
+    missing_table: "for a missing table",
+  };
+  return causes[reason] ?? `for ${reason.replaceAll("_", " ")}`;
+}
+
+function workers({ workers: all, coordinator_up, broker_up }) {
+  if (!coordinator_up || !broker_up) {
+    const why = coordinator_up ? "Redis is down" : "the coordinator is away";
+    return h("p", { class: "empty" }, `The workers cannot be seen while ${why}.`);
+  }
   if (!all.length)
     return h("p", { class: "empty" }, "No worker is connected. Jobs wait until one is.");
   const rows = all.map((worker) =>
@@ -66,7 +89,8 @@ function workers(all) {
   return table("Workers", ["Worker", "State", ["Busy slots"], ["Candidates/s"], ["Scored"]], rows);
 }
 
-function condition({ compatible, busy_slots }) {
+function condition({ compatible, fault, busy_slots }) {
+  if (fault) return [badge("fails: gets no work", "bad"), h("p", { class: "note" }, fault)];
   if (!compatible) return badge("another version: gets no work", "bad");
   return busy_slots ? badge("busy", "accent") : badge("idle");
 }

@@ -1,51 +1,80 @@
 // One job: its progress while it runs, and then its result or why there is none.
 
-import { download, html, json } from "../api.js";
+import { Problem, download, html, json } from "../api.js";
 import { whileBusy } from "../banner.js";
 import { fromTemplate, h, onClick, update } from "../dom.js";
+import { inFormWords } from "../form/advice.js";
 import {
+  againLink,
   endButton,
   endJob,
+  jobName,
   progressBar,
   progressText,
   question,
   statusBadge,
+  waitingNotice,
 } from "../job-parts.js";
-import { counted, moment, notice } from "../parts.js";
+import { counted, moment } from "../parts.js";
 import { draw, forgetFigures, showRendered } from "../plots.js";
 import { poll } from "../poll.js";
 import { showPredict } from "./predict.js";
 
+const ENDED_POLL_MILLISECONDS = 3000;
 const DOWNLOADS = [
   ["Report", "report", "report.html"],
   ["Spreadsheet", "result?format=xlsx", "result.xlsx"],
   ["JSON", "result", "result.json"],
 ];
 
-export async function showJob(page, signal, id, predict) {
-  const [top, body] = [h("div"), h("div", { class: "columns live" }, fromTemplate("running"))];
-  page.append(top, body);
+const rendered = (view) => async (content, signal, job) =>
+  showRendered(content, await html(`views/jobs/${job.id}/${view}`, { signal, slow: true }));
+
+// The tabs of a job that has succeeded, by the end of their address.
+const TABS = {
+  "": { text: "Result", show: rendered("result") },
+  "/predict": { text: "Predict", show: showPredict },
+  "/settings": { text: "Settings", show: rendered("settings") },
+};
+
+export async function showJob(page, signal, id, wanted) {
+  const tab = wanted in TABS ? wanted : "";
+  const [top, figures] = [h("div"), h("div", { class: "columns live" }, fromTemplate("running"))];
+  const content = h("div");
+  page.append(top, figures, content);
   onClick(top, "[data-path]", (button) =>
     whileBusy(button, () => download(button.dataset.path, button.dataset.file)),
   );
   onClick(top, "[data-end]", (button) =>
-    whileBusy(button, async () => (await endJob(button)) && location.assign("#/jobs")),
+    whileBusy(button, async () => {
+      if ((await endJob(button)) && !signal.aborted) location.assign("#/jobs");
+    }),
   );
 
-  const job = await poll(page, signal, async () => {
-    const job = await json(`v1/jobs/${id}?partial=false`, { signal });
-    document.title = `${job.name} · Consift`;
-    update(top, title(job), job.status === "succeeded" ? tabs(job, predict) : state(job));
-    if (job.finished_at) return job;
-    await drawLive(body, await json(`views/jobs/${id}/figures`, { signal }));
-  });
+  const getJob = () =>
+    json(`v1/jobs/${id}?partial=false`, { signal }).catch((error) => {
+      const wasShown = error.status === 404 && top.firstChild;
+      throw wasShown ? new Problem("This job has been deleted.", null, 404) : error;
+    });
 
-  forgetFigures(body);
-  body.remove();
-  if (job.status !== "succeeded") return;
-  const content = page.appendChild(h("div", {}, h("p", { class: "empty" }, "Loading…")));
-  if (predict) await showPredict(content, signal, job);
-  else await showRendered(content, await html(`views/jobs/${id}/result`, { signal, slow: true }));
+  await poll(page, signal, async () => {
+    const job = await getJob();
+    const hasResult = job.status === "succeeded";
+    document.title = `${jobName(job)} · Consift`;
+    update(top, title(job), hasResult ? tabs(job, tab) : state(job));
+    if (job.finished_at) {
+      forgetFigures(figures);
+      figures.remove();
+    }
+    if (hasResult) {
+      content.replaceChildren(h("p", { class: "empty" }, "Loading…"));
+      await TABS[tab].show(content, signal, job);
+    } else if (!content.firstChild) await TABS["/settings"].show(content, signal, job);
+    if (job.finished_at) return true;
+    await drawLive(figures, await json(`views/jobs/${id}/figures`, { signal }));
+  });
+  // Another tab, or another user, may delete it.
+  await poll(page, signal, async () => void (await getJob()), ENDED_POLL_MILLISECONDS);
 }
 
 async function drawLive(body, figures) {
@@ -57,7 +86,7 @@ async function drawLive(body, figures) {
 }
 
 function title(job) {
-  const stem = job.name.replace(/\.[^.]*$/, "");
+  const stem = job.label || job.name.replace(/\.[^.]*$/, "");
   const downloads = DOWNLOADS.map(([text, path, file]) =>
     h(
       "button",
@@ -69,37 +98,38 @@ function title(job) {
       text,
     ),
   );
+  const about = [job.label && job.name, question(job), moment(job.created_at)].filter(Boolean);
   return h(
     "header",
     { class: "title" },
+    h("div", {}, h("h1", {}, jobName(job)), h("p", { class: "note" }, about.join(" · "))),
     h(
       "div",
-      {},
-      h("h1", {}, job.name),
-      h("p", { class: "note" }, `${question(job)} · ${moment(job.created_at)}`),
+      { class: "actions" },
+      againLink(job),
+      job.status === "succeeded" && downloads,
+      endButton(job),
     ),
-    h("div", { class: "actions" }, job.status === "succeeded" && downloads, endButton(job)),
   );
 }
 
-function tabs({ id }, predict) {
-  const tab = (text, href, current) => h("a", { href, "aria-current": current && "page" }, text);
-  const links = [
-    tab("Result", `#/jobs/${id}`, !predict),
-    tab("Predict", `#/jobs/${id}/predict`, predict),
-  ];
+function tabs({ id }, current) {
+  const links = Object.entries(TABS).map(([tab, { text }]) =>
+    h("a", { href: `#/jobs/${id}${tab}`, "aria-current": tab === current && "page" }, text),
+  );
   return h("nav", { class: "tabs", "aria-label": "This job" }, links);
 }
 
 function state(job) {
-  const again = h("p", {}, "It has no result. ", h("a", { href: "#/new" }, "Start a new job"));
   const advice = `${counted(job.progress.candidates, "candidate")} scored. You can close this page; the job goes on.`;
   return h(
     "section",
-    { class: "card state", "aria-label": "Status" },
+    { class: job.finished_at ? "card state" : "card state live", "aria-label": "Status" },
     h("p", {}, statusBadge(job), " ", h("strong", {}, progressText(job))),
-    job.error && h("p", { class: "notice error", role: "alert" }, job.error),
-    job.finished_at ? again : [progressBar(job), h("p", { class: "note" }, advice)],
-    notice(job.waiting),
+    job.error && h("p", { class: "notice error", role: "alert" }, inFormWords(job.error)),
+    job.finished_at
+      ? h("p", {}, "It has no result. “Run again” opens its settings.")
+      : [progressBar(job), h("p", { class: "note" }, advice)],
+    waitingNotice(job.waiting, job.waiting_since),
   );
 }

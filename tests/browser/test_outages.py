@@ -1,0 +1,67 @@
+"""What the screen says when the network, the server or Redis is away."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.integration.jobs import QUICK, braked, planted_table, wait_for_progress
+from tests.integration.stack import Stack
+
+
+def test_orders_outlast_a_network_drop_and_other_tabs_hear_of_them(dashboard, visit, server, stack):
+    page, other = dashboard.page, visit(server.url)
+    dashboard.excuse("net::ERR_", "404")
+    other.excuse("404")
+    stack.brake.touch()
+    try:
+        job = server.client.submit(planted_table(), **braked())
+        dashboard.open(f"jobs/{job.id}")
+        dashboard.page.get_by_role("button", name="Cancel the job “").click()
+        page.context.set_offline(True)
+        dashboard.button("Cancel the job").click()
+        expect(page.locator("#banner")).to_contain_text("is not cancelled yet")
+        assert job.status()["status"] != "cancelled"
+        page.context.set_offline(False)
+        expect(page.locator(".state")).to_contain_text("cancelled")
+    finally:
+        stack.brake.unlink()
+
+    other.open(f"jobs/{job.id}")
+    expect(other.page.locator(".state")).to_be_visible()
+    page.get_by_role("button", name="Delete the job “").click()
+    page.context.set_offline(True)
+    dashboard.button("Delete the job").click()
+    dashboard.link("New job").click()
+    expect(page.locator("#banner")).to_contain_text("is not deleted yet")
+    page.context.set_offline(False)
+    expect(other.page.locator("main")).to_contain_text("This job has been deleted.")
+    assert page.url.endswith("#/new")
+
+
+def test_without_redis_and_then_with_a_frozen_server(visit, tmp_path):
+    with Stack(tmp_path) as stack:
+        stack.brake.touch()
+        redis = stack.redis()
+        stack.worker(redis)
+        server = stack.server("--max-running-jobs", 1, env={"CONSIFT_BROKER": redis.url})
+        running = server.client.submit(planted_table(), **braked())
+        queued = [server.client.submit(planted_table(), **QUICK) for _ in range(2)]
+        wait_for_progress(running)
+        tab = visit(server.url)
+        page, state = tab.page, tab.page.locator(".state")
+        tab.open(f"jobs/{queued[1].id}")
+        expect(state).to_contain_text("Number 2 in the queue")
+
+        redis.kill()
+        tab.open(f"jobs/{running.id}")
+        expect(state).to_contain_text(re.compile(r"paused.*Since .*\d:\d\d.*Redis.*safe"))
+        expect(state).not_to_contain_text("left")
+        tab.link("Cluster").click()
+        expect(page.locator("#workers")).to_contain_text("cannot be seen while Redis is down")
+
+        server.freeze()
+        expect(page.locator("#banner")).to_contain_text("This is how things stood at")
+        expect(page.locator("#overview")).to_have_css("opacity", "0.45")
+        server.thaw()
+        expect(page.locator("#banner")).to_be_empty()
+        expect(page.locator("#overview")).to_have_css("opacity", "1")
