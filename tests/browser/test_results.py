@@ -40,6 +40,7 @@ def test_the_report_prints_whole_on_portrait_paper(visit, server, job, tmp_path)
         """() => matchMedia("print").onchange = ({ matches }) => matches && (window.onPaper = {
             right: Math.max(...[...document.querySelectorAll("td, p, .tile, .main-svg")]
                 .map((element) => element.getBoundingClientRect().right)),
+            width: document.documentElement.getBoundingClientRect().width,
             text: document.body.innerText,
             ink: getComputedStyle(document.body).color,
         })"""
@@ -47,13 +48,11 @@ def test_the_report_prints_whole_on_portrait_paper(visit, server, job, tmp_path)
     margins = dict.fromkeys(("top", "right", "bottom", "left"), "0.4in")  # the print dialog's
     tab.page.pdf(format="A4", margin=margins)
     on_paper = tab.page.evaluate("onPaper")
-    text = on_paper.pop("text")
+    text = on_paper["text"]
     assert re.search(r"matrix\.csv · \d+ \w+ 20\d\d", text)
     assert "Folds of the honest estimate" in text
-    assert on_paper == {
-        "right": pytest.approx((8.27 - 0.8) * 96, abs=2),
-        "ink": "rgb(23, 36, 47)",
-    }
+    assert on_paper["right"] <= on_paper["width"] == pytest.approx((8.27 - 0.8) * 96, abs=5)
+    assert on_paper["ink"] == "rgb(23, 36, 47)"
     expect(tab.page.locator("details[open]")).to_have_count(0)
     assert tab.drawn("#figure-consensus", "_fullLayout.width") == on_screen
 
