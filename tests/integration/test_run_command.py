@@ -1,6 +1,7 @@
 """`consift run` and `consift demo` as a user starts them."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -42,6 +43,30 @@ def test_run_prints_a_summary_and_writes_what_predict_reads(tablets, tmp_path):
     assert "<html" in (tmp_path / "o/report.html").read_text("utf-8")
     assert list((tmp_path / "o").glob("*.xlsx"))
     assert len(consift.Result.load(tmp_path / "o").predict(tablets)) == 120
+
+
+QUICK = ["--search", "forward", "--model", "linear", "--outer-folds", "0", "--jobs", "1"]
+
+
+def test_a_console_that_lacks_a_letter_costs_no_result(tablets, tmp_path):
+    table = consift.read_table(tablets).rename(columns={"dissolved_2": "d50 μm"})
+    table.to_csv(tablets, index=False)
+    arguments = ["run", tablets, "--targets", "d50 μm", "--keep", "dissolved_3", *QUICK]
+    done = subprocess.run(
+        [*COMMAND, *arguments, "--out", tmp_path / "μ"],
+        capture_output=True,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+    )
+    assert done.returncode == 0, done.stderr
+    assert consift.Result.load(tmp_path / "μ").data["targets"] == ["d50 μm"]
+
+
+def test_a_result_that_cannot_be_saved_is_printed_and_keeps_its_checkpoint(tablets, tmp_path):
+    (tmp_path / "o/report.html").mkdir(parents=True)
+    arguments = ["run", str(tablets), *TARGETS, *QUICK, "--out", str(tmp_path / "o")]
+    failed = CliRunner().invoke(main, arguments)
+    assert (failed.exit_code, "are selected" in failed.stdout) == (2, True)
+    assert list((tmp_path / "o").glob("*checkpoint*"))
 
 
 def test_an_interrupted_run_resumes_to_the_same_result(tablets, tmp_path):

@@ -10,6 +10,7 @@ import click
 from consift.errors import InputError
 from consift.foundation.wording import aligned, printable
 from consift_services.cli.job_options import EXISTING_FILE, job_options
+from consift_services.cli.output import echo
 
 _WIDEST_SAMPLES = 48
 
@@ -23,7 +24,7 @@ def inspect(table: Path, spec: dict[str, Any], as_json: bool) -> None:
     from consift.jobs.preview import preview
 
     shown = preview(table, spec)
-    click.echo(json.dumps(shown, indent=1) if as_json else "\n".join(map(printable, _lines(shown))))
+    echo(json.dumps(shown, indent=1) if as_json else "\n".join(map(printable, _lines(shown))))
     if error := shown["error"]:
         raise InputError(error["message"], error["field"])
 
@@ -52,6 +53,10 @@ def _lines(shown: dict[str, Any]) -> Iterator[str]:
         "Copies": [f"{copy['name']} = {', '.join(copy['same_as'])}" for copy in shown["copies"]],
         "Dropped": [f"{column['name']}: {column['reason']}" for column in shown["dropped"]],
         "Warnings": shown["warnings"],
+        "Suggestions": [
+            f"{offer['text']} {json.dumps(offer['spec'], ensure_ascii=False)}"
+            for offer in shown["suggestions"]
+        ],
     }
     for title, items in sections.items():
         if items:

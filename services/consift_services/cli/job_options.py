@@ -59,6 +59,12 @@ def _conditions(texts: Sequence[str]) -> dict[str, list[str]]:
     return conditions
 
 
+def _readings(texts: Sequence[str]) -> dict[str, str | None]:
+    """The text may have an = of its own, as "<=0.1" has."""
+    pairs = (text.rpartition("=")[::2] if "=" in text else (text, "") for text in texts)
+    return {text: None if value.strip() in ("", "null") else value for text, value in pairs}
+
+
 def _repeatable(read: Callable[[Sequence[str]], Any], metavar: str, meaning: str) -> dict[str, Any]:
     def callback(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> Any:
         return read(texts) if texts else None
@@ -111,6 +117,11 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--preset": {"help": "default or paper."},
     "--task": {"help": "regression or classification."},
     "--sheet": {"help": "The worksheet to read."},
+    "--encoding": {"help": "A text file's code page, such as cp1251 or gbk."},
+    "--transpose/--no-transpose": {"default": None, "help": "The samples are in columns."},
+    "--read-as": _repeatable(
+        _readings, "TEXT=NUMBER", "Read such cells as this number, or as blank: BLQ=0, '*='."
+    ),
     "--target-scale": {"type": float, "help": "100 turns fractions into percent."},
     "--f2-cutoff": {"type": float, "help": "Use only one point past this percent."},
     "--outer-folds": {"type": int, "help": "Folds of the honest estimate; 0 skips it."},

@@ -1,6 +1,7 @@
 """What a command does with a finished result."""
 
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,19 +13,33 @@ if TYPE_CHECKING:
     from consift.jobs.result import Result
 
 
-def print_result(result: "Result", as_json: bool, out: Path | None) -> None:
-    """Print first, so that a folder that cannot be written does not lose the answer."""
-    click.echo(json.dumps(result.document) if as_json else repr(result))
-    if out is None:
-        return
+def print_result(
+    result: "Result", as_json: bool, out: Path | None, table: str | None = None
+) -> None:
+    """Save first. If that fails, the answer is still printed."""
+    try:
+        if out:
+            _save(result, out, table)
+    finally:
+        echo(json.dumps(result.document) if as_json else repr(result))
+    if out:
+        echo(f"The report, the result and its spreadsheets are in {out}", err=True)
+
+
+def echo(text: str, err: bool = False) -> None:
+    """Print, also on a console whose code page lacks some of the letters."""
+    encoding = getattr(sys.stderr if err else sys.stdout, "encoding", None) or "utf-8"
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding), err=err)
+
+
+def _save(result: "Result", out: Path, table: str | None) -> None:
     from consift.export import save_tables
     from consift.report import html_report
 
     try:
         result.save(out)
         save_tables(result, out)
-        (out / "report.html").write_text(html_report(result), "utf-8")
+        (out / "report.html").write_text(html_report(result, table=table), "utf-8")
     except OSError as error:
         message = f"Cannot write {error.filename or out}: {error.strerror}. Choose another --out."
         raise InputError(message) from None
-    click.echo(f"The report, the result and its spreadsheets are in {out}", err=True)

@@ -27,11 +27,23 @@ def run(
 ) -> None:
     """Select features, or compare models, on this machine."""
     try:
-        from consift.jobs.running import run_job
+        from consift.execution.cores import cores_for
+        from consift.execution.local import run_study
+        from consift.jobs.result import Result
+        from consift.preparation.prepare import prepare
+        from consift.spec.given import parse_spec
+        from consift.study.study import Study
 
-        result = run_job(table, spec, jobs, progress=True, checkpoint=out)
+        cores, study = cores_for(jobs), Study(*prepare(table, parse_spec(spec)))
+        # The checkpoint goes only once the result is saved.
+        run_study(
+            study,
+            cores,
+            True,
+            out,
+            lambda done: print_result(Result.of(done), as_json, out, table.name),
+        )
     except KeyboardInterrupt:
         advice = " Run the same command again to go on." if out else ""
         click.echo(f"\nStopped.{advice}", err=True)
         os._exit(_INTERRUPTED)  # a normal exit would wait for the scoring threads
-    print_result(result, as_json, out)

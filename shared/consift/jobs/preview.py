@@ -9,15 +9,17 @@ import numpy as np
 from consift.data.dataset import Dataset
 from consift.data.splits import folds
 from consift.errors import InputError
+from consift.jobs.suggestions import suggestions
+from consift.preparation.mending import mended
 from consift.preparation.prepare import build_dataset
-from consift.preparation.roles import roles_in
+from consift.preparation.roles import reading_for, roles_in
 from consift.reading.limits import ENCODED_CELLS
-from consift.reading.sources import Source, load_table
-from consift.reading.table import Field, Table
+from consift.reading.sources import Reading, Source, load_table
+from consift.reading.table import Field, MendableError, Table
 from consift.reading.workbooks import SeveralSheetsError
 from consift.spec.given import Spec, parse_spec
 from consift.spec.resolved import Resolved, ResolvedSelect, resolve
-from consift.spec.table import Roles
+from consift.spec.table import READING_KEYS, Roles
 from consift.study.plan import PLANS
 from consift.study.splitting import outer_split
 
@@ -38,12 +40,10 @@ def preview(
     try:
         parsed = _partial_spec(spec or {})
     except InputError as fault:
-        sheet = spec.get("sheet") if isinstance(spec, Mapping) else None
-        error, parsed = (
-            fault,
-            _partial_spec({"sheet": sheet if type(sheet) in (str, int) else None}),
-        )
-    read, sheet_fault = _read(table, parsed.sheet, parsed.target_names)
+        error, parsed = fault, _partial_spec({})
+        with suppress(InputError, AttributeError):
+            parsed = _partial_spec({key: (spec or {}).get(key) for key in READING_KEYS})
+    read, sheet_fault = _read(table, reading_for(parsed))
     error = error or sheet_fault
     if error is None:
         try:
@@ -55,12 +55,17 @@ def preview(
         except InputError as fault:
             error = fault
     roles = _roles(named, dataset) if named else {}
+    offers = [error.suggestion] if isinstance(error, MendableError) else []
+    offers += suggestions(read, named, dataset)
+    read = mended(read, named) if named else read
     shown = range(min(len(read), _FIRST_ROWS))
     return {
         "sheets": list(read.sheets),
         "sheet": read.sheet,
         "rows": len(read),
-        "notes": list(read.notes),
+        "notes": [*read.notes, *(() if dataset else read.remarks)],
+        "encoding": read.code_page,
+        "suggestions": [{"text": text, "spec": keys} for text, keys in offers],
         "columns": [
             _column(field, position, roles.get(field.name, "feature"), named)
             for position, field in enumerate(read.fields.values())
@@ -72,18 +77,22 @@ def preview(
     }
 
 
-def _read(
-    source: Source, sheet: str | int | None, wanted: list[str]
-) -> tuple[Table, InputError | None]:
-    """If the sheet is wrong or undecided, return the first that fits, and the fault."""
+def _read(source: Source, how: Reading) -> tuple[Table, InputError | None]:
+    """If the sheet or the encoding is wrong or undecided, return what fits, and the fault."""
     try:
-        return load_table(source, sheet, wanted), None
+        return load_table(source, how), None
     except SeveralSheetsError as fault:
         return fault.tables[0], fault
     except InputError as fault:
-        if fault.field != "sheet" or sheet is None:
-            raise
-        return _read(source, None, wanted)[0], fault
+        if fault.field == "sheet" and how.sheet is not None:
+            return _read(source, how._replace(sheet=None))[0], fault
+        if fault.field == "encoding":
+            return _read(source, how._replace(encoding=None))[0], fault
+        if isinstance(fault, MendableError):  # It has no names, unless it is turned around.
+            with suppress(InputError):
+                turned = load_table(source, how._replace(transpose=not how.transpose))
+                return turned, fault
+        raise
 
 
 def _partial_spec(given: Mapping[str, Any]) -> Spec:

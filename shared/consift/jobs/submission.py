@@ -4,6 +4,7 @@ import io
 import json
 import warnings
 from collections.abc import Mapping
+from datetime import timedelta
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -19,6 +20,8 @@ def as_files(table: Any, spec: Mapping[str, Any]) -> dict[str, tuple[str, bytes]
 
 
 def _as_json(value: Any) -> Any:
+    if isinstance(value, timedelta):
+        return value / timedelta(hours=1)
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, range | set | frozenset):
@@ -36,11 +39,13 @@ def _with_named_keys(spec: Mapping[str, Any], content: bytes) -> dict[str, Any]:
     def named(columns: Any, key: str) -> Any:
         if not isinstance(columns, Mapping) or not any(isinstance(c, Integral) for c in columns):
             return columns
+        from consift.preparation.roles import reading_for
         from consift.reading.sources import load_table
         from consift.spec.given import parse_spec
+        from consift.spec.table import READING_KEYS
 
-        known = parse_spec({"targets": spec.get("targets"), "sheet": spec.get("sheet")})
-        finder = load_table(content, known.sheet, known.target_names).finder
+        known = parse_spec({key: spec.get(key) for key in ("targets", *READING_KEYS)})
+        finder = load_table(content, reading_for(known)).finder
         found = {
             finder.name(int(column), key) if isinstance(column, Integral) else column: value
             for column, value in columns.items()

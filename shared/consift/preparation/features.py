@@ -10,6 +10,7 @@ from consift.data.dataset import Column, Dropped, Feature
 from consift.data.subsets import Subset, subset_of
 from consift.errors import InputError
 from consift.foundation.arrays import Floats, Ints
+from consift.preparation.mending import check_cells
 from consift.preparation.screening import counts_rows, reasons_to_drop
 from consift.reading.dates import UnclearDateError, days
 from consift.reading.labels import match_labels
@@ -66,6 +67,10 @@ def encode_features(table: Table, names: Sequence[str], spec: Roles, budget: Bud
     names = sorted(names, key=alphabetical)
     reasons = reasons_to_drop(table, (name for name in names if name not in kept), spec)
     dropped = [Dropped(*pair) for pair in reasons.items()]
+    numeric = {n for n in names if table[n].kind in ("mixed", "number")} - reasons.keys()
+    numeric -= set(spec.categorical)
+    otherwise = "list such a column under `categorical` or `ignore`"
+    check_cells(table, (name for name in table.fields if name in numeric), spec, otherwise)
     encoded = [_encode(table, n, n in spec.categorical) for n in names if n not in reasons]
 
     members: dict[str, list[Encoded]] = defaultdict(list)
@@ -120,7 +125,7 @@ def _encode(table: Table, name: str, categorical: bool) -> Encoded:
         return Encoded(name, field.labels.codes, field.labels.names)
     if field.kind == "empty":
         raise InputError(f"Column {name!r} is empty. Take it out of `keep`.", "keep")
-    return encode_numbers(table, name, "list the column under `categorical` or `ignore`")
+    return encode_numbers(table, name)
 
 
 def category_codes(field: Field, categories: Sequence[str]) -> Ints:
@@ -133,9 +138,9 @@ def category_codes(field: Field, categories: Sequence[str]) -> Ints:
     return np.array([*known, -1])[codes]
 
 
-def encode_numbers(table: Table, name: str, otherwise: str = "") -> Encoded:
+def encode_numbers(table: Table, name: str) -> Encoded:
     """Equal numbers get equal bits. A date becomes the days since 1970."""
-    numbers = _days(table, name) if table[name].kind == "date" else table.numbers(name, otherwise)
+    numbers = _days(table, name) if table[name].kind == "date" else table.numbers(name)
     numbers = numbers + 0.0
     numbers[np.isnan(numbers)] = np.nan
     return Encoded(name, numbers)
@@ -189,7 +194,7 @@ def _warnings(columns: Sequence[Encoded], intended: set[str]) -> list[str]:
             warnings.append(
                 f"Column {name!r} counts up with the rows. If it is an id, `ignore` it."
             )
-        numbers = [label for label in categories if written_number(label)]
+        numbers = [label for label in categories if label != "0" and written_number(label)]
         if numbers:
             warnings.append(
                 f"Column {name!r} was read as categories, though it has numbers such as "

@@ -17,14 +17,17 @@ from consift.foundation.arrays import Floats, Mask
 from consift.preparation.features import UNSEEN, Encoded, category_codes, encode_numbers
 from consift.preparation.long_tables import Curves, one_row_per_curve, settle, with_time_in_numbers
 from consift.preparation.measured import measured_targets
+from consift.preparation.mending import mended
 from consift.preparation.row_names import row_names
 from consift.preparation.where import matching
 from consift.reading import limits
 from consift.reading.cells import Fault
+from consift.reading.decoding import is_chinese
 from consift.reading.notation import UNIT, same_unit
-from consift.reading.sources import Source, as_frame, load_table
+from consift.reading.sources import Reading, Source, as_frame, load_table
 from consift.reading.table import Table
 from consift.reading.text import quoted
+from consift.reading.transposing import names_in_rows
 from consift.reading.workbooks import SeveralSheetsError
 from consift.spec.table import Curve, Roles
 
@@ -67,7 +70,7 @@ def encode_new_rows(
     With `others` and `targets`, the answer also has what the table gives of those.
     """
     needed = _spellings(dataset, subset)
-    read = _load(table, spec, list(needed))
+    read = _load(table, spec, list(needed), is_chinese(repr((dataset.columns, spec.targets))))
     spare = _spellings(dataset, dataset.everything)
     roles = [*spec.id_columns, spec.curve.time, *spec.where, "EVID", "MDV"] if spec.curve else []
     known = _known_names(read, dataset, spec, spare | dict.fromkeys([*roles, *spec.targets], ()))
@@ -78,6 +81,8 @@ def encode_new_rows(
     read = replace(
         read, fields={name: replace(read[own], name=name) for name, own in known.items()}
     )
+    numeric = {column.source for column in dataset.columns if column.category is None}
+    read = mended(read, spec, numeric if dataset.classes else numeric | set(spec.targets))
 
     points = None
     if spec.curve and _has_curves(read, spec.curve):
@@ -121,9 +126,17 @@ def _check_size(rows: int, columns: int) -> None:
         )
 
 
-def _load(source: Source, spec: Roles, needed: list[str]) -> Table:
+def _load(source: Source, spec: Roles, needed: list[str], chinese: bool) -> Table:
     try:
-        return load_table(source, None, needed, every_row=True)
+        how = Reading(None, tuple(needed), spec.encoding, chinese=chinese, every_row=True)
+        if not spec.transpose:
+            return load_table(source, how)
+        # A form, or a table that was made for the prediction, has them in rows all the same.
+        with suppress(InputError):
+            table = load_table(source, how)
+            if not names_in_rows(table, needed):
+                return table
+        return load_table(source, how._replace(transpose=True))
     except SeveralSheetsError as several:
         for table in several.tables:
             if table.sheet == spec.sheet:

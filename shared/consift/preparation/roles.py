@@ -1,17 +1,26 @@
 """Tie the columns that a spec mentions to a table's own names."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from consift.errors import InputError
+from consift.reading.decoding import is_chinese
 from consift.reading.names import Finder
-from consift.reading.table import Table
-from consift.reading.text import loose
+from consift.reading.sources import Reading
+from consift.reading.table import MendableError, Table
+from consift.reading.text import loose, quoted
+from consift.reading.transposing import names_in_rows
 from consift.spec.given import Spec
 from consift.spec.resolved import preset_metric
-from consift.spec.table import Curve, Roles
+from consift.spec.table import Curve, Roles, TableSpec
 
 Value = TypeVar("Value")
+
+
+def reading_for(spec: TableSpec[Any]) -> Reading:
+    mentioned = (spec.targets, spec.ignore, spec.keep, spec.group, spec.categorical, spec.where)
+    chinese = is_chinese(repr((*mentioned, spec.order, spec.curve, spec.bundles, spec.families)))
+    return Reading(spec.sheet, tuple(spec.target_names), spec.encoding, spec.transpose, chinese)
 
 
 def feature_columns(table: Table, spec: Roles) -> list[str]:
@@ -26,6 +35,15 @@ def feature_columns(table: Table, spec: Roles) -> list[str]:
 def roles_in(spec: Spec, table: Table) -> Roles:
     """Return the spec's table keys with each column given as the table names it."""
     finder = table.finder
+    if names_in_rows(table, spec.target_names):
+        remedy = "take `transpose` out" if spec.transpose else "set `transpose` to true"
+        raise MendableError(
+            f"No column is called {quoted(spec.target_names)}, but a row is. If the samples are "
+            f"in columns, {remedy}.",
+            "targets",
+            "Turn the table around.",
+            {"transpose": not spec.transpose},
+        )
 
     def columns(references: Iterable[str | int], key: str, bundles: bool = False) -> list[str]:
         known = {loose(name): name for name in spec.bundles} if bundles else {}

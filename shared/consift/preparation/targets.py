@@ -78,7 +78,10 @@ def rows_with_a_target(table: Table, names: Sequence[str], spec: Roles) -> Table
     useless: Mask = np.logical_and.reduce(blank)
     if useless.any():
         noun = "curve" if spec.curve else "row"
-        table = table.warn(f"Left out {counted(int(useless.sum()), noun)} with every target blank.")
+        table = table.warn(
+            f"Left out {counted(int(useless.sum()), noun)} with every target blank: "
+            f"{noun} {quoted(table.rows[useless].tolist(), 20)}."
+        )
     return table.only(~useless)
 
 

@@ -1,6 +1,7 @@
 """Work out what a column of text cells holds."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -27,10 +28,11 @@ Kind = Literal["number", "boolean", "text", "date", "mixed", "empty"]
 """A mixed column is numbers with some cells that cannot be read as such."""
 
 _SAMPLE = 256
+_CODE, _MOST_CODES = re.compile(r"\d+[A-Z]\w*"), 12
 _LONG = 8 * _SAMPLE
 _USUAL_BLANKS = pa.array(sorted({*BLANKS, *map(str.upper, BLANKS), "NaN"}))
 
-NOT_A_NUMBER = "is not a number. Correct or empty such cells"
+NOT_A_NUMBER = "is not a number"
 _AMBIGUOUS = (
     "could have a decimal mark or a thousands separator. "
     "Write the numbers with a decimal point and no thousands separators"
@@ -221,4 +223,11 @@ def _meant_as_numbers(filled: dict[int, str], written: dict[int, Written], count
     most_values = len(near) >= 3 and 2 * len(near) > len(filled)
     # A few ranges such as <5 and >10, with no plain number among them, are categories.
     measured = bool(written) or len(near) > 5 or any("±" in filled[code] for code in near)
+    others = [filled[code] for code in filled.keys() - written.keys()]
+    # 0 among names means none. 10M among 5MG and 20M is a product's code, and no molarity.
+    zeros = bool(written) and all(number.with_point == 0 for number in written.values())
+    none_or_name = zeros and all(text[0].isalpha() for text in others)
+    codes = all(_CODE.fullmatch(text) for text in filled.values()) and len(filled) <= _MOST_CODES
+    if others and (none_or_name or codes):
+        return False
     return bool(most_cells or most_values) and measured

@@ -1,13 +1,11 @@
 """Turn the bytes of a text file into UTF-8."""
 
+import codecs
 import logging
 import re
 
 from consift.errors import InputError
 
-# The first that fits is taken. Statistical detectors go wrong on a table's few words, whereas
-# Western text seldom fits gb2312, the strict core of GBK.
-_ENCODINGS = ["utf-8", "gb2312", "cp1252", "gb18030", "latin-1"]
 _NOT_A_TABLE = re.compile(
     rb"%PDF|\x89PNG|\x1f\x8b|\s*(?:<\?xml|<!doctype|<html|<table|\[?\s*\{\s*\")", re.I
 )
@@ -16,11 +14,23 @@ _NOT_TEXT = re.compile(r"[\1-\6]|\0[^\0]")
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # It complains of empty files.
 
 
-def as_utf8(content: bytes) -> bytes:
+def as_utf8(content: bytes, stated: str | None, chinese: bool) -> tuple[bytes, str]:
+    """Return the text and its encoding. `chinese` says that the caller expects such words in it.
+
+    The first encoding that fits is taken. Statistical detectors go wrong on a table's few words.
+    """
     from bs4 import UnicodeDammit
 
-    decoded = UnicodeDammit(content, user_encodings=_ENCODINGS)
-    text = decoded.unicode_markup or ""
+    stated = stated and checked_encoding(stated)
+    usual = "gb18030" if chinese else "cp1252"
+    encodings = [stated] if stated and stated.startswith("utf") else ["utf-8", stated or usual]
+    decoded = UnicodeDammit(content, user_encodings=[*encodings, "gb18030", "latin-1"])
+    text, taken = (
+        decoded.unicode_markup or "",
+        codecs.lookup(decoded.original_encoding or "utf-8").name,
+    )
+    if stated and taken != stated and not taken.startswith("utf"):
+        raise InputError(f"The file is not in {stated}. Give another `encoding`.", "encoding")
     is_other_format = _NOT_A_TABLE.match(content[:200]) or _NOT_A_TABLE.match(text[:200].encode())
     if is_other_format or len(_NOT_TEXT.findall(text[:4096])) > 2:
         raise InputError(
@@ -28,4 +38,24 @@ def as_utf8(content: bytes) -> bytes:
             "Save it as CSV in UTF-8, or as xlsx, xls, ods, Parquet or ARFF.",
             "table",
         )
-    return decoded.markup if decoded.original_encoding == "utf-8" else text.encode()
+    return decoded.markup if taken == "utf-8" else text.encode(), taken
+
+
+def is_chinese(text: str) -> bool:
+    return re.search("[\u4e00-\u9fff]", text) is not None
+
+
+def checked_encoding(name: str) -> str:
+    try:
+        codec = codecs.lookup(name).name
+        if b"a\\u0041".decode(codec, "replace") != "aA" and codec not in (
+            "idna",
+            "punycode",
+            "utf-7",
+        ):
+            return codec
+    except (LookupError, ValueError):
+        pass
+    raise InputError(
+        f"{name[:40]!r} is no code page. Give one such as cp1252, cp1251, gbk or cp932.", "encoding"
+    )

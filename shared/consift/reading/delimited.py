@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ import pyarrow.csv
 from consift.errors import InputError
 from consift.foundation.arrays import Ints
 from consift.reading import limits
-from consift.reading.notation import written_number
+from consift.reading.notation import UNIT, written_number
 
 _SEPARATORS = "\t;|,"
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t -~])"?(?=[\r\n])')
@@ -43,6 +43,7 @@ def read_delimited(text: bytes) -> Grid:
             separator = _separator(_first_lines(text))
         quotes_names = text.startswith(b'"')
         padded = separator == " " or f'{separator} "'.encode() in text[:100_000]
+        text = _with_titles_quoted(text) if separator == " " else text
         text, mark = (_without_padding(text, separator), "\t") if padded else (text, separator)
         grid = _split(text, mark)
         # With bare commas, an extra cell in every row may as well come from a decimal comma.
@@ -89,13 +90,14 @@ def _separator(lines: list[str]) -> str:
     lines = [line for line in lines if not line.startswith("# ")] or lines
     unquoted = _QUOTED.sub("", "\n".join(lines))
     present = [mark for mark in _SEPARATORS if mark in unquoted]
-    if present == [","] and "," not in lines[0]:
-        if all(map(written_number, lines[1:])):
-            return ";"  # One column, with decimal commas.
-        if not re.search(r"\D,|,\D", unquoted) and _is_spaced(lines):
-            return " "
+    if present == [","] and "," not in lines[0] and all(map(written_number, lines[1:])):
+        return ";"  # One column, with decimal commas.
+    later = re.sub(r"(?<=\d),(?=\d+(\s|$))", ".", _QUOTED.sub("_", "\n".join(lines))).split("\n")
+    plain = [line for line in later if not any(mark in line for mark in _SEPARATORS)]
+    if 2 * len(plain) > len(later) and _is_spaced(plain):
+        return " "
     if not present:
-        return " " if _is_spaced(lines) else ","
+        return ","
     if len(present) == 1:
         return present[0]
     from clevercsv.consistency import ConsistencyDetector
@@ -109,10 +111,42 @@ def _separator(lines: list[str]) -> str:
 
 def _is_spaced(lines: list[str]) -> bool:
     """Whether spaces separate cells, and not just the words of a single column."""
-    rows = csv.reader(map(str.strip, lines[1:]), skipinitialspace=True, delimiter=" ")
-    widths = set(map(len, rows))
-    numbers = all(re.search(r"(^| )-?[\d.,]+( |$)", line) for line in lines[1:])
-    return len(widths) == 1 and widths != {1} and numbers and " " in lines[0].strip()
+    rows = [line.split() for line in lines]
+    width = _usual(map(len, rows))
+    names = any(len(row) in (width - 1, width, width + 1) and len(row) > 1 for row in rows[:-1])
+    body = [row for row in rows[len(rows) // 2 :] if len(row) == width and _count_numbers(row)]
+    has_units = all(written_number(" ".join(row)) for row in body)
+    return width > 1 and names and not has_units and 3 * len(body) > len(rows) - 1
+
+
+def _with_titles_quoted(text: bytes) -> bytes:
+    """Make each title of a table with spaces one cell, also where it is repeated further down."""
+    lines = _first_lines(text)
+    rows = [_QUOTED.sub("_", line).split() for line in lines]
+    usual = _usual(map(_count_numbers, rows))
+    data = next((at for at, row in enumerate(rows) if _count_numbers(row) >= usual), 0)
+    width = len(rows[data])
+    names = [at for at in range(data) if abs(len(rows[at]) - width) <= 1]
+    names = [
+        at for at in names if not all(UNIT.fullmatch(c.strip("()[]-") or "%") for c in rows[at])
+    ]
+    titles = {
+        re.sub(r"(\\ |\d)+", r"[ \\d]+", re.escape(line.strip()))
+        for line in lines[: names[-1] if names else 0]
+    }
+    if not titles:
+        return text
+    title = re.compile(rf"^ *(?:{'|'.join(titles)}) *(?=\r?$)".encode(), re.MULTILINE)
+    return title.sub(lambda match: b'"%s"' % match[0].strip().replace(b'"', b'""'), text)
+
+
+def _count_numbers(cells: list[str]) -> int:
+    return sum(map(bool, map(written_number, cells[:50])))
+
+
+def _usual(counts: Iterable[int]) -> int:
+    seen = Counter(counts)
+    return max(seen, key=lambda count: (seen[count], count), default=1)
 
 
 def _without_padding(text: bytes, separator: str) -> bytes:
@@ -126,10 +160,9 @@ def _without_padding(text: bytes, separator: str) -> bytes:
 
 
 def _split(text: bytes, separator: str) -> Grid:
-    widths = Counter(
+    width = _usual(
         len(next(csv.reader([line], delimiter=separator))) for line in _first_lines(text)
     )
-    width = max(widths, key=lambda count: (widths[count], count), default=1)
     limits.check_shape(_count_lines(text) - 1, width)
     uneven: dict[int, str] = {}
 

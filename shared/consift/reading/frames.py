@@ -1,4 +1,4 @@
-"""Sources whose columns have types already: DataFrames, Parquet and ARFF."""
+"""Sources whose columns have types already: DataFrames, Arrow, Parquet and ARFF."""
 
 import io
 import re
@@ -16,11 +16,15 @@ from consift.reading import limits
 from consift.reading.cells import table_notation
 from consift.reading.names import UNNAMED, column_names
 from consift.reading.table import Field, Table
-from consift.reading.text import cell_text, tidy
+from consift.reading.text import cell_text, has_surrogate, tidy
 
 PARQUET_SIGNATURE = b"PAR1"
 ARFF_START = re.compile(rb"(?:\s*+%[^\r\n]*+)*+\s*+@relation\b", re.IGNORECASE)
+ARFF_WEIGHT = re.compile(rb",[ \t]*\{[ \t]*[\d.eE+-]+[ \t]*\}(?=[ \t]*(?:[\r\n]|$))")
 
+_ARFF_TYPE = re.compile(
+    rb"""(@attribute\s+(?:'[^'\r\n]*'|"[^"\r\n]*"|\S+)\s+)(?:(integer)|date)\b[^\r\n]*""", re.I
+)
 _NAMED_BY_PANDAS = re.compile(r"Unnamed: \d+(_level_\d+)?")
 
 
@@ -43,6 +47,8 @@ def table_from_frame(frame: pd.DataFrame) -> Table:
 
 def _heading(label: object) -> str:
     text = tidy(cell_text(label))
+    if has_surrogate(text):
+        raise InputError(f"The column name {text[:80]!r} is not valid Unicode. Retype it.", "table")
     return "" if _NAMED_BY_PANDAS.fullmatch(text) else text
 
 
@@ -80,10 +86,7 @@ def read_parquet(content: bytes) -> pd.DataFrame:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
         meta, schema = file.metadata, file.schema_arrow
         limits.check_shape(meta.num_rows, meta.num_columns)
-        if nested := [field.name for field in schema if pa.types.is_nested(field.type)]:
-            raise InputError(
-                f"Column {nested[0]!r} holds lists or records. Give each value a column.", "table"
-            )
+        _check_flat(schema)
         groups = [meta.row_group(index) for index in range(meta.num_row_groups)]
         widths = sum(max(meta.schema.column(i).length or 0, 0) for i in range(meta.num_columns))
         limits.check_unpacked_size(sum(g.total_byte_size + g.num_rows * widths for g in groups))
@@ -110,6 +113,25 @@ def read_parquet(content: bytes) -> pd.DataFrame:
     return counted_from_one(frame) if isinstance(frame.index, pd.RangeIndex) else frame
 
 
+def read_arrow(source: object) -> pd.DataFrame:
+    """Read a frame of polars, Arrow or another library that offers Arrow's stream interface."""
+    try:
+        table = pa.table(source)
+        limits.check_shape(*table.shape)
+        _check_flat(table.schema)
+        frame: pd.DataFrame = table.to_pandas()
+    except (pa.ArrowException, TypeError) as error:
+        raise InputError(f"The table cannot be read: {str(error)[:200]}", "table") from None
+    return frame
+
+
+def _check_flat(schema: pa.Schema) -> None:
+    if nested := [field.name for field in schema if pa.types.is_nested(field.type)]:
+        raise InputError(
+            f"Column {nested[0]!r} holds lists or records. Give each value a column.", "table"
+        )
+
+
 def _spelled_out_size(column: pa.Array) -> int:
     if pa.types.is_dictionary(column.type):
         return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
@@ -119,6 +141,9 @@ def _spelled_out_size(column: pa.Array) -> int:
 def read_arff(text: bytes) -> pd.DataFrame:
     import arff
 
+    # The parser knows no dates or weights, and would cut the decimals off an `integer`.
+    text = _ARFF_TYPE.sub(lambda m: m[1] + (b"numeric" if m[2] else b"string"), text)
+    text = ARFF_WEIGHT.sub(b"", text)
     try:
         document = arff.load(io.StringIO(text.decode(), newline=None), return_type=arff.DENSE_GEN)
         attributes = document["attributes"]

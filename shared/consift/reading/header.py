@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from consift.errors import InputError
-from consift.reading.notation import BLANKS, UNIT, resembles_number, written_number
+from consift.reading.notation import BLANKS, MARK, UNIT, resembles_number, written_number
+from consift.reading.table import MendableError
 from consift.reading.text import loose
 
 Row = list[str]
@@ -20,6 +20,7 @@ class Header(NamedTuple):
     """From the top heading down to the names themselves."""
     data: int
     """The first row of data."""
+    units: int | None = None
 
 
 class _Rows:
@@ -52,6 +53,12 @@ class _Rows:
             cells = [cell for cell in cells if not resembles_number(cell)]
             return bool(cells) and self._times(row)
         return bool(cells) and (len(set(cells)) > 1 or len(self.numeric) == 1) and self._new(row)
+
+    def describes(self, row: int) -> bool:
+        """Whether a row of words is surely a second line of names, and no data with bad cells."""
+        cells = self.over_numbers(row)
+        distinct = len(set(cells)) == len(cells) >= max(len(self.numeric), 3)
+        return distinct and 3 * sum(bool(MARK.fullmatch(cell)) for cell in cells) <= len(cells)
 
     def has_words(self, row: int) -> bool:
         return not all(map(resembles_number, self.over_numbers(row)))
@@ -96,7 +103,7 @@ def find_header(rows: list[Row], numbers: Sequence[int], wanted: Collection[str]
     """
     head = _Rows(rows, numbers)
     first = _first_wide_row(head)
-    names, last = [first], first
+    names, last, units = [first], first, None
     keys = set(map(loose, wanted))
 
     def hits(row: int) -> int:
@@ -105,7 +112,7 @@ def find_header(rows: list[Row], numbers: Sequence[int], wanted: Collection[str]
     while last + 2 < len(rows) and last < first + 3:
         below = last + 1
         if head.is_units(below) and not hits(below):
-            pass
+            units = below
         elif head.completes(below):
             names.append(below)
         elif not (
@@ -114,14 +121,14 @@ def find_header(rows: list[Row], numbers: Sequence[int], wanted: Collection[str]
             break
         elif not head.is_complete(names[-1]) or hits(below) > hits(names[-1]):
             names.append(below)
-        elif len(head.over_numbers(below)) < max(len(head.numeric), 3):
-            break  # Too little to tell it from data with a few bad cells.
+        elif not head.describes(below):
+            break
         last = below
     if first and not head.follows_gap(first) and _is_heading(head, first - 1):
         names.insert(0, first - 1)
     if len(names) == 1 and not hits(first):
         _check_is_header(head, first)
-    return Header(names, last + 1)
+    return Header(names, last + 1, units)
 
 
 def _first_wide_row(head: _Rows) -> int:
@@ -169,13 +176,48 @@ def _is_heading(head: _Rows, row: int) -> bool:
 
 
 def _check_is_header(head: _Rows, row: int) -> None:
-    cells = head.over_numbers(row)
-    if len(cells) > 1 and all(map(written_number, cells)) and not _rising(cells):
-        raise InputError(
-            f"Row {head.numbers[row]} holds numbers where the column names should be. "
-            "Add a row of names above the data.",
+    """Names may be numbers, such as times or samples, if the row is unlike those below it."""
+    own, below = head.rows[row], head.rows[row + 1 :]
+    filled = [index for index in head.numeric if own[index].lower() not in BLANKS]
+    numbers = [index for index in filled if resembles_number(own[index])]
+    words = [own[index] for index in filled if index not in numbers]
+    if len(numbers) <= len(words) or not all(map(MARK.fullmatch, words)):
+        return
+    labels = [index for index in head.used if index not in head.numeric and own[index]]
+    like_labels = any(_shape(own[i]) == _shape(other[i]) for i in labels for other in below)
+    misfits = sum(not _fits(own[index], [other[index] for other in below]) for index in numbers)
+    cells = [own[index] for index in numbers]
+    rising = len(cells) > 1 and _rising(cells)
+    are_times = rising and bool(labels) and (misfits > 0 or not any(v % 5 for v in _values(cells)))
+    unlike = (rising or len(set(cells)) == len(cells)) and 3 * misfits > 2 * len(cells)
+    if like_labels or not (are_times or unlike):
+        raise MendableError(
+            f"Row {head.numbers[row]} holds numbers where the column names should be. Add a row "
+            "of names above the data. If these are the names, give a target by its name, or, if "
+            "the samples are in columns, set `transpose`.",
             "table",
+            "The names seem to be in the first column. Turn the table around.",
+            {"transpose": True},
         )
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell)
+
+
+def _fits(cell: str, column: list[str]) -> bool:
+    """Whether a number could be one more of its column, by its size and by its decimals."""
+    (own,), values = _values([cell]) or [0.0], _values(column)
+    if len(set(values)) < 2:
+        return own in values
+    if cell.isdecimal() and 10 * sum(map(str.isdecimal, column)) < len(values) >= 5 and own:
+        return False
+    spread = max(values) - min(values)
+    return min(values) - spread <= own <= max(values) + spread
+
+
+def _values(cells: list[str]) -> list[float]:
+    return [n.with_point or n.with_comma or 0.0 for n in map(written_number, cells) if n]
 
 
 def _mostly_numbers(cells: list[str]) -> bool:
@@ -185,8 +227,7 @@ def _mostly_numbers(cells: list[str]) -> bool:
 
 def _rising(cells: list[str]) -> bool:
     """Times and wavelengths, as names, run one way, perhaps once under each heading."""
-    numbers = [written_number(cell) for cell in cells]
-    values = [n.with_point or n.with_comma or 0.0 for n in numbers if n]
+    values = _values(cells)
     ordered = sorted(set(values))
     series = len(values) // max(len(ordered), 2)
     return len(values) == len(cells) and values in (ordered * series, ordered[::-1] * series)

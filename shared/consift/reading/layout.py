@@ -1,5 +1,6 @@
 """Cut the table out of a grid: names, data and nothing else."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
@@ -11,17 +12,17 @@ from consift.errors import InputError
 from consift.foundation.arrays import Ints, Mask
 from consift.reading.cells import table_notation
 from consift.reading.delimited import Grid
-from consift.reading.footer import ends_in_sums, footer_size, is_data, label_of
 from consift.reading.header import Row, find_header
 from consift.reading.names import column_names
-from consift.reading.notation import TOTAL
+from consift.reading.notation import resembles_number
 from consift.reading.table import Field, Table
 from consift.reading.text import quoted, tidy
 
-_HEAD_CELLS = 5000
+_HEAD_CELLS, _MOST_EXPORTS = 5000, 100_000
+_FOOTNOTE = re.compile(r"[*#†`]|\S+: |(\S+ ){4}")
 
 
-def table_from_grid(grid: Grid, wanted: Collection[str] = (), every_row: bool = False) -> Table:
+def table_from_grid(grid: Grid, wanted: Collection[str] = ()) -> Table:
     """`wanted` are column names that the caller expects."""
     filled = _filled_rows(grid)
     if len(filled) < 2:
@@ -30,10 +31,10 @@ def table_from_grid(grid: Grid, wanted: Collection[str] = (), every_row: bool = 
     head = _texts(grid, top)
     header = find_header(head, (top + 1).tolist(), wanted)
     body = filled[header.data :]
+    body = np.delete(body, _repeated_headers(grid, body, head[: header.data], header.names[-1]))
     if not len(body):
         raise _no_rows()
-    end = len(body) - (0 if every_row else _footer_size(grid, body))
-    body, footer = body[:end], body[end:]
+    body = body[: len(body) - _notes_below(grid, body)]
 
     name_rows = [head[row] for row in header.names]
     named = [any(cells) for cells in zip(*name_rows, strict=True)]
@@ -45,19 +46,23 @@ def table_from_grid(grid: Grid, wanted: Collection[str] = (), every_row: bool = 
     names = column_names([[row[index] for index in kept] for row in name_rows])
     columns = [columns[index] for index in kept]
     notation = table_notation(columns, grid.separator)
-    fields = {name: Field(name, c, notation) for name, c in zip(names, columns, strict=True)}
-    has_totals = any(TOTAL.fullmatch(label_of(row)) for row in _texts(grid, footer))
-    if not (has_totals or every_row) and ends_in_sums(fields.values()):
-        has_totals, body, footer = True, body[:-1], np.append(body[-1], footer)
-        fields = {name: field.take(np.arange(len(body))) for name, field in fields.items()}
+    units = [head[header.units][index] if header.units else "" for index in kept]
+    fields = {
+        name: Field(name, cells, notation, unit=unit.strip("()[]"))
+        for name, cells, unit in zip(names, columns, units, strict=True)
+    }
 
     notes = [f"The column names are in row {quoted((top[header.names] + 1).tolist())}."]
-    skipped = [*np.delete(top[: header.data], header.names), *footer]
-    if skipped:
-        notes.append(f"Row {quoted(row + 1 for row in skipped)}: not data, and left out.")
     if notation.decimal == ",":
         notes.append("Numbers have a decimal comma.")
-    table = Table(fields, pd.Index(body + 1), tuple(notes))
+    remarks = []
+    if len(body) + len(header.names) < len(filled):
+        skipped = np.setdiff1d(filled, np.append(body, top[header.names]), assume_unique=True)
+        starts = (next(filter(None, row), "")[:30] for row in _texts(grid, skipped[:5]))
+        remarks.append(
+            f"Left out row {quoted((skipped + 1).tolist(), 20)}: not data ({quoted(starts)})."
+        )
+    table = Table(fields, pd.Index(body + 1), tuple(notes), remarks=tuple(remarks))
 
     short = body[grid.lengths[body] <= kept[-1]] + 1
     if len(short):
@@ -65,7 +70,7 @@ def table_from_grid(grid: Grid, wanted: Collection[str] = (), every_row: bool = 
             f"Row {quoted(short.tolist())}: fewer cells than the header has names. "
             "The last columns were read as blank there."
         )
-    return table.warn("The totals or means below the table were left out.") if has_totals else table
+    return table
 
 
 def _no_rows() -> InputError:
@@ -104,12 +109,46 @@ def _texts(grid: Grid, rows: Ints) -> list[Row]:
     return [[tidy(cell) if cell else "" for cell in row] for row in zip(*columns, strict=True)]
 
 
-def _footer_size(grid: Grid, body: Ints) -> int:
-    if is_data(_texts(grid, body[-1:])[0]):
+def _repeated_headers(grid: Grid, body: Ints, above: list[Row], names_at: int) -> list[int]:
+    """Return the places in `body` where joined exports repeat what stands `above` the data."""
+    names = above[names_at]
+    longest = max(range(len(names)), key=lambda index: len(names[index].partition(" ")[0]))
+    alike = pc.match_substring(_take(grid.columns[longest], body), names[longest].partition(" ")[0])
+    hits = np.flatnonzero(pc.fill_null(alike, False).to_numpy())[:_MOST_EXPORTS]
+    if len(hits) * len(names) > 100 * _HEAD_CELLS or 2 * len(hits) > len(body):
+        return []
+    found = []
+    for place in (
+        at for at, row in zip(hits, _texts(grid, body[hits]), strict=True) if row == names
+    ):
+        start = max(place - names_at, 0)
+        block = _texts(grid, body[start : place - names_at + len(above)])
+        # A title may change from one export to the next, in its numbers or as a whole.
+        found += [
+            start + offset
+            for offset, (row, first) in enumerate(
+                zip(block, above[start - place + names_at :], strict=False)
+            )
+            if row == first or (sum(map(bool, row)) == sum(map(bool, first)) == 1 < len(row))
+        ]
+    return found
+
+
+def _notes_below(grid: Grid, body: Ints) -> int:
+    """Count the last rows that have no numbers, and start after a gap or with a footnote."""
+    if len(grid.columns) == 1 or any(map(resembles_number, _texts(grid, body[-1:])[0])):
         return 0
     rows = body[-min(max(_HEAD_CELLS // len(grid.columns), 8), 30) :]
-    set_apart = (np.diff(rows, prepend=rows[0]) > 1) | (grid.lengths[rows] == 1)
-    return footer_size(_texts(grid, rows), set_apart)
+    tail, size = _texts(grid, rows), 0
+    widest = max(sum(map(bool, row)) for row in tail)
+    for index in range(len(tail) - 1, 0, -1):
+        cells = list(filter(None, tail[index]))
+        if any(map(resembles_number, cells)) or len(cells) == widest:
+            break
+        apart = rows[index] > rows[index - 1] + 1 or grid.lengths[rows[index]] == 1
+        if apart or (len(cells) == 1 and _FOOTNOTE.match(cells[0])):
+            size = len(tail) - index
+    return size
 
 
 def _check_long_rows(

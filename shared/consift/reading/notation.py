@@ -1,4 +1,4 @@
-"""How people write numbers, missing values and the labels of totals in a cell."""
+"""How people write numbers and missing values in a cell."""
 
 import re
 import unicodedata
@@ -22,19 +22,11 @@ _ONE_UNIT = (
 )
 UNIT = re.compile(rf"(?:{_ONE_UNIT}|1(?=/))(?: ?[/·*] ?{_ONE_UNIT})*(?: ?\(?[wv]/[wv]\)?)?|[$€£¥]")
 
-TOTAL = re.compile(
-    r"((grand |sub)?totals?|sum|mean|average|avg"
-    r"|summe|gesamt|mittelwert|moyenne|合计|总计|平均值?)\W*",
-    re.IGNORECASE,
-)
-STATISTIC = re.compile(
-    r"\W*(r?sd|s\.d|std?\.? ?dev|std|sem?|cv|min(imum)?|max(imum)?|median|n|count)\W*",
-    re.IGNORECASE,
-)
-"""With `TOTAL`, the labels of rows that sum up other rows."""
-
 NEARLY_A_NUMBER = re.compile(r"[<>≤≥~≈(]?=? ?[-+]?\d[\d.,]*(?:[)*-]+| ?(?:±|\+/?-|\().*)?")
 """Such as <0.05, 12.1* or 3.2 ± 0.4."""
+
+MARK = re.compile(r"[<>≤≥#].*|[A-Z/ ]{2,5}|[a-z]\.? ?[a-z]\.")
+"""What stands for a number that could not be had, such as BLQ, <LOD, n.d. or #DIV/0!."""
 
 WITH_UNKNOWN_UNIT = re.compile(r"-?\d[\d.,]* [^\W\d]\S*")
 

@@ -1,10 +1,12 @@
 """Read a file, an upload or a DataFrame. The format is found from the content."""
 
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,24 +16,68 @@ from consift.errors import InputError
 from consift.foundation.arrays import Floats
 from consift.reading import frames, limits, workbooks
 from consift.reading.decoding import as_utf8
-from consift.reading.delimited import read_delimited
+from consift.reading.delimited import Grid, read_delimited
 from consift.reading.layout import table_from_grid
 from consift.reading.table import Field, Table
+from consift.reading.totals import without_last_totals
+from consift.reading.transposing import transposed_frame, transposed_grid, with_samples_as_labels
 
-Source = str | PathLike[str] | bytes | pd.DataFrame | Sequence[Mapping[str, Any]]
+
+class Reading(NamedTuple):
+    """How a source is to be read."""
+
+    sheet: str | int | None = None
+    wanted: tuple[str, ...] = ()
+    """Column names that the caller expects, which help to find the sheet and the header."""
+    encoding: str | None = None
+    transpose: bool = False
+    chinese: bool = False
+    """Whether the caller expects Chinese words, so that a file that is no UTF is in GBK."""
+    every_row: bool = False
+    """Whether totals and means below the table count as rows of it."""
 
 
-def read_table(source: Source, sheet: str | int | None = None) -> pd.DataFrame:
+class KeptFile:
+    """A file's bytes, with the cells and the table that were last read from them."""
+
+    def __init__(self, content: bytes) -> None:
+        limits.check_file_size(len(content))
+        self.content = content
+        self.grids = lru_cache(1)(partial(workbooks.read_grids, content))
+        self.last: tuple[Reading, Table] | None = None
+
+
+Source = str | PathLike[str] | bytes | KeptFile | pd.DataFrame | Sequence[Mapping[str, Any]]
+
+
+def read_table(
+    source: Source,
+    sheet: str | int | None = None,
+    *,
+    encoding: str | None = None,
+    transpose: bool = False,
+) -> pd.DataFrame:
     """Return a table as Consift reads it.
 
-    `source` is a path, the bytes of a file or a DataFrame. The formats are CSV and its
-    relatives, xlsx, xls, ods, Parquet and ARFF. `sheet` is a worksheet's name or position.
     A column of numbers with cells that are not stays text, with a warning.
 
+    Parameters
+    ----------
+    source : path, bytes or DataFrame
+        CSV and its relatives, xlsx, xls, ods, Parquet or ARFF; or pandas, polars or Arrow.
+    sheet : str or int, optional
+        A worksheet's name or position.
+    encoding : str, optional
+        The code page of a text file that is not in UTF. By default it is cp1252.
+    transpose : bool, default=False
+        Whether the samples are in columns.
+
+    Examples
+    --------
     >>> read_table(b"Trial 7\\n\\ndose;release\\n2,5;40\\n5;71,5\\n").to_dict("list")
     {'dose': [2.5, 5.0], 'release': [40.0, 71.5]}
     """
-    table = load_table(source, sheet)
+    table = load_table(source, Reading(sheet, (), encoding, transpose))
     for name, field in table.fields.items():
         if field.kind == "mixed" and field.content.fault:
             warnings.warn(table.describe(name, field.content.fault), stacklevel=2)
@@ -40,7 +86,7 @@ def read_table(source: Source, sheet: str | int | None = None) -> pd.DataFrame:
     if not isinstance(source, pd.DataFrame):
         return pd.DataFrame({name: _values(f) for name, f in table.fields.items()}, copy=False)
     columns = {n: _text(f) if f.text_says_more else _values(f) for n, f in table.fields.items()}
-    return pd.DataFrame(columns, copy=False).set_axis(source.index)
+    return pd.DataFrame(columns, copy=False).set_axis(table.rows if transpose else source.index)
 
 
 def as_frame(table: Table) -> pd.DataFrame:
@@ -82,33 +128,59 @@ def _text(field: Field) -> Any:
     return pd.array(pc.if_else(pc.equal(cells, ""), None, cells), "str")
 
 
-def load_table(
-    source: Source,
-    sheet: str | int | None = None,
-    wanted: Collection[str] = (),
-    every_row: bool = False,
-) -> Table:
-    """Read any source. `wanted` are expected column names, which help to find sheet and header.
+def load_table(source: Source, how: Reading | None = None) -> Table:
+    how = how or Reading()
+    if isinstance(source, str | PathLike):
+        source = _file_content(Path(source))
+    if isinstance(source, bytes):
+        source = KeptFile(source)
+    if not isinstance(source, KeptFile):
+        return _from_frame(_frame_of(source), how)
+    if source.last is None or source.last[0] != how:
+        source.last = how, _from_file(source, how)
+    return source.last[1]
 
-    With `every_row`, totals and means below the table count as rows of it.
-    """
-    if not isinstance(source, str | PathLike | bytes):
-        return frames.table_from_frame(_frame_of(source))
-    content = source if isinstance(source, bytes) else _file_content(Path(source))
-    limits.check_file_size(len(content))
+
+def _from_file(file: KeptFile, how: Reading) -> Table:
+    content = file.content
     if content.startswith(workbooks.SIGNATURES):
-        return workbooks.table_from_workbook(content, sheet, wanted, every_row)
+        cut = partial(_from_grid, how=how)
+        return workbooks.table_on_sheets(*file.grids(how.sheet), cut, how.wanted)
     if content.startswith(frames.PARQUET_SIGNATURE) and b"\0" in content[:200]:
-        return frames.table_from_frame(frames.read_parquet(content))
-    text = as_utf8(content)
-    if frames.ARFF_START.match(text):
-        return frames.table_from_frame(frames.read_arff(text))
-    return table_from_grid(read_delimited(text), wanted, every_row)
+        return _from_frame(frames.read_parquet(content), how)
+    text, encoding = as_utf8(content, how.encoding, how.chinese)
+    if not frames.ARFF_START.match(text):
+        table = _from_grid(read_delimited(text), how)
+    else:
+        table = _from_frame(frames.read_arff(text), how)
+        weighted = frames.ARFF_WEIGHT.search(text)
+        table = table.warn("The rows' weights were not used.") if weighted else table
+    if encoding.startswith("utf"):
+        return table
+    said = f"The file is not in UTF, and was read in the code page {encoding}."
+    said += "" if how.encoding else " If letters look wrong, give another `encoding`."
+    return replace(table, code_page=encoding, remarks=(said, *table.remarks))
+
+
+def _from_frame(frame: pd.DataFrame, how: Reading) -> Table:
+    return frames.table_from_frame(transposed_frame(frame) if how.transpose else frame)
+
+
+def _from_grid(grid: Grid, how: Reading) -> Table:
+    if how.transpose:
+        table = with_samples_as_labels(
+            table_from_grid(transposed_grid(grid), how.wanted), how.wanted
+        )
+    else:
+        table = table_from_grid(grid, how.wanted)
+    return table if how.every_row else without_last_totals(table)
 
 
 def _frame_of(source: object) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return source
+    if hasattr(source, "__arrow_c_stream__") and not isinstance(source, pd.Series):
+        return frames.read_arrow(source)
     if isinstance(source, Mapping) and any(map(pd.api.types.is_list_like, source.values())):
         try:
             return frames.counted_from_one(pd.DataFrame(dict(source)))
@@ -120,7 +192,7 @@ def _frame_of(source: object) -> pd.DataFrame:
         limits.check_shape(len(source), len({name for row in source for name in row}))
         return pd.DataFrame(list(source), pd.RangeIndex(1, len(source) + 1), dtype=object)
     raise InputError(
-        f"Give the table as a path or a pandas DataFrame, not as {type(source).__name__}.", "table"
+        f"Give the table as a path or a DataFrame, not as {type(source).__name__}.", "table"
     )
 
 

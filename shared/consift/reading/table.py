@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,18 @@ from consift.reading.notation import BLANKS, TYPED, Notation
 from consift.reading.text import cell_text, quoted, tidy
 
 _NUMERIC = ("number", "boolean", "empty")
+EVERY_FAULT = "*"
+"""The key of `read_as` that stands for every unreadable cell."""
+
+
+class MendableError(InputError):
+    """A fault for which the preview can offer a remedy: a sentence, and the keys that it sets."""
+
+    def __init__(
+        self, message: str, field: str, remedy: str = "", spec: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(message, field)
+        self.suggestion = remedy, spec or {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +46,8 @@ class Field:
     """The type that the source gave it."""
     origin: pd.Index | None = None
     """The row of the file that each cell is from, where that is not the table's row."""
+    unit: str = ""
+    """As a row of units gives it."""
 
     @cached_property
     def content(self) -> Content:
@@ -47,6 +62,16 @@ class Field:
     @property
     def kind(self) -> Kind:
         return self.content.kind
+
+    @cached_property
+    def fault(self) -> Fault | None:
+        """What keeps the column from being used as numbers."""
+        _, numbers, fault, _ = self.content
+        if numbers is None:
+            return Fault(np.flatnonzero(~self.blank), NOT_A_NUMBER)
+        if fault is None and (too_large := np.abs(numbers) > limits.MAGNITUDE).any():
+            return Fault(np.flatnonzero(too_large), f"is infinite or beyond {limits.MAGNITUDE:g}")
+        return fault
 
     @cached_property
     def labels(self) -> Labels:
@@ -118,6 +143,10 @@ class Table:
     notes: tuple[str, ...] = ()
     """How the layout was understood."""
     warnings: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+    """What a job's result says besides the warnings: the rows left out, and the code page."""
+    code_page: str | None = None
+    """Of a text file that is not in UTF."""
     sheet: str | None = None
     sheets: tuple[str, ...] = ()
 
@@ -145,23 +174,16 @@ class Table:
         return replace(self, warnings=(*self.warnings, *warnings))
 
     def numbers(self, name: str, otherwise: str = "") -> Floats:
-        """Return a column's numbers, or refuse it. `otherwise` names a second remedy."""
-        field = self[name]
-        _, numbers, fault, _ = field.content
-        if numbers is None:
-            fault = Fault(np.flatnonzero(~field.blank), NOT_A_NUMBER)
-        elif fault is None:
-            too_large = np.abs(numbers) > limits.MAGNITUDE
-            if not too_large.any():
-                return numbers
-            problem = f"is infinite or beyond {limits.MAGNITUDE:g}. Correct or empty such cells"
-            fault, otherwise = Fault(np.flatnonzero(too_large), problem), ""
-        raise InputError(self.describe(name, fault, otherwise), "table")
+        """Return a column's numbers, or refuse it. `otherwise` names a further remedy."""
+        if fault := self[name].fault:
+            remedy = f", or {otherwise}" if otherwise else ""
+            advice = f"Correct or empty such cells, or give `read_as`{remedy}."
+            raise InputError(f"{self.describe(name, fault)} {advice}", "table")
+        return cast(Floats, self[name].content.numbers)
 
-    def describe(self, name: str, fault: Fault, otherwise: str = "") -> str:
+    def describe(self, name: str, fault: Fault) -> str:
         first, others = fault.rows[0], fault.rows[1:]
         value, origin = quoted([self[name].text(first)]), self[name].origin
         rows = self.rows if origin is None else origin
-        remedy = f", or {otherwise}" if otherwise else ""
         also = f" See also row {quoted(rows[others].tolist())}." if len(others) else ""
-        return f"Column {name!r}, row {rows[first]}: {value} {fault.problem}{remedy}.{also}"
+        return f"Column {name!r}, row {rows[first]}: {value} {fault.problem}.{also}"

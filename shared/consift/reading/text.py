@@ -28,6 +28,11 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
+def has_surrogate(text: str) -> bool:
+    """Whether the text has half of a character, which cannot be stored or sent."""
+    return not text.isascii() and re.search("[\ud800-\udfff]", text) is not None
+
+
 def plain(text: str) -> str:
     """Return tidy text without what keyboards and word processors vary, and a final full stop."""
     text = text if text.isascii() else text.translate(_LOOKALIKES)

@@ -6,14 +6,13 @@ import os
 import subprocess
 import sys
 import zipfile
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from consift.errors import ConsiftError, InputError, suggestion
 from consift.reading import limits, sheet_text
 from consift.reading.delimited import Grid, read_sheet
-from consift.reading.layout import table_from_grid
 from consift.reading.table import Table
 from consift.reading.text import quoted
 
@@ -30,17 +29,14 @@ class SeveralSheetsError(InputError):
         self.tables = tables
 
 
-def table_from_workbook(
-    content: bytes, sheet: str | int | None, wanted: Collection[str], every_row: bool
+def table_on_sheets(
+    grids: dict[str, Grid], sheets: list[str], cut: Callable[[Grid], Table], wanted: Collection[str]
 ) -> Table:
-    """Read `sheet`, or else the one sheet that looks most like a table with the `wanted` names."""
-    grids, sheets = _read_grids(content, sheet)
+    """Return the one sheet that looks most like a table with the `wanted` names."""
     tables, faults = [], []
     for name, grid in grids.items():
         try:
-            tables.append(
-                replace(table_from_grid(grid, wanted, every_row), sheet=name, sheets=tuple(sheets))
-            )
+            tables.append(replace(cut(grid), sheet=name, sheets=tuple(sheets)))
         except InputError as fault:
             faults.append((len(grid.lengths), InputError(f"Sheet {name!r}: {fault}", "table")))
 
@@ -62,7 +58,7 @@ def table_from_workbook(
     if wanted and not best[0]:
         raise SeveralSheetsError(
             f"None of the sheets {quoted(sheets, 12)} has a column {quoted(wanted)}. "
-            "Check the names, or give `sheet`.",
+            "Check the names, or give `sheet`, or `transpose` if the samples are in columns.",
             fitting,
         )
     raise SeveralSheetsError(
@@ -72,7 +68,7 @@ def table_from_workbook(
     )
 
 
-def _read_grids(content: bytes, sheet: str | int | None) -> tuple[dict[str, Grid], list[str]]:
+def read_grids(content: bytes, sheet: str | int | None) -> tuple[dict[str, Grid], list[str]]:
     """Return the cells of `sheet`, or of each visible sheet that has any, and all sheet names."""
     if content.startswith(_ZIP):
         try:

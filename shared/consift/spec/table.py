@@ -10,6 +10,7 @@ from pydantic import (
     StrictBool,
     StrictInt,
     StrictStr,
+    field_validator,
     model_validator,
 )
 
@@ -17,6 +18,7 @@ from consift.errors import InputError
 from consift.foundation.durations import in_hours
 from consift.foundation.validation import Section, listed
 from consift.metrics import METRICS
+from consift.reading.text import cell_text, has_surrogate
 
 NameOrPosition = StrictStr | StrictInt
 Ref = TypeVar("Ref", bound=str | int)
@@ -25,6 +27,8 @@ Ref = TypeVar("Ref", bound=str | int)
 Columns = Annotated[list[Ref], BeforeValidator(listed)]
 Cell = StrictStr | StrictBool | StrictInt | float
 Task = Literal["regression", "classification"]
+READING_KEYS = ("sheet", "encoding", "transpose")
+"""Those that decide which columns a file has."""
 TimeUnit = Literal["s", "min", "h", "d", "week"]
 Cells = Annotated[list[Cell], BeforeValidator(listed)]
 Times = Annotated[
@@ -79,8 +83,25 @@ class TableSpec(Section, Generic[Ref]):
     )
     target_scale: float = Field(1.0, gt=0, description="100 turns fractions into percent")
     sheet: NameOrPosition | None = None
+    encoding: str | None = Field(None, max_length=40, description="A text file's code page")
+    transpose: bool = Field(False, description="The samples are in columns")
+    read_as: dict[Annotated[str, BeforeValidator(cell_text)], float | None] = Field(
+        {},
+        max_length=100,
+        description="What cells such as BLQ stand for; * is every unreadable one",
+    )
     task: Task | None = None
     metric: Annotated[str, AfterValidator(METRICS.check)] | None = None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _is_unicode(cls, given: Any) -> Any:
+        if isinstance(given, str) and has_surrogate(given):
+            raise ValueError(f"{given[:80]!r} is not valid Unicode. Retype it.")
+        if isinstance(given, dict | list):
+            for part in [*given, *given.values()] if isinstance(given, dict) else given:
+                cls._is_unicode(part)
+        return given
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

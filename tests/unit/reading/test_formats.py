@@ -5,11 +5,12 @@ import io
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pandas.testing import assert_frame_equal
 
 from consift import InputError, read_table
-from consift.reading.sources import load_table
+from consift.reading.sources import KeptFile, Reading, load_table
 
 NAMES = ["id", "dose", "pH", "y"]
 ROWS = [["F1", 5, 1.234, 40.5], ["F1", 5, 6.8, 55], ["F1", 5, 7.4, 61]]
@@ -39,7 +40,7 @@ def test_the_sheet_with_the_targets_is_read(workbook, dataset_of, refusal):
     refusal(content, "sheet", "'Other', '2'", targets="z")
     refusal(content, "sheet", "Did you mean 'Data'", sheet="Dat")
     refusal(content, "sheet", "'w'", targets="w")
-    assert [load_table(content, sheet).sheet for sheet in ("data ", 1, "1", "2", -1)] == [
+    assert [load_table(content, Reading(sheet)).sheet for sheet in ("data ", 1, "1", "2", -1)] == [
         *("Data", "Data", "Data", "2", "2")
     ]
 
@@ -54,7 +55,7 @@ def test_hidden_sheets_are_read_only_by_name(workbook):
     book["A"].sheet_state = "hidden"
     book.save(content := io.BytesIO())
     assert load_table(content.getvalue()).sheet == "B"
-    assert load_table(content.getvalue(), "A").sheet == "A"
+    assert load_table(content.getvalue(), Reading("A")).sheet == "A"
 
 
 def test_the_cell_types_of_a_workbook(workbook):
@@ -97,6 +98,32 @@ def test_arff_dense_and_sparse():
     assert frame.grade.dtype == "category"
     assert frame.grade.tolist() == ["1", "0", "0"]
     assert frame.note.tolist() == ["a, b", "c", "d"]
+
+
+def test_arff_with_dates_weights_and_decimals_under_integer():
+    text = (
+        "@relation r\n@attribute 'made on' date \"yyyy-MM-dd HH:mm\"\n@attribute date INTEGER\n"
+        "@data\n'2024-01-31 10:00', 2.5, {3}\n?, 4\n{1 7}, {0.5}\n"
+    )
+    table = load_table(text.replace("{1 7}", "{0 2024-02-01, 1 7}").encode())
+    assert (table["made on"].kind, table.numbers("date").tolist()) == ("date", [2.5, 4, 7])
+    assert "weights" in table.warnings[0]
+
+
+def test_any_frame_with_arrow_s_interface():
+    class Frame:
+        def __arrow_c_stream__(self, requested_schema=None):
+            return pa.table(EXPECTED).__arrow_c_stream__(requested_schema)
+
+    for source in (Frame(), pa.table(EXPECTED), pa.RecordBatch.from_pandas(EXPECTED)):
+        assert_frame_equal(read_table(source), EXPECTED)
+
+
+def test_a_kept_workbook_is_opened_once(workbook):
+    kept = KeptFile(workbook([NAMES, *ROWS]))
+    assert load_table(kept) is load_table(kept)
+    assert list(load_table(kept, Reading(wanted=("y",))).fields) == NAMES
+    assert kept.grids.cache_info().misses == 1
 
 
 @pytest.mark.parametrize("row", ["1, 7, x", "1%, 1", "one, 1, x", "{9 1}", "1, 1, 'x"])

@@ -72,10 +72,9 @@ def test_a_tick_column_counts_blanks_as_no(table, dataset_of):
     assert dataset_of(table.assign(coated=["x", None] * 9)).x[:2, 0].tolist() == [1, 0]
 
 
-def test_names_mixed_with_zero_need_categorical(table, dataset_of, refusal):
+def test_names_mixed_with_zero_are_categories(table, dataset_of):
     table = table.assign(binder=[0, 0, "PVP", 0, "HPC", 0] * 3)
-    refusal(table, "table", "'binder'", "row 2", "'PVP'", "`categorical`")
-    columns = dataset_of(table, categorical="binder").columns
+    columns = dataset_of(table).columns
     assert columns[:3] == tuple(Column("binder", name) for name in ("0", "HPC", "PVP"))
     assert "binder" not in names(dataset_of(table, ignore="binder"))
 
@@ -127,6 +126,7 @@ def test_useless_columns_are_dropped_unless_kept(table, dataset_of, name, values
 def test_real_features_are_never_dropped(table, dataset_of):
     table = table.assign(y=3 * table.x4, dose=range(1, 19), Wiener_index=np.arange(18) ** 2)
     measured = {"Assay": 80 + np.arange(18) * 7 % 23, "NO2": range(5, 23)}
+    measured |= {"Index": np.sort(np.random.default_rng(0).choice(range(60, 90), 18, False))}
     measured |= {"Tablets produced": [30_000, 50_000, 60_000] * 6, "Repeat number": [1, 2, 5] * 6}
     measured |= {"Mw": [40_000, 45_000] * 9, "Vessel": [10, 50] * 9, "Repeat units": [1, 2] * 9}
     dataset = dataset_of(table.assign(n=np.arange(18) * 2 + 4, rare=[1] + [0] * 17, **measured))
@@ -263,6 +263,9 @@ def test_where_comes_before_the_cells_are_judged(table, dataset_of):
         ({}, {"where": {"x0": {"over": 1}}}, "where", "at_least"),
         ({}, {"times": [1, 2]}, "times", "1 target"),
         ({}, {"targets": ["y", "x0"], "times": [2, 1]}, "times", "time order"),
+        ({}, {"label": "a\ud800"}, "label", "Unicode"),
+        ({}, {"bundles": {"\udc80": ["x0"]}}, "bundles", "Unicode"),
+        ({}, {"where": {"x0": ["\udc80"]}}, "where", "Unicode"),
         ({}, {"ignore": 6}, "ignore", "6 columns"),
         ({}, {"keep": "y"}, "keep", "target"),
         ({}, {"keep": "x0", "ignore": "x0"}, "keep", "ignored"),

@@ -5,6 +5,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from consift import InputError, read_table
+from consift.jobs.preview import preview
 
 NAMES = "drug,dose,HPMC (%),release"
 ROWS = ["A,10,1.5,40.5", "B,20,2.25,55", "A,40,3,61.75", "C,80,4.5,80", "B,5,0.5,22", "C,1,9,90.5"]
@@ -33,6 +34,14 @@ SAME = {
     "padded": CLEAN.replace(",", " , "),
     "padded quotes": "".join(f'"{r}"\n'.replace(",", '", "') for r in CLEAN.splitlines()),
     "aligned": CLEAN.replace("HPMC (%)", '"HPMC (%)"').replace(",", "   "),
+    "aligned with a title": "Trial 7, of the 5th of May\n"
+    + CLEAN.replace("HPMC (%)", '"HPMC (%)"').replace(",", "  "),
+    "aligned with a title as wide": "TABLE OF NO.  1\n"
+    + CLEAN.replace("HPMC (%)", '"HPMC (%)"').replace(",", "  "),
+    "joined exports": CLEAN.replace(ROWS[3], f"\ufeff{NAMES}\n{ROWS[3]}"),
+    "joined exports with titles and units": f"Run A\n{NAMES}\n,mg,%,%\n"
+    + BODY.replace(ROWS[3], f"\nRun B\n{NAMES}\n,mg,%,%\n{ROWS[3]}"),
+    "descriptions": f"{NAMES}\nProduct,Strength,Polymer,Dissolved\n{BODY}",
     "separator line": "sep=;\n" + EUROPEAN,
     "title": "Trial 7\n" + CLEAN,
     "title with commas": "Trial 7, May, site B\n\n" + EUROPEAN,
@@ -78,7 +87,9 @@ def test_totals_are_left_out_with_a_warning(footer):
         assert_frame_equal(read_table((CLEAN + footer).encode()), EXPECTED)
 
 
-@pytest.mark.parametrize("rows", ["SD,1,2,3", "Total,7,2,3\nTotal,1,2,5", "D,,,"])
+@pytest.mark.parametrize(
+    "rows", ["SD,1,2,3", "Average,7,2,3", "Source B,,,", "Total,7,2,3\nTotal,1,2,5", "D,,,"]
+)
 def test_last_rows_that_may_be_samples_stay(rows):
     assert len(read_table((CLEAN + rows).encode())) == 6 + len(rows.splitlines())
 
@@ -88,14 +99,39 @@ def test_last_rows_that_may_be_samples_stay(rows):
     [
         *(("cp1252", name) for name in ("Größe (µm)", "Härte", "Liberación", "mean ± SD")),
         *(("cp1252", name) for name in ("size µm", "T (°C)", "Dureté", "café", "cm³")),
-        *(("gbk", name) for name in ("剂量", "温度", "黄芩", "Temp(℃)", "size μm", "无")),
-        *(("gbk", name) for name in ("\u03b1-lactose", "mean±SD", "≥5")),
+        *(("cp1252", name) for name in ("Partikelgröße", "Liberação", "créée", "W/m²·K", "töö")),
         *((encoding, "µg 剂量") for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32")),
     ],
 )
 def test_encodings(encoding, name):
     content = CLEAN.replace("dose", name).encode(encoding)
     assert_frame_equal(read_table(content), EXPECTED.rename(columns={"dose": name}))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("gbk", "剂量"), ("cp1251", "Доза"), ("cp932", "硬度")]
+)
+def test_another_code_page_is_suggested_stated_and_reported(encoding, name, dataset_of):
+    content = CLEAN.replace("dose", name).encode(encoding)
+    shown = preview(content)
+    assert shown["encoding"] in ("cp1252", "gb18030")
+    assert shown["encoding"] in dataset_of(content, targets="release").warnings[0]
+    if encoding != "cp932":
+        assert {"encoding": encoding} in [offer["spec"] for offer in shown["suggestions"]]
+    assert name in read_table(content, encoding=encoding)
+    assert name in read_table(content.decode(encoding).encode(), encoding=encoding)
+
+
+def test_a_spec_with_chinese_names_means_gbk(dataset_of):
+    content = CLEAN.replace("dose", "剂量").encode("gbk")
+    assert dataset_of(content, targets="剂量").y[:, 0].tolist() == EXPECTED.dose.tolist()
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "base64", "unicode_escape", "ascii", "\0"])
+def test_a_wrong_code_page_is_refused(encoding):
+    with pytest.raises(InputError) as caught:
+        read_table(CLEAN.replace("dose", "Maß").encode("cp1252"), encoding=encoding)
+    assert caught.value.field == "encoding"
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
@@ -134,6 +170,7 @@ def test_the_only_accent_may_come_late_in_a_long_file():
     ("header", "names"),
     [
         ("id,5,10,15", ["id", "5", "10", "15"]),
+        ("gene,1007,1003,1120", ["gene", "1007", "1003", "1120"]),
         ("Dissolution\nid,5,10,15", ["id", "5", "10", "15"]),
         ("id,dose,Release,\n,,5,10", ["id", "dose", "5", "10"]),
         ("id,Release,,\n,5,10,15", ["id", "5", "10", "15"]),
@@ -167,7 +204,18 @@ def test_the_targets_choose_between_two_full_header_rows(dataset_of):
     assert dataset_of(content, targets="V4").y[:, 0].tolist() == EXPECTED.release.tolist()
 
 
-@pytest.mark.parametrize("row", ["D,ND,ND,ND", "A,BLQ,ND,<1", "D,,,ND", "D,high,low,", "D,1,m,g"])
+@pytest.mark.parametrize(
+    "row",
+    [
+        "D,ND,ND,ND",
+        "A,BLQ,ND,<1",
+        "D,,,ND",
+        "D,high,low,",
+        "D,1,m,g",
+        "D,ND,BLQ,<LOD",
+        "D,n.d.,NQ,#DIV/0!",
+    ],
+)
 def test_a_bad_first_row_is_not_taken_for_a_header(row):
     with pytest.warns(UserWarning, match="row 2"):
         assert len(read_table(f"{NAMES}\n{row}\n{BODY}".encode())) == 7
@@ -202,6 +250,9 @@ def test_sparse_first_rows_are_data():
         (CLEAN.replace("2.25", "2,25").replace("0.5,22", "0,5,22"), "Row 3, 6: more cells"),
         (f"{NAMES}\n" + BODY.replace("\n", ",7\n"), "more cells"),
         (BODY, "Row 1 holds numbers"),
+        (BODY.replace("1.5", "ND", 1), "Row 1 holds numbers"),
+        ("F1,20,40,60\nF2,25,45,70\nF3,15,30,55\n", "Row 1 holds numbers"),
+        ("".join(f"{9000 + n} {n % 7}.5\n" for n in range(20)), "Row 1 holds numbers"),
         (CLEAN.replace("B,20", '"B,20'), "Row 3 opens a quotation mark"),
         (CLEAN.replace("55", '"55'), "Row 3 opens a quotation mark"),
         (NAMES, "no rows of data"),
@@ -216,6 +267,25 @@ def test_what_cannot_be_read_names_the_cause(text, cause):
     with pytest.raises(InputError, match=cause) as caught:
         read_table(text.encode())
     assert caught.value.field == "table"
+
+
+@pytest.mark.parametrize("title", ["TABLE NO.  {}", "TABLE NO. {}: First Order, Problem=1 Goal=0"])
+@pytest.mark.parametrize("names", [["ID", "CL"], ["ID", "CL", "V"], ["ID", "CL", "V", "WT"]])
+def test_nonmem_s_tables(title, names):
+    expected = pd.DataFrame(
+        {name: [(at - 1.5) * n for n in range(1, 9)] for at, name in enumerate(names)}
+    )
+    rows = ["".join(f"{value:12.4E}" for value in row) for row in expected.to_numpy()]
+    header = " " + "".join(f"{name:12}" for name in names)
+    lines = [title.format(1), header, *rows[:5], title.format(2), header, *rows[5:]]
+    assert_frame_equal(read_table("\n".join(lines).encode()), expected)
+
+
+def test_the_result_names_every_row_that_was_left_out(dataset_of):
+    text = f"Trial 7\n{NAMES}\n,mg,%,%\n{BODY}E,3,1,\n\nMeasured by Kim\n"
+    said = " ".join(dataset_of(text.encode(), targets="release").warnings)
+    assert "row 1, 3, 12: not data ('Trial 7', 'mg', 'Measured by Kim')" in said
+    assert "every target blank: row 10" in said
 
 
 def test_short_rows_are_named():

@@ -1,61 +1,72 @@
-"""Leave out the means and totals that stand among the rows which they sum up."""
+"""Leave out the means and totals that stand among or below the rows which they sum up."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from consift.errors import InputError
 from consift.foundation.arrays import Floats, Ints
-from consift.reading.notation import STATISTIC, TOTAL
 from consift.reading.table import Field, Table
 from consift.reading.text import quoted
-from consift.spec.table import Roles
 
+TOTAL = re.compile(
+    r"((?:grand |sub)?totals?|sum|mean|average|avg"
+    r"|summe|gesamt|mittelwert|moyenne|合计|总计|平均值?)\W*",
+    re.I,
+)
+_OTHER_STATISTIC = r"\W*(?:r?sd|s\.d|std?\.? ?dev|std|sem?|cv|(?:min|max)(?:imum)?|median|n|count)"
 # A word or two may stand beside the statistic's name, as in "Mean F1" or "F1 SD (n=3)".
-_NAME = rf"(?:{TOTAL.pattern}|{STATISTIC.pattern})"
+_NAME = rf"(?:{TOTAL.pattern}|{_OTHER_STATISTIC}\W*)"
 _LABEL = re.compile(rf"(?P<before>(?:\S+[ _]){{0,2}}){_NAME}(?P<after>(?:[ _(]\S+){{0,2}})", re.I)
-_LONGEST_LABEL = 40
+_LONGEST_LABEL, _LAST_ROWS, _LABELS_IN_FIRST = 40, 8, 6
 _PROOF = 2
 """Odds of a hundred to one against chance, as a logarithm."""
 
 
-def without_summaries(table: Table, spec: Roles) -> Table:
+def without_totals(table: Table, label_columns: Collection[str], targets: Collection[str]) -> Table:
     """A label alone proves nothing: "Average" is a grade, and "SD" a strain. The numbers decide."""
-    for name in _label_columns(table, spec):
-        if len(rows := _summary_rows(table, table[name], spec.targets)):
-            labels = dict.fromkeys(table[name].labels.of_row(row) for row in rows)
-            table = table.take(np.delete(np.arange(len(table)), rows)).warn(
-                f"Left out row {quoted(table.rows[rows].tolist())} ({quoted(labels)} in column "
-                f"{name!r}), whose numbers sum up the rows above."
-            )
+    for name in label_columns:
+        table = _without(table, _summary_rows(table, table[name], targets))
     return table
 
 
-def check_labels(table: Table, spec: Roles) -> Table:
-    """Point out rows that are called means or totals, though the rows above do not add up so."""
-    for name in _label_columns(table, spec):
-        for label in filter(TOTAL.fullmatch, table[name].labels.names):
-            if name in spec.id_columns and len(table[name].labels.names) > 1:
-                raise InputError(
-                    f"The curve {label!r} in column {name!r} seems to sum up other curves. Remove "
-                    "its rows or, if it was measured, list the column under `categorical`.",
-                    "curve",
-                )
-            table = table.warn(
-                f"Column {name!r} has rows called {label!r}. They were kept, since their numbers "
-                "do not sum up the rows above."
-            )
-    return table
+def without_last_totals(table: Table) -> Table:
+    """Leave out the totals and means below a table, if it has none further up."""
+    ends = np.arange(len(table))[-_LAST_ROWS:]
+    for field in list(table.fields.values())[:_LABELS_IN_FIRST]:
+        if any(_LABEL.fullmatch(field.text(row)[:_LONGEST_LABEL]) for row in ends):
+            rows = _summary_rows(table, field, ())
+            if len(rows) and rows[0] + len(rows) == len(table):
+                return _without(table, rows)
+    return _without(table, ends[-1:]) if _ends_in_sums(table) else table
 
 
-def _label_columns(table: Table, spec: Roles) -> list[str]:
-    """Where the spec chooses rows or declares categories, "Mean" is a label like any other."""
-    others = table.fields.keys() - {*spec.categorical, *spec.targets, *spec.where}
-    return sorted(name for name in others if table[name].kind in ("text", "mixed"))
+def _without(table: Table, rows: Ints) -> Table:
+    if not len(rows):
+        return table
+    return table.take(np.delete(np.arange(len(table)), rows)).warn(
+        f"Left out row {quoted(table.rows[rows].tolist(), 20)}: totals or means, whose numbers "
+        "sum up the rows above."
+    )
 
 
-def _summary_rows(table: Table, field: Field, targets: list[str]) -> Ints:
+@np.errstate(over="ignore", invalid="ignore")
+def _ends_in_sums(table: Table) -> bool:
+    """Whether the last row holds the sum of each column, whatever its label."""
+    sums = 0
+    for field in table.fields.values():
+        numbers = field.content.numbers
+        if numbers is None or np.isnan(numbers[-1]):
+            continue
+        above = numbers[:-1][np.isfinite(numbers[:-1])]
+        if not np.isclose(numbers[-1], above.sum(), rtol=1e-6, atol=0):
+            return False
+        sums += bool(np.count_nonzero(above) > 3 and numbers[-1])
+    return sums >= 2
+
+
+def _summary_rows(table: Table, field: Field, targets: Collection[str]) -> Ints:
     """Return the runs of rows, such as Mean, SD and n, whose means or totals add up."""
     codes, names = field.labels
     found = [_LABEL.fullmatch(name) if len(name) <= _LONGEST_LABEL else None for name in names]
@@ -75,7 +86,10 @@ def _summary_rows(table: Table, field: Field, targets: list[str]) -> Ints:
             blocks = pd.Series(numbers[~labelled]).groupby(block[~labelled])
             statistics = blocks.agg(["min", "max", "mean", "sum"]).reindex(block[rows])
             own = _evidence(numbers[rows], *statistics.to_numpy().T)
-            evidence, of_targets = evidence + own, of_targets + own * (other.name in targets)
+            evidence += own
+            if not targets:  # They tend to come last.
+                of_targets = np.where(own != 0, own, of_targets)
+            of_targets = of_targets + own * (other.name in targets)
     words = word_of_label[codes[rows]]
     # The targets must agree, since a design's centre point is the mean of the rest in all else.
     proven = [
