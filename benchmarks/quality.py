@@ -1,177 +1,212 @@
-"""How good the default job's selection is, and how honest its estimate.
+"""How well the default job predicts beside five peers, and how seldom it takes noise for signal.
 
-A selector sees only the training rows of five outer folds. scikit-learn's ExtraTreesRegressor,
-fitted on its choice, predicts the rest. The simulated tables' seeds were not used in tuning.
+The error is the RMSE of the job's own predictions over the target's SD, averaged over targets, on
+five folds by group. For classes it is that of the indicators.
 """
 
+import hashlib
 import json
+import warnings
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.model_selection import GroupKFold
+from threadpoolctl import threadpool_limits
 
 import consift
-from benchmarks import peer_selectors as peers
-from benchmarks.tables import (
-    PUBLIC,
-    Job,
-    dissolution,
-    only_rows,
-    public_tables,
-    synthetic,
-    without_blanks,
-)
-from benchmarks.timing import arguments, cpu_seconds, header, row, wall_seconds
-from consift.data.dataset import Dataset
+from benchmarks import generators, peer_predictors, suite
+from benchmarks.tables import only_rows
+from benchmarks.timing import arguments, cpu_seconds, header, row
+from consift.curves.possible_values import as_delivered
+from consift.data.dataset import Column, Dataset, Feature
+from consift.execution.local import run_study
 from consift.forest import warm_up
-from consift.metrics import METRICS, f2
+from consift.prediction.final_model import final_subset, fitted_model
+from consift.preparation.prepare import prepare
 from consift.simulation import dissolution_table
-from consift.spec.resolved import Resolved
+from consift.spec.given import parse_spec
+from consift.study.study import Study
 
-SIMULATED = {
-    "dissolution, 658 rows": partial(dissolution, 101),
-    "dissolution, 250 rows, noisy": partial(dissolution, 102, 250, 1.7),
-    "additive, 250 x 80": partial(synthetic, 103, 250, 80, relevant=8),
-    "correlated, 350 x 120": partial(synthetic, 104, 350, 120, correlation=0.9),
-    "interactions, 500 x 40": partial(synthetic, 105, 500, 40, 2, interactions=0.7),
-    "wide, 120 x 600": partial(synthetic, 106, 120, 600, 1, 5, 0.3, 0.3),
-    "weak, 200 x 100": partial(synthetic, 107, 200, 100, 3, 12, 1.2, 0.5, 0.2),
-    "tiny, 60 x 30": partial(synthetic, 108, 60, 30, 2, 4, 0.4, 0.3),
-}
+NOISE_COLUMNS = 10
 
 
-def default_job(dataset: Dataset, spec: Resolved) -> np.ndarray:
-    return peers.mask_of(dataset, peers.run_study(dataset, spec)["selected"])
+def default_job(dataset, spec):
+    study = Study(dataset, spec.model_copy(update={"outer_folds": 0}))
+    run_study(study, 1, progress=False, checkpoint=None)
+    return study.result()
 
 
-SELECTORS = {
-    "Consift": default_job,
-    "All features": peers.all_features,
-    "RFECV": peers.rfecv,
-    "Plain SFS": peers.plain_sfs,
-    "Lasso": peers.lasso,
-}
+def outer_folds(dataset):
+    return GroupKFold(5, shuffle=True, random_state=0).split(dataset.y, groups=dataset.groups)
 
 
-class Showing(NamedTuple):
-    error: float
-    masks: np.ndarray
-    seconds: float
-
-    @property
-    def size(self) -> float:
-        return self.masks.sum(axis=1).mean()
+def error_of(dataset, predict) -> float:
+    predicted = np.empty_like(dataset.y)
+    for train, test in outer_folds(dataset):
+        predicted[test] = predict(train, test)
+    rmse = np.sqrt(np.nanmean((predicted - dataset.y) ** 2, axis=0))
+    return float(np.mean(rmse / np.nanstd(dataset.y, axis=0)))
 
 
-def show(selector, dataset: Dataset, spec: Resolved) -> Showing:
-    """The error is the mean RMSE over targets, each over its spread if the metric is scale-free."""
-    spread = dataset.y.std(axis=0) if METRICS[spec.metric].scale_free else 1.0
-    y = dataset.y / spread
-    predicted, masks, seconds = np.empty_like(y), [], []
-    for train, test in GroupKFold(5, shuffle=True, random_state=0).split(y, groups=dataset.groups):
-        spent, mask = cpu_seconds(partial(selector, only_rows(dataset, train), spec))
-        x = dataset.x[:, mask[dataset.feature_of_column]]
-        predicted[test] = y[train].mean(axis=0)
-        if mask.any():
-            forest = ExtraTreesRegressor(100, random_state=0).fit(x[train], np.squeeze(y[train]))
-            predicted[test] = forest.predict(x[test]).reshape(len(test), -1)
-        masks.append(mask)
-        seconds.append(spent)
-    error = np.sqrt(np.mean((predicted - y) ** 2, axis=0)).mean()
-    return Showing(error, np.array(masks), np.mean(seconds))
+def peer_errors(dataset, cache: Path | None) -> dict[str, float]:
+    content = b"".join(
+        np.ascontiguousarray(a).tobytes() for a in (dataset.x, dataset.y, dataset.groups)
+    )
+    path = cache and cache / f"{hashlib.sha256(content).hexdigest()[:16]}.json"
+    if path and path.exists():
+        return json.loads(path.read_text())
+    errors = {
+        name: error_of(dataset, partial(peer_predictors.predict, peer, dataset))
+        for name, peer in peer_predictors.PEERS.items()
+    }
+    if path:
+        path.write_text(json.dumps(errors))
+    return errors
 
 
-def against_peers(folder: Path | None) -> None:
-    header("Table: error (features) seconds", *SELECTORS, "Over best peer", "Our stability")
-    ratios, sizes = [], []
-    for name, load in (public_tables(folder) | SIMULATED).items():
-        job: Job = load()
-        found = {label: show(s, without_blanks(job[0]), job[1]) for label, s in SELECTORS.items()}
-        ours, *others = found.values()
-        ratios.append(ours.error / min(other.error for other in others))
-        sizes.append((ours.size, found["RFECV"].size))
-        cells = [f"{s.error:#.3g} ({s.size:.0f}) {s.seconds:.1f}" for s in found.values()]
-        row(name, *cells, f"{ratios[-1] - 1:+.1%}", f"{consift.stability(ours.masks) or 0:.2f}")
-    ours, theirs = np.transpose(sizes)
-    print(
-        f"\nOver the best peer: {_geometric_mean(ratios) - 1:+.1%} on the geometric mean (+1%), "
-        f"{max(ratios) - 1:+.1%} at worst (+5%). Features over RFECV's (0.5): "
-        f"{ours.sum() / theirs.sum():.2f} in total, {_geometric_mean(ours / theirs):.2f} on the "
-        "geometric mean."
+def our_error(dataset, spec) -> tuple[float, float]:
+    """Return the error, and the mean number of features."""
+    sizes = []
+
+    def predict(train, test):
+        result = default_job(only_rows(dataset, train), spec)
+        sizes.append(len(result.selected))
+        found = fitted_model(result).predict(
+            dataset.x[test][:, dataset.columns_of(final_subset(result))]
+        )
+        return as_delivered(dataset, spec, train, found)
+
+    return error_of(dataset, predict), float(np.mean(sizes))
+
+
+def with_noise(dataset: Dataset, seed: int) -> Dataset:
+    """Half the columns are normal and half uniform. In a table with groups, two vary by group."""
+    random, first = np.random.default_rng(seed), len(dataset.columns)
+    shape = len(dataset.y), NOISE_COLUMNS // 2
+    noise = np.hstack([random.normal(size=shape), random.random(shape)])
+    noise[:, [0, -1]] = noise[dataset.groups][:, [0, -1]]
+    names = [f"~noise {at}" for at in range(NOISE_COLUMNS)]
+    return replace(
+        dataset,
+        x=np.hstack([dataset.x, noise]),
+        columns=dataset.columns + tuple(map(Column, names)),
+        features=dataset.features + tuple(Feature(n, (first + at,)) for at, n in enumerate(names)),
     )
 
 
-def honesty(n_tables: int) -> None:
-    """Each job sees 658 rows. 2,000 more from the same products are the fresh ones."""
+def _jobs(options):
+    for entry in suite.entries(options.data):
+        if options.half in ("both", "set-aside" if entry.set_aside else "tuned"):
+            table, spec = entry.load()
+            yield entry, *prepare(table, parse_spec(spec))
+
+
+def against_peers(options) -> None:
+    header("Table", "Consift", "Best peer", "Ratio", "Features")
     found = []
-    for seed in range(200, 200 + n_tables):
-        table, truth = dissolution_table(2658, seed)
-        result = consift.select(table[:658], **truth["spec"])
-        targets, selected = truth["targets"], set(result["selected"])
-        fresh = f2(table[658:][targets], result.predict(table[658:])[targets]).mean()
-        estimate = result["estimate"]["selected"]["mean"]
-        found.append(
-            {
-                "Estimate minus f2 on fresh rows (within 0.5)": estimate - fresh,
-                "f2 over all features (3)": estimate - result["estimate"]["all_features"]["mean"],
-                "Planted features found (9)": len(selected & set(truth["planted"])),
-                "Other features (3)": len(selected - set(truth["planted"] + truth["times"])),
-            }
-        )
-    header(f"{n_tables} dissolution tables", "Mean", "SD", "Least", "Most")
-    for name, values in pd.DataFrame(found).items():
-        row(name, *(f"{value:.2f}" for value in values.agg(["mean", "std", "min", "max"])))
+    for entry, dataset, spec in _jobs(options):
+        peer, least = min(peer_errors(dataset, options.cache).items(), key=lambda pair: pair[1])
+        error, size = our_error(dataset, spec)
+        n_features = len(dataset.features)
+        found.append((entry.set_aside, entry.real, error / least, max(size, 1) / n_features))
+        cells = f"{least:.3f} {peer}", f"{error / least:.2f}", f"{size:.0f} of {n_features}"
+        row(entry.name, f"{error:.3f}", *cells)
+    table = pd.DataFrame(found, columns=["aside", "real", "ratio", "share"])
+    header("Tables", "Count", "Error over the best peer's", "Worst", "Share of features")
+    parts = {"All": table, "Real": table[table.real]}
+    for (aside, real), part in table.groupby(["aside", "real"]):
+        parts[f"{'Set aside' if aside else 'Tuned on'}, {'real' if real else 'simulated'}"] = part
+    for name, part in parts.items():
+        ratio, share = np.exp(np.log(part[["ratio", "share"]]).mean())
+        row(name, len(part), f"{ratio:.3f}", f"{part.ratio.max():.2f}", f"{share:.0%}")
 
 
-def noise(n_tables: int) -> None:
-    header(f"{n_tables} tables of pure noise", "Mean estimate of R²", "Tables with a selection")
-    for rows, features in ((30, 60), (150, 30)):
-        names = [f"x{at}" for at in range(features)] + ["y"]
-        draws = np.random.default_rng(300).normal(size=(n_tables, rows, features + 1))
-        results = [
-            consift.select(pd.DataFrame(d, columns=names), targets="y", metric="r2") for d in draws
-        ]
-        mean = np.mean([result["estimate"]["selected"]["mean"] for result in results])
-        row(f"{rows} x {features}", f"{mean:.2f}", sum(bool(r["selected"]) for r in results))
+def added_noise(options) -> None:
+    found = []
+    for seed, (entry, dataset, spec) in enumerate(_jobs(options)):
+        result = default_job(with_noise(dataset, seed), spec)
+        noise = [own for own in result.features if own["name"].startswith("~noise")]
+        selected = sum(own["name"] in result.selected for own in noise)
+        found.append((entry.set_aside, entry.real, selected, sum(n["confirmed"] for n in noise)))
+    header("Set aside", "Real", "Added noise columns", "Selected", "Confirmed")
+    for kind, part in pd.DataFrame(found).groupby([0, 1]):
+        row(*kind, NOISE_COLUMNS * len(part), part[2].sum(), part[3].sum())
 
 
-def duration(folder: Path | None) -> None:
-    table, truth = dissolution_table()
-    spec, planted = truth["spec"], truth["planted"]
-    if folder:
-        path, spec = PUBLIC["sopf"]
-        table = pd.read_csv(folder / path)
-        planted = json.loads((folder / path).with_suffix(".truth.json").read_text())["relevant"]
-    seconds, result = wall_seconds(partial(consift.select, table, **spec))
-    fit = partial(ExtraTreesRegressor(100).fit, result.dataset.x, result.dataset.y)
-    one_fit = np.median([wall_seconds(fit)[0] for _ in range(3)])
-    header("Default job, 658 x 168", "Seconds", "In scikit-learn fits (45)", "Selected", "Planted")
-    found = len(set(planted) & set(result["selected"]))
-    row("All cores", f"{seconds:.1f}", f"{seconds / one_fit:.0f}", len(result["selected"]), found)
+def pure_noise(options) -> None:
+    def plain(random, rows, features, targets=1):
+        x = random.normal(size=(rows, features))
+        return generators.framed(x, random.normal(size=(rows, targets)))
+
+    def skewed(random):
+        x = np.hstack([random.lognormal(0, 1.5, (60, 15)), random.random((60, 25)) < 0.08])
+        return generators.framed(x, random.lognormal(0, 1.2, 60))
+
+    def classes(random):
+        return generators.framed(random.normal(size=(80, 30)), random.choice(list("AAAB"), 80))
+
+    def long(random):
+        group = np.repeat(np.arange(25), 5)
+        x = np.column_stack([random.normal(size=(25, 8))[group], np.tile([5, 10, 15, 30, 45], 25)])
+        return generators.framed(x, random.normal(size=25)[group] + random.normal(0, 0.2, 125))
+
+    kinds = {
+        "20 x 10": partial(plain, rows=20, features=10),
+        "30 x 60": partial(plain, rows=30, features=60),
+        "150 x 30, 3 targets": partial(plain, rows=150, features=30, targets=3),
+        "Skewed, with rare flags": skewed,
+        "Classes": classes,
+        "25 curves of 5 points": long,
+    }
+    header(f"{options.tables} tables of pure noise", "With a selection", "p-values under 0.05")
+    for name, kind in kinds.items():
+        tables = (kind(np.random.default_rng([900, seed])) for seed in range(options.tables))
+        results = [consift.select(table, 1, **spec, outer_folds=0) for table, spec in tables]
+        small = np.mean([own["p_value"] < 0.05 for result in results for own in result.features])
+        row(name, f"{np.mean([bool(result.selected) for result in results]):.1%}", f"{small:.1%}")
 
 
-def _geometric_mean(values) -> float:
-    return float(np.exp(np.mean(np.log(values))))
+def planted(options) -> None:
+    found = []
+    for seed in range(700, 710):
+        table, truth = dissolution_table(seed=seed)
+        result = consift.select(table, 1, **truth["spec"], outer_folds=0)
+        confirmed = {own["name"] for own in result.features if own["confirmed"]}
+        others = set(result.selected) - {*truth["planted"], *truth["times"]}
+        found.append((len(confirmed & set(truth["planted"])), len(others & confirmed), len(others)))
+    header("10 dissolution tables", "Mean", "Least", "Most")
+    names = "Planted and confirmed, of 10", "Others confirmed", "Others selected"
+    for name, values in zip(names, np.transpose(found), strict=True):
+        row(name, f"{values.mean():.1f}", values.min(), values.max())
+
+
+def duration(options) -> None:
+    header("Default job with its estimate", "CPU seconds", "In scikit-learn fits")
+    for rows in (658, 6580):
+        table, truth = dissolution_table(rows, seed=711)
+        seconds, result = cpu_seconds(partial(consift.select, table, 1, **truth["spec"]))
+        fit = partial(ExtraTreesRegressor(100).fit, result.dataset.x, result.dataset.y)
+        row(f"{rows:,} x 168", f"{seconds:.1f}", f"{seconds / cpu_seconds(fit)[0]:.1f}")
 
 
 def main() -> None:
+    parts = {
+        part.__name__: part for part in (against_peers, added_noise, pure_noise, planted, duration)
+    }
     parser = arguments(__doc__)
-    parser.add_argument("--tables", type=int, default=20, help="for honesty and noise")
-    parser.add_argument("--only", nargs="+", default=["peers", "honesty", "noise", "duration"])
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--half", choices=["tuned", "set-aside", "both"], default="both")
+    parser.add_argument("--tables", type=int, default=200, help="of each kind of pure noise")
+    parser.add_argument("--cache", type=Path, help="a folder that keeps the peers' errors")
     options = parser.parse_args()
     warm_up()
-    parts = {
-        "peers": partial(against_peers, options.data),
-        "honesty": partial(honesty, options.tables),
-        "noise": partial(noise, options.tables),
-        "duration": partial(duration, options.data),
-    }
-    for name in options.only:
-        parts[name]()
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        for name in options.only:
+            parts[name](options)
 
 
 if __name__ == "__main__":

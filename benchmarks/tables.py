@@ -45,6 +45,21 @@ PUBLIC = {
     ),
     "tecator": ("tecator/meats.csv", {"targets": ["water", "fat", "protein"]}),
     "airline": ("airline/atp1d.arff", {"targets": [-6, -5, -4, -3, -2, -1]}),
+    "corn": ("corn/corn.csv", {"targets": ["Moisture", "Oil", "Protein", "Starch"]}),
+    "batches": (
+        "batches/Laboratory.csv",
+        {
+            "targets": "dissolution_av",
+            "ignore": [-5, -4, -3, -2, -1],
+            "categorical": "strength",
+            "group": "api_batch",
+        },
+    ),
+    "warfarin": ("pk/warfarin_wide.csv", {"targets": [-6, -5, -4, -3, -2, -1]}),
+    "theophylline": (
+        "pk/Theoph.csv",
+        {"targets": "conc", "group": "Subject", "ignore": "rownames"},
+    ),
 }
 
 
@@ -55,11 +70,6 @@ def public_tables(folder: Path | None) -> dict[str, Callable[[], Job]]:
         for name, (path, spec) in PUBLIC.items()
         if folder and (folder / path).exists()
     }
-
-
-def dissolution(seed: int, rows: int = 658, noise: float = 1.0) -> Job:
-    table, truth = dissolution_table(rows, seed, noise)
-    return _prepared(table, truth["spec"])
 
 
 def sized_table(rows: int) -> tuple[pd.DataFrame, dict]:
@@ -101,12 +111,14 @@ def synthetic(
 
 
 def only_rows(dataset: Dataset, rows: np.ndarray) -> Dataset:
+    timeline = dataset.timeline
     return replace(
         dataset,
         x=dataset.x[rows],
         y=dataset.y[rows],
         groups=np.unique(dataset.groups[rows], return_inverse=True)[1],
         rows=tuple(dataset.rows[row] for row in rows),
+        timeline=timeline and timeline._replace(ranks=tuple(timeline.ranks[row] for row in rows)),
     )
 
 

@@ -1,4 +1,11 @@
+import os
+
 from hypothesis import settings
+
+from consift.execution.cores import ONE_BLAS_THREAD
+
+# Some tests call the models directly, and BLAS threads that share busy cores are very slow.
+os.environ.update(ONE_BLAS_THREAD)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")

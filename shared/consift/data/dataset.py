@@ -76,6 +76,8 @@ class Dataset:
     dropped: tuple[Dropped, ...] = ()
     warnings: tuple[str, ...] = ()
     timeline: Timeline | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
+    """By column: the unit that its cells were written in."""
 
     @property
     def n_groups(self) -> int:
@@ -115,6 +117,12 @@ class Dataset:
     def columns_of(self, subset: Subset) -> Ints:
         return np.flatnonzero(self.column_masks([subset]))
 
+    def levels(self, feature: int) -> Ints:
+        """Number the distinct values of a feature in ascending order, with -1 for a blank."""
+        own = self.x_by_column[list(self.features[feature].columns)]
+        codes = np.unique(own[0], return_inverse=True)[1] if len(own) == 1 else own.argmax(axis=0)
+        return np.where(np.isnan(own[0]), -1, codes)
+
     def part(self, rows: Ints, subset: Subset) -> "Dataset":
         """Return some rows, with the columns of `subset` as one feature."""
         columns = self.columns_of(subset)
@@ -143,7 +151,7 @@ class Dataset:
             name: getattr(self, name) for name in (*names, "curve_length", "dropped", "warnings")
         }
         # Left out where there is none, so that a table from format 1 keeps its digest.
-        later = {"timeline": self.timeline} if self.timeline else {}
+        later = {name: own for name in ("timeline", "units") if (own := getattr(self, name))}
         return json.dumps(labels | {"keep": members(self.keep)} | later)
 
     def to_bytes(self) -> bytes:
@@ -175,4 +183,5 @@ class Dataset:
             dropped=tuple(Dropped(*dropped) for dropped in labels["dropped"]),
             warnings=tuple(labels["warnings"]),
             timeline=Timeline(column, tuple(ranks), stated) if ranks else None,
+            units=labels.get("units", {}),
         )

@@ -74,9 +74,18 @@ class BaggedTrees(_ForestRegressor):
     """Fully grown trees on bootstrap samples, trying every threshold of every feature.
 
     The model of `RandomForestRegressor(max_features=1.0)`, for any number of targets. A blank
-    feature gets the training median, and a blank target cell is left out. `node_share` is the
-    chance that a node may use a feature.
+    feature gets the training median, and a blank target cell is left out.
 
+    Parameters
+    ----------
+    n_estimators : int, default=100
+        The number of trees.
+    node_share : float, default=1.0
+        The chance that a node may use a feature.
+    random_state : int, RandomState or None, default=None
+
+    Examples
+    --------
     >>> BaggedTrees(random_state=0).fit([[0], [1]] * 10, [5, 7] * 10).predict([[0], [1]])
     array([5., 7.])
     """
@@ -87,7 +96,7 @@ class BaggedTrees(_ForestRegressor):
 class ExtraTrees(_ForestRegressor):
     """Fully grown trees on all rows, trying one random threshold per feature.
 
-    The model of `ExtraTreesRegressor`. Blanks and `node_share` are as for `BaggedTrees`.
+    The model of `ExtraTreesRegressor`. Blanks and parameters are as for `BaggedTrees`.
 
     >>> ExtraTrees(random_state=0).fit([[0], [1]], [[5, 1], [7, 2]]).predict([[1]])
     array([[7., 2.]])

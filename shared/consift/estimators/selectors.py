@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.feature_selection import SelectorMixin
+from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -44,19 +45,19 @@ class _JobSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             "keep": self._kept(features),
             "task": "classification" if self._classifies() else None,
             "metric": self.metric,
-            "resampling": self._resampling(),
+            "resampling": self._resampling(X, y, groups),
             "outer_folds": 0,
             "seed": seed_from(self.random_state),
         }
         self.result_ = run_job(table, spec | self._spec(), self.n_jobs or 1)
 
-        for dropped in self.result_["dropped"]:
-            if not dropped["reason"].startswith(("It is constant", "It is empty")):
-                warnings.warn(f"{dropped['name']} was left out. {dropped['reason']}", stacklevel=2)
-
         # The reader tidies names and skips empty columns.
         filled = features.notna().any().to_numpy()
         names = list(load_table(features.loc[:, filled]).fields)
+        varied = dict(zip(names, features.loc[:, filled].nunique() > 1, strict=True))
+        for dropped in self.result_.dropped:
+            if varied.get(dropped["name"]):
+                warnings.warn(f"{dropped['name']} was left out. {dropped['reason']}", stacklevel=2)
         scores = {feature["name"]: feature["score"] for feature in self.result_["features"]}
         self.support_, self.scores_ = np.zeros(len(filled), bool), np.zeros(len(filled))
         self.support_[filled] = np.isin(names, self._selected())
@@ -103,16 +104,15 @@ class _JobSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             return METRICS[str(self.metric)].for_classes
         return hasattr(self.estimator, "__sklearn_tags__") and is_classifier(self.estimator)
 
-    def _resampling(self) -> Any:
+    def _resampling(self, X: Any, y: Any, groups: Any) -> Any:
         if isinstance(self.cv, int | np.integer):
             return {"kind": "kfold", "folds": int(self.cv)}
         if self.cv is None or isinstance(self.cv, str | dict):
             return self.cv
-        raise InputError(
-            f"cv is {self.cv!r}. Give a number of folds, or a spec's `resampling`, "
-            "and pass `groups` to `fit`.",
-            "resampling",
-        )
+        try:
+            return {"splits": list(check_cv(self.cv).split(X, y, groups))}
+        except (TypeError, ValueError) as error:
+            raise InputError(f"cv cannot split these rows: {error}", "resampling") from error
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
@@ -145,9 +145,29 @@ def _extra_columns(values: Any, stem: str, *others: pd.DataFrame) -> pd.DataFram
 class SequentialSelector(_JobSelector):
     """Forward or backward selection, which finds the number of features by itself.
 
-    `estimator` is a model's name, a spec's model or a scikit-learn estimator. `cv` is a number of
-    folds, whose predictions are pooled, or a spec's `resampling`. The rest are as in a spec.
+    Parameters
+    ----------
+    estimator : name, mapping or scikit-learn estimator, default="extra_trees"
+        The model that scores the candidates.
+    direction : {"forward", "backward"}, default="forward"
+    floating : bool, default=False
+        Whether earlier steps are undone when that scores better.
+    max_features : int, optional
+        The most features to select, besides `keep`.
+    racing : bool, default=True
+        Whether hopeless candidates are dropped after a few trees.
+    metric : str, optional
+        As in a spec. A metric for classes makes `y` classes.
+    cv : int, splitter, list of splits or a spec's `resampling`, default=5
+        How rows are held out. The predictions of all folds are pooled.
+    keep : names or positions, optional
+        Features in every subset.
+    random_state : int, RandomState or None, default=0
+    n_jobs : int, optional
+        The cores to use; one by default.
 
+    Examples
+    --------
     >>> X = np.random.default_rng(0).normal(size=(40, 5))
     >>> SequentialSelector("linear").fit(X, 3 * X[:, 4]).get_feature_names_out().tolist()
     ['x4']
@@ -187,7 +207,23 @@ class SequentialSelector(_JobSelector):
 
 
 class GeneticSelector(_JobSelector):
-    """Selection by a genetic algorithm. Arguments are as for `SequentialSelector`, or a spec."""
+    """Selection by a genetic algorithm.
+
+    Parameters
+    ----------
+    population : int, default=50
+        The subsets in each generation.
+    generations : int, default=40
+        The most generations. It stops after 10 without gain.
+    estimator, max_features, metric, cv, keep, random_state, n_jobs
+        As for `SequentialSelector`.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(40, 5))
+    >>> bool(GeneticSelector("linear", population=8).fit(X, 3 * X[:, 4]).support_[4])
+    True
+    """
 
     def __init__(
         self,
@@ -219,9 +255,24 @@ class GeneticSelector(_JobSelector):
 
 
 class ConsensusSelector(_JobSelector):
-    """What `consift.select` selects. `estimator` is the spec's `final_model`.
+    """What `consift.select` selects.
 
-    It makes no estimate unless `outer_folds` is set, as cross-validating a pipeline makes one.
+    Parameters
+    ----------
+    estimator : name, mapping or scikit-learn estimator, optional
+        The spec's `final_model`.
+    preset, methods, racing
+        As in a spec.
+    outer_folds : int, default=0
+        It makes no estimate unless this is set, as cross-validating a pipeline makes one.
+    metric, cv, keep, random_state, n_jobs
+        As for `SequentialSelector`.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(40, 5))
+    >>> ConsensusSelector().fit(X, 3 * X[:, 4]).get_feature_names_out().tolist()
+    ['x4']
     """
 
     def __init__(

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.evaluation import links, outputs
+from consift.evaluation import chance, final, links, outputs
 from consift.evaluation.tasks import Answer, Outcome, Output, Task
 
 OUTPUTS: dict[Output, Callable[[Dataset, Task], list[Outcome]]] = {
@@ -14,6 +14,8 @@ OUTPUTS: dict[Output, Callable[[Dataset, Task], list[Outcome]]] = {
     "summary": outputs.summaries,
     "predictions": outputs.predictions,
     "importances": outputs.importances,
+    "screening": chance.screening,
+    "probe": final.probes,
     "links": links.predictions_by_link,
 }
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.data.splits import Fold, folds, visible_rows
+from consift.data.splits import Fold, folds, looks_ahead, visible_rows
 from consift.errors import JobError
 from consift.evaluation.pooling import pool, problem_for
 from consift.evaluation.tasks import UNSCORABLE, Outcome, Task
@@ -50,10 +50,11 @@ def predictions(dataset: Dataset, task: Task) -> list[Outcome]:
 def importances(dataset: Dataset, task: Task) -> list[Outcome]:
     """The uses and gains of each feature, from the training rows of a split.
 
-    A split of several folds trains on all its rows in turn, so it is fitted on all of them.
+    A split of several folds trains on all its rows in turn, so it is fitted on all of them. In
+    time that would be to learn from the future, so there it is fitted on the first fold's.
     """
     split = task.setup.split
-    if split.kind == "holdout":
+    if split.kind in ("holdout", "listed") or looks_ahead(dataset, split):
         fold = next(folds(dataset, split))
     else:
         fold = Fold(visible_rows(dataset, split.within), np.empty(0, np.int64))

@@ -32,7 +32,8 @@ def training_mean(dataset: Dataset, fold: Fold) -> Floats:
 def scored_rows(
     dataset: Dataset, rows: Ints, predicted: Floats, naive: Floats, f2_cutoff: float | None
 ) -> Scored:
-    actual = np.ascontiguousarray(dataset.y[rows].T)
+    """A target that a fold's training rows never measured cannot be scored there."""
+    actual = np.ascontiguousarray(np.where(np.isnan(naive), np.nan, dataset.y[rows].T))
     return Scored(actual, predicted, naive, tuple(dataset.class_blocks), f2_cutoff)
 
 
@@ -75,12 +76,11 @@ def pool(dataset: Dataset, task: Task) -> Pooled:
         failures = failed | failures
     all_rows, all_naive = np.concatenate(rows), np.concatenate(naive, axis=-1)
     all_predicted = np.concatenate(predicted, axis=-1)
-    # A target that the training rows never measured can be neither predicted nor scored.
+    # A target that the training rows never measured cannot be predicted.
     unlearned = np.isnan(all_naive)
     all_predicted[:, unlearned] = 0.0
     for at in np.flatnonzero(~np.isfinite(all_predicted).all(axis=(1, 2))).tolist():
         failures.setdefault(at, NOT_FINITE.cause)
         all_predicted[at] = 0.0
     scored = scored_rows(dataset, all_rows, all_predicted, all_naive, task.setup.f2_cutoff)
-    scored.actual[unlearned] = np.nan
     return Pooled(all_rows, scored, failures)

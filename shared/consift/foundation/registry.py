@@ -10,6 +10,9 @@ from consift.errors import suggestion
 
 Entry = TypeVar("Entry")
 
+SHADOWED = "installed:"
+"""Goes before an installed package's name for something, if ours has that name too."""
+
 
 class Registry(Mapping[str, Entry]):
     """Maps a name to the object at a "module:attribute" path.
@@ -25,8 +28,10 @@ class Registry(Mapping[str, Entry]):
     @cached_property
     def _paths(self) -> dict[str, str]:
         added = entry_points(group=self._plugins) if self._plugins else ()
-        extra = {point.name: point.value for point in added if point.name not in self._built_in}
-        return self._built_in | extra
+        return self._built_in | {
+            f"{SHADOWED}{point.name}" if point.name in self._built_in else point.name: point.value
+            for point in added
+        }
 
     def __getitem__(self, name: str) -> Entry:
         entry: Entry = pkgutil.resolve_name(self._built_in.get(name) or self._paths[name])

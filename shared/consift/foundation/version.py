@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
+_SCORING = ("data", "forest", "regression", "metrics", "models", "chance", "evaluation")
 
 
 def source_digest(*patterns: str) -> str:
@@ -22,6 +23,6 @@ def engine_version() -> str:
 
     It is derived from the source, so nobody has to remember to raise it.
     """
-    packages = (f"{name}/*.py" for name in ("data", "forest", "metrics", "models", "evaluation"))
-    code = source_digest(*packages, "foundation/seeds.py")
+    packages = (f"{name}/*.py" for name in _SCORING)
+    code = source_digest(*packages, "foundation/seeds.py", "foundation/arrays.py")
     return f"{code}+sklearn{version('scikit-learn')}"

@@ -33,7 +33,9 @@ class Result(Record):
     @staticmethod
     def of(record: Record) -> "Result":
         kind = SelectionResult if isinstance(record, Selection) else ComparisonResult
-        return kind(record.document, record.dataset, record.held_out, record.live_spec)
+        return kind(
+            record.document, record.dataset, record.held_out, record.live_spec, record.harder
+        )
 
     def __repr__(self) -> str:
         from consift.report.summary import describe

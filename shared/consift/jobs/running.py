@@ -1,6 +1,6 @@
 """Run a job on this machine: `select` and `compare`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, cast
 
@@ -27,6 +27,8 @@ def select(
     categorical: Columns | None = None,
     where: Mapping[Column, Any] | None = None,
     curve: Mapping[str, Any] | None = None,
+    order: Column | bool | None = None,
+    times: Sequence[float] | Literal[False] | None = None,
     metric: str | None = None,
     preset: Literal["default", "paper"] | None = None,
     methods: Any = None,
@@ -57,6 +59,10 @@ def select(
         The rows to use, as `{column: value or values}`.
     curve : mapping, optional
         For a long table: its `id`, its `time`, and the times to predict `at`.
+    order : column or True, optional
+        Dates or numbers, or the order of the rows. Every split then learns from the past alone.
+    times : sequence or False, optional
+        The time of each target, which says that they are one curve. False says that they are not.
     metric : str, optional
         "arrmse" for numbers and "log_loss" for classes; or "f2", "rmse", "r2" and others.
     preset : {"default", "paper"}, optional
@@ -64,7 +70,7 @@ def select(
     methods : list, optional
         The searches that vote, each a name or `{"search", "model", ...}`.
     final_model : name, mapping or estimator, optional
-        What predicts.
+        What predicts. By default the job chooses or blends models, which is "auto".
     resampling : str or mapping, optional
         How rows are split to score candidates.
     outer_folds : int, default=5
@@ -100,6 +106,8 @@ def compare(
     categorical: Columns | None = None,
     where: Mapping[Column, Any] | None = None,
     curve: Mapping[str, Any] | None = None,
+    order: Column | bool | None = None,
+    times: Sequence[float] | Literal[False] | None = None,
     metric: str | None = None,
     models: Any = None,
     links: str | Sequence[str] | None = None,
@@ -119,7 +127,7 @@ def compare(
         Which earlier targets a later one sees. All three are compared by default.
     resampling : str or mapping, default="leave_one_out"
         How rows are held out. With thousands of rows, give "kfold".
-    table, n_jobs, targets, ignore, group, categorical, where, curve, metric, seed
+    table, n_jobs, targets, ignore, group, categorical, where, curve, order, times, metric, seed
         As for `select`.
     progress, checkpoint, **more
         As for `select`.
@@ -142,10 +150,13 @@ def run_job(
     n_jobs: int | None = None,
     progress: bool = False,
     checkpoint: Folder | None = None,
+    save: Callable[[Result], None] | None = None,
 ) -> Result:
+    """`save` is given the result while the checkpoint still exists."""
     cores = cores_for(n_jobs)
     study = Study(*prepare(table, parse_spec(spec)))
-    run_study(study, cores, progress, checkpoint)
+    keep = (lambda record: save(Result.of(record))) if save else None
+    run_study(study, cores, progress, checkpoint, keep)
     return Result.of(study.result())
 
 

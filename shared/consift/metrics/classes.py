@@ -35,6 +35,16 @@ def _balanced_accuracy(scored: Scored) -> Floats:
     return np.stack(accuracies, axis=-1)
 
 
+def accuracy(scored: Scored) -> Floats:
+    """The share of rows whose likeliest class is right, with shape (candidates, targets)."""
+    hits = (
+        np.take_along_axis(scored.actual[None, block], chosen[:, None], axis=1)[:, 0]
+        for block in scored.class_blocks
+        for chosen in [scored.predicted[:, block].argmax(axis=1)]
+    )
+    return np.stack([mean_of_known(own) for own in hits], axis=-1)
+
+
 LOG_LOSS = Metric(_log_loss, higher_is_better=False, scale_free=False, for_classes=True)
 BALANCED_ACCURACY = Metric(
     _balanced_accuracy,

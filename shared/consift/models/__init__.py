@@ -13,6 +13,8 @@ MODELS: Registry[Any] = Registry(
         "polynomial": "consift.models.polynomial:POLYNOMIAL",
         "svr": "consift.models.svr:SVR",
         "mlp": "consift.models.mlp:MLP",
+        "ridge": "consift.models.self_tuning:RIDGE",
+        "gaussian_process": "consift.models.self_tuning:GAUSSIAN_PROCESS",
         "pls": "consift.models.pls:PLS",
     },
     plugins="consift.models",

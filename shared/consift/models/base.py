@@ -93,6 +93,16 @@ class Model(ABC):
     """The rounds of a race before the one with the whole budget."""
     steps_from_base = False
     """Whether it wants `Problem.base`. Scores are then cached per base."""
+    relative_cost = 2.0
+    """Roughly how long a fit takes, against least squares."""
+    rounds_scores = False
+    """Whether its scores lose their last bits, which differ between CPUs, before they compete."""
+
+    def behave_like(self, model: "Model") -> None:
+        """For a model that wraps another."""
+        self.releases_gil, self.has_budget = model.releases_gil, model.has_budget
+        self.racing_rounds, self.rounds_scores = model.racing_rounds, model.rounds_scores
+        self.relative_cost = model.relative_cost
 
     def check(self, model: ModelSpec, dataset: Dataset) -> None:  # noqa: B027
         """Raise an InputError if these settings or this kind of target cannot work."""

@@ -26,9 +26,7 @@ class Chained(Model):
 
     def __init__(self, learner: Model) -> None:
         self.learner = learner
-        self.releases_gil = learner.releases_gil
-        self.has_budget = learner.has_budget
-        self.racing_rounds = learner.racing_rounds
+        self.behave_like(learner)
         self.steps_from_base = isinstance(learner, Linear)
 
     def check(self, model: ModelSpec, dataset: Dataset) -> None:

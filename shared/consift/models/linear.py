@@ -9,11 +9,11 @@ import numpy as np
 from consift.data.subsets import Subset
 from consift.foundation.arrays import Floats, Ints, Mask
 from consift.models.base import Candidate, Predictions, Problem
-from consift.models.least_squares import Changes, Factorisation, coefficients
 from consift.models.refitting import Learner, Line, Training
 from consift.models.scaling import Inputs
 from consift.models.settings import LinearSettings, LogisticSettings
 from consift.models.targets import TargetGroup, target_groups
+from consift.regression.least_squares import Changes, Factorisation, coefficients
 
 # Columns are tried in fixed blocks, wanted or not, because the last bit of a matrix product
 # depends on its shape. A candidate's values are thus the same in any batch.

@@ -4,6 +4,7 @@ from consift.errors import InputError
 from consift.models import MODELS
 from consift.models.base import Model
 from consift.models.chain import Chained
+from consift.models.flagging import FlaggingBlanks
 from consift.models.spec import ModelSpec
 
 
@@ -13,10 +14,12 @@ def model_for(spec: ModelSpec) -> Model:
 
 
 def learner_for(spec: ModelSpec) -> Model:
-    """Return the model without its link.
+    """Return the model without its link."""
+    return FlaggingBlanks(_named(spec)) if spec.flag_blanks else _named(spec)
 
-    An entry point may name a `Model` or a scikit-learn estimator, as an object or as its class.
-    """
+
+def _named(spec: ModelSpec) -> Model:
+    """An entry point may name a `Model` or a scikit-learn estimator, as an object or its class."""
     found = spec.estimator
     try:
         found = MODELS[spec.name] if found is None else found

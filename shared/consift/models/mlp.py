@@ -29,7 +29,7 @@ class Mlp(Learner):
 def _train(network: type, training: Training) -> Any:
     from sklearn.exceptions import ConvergenceWarning
 
-    x, y, params, seed = training
+    x, y, params, seed, _ = training
     # Shuffling rows that all go into one batch changes nothing, and takes half of the time.
     shuffle = len(x) > params.get("batch_size", _USUAL_BATCH)
     with warnings.catch_warnings():

@@ -4,9 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from consift.foundation.arrays import Floats
+from consift.foundation.arrays import Floats, coarse
 from consift.models.refitting import Learner, Line, Training
 from consift.models.settings import PlsSettings
+from consift.regression.penalised import tuning_folds
+
+_MOST_TUNED = 30
 
 
 class Pls(Learner):
@@ -14,7 +17,7 @@ class Pls(Learner):
     settings = PlsSettings
 
     def fit_regressor(self, training: Training) -> Any:
-        found = [_components(training, y[:, None]) for y in training.y.T]
+        found = [_tuned(training, y[:, None]) for y in training.y.T]
         return Line(np.vstack([loadings.T @ rotations for rotations, loadings in found]))
 
     def fit_classifier(self, training: Training) -> Any:
@@ -24,22 +27,38 @@ class Pls(Learner):
         from sklearn.pipeline import make_pipeline
 
         indicators = np.eye(training.y.max() + 1)[training.y]
-        supported = max(1, len(_components(training, indicators)[0]))
+        supported = max(1, len(_tuned(training, indicators)[0]))
         components = PLSRegression(**training.params | {"n_components": supported, "scale": False})
         components.fit(training.x, indicators)
         pipeline = make_pipeline(FrozenEstimator(components), LogisticRegression())
         return pipeline.fit(training.x, training.y)
 
 
-def _components(training: Training, y: Floats) -> tuple[Floats, Floats]:
+def _tuned(training: Training, y: Floats) -> tuple[Floats, Floats]:
+    """Unless `n_components` is given, take as many as best predict groups that are left out."""
+    x, count = training.x, training.params.get("n_components")
+    if count is None:
+        errors = np.zeros(_MOST_TUNED)
+        for out in tuning_folds(training.groups):
+            centre, level = x[~out].mean(axis=0), y[~out].mean(axis=0)
+            rotations, loadings = _components(x[~out] - centre, y[~out] - level, _MOST_TUNED)
+            steps = np.zeros((_MOST_TUNED, *y[out].shape))
+            steps[: len(loadings)] = (rotations @ (x[out] - centre).T)[..., None] * loadings[
+                :, None
+            ]
+            errors += np.square(steps.cumsum(axis=0) + level - y[out]).sum(axis=(1, 2))
+        count = 1 + int(coarse(np.log(errors + 1e-12)).argmin())
+    return _components(x, y, count)
+
+
+def _components(x: Floats, y: Floats, count: int) -> tuple[Floats, Floats]:
     """Return the rotations and target loadings of `PLSRegression`, for scores of length 1.
 
     This is Dayal and MacGregor's form, which never rewrites the table. It stops when the columns
     say nothing more about the targets, as with one column, collinear ones or a factorial design.
     There scikit-learn would divide by 0 or by rounding error.
     """
-    x = training.x
-    most = min(training.params.get("n_components", 2), *x.shape)
+    most = min(count, *x.shape)
     rotations, x_loadings = np.zeros((2, most, x.shape[1]))
     y_loadings = np.zeros((most, y.shape[1]))
     covariance = x.T @ y

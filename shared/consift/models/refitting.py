@@ -2,10 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from consift.data.blanks import medians
 from consift.data.dataset import Dataset
 from consift.foundation.arrays import Floats, Ints
 from consift.models.base import Candidate, Fitted, Importances, Model, Predictions, Problem
@@ -26,6 +29,8 @@ class Training(NamedTuple):
     """Numbers of shape (rows, targets), or class numbers of shape (rows,)."""
     params: dict[str, Any]
     seed: int
+    groups: Ints
+    """Rows of one group must stay together if the estimator tunes itself."""
 
 
 class Line(NamedTuple):
@@ -49,27 +54,36 @@ class _Targets(NamedTuple):
 class _Estimator(NamedTuple):
     predict: Callable[[Floats], Floats]
     """From rows of `Inputs` to shape (rows, outputs)."""
-    slopes: Floats | None = None
-    """For a linear model: each output's change per SD of each column."""
+    slopes: Callable[[], Floats | None]
+    """Each output's change per SD of each column, if the estimator knows it."""
+    spread: Callable[[Floats], Floats] | None = None
 
 
+@dataclass
 class _FittedLearner(Fitted):
-    def __init__(
-        self,
-        table: Floats,
-        n_outputs: int,
-        parts: list[tuple[Inputs, _Targets, _Estimator]],
-        scaled: bool,
-    ) -> None:
-        self._table, self._n_outputs, self._parts, self._scaled = table, n_outputs, parts, scaled
+    table: Floats
+    n_outputs: int
+    parts: list[tuple[Inputs, _Targets, _Estimator]]
+    scaled: bool
 
     def predict(self, x: Floats) -> Floats:
-        predicted = np.full((len(x), self._n_outputs), np.nan)
+        return self._ask(x, [estimator.predict for _, _, estimator in self.parts])
+
+    def spread(self, x: Floats) -> Floats | None:
+        spreads = [estimator.spread for _, _, estimator in self.parts if estimator.spread]
+        return self._ask(x, spreads) if spreads and len(spreads) == len(self.parts) else None
+
+    @cached_property
+    def _fills(self) -> list[Floats]:
+        return [medians(self.table[targets.rows]) for _, targets, _ in self.parts]
+
+    def _ask(self, x: Floats, questions: list[Callable[[Floats], Floats]]) -> Floats:
+        found = np.full((len(x), self.n_outputs), np.nan)
+        fills = self._fills if np.isnan(x).any() else [x[:1]] * len(self.parts)
         with quiet(), failing_as_job():
-            for inputs, targets, estimator in self._parts:
-                rows = inputs.like_these(x, self._table[targets.rows], self._scaled)
-                predicted[:, targets.outputs] = estimator.predict(rows)
-        return predicted
+            for (inputs, targets, _), fill, ask in zip(self.parts, fills, questions, strict=True):
+                found[:, targets.outputs] = ask(inputs.like_these(x, fill, self.scaled))
+        return found
 
 
 class Learner(Model):
@@ -79,8 +93,8 @@ class Learner(Model):
     """Whether the estimator needs standardised inputs and targets."""
     joint = False
     """Whether one estimator may take several numeric targets."""
+    tames_wild_values = False
     relative_cost = 1.0
-    """Roughly how long a fit takes, against least squares."""
     settings: type[Settings] = Settings
     class_settings: type[Settings] | None = None
     """The settings for class targets, where they differ."""
@@ -147,7 +161,9 @@ class Learner(Model):
         """Yield what each estimator of a candidate learns from."""
         dataset = problem.dataset
         for group in target_groups(problem):
-            inputs = Inputs.of(dataset, columns, group.train, problem.held_out, self.scaled)
+            inputs = Inputs.of(
+                dataset, columns, group.train, problem.held_out, self.scaled, self.tames_wild_values
+            )
             measured = dataset.y[group.train]
             for outputs in [group.outputs] if self.joint and not dataset.classes else group.targets:
                 y = measured[:, outputs]
@@ -155,28 +171,36 @@ class Learner(Model):
 
     def _fit_any(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Estimator:
         if not (inputs.spread.any() and targets.scaling.spread.any()):
-            return _Estimator(lambda rows: np.tile(targets.scaling.centre, (len(rows), 1)))
+            return _Estimator(
+                lambda rows: np.tile(targets.scaling.centre, (len(rows), 1)), lambda: None
+            )
         fit = self._fit_classes if problem.dataset.classes else self._fit_numbers
         return fit(problem, inputs, targets)
 
     def _fit_numbers(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Estimator:
         y, scaling = targets.y, targets.scaling
         wanted = scaling.apply(y) if self.scaled else y
-        estimator = self.fit_regressor(_training(problem, inputs, wanted))
+        estimator = self.fit_regressor(_training(problem, inputs, targets, wanted))
 
         def predict(rows: Floats) -> Floats:
             values = np.asarray(estimator.predict(rows), float).reshape(len(rows), y.shape[1])
             return scaling.undo(values) if self.scaled else values
 
-        weights = getattr(estimator, "coef_", None)
-        if weights is None or np.size(weights) != y.shape[1] * len(inputs.spread):
-            return _Estimator(predict)
-        units = scaling.spread[:, None] if self.scaled else inputs.spread
-        return _Estimator(predict, np.reshape(weights, (y.shape[1], -1)) * units)
+        def slopes() -> Floats | None:
+            weights = getattr(estimator, "slopes_", getattr(estimator, "coef_", None))
+            if weights is None or np.size(weights) != y.shape[1] * len(inputs.spread):
+                return None
+            units = scaling.spread[:, None] if self.scaled else inputs.spread
+            return np.asarray(np.reshape(weights, (y.shape[1], -1)) * units)
+
+        def spread(rows: Floats) -> Floats:
+            return np.asarray(estimator.spread(rows) * scaling.spread)
+
+        return _Estimator(predict, slopes, spread if hasattr(estimator, "spread") else None)
 
     def _fit_classes(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Estimator:
         present, labels = np.unique(targets.y.argmax(axis=1), return_inverse=True)
-        estimator = self.fit_classifier(_training(problem, inputs, labels))
+        estimator = self.fit_classifier(_training(problem, inputs, targets, labels))
 
         def predict(rows: Floats) -> Floats:
             chances = np.zeros((len(rows), len(targets.outputs)))
@@ -186,20 +210,21 @@ class Learner(Model):
                 chances[np.arange(len(rows)), present[estimator.predict(rows)]] = 1.0
             return chances
 
-        return _Estimator(predict)
+        return _Estimator(predict, lambda: getattr(estimator, "slopes_", None))
 
 
-def _training(problem: Problem, inputs: Inputs, y: Any) -> Training:
-    return Training(inputs.train, y, dict(problem.model.params), problem.seed)
+def _training(problem: Problem, inputs: Inputs, targets: _Targets, y: Any) -> Training:
+    groups = problem.dataset.groups[targets.rows]
+    return Training(inputs.train, y, dict(problem.model.params), problem.seed, groups)
 
 
 def _gains(problem: Problem, inputs: Inputs, targets: _Targets, fitted: _Estimator) -> Floats:
-    if fitted.slopes is None:
+    if (slopes := fitted.slopes()) is None:
         order = np.random.RandomState(problem.seed).permutation(len(inputs.train))
         variances = _shuffled_variances(fitted, inputs.train[order[:_ROWS_TO_SHUFFLE]])
     else:
-        variances = np.square(fitted.slopes)
-    if problem.standardise:
+        variances = np.square(slopes)
+    if problem.standardise and not problem.dataset.classes:
         spread = targets.scaling.spread
         variances /= np.where(spread > 0, spread**2, np.inf)[:, None]
     gains: Floats = variances.sum(axis=0)

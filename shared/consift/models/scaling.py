@@ -10,6 +10,7 @@ import numpy as np
 
 from consift.data.blanks import medians
 from consift.data.dataset import Dataset
+from consift.data.wild_values import fences
 from consift.foundation.arrays import Floats, Ints, Mask
 
 _EPSILON = float(np.finfo(float).eps)
@@ -49,9 +50,20 @@ class Inputs(NamedTuple):
     centre: Floats
     spread: Floats
     """Of each column before any scaling."""
+    lowest: Floats
+    highest: Floats
+    """Values beyond these were drawn in."""
 
     @classmethod
-    def of(cls, dataset: Dataset, columns: Ints, train: Ints, new: Ints, scaled: bool) -> Self:
+    def of(
+        cls,
+        dataset: Dataset,
+        columns: Ints,
+        train: Ints,
+        new: Ints,
+        scaled: bool,
+        tame: bool = False,
+    ) -> Self:
         chosen = dataset.x_by_column.take(columns, axis=0)
         parts = [chosen.take(rows, axis=1).T for rows in (train, new)]
         if (gappy := np.isnan(chosen).any(axis=1)).any():
@@ -59,16 +71,18 @@ class Inputs(NamedTuple):
             fill[gappy] = medians(parts[0][:, gappy])
             for part in parts:
                 np.copyto(part, fill, where=np.isnan(part))
+        unbounded = np.full(len(columns), np.inf)
+        lowest, highest = fences(parts[0]) if tame else (-unbounded, unbounded)
+        for part in parts if tame else ():
+            part.clip(lowest, highest, out=part)
         scaling = Scaling.learn(parts[0])
         x, new_x = map(scaling.apply, parts) if scaled else parts
-        return cls(x, new_x, *scaling)
+        return cls(x, new_x, *scaling, lowest, highest)
 
     def only(self, columns: Mask) -> "Inputs":
         return Inputs(*(part.T.compress(columns, axis=0).T for part in self))
 
-    def like_these(self, x: Floats, raw_train: Floats, scaled: bool) -> Floats:
-        """Return later rows as `of` would have."""
-        x = np.array(x, order="F")
-        if (gappy := np.isnan(x).any(axis=0)).any():
-            x[:, gappy] = np.where(np.isnan(x[:, gappy]), medians(raw_train[:, gappy]), x[:, gappy])
+    def like_these(self, x: Floats, fill: Floats, scaled: bool) -> Floats:
+        """Return later rows as `of` would have, given the training rows' medians."""
+        x = np.asfortranarray(np.where(np.isnan(x), fill, x).clip(self.lowest, self.highest))
         return Scaling(self.centre, self.spread).apply(x) if scaled else x

@@ -56,6 +56,10 @@ class LogisticSettings(Settings):
     max_iter: Count | None = None
 
 
+class RidgeSettings(Settings):
+    alpha: Positive | None = None
+
+
 class PolynomialSettings(Settings):
     degree: Annotated[int, Field(ge=1, le=5)] | None = None
     interaction_only: bool | None = None

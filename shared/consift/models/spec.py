@@ -21,6 +21,7 @@ class ModelSpec(Section):
     node_share: float = Field(1.0, gt=0, le=1, description="Chance that a node tries a column")
     link: Link = Field("none", description="Which earlier target each later one sees")
     lags: int = Field(1, ge=1, le=100, description="How many earlier targets it sees")
+    flag_blanks: bool = Field(False, description="Also show the model where features are blank")
     params: dict[str, JsonValue] = Field({}, description="Settings of a scikit-learn learner")
     estimator: SkipJsonSchema[Any] = Field(None, exclude=True, repr=False)
     """A scikit-learn estimator in place of a registered name; from Python only."""
@@ -28,7 +29,9 @@ class ModelSpec(Section):
     @classmethod
     def _expand(cls, given: Any) -> Any:
         if isinstance(given, str):
-            return {"name": given}
+            given = {"name": given}
+        if isinstance(given, Mapping) and given.get("name") in ("ridge", "gaussian_process"):
+            return {"flag_blanks": True, **given}
         if hasattr(given, "fit"):
             given = {"estimator": given}
         if isinstance(given, Mapping) and given.get("estimator") is not None:
@@ -42,6 +45,11 @@ class ModelSpec(Section):
         elif not (hasattr(self.estimator, "fit") and hasattr(self.estimator, "predict")):
             raise ValueError(f"Give a model by name. {suggestion('', MODELS)}")
         return self
+
+    @property
+    def budget(self) -> int:
+        """The work of a whole fit. Only forests can do with less."""
+        return self.trees
 
     @property
     def label(self) -> str:

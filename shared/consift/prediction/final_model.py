@@ -2,42 +2,135 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from consift.data.subsets import Subset, subset_of
 from consift.errors import InputError, JobError
+from consift.evaluation.final import fit_final, probe
 from consift.foundation.arrays import Floats
-from consift.foundation.seeds import derive_seed
-from consift.metrics import METRICS
-from consift.metrics.base import mean_of_known
 from consift.models import MODELS
-from consift.models.base import Candidate, Fitted, Problem
-from consift.models.chain import Chained
-from consift.models.lookup import learner_for, model_for
+from consift.models.base import Candidate, Fitted
 from consift.models.spec import ModelSpec
 from consift.results.record import Record
 from consift.spec.resolved import ResolvedCompare, ResolvedSelect
+from consift.spec.upgrades import upgraded_model
+from consift.study.choice import Choice, Member, final_setup
+
+# Of a target's standard deviation. Another CPU's rounding stays far below this.
+_SAME_WITHIN = 0.01
+
+
+def final_choice(result: Record) -> Choice:
+    """Return the models that predict, each with its features and its weight."""
+    if Choice not in result.derived:
+        members = [
+            Member(_model(result, own["spec"]), _subset(result, own["features"]), own["weight"])
+            for own in _stored_members(result)
+        ]
+        result.derived[Choice] = Choice(tuple(members))
+    choice: Choice = result.derived[Choice]
+    return choice
 
 
 def final_subset(result: Record) -> Subset:
-    if result["spec"]["kind"] == "compare":
-        return result.dataset.everything
-    selected = set(result["selected"])
-    return subset_of(at for at, f in enumerate(result.dataset.features) if f.name in selected)
+    return _subset(result, result.document.get("selected"))
 
 
 def final_model(result: Record) -> ModelSpec:
-    live = result.live_spec
-    if result["spec"]["kind"] == "select":
-        saved = result["spec"]["final_model"]
-        estimator = live.final_model.estimator if isinstance(live, ResolvedSelect) else None
-    elif best := result["best"]:
-        saved, at = best["spec"], best["position"]
-        estimator = live.models[at].estimator if isinstance(live, ResolvedCompare) else None
-    else:
+    """Return the model with the most weight."""
+    return final_choice(result).members[0].model
+
+
+def fitted_model(result: Record) -> Fitted:
+    """Return the final model, which takes the columns of `final_subset`. The result keeps it."""
+    if Fitted not in result.derived:
+        blend = Blend(result, final_choice(result))
+        blend.check_against(result.provenance.get("probes") or [])
+        result.derived[Fitted] = blend
+    fitted: Fitted = result.derived[Fitted]
+    return fitted
+
+
+class Blend(Fitted):
+    """A choice, fitted on all rows of a job. It takes the columns of `choice.subset`."""
+
+    def __init__(self, result: Record, choice: Choice) -> None:
+        self._result, self._members, dataset = result, choice.members, result.dataset
+        columns = dataset.columns_of(choice.subset)
+        self._columns = [np.isin(columns, dataset.columns_of(m.subset)) for m in choice.members]
+        self._candidates = [Candidate(m.subset, m.model.budget) for m in choice.members]
+        with self._naming_the_model():
+            self._fitted = [
+                fit_final(dataset, final_setup(result.resolved, member.model), candidate)
+                for member, candidate in zip(choice.members, self._candidates, strict=True)
+            ]
+
+    def predict(self, x: Floats) -> Floats:
+        with self._naming_the_model():
+            found = np.sum([weight * fitted.predict(own) for weight, fitted, own in self._on(x)], 0)
+        return np.where(np.isfinite(found), found, np.nan)
+
+    def spread(self, x: Floats) -> Floats | None:
+        """The weighted mean over the members that have one."""
+        found = [(weight, fitted.spread(own)) for weight, fitted, own in self._on(x)]
+        known = [(weight, spread) for weight, spread in found if spread is not None]
+        weights, spreads = zip(*known, strict=True) if known else ((), ())
+        return np.asarray(np.average(spreads, 0, weights)) if known else None
+
+    def check_against(self, probes: list[Any]) -> None:
+        """Refuse to go on if a member no longer predicts what it did when the job ended."""
+        dataset = self._result.dataset
+        allowed = _SAME_WITHIN * np.nanstd(dataset.y, axis=0)
+        for fitted, candidate, stored in zip(self._fitted, self._candidates, probes, strict=False):
+            if stored is None:
+                continue
+            if (
+                np.abs(probe(dataset, fitted, candidate) - np.array(stored, float)) > allowed
+            ).any():
+                made_with = ", ".join(map(" ".join, self._result.provenance["versions"].items()))
+                raise JobError(
+                    "This result's model no longer predicts what it did when the job ended, as the "
+                    f"code that fits it has changed. Run the job again, or go back to {made_with}."
+                )
+
+    def _on(self, x: Floats) -> Iterator[tuple[float, Fitted, Floats]]:
+        for member, fitted, columns in zip(self._members, self._fitted, self._columns, strict=True):
+            yield member.weight, fitted, x[:, columns]
+
+    @contextmanager
+    def _naming_the_model(self) -> Iterator[None]:
+        try:
+            yield
+        except JobError as error:
+            names = " with ".join(member.model.label for member in self._members)
+            raise JobError(f"{names} could not predict these rows: {error}") from error
+
+
+def _stored_members(result: Record) -> list[dict[str, Any]]:
+    if result.spec["kind"] == "compare" and not result["best"]:
         raise InputError("No model of this comparison could be fitted, so none can predict.")
+    if result.provenance["format"] > 1:
+        return list(result["model"])
+    saved = result["best"]["spec"] if "best" in result.document else result.spec["final_model"]
+    features = result.document.get("selected")
+    return [{"spec": upgraded_model(saved), "features": features, "weight": 1.0}]
+
+
+def _subset(result: Record, names: list[str] | None) -> Subset:
+    """A comparison names no features, as it uses them all."""
+    wanted, features = set(names or ()), result.dataset.features
+    return subset_of(at for at, own in enumerate(features) if names is None or own.name in wanted)
+
+
+def _model(result: Record, saved: dict[str, Any]) -> ModelSpec:
+    live, given = result.live_spec, None
+    if isinstance(live, ResolvedSelect):
+        given = live.final_model
+    elif isinstance(live, ResolvedCompare):
+        given = live.models[result["best"]["position"]]
+    estimator = given.estimator if isinstance(given, ModelSpec) else None
     if estimator is None and saved["name"] not in MODELS:
         raise InputError(
             f"This result's model, {saved['name']}, is not installed here. A saved result holds "
@@ -45,41 +138,3 @@ def final_model(result: Record) -> ModelSpec:
             "estimator through a `consift.models` entry point."
         )
     return ModelSpec.model_validate(saved | {"estimator": estimator})
-
-
-def fitted_model(result: Record) -> Fitted:
-    """Return the final model, fitted on all rows of the job. The result keeps it."""
-    if Fitted not in result.derived:
-        result.derived[Fitted] = _FinalModel(result)
-    fitted: Fitted = result.derived[Fitted]
-    return fitted
-
-
-class _FinalModel(Fitted):
-    def __init__(self, result: Record) -> None:
-        dataset, spec, subset = result.dataset, result.resolved, final_subset(result)
-        self._model = model = final_model(result)
-        rows, seed = np.arange(len(dataset.y)), derive_seed(spec.seed, "model", 0)
-        standardise = METRICS[spec.metric].scale_free
-        problem = Problem(dataset, rows, rows[:0], model, seed, standardise, job_seed=spec.seed)
-        # A comparison fits one model per target even without a link.
-        code = Chained(learner_for(model)) if spec.kind == "compare" else model_for(model)
-        code.check(model, dataset)
-        self._mean, self._fitted = mean_of_known(dataset.y.T), None
-        if subset:
-            with threadpool_limits(1), self._naming_the_model():
-                self._fitted = code.fit(problem, Candidate(subset, model.trees))
-
-    def predict(self, x: Floats) -> Floats:
-        if self._fitted is None:
-            return np.tile(self._mean, (len(x), 1))
-        with self._naming_the_model():
-            found = self._fitted.predict(x)
-        return np.where(np.isfinite(found), found, np.nan)
-
-    @contextmanager
-    def _naming_the_model(self) -> Iterator[None]:
-        try:
-            yield
-        except JobError as error:
-            raise JobError(f"{self._model.label} could not predict these rows: {error}") from error

@@ -1,13 +1,15 @@
 """A result in words, for a terminal and for the top of the report."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from consift.foundation.wording import aligned, number, printable
-from consift.results.record import Comparison, Record
+from consift.report.score_text import estimate_sentences, harder_sentence, targets_table
+from consift.results.record import Comparison, Record, Selection
 
 _LISTED = 40
+_NAMED = 5
 # The bands of Nogueira, Sechidis and Brown.
 _AGREEMENT = (
     (0.75, "agree closely"),
@@ -15,130 +17,158 @@ _AGREEMENT = (
     (0.1, "agree loosely"),
     (-math.inf, "hardly agree"),
 )
-_NOTHING_PREDICTS = "Nothing predicts the targets"
+_MODEL_WORDS = {
+    "bagging": "a forest of bagged trees",
+    "extra_trees": "a forest of extra trees",
+    "gaussian_process": "a Gaussian process",
+    "linear": "a linear model",
+    "mean": "the targets' mean",
+    "mlp": "a neural network",
+    "pls": "partial least squares",
+    "polynomial": "a polynomial",
+    "ridge": "ridge regression",
+    "svr": "a support vector machine",
+}
 
 
 def headline(result: Record) -> str:
-    """Return the answer in a sentence or three."""
-    answer = result.document
-    return (
-        _comparison_headline(answer)
-        if isinstance(result, Comparison)
-        else _selection_headline(answer)
-    )
+    """Return the answer in a few sentences."""
+    return " ".join(sentences(result))
+
+
+def sentences(result: Record) -> list[str]:
+    """Return the headline's sentences, the most important first."""
+    if isinstance(result, Comparison):
+        return list(_of_comparison(result))
+    assert isinstance(result, Selection)
+    return list(_of_selection(result))
 
 
 def describe(result: Record) -> str:
-    """Return the headline, the main table, and what was left out."""
-    answer = result.document
-    table = (
-        _comparison_table(answer) if isinstance(result, Comparison) else _selection_table(answer)
-    )
+    """Return the headline, the main tables, and what was left out."""
+    if isinstance(result, Comparison):
+        table = _comparison_table(result)
+    else:
+        assert isinstance(result, Selection)
+        table = _selection_table(result)
     notes = [f"Warning: {warning}" for warning in further_warnings(result)]
-    dropped = answer["dropped"]
-    notes += [f"Dropped {entry['name']}: {entry['reason']}" for entry in dropped[:5]]
-    if len(dropped) > 5:
-        notes.append(f"{len(dropped) - 5} more columns were dropped; see `dropped` in the result.")
-    cost = answer["cost"]
+    notes += [f"Dropped {entry['name']}: {entry['reason']}" for entry in result.dropped[:5]]
+    if (more := len(result.dropped) - 5) > 0:
+        notes.append(f"{more} more columns were dropped; see `dropped` in the result.")
+    cost = result.cost
     noun = "candidate" if cost["candidates"] == 1 else "candidates"
     notes.append(f"{cost['candidates']:,} {noun} in {cost['wall_seconds']:.1f} s.")
-    parts = [[headline(result)], table, notes]
+    parts = [sentences(result), table, targets_table(result.estimate), notes]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in parts if lines)
 
 
 def further_warnings(result: Record) -> list[str]:
     """Return the warnings, less the sentence that the headline has just said."""
-    return [
-        warning.partition(". ")[2] if warning.startswith(_NOTHING_PREDICTS) else warning
-        for warning in result["warnings"]
+    if not (isinstance(result, Selection) and result.predicts_nothing):
+        return result.warnings
+    *others, no_selection = result.warnings
+    return [*others, no_selection.partition(". ")[2]]
+
+
+def what_predicts(result: Record) -> str | None:
+    """Return a sentence about the final model, unless the result is too old to name it."""
+    if not result.model:
+        return None
+    names = [_MODEL_WORDS.get(member["name"], member["name"]) for member in result.model]
+    if len(names) == 1:
+        return f"Predictions come from {names[0]}."
+    shares = [
+        f"{name} ({own['weight']:.0%})" for name, own in zip(names, result.model, strict=True)
     ]
+    return f"Predictions come from a blend of {_listed(shares)}."
 
 
-def _selection_headline(answer: dict[str, Any]) -> str:
-    n_selected, n_features = len(answer["selected"]), answer["data"]["features"]
-    estimate, stability = answer["estimate"], answer["stability"]
-    if not n_selected or (estimate and not estimate["signal"]):
-        return (
-            f"{_NOTHING_PREDICTS}: the {n_features:,} features do not clearly beat "
+def _of_selection(result: Selection) -> Iterator[str]:
+    n_selected, n_features, estimate = (
+        len(result.selected),
+        result.data["features"],
+        result.estimate,
+    )
+    if result.predicts_nothing:
+        yield (
+            f"Nothing predicts the targets: the {n_features:,} features do not clearly beat "
             f"the targets' mean.{' Only the kept features are selected.' if n_selected else ''}"
         )
-    sentences = [
-        f"{n_selected} of {n_features:,} features {'is' if n_selected == 1 else 'are'} selected."
-    ]
+        return
+    yield from harder_sentence(estimate, worse=True)
+    if confirmed := [own["name"] for own in result.features if own.get("confirmed")]:
+        yield f"Confirmed beyond chance: {_listed(confirmed, _NAMED)}."
+    elif result.signal:
+        yield "The features predict together, but no single one is confirmed beyond chance."
+    yield f"{n_selected} of {n_features:,} features {'is' if n_selected == 1 else 'are'} selected."
+    labels = [f["name"] for f in result.features if f.get("label") and f["name"] in result.selected]
+    if labels:
+        verb = "is a label: it says" if len(labels) == 1 else "are labels: they say"
+        yield f"{_listed(labels, _NAMED)} {verb} which rows belong together, and not why."
     if estimate:
-        sentences += _estimate_sentences(estimate)
+        yield from estimate_sentences(estimate, "the selection")
     else:
-        sentences.append("No held-out estimate was made, so the search's scores flatter it.")
-    who = "The runs"
+        yield "No held-out estimate was made, so the search's scores flatter it."
+    if model := what_predicts(result):
+        yield model
+    who, stability = "The runs", result.stability
     if estimate:
         who, stability = "Selections from different rows", estimate["stability"]
     if stability is not None:
         agreement = next(words for least, words in _AGREEMENT if stability >= least)
-        sentences.append(f"{who} {agreement} (stability {stability:.2f}).")
-    return " ".join(sentences)
+        yield f"{who} {agreement} (stability {stability:.2f})."
 
 
-def _estimate_sentences(estimate: dict[str, Any]) -> Iterator[str]:
-    selected, everything, nothing = (
-        estimate[rival] for rival in ("selected", "all_features", "no_features")
+def _selection_table(result: Selection) -> list[str]:
+    selected = set(result.selected)
+    features = [own for own in result.features if own["name"] in selected]
+    features.sort(key=lambda own: not own.get("confirmed"))
+    columns = {
+        "Feature": [own["name"] for own in features],
+        "Score": [f"{own['score']:.3f}" for own in features],
+        "Beyond chance": [_verdict(own) for own in features],
+        "Chosen in": [f"{own['frequency']:.0%}" for own in features],
+        "Same as": [_listed(own["same_as"], 2) for own in features],
+    }
+    rows = list(
+        zip(*((name, *cells) for name, cells in columns.items() if any(cells)), strict=True)
     )
-    direction = "higher" if estimate["higher_is_better"] else "lower"
-    yield (
-        f"On held-out rows the selection scores {estimate['metric']} {number(selected['mean'])}, "
-        f"against {number(everything['mean'])} with all features and {number(nothing['mean'])} "
-        f"with none ({direction} is better)."
-    )
-    means = selected["mean"], nothing["mean"]
-    standard_error = (selected["sd"] or 0) / math.sqrt(estimate["folds"])
-    if not estimate["beats_mean"]:
-        yield "So its predictions are no better than the targets' mean."
-    elif None not in means and abs(means[0] - means[1]) < standard_error:
-        yield "Its gain over none is smaller than the estimate's own error."
-    if (not_similar := selected.get("err_f2") or 0) > 0.5:
-        yield f"{not_similar:.0%} of the predicted curves are not similar to the measured ones."
+    more = [f"and {len(features) - _LISTED} more"] if len(features) > _LISTED else []
+    return aligned(rows[: _LISTED + 1]) + more
 
 
-def _selection_table(answer: dict[str, Any]) -> list[str]:
-    selected = set(answer["selected"])
-    rows = [
-        (
-            feature["name"],
-            f"{feature['score']:.3f}",
-            f"{feature['frequency']:.0%}",
-            _few(feature["same_as"]),
-        )
-        for feature in answer["features"]
-        if feature["name"] in selected
-    ]
-    if not rows:
-        return []
-    header = ("Feature", "Score", "Chosen in", "Same as" if any(row[3] for row in rows) else "")
-    more = [f"and {len(rows) - _LISTED} more"] if len(rows) > _LISTED else []
-    return aligned([header, *rows[:_LISTED]]) + more
+def _verdict(feature: Mapping[str, Any]) -> str:
+    if "p_value" not in feature or feature["label"]:
+        return "a label" if feature.get("label") else ""
+    p_value = f"p = {feature['p_value']:.2g}" if feature["p_value"] >= 0.001 else "p < 0.001"
+    return f"{'yes' if feature['confirmed'] else 'no'}, {p_value}"
 
 
-def _comparison_headline(answer: dict[str, Any]) -> str:
-    best = answer["best"]
-    if best is None:
-        return "No model could be fitted."
+def _of_comparison(result: Comparison) -> Iterator[str]:
+    if (best := result.best) is None:
+        yield "No model could be fitted."
+        return
+    yield from harder_sentence(result.estimate, worse=True)
     link = "no link" if best["link"] == "none" else f"the {best['link']} link"
-    scale = ", where the targets' mean scores 1" if best["metric"] == "arrmse" else ""
-    return (
+    yield (
         f"For a new row the best model is {best['model']} with {link}: "
-        f"{best['metric']} {number(best['score'])} on held-out rows{scale}."
+        f"{best['metric']} {number(best['score'])} on the rows that picked it."
     )
+    if result.estimate:
+        yield from estimate_sentences(result.estimate, "a model that is chosen this way")
 
 
-def _comparison_table(answer: dict[str, Any]) -> list[str]:
-    metrics, own, best = answer["metrics"], answer["spec"]["metric"], answer["best"]
+def _comparison_table(result: Comparison) -> list[str]:
+    metrics, own, best = result.metrics, result.spec["metric"], result.best
     extra = [] if own in metrics else [own]
     rows = [("Model", "Link", "Previous", *extra, *metrics, "")]
-    for at, row in enumerate(answer["rows"]):
+    for at, row in enumerate(result.rows):
         scores = [row["score"] for _ in extra] + [row[m] and row[m]["mean"] for m in metrics]
         note = "best" if best and best["row"] == at else row["error"] or ""
         rows.append((row["model"], row["link"], row["previous"] or "", *map(number, scores), note))
     return aligned(rows)
 
 
-def _few(names: Sequence[str]) -> str:
-    return ", ".join(names[:2]) + (f" and {len(names) - 2} more" if len(names) > 2 else "")
+def _listed(names: Sequence[str], most: int = _LISTED) -> str:
+    shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most else names
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -2,16 +2,19 @@
 
 import copy
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, Self, TypeVar, overload
 
 from consift.data.dataset import Dataset
 from consift.foundation.arrays import Floats, Ints
-from consift.results.parts import Cost, DataSummary, Estimate, FeatureScore, Rows
+from consift.results.parts import Cost, DataSummary, Estimate, FeatureScore, Member, Rows
 from consift.spec.resolved import Resolved, stored_common_keys
 
 Value = TypeVar("Value")
+
+LATER_ROWS = "later rows"
+"""The `new` of the harder estimate in time. The others have their column's name."""
 
 
 class HeldOut(NamedTuple):
@@ -50,7 +53,11 @@ class Record:
     held_out: HeldOut
     live_spec: Resolved | None = None
     """The spec that the job ran on, which may hold estimators. It is not saved."""
+    harder: dict[str, HeldOut] = field(default_factory=dict)
+    """The predictions of each harder estimate, by its `new`."""
 
+    estimate = Key[Estimate | None]("Scores on rows that had no part in the choice.")
+    model = Key[list[Member]]("What predicts: each model with its `weight` and its `features`.")
     dropped = Key[Rows]("The columns that were left out, each with its `name` and `reason`.")
     data = Key[DataSummary]("How many rows, groups and features the job had, and its targets.")
     warnings = Key[list[str]]("Sentences for the user.")
@@ -81,7 +88,7 @@ class Selection(Record):
 
     selected = Key[list[str]]("The chosen features, best first.")
     features = Key[list[FeatureScore]]("Every feature with its score, best first.")
-    estimate = Key[Estimate | None]("Scores on rows that had no part in the choice.")
+    signal = Key[bool]("Whether the features predict beyond chance, singly or together.")
     stability = Key[float | None]("How well the runs agree: 1 is fully, and 0 is by chance.")
     threshold = Key[float | None]("The share of the top score that a selected feature needed.")
     profiles = Key[Rows]("For each selector, the features kept and their score by threshold.")
@@ -89,6 +96,13 @@ class Selection(Record):
     best_subsets = Key[Rows]("Each selector's best subset.")
     families = Key[Rows]("The share that was removed from each family of features.")
     runs = Key[Rows]("Each search on each split of the whole table, with its history.")
+
+    @property
+    def predicts_nothing(self) -> bool:
+        """Whether nothing was found to predict. `keep` is selected all the same."""
+        signal = self.document.get("signal", not self.estimate or self.estimate["signal"])
+        only_kept = len(self.selected) == self.dataset.keep.bit_count()
+        return not self.selected or (only_kept and not signal)
 
 
 class Comparison(Record):

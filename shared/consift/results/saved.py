@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from consift.errors import InputError
 from consift.foundation.arrays import with_nulls
 from consift.results.record import KINDS, HeldOut, Record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save(record: Record, folder: str | PathLike[str]) -> None:
@@ -54,13 +55,8 @@ def from_archive(content: bytes) -> Record:
 
 
 def _files(record: Record) -> dict[str, bytes]:
-    rows, folds, predicted = record.held_out
-    held_out = {
-        "row": rows.tolist(),
-        "group": record.dataset.groups[rows].tolist(),
-        "fold": folds.tolist(),
-        "predicted": with_nulls(predicted),
-    }
+    held_out = _to_json(record.dataset, record.held_out)
+    held_out["harder"] = {new: _to_json(record.dataset, own) for new, own in record.harder.items()}
     return {
         "table.npz": record.dataset.to_bytes(),
         "held_out.json": json.dumps(held_out).encode(),
@@ -74,6 +70,21 @@ def _from_files(read: Callable[[str], bytes]) -> Record:
         raise InputError(f"This result has format {version}. Upgrade Consift to open it.")
     dataset = Dataset.from_bytes(read("table.npz"))
     held_out = json.loads(read("held_out.json"))
+    harder = {new: _from_json(dataset, own) for new, own in held_out.get("harder", {}).items()}
+    kind = KINDS[document["spec"]["kind"]]
+    return kind(document, dataset, _from_json(dataset, held_out), harder=harder)
+
+
+def _to_json(dataset: Dataset, held_out: HeldOut) -> dict[str, Any]:
+    return {
+        "row": held_out.rows.tolist(),
+        "group": dataset.groups[held_out.rows].tolist(),
+        "fold": held_out.folds.tolist(),
+        "predicted": with_nulls(held_out.predicted),
+    }
+
+
+def _from_json(dataset: Dataset, held_out: dict[str, Any]) -> HeldOut:
     rows, folds = (np.array(held_out[key], np.int64) for key in ("row", "fold"))
     predicted = np.array(held_out["predicted"], float).reshape(len(rows), dataset.y.shape[1])
-    return KINDS[document["spec"]["kind"]](document, dataset, HeldOut(rows, folds, predicted))
+    return HeldOut(rows, folds, predicted)

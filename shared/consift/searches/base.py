@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.data.subsets import Subset, as_masks, members
+from consift.data.subsets import Subset, as_masks, members, neighbours
 from consift.errors import JobError
-from consift.evaluation.steps import Steps, outcomes
+from consift.evaluation.steps import Steps, at_budget, outcomes
 from consift.evaluation.tasks import UNSCORABLE, Setup
-from consift.foundation.arrays import Floats
+from consift.foundation.arrays import Floats, to_six_digits
 from consift.metrics import METRICS
 from consift.models.base import Candidate, Failure
 from consift.models.lookup import model_for
 from consift.searches.method import Method
 
 _FINALISTS = 10
-_FEWEST_TREES = 5
+_LEAST_BUDGET = 5
 
 
 class UnscorableSplitError(Exception):
@@ -35,6 +35,9 @@ class Run:
     method: Method
     setup: Setup
     racing: bool
+    keep: Subset
+    among: Subset
+    """Every candidate has all of `keep`, and nothing outside `among`."""
     start: Subset = 0
     """The features that a forward search begins with, besides `keep`."""
 
@@ -45,7 +48,12 @@ class Run:
     """A vote for each feature, if not simply 1 for each selected one."""
     history: list[dict[str, Any]] = field(default_factory=list)
     fraction: float = 0.0
+    was_scored: bool = False
     failures: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, dataset: Dataset, method: Method, setup: Setup, racing: bool) -> "Run":
+        return cls(dataset, method, setup, racing, dataset.keep, dataset.everything)
 
     @property
     def votes(self) -> Floats:
@@ -57,12 +65,12 @@ class Run:
     @property
     def free(self) -> list[int]:
         """The features that may enter and leave."""
-        return members(self.dataset.everything & ~self.dataset.keep)
+        return members(self.among & ~self.keep)
 
     @property
     def limit(self) -> int:
         """The most free features in a selection."""
-        n_free = (self.dataset.everything & ~self.dataset.keep).bit_count()
+        n_free = (self.among & ~self.keep).bit_count()
         return min(self.method.max_features or n_free, n_free)
 
     def score(self, loss: float) -> float | None:
@@ -74,42 +82,45 @@ class Run:
         self.history.append({"size": subset.bit_count(), "score": self.score(loss), **details})
 
     def losses(
-        self, subsets: Sequence[Subset], trees: int | None = None, base: Subset | None = None
+        self, subsets: Sequence[Subset], budget: int | None = None, base: Subset | None = None
     ) -> Steps[list[float]]:
         """Return each subset's loss, which is infinite if it could not be fitted."""
-        setup, trees = self.setup, trees or self.method.model.trees
-        if base is not None and model_for(setup.model).steps_from_base:
+        setup, model = self.setup, model_for(self.setup.model)
+        if setup.split.kind == "whole":
+            raise UnscorableSplitError
+        if base is not None and model.steps_from_base:
             setup = replace(setup, options={"base": members(base)})
-        found = yield from outcomes(setup, [Candidate(subset, trees) for subset in subsets])
+        found = yield from outcomes(setup, at_budget(subsets, budget or setup.model.budget))
         if UNSCORABLE in found:
             raise UnscorableSplitError
         self.failures.update(outcome.cause for outcome in found if isinstance(outcome, Failure))
         sign = METRICS[setup.metric].loss(1.0)
-        return [sign * outcome if isinstance(outcome, float) else math.inf for outcome in found]
+        losses = [sign * outcome if isinstance(outcome, float) else math.inf for outcome in found]
+        return to_six_digits(np.array(losses)).tolist() if model.rounds_scores else losses
 
     def best_step(self, base: Subset, features: Sequence[int]) -> Steps[tuple[int, float]]:
         """Return which of `features` is best to add to `base` or take from it, and the loss then.
 
-        A race drops hopeless entrants after a few trees, but only whole forests decide.
+        A race drops hopeless entrants on a part of the budget, but only whole fits decide.
         """
         entrants = list(features)
         for budget_share, survivor_share in (
             model_for(self.setup.model).racing_rounds if self.racing else ()
         ):
-            trees = round(self.method.model.trees * budget_share)
+            budget = round(self.method.model.budget * budget_share)
             survivors = max(_FINALISTS, math.ceil(len(features) * survivor_share))
-            if trees >= _FEWEST_TREES and survivors < len(entrants) * (1 - budget_share):
-                losses = yield from self.losses([base ^ 1 << f for f in entrants], trees, base)
+            if budget >= _LEAST_BUDGET and survivors < len(entrants) * (1 - budget_share):
+                losses = yield from self.losses(neighbours(base, entrants), budget, base)
                 ranked = sorted(zip(losses, entrants, strict=True))
                 entrants = sorted(feature for _, feature in ranked[:survivors])
-        losses = yield from self.losses([base ^ 1 << f for f in entrants], base=base)
+        losses = yield from self.losses(neighbours(base, entrants), base=base)
         loss, feature = min(zip(losses, entrants, strict=True))
         return feature, loss
 
     def importances(self, subset: Subset) -> Steps[tuple[Floats, Floats]]:
         """Return each feature's uses and gains, from the training rows alone."""
         setup = replace(self.setup, output="importances")
-        (found,) = yield from outcomes(setup, [Candidate(subset, self.method.model.trees)])
+        (found,) = yield from outcomes(setup, [Candidate(subset, self.method.model.budget)])
         if isinstance(found, Failure):
             raise self.failed(found.cause)
         assert isinstance(found, dict)

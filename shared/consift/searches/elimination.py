@@ -17,7 +17,7 @@ def elimination(run: Run) -> Steps[None]:
 
     The votes come from training rows alone. The run's own selection is the round that scores best.
     """
-    keep, alive = run.dataset.keep, run.free
+    keep, alive = run.keep, run.free
     votes = np.zeros(len(run.dataset.features))
     votes[members(keep)] = 1.0
     rounds = [subset_of(alive) | keep]

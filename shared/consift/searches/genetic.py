@@ -34,7 +34,7 @@ class _Individual(bytearray):
 def genetic(run: Run) -> Steps[None]:
     free, method = run.free, run.method
     if not free:
-        run.selected = run.dataset.keep
+        run.selected = run.keep
         (run.loss,) = yield from run.losses([run.selected])
         return
     # Not seeded by the tree count, so runs that differ only in that share their first forests.
@@ -47,7 +47,7 @@ def genetic(run: Run) -> Steps[None]:
 
     def subset(individual: _Individual) -> Subset:
         mask[positions] = np.frombuffer(individual, bool)
-        return run.dataset.keep | from_mask(mask)
+        return run.keep | from_mask(mask)
 
     for generation in range(1, method.generations + 1):
         subsets = list(map(subset, population))

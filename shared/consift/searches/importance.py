@@ -8,11 +8,11 @@ from consift.searches.method import Method
 
 def importance(run: Run) -> Steps[None]:
     """The run's own selection, which stability counts, is the features used at least on average."""
-    uses, _ = yield from run.importances(run.dataset.everything)
+    uses, _ = yield from run.importances(run.among)
     run.weights = uses
     order, total = ranked(run.free, uses), uses[run.free].sum()
     chosen = [f for f in order[: run.limit] if uses[f] and uses[f] * len(order) >= total]
-    run.selected = subset_of(chosen) | run.dataset.keep
+    run.selected = subset_of(chosen) | run.keep
     (run.loss,) = yield from run.losses([run.selected])
 
 

@@ -20,11 +20,11 @@ class _Walk:
 
     @property
     def size(self) -> int:
-        return (self.subset & ~self.run.dataset.keep).bit_count()
+        return (self.subset & ~self.run.keep).bit_count()
 
     def options(self, adding: bool) -> list[int]:
-        side = self.run.dataset.everything & ~self.subset if adding else self.subset
-        return members(side & ~self.run.dataset.keep)
+        side = self.run.among & ~self.subset if adding else self.subset
+        return members(side & ~self.run.keep)
 
     def gains(self, loss: float, over: float) -> bool:
         """Rounding error is no gain."""
@@ -71,7 +71,7 @@ def forward(run: Run) -> Steps[None]:
     The first feature always enters: a fully grown forest on one noisy feature often does worse
     than the mean, though two or three together do far better.
     """
-    walk = yield from _start(run, run.start | run.dataset.keep)
+    walk = yield from _start(run, run.start | run.keep)
     first_size, usual_steps = walk.size, _usual_steps(run.method)
     while walk.size < run.limit:
         feature, loss = yield from run.best_step(walk.subset, walk.options(adding=True))
@@ -90,7 +90,7 @@ def backward(run: Run) -> Steps[None]:
 
     Stopping at the first loss would stop on noise, with most features still in.
     """
-    walk = yield from _start(run, run.dataset.everything)
+    walk = yield from _start(run, run.among)
     n_free = walk.size
     while walk.size:
         feature, loss = yield from run.best_step(walk.subset, walk.options(adding=False))

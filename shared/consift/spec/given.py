@@ -45,7 +45,7 @@ class SelectSpec(_JobSpec):
     kind: Literal["select"] = "select"
     preset: Literal["default", "paper"] = "default"
     methods: Annotated[list[Method], BeforeValidator(listed)] | None = Field(None, max_length=100)
-    final_model: ModelSpec | None = None
+    final_model: ModelSpec | Literal["auto"] | None = None
     outer_folds: int | None = Field(None, ge=0, le=100, description="0 skips the honest estimate")
     racing: bool | None = None
 

@@ -2,16 +2,22 @@
 
 from typing import Any
 
-SELECTIONS: dict[str, dict[str, Any]] = {
-    "default": {
-        "methods": [
-            {"search": "elimination", "model": "extra_trees"},
-            {"search": "forward", "model": "extra_trees", "start": "consensus"},
-        ],
-        "resampling": "holdout",
-        "racing": True,
-        "outer_folds": 5,
+from consift.models.spec import ModelSpec
+
+BLEND_METHODS: list[dict[str, Any]] = [
+    {"search": "elimination", "model": {"name": "extra_trees", "trees": 20, "flag_blanks": True}},
+    {"search": "elimination", "model": "ridge"},
+    {"search": "importance", "model": "gaussian_process"},
+    {
+        "search": "forward",
+        "model": {"name": "extra_trees", "trees": 20, "flag_blanks": True},
+        "start": "consensus",
     },
+]
+BLEND_RESAMPLING = {"kind": "kfold", "folds": 5, "repeats": 2}
+
+SELECTIONS: dict[str, dict[str, Any]] = {
+    "default": {"methods": BLEND_METHODS, "racing": True, "outer_folds": 5},
     "paper": {
         "methods": [
             {"search": search, "model": {"name": model, "trees": trees}}
@@ -19,7 +25,6 @@ SELECTIONS: dict[str, dict[str, Any]] = {
             for model in ("bagging", "extra_trees")
             for trees in (80, 100, 120)
         ],
-        "resampling": "holdout",
         "racing": False,
         "outer_folds": 0,
     },
@@ -28,7 +33,22 @@ PAPER_METRIC = "f2"
 PAPER_NODE_SHARE = 1 / 3
 
 COMPARISON: dict[str, Any] = {
-    "models": ["linear", "polynomial", "svr", "mlp", "pls"],
+    "models": [
+        "linear",
+        "polynomial",
+        "svr",
+        "mlp",
+        "pls",
+        "ridge",
+        "gaussian_process",
+        "extra_trees",
+    ],
     "links": ["none", "previous", "random"],
     "resampling": "leave_one_out",
 }
+
+
+def blend_models() -> list[ModelSpec]:
+    """What `"final_model": "auto"` chooses from. The first wins a tie."""
+    names = ("ridge", "gaussian_process", "extra_trees", "bagging")
+    return [ModelSpec(name=name, flag_blanks=True) for name in names]

@@ -30,9 +30,14 @@ class Resolved(TableSpec[str]):
 class ResolvedSelect(Resolved):
     preset: str
     methods: list[Method]
-    final_model: ModelSpec
+    final_model: ModelSpec | Literal["auto"]
     outer_folds: int
     racing: bool
+
+    @property
+    def blends(self) -> bool:
+        """Whether the default's procedure serves it, or else the first paper's."""
+        return _blends(self.methods, self.final_model)
 
 
 class ResolvedCompare(Resolved):
@@ -61,8 +66,21 @@ def resolve(spec: Spec, roles: Roles) -> Resolved:
 
     methods = [Method.model_validate(method) for method in given["methods"]]
     methods = [method.model_copy(update={"model": in_preset(method.model)}) for method in methods]
-    final = in_preset(spec.final_model or _shared_model([method.model for method in methods]))
+    final = spec.final_model
+    if final is None:
+        is_default = spec.preset == "default" and spec.methods is None
+        final = "auto" if is_default else _shared_model([method.model for method in methods])
+    final = final if final == "auto" else in_preset(final)
+    given.setdefault(
+        "resampling", presets.BLEND_RESAMPLING if _blends(methods, final) else "holdout"
+    )
     return ResolvedSelect.model_validate(given | {"methods": methods, "final_model": final})
+
+
+def _blends(methods: list[Method], final_model: ModelSpec | str) -> bool:
+    """Judged by the values, so that a resolved spec means the same when it is given again."""
+    usual = [Method.model_validate(method).model_dump() for method in presets.BLEND_METHODS]
+    return final_model == "auto" or [method.model_dump() for method in methods] == usual
 
 
 def stored_spec(stored: Mapping[str, Any]) -> Resolved:

@@ -2,34 +2,52 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from consift.curves.possible_values import as_delivered
 from consift.data.dataset import Dataset
-from consift.data.splits import Split, n_folds
+from consift.data.splits import Fold, Split, each_fold, folds, n_folds
 from consift.errors import JobError
 from consift.evaluation.steps import Steps, outcomes, together
-from consift.evaluation.tasks import Setup
 from consift.foundation.arrays import Floats
+from consift.foundation.seeds import derive_seed
 from consift.models.base import Candidate, Failure
 from consift.models.lookup import learner_for
-from consift.models.refitting import Learner
 from consift.models.spec import ModelSpec
 from consift.spec.resolved import ResolvedCompare
-from consift.study.comparison_tables import Entry, Pooled, Row, findings
+from consift.study.choice import Choice, probed
+from consift.study.comparison_tables import Compared, Entry, Row, best_row, findings
+from consift.study.estimate import Estimate, FoldPredictions
+from consift.study.harder import Harder, harder_estimates
 from consift.study.plan import Findings, Plan, fit_size
-from consift.study.splitting import inner_splits
+from consift.study.screening import screened
+from consift.study.splitting import (
+    can_split_again,
+    check_splits,
+    inner_splits,
+    outer_split,
+    setup_for,
+)
 
 _TASK_SECONDS = 0.2
+_CHOOSING_FOLDS = 3
 
 
 class ComparisonPlan(Plan[ResolvedCompare]):
     def __init__(self, dataset: Dataset, spec: ResolvedCompare) -> None:
         super().__init__(dataset, spec)
+        check_splits(dataset, spec)
         self._models = [m for at, m in enumerate(spec.models) if m not in spec.models[:at]]
-        self._splits = inner_splits(spec)
+        labelled = zip(self._models, _labels(self._models), strict=True)
+        self._entries = [entry for model, label in labelled for entry in self._of(model, label)]
+        # Only what needs no measurement can win.
+        self._contenders = [entry for entry in self._entries if entry.previous != "measured"]
+        self._splits, self._outer = inner_splits(spec), outer_split(spec)
         self._n_folds = sum(n_folds(dataset, split) for split in self._splits)
+        self._n_folds += _CHOOSING_FOLDS * int(self._outer.size) * (len(self._contenders) > 1)
         self._done = 0.0
 
     def models(self) -> list[ModelSpec]:
@@ -43,53 +61,112 @@ class ComparisonPlan(Plan[ResolvedCompare]):
         return self._done / (self._n_folds * sum(map(self._fold_seconds, self._models)))
 
     def steps(self) -> Steps[Findings]:
-        labelled = zip(self._models, _labels(self._models), strict=True)
-        compared = yield from together(self._compare(model, label) for model, label in labelled)
-        rows = [row for _, rows_of_model in compared for row in rows_of_model]
-        return findings(self.dataset, self.spec, compared[0][0], rows)
+        dataset, spec = self.dataset, self.spec
+        nested = len(self._contenders) == 1 or can_split_again(dataset, self._outer)
+        parts: list[Steps[Any]] = [
+            self._compare(self._entries, self._splits),
+            together(map(self._winner, each_fold(dataset, self._outer) if nested else [])),
+            screened(spec, None, twins=False),
+        ]
+        compared, winners, found = yield from together(parts)
+        best = best_row(dataset, spec, compared)
+        if best is None:
+            return findings(dataset, spec, compared, None, None, Harder([], {}))
+        estimate = self._pooled_winners(compared, winners)
+        harder = Harder([], {})
+        if estimate:
+            harder = yield from harder_estimates(dataset, spec, estimate, found.labels, self._on)
+        choice = Choice.of(compared.rows[best].entry.model, dataset.everything)
+        answer = findings(dataset, spec, compared, best, estimate, harder)
+        answer.document["model"] = choice.to_json(dataset)
+        if estimate:
+            answer.document["estimate"]["winners"] = [own and own.described for own in winners]
+        return answer._replace(probes=(yield from probed(spec, choice)))
 
-    def _entries(self, model: ModelSpec, label: str = "") -> list[Entry]:
+    def _winner(self, fold: Split) -> Steps[Entry | None]:
+        """Choose from the training rows of an outer fold alone."""
+        if len(self._contenders) == 1:
+            return self._contenders[0]
+        split = Split("kfold", _CHOOSING_FOLDS, derive_seed(self.spec.seed, "winner"), within=fold)
+        compared = yield from self._compare(self._contenders, [split])
+        best = best_row(self.dataset, self.spec, compared)
+        return None if best is None else self._contenders[best]
+
+    def _pooled_winners(self, compared: Compared, winners: list[Entry | None]) -> Estimate | None:
+        """Each held-out row keeps the prediction of the model that won without its outer fold."""
+        by_fold = []
+        for fold, winner in zip(folds(self.dataset, self._outer), winners, strict=False):
+            own = compared.rows[self._entries.index(winner)].predicted if winner else None
+            by_fold.append(self._delivered(compared, own, fold))
+        scored = any(len(fold.rows) for fold in by_fold)
+        return Estimate(self.dataset, self.spec, by_fold, len(by_fold)) if scored else None
+
+    def _on(self, outer: Split) -> Steps[Estimate]:
+        def on_fold(fold: Split) -> Steps[FoldPredictions]:
+            winner = yield from self._winner(fold)
+            compared = yield from self._compare([winner or self._contenders[0]], [fold])
+            rows = next(folds(self.dataset, fold))
+            return self._delivered(compared, compared.rows[0].predicted, rows)
+
+        by_fold = yield from together(map(on_fold, each_fold(self.dataset, outer)))
+        return Estimate(self.dataset, self.spec, by_fold, len(by_fold))
+
+    def _delivered(
+        self, compared: Compared, predicted: Floats | Failure | None, fold: Fold
+    ) -> FoldPredictions:
+        wanted = np.isin(compared.held_out, fold.held_out)
+        naive = compared.naive[:, wanted]
+        own = predicted[:, wanted] if isinstance(predicted, np.ndarray) else naive * np.nan
+        own = as_delivered(self.dataset, self.spec, fold.train, own.T).T
+        by_key = {"selected": own, "no_features": naive}
+        return FoldPredictions(compared.held_out[wanted], by_key, compared.folds[wanted])
+
+    def _of(self, model: ModelSpec, label: str) -> list[Entry]:
         """A model that names its own link is compared with that link alone."""
         links: Sequence[str] = self.spec.links if model.link == "none" else [model.link]
         if len(self.dataset.targets) == 1:
             links = ["none"]
+        position = self.spec.models.index(model)
         return [
-            Entry(
-                label,
-                self.spec.models.index(model),
-                model.model_copy(update={"link": link}),
-                previous,
-            )
+            Entry(label, position, model.model_copy(update={"link": link}), previous)
             for link in dict.fromkeys(links)
             for previous in ([None] if link == "none" else ["predicted", "measured"])
         ]
 
-    def _compare(self, model: ModelSpec, label: str) -> Steps[tuple[Pooled, list[Row]]]:
-        entries = self._entries(model, label)
+    def _compare(self, entries: list[Entry], splits: list[Split]) -> Steps[Compared]:
+        positions = dict.fromkeys(entry.position for entry in entries)
+        by_model = yield from together(
+            self._compare_links([e for e in entries if e.position == position], splits)
+            for position in positions
+        )
+        return by_model[0]._replace(rows=[row for own in by_model for row in own.rows])
+
+    def _compare_links(self, entries: list[Entry], splits: list[Split]) -> Steps[Compared]:
+        model = self.spec.models[entries[0].position]
         chains = [[entry.model.link, entry.previous == "measured"] for entry in entries]
         size = max(1, int(_TASK_SECONDS / self._fold_seconds(model)))
         parts = yield from together(
-            self._predict(model, chains, split.only(start, min(start + size, total)))
-            for split in self._splits
-            for total in [n_folds(self.dataset, split)]
-            for start in range(0, total, size)
+            self._predict(model, chains, split.only(start, min(start + size, stop)))
+            for split in splits
+            for first, stop in [split.part or (0, n_folds(self.dataset, split))]
+            for start in range(first, stop, size)
         )
         rows_of_folds = [rows for part in parts for rows in part["rows"]]
-        pooled = Pooled(
-            rows=np.concatenate(rows_of_folds),
+        converged = all(part["converged"] for part in parts)
+        return Compared(
+            held_out=np.concatenate(rows_of_folds),
             folds=np.repeat(np.arange(len(rows_of_folds)), list(map(len, rows_of_folds))),
             naive=_joined([part["naive"] for part in parts]),
+            rows=[
+                Row(entry, _or_failure([part["chains"][at] for part in parts]), converged)
+                for at, entry in enumerate(entries)
+            ],
         )
-        converged = all(part["converged"] for part in parts)
-        return pooled, [
-            Row(entry, _or_failure([part["chains"][at] for part in parts]), converged)
-            for at, entry in enumerate(entries)
-        ]
 
     def _predict(self, model: ModelSpec, chains: list[Any], split: Split) -> Steps[dict[str, Any]]:
-        spec, options = self.spec, {"chains": chains}
-        setup = Setup(split, model, spec.metric, spec.seed, spec.f2_cutoff, "links", options)
-        [found] = yield from outcomes(setup, [Candidate(self.dataset.everything, model.trees)])
+        setup = setup_for(self.spec, split, model)
+        setup = replace(setup, output="links", options={"chains": chains})
+        [found] = yield from outcomes(setup, [Candidate(self.dataset.everything, model.budget)])
         if isinstance(found, Failure):
             raise JobError(f"{model.name} could not be evaluated: {found.cause}")
         assert isinstance(found, dict)
@@ -97,13 +174,12 @@ class ComparisonPlan(Plan[ResolvedCompare]):
         return found
 
     def _fits_per_fold(self, model: ModelSpec) -> int:
-        links = {entry.model.link for entry in self._entries(model)}
+        links = {entry.model.link for entry in self._of(model, "")}
         return 1 + (len(self.dataset.targets) - 1) * len(links)
 
     def _fold_seconds(self, model: ModelSpec) -> float:
         """A guess from sizes alone, so that a replay asks for the same tasks."""
-        learner = learner_for(model)
-        cost = learner.relative_cost if isinstance(learner, Learner) else 2 * fit_size(model)
+        cost = learner_for(model).relative_cost * fit_size(model)
         return self._fits_per_fold(model) * cost * (5e-4 + 3e-8 * self.dataset.x.size)
 
 
@@ -112,7 +188,8 @@ def _labels(models: list[ModelSpec]) -> list[str]:
     names = Counter(model.name for model in models)
     labels: list[str] = []
     for model in models:
-        settings = model.model_dump(exclude_defaults=True, exclude={"name", "params"})
+        usual = dict(ModelSpec(name=model.name, estimator=model.estimator))
+        settings = {key: value for key, value in model if value != usual[key] and key != "params"}
         said = ", ".join(f"{key}={value}" for key, value in (settings | model.params).items())
         label = f"{model.name} ({said})" if said and names[model.name] > 1 else model.name
         labels.append(f"{label} #{len(labels) + 1}" if label in labels else label)

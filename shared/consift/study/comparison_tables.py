@@ -1,11 +1,11 @@
 """From a comparison's held-out predictions to its tables."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from consift.curves.kinetics import curve_summary
-from consift.curves.panels import panels_of
+from consift.curves.panels import Panel, panels_of
+from consift.curves.summaries import summaries_of
 from consift.data.dataset import Dataset
 from consift.evaluation.pooling import scored_rows
 from consift.evaluation.tasks import UNSCORABLE
@@ -14,9 +14,11 @@ from consift.metrics import METRICS
 from consift.metrics.base import Scored
 from consift.models.base import Failure
 from consift.models.chain import sources_for
-from consift.models.spec import ModelSpec
+from consift.models.spec import Link, ModelSpec
 from consift.results.record import HeldOut
 from consift.spec.resolved import ResolvedCompare
+from consift.study.estimate import Estimate
+from consift.study.harder import Harder
 from consift.study.plan import Findings
 
 # Scores this close differ by rounding alone, as a linear model's do with and without a link.
@@ -32,6 +34,10 @@ class Entry(NamedTuple):
     previous: str | None
     """Where earlier targets come from: "predicted", "measured", or None without a link."""
 
+    @property
+    def described(self) -> dict[str, str]:
+        return {"model": self.label, "link": self.model.link}
+
 
 class Row(NamedTuple):
     entry: Entry
@@ -40,18 +46,24 @@ class Row(NamedTuple):
     converged: bool
 
 
-class Pooled(NamedTuple):
-    """The held-out rows of all folds, which every model shares."""
-
-    rows: Ints
+class Compared(NamedTuple):
+    held_out: Ints
+    """The rows of all folds, which every model shares."""
     folds: Ints
     naive: Floats
+    rows: list[Row]
 
 
-def findings(dataset: Dataset, spec: ResolvedCompare, pooled: Pooled, rows: list[Row]) -> Findings:
+def findings(
+    dataset: Dataset,
+    spec: ResolvedCompare,
+    compared: Compared,
+    best: int | None,
+    estimate: Estimate | None,
+    harder: Harder,
+) -> Findings:
     metrics = ["log_loss", "balanced_accuracy"] if dataset.classes else ["rmse", "mae", "mape"]
-    table = [_table_row(dataset, spec, pooled, row, metrics) for row in rows]
-    best = _best(spec, table)
+    table = [_table_row(dataset, spec, compared, row, metrics) for row in compared.rows]
     document = {
         "rows": table,
         "metrics": metrics,
@@ -59,14 +71,17 @@ def findings(dataset: Dataset, spec: ResolvedCompare, pooled: Pooled, rows: list
             f"against_{other}": _improvements(table, other, metrics) for other in ("none", "random")
         },
         "best": None,
+        "model": [],
+        "estimate": estimate and estimate.to_json() | {"harder": harder.described},
         "times": list(dataset.times) or None,
         "summaries": None,
     }
-    held_out = HeldOut(pooled.rows[:0], pooled.folds[:0], dataset.y[:0])
+    held_out = HeldOut(compared.held_out[:0], compared.folds[:0], dataset.y[:0])
     if best is not None:
-        entry, predicted, _ = rows[best]
+        entry, predicted, _ = compared.rows[best]
         assert not isinstance(predicted, Failure)
-        held_out = HeldOut(pooled.rows, pooled.folds, np.ascontiguousarray(predicted.T))
+        held_out = HeldOut(compared.held_out, compared.folds, np.ascontiguousarray(predicted.T))
+        held_out = estimate.held_out() if estimate else held_out
         document["best"] = {
             "row": best,
             **{key: table[best][key] for key in ("model", "link", "previous", "score")},
@@ -75,13 +90,30 @@ def findings(dataset: Dataset, spec: ResolvedCompare, pooled: Pooled, rows: list
             "spec": entry.model.model_dump(mode="json"),
         }
         document["summaries"] = _summaries(dataset, spec, held_out)
-    return Findings(document, held_out, _warnings(dataset, spec, pooled, rows, table, best))
+    warnings = _warnings(dataset, spec, compared, table, best)
+    return Findings(document, held_out, warnings, [], harder.held_out)
 
 
-def _scored(dataset: Dataset, spec: ResolvedCompare, pooled: Pooled, predicted: Floats) -> Scored:
-    scored = scored_rows(dataset, pooled.rows, predicted[None], pooled.naive, spec.f2_cutoff)
-    scored.actual[np.isnan(pooled.naive)] = np.nan  # no training row measured that target
-    return scored
+@np.errstate(over="ignore", invalid="ignore")
+def best_row(dataset: Dataset, spec: ResolvedCompare, compared: Compared) -> int | None:
+    """Return the best row that needs no measurement. In a tie the simpler link wins."""
+    losses = {
+        at: METRICS[spec.metric].loss(score)
+        for at, (entry, predicted, _) in enumerate(compared.rows)
+        if entry.previous != "measured" and not isinstance(predicted, Failure)
+        if (score := _score(spec, _scored(dataset, spec, compared, predicted))) is not None
+    }
+    if not losses:
+        return None
+    least, links = min(losses.values()), [row.entry.model.link for row in compared.rows]
+    tied = [at for at, loss in losses.items() if loss <= least + _ROUNDING * abs(least)]
+    return min(tied, key=lambda at: get_args(Link).index(links[at]))
+
+
+def _scored(
+    dataset: Dataset, spec: ResolvedCompare, compared: Compared, predicted: Floats
+) -> Scored:
+    return scored_rows(dataset, compared.held_out, predicted[None], compared.naive, spec.f2_cutoff)
 
 
 def _score(spec: ResolvedCompare, scored: Scored) -> float | None:
@@ -90,7 +122,7 @@ def _score(spec: ResolvedCompare, scored: Scored) -> float | None:
 
 @np.errstate(over="ignore", invalid="ignore")
 def _table_row(
-    dataset: Dataset, spec: ResolvedCompare, pooled: Pooled, row: Row, metrics: list[str]
+    dataset: Dataset, spec: ResolvedCompare, compared: Compared, row: Row, metrics: list[str]
 ) -> dict[str, Any]:
     (label, _, model, previous), targets = row.entry, dataset.targets
     sources = zip(targets, sources_for(dataset, model.link, model.lags, spec.seed), strict=True)
@@ -103,9 +135,9 @@ def _table_row(
     }
     if isinstance(row.predicted, Failure):
         return described | {"error": row.predicted.cause}
-    scored = _scored(dataset, spec, pooled, row.predicted)
+    scored = _scored(dataset, spec, compared, row.predicted)
     if (score := _score(spec, scored)) is None:
-        scorable = _score(spec, _scored(dataset, spec, pooled, pooled.naive)) is not None
+        scorable = _score(spec, _scored(dataset, spec, compared, compared.naive)) is not None
         return described | {"error": _TOO_LARGE if scorable else UNSCORABLE.cause}
     errors = {name: _over_targets(targets, METRICS[name].parts(scored)[0]) for name in metrics}
     return described | errors | {"score": score}
@@ -120,21 +152,6 @@ def _over_targets(targets: tuple[str, ...], values: Floats) -> dict[str, Any] | 
         "sd": finite_or_none(known.std(ddof=1)) if len(known) > 1 else None,
         "per_target": dict(zip(targets, map(finite_or_none, values), strict=True)),
     }
-
-
-def _best(spec: ResolvedCompare, table: list[dict[str, Any]]) -> int | None:
-    """Return the best row that needs no measurement. In a tie the simpler link wins."""
-    metric = METRICS[spec.metric]
-    losses = {
-        at: metric.loss(row["score"])
-        for at, row in enumerate(table)
-        if row["previous"] != "measured" and row["score"] is not None
-    }
-    if not losses:
-        return None
-    least = min(losses.values())
-    tied = [at for at, loss in losses.items() if loss <= least + _ROUNDING * abs(least)]
-    return min(tied, key=lambda at: ["none", "previous", "random"].index(table[at]["link"]))
 
 
 def _improvements(
@@ -167,24 +184,29 @@ def _summaries(
 ) -> list[dict[str, Any]] | None:
     """Summarise each measured curve, and its first held-out prediction."""
     rows, firsts = np.unique(held_out.rows, return_index=True)
+
+    def by_row(panel: Panel, values: Floats) -> list[dict[str, float | None]]:
+        found = summaries_of(dataset, spec, panel, values)
+        cells = (map(finite_or_none, own) for own in zip(*found.values(), strict=True))
+        return [dict(zip(found, own, strict=True)) for own in cells]
+
     return [
-        {
-            "curve": dataset.rows[row],
-            "target": target,
-            "measured": curve_summary(times, dataset.y[row, outputs]),
-            "predicted": curve_summary(times, held_out.predicted[first, outputs]),
-        }
-        for target, outputs, times in panels_of(dataset, spec)
-        if times
-        for row, first in zip(rows.tolist(), firsts.tolist(), strict=True)
+        {"curve": dataset.rows[row], "target": panel.name, "measured": seen, "predicted": guessed}
+        for panel in panels_of(dataset, spec)
+        if panel.times and len(rows)
+        for row, seen, guessed in zip(
+            rows.tolist(),
+            [by_row(panel, dataset.y[[row]])[0] for row in rows],  # each has blanks of its own
+            by_row(panel, held_out.predicted[firsts]),
+            strict=True,
+        )
     ] or None
 
 
 def _warnings(
     dataset: Dataset,
     spec: ResolvedCompare,
-    pooled: Pooled,
-    rows: list[Row],
+    compared: Compared,
     table: list[dict[str, Any]],
     best: int | None,
 ) -> list[str]:
@@ -195,7 +217,7 @@ def _warnings(
     warnings += [
         f"{label} reached its iteration limit before converging. `max_iter` in its `params` "
         "raises the limit."
-        for label in dict.fromkeys(row.entry.label for row in rows if not row.converged)
+        for label in dict.fromkeys(row.entry.label for row in compared.rows if not row.converged)
     ]
     if len(dataset.targets) == 1 and spec.links != ["none"]:
         warnings.append("A link needs two or more targets, so the models are compared without one.")
@@ -203,7 +225,7 @@ def _warnings(
         warnings.append(
             f"MAPE leaves out the target values that are 0, of which there are {zeros}."
         )
-    naive = _score(spec, _scored(dataset, spec, pooled, pooled.naive))
+    naive = _score(spec, _scored(dataset, spec, compared, compared.naive))
     loss = METRICS[spec.metric].loss
     if best is not None and naive is not None and loss(table[best]["score"]) >= loss(naive):
         warnings.append("From the features alone, no model predicts better than the training mean.")

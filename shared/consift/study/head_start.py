@@ -13,8 +13,10 @@ from consift.searches.base import Run
 from consift.study.sweep import smallest_within, validate_each
 
 _TOLERANCE = 0.01
-_TREE_SHARE = 0.4  # the losses are averaged over all splits, so smaller forests will do
+_BUDGET_SHARE = 0.4  # the losses are averaged over all splits, so smaller forests will do
+# The error changes ever less with each further feature, so larger sizes are tried more sparsely.
 _EVERY_SIZE_UP_TO = 20
+_FINE_STEP, _FINE_UP_TO = 7, 50
 
 
 def head_start(
@@ -28,11 +30,11 @@ def head_start(
     """
     sizes = _sizes(limit)
     keep, free = runs[0].dataset.keep, runs[0].free
-    trees = math.ceil(final_setups[0].model.trees * _TREE_SHARE)
+    budget = math.ceil(final_setups[0].model.budget * _BUDGET_SHARE)
 
     def prefixes(votes: Floats) -> list[Candidate]:
         order = ranked(free, votes)
-        return [Candidate(subset_of(order[:size]) | keep, trees) for size in sizes]
+        return [Candidate(subset_of(order[:size]) | keep, budget) for size in sizes]
 
     agreed = prefixes(scores)
     views = [[(setup, agreed) for setup in final_setups]]
@@ -51,6 +53,12 @@ def _sizes(limit: int) -> list[int]:
     sizes = [min(1, limit)]
     while sizes[-1] < limit:
         size = sizes[-1]
-        growth = 1 if size < _EVERY_SIZE_UP_TO else size // 7 if size < 50 else size // 2
+        growth = (
+            1
+            if size < _EVERY_SIZE_UP_TO
+            else size // _FINE_STEP
+            if size < _FINE_UP_TO
+            else size // 2
+        )
         sizes.append(min(size + growth, limit))
     return sizes

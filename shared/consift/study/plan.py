@@ -19,6 +19,8 @@ class Findings(NamedTuple):
     """The keys of the result that are particular to this kind of job."""
     held_out: HeldOut
     warnings: list[str]
+    probes: list[Any]
+    harder: dict[str, HeldOut]
 
 
 class Plan(ABC, Generic[Kind]):
@@ -50,7 +52,7 @@ class Plan(ABC, Generic[Kind]):
 
 def fit_size(model: ModelSpec) -> float:
     """How many fits one fit of this model counts as."""
-    return model.trees / 100 if model_for(model).has_budget else 1.0
+    return model.budget / 100 if model_for(model).has_budget else 1.0
 
 
 PLANS: Registry[type[Plan[Any]]] = Registry(

@@ -8,7 +8,8 @@ from consift.evaluation.steps import Steps, together
 from consift.foundation.arrays import Floats
 from consift.models.base import Candidate
 from consift.models.lookup import model_for
-from consift.study.procedure import Choice, Procedure
+from consift.study.choice import Choice
+from consift.study.procedure import Procedure
 from consift.study.sweep import (
     THRESHOLDS,
     Validation,
@@ -47,6 +48,7 @@ def _selector(
     sweep = yield from procedure.validate(subsets)
     profile = {
         "selector": name,
+        "model": procedure.sweep_setups[0].model.name,
         "threshold": list(THRESHOLDS),
         "n_features": [subset.bit_count() for subset in subsets],
         "percent_removed": [_percent_removed(subset, dataset.everything) for subset in subsets],
@@ -54,7 +56,7 @@ def _selector(
     }
     if choice is None:
         best = smallest_within(sweep, procedure.metric)
-        choice = Choice(subsets[best], THRESHOLDS[best])
+        choice = Choice.of(procedure.sweep_setups[0].model, subsets[best], THRESHOLDS[best])
     by_trees = yield from _by_tree_count(procedure, choice.subset)
     row = {
         "selector": name,
@@ -68,14 +70,14 @@ def _selector(
 
 def _by_tree_count(procedure: Procedure, subset: Subset) -> Steps[list[Validation]]:
     """Ten sizes of one forest: 10, 20, ... 100 trees."""
-    model = procedure.spec.final_model
+    model = procedure.sweep_setups[0].model
     tenths = range(1, 11) if model_for(model).has_budget else [10]
-    counts = sorted({-(-model.trees * tenth // 10) for tenth in tenths})
-    return validate(procedure.final_setups, [Candidate(subset, trees) for trees in counts])
+    counts = sorted({-(-model.budget * tenth // 10) for tenth in tenths})
+    return validate(procedure.sweep_setups, [Candidate(subset, trees) for trees in counts])
 
 
 def _with_trees(procedure: Procedure, validation: Validation) -> dict[str, Any]:
-    has_budget = model_for(procedure.spec.final_model).has_budget
+    has_budget = model_for(procedure.sweep_setups[0].model).has_budget
     return {"trees": validation.candidate.budget if has_budget else None, **validation.to_json()}
 
 

@@ -1,6 +1,5 @@
 """The `select` job: the procedure on all rows, and again inside each outer fold."""
 
-import math
 from collections import Counter
 from functools import cached_property
 from typing import Any
@@ -8,25 +7,31 @@ from typing import Any
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.data.splits import n_folds
+from consift.data.splits import Split, each_fold, n_folds
 from consift.data.subsets import Subset, as_masks
 from consift.errors import InputError
 from consift.evaluation.steps import Steps, together
+from consift.foundation.arrays import Mask, coarse
 from consift.models.lookup import model_for
 from consift.models.spec import ModelSpec
-from consift.searches import SEARCHES
-from consift.searches.base import Effort, Run, Search
-from consift.searches.method import Method
+from consift.searches.base import Run
+from consift.spec import presets
 from consift.spec.resolved import ResolvedSelect
+from consift.study.blending import Blending
+from consift.study.choice import Choice, probed
 from consift.study.consensus import stability
-from consift.study.estimate import estimate_for
-from consift.study.plan import Findings, Plan, fit_size
-from consift.study.procedure import Choice, Procedure
+from consift.study.estimate import Estimate, estimate_for
+from consift.study.harder import Harder, harder_estimates
+from consift.study.plan import Findings, Plan
+from consift.study.procedure import Procedure
 from consift.study.profiles import paper_outputs
-from consift.study.splitting import inner_splits, outer_split
+from consift.study.splitting import can_split_again, check_splits, outer_split
+from consift.study.thresholding import Thresholding
 
-_SWEPT_SUBSETS = 30
-_NODE_COLUMNS = 8  # the fixed cost of a node, in columns
+_SMALLER_FOLDS = 20
+# With more groups than these, a blend's estimate gains little from so many smaller folds.
+_SMALLER_FOLDS_OF_A_BLEND = ((2000, 5), (200, 10), (0, _SMALLER_FOLDS))
+_SHARE_AFTER_CHOOSING = 0.15
 _PARTIAL_FEATURES = 30
 _PARTIAL_RUNS = 5
 
@@ -34,50 +39,38 @@ _PARTIAL_RUNS = 5
 class SelectionPlan(Plan[ResolvedSelect]):
     def __init__(self, dataset: Dataset, spec: ResolvedSelect) -> None:
         super().__init__(dataset, spec)
-        self._outer = outer = outer_split(spec)
-        self._folds = [outer.only(fold) for fold in range(n_folds(dataset, outer))]
-        n_groups = dataset.n_groups
-        if spec.outer_folds and n_groups - math.ceil(n_groups / len(self._folds)) < 2:
+        check_splits(dataset, spec)
+        self._outer = outer_split(spec)
+        if spec.outer_folds and not can_split_again(dataset, self._outer):
+            what = "times" if spec.order else "independent groups of rows"
+            count = len(set(dataset.timeline.ranks)) if spec.order and dataset.timeline else None
             raise InputError(
-                f"The table has {n_groups} independent groups of rows, too few to split again "
+                f"The table has {count or dataset.n_groups} {what}, too few to split again "
                 "inside the outer folds. Add rows, or set `outer_folds` to 0.",
                 "outer_folds",
             )
-        self._described = False
+        self._kind = Blending if spec.blends else Thresholding
 
     @cached_property
     def _whole(self) -> Procedure:
-        return Procedure(self.dataset, self.spec)
+        return self._kind(self.dataset, self.spec)
 
     @cached_property
     def _inside_folds(self) -> list[Procedure]:
-        folds = self._folds if self.spec.outer_folds else []
-        return [Procedure(self.dataset, self.spec, fold) for fold in folds]
+        return self._inside(self._outer) if self.spec.outer_folds else []
 
     def models(self) -> list[ModelSpec]:
-        return [self.spec.final_model, *(method.model for method in self.spec.methods)]
+        final = self.spec.final_model
+        finals = presets.blend_models() if final == "auto" else [final]
+        return [*finals, *(method.model for method in self.spec.methods)]
 
     def expected_fits(self) -> float:
-        spec, splits = self.spec, inner_splits(self.spec)
-        fits = sum(self._effort(m).candidates * fit_size(m.model) for m in spec.methods)
-        fits += _SWEPT_SUBSETS * fit_size(spec.final_model)
-        procedures = 1 + (len(self._folds) if spec.outer_folds else 0)
-        return fits * len(splits) * n_folds(self.dataset, splits[0]) * procedures
+        folds = n_folds(self.dataset, self._outer) if self.spec.outer_folds else 0
+        return self._whole.expected_fits() * (1 + folds)
 
     def fraction(self) -> float:
-        done = total = 0.0
-        sweep = self._cost(
-            Effort(_SWEPT_SUBSETS, len(self.dataset.features) / 8), self.spec.final_model
-        )
-        sweep *= self.spec.resampling.repeats
-        costs = {id(m): self._cost(self._effort(m), m.model) for m in self.spec.methods}
-        for procedure in (self._whole, *self._inside_folds):
-            for run in procedure.runs:
-                done += costs[id(run.method)] * run.fraction
-                total += costs[id(run.method)]
-            done, total = done + sweep * procedure.finished, total + sweep
-        profiles = sweep * len(self._whole.selectors)
-        return (done + profiles * self._described) / (total + profiles)
+        done = [procedure.fraction() for procedure in (self._whole, *self._inside_folds)]
+        return (1 - _SHARE_AFTER_CHOOSING) * sum(done) / len(done)
 
     def partial(self) -> dict[str, Any]:
         scores = self._whole.scores()
@@ -86,52 +79,63 @@ class SelectionPlan(Plan[ResolvedSelect]):
         return {
             "metric": self.spec.metric,
             "features": [{"name": names[f], "score": float(scores[f])} for f in best if scores[f]],
-            "runs": [
-                self._describe_run(name, run)
-                for name, runs in self._whole.selectors.items()
-                for run in runs[:_PARTIAL_RUNS]
-            ],
+            "runs": self._describe_runs(_PARTIAL_RUNS),
         }
 
     def steps(self) -> Steps[Findings]:
-        dataset, spec = self.dataset, self.spec
-        choice, *inside = yield from together(
-            p.choose() for p in (self._whole, *self._inside_folds)
-        )
-        subsets = [own.subset for own in inside] or [choice.subset] * len(self._folds)
-        estimate = yield from estimate_for(dataset, spec, self._outer, subsets)
-        described = estimate.to_json() | self._describe_folds(subsets) if inside else None
-        if described and not described["signal"]:
-            choice = Choice(dataset.keep, None)
-        outputs = yield from paper_outputs(self._whole, choice)
-        self._described = True
+        whole = self._whole
+        choice, *inside = yield from together(p.choose() for p in (whole, *self._inside_folds))
+        assert whole.screened
+        parts: list[Steps[Any]] = [
+            self._estimate(choice, inside),
+            paper_outputs(whole, choice),
+            probed(self.spec, choice),
+        ]
+        (estimate, harder), outputs, probes = yield from together(parts)
+        described = None
+        if inside:
+            described = estimate.to_json() | self._describe_folds([own.subset for own in inside])
+            described |= {"signal": whole.screened.signal, "harder": harder.described}
         features = self._describe_features()
-        chosen = set(dataset.names(choice.subset))
+        chosen = set(self.dataset.names(choice.subset))
         document = {
             "selected": [feature["name"] for feature in features if feature["name"] in chosen],
             "features": features,
+            "signal": whole.screened.signal,
+            "model": choice.to_json(self.dataset),
             "estimate": described,
-            "stability": stability(self._masks(self._whole.runs)),
+            "stability": stability(self._selections()),
             "threshold": choice.threshold,
             **outputs,
-            "runs": [
-                self._describe_run(name, run)
-                for name, runs in self._whole.selectors.items()
-                for run in runs
-            ],
+            "runs": self._describe_runs(),
         }
-        return Findings(document, estimate.held_out(), self._warnings(choice.subset, described))
+        warnings = self._warnings(choice.subset, described)
+        return Findings(document, estimate.held_out(), warnings, probes, harder.held_out)
 
-    def _effort(self, method: Method) -> Effort:
-        n_free = len(self.dataset.features) - self.dataset.keep.bit_count()
-        search: Search = SEARCHES[method.search]
-        return search.effort(method, n_free)
+    def _inside(self, outer: Split) -> list[Procedure]:
+        return [self._kind(self.dataset, self.spec, f) for f in each_fold(self.dataset, outer)]
 
-    def _cost(self, effort: Effort, model: ModelSpec) -> float:
-        return effort.candidates * (_NODE_COLUMNS + effort.columns) * fit_size(model)
+    def _estimate(self, choice: Choice, inside: list[Choice]) -> Steps[tuple[Estimate, Harder]]:
+        dataset, spec, screened = self.dataset, self.spec, self._whole.screened
+        if not inside:
+            same = [choice] * n_folds(dataset, self._outer)
+            return (yield from estimate_for(dataset, spec, self._outer, same)), Harder([], {})
+        by_size = (folds for n, folds in _SMALLER_FOLDS_OF_A_BLEND if dataset.n_groups > n)
+        smaller = next(by_size) if spec.blends else _SMALLER_FOLDS
+        usual = yield from estimate_for(dataset, spec, self._outer, inside, smaller, True)
 
-    def _masks(self, runs: list[Run]) -> Any:
-        return as_masks([run.selected for run in runs], len(self.dataset.features))
+        def estimate_on(split: Split) -> Steps[Estimate]:
+            choices = yield from together(procedure.choose() for procedure in self._inside(split))
+            return (yield from estimate_for(dataset, spec, split, choices))
+
+        assert screened
+        harder = yield from harder_estimates(dataset, spec, usual, screened.labels, estimate_on)
+        return usual, harder
+
+    def _selections(self) -> Mask:
+        """A run whose split could not be scored says nothing for or against a feature."""
+        scored = [run.selected for run in self._whole.runs if run.was_scored]
+        return as_masks(scored, len(self.dataset.features))
 
     def _describe_folds(self, subsets: list[Subset]) -> dict[str, Any]:
         """Unlike runs, the outer folds share no head start, so their agreement is the plainer."""
@@ -142,19 +146,29 @@ class SelectionPlan(Plan[ResolvedSelect]):
 
     def _describe_features(self) -> list[dict[str, Any]]:
         scores, by_selector = self._whole.scores(), self._whole.scores_by_selector()
+        screened, selections = self._whole.screened, self._selections()
+        assert screened
         if not scores.any():
             scores = np.full(len(scores), 1 / len(scores))
-        frequency = self._masks(self._whole.runs).mean(axis=0)
+        frequency = selections.sum(axis=0) / max(len(selections), 1)
+        ties = coarse(np.array(screened.p_values)) if self.spec.blends else np.zeros(len(scores))
         return [
             {
                 "name": self.dataset.features[f].name,
                 "score": float(scores[f]),
+                "p_value": screened.p_values[f],
+                "confirmed": f in screened.confirmed,
+                "label": f in screened.labels,
                 "frequency": float(frequency[f]),
                 "same_as": list(self.dataset.features[f].same_as),
                 "by_selector": {name: float(own[f]) for name, own in by_selector.items()},
             }
-            for f in np.argsort(-scores, kind="stable")
+            for f in np.lexsort((ties, -scores)).tolist()
         ]
+
+    def _describe_runs(self, most: int | None = None) -> list[dict[str, Any]]:
+        selectors = self._whole.selectors.items()
+        return [self._describe_run(name, run) for name, runs in selectors for run in runs[:most]]
 
     def _describe_run(self, selector: str, run: Run) -> dict[str, Any]:
         model = run.method.model
@@ -174,11 +188,13 @@ class SelectionPlan(Plan[ResolvedSelect]):
             f"{count} candidates could not be fitted and were left out: {cause}"
             for cause, count in failures.most_common(5)
         ]
-        if not selected or (estimate and not estimate["signal"]):
+        assert self._whole.screened
+        if not selected or (selected == self.dataset.keep and not self._whole.screened.signal):
+            advice = "A `compare` job shows whether another kind of model does."
             warnings.append(
                 "Nothing predicts the targets clearly better than their mean, so no feature is "
-                f"selected{' besides `keep`' if selected else ''}. A `compare` job shows whether "
-                "another kind of model does."
+                f"selected{' besides `keep`' if selected else ''}. "
+                + ("A weak effect needs more independent rows." if self.spec.blends else advice)
             )
         elif estimate and not estimate["beats_mean"]:
             warnings.append(

@@ -1,21 +1,54 @@
 """The splits that a spec asks for."""
 
-from consift.data.splits import Split
+from consift.data.dataset import Dataset
+from consift.data.splits import Split, each_fold, folds, n_folds
+from consift.errors import InputError
+from consift.evaluation.tasks import Setup
 from consift.foundation.seeds import derive_seed
+from consift.models.spec import ModelSpec
 from consift.spec.resolved import Resolved, ResolvedSelect
 
-_FOLDS_FOR_INTERVALS = 5
+_USUAL_FOLDS = 5
 
 
-def outer_split(spec: ResolvedSelect) -> Split:
+def setup_for(spec: Resolved, split: Split, model: ModelSpec) -> Setup:
+    return Setup(split, model, spec.metric, spec.seed, spec.f2_cutoff)
+
+
+def outer_split(spec: Resolved) -> Split:
     """Without an estimate, these folds still give the errors that intervals come from."""
-    return Split("kfold", spec.outer_folds or _FOLDS_FOR_INTERVALS, derive_seed(spec.seed, "outer"))
+    asked = spec.outer_folds if isinstance(spec, ResolvedSelect) else 0
+    return Split("kfold", asked or _USUAL_FOLDS, derive_seed(spec.seed, "outer"))
 
 
 def inner_splits(spec: Resolved, within: Split | None = None) -> list[Split]:
     plan = spec.resampling
     size = {"holdout": plan.validation_share, "kfold": plan.folds}.get(plan.kind, 0)
+    listed = tuple((tuple(train), tuple(scored)) for train, scored in plan.splits)
+    # In time there is just one way to deal folds.
+    repeats = 1 if spec.order and plan.kind != "holdout" else plan.repeats
     return [
-        Split(plan.kind, size, derive_seed(spec.seed, "split", repeat), within=within)
-        for repeat in range(plan.repeats)
+        Split(plan.kind, size, derive_seed(spec.seed, "split", repeat), None, within, None, listed)
+        for repeat in range(repeats)
     ]
+
+
+def can_split_again(dataset: Dataset, outer: Split) -> bool:
+    """Whether each fold has training rows that can be split in their turn."""
+    return n_folds(dataset, outer) > 0 and all(
+        len(set(dataset.groups[next(folds(dataset, fold)).train].tolist())) > 1
+        and n_folds(dataset, Split("kfold", 2, within=fold)) > 0
+        for fold in each_fold(dataset, outer)
+    )
+
+
+def check_splits(dataset: Dataset, spec: Resolved) -> None:
+    if n_folds(dataset, inner_splits(spec)[0]):
+        return
+    if spec.resampling.kind == "listed":
+        raise InputError("No listed split has both training and scoring rows.", "resampling")
+    raise InputError(
+        "Every group of rows begins at the same time, so none is later than another. Leave out "
+        "`order`, or set `group` to false to predict later rows of the same groups.",
+        "order",
+    )

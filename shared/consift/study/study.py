@@ -15,6 +15,8 @@ from consift.spec.resolved import Resolved
 from consift.study.plan import PLANS, Findings
 from consift.study.scheduler import Scheduler
 
+_LIBRARIES = ("consift", "numpy", "scipy", "scikit-learn")
+
 
 class Progress(NamedTuple):
     candidates: int
@@ -77,7 +79,8 @@ class Study(Scheduler):
                 "format": FORMAT_VERSION,
                 "table_hash": dataset.digest,
                 "engine": engine_version(),
-                "versions": {name: version(name) for name in ("consift", "numpy", "scikit-learn")},
+                "versions": {name: version(name) for name in _LIBRARIES},
+                "probes": findings.probes,
             },
             "spec": self.spec.model_dump(mode="json"),
             "cost": {
@@ -86,4 +89,6 @@ class Study(Scheduler):
                 "wall_seconds": wall_seconds or time.monotonic() - self._started,
             },
         }
-        return KINDS[self.spec.kind](document, dataset, findings.held_out, self.spec)
+        return KINDS[self.spec.kind](
+            document, dataset, findings.held_out, self.spec, findings.harder
+        )

@@ -93,6 +93,8 @@ def smallest_within(
     """
     errors = np.array([validation.error(metric) for validation in validations])
     errors *= 1 + np.asarray(handicaps)
-    rounding = _ROUNDING * errors[np.isfinite(errors)].max(initial=0.0)
+    # Not a share of the largest error, which one wild value can make as large as it likes.
+    sizes = [validation.candidate.subset.bit_count() for validation in validations]
+    rounding = _ROUNDING * np.nan_to_num(errors[np.argmin(sizes)], posinf=0)
     close = np.flatnonzero(errors <= errors.min() * (1 + tolerance) + rounding).tolist()
-    return int(min(reversed(close), key=lambda at: validations[at].candidate.subset.bit_count()))
+    return int(min(reversed(close), key=sizes.__getitem__))

@@ -129,7 +129,8 @@ def test_links_and_modes_share_fits(monkeypatch):
     monkeypatch.setattr(Fussy, "predict", lambda self, x: x[:, -1])
     result = compare(prescriptions(), models=[Fussy()])
     different = {(t, *row["sees"][t]) for row in result.rows for t in TARGETS}
-    assert len(fits) == 6 * len(different) <= 6 * 9
+    # The choice inside the outer folds fits on fewer rows, and the final model on more.
+    assert sum(rows == 10 for rows, _ in fits) == 6 * len(different) <= 6 * 9
 
 
 @pytest.mark.parametrize(("trouble", "cause"), [("nan", "finite"), ("huge", "score")])
@@ -161,13 +162,11 @@ def test_the_answer_is_the_same_however_tasks_are_cut_sent_and_ordered(monkeypat
     whole = compare(prescriptions(), **spec)
     monkeypatch.setattr(comparison, "_TASK_SECONDS", 0)
     study = Study(*prepare(prescriptions(), parse_spec(spec)))
-    tasks = list(iter(study.take, None))
-    assert len(tasks) == 12
-    for task in reversed(tasks):
-        sent = Task.from_json(json.loads(json.dumps(task.to_json())))
-        found = json.dumps(evaluate(study.dataset, sent).to_json(), allow_nan=False)
-        study.deliver(task, Answer.from_json(json.loads(found)))
-    study.advance()
+    while tasks := list(iter(study.take, None)):
+        for task in reversed(tasks):
+            sent = Task.from_json(json.loads(json.dumps(task.to_json())))
+            found = json.dumps(evaluate(study.dataset, sent).to_json(), allow_nan=False)
+            study.deliver(task, Answer.from_json(json.loads(found)))
     assert study.plan.fraction() == pytest.approx(1)
     assert answer(study.result()) == answer(whole)
 

@@ -19,7 +19,7 @@ from consift import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
-LEARNERS = ["linear", "polynomial", "svr", "mlp", "pls"]
+LEARNERS = ["linear", "polynomial", "svr", "mlp", "pls", "ridge", "gaussian_process"]
 SHORT = {"max_iter": 20, "random_state": 3}
 THREE = (("a", "b", "c"),)
 
@@ -50,7 +50,6 @@ def reference(x, y, held, *steps):
         ("svr", {"kernel": "rbf", "C": 5, "tol": 1e-9}, [SVR(C=5, tol=1e-9)]),
         ("mlp", SHORT, [MLPRegressor(**SHORT)]),
         ("mlp", SHORT | {"batch_size": 10}, [MLPRegressor(batch_size=10, **SHORT)]),
-        ("pls", {}, [PLSRegression()]),
         ("pls", {"n_components": 3}, [PLSRegression(3)]),
     ],
 )

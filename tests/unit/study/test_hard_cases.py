@@ -107,7 +107,7 @@ def test_replicates_stay_together_in_every_split(normal_table):
     for dataset, task in tasks_of(table):
         depths.add(task.setup.split.within is None)
         for train, held_out in folds(dataset, task.setup.split):
-            assert len(held_out)
+            assert len(held_out) or task.setup.split.kind == "whole"
             assert not set(train // 3) & set(held_out // 3)
     assert depths == {True, False}
 
@@ -227,3 +227,16 @@ def test_a_damaged_result_is_named_as_such(normal_table, tmp_path):
     (tmp_path / "result.json").write_text('{"selected": [')
     with pytest.raises(consift.InputError, match="damaged"):
         consift.Result.load(tmp_path)
+
+
+def test_splits_that_cannot_be_scored_do_not_count_against_a_feature():
+    table = pd.DataFrame({"x": np.arange(10.0) ** 2, "y": [0.0] * 6 + [5.0] * 4})
+    spec = {"metric": "r2", "resampling": {"repeats": 30}, "methods": ["forward", "elimination"]}
+    assert select(table, outer_folds=0, **spec).features[0]["frequency"] == 1
+
+
+@pytest.mark.parametrize("methods", [None, [{"search": "forward", "model": "linear"}]])
+def test_one_wild_value_in_a_useless_column_does_no_harm(normal_table, methods):
+    table = normal_table(40, 4).eval("y = 3 * x0 + 0.3 * x3").drop(columns="x3")
+    table["descriptor"] = [2e37, *10 ** np.random.default_rng(2).uniform(1, 6, 39)]
+    assert "x0" in select(table, methods=methods, outer_folds=0).selected

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 import consift
 from consift.data.splits import folds
 from consift.spec.given import parse_spec
-from consift.study.procedure import inner_splits
+from consift.study.splitting import inner_splits
 
 SEARCHES = ["forward", "backward", "genetic", "importance", "elimination"]
 

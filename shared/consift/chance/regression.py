@@ -1,0 +1,101 @@
+"""How much each term explains of what some chosen terms leave of the targets."""
+
+import numpy as np
+
+from consift.chance.clustering import Clustering
+from consift.chance.terms import ALONE, Sample, Terms
+from consift.foundation.arrays import Floats, Ints
+
+_MOST_DIRECTIONS = 8
+_ROWS_PER_DIRECTION = 6
+_LARGEST_RESIDUAL = 3.5  # in standard deviations, so that one odd row cannot confirm a feature
+_NEGLIGIBLE = 1e-9
+
+
+class Regression:
+    """Least squares on the terms that were added so far. `terms` are kept orthogonal to those."""
+
+    def __init__(self, sample: Sample, clustering: Clustering, terms: Terms) -> None:
+        self.sample, self.clustering = sample, clustering
+        self._basis = np.empty((0, sample.y.shape[1]))
+        self._residuals = sample.y
+        self.terms = terms._replace(values=terms.values.copy())
+
+    @property
+    def spare_rows(self) -> int:
+        return self._basis.shape[1] - 1 - len(self._basis)
+
+    def offer(self, terms: Terms) -> None:
+        self.terms = self.terms.joined(terms._replace(values=self._left_of(terms.values)))
+
+    def add(self, values: Floats) -> None:
+        """Add terms to the fit, given their values with shape (terms, rows)."""
+        start = len(self._basis)
+        for term in values:
+            left = self._left_of(self._left_of(term))  # twice, or rounding would build up
+            if (size := left @ left) > _NEGLIGIBLE * len(left):
+                self._basis = np.vstack([self._basis, left / np.sqrt(size)])
+        added = self._basis[start:]
+        self._residuals = self._residuals - self._residuals @ added.T @ added
+        self.terms.values[:] -= self.terms.values @ added.T @ added
+
+    def directions(self) -> Floats:
+        """Return the residuals as orthonormal rows. Nothing is left once the fit is exact."""
+        residuals = self._residuals * self.sample.measured
+        reach = _LARGEST_RESIDUAL * np.sqrt(np.square(residuals).mean(axis=1, keepdims=True))
+        residuals = self._left_of(residuals.clip(-reach, reach))
+        residuals -= residuals.mean(axis=1, keepdims=True)
+        squares, vectors = np.linalg.eigh(residuals @ residuals.T)
+        most = min(_MOST_DIRECTIONS, max(1, self.spare_rows // _ROWS_PER_DIRECTION))
+        least = max(_NEGLIGIBLE * residuals.shape[1], 1e-3 * squares.max(initial=0))
+        kept = np.flatnonzero(squares > least)[-most:]
+        directions: Floats = (vectors[:, kept] / np.sqrt(squares[kept])).T @ residuals
+        return directions
+
+    def weights(self, directions: Floats) -> Floats:
+        """Return each term's weight: a chi-square, less what its share of the level costs."""
+        terms = self.terms
+        explained = np.square(terms.values @ directions.T).sum(axis=1) * inverse_sizes(terms.values)
+        factor = bartlett_factor(self._independent_rows(directions), len(directions))
+        return np.asarray(2 * terms.log_share - factor * np.log1p(-explained.clip(0, 1 - 1e-12)))
+
+    def _left_of(self, values: Floats) -> Floats:
+        return values - values @ self._basis.T @ self._basis
+
+    def _independent_rows(self, directions: Floats) -> Floats:
+        """The spare rows, divided by how much more a term's twins vary than independent rows would.
+
+        This is Moulton's factor for groups, and Bartlett's for a series.
+        """
+        terms, clustering, ranks = self.terms, self.clustering, self.sample.ranks
+        partners: Ints
+        partners, place = np.unique(terms.partner, return_inverse=True)
+        factors = np.where((partners == ALONE)[:, None], 1.0, ranks[partners])
+        products, count = factors[:, None] * directions, max(len(directions), 1)
+        inflation = (np.square(products).sum(axis=(1, 2)) / count).clip(1)[place]
+        if (n_groups := len(clustering.sizes)) < factors.shape[1]:
+            used = (np.square(clustering.group_sums(self._basis)) / clustering.sizes).sum()
+            by_group = np.square(clustering.group_sums(products)).sum(axis=(1, 2)) / count
+            by_group *= (
+                self.spare_rows / factors.shape[1] * n_groups / max(n_groups - 1 - used, 0.5)
+            )
+            within = clustering.within_groups[terms.feature]
+            inflation = np.maximum(inflation, (1 - within) * inflation + within * by_group[place])
+        if self.sample.in_time is not None:
+            shared = clustering.persistence[terms.feature] * (
+                clustering.lag_one(products).sum(axis=1)[place] / count
+            )
+            inflation = np.maximum(inflation, (1 + shared) / (1 - shared))
+        rows: Floats = self.spare_rows / inflation
+        return rows
+
+
+def inverse_sizes(values: Floats) -> Floats:
+    """One over each row's sum of squares, and 0 for a term of which nothing is left."""
+    sizes = np.einsum("ij,ij->i", values, values)
+    return 1 / np.where(sizes > _NEGLIGIBLE * values.shape[1], sizes, np.inf)
+
+
+def bartlett_factor(rows: Floats | float, n_directions: int) -> Floats:
+    """Minus this times the log of a term's unexplained share is nearly a chi-square."""
+    return np.asarray(np.maximum(rows - (n_directions + 2) / 2, 0.0))

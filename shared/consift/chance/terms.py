@@ -1,0 +1,125 @@
+"""The rows that a test sees, and the terms through which their features may act."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from consift.data.blanks import medians
+from consift.data.dataset import Dataset
+from consift.data.wild_values import fences
+from consift.foundation.arrays import Floats, Ints, Mask
+
+ALONE = -1
+
+# Each feature's share of the test's level is divided among its terms. Most effects are plain.
+_STRAIGHT, _RANKED, _BENT, _WAVY, _PRODUCTS = 0.5, 0.15, 0.12, 0.03, 0.2
+_USUAL_PARTNERS = 5
+_MOST_CELLS = 6_000_000
+_FEWEST_ROWS = 1500
+
+
+class Terms(NamedTuple):
+    values: Floats
+    """Shape (terms, rows), centred."""
+    feature: Ints
+    partner: Ints
+    """The column of `Sample.ranks` that the term is multiplied by, or ALONE."""
+    log_share: Floats
+
+    def only(self, wanted: Mask | Ints) -> "Terms":
+        return Terms._make(part[wanted] for part in self)
+
+    def joined(self, others: "Terms") -> "Terms":
+        return Terms(*(np.concatenate(parts) for parts in zip(self, others, strict=True)))
+
+
+class Sample(NamedTuple):
+    """Training rows without blanks. Only the columns that vary in them are here."""
+
+    x: Floats
+    """Shape (columns, rows), standardised."""
+    ranks: Floats
+    """The same columns by rank, standardised."""
+    feature: Ints
+    """Of each column."""
+    y: Floats
+    """Shape (outputs, rows), standardised, and 0 where blank."""
+    measured: Mask
+    groups: Ints
+    """Numbered from 0."""
+    in_time: Ints | None
+    """The rows from first to last, if the table has a timeline."""
+
+    @classmethod
+    def of(cls, dataset: Dataset, rows: Ints, groups: Ints, without: list[int]) -> Self:
+        most = max(_FEWEST_ROWS, _MOST_CELLS // len(dataset.columns) // _USUAL_PARTNERS)
+        if len(rows) > most:
+            rows = rows[np.sort(np.random.RandomState(0).permutation(len(rows))[:most])]
+        x = dataset.x[rows]
+        x = np.where(np.isnan(x), medians(x), x) if np.isnan(x).any() else x
+        varies = (x != x[0]).any(axis=0) & ~np.isin(dataset.feature_of_column, without)
+        x = x[:, varies]
+        y = dataset.y[rows].T
+        y = y[np.fmax.reduce(y, axis=1) > np.fmin.reduce(y, axis=1)]
+        times = dataset.timeline and np.array(dataset.timeline.ranks)[rows]
+        return cls(
+            x=_standardised(np.ascontiguousarray(x.clip(*fences(x)).T)),
+            ranks=_standardised(_ranks(np.ascontiguousarray(x.T))),
+            feature=dataset.feature_of_column[varies],
+            y=_standardised(np.nan_to_num(y - np.nanmean(y, axis=1, keepdims=True))),
+            measured=~np.isnan(y),
+            groups=np.unique(groups[rows], return_inverse=True)[1],
+            in_time=None if times is None else np.argsort(times, kind="stable"),
+        )
+
+    def main_terms(self) -> Terms:
+        """A straight line in each column, and a cubic in its ranks, as far as its values allow."""
+        n_values = (np.diff(np.sort(self.ranks)) > 0).sum(axis=1) + 1
+        square, cube = (self.ranks[n_values > power] for power in (2, 3))
+        ranked = n_values > 5
+        values = np.vstack(
+            [self.x, self.ranks[ranked], square * square, cube * (cube * cube - 1.8)]
+        )
+        kinds = [n_values > 1, ranked, n_values > 2, n_values > 3]
+        shares = np.column_stack(kinds) * [_STRAIGHT, _RANKED, _BENT, _WAVY]
+        shares *= (1 - _PRODUCTS) / shares.sum(axis=1, keepdims=True) / self._widths()[:, None]
+        kind, column = np.nonzero(kinds)
+        return Terms(
+            values - values.mean(axis=1, keepdims=True),
+            self.feature[column],
+            np.full(len(column), ALONE),
+            np.log(shares[column, kind]),
+        )
+
+    def products_with(self, partner: int, among: Mask | None = None) -> Terms:
+        """Each other column, or each of those `among`, times this one."""
+        others = (self.feature != self.feature[partner]) & (True if among is None else among)
+        values = self.ranks[others] * self.ranks[partner]
+        return Terms(
+            values - values.mean(axis=1, keepdims=True),
+            self.feature[others],
+            np.full(len(values), partner),
+            np.log(_PRODUCTS / _USUAL_PARTNERS / self._widths()[others]),
+        )
+
+    def _widths(self) -> Ints:
+        return np.bincount(self.feature)[self.feature]
+
+
+def _standardised(columns: Floats) -> Floats:
+    centred = columns - columns.mean(axis=1, keepdims=True)
+    centred /= np.abs(centred).max(axis=1, keepdims=True).clip(1e-300)  # so no square overflows
+    spread = np.sqrt(np.square(centred).mean(axis=1, keepdims=True))
+    standardised: Floats = centred / spread.clip(1e-300)
+    return standardised
+
+
+def _ranks(columns: Floats) -> Floats:
+    """Equal values share the mean of their ranks. scipy.stats has this, but is slow to import."""
+    order, places = np.argsort(columns), np.arange(columns.shape[1])
+    rises = np.diff(np.take_along_axis(columns, order, 1)) > 0
+    first = np.maximum.accumulate(np.where(np.pad(rises, ((0, 0), (1, 0))), places, 0), axis=1)
+    last = np.where(np.pad(rises, ((0, 0), (0, 1))), places, places[-1])[:, ::-1]
+    ranks = np.empty_like(columns)
+    np.put_along_axis(ranks, order, first + np.minimum.accumulate(last, axis=1)[:, ::-1], 1)
+    return ranks

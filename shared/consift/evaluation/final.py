@@ -1,0 +1,59 @@
+"""A job's final models: fitted on all its rows, the same way on a worker and for a prediction."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from consift.data.dataset import Dataset
+from consift.data.splits import Split, folds
+from consift.errors import JobError
+from consift.evaluation.pooling import problem_for
+from consift.evaluation.tasks import Outcome, Setup, Task
+from consift.foundation.arrays import Floats, with_nulls
+from consift.metrics.base import mean_of_known
+from consift.models.base import Candidate, Failure, Fitted
+from consift.models.chain import Chained
+from consift.models.lookup import learner_for, model_for
+
+ALL_ROWS = Split("whole")
+_PROBES = 4
+
+
+class _Mean(Fitted):
+    def __init__(self, y: Floats) -> None:
+        self._mean = mean_of_known(y.T)
+
+    def predict(self, x: Floats) -> Floats:
+        return np.tile(self._mean, (len(x), 1))
+
+
+def fit_final(dataset: Dataset, setup: Setup, candidate: Candidate) -> Fitted:
+    """With `Setup.options["per_target"]`, as in a comparison, each target has a model to itself."""
+    if not candidate.subset:
+        return _Mean(dataset.y)
+    model = setup.model
+    code = Chained(learner_for(model)) if setup.options["per_target"] else model_for(model)
+    code.check(model, dataset)
+    with threadpool_limits(1):
+        return code.fit(problem_for(dataset, setup, next(folds(dataset, setup.split))), candidate)
+
+
+def probe(dataset: Dataset, fitted: Fitted, candidate: Candidate) -> Floats:
+    """Predict a few made-up rows, which mix real ones, since a forest has those by heart."""
+    columns = dataset.columns_of(candidate.subset)
+    rows = (7 * np.arange(_PROBES)[:, None] + dataset.feature_of_column[columns] % 3) % len(
+        dataset.y
+    )
+    return fitted.predict(dataset.x[rows, columns])
+
+
+def probes(dataset: Dataset, task: Task) -> list[Outcome]:
+    """What a result stores in order to know later that its model still predicts the same."""
+
+    def probed(candidate: Candidate) -> Outcome:
+        try:
+            fitted = fit_final(dataset, task.setup, candidate)
+            return {"predicted": with_nulls(probe(dataset, fitted, candidate))}
+        except JobError as error:
+            return Failure(str(error))
+
+    return [probed(candidate) for candidate in task.candidates]

@@ -1,0 +1,48 @@
+"""Any model with `flag_blanks`: it also sees where the table was blank."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from consift.data.blank_flags import flagged, with_flags
+from consift.data.dataset import Dataset
+from consift.foundation.arrays import Floats, Ints, Mask
+from consift.models.base import Candidate, Fitted, Importances, Model, Predictions, Problem
+from consift.models.spec import ModelSpec
+
+
+class FlaggingBlanks(Model):
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.behave_like(model)
+
+    def check(self, model: ModelSpec, dataset: Dataset) -> None:
+        self._model.check(model, dataset)
+
+    def fit(self, problem: Problem, candidate: Candidate, once: bool = False) -> Fitted:
+        dataset, _, is_flag = flagged(problem.dataset)
+        fitted = self._model.fit(problem._replace(dataset=dataset), candidate, once)
+        used = dataset.columns_of(candidate.subset)
+        if not is_flag[used].any():
+            return fitted
+        return _FittedWithFlags(fitted, np.cumsum(~is_flag[used]) - 1, is_flag[used])
+
+    def predict(self, problem: Problem, candidates: Sequence[Candidate]) -> Predictions:
+        dataset = flagged(problem.dataset).dataset
+        return self._model.predict(problem._replace(dataset=dataset), candidates)
+
+    def importances(self, problem: Problem, candidate: Candidate) -> Importances:
+        dataset, origin, _ = flagged(problem.dataset)
+        found = self._model.importances(problem._replace(dataset=dataset), candidate)
+        return Importances(*(np.bincount(origin, values).astype(float) for values in found))
+
+
+class _FittedWithFlags(Fitted):
+    def __init__(self, fitted: Fitted, origin: Ints, is_flag: Mask) -> None:
+        self._fitted, self._layout = fitted, (origin, is_flag)
+
+    def predict(self, x: Floats) -> Floats:
+        return self._fitted.predict(with_flags(x, *self._layout))
+
+    def spread(self, x: Floats) -> Floats | None:
+        return self._fitted.spread(with_flags(x, *self._layout))

@@ -1,0 +1,57 @@
+"""The `ridge` and `gaussian_process` learners, which tune themselves on their training rows."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from consift.foundation.arrays import Floats, coarse
+from consift.models.base import Candidate, Importances, Problem
+from consift.models.refitting import Learner, Training
+from consift.models.settings import RidgeSettings
+from consift.regression.calibration import calibrated
+from consift.regression.penalised import fit_ridge
+from consift.regression.process import Process
+
+
+class _SelfTuning(Learner):
+    """For classes it regresses their indicators, and turns what it predicts into chances."""
+
+    joint = True
+    tames_wild_values = True
+    rounds_scores = True
+
+    def importances(self, problem: Problem, candidate: Candidate) -> Importances:
+        return Importances(*map(coarse, super().importances(problem, candidate)))
+
+    @abstractmethod
+    def _regress(self, training: Training) -> Any:
+        """Return an object with `predict`, `spread`, `slopes_` and `held_out`."""
+
+    def fit_regressor(self, training: Training) -> Any:
+        return self._regress(training)
+
+    def fit_classifier(self, training: Training) -> Any:
+        indicators: Floats = np.eye(training.y.max() + 1)[training.y]
+        centred = indicators - indicators.mean(axis=0)
+        regression = self._regress(training._replace(y=centred / centred.std()))
+        return calibrated(regression, indicators)
+
+
+class Ridge(_SelfTuning):
+    relative_cost = 2.0
+    settings = RidgeSettings
+
+    def _regress(self, training: Training) -> Any:
+        return fit_ridge(training.x, training.y, training.groups, training.params.get("alpha"))
+
+
+class GaussianProcess(_SelfTuning):
+    relative_cost = 25.0
+
+    def _regress(self, training: Training) -> Any:
+        return Process(training.x, training.y, training.groups)
+
+
+RIDGE = Ridge()
+GAUSSIAN_PROCESS = GaussianProcess()

@@ -1,0 +1,149 @@
+"""The settings of a Gaussian process, by maximum a posteriori.
+
+The covariance is a Matérn 5/2 with one relevance per column, plus a line, a quadratic, an offset
+for each group, and noise. All targets share it, so one factorisation serves them all.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from consift.foundation.arrays import Floats, Ints
+
+_BLOCK_ROWS = 230
+_MOST_ROWS = 900
+_EVALUATIONS = 30
+_SMALL = 0.02
+"""The root of a relevance that hardly matters."""
+# A first guess, and the bounds of its logarithm: for all relevances, and for each variance.
+_RELEVANCE = 0.3, (-14, 4)
+_VARIANCES = (1, (-5, 5)), (0.1, (-10, 10)), (0.05, (-12, 6)), (0.05, (-12, 1)), (0.2, (-12, 1))
+
+
+class Covariance(NamedTuple):
+    relevance: Floats
+    """For each column, one over the square of its length scale."""
+    bend: float
+    line: float
+    square: float
+    offset: float
+    noise: float
+    """The variances of the Matérn part, the line, the quadratic, a group's offset and the noise."""
+
+    def between(self, some: Floats, others: Floats) -> Floats:
+        """Return the covariance of the function itself, without offsets or noise."""
+        found: Floats = self.bend * _matern(some, others, self.relevance)[0]
+        products = (some / some.shape[1]) @ others.T
+        found += (self.line + self.square * products) * products
+        return found
+
+    def at(self, rows: Floats) -> Floats:
+        """Return each row's variance."""
+        products = np.square(rows).mean(axis=1)
+        return np.asarray(self.bend + (self.line + self.square * products) * products)
+
+    def slopes(self, rows: Floats, others: Floats, weights: Floats) -> Floats:
+        """Return the slope of `between(rows, others) @ weights` at each row, in each column."""
+        pulls = _matern(rows, others, self.relevance)[1] * weights
+        bent = self.bend * self.relevance * (pulls @ others - rows * pulls.sum(axis=1)[:, None])
+        products = rows @ others.T / rows.shape[1]
+        plain = ((self.line + 2 * self.square * products) * weights) @ others / rows.shape[1]
+        return np.asarray(5 / 3 * bent + plain)
+
+
+def most_probable(x: Floats, y: Floats, groups: Ints) -> Covariance:
+    """The likelihood is a product over blocks of rows, so its cost does not grow as their cube."""
+    from scipy.optimize import minimize
+
+    blocks = [_Block(x[rows], y[rows], groups[rows]) for rows in _blocks(groups)]
+    power = np.linalg.eigvalsh(y.T @ y)
+    # Correlated targets say much the same, so they count for fewer.
+    worth = power.sum() ** 2 / np.square(power).sum() / y.shape[1]
+    n_columns = x.shape[1]
+
+    def loss(logs: Floats) -> tuple[float, Floats]:
+        covariance = Covariance(np.exp(logs[:n_columns]), *np.exp(logs[n_columns:]))
+        values, slopes = zip(*(block.loss(covariance) for block in blocks), strict=True)
+        # A heavy-tailed prior: most columns have no relevance, and a few have much.
+        root, gradient = np.sqrt(covariance.relevance), worth * np.sum(slopes, axis=0)
+        gradient[:n_columns] += root / (_SMALL + root) / 2
+        return worth * sum(values) + np.log1p(root / _SMALL).sum(), gradient
+
+    guesses, bounds = zip(*[_RELEVANCE] * n_columns, *_VARIANCES, strict=True)
+    start = np.log(guesses)
+    start[:n_columns] -= np.log(n_columns)
+    options = {"maxfun": _EVALUATIONS, "ftol": 1e-5}
+    logs = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    found = Covariance(np.exp(logs[:n_columns]), *np.exp(logs[n_columns:]).tolist())
+    return found if any(block.has_groups for block in blocks) else found._replace(offset=0.0)
+
+
+def _blocks(groups: Ints) -> list[Ints]:
+    """Groups come in random order, and stay together. One that would fill a block is thinned."""
+    random = np.random.RandomState(0)
+    names, place, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    rows = random.permutation(len(groups))
+    rows = rows[random.rand(len(rows)) * sizes[place[rows]] < max(_MOST_ROWS / len(names), 12)]
+    rows = rows[np.argsort(random.permutation(len(names))[place[rows]], kind="stable")][:_MOST_ROWS]
+    return np.array_split(rows, -(-len(rows) // _BLOCK_ROWS))
+
+
+class _Block:
+    def __init__(self, x: Floats, y: Floats, groups: Ints) -> None:
+        self._x, self._y = x, y
+        self._line = x @ x.T / x.shape[1]
+        self._square = np.square(self._line)
+        self._together = np.flatnonzero(groups[:, None] == groups)
+        self.has_groups = len(self._together) > len(x)
+
+    def loss(self, covariance: Covariance) -> tuple[float, Floats]:
+        """Return minus the log likelihood, and its slope in the logarithm of each setting."""
+        from scipy.linalg import lapack
+
+        x, y, (relevance, bend, line, square, offset, noise) = self._x, self._y, covariance
+        offset *= self.has_groups
+        shape, steepness = _matern(x, x, relevance)
+        total = bend * shape
+        total += line * self._line
+        total += square * self._square
+        total.flat[self._together] += offset
+        total.flat[:: len(x) + 1] += noise
+        factor, failed = lapack.dpotrf(total.T, lower=True, overwrite_a=True)
+        if failed:
+            return 1e10, np.zeros(len(relevance) + 5)
+        value = y.shape[1] * np.log(factor.diagonal()).sum()
+        root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        slope = root.T @ root
+        weights = slope @ y
+        slope *= y.shape[1] / 2
+        slope -= weights / 2 @ weights.T
+        steepness *= slope
+        by_column = np.square(x).T @ steepness.sum(axis=1) - (x * (steepness @ x)).sum(axis=0)
+        rest = (
+            bend * np.vdot(slope, shape),
+            line * np.vdot(slope, self._line),
+            square * np.vdot(slope, self._square),
+            offset * slope.flat[self._together].sum(),
+            noise * slope.trace(),
+        )
+        return value + np.vdot(weights, y) / 2, np.append(
+            -5 / 3 * bend * relevance * by_column, rest
+        )
+
+
+def _matern(some: Floats, others: Floats, relevance: Floats) -> tuple[Floats, Floats]:
+    """Return the correlations, and minus 6/5 of their slope in the squared distance."""
+    a, b = some * np.sqrt(5 * relevance), others * np.sqrt(5 * relevance)
+    ones = np.ones((len(a), 1)), np.ones((len(b), 1))
+    a = np.hstack([-2 * a, np.square(a).sum(axis=1, keepdims=True), ones[0]])
+    b = np.hstack([b, ones[1], np.square(b).sum(axis=1, keepdims=True)])
+    squares = np.abs(a @ b.T)
+    steepness = np.sqrt(squares)
+    decay = np.negative(steepness)
+    np.exp(decay, out=decay)
+    steepness += 1
+    steepness *= decay
+    squares *= decay
+    squares *= 1 / 3
+    squares += steepness
+    return squares, steepness

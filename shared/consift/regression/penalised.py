@@ -1,0 +1,94 @@
+"""Ridge regression, with each target's penalty chosen on groups of rows that it leaves out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from consift.foundation.arrays import Floats, Ints, Mask, coarse
+
+_PENALTIES = np.logspace(-7, 2.5, 20)
+"""As shares of the number of rows."""
+_TUNING_FOLDS = 5
+
+
+class Ridge(NamedTuple):
+    slopes_: Floats
+    """Shape (targets, columns)."""
+    penalties: Floats
+    held_out: Floats
+    """What the training rows get while they are left out."""
+    noise: Floats
+    """The variance of each target's noise."""
+    right: Floats
+    squares: Floats
+    """The right singular vectors, and the squares of the singular values."""
+
+    def predict(self, x: Floats) -> Floats:
+        return x @ self.slopes_.T
+
+    def spread(self, x: Floats) -> Floats:
+        """Return the standard deviation of a new measurement, by Bayes' view of ridge."""
+        inside = np.square(x @ self.right.T)
+        outside = (np.square(x).sum(axis=1) - inside.sum(axis=1)).clip(0)
+        leverage = inside @ (1 / (self.squares[:, None] + self.penalties))
+        ratio = 1 + 1 / len(self.held_out) + leverage + outside[:, None] / self.penalties
+        return np.asarray(np.sqrt(self.noise * ratio))
+
+
+def tuning_folds(groups: Ints) -> list[Mask]:
+    """Return the rows that each fold leaves out. Groups are dealt in turn."""
+    place = np.unique(groups, return_inverse=True)[1]
+    n_folds = min(_TUNING_FOLDS, place.max() + 1)
+    return [place % n_folds == fold for fold in range(n_folds)] if n_folds > 1 else []
+
+
+def fit_ridge(x: Floats, y: Floats, groups: Ints, penalty: float | None = None) -> Ridge:
+    """`x` and `y` are centred."""
+    left, squares, right = _thin_svd(x)
+    penalties = _PENALTIES * len(x) if penalty is None else np.array([penalty])
+    scores = left * np.sqrt(squares)
+    if len(np.unique(groups)) == len(x) or not (folds := tuning_folds(groups)):
+        held_out = _leaving_out_rows(left, squares, y, penalties)
+    else:
+        held_out = np.empty((len(penalties), *y.shape))
+        for out in folds:
+            held_out[:, out] = _path(scores[~out], y[~out], scores[out], penalties)
+    errors = np.square(held_out - y).mean(axis=1)
+    # Among equals, the largest penalty.
+    best = len(penalties) - 1 - coarse(np.log(errors[::-1] + 1e-12)).argmin(axis=0)
+    slopes = (scores.T @ y / (squares[:, None] + penalties[best])).T @ right
+    chosen = held_out[best, :, np.arange(y.shape[1])].T
+    spare = len(x) - 1 - (squares[:, None] / (squares[:, None] + penalties[best])).sum(axis=0)
+    noise = np.square(y - x @ slopes.T).sum(axis=0) / spare.clip(1e-6)
+    return Ridge(slopes, penalties[best], chosen, noise, right, squares)
+
+
+def _leaving_out_rows(left: Floats, squares: Floats, y: Floats, penalties: Floats) -> Floats:
+    """Return shape (penalties, rows, targets). Each residual grows by its row's leverage."""
+    shrunk = penalties[:, None] / (squares + penalties[:, None])
+    explained, shares = left.T @ y, np.square(left)
+    # With as many columns as rows nothing lies outside their span, and rounding must not say so.
+    outside = len(squares) < len(y) - 1
+    residuals = outside * (y - left @ explained) + left @ (shrunk[:, :, None] * explained)
+    freedom = outside * (1 - 1 / len(y) - shares.sum(axis=1)).clip(0) + shrunk @ shares.T
+    held_out: Floats = y - residuals / freedom.clip(1e-12)[:, :, None]
+    return held_out
+
+
+def _path(x: Floats, y: Floats, new: Floats, penalties: Floats) -> Floats:
+    """Return the new rows' predictions for every penalty."""
+    centre, level = x.mean(axis=0), y.mean(axis=0)
+    left, squares, right = _thin_svd(x - centre)
+    gains = np.sqrt(squares) / (squares + penalties[:, None])
+    path: Floats = (new - centre) @ right.T @ (gains[:, :, None] * (left.T @ (y - level))) + level
+    return path
+
+
+def _thin_svd(x: Floats) -> tuple[Floats, Floats, Floats]:
+    """From the smaller Gram matrix, which is quicker than an SVD and always converges."""
+    if len(x) < x.shape[1]:
+        left, squares, right = _thin_svd(x.T)
+        return right.T, squares, left.T
+    squares, vectors = np.linalg.eigh(x.T @ x)
+    kept = squares > 1e-11 * squares[-1]
+    return x @ vectors[:, kept] / np.sqrt(squares[kept]), squares[kept], vectors[:, kept].T

@@ -1,0 +1,155 @@
+"""A Gaussian process, conditioned on its training rows."""
+
+from functools import cached_property
+
+import numpy as np
+
+from consift.foundation.arrays import Floats, Ints
+from consift.regression.matern import most_probable
+from consift.regression.penalised import fit_ridge
+
+_MOST_INDICES = 3
+_SKEWED = 2.0
+_MOST_EXACT_ROWS = 1700
+_INDUCING_ROWS = 800
+_ROWS_AT_ONCE = 1000
+_ROWS_FOR_SLOPES = 200
+_JITTER = 1e-9
+
+
+class Process:
+    """With many rows it sees them through some inducing ones, as in Seeger's projected process."""
+
+    def __init__(self, x: Floats, y: Floats, groups: Ints) -> None:
+        self._inputs = _Inputs(x, y, groups)
+        self._train, self._y = self._inputs(x), y
+        self.covariance = most_probable(self._train, y, groups)
+        self._shuffled = np.random.RandomState(0).permutation(len(x))
+        self._is_exact = len(x) <= _MOST_EXACT_ROWS
+        self._anchors = self._train[self._shuffled[:_INDUCING_ROWS]]
+        group_of_row = np.unique(groups, return_inverse=True)[1]
+        if self._is_exact:
+            self._condition_exactly(group_of_row)
+        else:
+            self._condition_on_inducing_rows(group_of_row)
+
+    def predict(self, x: Floats) -> Floats:
+        parts = _in_parts(self._inputs(x))
+        return np.vstack([self._to_anchors(part) @ self._weights for part in parts])
+
+    def spread(self, x: Floats) -> Floats:
+        """Return the standard deviation of a new measurement, which all targets share."""
+        covariance, variances = self.covariance, []
+        for part in _in_parts(self._inputs(x)):
+            known = _solved(self._factor, self._to_anchors(part).T)
+            variance = covariance.at(part) - np.square(known).sum(axis=0)
+            if not self._is_exact:
+                variance += np.square(_solved(self._inner, known)).sum(axis=0)
+            variances.append(variance.clip(0) + covariance.noise + covariance.offset)
+        return np.asarray(np.sqrt(np.concatenate(variances))[:, None])
+
+    @cached_property
+    def held_out(self) -> Floats:
+        """What the training rows get while they are left out, one at a time."""
+        if not self._is_exact:  # one row in thousands hardly moves its own prediction
+            return np.vstack([self._to_anchors(p) @ self._weights for p in _in_parts(self._train)])
+        precision = np.square(_solved(self._factor, np.eye(len(self._y)))).sum(axis=0)
+        own = self._y - self._weights / precision[:, None]
+        found: Floats = own - self._offsets
+        return found
+
+    @property
+    def slopes_(self) -> Floats:
+        """The root mean square of each target's slope in each column."""
+        rows = self._train[self._shuffled[:_ROWS_FOR_SLOPES]]
+        slopes = (self.covariance.slopes(rows, self._anchors, own) for own in self._weights.T)
+        return np.sqrt([np.square(self._inputs.by_column(own)).mean(axis=0) for own in slopes])
+
+    def _to_anchors(self, inputs: Floats) -> Floats:
+        return self.covariance.between(inputs, self._anchors)
+
+    def _condition_exactly(self, groups: Ints) -> None:
+        self._anchors = self._train
+        total, offset = self._to_anchors(self._train), self.covariance.offset
+        if offset:
+            total += offset * (groups[:, None] == groups)
+        self._factor = _root(total, self.covariance.noise)
+        self._weights = _solved(self._factor, _solved(self._factor, self._y), transposed=True)
+        by_group = np.transpose([np.bincount(groups, own) for own in self._weights.T])
+        self._offsets = offset * (by_group[groups] - self._weights)
+
+    def _condition_on_inducing_rows(self, groups: Ints) -> None:
+        """A group's offset is shared by all its rows, so each of them counts for less."""
+        covariance = self.covariance
+        noise = np.sqrt(covariance.noise + covariance.offset * np.bincount(groups)[groups])[:, None]
+        self._factor = _root(self._to_anchors(self._anchors), 0.0)
+        gram, moments = (
+            np.zeros((len(self._anchors), n)) for n in (len(self._anchors), len(self._y.T))
+        )
+        for part, y, own in zip(*map(_in_parts, (self._train, self._y, noise)), strict=True):
+            whitened = _solved(self._factor, (self._to_anchors(part) / own).T)
+            gram, moments = gram + whitened @ whitened.T, moments + whitened @ (y / own)
+        self._inner = _root(gram, 1.0)
+        solution = _solved(self._inner, _solved(self._inner, moments), transposed=True)
+        self._weights = _solved(self._factor, solution, transposed=True)
+
+
+class _Inputs:
+    """The columns that vary, with long tails drawn in, and what ridge regression makes of them.
+
+    A response that saturates in a weighted sum of many columns is simple in that sum.
+    """
+
+    def __init__(self, x: Floats, y: Floats, groups: Ints) -> None:
+        self._varies = np.asarray(x.any(axis=0))
+        x = x[:, self._varies]
+        low, middle, high = np.sort(x, axis=0)[[len(x) // 4, len(x) // 2, 3 * len(x) // 4]]
+        self._skewed = (np.abs((x * x * x).mean(axis=0)) > _SKEWED) & (high > low)
+        self._middle, self._width = middle[self._skewed], (high - low)[self._skewed] / 2
+        drawn_in = self._drawn_in(x)
+        self._centre, self._spread = drawn_in.mean(axis=0), drawn_in.std(axis=0)
+        self._indices = _indices(x, y, groups)
+
+    def __call__(self, x: Floats) -> Floats:
+        x = x[:, self._varies]
+        sums = x @ self._indices
+        x[:, self._skewed] = (self._drawn_in(x) - self._centre) / self._spread
+        return np.hstack([x, sums])
+
+    def by_column(self, slopes: Floats) -> Floats:
+        """Turn slopes in the inputs into slopes in the columns."""
+        direct, through_sums = np.hsplit(slopes, [len(self._indices)])
+        found = np.zeros((len(slopes), len(self._varies)))
+        found[:, self._varies] = direct + through_sums @ self._indices.T
+        return found
+
+    def _drawn_in(self, x: Floats) -> Floats:
+        return np.asarray(np.arcsinh((x[:, self._skewed] - self._middle) / self._width))
+
+
+def _indices(x: Floats, y: Floats, groups: Ints) -> Floats:
+    """Return slopes of shape (columns, indices), which give standardised, uncorrelated sums."""
+    if x.shape[1] < 3:
+        return np.empty((x.shape[1], 0))
+    slopes = fit_ridge(x, y, groups).slopes_.T
+    fitted = x @ slopes
+    squares, vectors = np.linalg.eigh(fitted.T @ fitted / len(x))
+    kept = np.flatnonzero(squares > max(0.003 * squares[-1], 0.01))[-_MOST_INDICES:]
+    return np.asarray(slopes @ vectors[:, kept] / np.sqrt(squares[kept]))
+
+
+def _in_parts(rows: Floats) -> list[Floats]:
+    return np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1)
+
+
+def _root(covariance: Floats, noise: float) -> Floats:
+    from scipy.linalg import cholesky
+
+    covariance.flat[:: len(covariance) + 1] += noise + _JITTER * covariance.diagonal().mean()
+    return np.asarray(cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False))
+
+
+def _solved(root: Floats, right: Floats, transposed: bool = False) -> Floats:
+    from scipy.linalg import solve_triangular
+
+    return np.asarray(solve_triangular(root, right, int(transposed), True, check_finite=False))

@@ -1,0 +1,92 @@
+"""An estimate as a scientist would say it: in the targets' units, or how often it is right."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from consift.foundation.wording import aligned, number
+from consift.results.parts import Estimate, HarderEstimate
+
+Score = Mapping[str, Any]
+
+
+def in_plain_terms(score: Score) -> str:
+    """Return "RMSE 2.40, R² 0.51" or "right for 93% of rows"; nothing for an old result."""
+    if right := _range(score.get("accuracy"), "{:.0%}".format):
+        return f"right for {right} of rows"
+    parts = {"RMSE": _range(score.get("rmse"), number), "R²": _range(score.get("r2"), _r2)}
+    return ", ".join(f"{name} {value}" for name, value in parts.items() if value)
+
+
+def new_rows(harder: HarderEstimate) -> str:
+    return "later rows" if harder["kind"] == "time" else f"a new {harder['new']}"
+
+
+def estimate_sentences(estimate: Estimate, subject: str) -> Iterator[str]:
+    selected, nothing = estimate["selected"], estimate["no_features"]
+    others = f"{number(nothing['mean'])} with no features"
+    if everything := estimate.get("all_features"):
+        others = f"{number(everything['mean'])} with all features and {number(nothing['mean'])} "
+        others += "with none"
+    direction = "higher" if estimate["higher_is_better"] else "lower"
+    yield (
+        f"On held-out rows {subject} scores {_scored(estimate, selected)}, against {others} "
+        f"({direction} is better)."
+    )
+    standard_error = (selected["sd"] or 0) / math.sqrt(estimate["folds"])
+    gain = abs((selected["mean"] or 0) - (nothing["mean"] or 0))
+    if not estimate["beats_mean"]:
+        yield "So its predictions are no better than the targets' mean."
+    elif gain < standard_error:
+        yield "Its gain over none is smaller than the estimate's own error."
+    if (not_similar := selected.get("err_f2") or 0) > 0.5:
+        yield f"{not_similar:.0%} of the predicted curves are not similar to the measured ones."
+    yield from harder_sentence(estimate, worse=False)
+
+
+def harder_sentence(estimate: Estimate | None, worse: bool) -> Iterator[str]:
+    """Yield a sentence on the harder estimates that are clearly worse, or on those that are not."""
+    if not estimate:
+        return
+    clauses = [
+        f"for {new_rows(own)} {_scored(estimate, own['selected'])}"
+        + ("" if own["beats_mean"] else ", which is no better than the mean")
+        for own in estimate.get("harder", ())
+        if own["clearly_worse"] == worse
+    ]
+    if clauses and worse:
+        usual = _scored(estimate, estimate["selected"])
+        yield f"For rows like those in the table expect {usual}, but {' and '.join(clauses)}."
+    elif clauses:
+        yield f"It does about as well {' and '.join(clauses)}."
+
+
+def targets_table(estimate: Estimate | None) -> list[str]:
+    """Return a line for each of several targets."""
+    score: Score = estimate["selected"] if estimate else {}
+    formats = {"rmse": ("RMSE", number), "r2": ("R²", _r2), "accuracy": ("Right", "{:.0%}".format)}
+    columns = {name: (score[key], show) for key, (name, show) in formats.items() if score.get(key)}
+    if not columns or len(score["per_target"]) < 2:
+        return []
+    rows = [
+        (
+            target,
+            *("n/a" if by[target] is None else show(by[target]) for by, show in columns.values()),
+        )
+        for target in score["per_target"]
+    ]
+    return aligned([("Held-out rows", *columns), *rows])
+
+
+def _scored(estimate: Estimate, score: Score) -> str:
+    own, plain = f"{estimate['metric']} {number(score['mean'])}", in_plain_terms(score)
+    return f"{own} ({plain})" if plain else own
+
+
+def _range(by_target: Mapping[str, float | None] | None, show: Callable[[float], str]) -> str:
+    values = sorted(value for value in (by_target or {}).values() if value is not None)
+    return " to ".join(dict.fromkeys(map(show, [*values[:1], *values[-1:]])))
+
+
+def _r2(value: float) -> str:
+    return f"{value:.3f}" if value > 0.99 else f"{value + 0.0:.2f}"

@@ -1,0 +1,92 @@
+"""Harder estimates, wherever the table suggests that new rows will be newer than held-out ones."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from consift.data.dataset import Dataset
+from consift.data.splits import Split, n_folds
+from consift.evaluation.steps import Steps, together
+from consift.foundation.arrays import Floats
+from consift.foundation.seeds import derive_seed
+from consift.results.record import LATER_ROWS, HeldOut
+from consift.spec.resolved import Resolved
+from consift.study.estimate import Estimate
+from consift.study.splitting import can_split_again
+
+_STRETCHES_OF_TIME = 3
+_FOLDS_OF_LEVELS = 5
+_MOST_LABELS = 2
+_FEWEST_GROUPS = 20
+_CLEARLY_WORSE = 1.1
+_DRIFT_BEYOND_CHANCE = 4.0  # in standard errors
+_WANDERS_ABOVE = 0.8
+_SORTED_ABOVE = 0.95
+
+
+class Harder(NamedTuple):
+    described: list[dict[str, Any]]
+    held_out: dict[str, HeldOut]
+    """By `new`."""
+
+
+def harder_estimates(
+    dataset: Dataset,
+    spec: Resolved,
+    usual: Estimate,
+    labels: list[int],
+    estimate_on: Callable[[Split], Steps[Estimate]],
+) -> Steps[Harder]:
+    """`estimate_on` makes the job's whole choice again inside each fold of a split."""
+    splits, seed = {}, derive_seed(spec.seed, "harder")
+    if dataset.n_groups >= _FEWEST_GROUPS and not (dataset.timeline and dataset.timeline.stated):
+        if dataset.timeline or (spec.order is not False and _drifts(dataset, usual.held_out())):
+            splits[LATER_ROWS] = Split("kfold", _STRETCHES_OF_TIME, seed, new="time")
+        for label in labels[:_MOST_LABELS]:
+            name = dataset.features[label].name
+            splits.setdefault(name, Split("kfold", _FOLDS_OF_LEVELS, seed, new=label))
+    splits = {new: split for new, split in splits.items() if can_split_again(dataset, split)}
+    estimates = yield from together(map(estimate_on, splits.values()))
+    described = [
+        {
+            "new": new,
+            "kind": "time" if split.new == "time" else "level",
+            "folds": n_folds(dataset, split),
+            "clearly_worse": bool(estimate.error() > _CLEARLY_WORSE * usual.error()),
+            **{key: estimate.to_json()[key] for key in ("beats_mean", "selected", "no_features")},
+        }
+        for (new, split), estimate in zip(splits.items(), estimates, strict=True)
+    ]
+    return Harder(described, {new: e.held_out() for new, e in zip(splits, estimates, strict=True)})
+
+
+def _drifts(dataset: Dataset, held_out: HeldOut) -> bool:
+    """Whether the errors, or the targets themselves, wander along the rows.
+
+    A model that has seen a row's neighbours hides a slow drift from its errors. A table that is
+    merely sorted, by a target or by a feature, does not drift.
+    """
+    _, first_rows = np.unique(dataset.groups[held_out.rows], return_index=True)
+    first_rows.sort()
+    rows = held_out.rows[first_rows]
+    y, predicted = dataset.y[rows], held_out.predicted[first_rows]
+    if _is_sorted(y).any():
+        return False
+    if (_lag_one(y - predicted) * math.sqrt(len(y)) > _DRIFT_BEYOND_CHANCE).any():
+        return True
+    return bool((_lag_one(y) > _WANDERS_ABOVE).any() and not _is_sorted(dataset.x[rows]).any())
+
+
+def _lag_one(columns: Floats) -> Floats:
+    known = ~np.isnan(columns)
+    centred = np.where(known, columns - np.nansum(columns, axis=0) / known.sum(axis=0).clip(1), 0)
+    squares = np.square(centred).sum(axis=0)
+    return np.asarray((centred[1:] * centred[:-1]).sum(axis=0) / squares.clip(1e-300))
+
+
+def _is_sorted(columns: Floats) -> Floats:
+    steps = np.diff(columns, axis=0)
+    rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+    return np.asarray(np.maximum(rises, falls) > _SORTED_ABOVE * (rises + falls))
