@@ -10,6 +10,7 @@ import numpy as np
 from consift.data.dataset import Dataset
 from consift.errors import InputError
 from consift.preparation.prepare import prepare
+from consift.reading.limits import TooManyCells
 from consift.results.saved import from_archive
 from consift.spec.given import CompareSpec, SelectSpec, Spec, parse_spec
 from consift.spec.resolved import Resolved, resolve
@@ -33,6 +34,7 @@ def queue_job(idempotency_key: str | None) -> Job:
     jobs, settings = service().store.jobs, service().settings
     source, given = _source_and_spec()
     spec = parse_spec(given)
+    _check_is_json(given)
     fingerprint = hashlib.sha256(
         source.content if isinstance(source, Table) else source.id.encode()
     )
@@ -42,11 +44,11 @@ def queue_job(idempotency_key: str | None) -> Job:
         return earlier
     content: bytes | None
     if isinstance(source, Table):
-        content, prepared = source.content, prepare(source.content, spec)
+        content, prepared = source.content, _prepare(source.content, spec)
     else:
         content, prepared = _without_a_file(source, spec, given)
     _check_limits(*prepared)
-    new = NewJob(source.name, content, _as_json(given), *prepared)
+    new = NewJob(source.name, content, json.dumps(given), *prepared)
     return jobs.add(new, submission, settings.max_queued_jobs)
 
 
@@ -118,7 +120,7 @@ def _without_a_file(
     for upload in store.uploads.page(_NAMESAKES_TRIED, 0, earlier.name)[0]:
         with suppress(InputError, Missing):
             content = store.uploads.content(upload.id)
-            if _has_same_numbers(prepare(content, parse_spec(old))[0], dataset):
+            if _has_same_numbers(_prepare(content, parse_spec(old))[0], dataset):
                 break
     else:
         before = given_spec(earlier.id) or {}
@@ -131,7 +133,14 @@ def _without_a_file(
             )
         roles = Roles.model_validate({key: old[key] for key in Roles.model_fields if key in old})
         return None, (dataset, resolve(spec, roles))
-    return content, prepare(content, spec)
+    return content, _prepare(content, spec)
+
+
+def _prepare(content: bytes, spec: Spec) -> tuple[Dataset, Resolved]:
+    try:
+        return prepare(content, spec, service().settings.max_cells)
+    except TooManyCells as refusal:
+        raise InputError(f"{refusal} The limit is this server's --max-cells.", "table") from None
 
 
 def _has_same_numbers(one: Dataset, other: Dataset) -> bool:
@@ -159,8 +168,11 @@ def _check_limits(dataset: Dataset, spec: Resolved) -> None:
         )
 
 
-def _as_json(given: Given) -> str:
-    try:
-        return json.dumps(given, allow_nan=False)
-    except ValueError:
-        raise InputError("JSON has no NaN or Infinity. Give a number, or null.", "spec") from None
+def _check_is_json(given: Given) -> None:
+    """Python reads more than JSON has, and what is stored must be readable by any client."""
+    for key, value in given.items():
+        try:
+            json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+        except ValueError:
+            fault = "holds NaN, Infinity or half of a Unicode character. Remove that."
+            raise InputError(f"`{key}` {fault}", key) from None

@@ -4,11 +4,13 @@ import os
 import signal
 import threading
 import time
+import traceback
 from pathlib import Path
 
 import numpy as np
 
 from consift.data.subsets import members
+from consift.errors import InputError
 from consift.models.base import Importances, Model, Predictions
 from consift.models.forests import EXTRA_TREES
 
@@ -82,6 +84,45 @@ class SlowToCheck(Sleeping):
             time.sleep(BRAKE_SECONDS)
 
 
+class Greedy(Sleeping):
+    """Within a job's study it takes `params["megabytes"]`, then hangs or kills its process."""
+
+    def check(self, model, dataset):
+        if any(frame.name == "_begin" for frame in traceback.extract_stack()):
+            taken = np.ones(model.params.get("megabytes", 0) * 1_000_000, np.uint8)
+            if model.params.get("deadly"):
+                os.kill(os.getpid(), signal.SIGKILL)
+            while taken is not None:
+                time.sleep(1)
+
+
+class SlowToFit(Disturbed):
+    """Its final model takes as long as the brake is on. Each fit notes its process."""
+
+    def fit(self, problem, candidate, once=False):
+        _work_while_braked()
+        return EXTRA_TREES.fit(problem, candidate)
+
+
+def count(result, key, slowly=False):
+    """A query."""
+    if slowly:
+        _work_while_braked()
+    if key not in result.document:
+        raise InputError(f"There is no {key}.", "key")
+    return len(result[key])
+
+
+def _work_while_braked():
+    brake = Path(os.environ["BRAKE_FILE"])
+    with brake.with_name("work").open("a") as notes:
+        print(os.getpid(), file=notes)
+    while brake.is_file():
+        time.sleep(BRAKE_SECONDS)
+
+
+GREEDY = Greedy()
+SLOW_TO_FIT = SlowToFit(lambda *_: None)
 BRAKED = Disturbed(_brake)
 CRASHING = _on_x3_alone(lambda: os.kill(os.getpid(), signal.SIGKILL))
 HANGING = _on_x3_alone(threading.Event().wait)

@@ -25,7 +25,16 @@ from consift.client import Client
 
 ROOT = Path(__file__).parents[2]
 CONSIFT = [sys.executable, "-m", "consift_services"]
-ODD_MODELS = ("braked", "crashing", "hanging", "raising", "sleeping", "slow_to_check")
+ODD_MODELS = (
+    "braked",
+    "crashing",
+    "hanging",
+    "raising",
+    "sleeping",
+    "slow_to_check",
+    "greedy",
+    "slow_to_fit",
+)
 
 
 def wait_until(condition, seconds=60.0, what=None):
@@ -138,10 +147,10 @@ class Process:
 class Redis(Process):
     """Keeps nothing on disk, so it restarts empty."""
 
-    def __init__(self, log_path, env, password=None, host="127.0.0.1", prefix=()):
-        port = free_port()
+    def __init__(self, log_path, env, password=None, host="127.0.0.1", prefix=(), options=()):
+        self.port = port = free_port()
         self.url = f"redis://{f':{password}@' if password else ''}{host}:{port}/0"
-        command = [*prefix, "redis-server", "--bind", host, "--port", port, "--save", ""]
+        command = [*prefix, "redis-server", "--bind", host, "--port", port, "--save", "", *options]
         super().__init__(command + (["--requirepass", password] if password else []), log_path, env)
 
     @cached_property
@@ -318,5 +327,6 @@ class Stack:
         info.mkdir(parents=True)
         (info / "METADATA").write_text("Name: odd-models\nVersion: 1\n")
         points = (f"{name} = tests.integration.odd_models:{name.upper()}" for name in ODD_MODELS)
-        (info / "entry_points.txt").write_text("\n".join(["[consift.models]", *points]))
+        queries = ["[consift.queries]", "count = tests.integration.odd_models:count"]
+        (info / "entry_points.txt").write_text("\n".join(["[consift.models]", *points, *queries]))
         return info.parent

@@ -26,7 +26,7 @@ def test_each_kind_of_bad_task_fails_its_job_with_the_cause(impatient, table_pat
     once = {"resampling": {"repeats": 1}, "outer_folds": 0}
     causes = {
         "raising": "RuntimeError: the licence server is down",
-        "crashing": "signal 9",
+        "crashing": r"signal 9\), which most often means too little memory. Give the workers",
         "hanging": r"more than 2 s \(--task-timeout\)",
     }
     bad = {name: server.client.submit(table_path, **with_model(name) | once) for name in causes}

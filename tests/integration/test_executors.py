@@ -1,11 +1,13 @@
 """Either executor gives what the library gives in process."""
 
+import sys
+
 import numpy as np
 import pytest
 
 import consift
-from tests.integration.jobs import QUICK
-from tests.integration.stack import comparable, wait_until
+from tests.integration.jobs import QUICK, planted_table
+from tests.integration.stack import comparable, free_port, wait_until
 
 SEARCHES = ("forward", "backward", "genetic", "importance", "elimination")
 EVERY_SEARCH = QUICK | {
@@ -85,3 +87,46 @@ def test_of_two_coordinators_that_waited_for_redis_one_stays(stack, tmp_path):
 
     wait_until(lambda: said("Connected to the broker") + said("already using the broker") == 2)
     assert (said("Error: Another coordinator"), said("Traceback")) == (1, 0)
+
+
+def test_a_worker_whose_children_are_spawned_works(stack, table_path):
+    """Windows and macOS start them so."""
+    redis = stack.redis()
+    code = (
+        "import billiard, consift_services.cli.main as cli\n"
+        "billiard.set_start_method('spawn')\n"
+        "cli.main(['worker', '--concurrency', '1'])"
+    )
+    worker = stack.start([sys.executable, "-c", code], "worker", {"CONSIFT_BROKER": redis.url})
+    server = stack.server("--broker", redis.url)
+
+    result = server.client.submit(table_path, **QUICK).result(60)
+
+    assert comparable(result) == comparable(consift.select(table_path, n_jobs=1, **QUICK))
+    assert "spawn_main" in " ".join(worker.scoring_children()[0].cmdline())
+    assert server.metric("consift_resends_total") == 0
+
+
+def test_a_table_that_redis_cannot_hold_fails_its_job_alone(cluster, table_path):
+    client, redis = cluster.server.client, cluster.redis.client
+    redis.config_set("maxmemory", "4mb")
+    try:
+        large, small = (client.submit(t, **QUICK) for t in (planted_table(6000, 100), table_path))
+
+        with pytest.raises(consift.JobError, match=r"5\.. MB.*Raise Redis's `maxmemory`"):
+            large.result(60)
+        assert small.result(60).selected
+
+        redis.config_set("maxmemory", 1)
+        wait_until(lambda: "Redis, the broker, is out of memory" in str(cluster.server.cluster()))
+    finally:
+        redis.config_set("maxmemory", 0)
+    cluster.server.wait_for_slots(2)
+
+
+def test_redis_in_cluster_mode_is_refused_at_the_start(stack):
+    redis = stack.redis(options=["--cluster-enabled", "yes", "--cluster-port", free_port()])
+
+    for role in ("coordinator", "worker"):
+        refused = stack.run(role, "--broker", redis.url)
+        assert (refused.returncode, refused.stderr.count("runs in cluster mode")) == (2, 1)

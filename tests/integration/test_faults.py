@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from consift.execution.broker import REPORTS_KEY
+from tests.integration.forwarder import Forwarder
 from tests.integration.jobs import QUICK, braked, candidates, wait_for_progress
 from tests.integration.stack import Stack, comparable, wait_until
 
@@ -92,6 +93,7 @@ def test_one_worker_is_killed_and_the_other_frozen_then_thawed(cluster, disturbi
         server.wait_for_slots(0, MOVES_AGAIN_SECONDS)
         assert "No worker" in job.status()["waiting"]
         assert resends(server, "worker_lost") >= 2
+        assert server.cluster()["totals"]["workers_lost"] == 2
 
         frozen.thaw()
         wait_for_progress(job, MOVES_AGAIN_SECONDS)
@@ -123,11 +125,54 @@ def test_redis_is_killed_and_restarts_empty(cluster, disturbing):
     with disturbing(stack, server) as job:
         redis.kill()
         wait_until(lambda: server.get("/readyz").status_code == 503, 10)
-        assert "broker" in job.status()["waiting"]
+        status = job.status()
+        assert "Redis, the broker, is down" in status["waiting"]
+        assert status["waiting_since"] > status["started_at"]
 
         redis.start()
         wait_for_progress(job, MOVES_AGAIN_SECONDS)
-        assert server.get("/readyz").ok
+        wait_until(lambda: server.get("/readyz").ok, MOVES_AGAIN_SECONDS)
+
+
+def test_redis_fails_over_behind_one_address(stack, disturbing):
+    old, new = stack.redis(), stack.redis()
+    with Forwarder(old.port) as address:
+        stack.worker(address)
+        server = stack.server("--broker", address.url)
+        with disturbing(stack, server) as job:
+            address.target = new.port
+            old.client.replicaof("127.0.0.1", new.port)
+
+            wait_until(lambda: new.client.keys("consift:table:*"), MOVES_AGAIN_SECONDS)
+            scored = server.cluster()["totals"]["tasks"]
+            wait_until(
+                lambda: server.cluster()["totals"]["tasks"] > scored + 4, MOVES_AGAIN_SECONDS
+            )
+            wait_for_progress(job)
+
+
+def test_a_standby_takes_over_and_the_frozen_one_does_no_harm(stack, disturbing):
+    redis, postgres = stack.redis(), stack.postgres()
+    store = ("--store", postgres.new_database())
+    stack.worker(redis, 2)
+    first = stack.server("--broker", redis.url, *store)
+    second = stack.server("--broker", redis.url, *store)
+    second.wait_for_log("Standing by")
+    with disturbing(stack, second) as job:
+        first.freeze()
+        second.wait_for_log("in its journal", MOVES_AGAIN_SECONDS)
+        first.thaw()
+        first.wait_for_log("(?s)Another coordinator has taken over.*Standing by")
+        wait_for_progress(job, MOVES_AGAIN_SECONDS)
+
+        postgres.kill()
+        assert [server.get("/readyz").status_code for server in (first, second)] == [503, 503]
+        assert first.get("/healthz").ok
+        postgres.start()
+        wait_for_progress(job, MOVES_AGAIN_SECONDS)
+    assert first.client.jobs() == second.client.jobs()
+    assert second.metric("consift_resends_total", reason="crashed") == 0
+    assert postgres.PASSWORD not in first.log + second.log
 
 
 def test_answers_arrive_twice_and_late(cluster, disturbing):

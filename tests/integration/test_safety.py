@@ -6,7 +6,7 @@ import resource
 import socket
 import sys
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -15,7 +15,7 @@ import requests
 from consift import InputError
 from consift.client import Client, ServerError
 from consift.reading import limits
-from tests.integration.jobs import QUICK, braked, wait_for_progress, with_model
+from tests.integration.jobs import QUICK, braked, wait_for_progress
 from tests.integration.stack import wait_until
 
 
@@ -81,25 +81,6 @@ def test_too_large_an_upload_is_refused_before_it_is_sent(server):
     assert "100 MB (--max-upload-mb)" in json.load(response)["detail"]
 
 
-def test_a_crowd_of_slow_submissions_holds_up_no_poll(stack, table_path):
-    server = stack.server("--concurrency", 1)
-    stack.brake.touch()
-    process = psutil.Process(server.popen.pid)
-
-    def submit(_):
-        return Client(server.url).submit(table_path, **with_model("slow_to_check"))
-
-    with ThreadPoolExecutor(30) as threads:
-        try:
-            accepted = threads.map(submit, range(30))
-            wait_until(lambda: len(process.net_connections()) > 30)
-            assert server.get("/healthz").ok
-            assert server.cluster()["jobs"]["queued"] == 0
-        finally:
-            stack.brake.unlink()
-    assert len({job.id for job in accepted}) == 30
-
-
 def test_tables_past_a_limit_are_refused_under_a_memory_cap_and_a_full_disk_loses_nothing(
     stack, table_path
 ):
@@ -107,21 +88,25 @@ def test_tables_past_a_limit_are_refused_under_a_memory_cap_and_a_full_disk_lose
     stack.brake.touch()
     job = server.client.submit(table_path, **braked())
     wait_for_progress(job)
-    process = psutil.Process(server.popen.pid)
 
-    process.rlimit(resource.RLIMIT_DATA, (process.memory_info().data + 700_000_000,) * 2)
+    def limit_all(kind, limits_for):
+        for process in server.family():
+            with suppress(psutil.NoSuchProcess):
+                process.rlimit(kind, limits_for(process))
+
+    limit_all(resource.RLIMIT_DATA, lambda p: (p.memory_info().data + 700_000_000,) * 2)
     for table, limit in oversized_tables(stack.folder):
         with pytest.raises(InputError, match=limit):
             server.client.submit(table, targets=["y"])
 
     # To SQLite, a cap on the size of files is a disk that has filled up.
-    process.rlimit(resource.RLIMIT_FSIZE, (10_000, resource.RLIM_INFINITY))
+    limit_all(resource.RLIMIT_FSIZE, lambda _: (10_000, resource.RLIM_INFINITY))
     upload = requests.post(f"{server.url}/v1/datasets", files={"table": table_path.read_bytes()})
     assert (upload.status_code, "is full" in upload.json()["detail"]) == (507, True)
     server.wait_for_log("Jobs are paused. The disk that holds the store is full")
     assert job.status()["status"] == "running"
 
-    process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    limit_all(resource.RLIMIT_FSIZE, lambda _: (resource.RLIM_INFINITY,) * 2)
     stack.brake.unlink()
     assert {"x0", "x1"} <= set(job.result(60).selected)
     wait_until(lambda: server.get("/readyz").ok)
@@ -132,6 +117,8 @@ def oversized_tables(folder):
     yield b"x,y\n" + b"1,2\n" * (limits.ROWS + 1), "rows, and the limit is"
     names = ",".join(f"x{n}" for n in range(60_000)).encode()
     yield names + b",y\n" + (b"1," * 60_000 + b"2\n") * 3, "columns, and the limit is"
+    rows = (f"{n % 7},kind {n % 299},class {n % 100}\n" for n in range(320_000))
+    yield "".join(["x,kind,y\n", *rows]).encode(), "--max-cells"
     path = folder / "swollen.xlsx"
     with (
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as workbook,

@@ -11,13 +11,13 @@ from typing import BinaryIO
 import click
 
 from consift.errors import ConsiftError, InputError
-from consift_services.cli.settings import data_dir_option
+from consift_services.cli.settings import store_options
 
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
-@data_dir_option
-def backup(file: Path, data_dir: Path) -> None:
+@store_options
+def backup(file: Path, data_dir: Path, store: str | None) -> None:
     """Copy a server's store to a new FILE, also while jobs run.
 
     With - for FILE, the copy passes through the temporary folder (TMPDIR) to standard output.
@@ -33,7 +33,7 @@ def backup(file: Path, data_dir: Path) -> None:
         _explaining(f"Cannot write the backup to {'standard output' if piped else file}"),
         tempfile.TemporaryDirectory(dir=None if piped else file.parent) as scratch,
     ):
-        copy = copy_store(data_dir, Path(scratch))
+        copy = copy_store(store or data_dir, Path(scratch))
         if piped:
             with copy.open("rb") as content:
                 shutil.copyfileobj(content, sys.stdout.buffer)
@@ -44,21 +44,23 @@ def backup(file: Path, data_dir: Path) -> None:
 
 @click.command()
 @click.argument("file", type=click.File("rb"))
-@data_dir_option
-def restore(file: BinaryIO, data_dir: Path) -> None:
+@store_options
+def restore(file: BinaryIO, data_dir: Path, store: str | None) -> None:
     """Put a backup in the place of a stopped server's store.
 
-    The old store is kept in a folder beside it. With - for FILE, it reads standard input.
+    A backup of SQLite can be restored to PostgreSQL, and the other way round. The old store is kept
+    beside the new. With - for FILE, it reads standard input.
     """
     from consift.store.backup import restore_store
 
     if file.isatty():
         raise InputError("Give the backup on standard input: consift restore - < FILE.")
-    with _explaining(f"Cannot restore to {data_dir}"):
-        replaced = restore_store(file, data_dir)
+    place = "PostgreSQL" if store else data_dir
+    with _explaining(f"Cannot restore to {place}"):
+        replaced = restore_store(file, store or data_dir)
     if replaced:
         click.echo(f"The old store is now in {replaced}", err=True)
-    click.echo(f"Restored the store in {data_dir}", err=True)
+    click.echo(f"Restored the store in {place}", err=True)
 
 
 @contextmanager

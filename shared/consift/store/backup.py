@@ -1,4 +1,7 @@
-"""Copying a store that may be in use, and putting such a copy in a store's place."""
+"""Copying a store that may be in use, and putting such a copy in a store's place.
+
+A backup is an SQLite file whatever it was taken from, so it also moves a store between the two.
+"""
 
 import os
 import shutil
@@ -10,15 +13,53 @@ from pathlib import Path
 from typing import BinaryIO
 
 from consift.errors import InputError
-from consift.store.errors import StoreError
+from consift.store.database import Location
+from consift.store.errors import InUse, StoreError
 from consift.store.sqlite import FILE_NAME
 
 
-def copy_store(folder: Path, scratch: Path) -> Path:
+def copy_store(location: Location, scratch: Path) -> Path:
     """Make a consistent, checked copy in `scratch`, and return its path."""
+    copy = scratch / FILE_NAME
+    if isinstance(location, Path):
+        _copy_file(location, copy)
+    else:
+        from consift.store.transfer import export_postgres
+
+        export_postgres(location, scratch)
+    if fault := _fault(copy):
+        raise StoreError(f"The store is damaged: {fault}.")
+    _flush(copy)
+    return copy
+
+
+def restore_store(backup: BinaryIO, location: Location) -> str | None:
+    """Return where the old store is now, if there was one."""
+    folder = location if isinstance(location, Path) else None
+    if folder:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        copy = Path(scratch, FILE_NAME)
+        copy.touch(0o600)
+        with copy.open("wb") as content:
+            shutil.copyfileobj(backup, content)
+        if fault := _fault(copy):
+            raise InputError(f"This is not a whole backup ({fault}). Nothing was changed.")
+        if folder is None:
+            from consift.store.transfer import import_postgres
+
+            return import_postgres(Path(scratch), str(location))
+        if _is_open(folder / FILE_NAME):
+            raise InUse
+        _flush(copy)
+        replaced = _set_aside(folder)
+        copy.rename(folder / FILE_NAME)
+    return str(replaced) if replaced else None
+
+
+def _copy_file(folder: Path, copy: Path) -> None:
     if not (folder / FILE_NAME).is_file():
         raise InputError(f"There is no store in {folder}. Choose another --data-dir.")
-    copy = scratch / FILE_NAME
     copy.touch(0o600)
     try:
         with (
@@ -27,29 +68,7 @@ def copy_store(folder: Path, scratch: Path) -> Path:
         ):
             store.backup(target)
     except sqlite3.Error as error:
-        raise StoreError(f"Cannot copy the store in {folder} to {scratch}: {error}.") from None
-    if fault := _fault(copy):
-        raise StoreError(f"The store in {folder} is damaged: {fault}.")
-    _flush(copy)
-    return copy
-
-
-def restore_store(backup: BinaryIO, folder: Path) -> Path | None:
-    """Return the folder that now holds the old store, if there was one."""
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        copy = Path(scratch, FILE_NAME)
-        copy.touch(0o600)
-        with copy.open("wb") as content:
-            shutil.copyfileobj(backup, content)
-        if fault := _fault(copy):
-            raise InputError(f"This is not a whole backup ({fault}). Nothing was changed.")
-        if _is_open(folder / FILE_NAME):
-            raise StoreError("The store is in use. Stop the API and the coordinator.")
-        _flush(copy)
-        replaced = _set_aside(folder)
-        copy.rename(folder / FILE_NAME)
-    return replaced
+        raise StoreError(f"Cannot copy the store in {folder} to {copy.parent}: {error}.") from None
 
 
 def _flush(path: Path) -> None:

@@ -20,6 +20,11 @@ class StoreBusy(StoreError):
         super().__init__("The store is busy with another write. Try again.")
 
 
+class InUse(StoreError):
+    def __init__(self) -> None:
+        super().__init__("The store is in use. Stop every API and coordinator.")
+
+
 class Unreachable(StoreError):
     """The database's server is away, and may come back."""
 

@@ -50,6 +50,10 @@ def test_a_job_goes_from_queued_through_running_to_its_result(api):
         ({"spec": '{"targets": ["y1"], "\\ud800": 1}'}, "?", "Unknown key"),
         ({"spec": ["y1"]}, "spec", "JSON object"),
         ({"spec": ""}, "spec", "JSON object"),
+        ({"spec": '{"targets": ["y1"], "ignore": ["\\ud800"]}'}, "ignore", ""),
+        ({"spec": '{"targets": ["y1"], "label": "\\ud800"}'}, "label", ""),
+        ({"spec": '{"targets": ["y1"], "bundles": {"\\ud800": ["x0"]}}'}, "bundles", ""),
+        ({"spec": {"targets": ["y1"], "where": {"9" * 5000: 1}}}, "where", ""),
         ({"table": b""}, "table", ""),
     ],
 )

@@ -1,0 +1,169 @@
+"""No job or request can hold up another, or outlast those who want it."""
+
+import http.client
+import json
+import socket
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+
+import psutil
+import pytest
+import requests
+from werkzeug.exceptions import ClientDisconnected
+
+from consift import InputError, JobError
+from consift.client import Client
+from consift.store import Store
+from consift_api.app import create_app
+from consift_api.context import Settings
+from consift_api.queries import ask
+from tests.integration.jobs import QUICK, with_model
+from tests.integration.stack import Stack, wait_until
+from tests.integration.test_faults import is_alive
+from tests.unit.api.conftest import SETTINGS
+
+ROW = {f"x{number}": 0.5 for number in range(12)}
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    with Stack(tmp_path_factory.mktemp("isolation")) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def server(stack):
+    return stack.server("--concurrency", 2, "--max-job-mb", 600)
+
+
+@pytest.fixture
+def braked_work(stack):
+    """Puts the brake on, and gives the processes that have begun slow work."""
+    notes = stack.folder / "work"
+    notes.write_text("")
+    stack.brake.touch()
+    yield lambda: [int(pid) for pid in notes.read_text().split()]
+    stack.brake.unlink(missing_ok=True)
+
+
+def connect(server):
+    return closing(http.client.HTTPConnection(server.url.removeprefix("http://"), timeout=60))
+
+
+def small_job_succeeds(server, table_path):
+    return server.client.submit(table_path, **QUICK).wait(60)["status"] == "succeeded"
+
+
+def test_a_study_that_never_yields_holds_up_no_job_and_a_cancel_ends_it(server, table_path):
+    def holds_it():
+        with suppress(psutil.NoSuchProcess):
+            return [p for p in server.family() if p.memory_info().rss > 450_000_000]
+
+    job = server.client.submit(table_path, **with_model("greedy", megabytes=400))
+    (study,) = wait_until(holds_it)
+    assert small_job_succeeds(server, table_path)
+
+    job.cancel()
+
+    wait_until(lambda: not is_alive(study), 10)
+
+
+@pytest.mark.parametrize(
+    ("params", "cause"),
+    [({"megabytes": 900}, "--max-job-mb"), ({"deadly": True}, "stopped twice.*too little memory")],
+)
+def test_a_study_that_takes_too_much_fails_alone(server, table_path, params, cause):
+    job = server.client.submit(table_path, **with_model("greedy", **params))
+
+    with pytest.raises(JobError, match=cause):
+        job.result(60)
+    assert small_job_succeeds(server, table_path)
+
+
+def test_predictions_hold_up_nothing_stop_unwanted_and_fit_once(
+    server, stack, table_path, braked_work
+):
+    job = server.client.submit(table_path, **QUICK, final_model={"name": "slow_to_fit", "trees": 5})
+    job.wait(60)
+    path, body = f"/v1/jobs/{job.id}", json.dumps({"rows": [ROW]})
+    with ExitStack() as clients:
+        for _ in range(8):
+            client = clients.enter_context(connect(server))
+            client.request("POST", f"{path}/predict", body, {"Content-Type": "application/json"})
+        fitting = psutil.Process(wait_until(braked_work)[0])
+        for other in ("/v1/jobs", f"{path}/result", f"{path}/result?format=csv"):
+            assert server.get(other).ok
+        assert small_job_succeeds(server, table_path)
+    wait_until(lambda: not is_alive(fitting), 10)
+    stack.brake.unlink()
+
+    answers = [requests.post(f"{server.url}{path}/predict", json=[ROW]).json() for _ in range(3)]
+
+    assert answers[0]["predictions"] == answers[2]["predictions"]
+    assert len(braked_work()) == 2
+
+
+def test_a_query_is_done_by_a_slot_and_stops_unwanted(server, stack, table_path, braked_work):
+    job = server.client.submit(table_path, **QUICK)
+    selected = job.result(60).selected
+    app = create_app(Store(stack.data_dir), Settings(**SETTINGS))
+    hangs_up_once_it_runs = {"waitress.client_disconnected": braked_work}
+
+    with app.test_request_context():
+        assert ask(job.id, "count", key="selected") == len(selected)
+        with pytest.raises(InputError, match="There is no colour") as refusal:
+            ask(job.id, "count", key="colour")
+    with (
+        app.test_request_context(environ_base=hangs_up_once_it_runs),
+        pytest.raises(ClientDisconnected),
+    ):
+        ask(job.id, "count", key="selected", slowly=True)
+
+    assert refusal.value.field == "key"
+    (slot,) = map(psutil.Process, braked_work())
+    assert slot in server.scoring_children()
+    wait_until(lambda: not is_alive(slot), 10)
+
+
+def test_a_crowd_of_slow_submissions_holds_up_no_poll(server, stack, table_path, braked_work):
+    before = server.get("/v1/jobs").json()["total"]
+
+    def submit(_):
+        return Client(server.url).submit(table_path, **with_model("slow_to_check"))
+
+    with ThreadPoolExecutor(12) as threads:
+        accepted = threads.map(submit, range(12))
+        try:
+            wait_until(lambda: len(server.family()[0].net_connections()) > 12)
+            assert server.get("/v1/jobs").json()["total"] == before
+        finally:
+            stack.brake.unlink()
+    assert len({job.id for job in accepted}) == 12
+
+
+def test_idle_connections_make_room(server):
+    address = "127.0.0.1", server.url.rpartition(":")[2]
+    with ExitStack() as crowd:
+        oldest, *_ = [
+            crowd.enter_context(socket.create_connection(address, 60)) for _ in range(520)
+        ]
+
+        assert server.get("/healthz").ok
+        assert server.get("/v1/jobs").ok
+        assert oldest.recv(1) == b""
+
+
+def test_behind_a_write_lock_health_is_answered_and_the_limit_is_named(server, stack, table_path):
+    job = server.client.submit(table_path, **with_model("sleeping", seconds=60))
+    with closing(sqlite3.connect(stack.data_dir / "consift.db", 60)) as lock, ExitStack() as crowd:
+        lock.execute("BEGIN IMMEDIATE")
+        cancels = [crowd.enter_context(connect(server)) for _ in range(210)]
+        for client in cancels:
+            client.request("POST", f"/v1/jobs/{job.id}/cancel")
+        wait_until(lambda: server.get("/v1/jobs").status_code == 503)
+
+        assert "200 requests are under way" in server.get("/v1/jobs").json()["detail"]
+        assert server.get("/healthz").ok
+        lock.rollback()
+        assert {client.getresponse().status for client in cancels} == {200, 503}
