@@ -37,7 +37,8 @@ export function progressText(job) {
       ? `Number ${count(queue_position)} in the queue`
       : "Next in the queue";
   if (status !== "running") {
-    const seconds = (new Date(finished_at) - new Date(started_at ?? finished_at)) / 1000;
+    if (!started_at) return "Never started";
+    const seconds = (new Date(finished_at) - new Date(started_at)) / 1000;
     return `${status === "succeeded" ? "Took" : "Stopped after"} ${duration(seconds)}`;
   }
   const percent = `${Math.floor(100 * progress.fraction)}%`;

@@ -5,6 +5,7 @@ const PAPER_WIDTH = 680;
 
 const inPage = (selector) => [...document.querySelectorAll(`main ${selector}`)];
 let opened = [];
+let heights = new Map();
 
 addEventListener("beforeprint", () => {
   opened = inPage("details:not([open], .on-screen, form *)");
@@ -14,17 +15,19 @@ addEventListener("beforeprint", () => {
     const zoom = Math.min(PAPER_WIDTH / table.offsetWidth, 1);
     table.style.cssText = `--zoom-on-paper: ${zoom}`;
   }
+  heights = new Map(inPage(".js-plotly-plot").map((plot) => [plot, plot.offsetHeight]));
   redraw({ width: PAPER_WIDTH, autosize: false });
 });
 
 addEventListener("afterprint", () => {
   opened.forEach((details) => (details.open = false));
   redraw({ width: undefined, autosize: true });
+  heights.clear();
 });
 
 // Afresh, since a figure that is only resized keeps the margins that its legend took before.
 function redraw(size) {
-  for (const plot of inPage(".js-plotly-plot")) {
-    Plotly.newPlot(plot, plot.data, { ...plot.layout, ...size });
+  for (const [plot, height] of heights) {
+    Plotly.newPlot(plot, plot.data, { ...plot.layout, ...size, height });
   }
 }

@@ -103,8 +103,8 @@ export class Draft {
     this.#state.example = example;
   }
 
-  #replaceSettings(spec, origin) {
-    const [entries, { table, example }] = [entriesOf(this.#form), this.#state];
+  #replaceSettings(spec, origin, table = this.#state.table) {
+    const [entries, { example }] = [entriesOf(this.#form), this.#state];
     const wasOwn = !alike({ ...entries, sheet: "" }, this.#blank) && !alike(entries, example);
     fillSpec(this.#form, spec, this.#blank);
     const changed = wasOwn && !alike(entries, entriesOf(this.#form));
@@ -115,7 +115,8 @@ export class Draft {
   }
 
   #clear() {
-    this.#replaceSettings({}, "The settings are cleared.");
+    const sheet = !this.#part("sheet-field").hidden && this.#part("sheet").value;
+    this.#replaceSettings(sheet ? { sheet } : {}, "The settings are cleared.");
     this.#onChange();
   }
 
@@ -139,7 +140,7 @@ export class Draft {
   /** Bring the page, and what a reload would find, in line with the entries. */
   #refresh() {
     const [entries, { table, origin, earlier }] = [entriesOf(this.#form), this.#state];
-    const isBlank = alike(entries, this.#blank);
+    const isBlank = alike({ ...entries, sheet: "" }, this.#blank);
     showApplicable(this.#form);
     markFurtherSettings(this.#form);
     this.#missing.show();
@@ -171,13 +172,14 @@ export class Draft {
 
   async #open(fetchTable) {
     if (alike(entriesOf(this.#form), this.#state.example)) this.#replaceSettings({}, null);
+    const before = this.#state.table;
     this.#close("Reading the table…");
     // Typing must not call off the upload, but another table does.
     const opening = (this.#opening = Symbol());
     try {
       const { table, spec } = await fetchTable();
       if (opening !== this.#opening) return;
-      if (spec) this.#replaceSettings(spec, "These are the example's settings.");
+      if (spec) this.#replaceSettings(spec, "These are the example's settings.", before);
       if (spec) this.#state.example = entriesOf(this.#form);
       this.#state.table = table;
       this.#part("sheet-field").hidden = !this.#part("sheet").value;
@@ -262,8 +264,8 @@ export class Draft {
   }
 
   async #start() {
+    if (this.#state.table && this.#preview.isBehind) await this.#read();
     if (!this.#state.table) throw new Problem("Choose a table.", "table");
-    if (this.#preview.isBehind) await this.#read();
     if (this.#missing.names.length) return this.#goToFault();
     this.#clearFault();
     const spec = readSpec(this.#form);

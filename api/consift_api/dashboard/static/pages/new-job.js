@@ -27,7 +27,7 @@ async function settingsOf(id, signal) {
     table: job.dataset && { id: job.dataset, name: job.name },
     spec: job.spec ?? { kind: job.kind, targets: job.targets },
     origin: job.spec
-      ? `These are the settings of ${jobName(job)}. Change what you like, and start it.`
-      : `Of the settings of ${jobName(job)}, only the targets were stored.`,
+      ? `These are the settings of “${jobName(job)}”. Change what you like, and start it.`
+      : `Of the settings of “${jobName(job)}”, only the targets were stored.`,
   };
 }
