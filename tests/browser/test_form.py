@@ -164,3 +164,32 @@ def test_a_tables_fault_is_on_screen_at_once_and_in_the_forms_words(visit, serve
         "`racing` (in “Further settings”).",
         "Choose another “Group”, or tick “The rows are independent” if rows are independent.",
     ]
+
+
+def test_a_misread_file_is_mended_without_json(dashboard):
+    page, table = dashboard.page, planted_table(rows=30, features=3)
+    table = table.rename(columns={"x0": "Размер"}).astype({"x1": object})
+    table.loc[4, "x1"] = "#DIV/0!"
+    turned = table.rename(index="S{}".format).T.rename_axis("Sample").to_csv()
+    dashboard.open("new")
+    dashboard.upload("turned.csv", turned.encode("cp1251"))
+    page.get_by_text("If it was misread").click()
+    page.get_by_label("The samples are in columns").check()
+    page.get_by_label("Encoding").fill("cp1251")
+    expect(dashboard.table("Columns").filter(has_text="Размер")).to_have_count(1)
+    dashboard.pick("targets", "y1")
+    page.locator(".suggestion").filter(has_text="#DIV/0!").get_by_role("button").click()
+    expect(page.get_by_label("Text of the cell")).to_have_value("#DIV/0!")
+    dashboard.condition("x2", "is above", "0,5")
+    dashboard.more_options()
+    page.get_by_label("The rows are in time order").check()
+    expect(dashboard.tile("Rows")).to_have_text(str((table.x2 > 0.5).sum()))
+    assert dashboard.spec_sent() == {
+        "kind": "select",
+        "transpose": True,
+        "encoding": "cp1251",
+        "read_as": {"#DIV/0!": None},
+        "targets": ["y1"],
+        "where": {"x2": {"above": 0.5}},
+        "order": True,
+    }
