@@ -64,6 +64,7 @@ services:
       CONSIFT_ALLOWED_HOSTS: api,${CONSIFT_ALLOWED_HOSTS:-}
       CONSIFT_MAX_UPLOAD_MB:
       CONSIFT_MAX_FITS:
+      CONSIFT_MAX_CELLS:
       CONSIFT_MAX_QUEUED_JOBS:
     ports: ["${API_ADDRESS:-127.0.0.1:8000}:8000"]
     volumes: ["store:/var/lib/consift", "kernel:/var/cache/consift"]
@@ -86,6 +87,7 @@ services:
     environment:
       CONSIFT_BROKER: *broker
       CONSIFT_MAX_RUNNING_JOBS:
+      CONSIFT_MAX_JOB_MB:
       CONSIFT_TASK_SECONDS:
       CONSIFT_TASK_TIMEOUT:
     networks: [broker]

@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,9 +23,9 @@ from benchmarks.timing import wall_seconds
 from consift.preparation.prepare import prepare
 from consift.simulation import dissolution_table
 from consift.spec.given import parse_spec
-from consift.spec.presets import PRESETS
+from consift.spec.presets import SELECTIONS
 from consift.store import Store
-from consift.store.jobs import Submission
+from consift.store.jobs import NewJob, Submission
 from tests.integration.jobs import QUICK, candidates, planted_table, with_model
 from tests.integration.stack import Server, Stack, comparable, wait_until
 
@@ -115,11 +115,13 @@ def full_store(stack: Stack, _: Job) -> Iterator[Row]:
     job = server.client.submit(planted_table(), **QUICK)
     job.result()
     prepared, store = prepare(planted_table(), parse_spec(QUICK)), Store(stack.data_dir)
+    filler = NewJob("t.csv", b"table", "{}", *prepared)
     paths = {"Status": f"/v1/jobs/{job.id}", "A page of jobs": "/v1/jobs", "Metrics": "/metrics"}
+    paths["A search"] = "/v1/jobs?q=planted"
 
     def times_after(more_jobs: int) -> dict[str, float]:
         for _ in range(more_jobs):
-            store.jobs.fail(store.jobs.add("t.csv", *prepared, Submission(), 1000).id, "filler")
+            store.jobs.fail(store.jobs.add(filler, Submission(), 1000).id, "filler")
         get = partial(server.client.request, "GET")
         return {name: median_ms(partial(get, path)) for name, path in paths.items()}
 
@@ -137,7 +139,7 @@ def sleeping_paper(job: Job, seconds: float) -> dict[str, Any]:
             "model": method["model"]
             | {"name": "sleeping", "params": {"seconds": seconds, "for": method["model"]["name"]}}
         }
-        for method in PRESETS["paper"]["methods"]
+        for method in SELECTIONS["paper"]["methods"]
     ]
     return job.spec | {"preset": "paper", "methods": methods, "final_model": methods[1]["model"]}
 
@@ -167,7 +169,7 @@ def ceiling(stack: Stack, job: Job) -> Iterator[Row]:
     def sample(least_tasks: int) -> np.ndarray:
         while (tasks := api.cluster()["totals"]["tasks"]) < least_tasks:
             time.sleep(0.25)
-        return np.array([tasks, coordinator.cpu_seconds(), time.perf_counter()])
+        return np.array([tasks, sum(coordinator.family()[0].cpu_times()[:2]), time.perf_counter()])
 
     tasks, cpu, wall = -sample(500) + sample(5000)
     running.cancel()
@@ -234,6 +236,54 @@ def sharing(stack: Stack, job: Job) -> Iterator[Row]:
         yield within_2_s(f"The worker is free after cancelling {name}", started)
 
 
+def hard_jobs(stack: Stack, _: Job) -> Iterator[Row]:
+    """Jobs that would take all of a coordinator. Memory is that of all the server's processes."""
+    server, small = stack.server("--concurrency", 2), planted_table()
+    server.client.submit(small, **QUICK).result()
+    genetic = {"methods": [{"search": "genetic", "population": 5000, "generations": 10}]}
+    for name, (table, spec) in {
+        "a population of 5,000 on 658 x 1,680": (planted_table(658, 1680), genetic),
+        "forward steps on 40 x 20,000": (planted_table(40, 20_000), {"methods": ["forward"]}),
+    }.items():
+        idle = megabytes(server)
+        huge = server.client.submit(table, targets=QUICK["targets"], **spec)
+        peak = max(time.sleep(0.5) or megabytes(server) for _ in range(40))
+        started = time.perf_counter()
+        beside = server.client.submit(small, **QUICK)
+        wait_until(lambda beside=beside: candidates(beside))
+        yield within_2_s(f"A small job's first scores, beside {name}", started)
+        measure = f"Memory in 20 s of {name}, with {candidates(huge):,} candidates scored"
+        yield Row(measure, f"{peak:.0f} MB", f"{idle:.0f} MB idle", "", "1 GB")
+        beside.result()
+        study, started = max(studies(server), key=lambda p: p.cpu_times().user), time.perf_counter()
+        huge.cancel()
+        wait_until(lambda study=study: is_at_rest(study) and not server.cluster()["busy_slots"])
+        yield within_2_s("Its slots and its study are free after a cancel", started)
+
+
+def megabytes(server: Server) -> float:
+    """Pages that processes share count once."""
+    total = 0
+    for process in server.family():
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_full_info().pss
+    return total / 1e6
+
+
+def studies(server: Server) -> list[psutil.Process]:
+    def is_limited(process: psutil.Process) -> bool:
+        return process.rlimit(psutil.RLIMIT_DATA)[0] != psutil.RLIM_INFINITY
+
+    return list(filter(is_limited, server.family()))
+
+
+def is_at_rest(study: psutil.Process) -> bool:
+    try:
+        return not any(file.path.endswith("consift.db") for file in study.open_files())
+    except psutil.NoSuchProcess:
+        return True
+
+
 def holds_nothing(redis: Any) -> bool:
     """Judge by the worker's own next heartbeat, which adds up to a quarter of a second."""
     with redis.monitor() as monitor:
@@ -282,7 +332,17 @@ def p99(server: Server, job_id: str, pause: float) -> float:
 
 PARTS = {
     part.__name__: part
-    for part in (overhead, tiny_job, full_store, busy_slots, ceiling, bounds, sharing, polling)
+    for part in (
+        overhead,
+        tiny_job,
+        full_store,
+        busy_slots,
+        ceiling,
+        bounds,
+        sharing,
+        hard_jobs,
+        polling,
+    )
 }
 
 

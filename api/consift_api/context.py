@@ -1,16 +1,19 @@
 """What every route needs: the store and the settings."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
+from cachetools import LRUCache
 from flask import Flask, current_app, request
 from werkzeug.exceptions import ClientDisconnected
 
 from consift.errors import InputError
 from consift.execution.addresses import is_loopback
 from consift.execution.result_cache import ResultCache
+from consift.reading.sources import KeptFile
 from consift.store import Store
+
+_KEPT_FILES = 2
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,15 @@ class Service:
     wake_coordinator: Callable[[], None]
     """One in another process does not hear this, and finds the change when it next polls."""
     results: ResultCache = field(default_factory=ResultCache)
-    heavy_work: AbstractContextManager[None] = field(default_factory=nullcontext)
+    files: LRUCache[str, KeptFile] = field(default_factory=lambda: LRUCache(_KEPT_FILES))
+    """Only a helper uses them, one request at a time."""
+
+    def kept_file(self, upload_id: str) -> KeptFile:
+        """It keeps what has been read of it, as a form previews a file at each change."""
+        self.store.uploads.get(upload_id)
+        if upload_id not in self.files:
+            self.files[upload_id] = KeptFile(self.store.uploads.content(upload_id))
+        return self.files[upload_id]
 
 
 def service(app: Flask = current_app) -> Service:

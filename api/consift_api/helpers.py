@@ -28,6 +28,7 @@ CreateApp = Callable[[Store, Settings], Flask]
 
 _MOST_HELPERS = 8
 _MOST_IDLE = 3
+_SUBJECTS = 2  # as many results, or files, as a helper keeps
 # No kind of request can take every helper, and few large files are in memory at once.
 _MOST_BY_KIND = {"small upload": 3, "large upload": 2, "preview": 2, "result": 3}
 _LARGE_UPLOAD_BYTES = 2_000_000
@@ -44,11 +45,15 @@ class _Need(NamedTuple):
     subject: Hashable
     """Requests with one subject load the same things."""
 
+    @property
+    def is_kept(self) -> bool:
+        return self.kind in {"preview", "result"}
+
 
 @dataclass(eq=False)
 class _Helper:
     child: Child | None = None
-    subjects: deque[Hashable] = field(default_factory=lambda: deque(maxlen=2))
+    subjects: deque[Hashable] = field(default_factory=lambda: deque(maxlen=_SUBJECTS))
 
 
 class Helpers:
@@ -106,18 +111,22 @@ class Helpers:
             finally:
                 self._waiting -= Counter([need.subject])
             self._busy.append(need)
-            # The one that knows the subject; or the last used, whose code is loaded already.
-            fitting = [each for each in self._idle if need.subject in each.subjects] or self._idle
-            helper = fitting[-1] if fitting else _Helper()
+            helper = self._best_for(need)
             self._idle = [each for each in self._idle if each is not helper]
         try:
             yield helper
         finally:
-            if need.kind in {"preview", "result"} and need.subject not in helper.subjects:
+            if need.is_kept and need.subject not in helper.subjects:
                 helper.subjects.append(need.subject)
             with self._changed:
                 self._busy.remove(need)
                 self._keep(helper)
+
+    def _best_for(self, need: _Need) -> _Helper:
+        """The one that knows the subject; or else the last used one that need forget nothing."""
+        knowing = [each for each in self._idle if need.subject in each.subjects]
+        roomy = [each for each in self._idle if len(each.subjects) < _SUBJECTS or not need.is_kept]
+        return (knowing or roomy or self._idle[:1] or [_Helper()])[-1]
 
     def _has_room(self, need: _Need) -> bool:
         return (

@@ -17,6 +17,7 @@ from consift.spec.resolved import Resolved, resolve
 from consift.spec.table import Roles
 from consift.store.errors import Missing
 from consift.store.jobs import Job, NewJob, Submission
+from consift.store.uploads import file_id
 from consift.study.study import Study
 from consift_api.bodies import Table, as_object, body_json, form_json, is_form, uploaded_table
 from consift_api.context import service
@@ -138,7 +139,9 @@ def _without_a_file(
 
 def _prepare(content: bytes, spec: Spec) -> tuple[Dataset, Resolved]:
     try:
-        return prepare(content, spec, service().settings.max_cells)
+        return prepare(
+            service().files.get(file_id(content), content), spec, service().settings.max_cells
+        )
     except TooManyCells as refusal:
         raise InputError(f"{refusal} The limit is this server's --max-cells.", "table") from None
 

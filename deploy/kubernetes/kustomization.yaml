@@ -2,7 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: consift
-resources: [namespace.yaml, redis.yaml, server.yaml, workers.yaml]
+resources: [namespace.yaml, postgres.yaml, redis.yaml, api.yaml, coordinator.yaml, workers.yaml]
 images:
   - name: consift
     newName: registry.example.com/consift

@@ -70,7 +70,7 @@ spec:
   ingress:
     - from:
         - podSelector:
-            matchLabels: {app: server}
+            matchLabels: {app: coordinator}
         - podSelector:
             matchLabels: {app: worker}
       ports:

@@ -1,9 +1,10 @@
-# Holds the store's volume while the server is stopped, for a restore. Not part of the deployment.
+# Reaches the store for a restore, while all else is stopped. Not part of the deployment.
 apiVersion: v1
 kind: Pod
 metadata:
   name: restore
   namespace: consift
+  labels: {app: restore}
 spec:
   restartPolicy: Never
   terminationGracePeriodSeconds: 1
@@ -12,19 +13,21 @@ spec:
   securityContext:
     runAsNonRoot: true
     seccompProfile: {type: RuntimeDefault}
-    fsGroup: 10001
   containers:
     - name: restore
       image: consift
       command: [sleep, infinity]
+      env:
+        - name: POSTGRES_PASSWORD
+          valueFrom:
+            secretKeyRef: {name: consift, key: POSTGRES_PASSWORD}
+        - name: CONSIFT_STORE
+          value: postgresql://consift:$(POSTGRES_PASSWORD)@postgres:5432/consift
       securityContext:
         allowPrivilegeEscalation: false
         readOnlyRootFilesystem: true
         capabilities: {drop: [ALL]}
       volumeMounts:
-        - {name: store, mountPath: /var/lib/consift}
         - {name: tmp, mountPath: /tmp}
   volumes:
-    - name: store
-      persistentVolumeClaim: {claimName: store}
     - {name: tmp, emptyDir: {}}

@@ -125,6 +125,18 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: Workers of another version are idle (3 of them).}
 
+  - name: a worker may fail for a while before anybody is told
+    interval: 1m
+    input_series:
+      - {series: consift_failing_workers, values: 1x10}
+    alert_rule_test:
+      - {alertname: ConsiftFailingWorkers, eval_time: 9m}
+      - alertname: ConsiftFailingWorkers
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: Workers that fail every task are idle (1 of them).}
+
   - name: the disk fills
     interval: 1m
     input_series:

@@ -56,6 +56,13 @@ groups:
         annotations:
           summary: Workers of another version are idle ({{ $value }} of them).
 
+      - alert: ConsiftFailingWorkers
+        expr: consift_failing_workers > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Workers that fail every task are idle ({{ $value }} of them).
+
       - alert: ConsiftDiskLow
         expr: consift_disk_free_bytes < 1e9
         for: 5m

@@ -57,22 +57,21 @@ class Client:
 
         A bad table or spec raises an InputError, and nothing is queued.
         """
-        response = self.request(
-            "POST",
-            "/v1/jobs",
-            files=as_files(table, spec),
-            # If the answer is lost, sending again finds the same job.
-            headers={"Idempotency-Key": str(uuid.uuid4())},
-        )
-        return self.job(response.json()["id"])
+        return self._queue(files=as_files(table, spec))
+
+    def run_again(self, job_id: str, **changes: Any) -> "RemoteJob":
+        """Submit a job's table and spec again, with the keys in `changes`. None removes a key."""
+        _, body = as_files(b"", changes | {"from_job": job_id})["spec"]
+        return self._queue({"Content-Type": "application/json"}, data=body)
 
     def job(self, job_id: str) -> "RemoteJob":
         """Return a job that was submitted earlier, from anywhere."""
         return RemoteJob(self, job_id)
 
-    def jobs(self, limit: int = 100) -> list[dict[str, Any]]:
-        """Return the status of the newest jobs."""
-        return list(self.request("GET", "/v1/jobs", params={"limit": limit}).json()["items"])
+    def jobs(self, limit: int = 100, *, search: str | None = None) -> list[dict[str, Any]]:
+        """Return the newest jobs whose label, table or targets hold the words of `search`."""
+        query = {"limit": limit, "q": search}
+        return list(self.request("GET", "/v1/jobs", params=query).json()["items"])
 
     def request(
         self, method: str, path: str, *, deadline: float = math.inf, **options: Any
@@ -97,6 +96,11 @@ class Client:
                 if time.monotonic() - started >= patience:
                     raise
             time.sleep(_LONGEST_PAUSE_SECONDS)
+
+    def _queue(self, headers: dict[str, str] | None = None, **body: Any) -> "RemoteJob":
+        # If the answer is lost, sending again finds the same job.
+        headers = (headers or {}) | {"Idempotency-Key": str(uuid.uuid4())}
+        return self.job(self.request("POST", "/v1/jobs", headers=headers, **body).json()["id"])
 
     def _request_once(self, method: str, path: str, options: dict[str, Any]) -> requests.Response:
         try:
@@ -134,7 +138,7 @@ class RemoteJob:
         return f"<Job {self.id} on {self._client.url}>"
 
     def status(self) -> dict[str, Any]:
-        """Return its `status`, `progress`, `partial` and `error`."""
+        """Return its `status`, `spec`, `progress`, `partial` and `error`."""
         return dict(self._client.request("GET", self._path).json())
 
     def result(self, timeout: float | None = None, *, progress: bool = False) -> "Result":

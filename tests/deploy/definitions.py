@@ -9,12 +9,14 @@ from typing import NamedTuple
 import yaml
 
 from tests.deploy.image import HOST_ENV
-from tests.integration.stack import ROOT
+from tests.integration.stack import ROOT, Postgres
 
 DEPLOY = ROOT / "deploy"
+WORKLOADS = {"Deployment", "StatefulSet"}
 SECRETS = {
     "CONSIFT_TOKEN": "token-of-the-tests",
     "REDIS_PASSWORD": "password_of_redis",
+    "POSTGRES_PASSWORD": Postgres.PASSWORD,
     "GRAFANA_PASSWORD": "password-of-grafana",
     "GRAFANA_SECRET_KEY": "key-of-grafana",
 }
@@ -93,8 +95,8 @@ def resources(*files):
 
 
 def pods():
-    deployments = {name: item for (kind, name), item in resources().items() if kind == "Deployment"}
-    return {name: deployment["spec"]["template"] for name, deployment in deployments.items()}
+    specs = {name: item["spec"] for (kind, name), item in resources().items() if kind in WORKLOADS}
+    return {name: spec["template"] for name, spec in specs.items()}
 
 
 def kubernetes_containers():

@@ -11,10 +11,10 @@ import requests
 from consift.client import Client
 from tests.deploy.definitions import SECRETS
 from tests.deploy.image import HOST_ENV
-from tests.integration.stack import Stack, free_port, wait_until
+from tests.integration.stack import Stack, free_port, postgres_program, wait_until
 
-PORTS = (6379, 6380, 8000, 9090)
-_HOST_NAME = r"0\.0\.0\.0|\b(?:api|prometheus|redis)(?=:\d)"
+PORTS = (5432, 6379, 6380, 8000, 9090)
+_HOST_NAME = r"0\.0\.0\.0|\b(?:api|postgres|prometheus|redis)(?=:\d)"
 
 
 class Host(Stack):
@@ -45,6 +45,19 @@ class Host(Stack):
         for instance in instances:
             instance.wait_until_healthy()
         return instances
+
+    def postgres_as_defined(self):
+        """The image's own start-up cannot run here, so the system's server stands in for it."""
+        defined, server = self.containers["postgres"].env, self.postgres()
+        assert (defined["POSTGRES_USER"], defined["POSTGRES_PASSWORD"]) == (
+            "consift",
+            server.PASSWORD,
+        )
+        server.new_database(defined["POSTGRES_USER"])
+        self.ports[5432] = server.port
+        instance = self.create("postgres")
+        instance.env["PATH"] += f":{Path(postgres_program('pg_isready')).parent}"
+        assert instance.healthy()
 
     def cluster(self):
         return self.client.request("GET", "/v1/cluster").json()

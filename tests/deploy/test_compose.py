@@ -19,7 +19,7 @@ from tests.deploy.definitions import (
 
 @pytest.mark.parametrize("name", SECRETS)
 def test_no_secret_has_a_default(name, tmp_path):
-    done = run_compose_config(tmp_path, SECRETS | {name: ""})
+    done = run_compose_config(tmp_path, SECRETS | {name: ""}, "deploy/postgres.yml")
     assert done.returncode != 0
     assert "deploy/new-secrets" in done.stderr
 
@@ -65,17 +65,27 @@ def test_remote_workers_get_the_tls_port_alone(tmp_path):
     assert published(config["services"]["redis"]) == ["127.0.0.1:7000:6380"]
 
 
-def test_every_service_is_confined_and_restarts(compose):
+def test_postgres_is_reached_by_the_api_and_two_coordinators_alone(tmp_path):
+    config = compose_config(tmp_path, SECRETS, "deploy/postgres.yml")
+    services = config["services"]
+    users = {name for name, service in services.items() if "store" in service.get("networks", [])}
+    assert users == {"postgres", "api", "coordinator"}
+    assert config["networks"]["store"]["internal"]
+    assert services["coordinator"]["deploy"]["replicas"] == 2
+
+
+def test_every_service_is_confined_and_restarts(tmp_path):
+    compose = compose_config(tmp_path, SECRETS, "deploy/postgres.yml")
     for service in compose["services"].values():
         assert service["read_only"]
         assert service["cap_drop"] == ["ALL"]
         assert service["restart"] == "unless-stopped"
-    # The image of Redis is the only one that would start as root.
-    assert compose["services"]["redis"]["user"] == "redis"
+    for name in ("redis", "postgres"):  # Only these images would start as root.
+        assert compose["services"][name]["user"] == name
 
 
 def test_settings_in_the_env_file_reach_the_roles_that_read_them(tmp_path):
-    fixed = {"DATA_DIR", "HEALTH_FILE", "HOST", "PORT", "BROKER", "TOKEN"}
+    fixed = {"DATA_DIR", "HEALTH_FILE", "HOST", "PORT", "BROKER", "TOKEN", "STORE"}
     read = {
         role: {option.envvar for option in COMMANDS.get(role).params}
         for role in ("api", "coordinator", "worker")

@@ -9,7 +9,7 @@ from tests.integration.stack import ROOT
 
 TOOLS = {
     *("redis-server", "redis-cli", "prometheus", "promtool"),
-    *("chromium", "docker-compose", "openssl", "wget"),
+    *("chromium", "docker-compose", "openssl", "wget", "initdb"),
 }
 # It runs nothing. It notes the command, and makes a package's program of the same name appear.
 SUDO = """
@@ -17,6 +17,7 @@ echo "$*" >>"$PATH/calls"
 for last; do :; done
 case "$*" in *"install --yes"*)
     [ "$last" = "$UNAVAILABLE" ] && exit 100
+    [ "$last" = postgresql ] && last=initdb
     "$COPY" "$PATH/apt-get" "$PATH/$last"
 esac
 """
@@ -26,6 +27,8 @@ esac
 def machine(tmp_path):
     """Runs the script as an ordinary user who has all programs but those named."""
 
+    (tmp_path / "sbin").mkdir()
+
     def run(*, without=(), unavailable=""):
         programs = dict.fromkeys([*TOOLS, "apt-get", "dpkg-query"], "")
         programs |= {"id": "echo 1000", "sudo": f'[ "$1" = install ] && read a && read b\n{SUDO}'}
@@ -34,7 +37,7 @@ def machine(tmp_path):
             (tmp_path / name).chmod(0o755)
         (tmp_path / "calls").touch()
         env = {"PATH": str(tmp_path), "COPY": shutil.which("cp"), "UNAVAILABLE": unavailable}
-        script = (ROOT / ".ci/install-tools").read_text().replace("/usr/sbin", str(tmp_path))
+        script = (ROOT / ".ci/install-tools").read_text().replace("/usr/", f"{tmp_path}/")
         command = [shutil.which("bash"), "-c", script]
         done = subprocess.run(command, env=env, capture_output=True, text=True)
         return done, (tmp_path / "calls").read_text().splitlines()
@@ -52,21 +55,21 @@ def test_it_does_nothing_where_nothing_is_missing(machine):
 
 
 def test_it_installs_only_what_is_missing(machine):
-    done, calls = machine(without=["prometheus", "promtool", "chromium"])
+    done, calls = machine(without=["prometheus", "promtool", "initdb", "chromium"])
     assert done.returncode == 0, done.stderr
-    assert installed(calls) == ["prometheus", "chromium", "promtool"]
+    assert installed(calls) == ["prometheus", "postgresql", "chromium", "promtool"]
 
 
 def test_no_service_may_start_while_it_installs(machine, tmp_path):
     _, calls = machine(without=["redis-server"])
-    policy = tmp_path / "policy-rc.d"
+    policy = tmp_path / "sbin/policy-rc.d"
     assert calls[1] == f"install -m 755 /dev/stdin {policy}"
     assert installed(calls[2:]) == ["redis-server"]
     assert calls[-1] == f"rm -f {policy}"
 
 
 def test_it_leaves_the_machines_own_policy_alone(machine, tmp_path):
-    (tmp_path / "policy-rc.d").touch()
+    (tmp_path / "sbin/policy-rc.d").touch()
     _, calls = machine(without=["redis-server"])
     assert installed(calls) == ["redis-server"]
     assert not any("policy-rc.d" in call for call in calls)

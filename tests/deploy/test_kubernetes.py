@@ -42,7 +42,7 @@ def named(pod, key):
     return {item["name"]: item for c in pod["spec"]["containers"] for item in c.get(key, [])}
 
 
-@pytest.mark.parametrize("name", ["api", "redis"])
+@pytest.mark.parametrize("name", ["api", "postgres", "redis"])
 def test_a_service_leads_to_its_pods_port(name):
     service = RESOURCES["Service", name]["spec"]
     (pod,), (port,) = selected(service["selector"]), service["ports"]
@@ -50,19 +50,24 @@ def test_a_service_leads_to_its_pods_port(name):
     assert "type" not in service
 
 
-def test_redis_admits_just_the_pods_that_use_it():
-    policy = RESOURCES["NetworkPolicy", "redis"]["spec"]
-    assert selected(policy["podSelector"]["matchLabels"]) == [pods()["redis"]]
+@pytest.mark.parametrize(
+    ("name", "key"), [("redis", "CONSIFT_BROKER"), ("postgres", "CONSIFT_STORE")]
+)
+def test_a_server_admits_just_the_pods_that_use_it(name, key):
+    policy = RESOURCES["NetworkPolicy", name]["spec"]
+    assert selected(policy["podSelector"]["matchLabels"]) == [pods()[name]]
     peers = [peer["podSelector"]["matchLabels"] for peer in policy["ingress"][0]["from"]]
-    users = [pod for pod in pods().values() if "CONSIFT_BROKER" in named(pod, "env")]
-    assert [pod for labels in peers for pod in selected(labels)] == users
+    users = [
+        pod for pod in [*pods().values(), RESOURCES["Pod", "restore"]] if key in named(pod, "env")
+    ]
+    assert peers == [pod["metadata"]["labels"] for pod in users]
 
 
-def test_the_store_is_on_one_host():
-    server = RESOURCES["Deployment", "server"]["spec"]
-    assert (server["replicas"], server["strategy"]) == (1, {"type": "Recreate"})
-    assert [c["name"] for c in server["template"]["spec"]["containers"]] == ["api", "coordinator"]
-    assert RESOURCES["PersistentVolumeClaim", "store"]["spec"]["accessModes"] == ["ReadWriteOnce"]
+@pytest.mark.parametrize("name", ["api", "coordinator"])
+def test_no_role_is_tied_to_one_host(name):
+    deployment = RESOURCES["Deployment", name]["spec"]
+    assert deployment["replicas"] > 1
+    assert all("emptyDir" in volume for volume in deployment["template"]["spec"]["volumes"])
 
 
 def test_the_autoscaler_has_what_it_needs():

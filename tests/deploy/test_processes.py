@@ -16,7 +16,7 @@ from tests.deploy.definitions import (
     compose_containers,
     kubernetes_containers,
 )
-from tests.deploy.manual import command_with
+from tests.deploy.manual import command_with, in_container
 from tests.deploy.monitoring import ALERTS, TARGETS, Prometheus
 from tests.integration.jobs import QUICK, planted_table
 from tests.integration.stack import comparable, wait_until
@@ -98,10 +98,13 @@ def answer_as(host, name):
     return requests.get(f"{host.url(8000)}/metrics", headers=headers, timeout=60).status_code
 
 
-def test_kubernetes_runs_a_job_and_its_api_outlives_the_broker(host_for, expected):
+def test_kubernetes_runs_a_job_on_its_standby_and_its_api_outlives_the_broker(host_for, expected):
     host = host_for(kubernetes_containers())
-    broker, _, _, api = host.up("redis", "coordinator", "worker", "api")
+    host.postgres_as_defined()
+    broker, *coordinators, _, api = host.up("redis", "coordinator", "coordinator", "worker", "api")
     host.wait_for_slots(2)
+    (leader,) = [each for each in coordinators if "coordinator leads" in each.process.log]
+    assert leader.process.stop() == 0
     assert run_job(host) == expected
     assert answer_as(host, "api.consift.svc:8000") == 200
 
@@ -109,6 +112,17 @@ def test_kubernetes_runs_a_job_and_its_api_outlives_the_broker(host_for, expecte
     wait_until(lambda: not host.cluster()["broker_up"])
     assert not broker.healthy()
     assert api.healthy()
+
+
+def test_compose_runs_a_job_on_postgres(host_for, tmp_path, expected):
+    (checkout := tmp_path / "checkout").mkdir()
+    host = host_for(compose_containers(compose_config(checkout, SECRETS, "deploy/postgres.yml")))
+    host.postgres_as_defined()
+    *_, api = host.up("redis", "coordinator", "worker", "api")
+
+    assert run_job(host) == expected
+    assert api.execute(*in_container("consift backup")).stdout.startswith(b"SQLite format 3")
+    assert not list(host.volume("store").iterdir())
 
 
 def test_a_worker_of_another_machine_joins_over_tls(host_for, tmp_path, expected):

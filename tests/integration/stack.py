@@ -168,7 +168,7 @@ class Postgres(Process):
     PASSWORD = "password_of_postgres"
 
     def __init__(self, log_path, env):
-        self._port, self._databases = free_port(), itertools.count()
+        self.port, self._databases = free_port(), itertools.count()
         self._folder = Path(tempfile.mkdtemp(prefix="consift-postgres-"))
         (self._folder / "password").write_text(self.PASSWORD)
         if os.geteuid() == 0:
@@ -178,17 +178,17 @@ class Postgres(Process):
         setup = ["--username=consift", "--auth=scram-sha-256", "--pwfile=password", "--no-sync"]
         initdb = [postgres_program("initdb"), data, *setup, "--encoding=UTF8", "--no-locale"]
         subprocess.run(initdb, user=self.user, cwd=self._folder, check=True, capture_output=True)
-        where = ["-h", "127.0.0.1", "-p", self._port, "-k", ""]
+        where = ["-h", "127.0.0.1", "-p", self.port, "-k", ""]
         super().__init__([postgres_program("postgres"), "-D", data, "-F", *where], log_path, env)
 
     def start(self):
         super().start()
         self.wait_for_log("ready to accept connections")
 
-    def new_database(self):
+    def new_database(self, name=None):
         """Return the URL of an empty database."""
-        name = f"store_{next(self._databases)}"
-        server = f"postgresql://consift:{self.PASSWORD}@127.0.0.1:{self._port}"
+        name = name or f"store_{next(self._databases)}"
+        server = f"postgresql://consift:{self.PASSWORD}@127.0.0.1:{self.port}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{server}/{name}"

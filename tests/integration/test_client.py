@@ -104,3 +104,14 @@ def test_submit_status_and_cancel(server, table_path, tmp_path):
     assert json.loads(consift_command("status", job_id, "--json").stdout)["status"] == "cancelled"
     assert consift_command("status", job_id, "--wait").exit_code == 1
     assert consift_command("submit", table_path, "--targets", "nothing").exit_code == 2
+
+
+def test_a_job_is_found_by_its_label_and_run_again(server, table_path):
+    first = server.client.submit(table_path, **QUICK, label="Erste Größe", ignore="x0")
+
+    second = server.client.run_again(first.id, label="zweite Größe", ignore=None, seed=np.int64(1))
+
+    assert "x0" in second.result(60).selected
+    assert [job["id"] for job in server.client.jobs(search="größe")] == [second.id, first.id]
+    listed = CliRunner().invoke(main, ["status", "--search", "erste", "--url", server.url]).stdout
+    assert re.fullmatch(f"{first.id} .* Erste Größe .*\n", listed)

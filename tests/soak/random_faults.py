@@ -5,11 +5,13 @@ pytest -s tests/soak/random_faults.py
 
 import os
 import random
+import re
 import time
 from collections import defaultdict
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from consift.execution.broker import REPORTS_KEY
 from tests.integration.jobs import braked
@@ -25,12 +27,16 @@ JOB_SEEDS = 3
 class Cluster:
     """Each method in FAULT_KINDS breaks something, and returns when the part is back."""
 
-    def __init__(self, stack, chance):
+    def __init__(self, stack, chance, on_postgres):
         self.chance = chance
         self.redis = stack.redis(password="soak")
         self.workers = [stack.worker(self.redis, slots) for slots in (1, 2)]
-        self.coordinator = stack.coordinator("--broker", self.redis.url)
-        self.api = stack.server(role="api")
+        self.database = stack.postgres() if on_postgres else None
+        store = ("--store", self.database.new_database()) if on_postgres else ()
+        self.coordinators = [
+            stack.coordinator("--broker", self.redis.url, *store) for _ in range(1 + on_postgres)
+        ]
+        self.api = stack.server(*store, role="api")
         self.api.wait_for_slots(3)
 
     def kill_a_child(self):
@@ -75,13 +81,35 @@ class Cluster:
             self.redis.client.xadd(REPORTS_KEY, {"report": report[report.index("{") :]})
 
     def kill_the_coordinator(self):
-        self._restart([self.coordinator], "Connected to the broker")
+        self._restart([self._leader()], "Connected to the broker|Standing by")
 
     def freeze_the_coordinator(self):
-        self._freeze([self.coordinator])
+        self._freeze([self._leader()])
+
+    def kill_a_study(self):
+        def studies():
+            with suppress(psutil.NoSuchProcess):
+                limits = {p: p.rlimit(psutil.RLIMIT_DATA)[0] for p in self._leader().family()}
+                return [process for process, most in limits.items() if most > 0]
+
+        with suppress(psutil.NoSuchProcess):
+            self.chance.choice(wait_until(studies)).kill()
+
+    def kill_the_database(self):
+        self._restart([self.database], "ready to accept")
+
+    def freeze_the_database(self):
+        self._freeze([self.database])
 
     def kill_the_api(self):
         self._restart([self.api], "serving at")
+
+    def _leader(self):
+        def leads(coordinator):
+            said = re.findall("Connected to the broker|Standing by", coordinator.log)
+            return said[-1:] == ["Connected to the broker"]
+
+        return wait_until(lambda: [each for each in self.coordinators if leads(each)])[0]
 
     def _restart(self, processes, ready):
         for process in processes:
@@ -107,15 +135,18 @@ class Cluster:
 FAULT_KINDS = [name for name in vars(Cluster) if not name.startswith("_")]
 
 
-def test_every_job_ends_with_its_undisturbed_result(stack, table_path):
-    chance, plan = random.Random(SEED), random.Random(SEED).choices(FAULT_KINDS, k=FAULTS)
+@pytest.mark.parametrize("store", ["sqlite", "postgres"])
+def test_every_job_ends_with_its_undisturbed_result(stack, table_path, store):
+    kinds = [kind for kind in FAULT_KINDS if store == "postgres" or "database" not in kind]
+    chance, plan = random.Random(SEED), random.Random(SEED).sample(kinds * FAULTS, FAULTS)
+    plan[: len(kinds)] = kinds[:FAULTS]  # each kind at least once
     expected = [stack.in_process(table_path, **braked(seed)) for seed in range(JOB_SEEDS)]
-    cluster, jobs, recoveries = Cluster(stack, chance), [], defaultdict(list)
+    cluster, jobs, recoveries = Cluster(stack, chance, store == "postgres"), [], defaultdict(list)
     api = cluster.api
 
     def scored():
         """Keep jobs coming, and return how many candidates they have had scored."""
-        state = api.cluster()
+        state = api.client.request("GET", "/v1/cluster").json()
         if state["jobs"]["queued"] + state["jobs"]["running"] < JOBS_AT_ONCE:
             jobs.append(api.client.submit(table_path, **braked(len(jobs) % JOB_SEEDS)))
         assert not state["jobs"]["failed"], api.client.jobs()

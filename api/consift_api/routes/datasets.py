@@ -6,6 +6,7 @@ from apiflask import APIBlueprint, EmptySchema
 from flask import Response, jsonify, url_for
 
 from consift.jobs.preview import preview
+from consift.reading.sources import KeptFile
 from consift_api.bodies import as_object, body_json, uploaded_table
 from consift_api.context import service
 from consift_api.openapi import FILE, gives, takes
@@ -24,8 +25,9 @@ def upload_dataset() -> tuple[dict[str, Any], dict[str, str]]:
     The same content always gets the same id. A file that cannot be read is refused with 422.
     """
     table = uploaded_table()
-    preview(table.content, {})
+    preview(file := KeptFile(table.content), {}, service().settings.max_cells)
     upload = service().store.uploads.add(*table)
+    service().files[upload.id] = file
     return upload._asdict(), {"Location": url_for(".get_dataset", id=upload.id)}
 
 
@@ -53,7 +55,7 @@ def preview_dataset(id: str) -> Response:
     The body is as much of a spec as is known so far, or `{}`.
     """
     spec = as_object(body_json("spec") or {}, "spec")
-    return jsonify(preview(service().store.uploads.content(id), spec))
+    return jsonify(preview(service().kept_file(id), spec, service().settings.max_cells))
 
 
 @blueprint.delete("/<id>")

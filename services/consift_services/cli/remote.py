@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from consift_services.cli.job_options import EXISTING_FILE, job_options
+from consift_services.cli.output import echo, print_result
 from consift_services.cli.settings import DEFAULT_PORT, setting, token_option
 
 if TYPE_CHECKING:
@@ -54,22 +55,28 @@ def submit(
 
 @click.command()
 @click.argument("job_id", metavar="[JOB]", required=False)
+@click.option("--search", help="List only jobs with these words in their label, table or targets.")
 @_waiting_options
 @_with_client
 def status(
-    client: "Client", job_id: str | None, wait: bool, out: Path | None, as_json: bool
+    client: "Client",
+    job_id: str | None,
+    search: str | None,
+    wait: bool,
+    out: Path | None,
+    as_json: bool,
 ) -> None:
     """Show a job on a server, or list the newest."""
     if job_id is None and (wait or out):
         raise click.UsageError("Give the id of the job to wait for.")
     if job_id is None:
-        jobs = client.jobs()
-        click.echo(json.dumps(jobs) if as_json else "\n".join(map(_line, jobs)) or "No jobs yet.")
+        jobs = client.jobs(search=search)
+        echo(json.dumps(jobs) if as_json else "\n".join(map(_line, jobs)) or "No jobs yet.")
     elif wait or out:
         _show_result(client.job(job_id), out, as_json)
     else:
         job = client.job(job_id).status()
-        click.echo(json.dumps(job) if as_json else _line(job))
+        echo(json.dumps(job) if as_json else _line(job))
 
 
 @click.command()
@@ -78,13 +85,11 @@ def status(
 def cancel(client: "Client", job_id: str, as_json: bool) -> None:
     """Cancel a job on a server."""
     job = client.job(job_id).cancel()
-    click.echo(json.dumps(job) if as_json else _line(job))
+    echo(json.dumps(job) if as_json else _line(job))
 
 
 def _show_result(job: "RemoteJob", out: Path | None, as_json: bool) -> None:
-    from consift_services.cli.output import print_result
-
-    print_result(job.result(progress=True), as_json, out)
+    print_result(job.result(progress=True), as_json, out, job.status()["name"])
 
 
 def _line(job: dict[str, Any]) -> str:
@@ -92,6 +97,7 @@ def _line(job: dict[str, Any]) -> str:
 
     progress = job["progress"]
     parts = [job["id"], f"{job['status']:9}", f"{progress['fraction']:4.0%}", job["name"]]
+    parts += [job["label"]] if job.get("label") else []
     parts.append(f"{progress['candidates']:,} candidates")
     if progress["eta_seconds"]:
         parts.append(f"about {progress['eta_seconds']:.0f} s left")

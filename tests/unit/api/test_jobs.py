@@ -177,13 +177,17 @@ def test_a_result_is_downloaded_in_each_format(api):
 
 
 def test_predictions_equal_those_of_the_library(api):
-    address = f"{api.finished_job()}/predict"
+    table, spec = TABLE.assign(y3=TABLE.y1 + TABLE.y2), QUICK | {"targets": ["y1", "y2", "y3"]}
+    address = f"{api.finished_job(spec, table.to_csv(index=False).encode())}/predict"
     rows = planted_table(4, 5, seed=9)[api.http.get(address).json["columns"]]
-    expected = consift.select(TABLE, n_jobs=1, **QUICK).predict(rows, reference=[1, 2])
+    expected = consift.select(table, n_jobs=1, **spec).predict(rows, reference=[1, 2, 3])
 
-    given = {"rows": rows.to_dict("records"), "reference": [1, 2]}
+    given = {"rows": rows.to_dict("records"), "reference": [1, 2, 3]}
     from_json = pd.DataFrame(api.http.post(address, json=given).json["predictions"])
-    form = {"table": (io.BytesIO(rows.to_csv(index=False).encode()), "new.csv"), "reference": "1,2"}
+    form = {
+        "table": (io.BytesIO(rows.to_csv(index=False).encode()), "new.csv"),
+        "reference": "1,2,3",
+    }
     from_file = pd.read_csv(io.BytesIO(api.http.post(f"{address}?format=csv", data=form).data))
 
     for found in (from_json, from_file):
