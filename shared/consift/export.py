@@ -29,19 +29,13 @@ def result_tables(result: Record) -> dict[str, pd.DataFrame]:
 
 
 def _selection(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
-    selected, estimate = set(document["selected"]), document["estimate"] or {}
-    per_target = f"{estimate.get('per_target_metric')} of"  # beside f2, these are RMSE
+    selected = set(document["selected"])
     return {
         "features": [
             {"name": feature["name"], "selected": feature["name"] in selected, **feature}
             for feature in document["features"]
         ],
-        "estimate": [
-            {"features": name, "metric": estimate["metric"]}
-            | {per_target if key == "per_target" else key: value for key, value in scores.items()}
-            for name, scores in estimate.items()
-            if isinstance(scores, dict)
-        ],
+        **_estimates(document),
         "best_subsets": document["best_subsets"],
         "families": document["families"],
         "profiles": [row for profile in document["profiles"] for row in _unzipped(profile)],
@@ -53,12 +47,39 @@ def _selection(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
 def _comparison(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
     return {
         "comparison": [_without(row, "sees") for row in document["rows"]],
+        **_estimates(document),
         "improvement": [
             {"against": name.removeprefix("against_"), **row}
             for name, rows in document["improvement"].items()
             for row in rows
         ],
         "curve_summaries": document.get("summaries") or [],
+    }
+
+
+def _estimates(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
+    """A result of 0.2.0 has no `model` and no harder estimates, and its comparison no estimate."""
+    estimate = document.get("estimate") or {}
+
+    def rivals(scores: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+        for name in ("selected", "all_features", "no_features"):
+            if own := scores.get(name):
+                # Beside f2, the errors per target are RMSE.
+                names = {"per_target": estimate["per_target_metric"]}
+                by_key = {
+                    f"{names.get(key, key)} of" if isinstance(value, dict) else key: value
+                    for key, value in own.items()
+                }
+                yield {"features": name, "metric": estimate["metric"], **by_key}
+
+    return {
+        "estimate": list(rivals(estimate)),
+        "harder_estimates": [
+            {"new": harder["new"], "clearly_worse": harder["clearly_worse"], **row}
+            for harder in estimate.get("harder", ())
+            for row in rivals(harder)
+        ],
+        "model": [_without(member, "spec") for member in document.get("model") or ()],
     }
 
 

@@ -259,8 +259,8 @@ def test_a_comparison(dashboard, server):
     page.get_by_label("Which model predicts best?").check()
     dashboard.pick("targets", "y2", "y1")
     page.get_by_label("Times of the targets").fill("24, 48")
-    for model in ("polynomial", "svr", "mlp"):
-        page.get_by_role("checkbox", name=model).uncheck()
+    for box in dashboard.field("models").get_by_role("checkbox").all():
+        box.set_checked(box.get_attribute("value") in {"linear", "pls"})
     answer_path = f"/v1/jobs/{dashboard.start({})}/result"
     dashboard.wait_for_figures()
 

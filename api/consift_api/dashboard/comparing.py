@@ -53,14 +53,11 @@ def _verdict(first: Result | None = None, second: Result | None = None) -> str |
         return "The scores are not comparable: the jobs have different metrics."
     if not _tested_alike(first, second):
         return "The scores are not comparable: the rows, or the way they were held out, differ."
-    estimates = [result.document.get("estimate") for result in (first, second)]
-    scores = [
-        (e["selected"], e["folds"]) for e in estimates if e and e["selected"]["sd"] is not None
-    ]
-    if len(scores) < len(estimates):
+    scores = [score for result in (first, second) if (score := _mean_and_error(result))]
+    if len(scores) < len(_LETTERS):
         return None
-    means = [score["mean"] for score, _ in scores]
-    error = math.hypot(*(score["sd"] / math.sqrt(folds) for score, folds in scores))
+    means = [mean for mean, _ in scores]
+    error = math.hypot(*(own for _, own in scores))
     gap, name = abs(means[0] - means[1]), metric_name(metric)
     if not gap:
         return f"Both have the same {name}."
@@ -70,6 +67,13 @@ def _verdict(first: Result | None = None, second: Result | None = None) -> str |
         f"{better} has the better {name}, by {number(gap)}. That is {size} than twice the "
         f"standard error of {number(error)}{'' if gap > 2 * error else ', so it may be chance'}."
     )
+
+
+def _mean_and_error(result: Result) -> tuple[float, float] | None:
+    if not (estimate := result.estimate):
+        return None
+    mean, sd = estimate["selected"]["mean"], estimate["selected"]["sd"]
+    return None if mean is None or sd is None else (mean, sd / math.sqrt(estimate["folds"]))
 
 
 def _tested_alike(first: Result, second: Result) -> bool:

@@ -90,7 +90,7 @@ def predictions_html(result: Result, found: "Prediction") -> str:
 
 def _beats_mean(result: Result) -> bool:
     """True also where the job made no estimate."""
-    if estimate := result.document.get("estimate"):
+    if estimate := result.estimate:
         return bool(estimate["beats_mean"])
     best = result.document.get("best")
     return not (best and best["metric"] == "arrmse" and best["score"] >= 1)

@@ -15,9 +15,10 @@ from consift.foundation.wording import number
 from consift.report import wording
 from consift.report.figures import FIGURES
 from consift.report.figures.held_out import MOST_POINTS
+from consift.report.score_text import in_plain_terms, new_rows
 from consift.report.settings import settings_of
-from consift.report.summary import further_warnings, headline
-from consift.results.record import Record
+from consift.report.summary import further_warnings, sentences
+from consift.results.record import Record, Selection
 
 ASSETS = Path(__file__).with_name("assets")
 _NOWHERE = "'none'"
@@ -43,6 +44,8 @@ TEMPLATES.filters.update(
     spec_text=wording.spec_text,
     settings=settings_of,
     model_text=wording.model_text,
+    in_plain_terms=in_plain_terms,
+    new_rows=new_rows,
     listing=wording.listing,
     stem_and_endings=wording.stem_and_endings,
 )
@@ -113,7 +116,9 @@ def _context(result: Record) -> dict[str, Any]:
     return {
         "answer": result.document,
         "metric": result["spec"]["metric"],
-        "headline": headline(result),
+        "sentences": sentences(result),
+        "estimate": result.estimate,
+        "predicts_nothing": isinstance(result, Selection) and result.predicts_nothing,
         "further_warnings": further_warnings(result),
         "kept": result.dataset.names(result.dataset.keep),
         "has_classes": bool(result.dataset.classes),

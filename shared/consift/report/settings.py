@@ -53,6 +53,7 @@ CHOICES = {
     "time_unit": {"s": "Seconds", "min": "Minutes", "h": "Hours", "d": "Days", "week": "Weeks"},
     "cumulative": {"true": "Yes, as in release", "false": "No, they can fall"},
     "task": {"regression": "Amounts", "classification": "Classes"},
+    "final_model": {"auto": "The best blend"},
     "preset": {"default": "Recommended", "paper": "As published"},
 }
 # What a key means by true or false, where it otherwise takes columns or numbers.
@@ -157,9 +158,12 @@ def _plain(value: Any, separator: str = ", ") -> str:
 
 def _described(given: Mapping[str, Any]) -> str:
     name = next((str(given[key]) for key in _NAMING_KEYS if key in given), "")
+    if "search" in given and "model" in given:
+        name += f" with {_plain(given['model'])}"
     details = ", ".join(
-        f"{key.replace('_', ' ')} {_plain(value)}"
+        key.replace("_", " ") + ("" if value is True else f" {_plain(value)}")
         for key, value in given.items()
-        if key not in _NAMING_KEYS and value not in (None, [], {}, _USUAL_DETAILS.get(key))
+        if key not in (*_NAMING_KEYS, "model")
+        and value not in (None, [], {}, _USUAL_DETAILS.get(key))
     )
     return f"{name} ({details})" if name and details else name or details

@@ -50,6 +50,16 @@ def _compare(table, **spec):
     return consift.compare(table, n_jobs=1, **spec)
 
 
+def _drifting():
+    """`wear` tells when a row was made, which says much about the past and little of the future."""
+    random = np.random.default_rng(0)
+    x, jitter = random.normal(size=(2, 80))
+    days = pd.date_range("2024-01-01", periods=80)
+    wear = np.linspace(0, 1, 80) + 0.002 * jitter
+    y = x + random.normal(size=80).cumsum() + 0.1 * random.normal(size=80)
+    return pd.DataFrame({"made": days, NAMES[0]: x, "wear": wear, "y": y})
+
+
 _SEARCHES = [
     {"search": "forward", "model": _MODEL},
     {"search": "genetic", "model": _MODEL, "population": 6, "generations": 3},
@@ -71,6 +81,7 @@ _JOBS = {
     ),
     "nothing": lambda: _select(_table()[NAMES], targets="noise"),
     "two curves": lambda: _select(_long(), targets=["a", "b"], curve=_CURVE),
+    "drifting blend": lambda: consift.select(_drifting(), n_jobs=1, targets="y", outer_folds=3),
     "classes": lambda: _select(_classes(), targets="grade"),
     "comparison": lambda: _compare(_table(), targets=TARGETS),
     "comparison of curves": lambda: _compare(_long(), targets="a", ignore="b", curve=_CURVE),

@@ -1,14 +1,20 @@
 import json
 import re
 from html.parser import HTMLParser
+from pathlib import Path
 
 import pytest
 
 from consift import Result
+from consift.export import result_tables
+from consift.foundation.wording import number
 from consift.report import html_report, wording
 from consift.report.pages import result_html
+from consift.report.settings import settings_of
 from consift.report.summary import headline
 from consift.spec.given import parse_spec
+
+RELEASED = sorted((Path(__file__).parents[2] / "released").glob("*/*.zip"))
 
 
 class Page(HTMLParser):
@@ -111,3 +117,43 @@ def test_a_spread_is_written_like_its_mean(spread, mean, text):
 )
 def test_a_prediction_is_written_as_finely_as_its_interval(value, width, text):
     assert wording.within(value, width) == text
+
+
+def test_chance_the_model_and_the_harder_estimate_are_shown_and_exported(results):
+    result = results("drifting blend")
+    [later] = result.estimate["harder"]
+    page, tables = Page(result_html(result)), result_tables(result)
+    assert later["clearly_worse"]
+    assert {"Harder estimates", "Target by target"} <= set(page.values("aria-label"))
+    assert f"{result.estimate['selected']['r2']['y']:.3f}" in page.text
+    assert "For later rows" in page.text
+    for shown in (page.text, Page(result._repr_html_()).text):
+        assert re.search(r"wear\s+confirmed\s+p [<=] 0", shown)
+    assert tables["harder_estimates"].loc[0, "rmse of y"] == later["selected"]["rmse"]["y"]
+    assert tables["model"].weight.tolist() == [member["weight"] for member in result.model]
+    assert tables["features"].confirmed.tolist() == [own["confirmed"] for own in result.features]
+
+
+def test_a_comparison_leads_with_its_honest_estimate(results):
+    result = results("comparison")
+    honest = number(result.estimate["selected"]["mean"])
+    assert re.search(rf"Held-out relative RMSE\s*{honest}", Page(result_html(result)).text)
+    assert result_tables(result)["estimate"].features.tolist() == ["selected", "no_features"]
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
+def test_a_result_of_an_earlier_release_shows_whole(path):
+    result = Result.from_bytes(path.read_bytes())
+    for shown in (result_html(result), result._repr_html_()):
+        assert headline(result) in Page(shown).text
+        assert "Beyond chance" not in shown
+    assert len(result_tables(result)["held_out"]) == len(result.held_out.rows)
+
+
+def test_settings_side_by_side_show_the_item_that_differs_in_a_long_list():
+    many = [f"x{number}" for number in range(200)]
+    same, differs = settings_of(
+        {"targets": ["y"], "ignore": many}, {"targets": ["y"], "ignore": [*many, "z"]}
+    )
+    assert not same.differs
+    assert differs.texts == ["200 in common", "200 in common, and z"]
