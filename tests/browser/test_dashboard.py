@@ -98,9 +98,11 @@ def test_watching_cancelling_and_deleting(dashboard, server, stack):
     stack.brake.touch()
     try:
         dashboard.open("new")
-        dashboard.upload("watched.csv", planted_table())
+        dashboard.upload("watched.csv", planted_table(features=30))
         dashboard.pick("targets", "y1", "y2")
-        job = dashboard.start(braked() | {"resampling": {"repeats": 1}, "outer_folds": 40})
+        spec = braked() | {"resampling": {"repeats": 1}, "outer_folds": 0}
+        spec["methods"][1] |= {"population": 20, "generations": 2000}
+        job = dashboard.start(spec)
         for figure in ("consensus", "paths", "generations"):
             expect(page.locator(f"#figure-{figure} .main-svg").first).to_be_visible()
         expect(page.locator("#figure-consensus .ytick").first).to_have_text(re.compile("x[01]$"))

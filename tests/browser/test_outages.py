@@ -59,6 +59,7 @@ def test_without_redis_and_then_with_a_frozen_server(visit, tmp_path):
         tab.link("Cluster").click()
         expect(page.locator("#workers")).to_contain_text("cannot be seen while Redis is down")
 
+        expect(page.locator(".main-svg").first).to_be_visible()
         server.freeze()
         expect(page.locator("#banner")).to_contain_text("This is how things stood at")
         expect(page.locator("#overview")).to_have_css("opacity", "0.45")

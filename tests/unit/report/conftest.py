@@ -51,13 +51,12 @@ def _compare(table, **spec):
 
 
 def _drifting():
-    """`wear` tells when a row was made, which says much about the past and little of the future."""
-    random = np.random.default_rng(0)
-    x, jitter = random.normal(size=(2, 80))
-    days = pd.date_range("2024-01-01", periods=80)
-    wear = np.linspace(0, 1, 80) + 0.002 * jitter
-    y = x + random.normal(size=80).cumsum() + 0.1 * random.normal(size=80)
-    return pd.DataFrame({"made": days, NAMES[0]: x, "wear": wear, "y": y})
+    """Random walks tell when a row was made, which says nothing of later rows."""
+    random = np.random.default_rng(2)
+    table = pd.DataFrame(random.normal(size=(150, 5)).cumsum(axis=0), columns=[*"abcd", "y"])
+    table["wear"] = random.normal(size=150)
+    made = pd.date_range("2024-01-01", periods=150)
+    return table.assign(y=table.y + 3 * table.wear, made=made)
 
 
 _SEARCHES = [
@@ -80,6 +79,7 @@ _JOBS = {
         resampling={"repeats": 1},
     ),
     "nothing": lambda: _select(_table()[NAMES], targets="noise"),
+    "nothing by default": lambda: consift.select(_table()[NAMES], n_jobs=1, targets="noise"),
     "two curves": lambda: _select(_long(), targets=["a", "b"], curve=_CURVE),
     "drifting blend": lambda: consift.select(_drifting(), n_jobs=1, targets="y", outer_folds=3),
     "classes": lambda: _select(_classes(), targets="grade"),

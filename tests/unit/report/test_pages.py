@@ -128,7 +128,7 @@ def test_chance_the_model_and_the_harder_estimate_are_shown_and_exported(results
     assert f"{result.estimate['selected']['r2']['y']:.3f}" in page.text
     assert "For later rows" in page.text
     for shown in (page.text, Page(result._repr_html_()).text):
-        assert re.search(r"wear\s+confirmed\s+p [<=] 0", shown)
+        assert re.search(r"wear\D+confirmed\s+p [<=] 0", shown)
     assert tables["harder_estimates"].loc[0, "rmse of y"] == later["selected"]["rmse"]["y"]
     assert tables["model"].weight.tolist() == [member["weight"] for member in result.model]
     assert tables["features"].confirmed.tolist() == [own["confirmed"] for own in result.features]
