@@ -23,6 +23,7 @@ lint: $(VENV)/.development
 
 # DATA is a folder of the public tables; see docs/benchmarks.md.
 bench: $(VENV)/.development
+	$(INSTALL) ".[test,bench]"
 	bash .ci/install-tools
 	for name in $(BENCHMARKS); do \
 		$(BIN)/python -m benchmarks.$$name $(if $(DATA),--data $(DATA)) || exit; \

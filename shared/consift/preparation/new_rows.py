@@ -252,13 +252,13 @@ def _columns_by_source(dataset: Dataset, feature: Feature) -> dict[str, list[int
     return columns
 
 
-def _check_unit(table: Table, name: str) -> None:
-    written = table[name].content.unit
+def _check_unit(table: Table, name: str, trained: str | None) -> None:
+    written = table[name].content.unit or table[name].unit
     match = _UNIT_OF_NAME.search(name)
-    unit = (match[1] or match[2]) if match else ""
-    if written and UNIT.fullmatch(unit) and not same_unit(written, unit):
-        row = int(np.flatnonzero(np.nan_to_num(table[name].comparable))[0])
-        problem = f"is not in {unit}, the unit of the column. Convert it"
+    unit = trained or ((match[1] or match[2]) if match else "")
+    if UNIT.fullmatch(written) and UNIT.fullmatch(unit) and not same_unit(written, unit):
+        row = int(np.argmax(np.nan_to_num(table[name].comparable) != 0))
+        problem = f"is in {written}, but the job has the column in {unit}. Convert it"
         raise InputError(table.describe(name, Fault(np.array([row]), problem)), "table")
 
 
@@ -270,7 +270,7 @@ def _encode(
     if categories:
         codes = category_codes(table[source], categories)
         return Encoded(source, codes, categories).block(), codes == UNSEEN
-    _check_unit(table, source)
+    _check_unit(table, source, dataset.units.get(source))
     if source not in spec.keep:  # Only a kept feature can be a date.
         table.numbers(source)
     block, trained = encode_numbers(table, source).block(), dataset.x[:, columns[0]]

@@ -1,5 +1,7 @@
 """Turn a table and a spec into a `Dataset`."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from consift.data.dataset import Dataset, Dropped
@@ -24,6 +26,7 @@ from consift.preparation.where import rows_where
 from consift.preparation.wide_curves import leading_zeros, with_finished_curves, with_times
 from consift.reading import limits
 from consift.reading.limits import Budget
+from consift.reading.notation import UNIT
 from consift.reading.sources import Source, load_table
 from consift.reading.table import Table
 from consift.reading.text import alphabetical
@@ -102,6 +105,7 @@ def build_dataset(
             *features.warnings,
             *group_warnings,
         ),
+        units=_units(table, features.values),
         timeline=find_timeline(points, table, spec),
     )
     return dataset, spec
@@ -192,6 +196,11 @@ def _features(table: Table, spec: Roles, budget: Budget) -> tuple[Features, Subj
         features = encode_features(table, [name for name in names if name not in ids], spec, budget)
         features.dropped.extend(Dropped(*pair) for pair in ids.items())
     return features, subjects
+
+
+def _units(table: Table, names: Iterable[str]) -> dict[str, str]:
+    written = {name: table[name].content.unit or table[name].unit for name in names}
+    return {name: unit for name, unit in written.items() if unit and UNIT.fullmatch(unit)}
 
 
 def _no_features(dropped: list[Dropped]) -> InputError:

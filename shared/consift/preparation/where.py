@@ -25,7 +25,7 @@ def rows_where(table: Table, where: Mapping[str, Condition | Sequence[object]]) 
     wanted = np.ones(len(table), bool)
     for name, condition in sorted(where.items()):
         field, parts = table[str(name)], _parts(condition)
-        values = [*parts.get("is", ()), *parts.get("not", ())]
+        values = [*parts.get("is", ()), *(value for value in parts.get("not", ()) if value != "")]
         for value, code in zip(values, _codes(field, values), strict=True):
             if code is None or (code < 0 and not (field.labels.codes < 0).any()):
                 raise InputError(

@@ -21,6 +21,7 @@ from consift.reading.notation import UNIT, written_number
 _SEPARATORS = "\t;|,"
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t -~])"?(?=[\r\n])')
 _QUOTED = re.compile(r'(?<![^\s,;|])"[^"\n]*"(?![^\s,;|])')
+_TORN = re.compile(r'^"|"$|[\t;|,][-\d]|\d[\t;|,]')
 _BLOCK = 1 << 22
 
 
@@ -98,15 +99,16 @@ def _separator(lines: list[str]) -> str:
         return " "
     if not present:
         return ","
-    if len(present) == 1:
-        return present[0]
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
+    return present[0] if len(present) == 1 else max(present, key=lambda mark: _fit(lines, mark))
 
-    sample = "\n".join(line[:300] for line in lines)
-    dialects = [SimpleDialect(mark, '"', "") for mark in present]
-    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
-    return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
+
+def _fit(lines: list[str], separator: str) -> tuple[int, float]:
+    """Return how many rows get the usual width and, for a tie, the share of whole cells in them."""
+    rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines]
+    width = _usual(len(row) for row in rows if len(row) > 1)
+    cells = [cell for row in rows if len(row) == width > 1 for cell in row[:50]]
+    torn = sum(bool(_TORN.search(cell)) and not written_number(cell) for cell in cells)
+    return sum(len(row) == width > 1 for row in rows), -torn / max(len(cells), 1)
 
 
 def _is_spaced(lines: list[str]) -> bool:

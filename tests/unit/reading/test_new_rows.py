@@ -99,8 +99,18 @@ def test_other_columns_and_targets_come_on_request(encode):
 def test_a_unit_must_be_that_of_the_column(table, name, same, other):
     dataset, spec = prepare(table[["y"]].assign(**{name: table.x0}), parse_spec({"targets": "y"}))
     assert encode_new_rows({name: same}, dataset, spec, 1).x == 9
-    with pytest.raises(InputError, match=f"'{other}' is not in"):
+    with pytest.raises(InputError, match=f"'{other}' is in"):
         encode_new_rows({name: other}, dataset, spec, 1)
+
+
+@pytest.mark.parametrize(("header", "cell"), [("API,y", "{} mg"), ("API,y\nmg,%", "{}")])
+def test_the_unit_may_have_been_in_the_cells_or_below_the_names(header, cell):
+    text = "\n".join([header, *(f"{cell.format(n**2)},{n % 4}" for n in range(9))])
+    dataset, spec = prepare(text.encode(), parse_spec({"targets": "y"}))
+    assert encode_new_rows({"API": "9 mg"}, dataset, spec, 1).x == 9
+    for source in ({"API": "9 g"}, b"API,y\ng,%\n9,1\n8,2\n"):
+        with pytest.raises(InputError, match="is in g, but the job has the column in mg"):
+            encode_new_rows(source, dataset, spec, 1)
 
 
 def test_too_many_rows_are_refused(encode, monkeypatch):
