@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.evaluation import chance, final, links, outputs
+from consift.evaluation import chance, effects, final, links, outputs
 from consift.evaluation.tasks import Answer, Outcome, Output, Task
 
 OUTPUTS: dict[Output, Callable[[Dataset, Task], list[Outcome]]] = {
@@ -16,6 +16,9 @@ OUTPUTS: dict[Output, Callable[[Dataset, Task], list[Outcome]]] = {
     "importances": outputs.importances,
     "screening": chance.screening,
     "probe": final.probes,
+    "local_effects": effects.probes_and_steps,
+    "effects": effects.curves,
+    "likeness": effects.likenesses,
     "links": links.predictions_by_link,
 }
 

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
-_SCORING = ("data", "forest", "regression", "metrics", "models", "chance", "evaluation")
+_SCORING = ("data", "forest", "regression", "metrics", "models", "chance", "effects", "evaluation")
 
 
 def source_digest(*patterns: str) -> str:

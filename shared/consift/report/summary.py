@@ -1,11 +1,19 @@
 """A result in words, for a terminal and for the top of the report."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from consift.foundation.wording import aligned, number, printable
+from consift.report.effect_text import (
+    effect_sentences,
+    front_sentence,
+    further_sentences,
+    listed,
+    stand_ins_text,
+)
 from consift.report.score_text import estimate_sentences, harder_sentence, targets_table
+from consift.results.parts import Estimate
 from consift.results.record import Comparison, Record, Selection
 
 _LISTED = 40
@@ -47,10 +55,10 @@ def sentences(result: Record) -> list[str]:
 def describe(result: Record) -> str:
     """Return the headline, the main tables, and what was left out."""
     if isinstance(result, Comparison):
-        table = _comparison_table(result)
+        table, further = _comparison_table(result), []
     else:
         assert isinstance(result, Selection)
-        table = _selection_table(result)
+        table, further = _selection_table(result), further_sentences(result)
     notes = [f"Warning: {warning}" for warning in further_warnings(result)]
     notes += [f"Dropped {entry['name']}: {entry['reason']}" for entry in result.dropped[:5]]
     if (more := len(result.dropped) - 5) > 0:
@@ -58,7 +66,7 @@ def describe(result: Record) -> str:
     cost = result.cost
     noun = "candidate" if cost["candidates"] == 1 else "candidates"
     notes.append(f"{cost['candidates']:,} {noun} in {cost['wall_seconds']:.1f} s.")
-    parts = [sentences(result), table, targets_table(result.estimate), notes]
+    parts = [sentences(result), table, further, targets_table(result.estimate), notes]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in parts if lines)
 
 
@@ -80,7 +88,7 @@ def what_predicts(result: Record) -> str | None:
     shares = [
         f"{name} ({own['weight']:.0%})" for name, own in zip(names, result.model, strict=True)
     ]
-    return f"Predictions come from a blend of {_listed(shares)}."
+    return f"Predictions come from a blend of {listed(shares)}."
 
 
 def _of_selection(result: Selection) -> Iterator[str]:
@@ -96,19 +104,27 @@ def _of_selection(result: Selection) -> Iterator[str]:
         )
         return
     yield from harder_sentence(estimate, worse=True)
-    if confirmed := [own["name"] for own in result.features if own.get("confirmed")]:
-        yield f"Confirmed beyond chance: {_listed(confirmed, _NAMED)}."
-    elif result.signal:
+    is_given = estimate is not None and estimate.get("optimistic")
+    confirmed = [own["name"] for own in result.features if own.get("confirmed")]
+    if confirmed := [name for name in confirmed if not is_given or name in result.selected]:
+        yield f"Confirmed beyond chance: {listed(confirmed, _NAMED)}."
+    elif result.signal and not is_given:
         yield "The features predict together, but no single one is confirmed beyond chance."
+    yield from effect_sentences(result)
     yield f"{n_selected} of {n_features:,} features {'is' if n_selected == 1 else 'are'} selected."
     labels = [f["name"] for f in result.features if f.get("label") and f["name"] in result.selected]
     if labels:
         verb = "is a label: it says" if len(labels) == 1 else "are labels: they say"
-        yield f"{_listed(labels, _NAMED)} {verb} which rows belong together, and not why."
-    if estimate:
+        yield f"{listed(labels, _NAMED)} {verb} which rows belong together, and not why."
+    if estimate and estimate.get("optimistic"):
+        yield from estimate_sentences(estimate, "this list")
+        yield _flattered(estimate)
+    elif estimate:
         yield from estimate_sentences(estimate, "the selection")
     else:
         yield "No held-out estimate was made, so the search's scores flatter it."
+    if smaller := front_sentence(result):
+        yield smaller
     if model := what_predicts(result):
         yield model
     who, stability = "The runs", result.stability
@@ -117,6 +133,13 @@ def _of_selection(result: Selection) -> Iterator[str]:
     if stability is not None:
         agreement = next(words for least, words in _AGREEMENT if stability >= least)
         yield f"{who} {agreement} (stability {stability:.2f})."
+
+
+def _flattered(estimate: Estimate) -> str:
+    sentence = "That score is optimistic if these features were chosen on these same rows"
+    if honest := estimate.get("honest"):
+        return f"{sentence}; the job's own selection honestly scores {number(honest['mean'])}."
+    return f"{sentence}."
 
 
 def _selection_table(result: Selection) -> list[str]:
@@ -128,7 +151,8 @@ def _selection_table(result: Selection) -> list[str]:
         "Score": [f"{own['score']:.3f}" for own in features],
         "Beyond chance": [_verdict(own) for own in features],
         "Chosen in": [f"{own['frequency']:.0%}" for own in features],
-        "Same as": [_listed(own["same_as"], 2) for own in features],
+        "Same as": [listed(own["same_as"], 2) for own in features],
+        "Could stand in": [stand_ins_text(result, own["name"], 2) for own in features],
     }
     rows = list(
         zip(*((name, *cells) for name, cells in columns.items() if any(cells)), strict=True)
@@ -167,8 +191,3 @@ def _comparison_table(result: Comparison) -> list[str]:
         note = "best" if best and best["row"] == at else row["error"] or ""
         rows.append((row["model"], row["link"], row["previous"] or "", *map(number, scores), note))
     return aligned(rows)
-
-
-def _listed(names: Sequence[str], most: int = _LISTED) -> str:
-    shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most else names
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -14,6 +14,57 @@ class FeatureScore(TypedDict):
     by_selector: dict[str, float]
 
 
+class BlankEffect(TypedDict):
+    value: float
+    lower: float
+    upper: float
+
+
+_Output = TypedDict("_Output", {"target": str, "class": str | None})
+
+
+class Effect(_Output):
+    feature: str
+    column: str
+    """Another name than `feature` only within a bundle."""
+    kind: Literal["number", "flag", "category"]
+    direction: Literal["rises", "falls", "peaks", "dips", "flat", "differs"]
+    change: float
+    """From `start` to `end`, which are values of `grid`, or None for a blank."""
+    start: Any
+    end: Any
+    grid: list[Any]
+    values: list[float]
+    lower: list[float]
+    upper: list[float]
+    blank: BlankEffect | None
+    label: bool
+    entangled: bool
+
+
+class Interaction(_Output):
+    features: list[str]
+    strength: float
+
+
+class StandIn(TypedDict):
+    name: str
+    similarity: float
+
+
+class Spectrum(TypedDict):
+    name: str
+    features: list[str]
+    axis: list[float]
+
+
+class FrontPoint(TypedDict):
+    features: list[str]
+    score: float
+    knee: bool
+    model: str
+
+
 class HeldOutScore(TypedDict):
     mean: float | None
     sd: float | None
@@ -49,6 +100,10 @@ class Estimate(TypedDict):
     selections: list[list[str]]
     stability: float | None
     harder: list[HarderEstimate]
+    optimistic: NotRequired[bool]
+    """True after `with_features`, whose features were chosen with these rows in view."""
+    honest: NotRequired[HeldOutScore | None]
+    """Then, the score of the job's own selection, if it had an estimate."""
     winners: NotRequired[list[dict[str, str] | None]]
 
 

@@ -8,7 +8,19 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar, overload
 
 from consift.data.dataset import Dataset
 from consift.foundation.arrays import Floats, Ints
-from consift.results.parts import Cost, DataSummary, Estimate, FeatureScore, Member, Rows
+from consift.results.parts import (
+    Cost,
+    DataSummary,
+    Effect,
+    Estimate,
+    FeatureScore,
+    FrontPoint,
+    Interaction,
+    Member,
+    Rows,
+    Spectrum,
+    StandIn,
+)
 from consift.spec.resolved import Resolved, stored_common_keys
 
 Value = TypeVar("Value")
@@ -89,6 +101,11 @@ class Selection(Record):
     selected = Key[list[str]]("The chosen features, best first.")
     features = Key[list[FeatureScore]]("Every feature with its score, best first.")
     signal = Key[bool]("Whether the features predict beyond chance, singly or together.")
+    effects = Key[list[Effect]]("For each selected feature and target: a curve with its band.")
+    interactions = Key[list[Interaction]]("Pairs of features that act together, strongest first.")
+    stand_ins = Key[dict[str, list[StandIn]]]("By selected feature: the others that are like it.")
+    spectra = Key[list[Spectrum]]("Runs of features that are channels along an axis.")
+    front = Key[list[FrontPoint]]("The best subset of each size that beats all smaller ones.")
     stability = Key[float | None]("How well the runs agree: 1 is fully, and 0 is by chance.")
     threshold = Key[float | None]("The share of the top score that a selected feature needed.")
     profiles = Key[Rows]("For each selector, the features kept and their score by threshold.")

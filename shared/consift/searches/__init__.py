@@ -12,5 +12,6 @@ SEARCHES: Registry[Any] = Registry(
         "genetic": "consift.searches.genetic:GENETIC",
         "importance": "consift.searches.importance:IMPORTANCE",
         "elimination": "consift.searches.elimination:ELIMINATION",
+        "exhaustive": "consift.searches.exhaustive:EXHAUSTIVE",
     },
 )

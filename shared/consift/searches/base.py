@@ -47,6 +47,8 @@ class Run:
     weights: Floats | None = None
     """A vote for each feature, if not simply 1 for each selected one."""
     history: list[dict[str, Any]] = field(default_factory=list)
+    best_by_size: dict[int, tuple[float, Subset]] = field(default_factory=dict)
+    """The least loss among all that it scored with a whole budget, and its subset."""
     fraction: float = 0.0
     was_scored: bool = False
     failures: Counter[str] = field(default_factory=Counter)
@@ -96,7 +98,11 @@ class Run:
         self.failures.update(outcome.cause for outcome in found if isinstance(outcome, Failure))
         sign = METRICS[setup.metric].loss(1.0)
         losses = [sign * outcome if isinstance(outcome, float) else math.inf for outcome in found]
-        return to_six_digits(np.array(losses)).tolist() if model.rounds_scores else losses
+        losses = to_six_digits(np.array(losses)).tolist() if model.rounds_scores else losses
+        for subset, loss in zip(subsets, losses, strict=True) if budget is None else ():
+            if loss < self.best_by_size.get(subset.bit_count(), (math.inf, 0))[0]:
+                self.best_by_size[subset.bit_count()] = loss, subset
+        return losses
 
     def best_step(self, base: Subset, features: Sequence[int]) -> Steps[tuple[int, float]]:
         """Return which of `features` is best to add to `base` or take from it, and the loss then.
@@ -143,4 +149,4 @@ class Effort(NamedTuple):
 class Search(NamedTuple):
     steps: Callable[[Run], Steps[None]]
     effort: Callable[[Method, int], Effort]
-    """From the method and the number of free features."""
+    """From the method and the number of free features. It raises an InputError if absurd."""

@@ -8,19 +8,22 @@ import numpy as np
 
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, each_fold, n_folds
-from consift.data.subsets import Subset, as_masks
+from consift.data.subsets import Subset, as_masks, subset_of
 from consift.errors import InputError
 from consift.evaluation.steps import Steps, together
 from consift.foundation.arrays import Mask, coarse
 from consift.models.lookup import model_for
 from consift.models.spec import ModelSpec
+from consift.searches import SEARCHES
 from consift.searches.base import Run
 from consift.spec import presets
 from consift.spec.resolved import ResolvedSelect
 from consift.study.blending import Blending
-from consift.study.choice import Choice, probed
+from consift.study.choice import Choice
 from consift.study.consensus import stability
+from consift.study.effects import effects_of, probed_with_effects
 from consift.study.estimate import Estimate, estimate_for
+from consift.study.front import front_of
 from consift.study.harder import Harder, harder_estimates
 from consift.study.plan import Findings, Plan
 from consift.study.procedure import Procedure
@@ -40,6 +43,8 @@ class SelectionPlan(Plan[ResolvedSelect]):
     def __init__(self, dataset: Dataset, spec: ResolvedSelect) -> None:
         super().__init__(dataset, spec)
         check_splits(dataset, spec)
+        for method in spec.methods:  # this refuses a search of absurd size
+            SEARCHES[method.search].effort(method, (dataset.everything & ~dataset.keep).bit_count())
         self._outer = outer_split(spec)
         if spec.outer_folds and not can_split_again(dataset, self._outer):
             what = "times" if spec.order else "independent groups of rows"
@@ -89,28 +94,37 @@ class SelectionPlan(Plan[ResolvedSelect]):
         parts: list[Steps[Any]] = [
             self._estimate(choice, inside),
             paper_outputs(whole, choice),
-            probed(self.spec, choice),
+            probed_with_effects(self.spec, choice),
+            front_of(whole, choice),
         ]
-        (estimate, harder), outputs, probes = yield from together(parts)
+        (estimate, harder), outputs, (probes, local), front = yield from together(parts)
+        held_out, ranking = estimate.held_out(), self._ranking()
+        order = [feature for feature in ranking if choice.subset >> feature & 1]
+        # A fold that lacks a confirmed feature has another in its place.
+        doubtful = choice.subset & ~subset_of(whole.screened.confirmed)
+        lacking = [doubtful & ~own.subset for own in inside or [choice]]
+        effects = yield from effects_of(
+            self.dataset, self.spec, order, local, held_out, whole.screened.labels, lacking
+        )
         described = None
         if inside:
             described = estimate.to_json() | self._describe_folds([own.subset for own in inside])
             described |= {"signal": whole.screened.signal, "harder": harder.described}
-        features = self._describe_features()
-        chosen = set(self.dataset.names(choice.subset))
         document = {
-            "selected": [feature["name"] for feature in features if feature["name"] in chosen],
-            "features": features,
+            "selected": [self.dataset.features[feature].name for feature in order],
+            "features": self._describe_features(ranking),
             "signal": whole.screened.signal,
             "model": choice.to_json(self.dataset),
             "estimate": described,
             "stability": stability(self._selections()),
             "threshold": choice.threshold,
+            **effects,
+            "front": front,
             **outputs,
             "runs": self._describe_runs(),
         }
         warnings = self._warnings(choice.subset, described)
-        return Findings(document, estimate.held_out(), warnings, probes, harder.held_out)
+        return Findings(document, held_out, warnings, probes, harder.held_out)
 
     def _inside(self, outer: Split) -> list[Procedure]:
         return [self._kind(self.dataset, self.spec, f) for f in each_fold(self.dataset, outer)]
@@ -144,14 +158,20 @@ class SelectionPlan(Plan[ResolvedSelect]):
             "stability": stability(as_masks(subsets, len(self.dataset.features))),
         }
 
-    def _describe_features(self) -> list[dict[str, Any]]:
+    def _ranking(self) -> list[int]:
+        scores, screened = self._whole.scores(), self._whole.screened
+        assert screened
+        ties = coarse(np.array(screened.p_values)) if self.spec.blends else np.zeros(len(scores))
+        ranking: list[int] = np.lexsort((ties, -scores)).tolist()
+        return ranking
+
+    def _describe_features(self, ranking: list[int]) -> list[dict[str, Any]]:
         scores, by_selector = self._whole.scores(), self._whole.scores_by_selector()
         screened, selections = self._whole.screened, self._selections()
         assert screened
         if not scores.any():
             scores = np.full(len(scores), 1 / len(scores))
         frequency = selections.sum(axis=0) / max(len(selections), 1)
-        ties = coarse(np.array(screened.p_values)) if self.spec.blends else np.zeros(len(scores))
         return [
             {
                 "name": self.dataset.features[f].name,
@@ -163,7 +183,7 @@ class SelectionPlan(Plan[ResolvedSelect]):
                 "same_as": list(self.dataset.features[f].same_as),
                 "by_selector": {name: float(own[f]) for name, own in by_selector.items()},
             }
-            for f in np.lexsort((ties, -scores)).tolist()
+            for f in ranking
         ]
 
     def _describe_runs(self, most: int | None = None) -> list[dict[str, Any]]:

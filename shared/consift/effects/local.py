@@ -1,0 +1,88 @@
+"""A model's local effects: how its prediction moves when a row takes one short step.
+
+Only rows that lie on a step take it, so the model is asked about rows much like real ones. Added
+up, these are the accumulated local effects of Apley and Zhu.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from consift.data.dataset import Dataset
+from consift.effects.axes import Axis
+from consift.foundation.arrays import Floats, Ints
+
+_MOST_ROWS_PER_STEP, _FEWEST_ROWS_PER_STEP = 60, 8
+_ROWS_IN_ALL = 6000
+_CELLS_AT_ONCE = 4_000_000
+
+
+class LocalEffects(NamedTuple):
+    """Both have shape (the steps of all axes, outputs)."""
+
+    changes: Floats
+    errors: Floats
+    """The standard error that comes from asking about these rows and not others."""
+
+
+def local_effects(
+    dataset: Dataset, axes: Sequence[Axis], columns: Ints, predict: Callable[[Floats], Floats]
+) -> LocalEffects:
+    """`predict` takes the dataset's `columns`. An axis outside them has no effect."""
+    n_steps = sum(len(axis.steps) for axis in axes)
+    most = int(np.clip(_ROWS_IN_ALL // max(n_steps, 1), _FEWEST_ROWS_PER_STEP, _MOST_ROWS_PER_STEP))
+    order = np.random.RandomState(0).permutation(len(dataset.y))
+    position = np.full(len(dataset.columns), -1)
+    position[columns] = np.arange(len(columns))
+    found = LocalEffects(*np.zeros((2, n_steps, dataset.y.shape[1])))
+    moves, first = [], 0
+    for axis in axes:
+        if position[axis.columns[0]] >= 0:
+            for step, rows in enumerate(_rows_by_step(axis, order)):
+                ends = axis.points[axis.steps[step]]
+                moves.append(_Move(first + step, rows[:most], position[axis.columns], ends))
+        first += len(axis.steps)
+    per_batch = max(1, _CELLS_AT_ONCE // (2 * most * max(len(columns), dataset.y.shape[1])))
+    for start in range(0, len(moves), per_batch):
+        _ask(dataset, columns, predict, moves[start : start + per_batch], found)
+    return found
+
+
+class _Move(NamedTuple):
+    step: int
+    rows: Ints
+    columns: Ints
+    ends: Floats
+
+
+def _rows_by_step(axis: Axis, order: Ints) -> Iterator[Ints]:
+    place = np.where(axis.is_blank, np.nan, axis.place)[order].clip(0, len(axis.grid) - 1)
+    for left, reached in axis.steps.tolist():
+        if reached == len(axis.grid):
+            yield order[axis.is_blank[order]]
+        elif axis.is_ordered:
+            yield order[(left <= place) & (place <= reached)]
+        else:
+            yield order[(place == left) | (place == reached)]
+
+
+def _ask(
+    dataset: Dataset,
+    columns: Ints,
+    predict: Callable[[Floats], Floats],
+    moves: Sequence[_Move],
+    found: LocalEffects,
+) -> None:
+    sizes = np.array([len(move.rows) for move in moves])
+    starts, steps = sizes.cumsum() - sizes, [move.step for move in moves]
+    rows = np.concatenate([move.rows for move in moves])
+    x = np.tile(dataset.x[np.ix_(rows, columns)], (2, 1, 1))
+    for move, start in zip(moves, starts.tolist(), strict=True):
+        x[:, start : start + len(move.rows), move.columns] = move.ends[:, None]
+    before, after = np.split(predict(x.reshape(-1, len(columns))), 2)
+    changes = np.nan_to_num(after - before, posinf=0, neginf=0)
+    means = np.add.reduceat(changes, starts) / sizes[:, None]
+    squares = np.add.reduceat(np.square(changes - means.repeat(sizes, axis=0)), starts)
+    found.changes[steps] = means
+    found.errors[steps] = np.sqrt(squares / (sizes * (sizes - 1).clip(1))[:, None])

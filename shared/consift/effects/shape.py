@@ -1,0 +1,67 @@
+"""A curve's direction, and the two points between which its size is read."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from consift.effects.axes import Axis
+from consift.effects.correction import Basis, Curves
+from consift.foundation.arrays import Floats, Mask, coarse
+
+_LEVEL = 0.02
+"""How often a feature without any effect gets a direction."""
+_LEVEL_OF_A_TURN = 0.1
+_LEAST_TURN = 0.15
+"""The share of its height that a curve must give back to have a peak."""
+_NEGLIGIBLE = 0.02
+"""Of the target's standard deviation."""
+
+
+class Shape(NamedTuple):
+    direction: str
+    start: int
+    end: int
+
+
+def shapes_of(axis: Axis, basis: Basis, curves: Curves, spreads: Floats) -> list[Shape]:
+    """Return one for each output. `spreads` are the targets' standard deviations."""
+    count, points = len(axis.grid), np.eye(len(axis.points))
+    tests = points[:count] - axis.shares
+    if axis.is_ordered:  # a slope and a bend
+        tests = basis.at_points[:, : min(2, count - 1)].T * axis.shares
+    clear = _beyond_chance(curves, tests, _LEVEL / max(len(tests), 1)).any(axis=1)
+    clear &= np.ptp(curves.values[:, :count], axis=1) > _NEGLIGIBLE * spreads
+    from_ends = np.vstack([points - points[0], points - points[count - 1]])
+    turns = np.logical_and(*np.hsplit(_beyond_chance(curves, from_ends, _LEVEL_OF_A_TURN), 2))
+    blank_differs = np.zeros(len(clear), bool)
+    if axis.has_blank:
+        blank_differs = _beyond_chance(curves, points[-1:], _LEVEL)[:, 0]
+        blank_differs &= np.abs(curves.values[:, -1]) > _NEGLIGIBLE * spreads
+    found = []
+    for at, values in enumerate(curves.values):
+        if clear[at]:
+            found.append(_shape(axis, coarse(values[:count]), turns[at]))
+        elif blank_differs[at]:
+            found.append(Shape("differs", int(axis.steps[-1, 0]), count))
+        else:
+            found.append(Shape("flat", 0, count - 1))
+    return found
+
+
+def _shape(axis: Axis, values: Floats, turns: Mask) -> Shape:
+    lowest, highest, last = int(values.argmin()), int(values.argmax()), len(values) - 1
+    if not axis.is_ordered:
+        return Shape("differs", lowest, highest)
+    low_end, high_end = (0, last) if values[0] <= values[last] else (last, 0)
+    peak = (values[highest] - values[high_end]) * turns[highest]
+    dip = (values[low_end] - values[lowest]) * turns[lowest]
+    if max(peak, dip) > _LEAST_TURN * np.ptp(values):
+        return Shape("peaks", low_end, highest) if peak >= dip else Shape("dips", high_end, lowest)
+    return Shape("rises" if high_end else "falls", 0, last)
+
+
+def _beyond_chance(curves: Curves, contrasts: Floats, level: float) -> Mask:
+    from scipy.special import stdtrit
+
+    least = stdtrit(curves.freedom, 1 - level / 2)[:, None] * curves.errors(contrasts)
+    return np.asarray(np.abs(curves.values @ contrasts.T) > least)

@@ -1,0 +1,227 @@
+"""Effects, interactions, stand-ins and the front, in words."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from consift.curves.panels import Panel, full_release, is_stated, panels_of
+from consift.foundation.wording import number
+from consift.results.parts import Effect, Interaction
+from consift.results.record import Selection
+
+_LEADING, _FURTHER = 3, 7
+_NAMED_INTERACTIONS = 3
+_NAMED_BANDS = 3
+_BAND_GAP = 0.02
+"""Selected channels that lie closer than this share of the axis are one band."""
+_WORTH_A_SENTENCE = 0.1
+"""An interaction's strength."""
+
+
+def leading_effects(result: Selection) -> list[Effect]:
+    """Return each column's effect on the target that it moves most, in the order of `selected`."""
+    return list(_leading(result).values())
+
+
+def effect_sentences(result: Selection) -> Iterator[str]:
+    """Yield the few sentences that lead a summary."""
+    yield from _spectrum_sentences(result)
+    for effect in _worth_saying(result)[:_LEADING]:
+        yield effect_sentence(result, effect)
+    for interaction in (result.interactions or [])[:1]:
+        if interaction["strength"] >= _WORTH_A_SENTENCE:
+            yield interaction_sentence(result, interaction)
+
+
+def further_sentences(result: Selection) -> list[str]:
+    """Return what `effect_sentences` leaves for later."""
+    if result.predicts_nothing:
+        return []
+    effects = _worth_saying(result)[_LEADING : _LEADING + _FURTHER]
+    pairs = (result.interactions or [])[1:_NAMED_INTERACTIONS]
+    return [effect_sentence(result, effect) for effect in effects] + [
+        interaction_sentence(result, own) for own in pairs if own["strength"] >= _WORTH_A_SENTENCE
+    ]
+
+
+def effect_sentence(result: Selection, effect: Effect) -> str:
+    """Return, say, "More HPMC slows release: from 10% to 30%, 22 points less at 2 h."."""
+    name, direction, words = effect["column"], effect["direction"], _Wording(result, effect)
+    start, end = (_value(result, name, effect[key]) for key in ("start", "end"))
+    what, amount, at = words.subject, words.amount(effect["change"]), words.when
+    if effect["label"]:
+        return (
+            f"{name} is a label, not a cause: {what} differs by up to "
+            f"{words.size(np.ptp(effect['values']))}{at} between its values."
+        )
+    if direction == "flat":
+        return f"{name} has no clear effect of its own on {what}{at}."
+    if effect["end"] is None:
+        sentence = f"Where {name} is blank, {what} is {amount}{at} than at {start}"
+    elif direction == "differs":
+        sentence = f"With {name} {end}, {what} is {amount}{at} than with {start}"
+    elif direction in ("peaks", "dips"):
+        extreme = "highest" if direction == "peaks" else "lowest"
+        sentence = f"Near {name} {end}, {what}{at} is {extreme}: {amount} than at {start}"
+    elif effect["kind"] == "flag":
+        sentence = f"Having {name} {words.verb(direction)}: {amount}{at}"
+    else:
+        sentence = f"More {name} {words.verb(direction)}: from {start} to {end}, {amount}{at}"
+    doubt = " (it moves with other selected features, so its own part is uncertain)"
+    return f"{sentence}{doubt if effect['entangled'] else ''}."
+
+
+def interaction_sentence(result: Selection, interaction: Interaction) -> str:
+    (first, second), words = interaction["features"], _Wording(result, interaction)
+    return f"The effect of {first} on {words.subject}{words.when} depends on {second}."
+
+
+def stand_ins_text(result: Selection, feature: str, most: int = 5) -> str:
+    """Return "a (0.97), b (0.91)", without the exact copies, which `same_as` has."""
+    copies = next(own["same_as"] for own in result.features if own["name"] == feature)
+    others = [own for own in (result.stand_ins or {}).get(feature, []) if own["name"] not in copies]
+    return ", ".join(f"{own['name']} ({own['similarity']:.2f})" for own in others[:most])
+
+
+def front_sentence(result: Selection) -> str | None:
+    """Return a sentence about the knee, if it has fewer features than the selection."""
+    knee = next((point for point in result.front or [] if point["knee"]), None)
+    if knee is None or len(knee["features"]) >= len(result.selected):
+        return None
+    count = len(knee["features"])
+    verb = "does" if count == 1 else "do"
+    return f"Just {count} {verb} nearly as well in the search: {listed(knee['features'], 6)}."
+
+
+def front_caption(result: Selection) -> str:
+    model = result.front[0]["model"].replace("_", " ") if result.front else "one model"
+    return (
+        f"The best subset found of each size, all scored by {model} on the same splits. These rows "
+        "also chose the subsets, so compare the points with each other, and not with the estimate."
+    )
+
+
+def listed(names: Sequence[str], most: int = 40) -> str:
+    shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most else names
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+class _Wording:
+    """How to speak of one target."""
+
+    def __init__(self, result: Selection, of: Effect | Interaction) -> None:
+        dataset, spec, target = result.dataset, result.resolved, of["target"]
+        at = dataset.targets.index(target)
+        panel, full = _panels(result)[at]
+        self.subject, self.when, self._is_release = target, "", False
+        self._scale, self._unit = 1.0, _unit(result, target)
+        if of["class"] is not None:
+            self.subject = f"the chance that {target} is {of['class']}"
+            self._scale, self._unit = 100.0, " points"
+        elif panel.times:
+            time = f"{panel.times[panel.targets.index(at)]:g}"
+            self.when = f" at {time} {spec.time_unit}" if spec.time_unit else f" at time {time}"
+            self.subject = panel.name or "the curve"
+        if full:
+            self._scale, self._unit, self._is_release = 100 / full, " points", True
+            several = len(panel.targets) < len(dataset.targets)
+            self.subject = f"release ({panel.name})" if several else "release"
+            self.when = self.when or f" at {target}"
+        elif self._unit == "%":
+            self._unit = " points"
+
+    def verb(self, direction: str) -> str:
+        rises, falls = ("speeds up", "slows") if self._is_release else ("raises", "lowers")
+        return f"{rises if direction == 'rises' else falls} {self.subject}"
+
+    def size(self, change: float) -> str:
+        return f"{_rounded(abs(change) * self._scale, 2)}{self._unit}"
+
+    def amount(self, change: float) -> str:
+        return f"{self.size(change)} {'more' if change > 0 else 'less'}"
+
+
+def _panels(result: Selection) -> dict[int, tuple[Panel, float | None]]:
+    """By target: its panel, and what stands for the whole dose if that is known to be release."""
+    if _panels not in result.derived:
+        dataset, spec = result.dataset, result.resolved
+        found: dict[int, tuple[Panel, float | None]] = {}
+        for panel in panels_of(dataset, spec):
+            stated = is_stated(spec, panel)
+            full = full_release(dataset.y[:, list(panel.targets)], spec) if stated else None
+            found |= dict.fromkeys(panel.targets, (panel, full))
+        result.derived[_panels] = found
+    panels: dict[int, tuple[Panel, float | None]] = result.derived[_panels]
+    return panels
+
+
+def _leading(result: Selection) -> dict[str, Effect]:
+    dataset, best = result.dataset, dict[str, Effect]()
+    spreads = np.ones(len(dataset.targets)) if dataset.classes else np.nanstd(dataset.y, axis=0)
+    scales = dict(zip(dataset.targets, spreads.tolist(), strict=True))
+    for panel, _ in _panels(result).values():  # the points of a curve share their units
+        scales |= dict.fromkeys(
+            (dataset.targets[at] for at in panel.targets), spreads[list(panel.targets)].max()
+        )
+
+    def size(effect: Effect) -> tuple[bool, float]:
+        scale = scales[effect["target"]] or 1
+        return effect["direction"] != "flat", abs(effect["change"]) / scale
+
+    for effect in result.effects or []:
+        best[effect["column"]] = max(best.get(effect["column"], effect), effect, key=size)
+    return best
+
+
+def _worth_saying(result: Selection) -> list[Effect]:
+    """Only confirmed features are spoken of: the others were picked for looking good."""
+    confirmed = {own["name"] for own in result.features if own.get("confirmed")}
+    confirmed.update(result.dataset.names(result.dataset.keep))
+    channels = {name for spectrum in result.spectra or [] for name in spectrum["features"]}
+    effects = [
+        effect
+        for effect in leading_effects(result)
+        if effect["feature"] in confirmed and effect["feature"] not in channels
+        if effect["direction"] != "flat" and not effect["label"]
+    ]
+    return sorted(effects, key=lambda effect: effect["entangled"])
+
+
+def _spectrum_sentences(result: Selection) -> Iterator[str]:
+    selected = set(result.selected)
+    scores = {own["name"]: own["score"] for own in result.features if own["name"] in selected}
+    for spectrum in result.spectra or []:
+        names, axis = spectrum["features"], np.array(spectrum["axis"])
+        if not (chosen := [at for at, name in enumerate(names) if name in selected]):
+            continue
+        gap = max(_BAND_GAP * np.ptp(axis), 1.5 * np.median(np.diff(axis)))
+        bands = np.split(chosen, np.flatnonzero(np.diff(axis[chosen]) > gap) + 1)
+        bands.sort(key=lambda band: -sum(scores[names[at]] for at in band))
+        spans = [
+            " to ".join(dict.fromkeys(f"{axis[at]:g}" for at in (band[0], band[-1])))
+            for band in bands[:_NAMED_BANDS]
+        ]
+        yield f"Of the channels {spectrum['name']}, those at {listed(spans)} matter most."
+
+
+def _value(result: Selection, column: str, value: float | str | None) -> str:
+    if value is None or isinstance(value, str):
+        return value or "blank"
+    grid = next(own["grid"] for own in result.effects if own["column"] == column)
+    # Enough digits to tell the ends apart, as of years or of a pH.
+    width = (grid[-1] - grid[0]) or abs(value) or 1
+    digits = 3 + max(0, int(np.log10(max(abs(value) / width, 1))))
+    return f"{_rounded(value, digits)}{_unit(result, column)}"
+
+
+def _unit(result: Selection, column: str) -> str:
+    unit = result.dataset.units.get(column, "")
+    return f" {unit}" if unit not in ("", "%") else unit
+
+
+def _rounded(value: float, digits: int) -> str:
+    if not 1e-4 <= abs(value) < 1e9:
+        return number(value) if value else "0"
+    if abs(value) >= 10**digits:
+        return f"{value:.0f}"
+    return np.format_float_positional(value, digits, fractional=False, trim="-")

@@ -1,0 +1,132 @@
+"""The front: how the error falls with the number of features.
+
+The searches' scores come from different splits and models, so they only nominate subsets. One
+model then scores the nominees on the same splits.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from consift.data.subsets import Subset, members, ranked, subset_of
+from consift.evaluation.steps import Steps
+from consift.evaluation.tasks import Setup
+from consift.foundation.arrays import coarse
+from consift.models.base import Candidate
+from consift.study.choice import Choice
+from consift.study.procedure import Procedure
+from consift.study.sweep import Validation, subsets_by_threshold, validate
+
+_NOMINEES_OF_RUNS = 3
+_EVERY_SIZE_UP_TO = 12
+_SPLITS_OF_A_BLEND = 5
+_TREES_TO_NOMINATE, _TREES_OF_A_BLEND = 20, 40
+_GAIN_GIVEN_UP = 0.05
+_AS_GOOD = 0.01
+"""The knee gives up this share of the best point's gain over the mean, or this of its error."""
+_ROUNDING = 1e-9
+
+
+def front_of(procedure: Procedure, choice: Choice) -> Steps[list[dict[str, Any]]]:
+    if not choice.subset:
+        return []
+    scored = _of_a_blend if procedure.spec.blends else _of_thresholds
+    setups, found = yield from scored(procedure, choice)
+    (nothing,) = yield from validate(setups, [Candidate(0, 1)])
+    naive, least, points = nothing.error(procedure.metric), math.inf, []
+    for validation in _best_by_size(procedure, found):
+        if (error := validation.error(procedure.metric)) < least - _ROUNDING * naive:
+            least = error
+            points.append(validation)
+    good = least + max(_GAIN_GIVEN_UP * (naive - least), _AS_GOOD * least)
+    knee = next((point for point in points if point.error(procedure.metric) <= good), None)
+    scores, features = coarse(procedure.scores()), procedure.dataset.features
+    return [
+        {
+            "features": [features[f].name for f in ranked(members(point.candidate.subset), scores)],
+            "score": point.to_json()["score"],
+            "knee": point is knee,
+            "model": setups[0].model.name,
+        }
+        for point in points
+    ]
+
+
+def _of_thresholds(
+    procedure: Procedure, choice: Choice
+) -> Steps[tuple[list[Setup], list[Validation]]]:
+    """The final model has scored every threshold already, so those cost nothing."""
+    keep = procedure.dataset.keep
+    scores = [procedure.scores(), *procedure.scores_by_selector().values()]
+    swept = [subset for own in scores for subset in subsets_by_threshold(own, keep)]
+    most = max(run.limit for run in procedure.runs)
+    sizes = range(min(most, max(_EVERY_SIZE_UP_TO // 2, choice.subset.bit_count())) + 1)
+    searched = [size for size in range(1, most + 1) if size <= _EVERY_SIZE_UP_TO]
+    subsets = [choice.subset, *swept, *_nominees(procedure, sizes[: _EVERY_SIZE_UP_TO + 1])]
+    subsets += _found_by_runs(procedure, searched)
+    allowed = [own for own in subsets if own and (own & ~keep).bit_count() <= most]
+    return procedure.sweep_setups, (yield from procedure.validate(allowed))
+
+
+def _of_a_blend(
+    procedure: Procedure, choice: Choice
+) -> Steps[tuple[list[Setup], list[Validation]]]:
+    """A quick model picks a subset of each size, and the blend's main model scores it.
+
+    Larger subsets than the choice have lost already, in a fairer test than this one.
+    """
+    quick, model = procedure.sweep_setups[:_SPLITS_OF_A_BLEND], choice.members[0].model
+    sizes = list(_sizes_below((choice.subset & ~procedure.dataset.keep).bit_count()))
+    nominees = {*_nominees(procedure, sizes), *_found_by_runs(procedure, sizes)} - {0}
+    rivals = Counter(subset.bit_count() for subset in nominees)
+    subsets = sorted(subset for subset in nominees if rivals[subset.bit_count()] == 1)
+    contested = [Candidate(own, _TREES_TO_NOMINATE) for own in sorted(nominees - {*subsets})]
+    picked = _best_by_size(procedure, (yield from validate(quick, contested)))
+    subsets += [*(own.candidate.subset for own in picked), choice.subset]
+    setups = [replace(own, model=model) for own in quick]
+    budget = min(model.budget, _TREES_OF_A_BLEND)
+    return setups, (yield from validate(setups, [Candidate(own, budget) for own in subsets]))
+
+
+def _sizes_below(limit: int) -> Iterator[int]:
+    """0, 1, 2, 3, 4, 6, 9, 13 and so on."""
+    size = 0
+    while size < limit:
+        yield size
+        size += max(1, size // 2)
+
+
+def _nominees(procedure: Procedure, sizes: Sequence[int]) -> list[Subset]:
+    """The top of each ranking: the consensus, each selector's, and that of the test of chance."""
+    assert procedure.screened
+    keep, overall = procedure.dataset.keep, coarse(procedure.scores())
+    free = ranked(members(procedure.dataset.everything & ~keep), overall)
+    by_selector = procedure.scores_by_selector().values()
+    rankings = [free, *(ranked(free, coarse(own)) for own in by_selector)]
+    confirmed = [feature for feature in procedure.screened.confirmed if not keep >> feature & 1]
+    rankings.append(list(dict.fromkeys([*confirmed, *free])))
+    return [keep | subset_of(ranking[:size]) for ranking in rankings for size in sizes]
+
+
+def _found_by_runs(procedure: Procedure, sizes: Sequence[int]) -> list[Subset]:
+    """Of each size besides `keep`, the subsets that most runs found best."""
+    kept = procedure.dataset.keep.bit_count()
+    votes = defaultdict[int, Counter[Subset]](Counter)
+    for run in procedure.runs:
+        for size, (_, subset) in run.best_by_size.items():
+            votes[size - kept][subset] += 1
+    return [subset for size in sizes for subset, _ in votes[size].most_common(_NOMINEES_OF_RUNS)]
+
+
+def _best_by_size(procedure: Procedure, found: Sequence[Validation]) -> list[Validation]:
+    """Smallest first. One that could not be fitted is left out."""
+    errors = coarse(np.array([validation.error(procedure.metric) for validation in found]))
+    best: dict[int, Validation] = {}
+    for at in np.argsort(errors, kind="stable").tolist():
+        if math.isfinite(errors[at]):
+            best.setdefault(found[at].candidate.subset.bit_count(), found[at])
+    return [best[size] for size in sorted(best)]
