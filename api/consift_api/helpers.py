@@ -45,6 +45,9 @@ class _Need(NamedTuple):
     subject: Hashable
     """Requests with one subject load the same things."""
 
+    is_one_off: bool = False
+    """Whether it loads much that no later request needs."""
+
     @property
     def is_kept(self) -> bool:
         return self.kind in {"preview", "result"}
@@ -66,9 +69,11 @@ class Helpers:
         self._busy: list[_Need] = []
         self._waiting: Counter[Hashable] = Counter()
         app.before_request(self._serve_if_heavy)
-        threading.Thread(target=self._add_spare, name="spare helper", daemon=True).start()
+        self._spare = threading.Thread(target=self._add_spare, name="spare helper", daemon=True)
+        self._spare.start()
 
     def close(self) -> None:
+        self._spare.join()
         with self._changed:
             for helper in self._idle:
                 if helper.child:
@@ -96,7 +101,7 @@ class Helpers:
             if not has_hung_up():
                 wanted_at = time.monotonic()
             elif time.monotonic() - wanted_at > grace:
-                child.kill()
+                child.kill(wait=True)
                 break
         return Response(*child.receive())
 
@@ -118,6 +123,8 @@ class Helpers:
         finally:
             if need.is_kept and need.subject not in helper.subjects:
                 helper.subjects.append(need.subject)
+            if need.is_one_off and helper.child and not helper.subjects:
+                helper.child.kill(wait=True)  # Only that gives all its memory back.
             with self._changed:
                 self._busy.remove(need)
                 self._keep(helper)
@@ -156,7 +163,8 @@ def _need() -> _Need | None:
         return None
     if request.endpoint in {"jobs.submit_job", "datasets.upload_dataset"}:
         is_large = (request.content_length or 0) > _LARGE_UPLOAD_BYTES
-        return _Need("large upload" if is_large else "small upload", object())
+        is_one_off = is_large and request.endpoint == "jobs.submit_job"
+        return _Need("large upload" if is_large else "small upload", object(), is_one_off)
     if request.endpoint == "datasets.preview_dataset":
         return _Need("preview", identity)
     is_stored_form = request.args.get("format", "json") in {"json", "zip"}

@@ -121,6 +121,7 @@ def _work_while_braked():
         time.sleep(BRAKE_SECONDS)
 
 
+STUCK = Disturbed(lambda *_: _work_while_braked())
 GREEDY = Greedy()
 SLOW_TO_FIT = SlowToFit(lambda *_: None)
 BRAKED = Disturbed(_brake)

@@ -33,6 +33,7 @@ ODD_MODELS = (
     "sleeping",
     "slow_to_check",
     "greedy",
+    "stuck",
     "slow_to_fit",
 )
 
@@ -54,6 +55,13 @@ def comparable(result):
     document = result if isinstance(result, dict) else result.to_dict()
     plain = json.loads(json.dumps(document))
     return {key: value for key, value in plain.items() if key not in {"cost", "provenance"}}
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def free_port():
@@ -311,6 +319,17 @@ class Stack:
         )
         command = [sys.executable, "-c", code, str(table), json.dumps(spec)]
         return json.loads(subprocess.check_output(command, env=self.env | {"BRAKE_FILE": ""}))
+
+    @contextlib.contextmanager
+    def braking(self):
+        """Gives a function that lists the processes that have begun slow work since."""
+        notes = self.brake.with_name("work")
+        notes.write_text("")
+        self.brake.touch()
+        try:
+            yield lambda: [int(pid) for pid in notes.read_text().split()]
+        finally:
+            self.brake.unlink(missing_ok=True)
 
     def logs(self):
         return "\n".join(f"--- {p.log_path.name}\n{p.log_path.read_text()}" for p in self.processes)

@@ -4,21 +4,21 @@ import pytest
 
 from consift import JobError
 from tests.integration.jobs import QUICK, with_model
-from tests.integration.stack import Stack, wait_until
+from tests.integration.stack import Stack, is_alive, wait_until
 
 
 @pytest.fixture(scope="module", params=["local", "celery"])
 def impatient(request, tmp_path_factory):
-    """A server of two slots that takes a task of over 2 s for hung, and the process that scores."""
+    """A server of two slots that takes a task of over 2 s for hung, and its stack."""
     with Stack(tmp_path_factory.mktemp(request.param)) as stack:
         if request.param == "local":
-            server = scoring = stack.server("--task-timeout", 2, "--concurrency", 2)
+            server = stack.server("--task-timeout", 2, "--concurrency", 2)
         else:
             redis = stack.redis()
-            scoring = stack.worker(redis, 2)
+            stack.worker(redis, 2)
             server = stack.server("--task-timeout", 2, "--broker", redis.url)
         server.wait_for_slots(2)
-        yield server, scoring
+        yield server, stack
 
 
 def test_each_kind_of_bad_task_fails_its_job_with_the_cause(impatient, table_path):
@@ -40,13 +40,13 @@ def test_each_kind_of_bad_task_fails_its_job_with_the_cause(impatient, table_pat
 
 
 def test_cancelling_stops_a_candidate_that_would_run_on(impatient, table_path):
-    server, scoring = impatient
-    job = server.client.submit(table_path, **with_model("sleeping", seconds=600))
-    wait_until(lambda: server.cluster()["busy_slots"] == 2 == len(scoring.scoring_children()))
-    stuck = set(scoring.scoring_children())
+    server, stack = impatient
+    with stack.braking() as stuck:
+        job = server.client.submit(table_path, **with_model("stuck"))
+        wait_until(lambda: len(stuck()) >= 2)
 
-    assert job.cancel()["status"] == "cancelled"
+        assert job.cancel()["status"] == "cancelled"
 
-    wait_until(lambda: not stuck & set(scoring.scoring_children()), 10)
+        wait_until(lambda: not any(map(is_alive, stuck())), 10)
     assert server.client.submit(table_path, **QUICK).wait(60)["status"] == "succeeded"
     assert job.status()["status"] == "cancelled"

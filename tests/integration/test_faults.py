@@ -17,7 +17,7 @@ import pytest
 from consift.execution.broker import REPORTS_KEY
 from tests.integration.forwarder import Forwarder
 from tests.integration.jobs import QUICK, braked, candidates, wait_for_progress
-from tests.integration.stack import Stack, comparable, wait_until
+from tests.integration.stack import Stack, comparable, is_alive, wait_until
 
 MOVES_AGAIN_SECONDS = 10
 
@@ -222,7 +222,9 @@ def test_the_embedded_server_loses_a_child_and_is_then_killed(stack, disturbing,
 
         _, *children = server.family()
         server.popen.send_signal(signal.SIGKILL)
-        wait_until(lambda: not any(map(is_alive, children)), 10, "the children to follow")
+        wait_until(
+            lambda: not any(is_alive(child.pid) for child in children), 10, "the children to follow"
+        )
         server.kill()
         server.start()
         server.wait_until_serving()
@@ -244,10 +246,3 @@ def test_the_server_stops_whichever_thread_gets_the_signal(stack):
     os.kill(max(threads - {server.popen.pid}), signal.SIGTERM)
 
     assert server.popen.wait(20) == 0
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

@@ -19,8 +19,7 @@ from consift_api.app import create_app
 from consift_api.context import Settings
 from consift_api.queries import ask
 from tests.integration.jobs import QUICK, with_model
-from tests.integration.stack import Stack, wait_until
-from tests.integration.test_faults import is_alive
+from tests.integration.stack import Stack, is_alive, wait_until
 from tests.unit.api.conftest import SETTINGS
 
 ROW = {f"x{number}": 0.5 for number in range(12)}
@@ -39,12 +38,8 @@ def server(stack):
 
 @pytest.fixture
 def braked_work(stack):
-    """Puts the brake on, and gives the processes that have begun slow work."""
-    notes = stack.folder / "work"
-    notes.write_text("")
-    stack.brake.touch()
-    yield lambda: [int(pid) for pid in notes.read_text().split()]
-    stack.brake.unlink(missing_ok=True)
+    with stack.braking() as begun:
+        yield begun
 
 
 def connect(server):
@@ -66,7 +61,7 @@ def test_a_study_that_never_yields_holds_up_no_job_and_a_cancel_ends_it(server, 
 
     job.cancel()
 
-    wait_until(lambda: not is_alive(study), 10)
+    wait_until(lambda: not is_alive(study.pid), 10)
 
 
 @pytest.mark.parametrize(
@@ -81,17 +76,16 @@ def test_a_study_that_takes_too_much_fails_alone(server, table_path, params, cau
     assert small_job_succeeds(server, table_path)
 
 
-def test_predictions_hold_up_nothing_stop_unwanted_and_fit_once(
-    server, stack, table_path, braked_work
-):
+def test_predictions_hold_up_nothing_stop_unwanted_and_fit_once(server, stack, table_path, request):
     job = server.client.submit(table_path, **QUICK, final_model={"name": "slow_to_fit", "trees": 5})
     job.wait(60)
+    braked_work = request.getfixturevalue("braked_work")
     path, body = f"/v1/jobs/{job.id}", json.dumps({"rows": [ROW]})
     with ExitStack() as clients:
         for _ in range(8):
             client = clients.enter_context(connect(server))
             client.request("POST", f"{path}/predict", body, {"Content-Type": "application/json"})
-        fitting = psutil.Process(wait_until(braked_work)[0])
+        fitting = wait_until(braked_work)[0]
         for other in ("/v1/jobs", f"{path}/result", f"{path}/result?format=csv"):
             assert server.get(other).ok
         assert small_job_succeeds(server, table_path)
@@ -123,7 +117,7 @@ def test_a_query_is_done_by_a_slot_and_stops_unwanted(server, stack, table_path,
     assert refusal.value.field == "key"
     (slot,) = map(psutil.Process, braked_work())
     assert slot in server.scoring_children()
-    wait_until(lambda: not is_alive(slot), 10)
+    wait_until(lambda: not is_alive(slot.pid), 10)
 
 
 def test_a_crowd_of_slow_submissions_holds_up_no_poll(server, stack, table_path, braked_work):
@@ -139,7 +133,7 @@ def test_a_crowd_of_slow_submissions_holds_up_no_poll(server, stack, table_path,
             assert server.get("/v1/jobs").json()["total"] == before
         finally:
             stack.brake.unlink()
-    assert len({job.id for job in accepted}) == 12
+    assert len({job.delete() or job.id for job in accepted}) == 12
 
 
 def test_idle_connections_make_room(server):

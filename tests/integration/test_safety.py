@@ -35,15 +35,23 @@ def test_it_does_not_start_on_the_network_without_secrets(stack):
     assert not (stack.folder / "consift-data").exists()
 
 
-def test_the_server_of_the_demo_heeds_no_variables_of_another(stack):
-    others = {"CONSIFT_TOKEN": "sesame", "CONSIFT_BROKER": "not a URL"}
+def test_the_server_of_the_demo_heeds_no_variables_of_another_and_closes_its_store(
+    stack, table_path
+):
+    others = {"CONSIFT_TOKEN": "sesame", "CONSIFT_BROKER": "not a URL", "CONSIFT_STORE": "nor this"}
     code = (
-        "import consift, consift_services.cli.roles as roles\n"
+        "import time, consift, consift_services.cli.roles as roles\n"
         "with roles.serving('--port', '0', '--concurrency', '1') as service:\n"
-        "    print('Jobs:', consift.Client(service.url).jobs())"
+        "    print('Jobs:', consift.Client(service.url).jobs())\n"
+        f"    consift.Client(service.url).submit({str(table_path)!r}, **{QUICK}).wait()\n"
+        "print('Closed', flush=True); time.sleep(60)"
     )
 
-    stack.start([sys.executable, "-c", code], "demo", others).wait_for_log(r"Jobs: \[\]")
+    demo = stack.start([sys.executable, "-c", code], "demo", others)
+
+    demo.wait_for_log(r"(?s)Jobs: \[\].*Closed")
+    # Windows cannot delete a folder in which a file is open.
+    assert not [f for p in demo.family() for f in p.open_files() if "consift-data" in f.path]
 
 
 def test_secrets_are_checked_and_never_logged(stack, table_path):

@@ -19,6 +19,7 @@ class Offer:
     setbacks: Counter[str] = field(default_factory=Counter)
     failed_on: set[str] = field(default_factory=set)
     """The names of workers."""
+    interruptions: int = 0
 
 
 class Began(NamedTuple):

@@ -26,6 +26,7 @@ from consift_services.coordinator.roster import (
     youngest_first,
 )
 from consift_services.coordinator.setbacks import Setback
+from consift_services.coordinator.sharing import must_yield, to_interrupt
 from consift_services.executors.base import Executor, TableRefused
 
 log = logging.getLogger(__name__)
@@ -35,8 +36,6 @@ SLOW_SECONDS = 1.0
 LOST_AFTER_HEARTBEATS = 8
 # A job waits for a message of another at each of its steps, so they are short while jobs share.
 _SHARED_SECONDS = 0.1
-# For this long after its last answer, a study may be about to offer its next step.
-_THINKING_SECONDS = 0.5
 _LOST_PROBE_SECONDS = 3.0
 
 
@@ -62,7 +61,7 @@ class Dispatcher:
         return sum(worker.slots for worker in self.workers.values() if worker.sound)
 
     def add(self, customer: Customer) -> None:
-        self._shares[customer] = Share(customer)
+        self._shares[customer] = Share(customer, self._now)
 
     def remove(self, customer: Customer) -> None:
         self._recall(self._shares.pop(customer).assignments)
@@ -108,24 +107,24 @@ class Dispatcher:
         while shares := [share for share in shares if share.customer.offers]:
             share = min(shares, key=lambda share: (len(share.assignments), share.served_at))
             offer = share.customer.offers[0]
-            others = [w for w in workers if w.name not in offer.failed_on and not w.blocked]
-            open_workers = [
-                w for w in (others if offer.failed_on else []) or workers if w.has_place
-            ]
-            if not open_workers and offer.failed_on and others:
+            untried = [w for w in workers if w.name not in offer.failed_on and not w.blocked]
+            choice = untried if offer.failed_on and untried else workers
+            open_workers = [worker for worker in choice if worker.has_place]
+            waits_for_another = choice is untried and not open_workers
+            if waits_for_another or must_yield(share, self._shares.values(), workers, self._now):
                 shares.remove(share)
                 continue
             if not open_workers and share.assignments:
                 break
-            worker = min(open_workers, key=_load) if open_workers else self._make_room(workers)
-            slow = offer.seconds > SLOW_SECONDS or share.slow
+            worker = min(open_workers, key=_load, default=None) or self._make_room(share, workers)
+            if worker is None and all(each.blocked for each in workers):
+                shares.remove(share)  # The next one may be a newcomer.
+                continue
             # Stopping here, rather than serving the next job, lets a slot fall idle for this one.
+            slow = offer.seconds > SLOW_SECONDS or share.slow
             if worker is None or (slow and not worker.idle_slots):
                 break
-            if share.slow and self._is_needed_soon(workers):
-                shares.remove(share)
-            else:
-                messages.append(self._launch(share, worker))
+            messages.append(self._launch(share, worker))
         self._executor.send(messages)
 
     def _is_ready(self, share: Share) -> bool:
@@ -133,13 +132,6 @@ class Dispatcher:
         if customer.error or not customer.offers:
             return False
         return self._executor.offer_table(customer.table, customer.load_table)
-
-    def _is_needed_soon(self, workers: list[Worker]) -> bool:
-        """Whether the last idle slot is one that a job has left only for the moment."""
-        return sum(worker.idle_slots for worker in workers) <= 1 and any(
-            not share.assignments and self._now - share.answered_at < _THINKING_SECONDS
-            for share in self._shares.values()
-        )
 
     def _launch(self, share: Share, worker: Worker) -> tuple[str, Message]:
         customer, offer = share.customer, share.customer.offers.popleft()
@@ -153,15 +145,12 @@ class Dispatcher:
             assignment.mark_slow()
         return worker.name, Message(ticket, customer.kind, customer.table, offer.body)
 
-    def _make_room(self, workers: list[Worker]) -> Worker | None:
-        """When slow messages fill every slot, stop the youngest of the job that has most."""
-        richest = max(self._shares.values(), key=lambda share: len(share.slow))
-        usable = [each for each in youngest_first(richest.slow) if each.worker.takes_work]
-        if len(usable) < 2 or not all(worker.blocked for worker in workers):
+    def _make_room(self, share: Share, workers: list[Worker]) -> Worker | None:
+        victim = to_interrupt(share, self._shares.values(), workers, self._now)
+        if victim is None:
             return None
-        youngest, worker = usable[0], usable[0].worker
-        self._move({youngest} | (worker.assignments - worker.slow))
-        return worker
+        self._move({victim} | (victim.worker.assignments - victim.worker.slow))
+        return victim.worker
 
     def _accept(self, assignment: Assignment, report: Answered) -> None:
         share, offer, worker = assignment.share, assignment.offer, assignment.worker

@@ -1,6 +1,7 @@
 """The coordinator's loop: news in, messages out, and the store kept in step."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -35,6 +36,7 @@ _IDLE_SAVE_SECONDS = 1.0
 # While the coordinator is busy or frozen it hears nobody, which is not the workers' silence.
 _LONGEST_TURN_SECONDS = 0.5
 _MOST_DEATHS = 2
+_RESTART_SECONDS = 0.5
 _MOST_QUERIES = 32
 
 
@@ -74,7 +76,7 @@ class Coordinator:
         self._overview = Overview(executor)
         self._jobs: dict[str, RunningJob] = {}
         self._queries: dict[str, Query] = {}
-        self._deaths: dict[str, Died] = {}
+        self._deaths: dict[str, tuple[Died, float]] = {}
         self._turned_at = time.monotonic()
         self._polled_at = self._saved_at = 0.0
         self._store_trouble: StoreError | None = None
@@ -125,7 +127,7 @@ class Coordinator:
             return
         if isinstance(news, Died):
             log.warning("The study of job %s stopped: %s", job.job_id, news.cause)
-            self._deaths[job.job_id] = news
+            self._deaths[job.job_id] = news, time.monotonic()
         if isinstance(news, Died | Ended):
             self._let_go(job)
         else:
@@ -177,8 +179,10 @@ class Coordinator:
                     self._start(job_id)
 
     def _start(self, job_id: str) -> None:
+        died, died_at = self._deaths.get(job_id, (Died("the coordinator went down too"), -math.inf))
+        if time.monotonic() - died_at < _RESTART_SECONDS:
+            return
         if self._store.jobs.get(job_id).starts >= _MOST_DEATHS:
-            died = self._deaths.get(job_id, Died("the whole coordinator went down with it"))
             self._store.jobs.fail(
                 job_id,
                 f"This job's study stopped twice without getting any further: {died.cause}. Use "

@@ -70,10 +70,13 @@ class Share:
     """A customer's part of the cluster."""
 
     customer: Customer
+    added_at: float
     assignments: "set[Assignment]" = field(default_factory=set)
     slow: "set[Assignment]" = field(default_factory=set)
     served_at: int = 0
     answered_at: float = -math.inf
+    interrupted_at: float = -math.inf
+    has_been_slow: bool = False
 
 
 @dataclass(eq=False)
@@ -98,6 +101,7 @@ class Assignment:
     def mark_slow(self) -> None:
         self.worker.slow.add(self)
         self.share.slow.add(self)
+        self.share.has_been_slow = True
 
     def leave(self) -> None:
         for holder in (self.worker, self.share):

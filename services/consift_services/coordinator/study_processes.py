@@ -26,7 +26,7 @@ Hear = Callable[[FromStudy], None]
 
 _STOP_SECONDS = 0.5
 _MOST_IDLE = 2
-_MOST_KEPT_BYTES = 300 << 20
+_MOST_KEPT_BYTES = 200 << 20
 
 
 class _Setting(NamedTuple):
@@ -123,7 +123,10 @@ def _in_thread(work: Callable[[], None]) -> threading.Thread:
 
 
 def _serve(pipe: Connection, setting: _Setting) -> None:
-    """After each job it says whether it will take another. It will not if it has grown large."""
+    """After each job it says whether it will take another.
+
+    It will not if it has grown large or was cut short, as only its end gives all its memory back.
+    """
     set_up_logging(setting.log_level)
     store = Store(setting.location, migrate=False).fenced(setting.term)
     at_first = _data_bytes()
@@ -139,9 +142,10 @@ def _serve(pipe: Connection, setting: _Setting) -> None:
             while pipe.poll(0 if commands else SAVE_SECONDS):
                 commands.append(pipe.recv())
             runner.turn(commands)
+        was_stopped = runner.stopped
         del runner
         store.database.close()
-        goes_on = 0 < _data_bytes() < at_first + _MOST_KEPT_BYTES
+        goes_on = not was_stopped and 0 < _data_bytes() < at_first + _MOST_KEPT_BYTES
         pipe.send(goes_on)
 
 

@@ -42,7 +42,7 @@ class StudyRunner:
     """Call `turn` with each batch of commands, and at least every `SAVE_SECONDS`, until `ended`."""
 
     def __init__(self, store: Store, job_id: str, tell: Callable[[FromStudy], None]) -> None:
-        self.ended = False
+        self.ended = self.stopped = False
         self._store, self._id, self._tell = store, job_id, tell
         self._study: Study | None = None
         self._error: str | None = None
@@ -59,15 +59,16 @@ class StudyRunner:
 
     def turn(self, commands: Iterable[ToStudy]) -> None:
         self._commands += commands
-        if not self._error:
+        self.ended = self.stopped = any(isinstance(command, Stop) for command in self._commands)
+        if not (self.ended or self._error):
             self._try(self._turn)
-        if self._error:
+        if self._error and not self.ended:
             self._try(self._fail)
 
     def _try(self, step: Callable[[], bool]) -> None:
         """`step` returns whether the job has ended."""
         try:
-            self.ended = any(isinstance(c, Stop) for c in self._commands) or step()
+            self.ended = step()
             self._store_works = True
         except StoreError:
             self._store_works = False  # Nothing more is offered until the answers are saved.

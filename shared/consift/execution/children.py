@@ -15,6 +15,8 @@ from typing import Any
 
 _CAN_FORK = "forkserver" in multiprocessing.get_all_start_methods()
 _CONTEXT: Any = multiprocessing.get_context("forkserver" if _CAN_FORK else "spawn")
+# An exit code can be read only once, and starting any child reads those of all the others.
+_REAPING = threading.Lock()
 
 
 class ChildEnded(Exception):
@@ -44,12 +46,14 @@ class Child:
                 self._process = _CONTEXT.Process(
                     target=_run, args=(serve, far_end, *arguments), daemon=True
                 )
-                self._process.start()
+                with _REAPING:
+                    self._process.start()
         except (EOFError, OSError) as error:
             raise ChildEnded(f"its process could not start ({error!r})") from None
 
     def is_alive(self) -> bool:
-        return bool(self._process.is_alive())
+        with _REAPING:
+            return bool(self._process.is_alive())
 
     def send(self, value: Any) -> None:
         """If the child has ended, the next `receive` says so."""
@@ -65,15 +69,19 @@ class Child:
         try:
             return self._pipe.recv()
         except (EOFError, OSError):
-            self._process.join(1)
-            code = self._process.exitcode or 0
+            code = self._wait()
             raise ChildEnded(describe_exit(code), code) from None
 
     def kill(self, wait: bool = False) -> None:
         if self.is_alive():
             self._process.kill()
         if wait:
+            self._wait()
+
+    def _wait(self) -> int:
+        with _REAPING:
             self._process.join(1)
+            return int(self._process.exitcode or 0)
 
 
 def describe_exit(code: int) -> str:

@@ -184,12 +184,12 @@ class Jobs:
             "started_at": func.coalesce(jobs.c.started_at, time.time()),
             "starts": jobs.c.starts + 1,
         }
-        table, resolved = self.table(job_id), self.specs(job_id).resolved
         with self._database.writing(durable=False) as connection:
             connection.execute(
                 update(jobs).where(jobs.c.id == job_id, _IS_UNFINISHED).values(started)
             )
             job = _get(connection, job_id)
+        table, resolved = self.table(job_id), self.specs(job_id).resolved
         if job.finished or table is None or resolved is None:
             raise WrongStatus(f"Job {job_id} has already ended as {job.status}.")
         return job, Dataset.from_bytes(table), stored_spec(json.loads(resolved))

@@ -44,7 +44,9 @@ class OutcomeCache:
     def __init__(self) -> None:
         self._setups: OrderedDict[str, _OfSetup] = OrderedDict()
         self._entries = 0
-        self._lists: LRUCache[tuple[str, Key, int], Outcome] = LRUCache(_MOST_LISTED_VALUES, _size)
+        self._lists: LRUCache[tuple[str, Key, int], Outcome] = LRUCache(
+            _MOST_LISTED_VALUES, size_of
+        )
 
     def get(self, setup: str, subset: Key, budget: int) -> Outcome | None:
         of_setup = self._setups.get(setup)
@@ -61,7 +63,7 @@ class OutcomeCache:
         of_setup.seconds_per_budget = seconds
         new = self.unseen(setup, {subset for subset, _ in found})
         for (subset, budget), outcome in found.items():
-            size = _size(outcome) if isinstance(outcome, dict) else 1
+            size = size_of(outcome) if isinstance(outcome, dict) else 1
             if 1 < size <= _MOST_LISTED_VALUES:
                 self._lists[setup, subset, budget] = outcome
             of_setup.by_budget.setdefault(budget, {})[subset] = outcome if size == 1 else None
@@ -80,12 +82,12 @@ class OutcomeCache:
         return self._setups[setup].seconds_per_budget if setup in self._setups else None
 
 
-def _size(value: Any) -> int:
+def size_of(value: Any) -> int:
     """One, and the number of values in lists."""
     if isinstance(value, dict):
-        return 1 + sum(_size(part) - 1 for part in value.values())
+        return 1 + sum(size_of(part) - 1 for part in value.values())
     if not isinstance(value, list):
         return 1
     return 1 + (
-        sum(map(_size, value)) if value and isinstance(value[0], list | dict) else len(value)
+        sum(map(size_of, value)) if value and isinstance(value[0], list | dict) else len(value)
     )

@@ -8,7 +8,7 @@ from typing import Any
 from consift.evaluation.steps import Request, Steps
 from consift.evaluation.tasks import Answer, Setup, Task
 from consift.models.base import Candidate
-from consift.study.outcome_cache import Key, OutcomeCache, key_of
+from consift.study.outcome_cache import Key, OutcomeCache, key_of, size_of
 
 TASK_SECONDS = 0.25
 """A message costs a millisecond or two, so this much work in each makes that under 1%."""
@@ -18,6 +18,9 @@ _UNMEASURED_SUBSETS = 4
 _MOST_SUBSETS = 2000
 _FEWEST_STEPS_FROM_BASE = 64  # these share one factorisation, which is most of their cost
 _SAMPLED_QUEUES = 32
+_SECONDS_PER_VALUE = (
+    1e-6  # to carry and store, so that long answers to quick tasks go a few at a time
+)
 # With this many subsets unsent no more study code runs, so a large job's runs take turns in memory.
 _ENOUGH_UNSENT = 20_000
 
@@ -120,7 +123,8 @@ class Scheduler:
                     self._receive(coroutine, place, found[key])
                     awaited = True
             self._drop_answered(queue, keys)
-        per_budget = answer.seconds / _total_budget(keys)
+        carrying = _SECONDS_PER_VALUE * size_of(answer.outcomes[0]) * len(keys)
+        per_budget = max(answer.seconds, carrying) / _total_budget(keys)
         self._seconds_per_budget[_kind(task.setup, task.candidates[0])] = per_budget
         added = self._cache.add(setup, found, per_budget)
         self.candidates += added

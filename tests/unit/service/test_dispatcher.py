@@ -226,6 +226,21 @@ def test_a_new_job_takes_a_slot_from_one_whose_candidates_never_end():
     assert not stuck.stored.finished
 
 
+def test_a_new_job_takes_even_the_only_slot_but_not_again_and_again():
+    simulation = Simulation(a=1)
+    stuck, served = simulation.add(TABLE, **MANY_RUNS), []
+    for seed in range(1, 5):
+        simulation.wait(3)
+        small = simulation.add(planted_table(30, 6, seed=seed), **QUICK)
+        while held(simulation) and held(simulation)[0].table == small.table:
+            simulation.answer(held(simulation)[0])
+        served.append(small.stored.finished)
+        simulation.dispatcher.remove(small)
+
+    assert served == [True, True, True, False]
+    assert held(simulation)[0].table == stuck.table
+
+
 def test_a_message_that_waits_behind_a_slow_one_moves_to_an_idle_worker():
     simulation = Simulation(a=1)
     simulation.add(TABLE, **QUICK)

@@ -99,6 +99,13 @@ def test_a_journal_is_replayed_whole_whatever_the_bounds(monkeypatch, tight):
     assert replayed.candidates == afresh.candidates == roomy.candidates
 
 
+def test_long_answers_to_quick_tasks_go_a_few_at_a_time():
+    study = Scheduler(together(outcomes(setup(seed), [Candidate(1, 1)]) for seed in range(100)))
+    study.deliver(study.take(), Answer([{"gains": [0.0] * 50_000}], 0, 1e-4))
+
+    assert len(study.pack(1, 0.25)[0]) == 5
+
+
 def test_single_tasks_are_packed_by_the_cost_of_their_kind():
     costs = {"quick": 0.005, "slow": 0.5}
     asked = [setup(seed, output=name) for name in costs for seed in range(200)]
