@@ -123,7 +123,7 @@ def _of_selection(result: Selection) -> Iterator[str]:
         yield from estimate_sentences(estimate, "the selection")
     else:
         yield "No held-out estimate was made, so the search's scores flatter it."
-    if smaller := front_sentence(result):
+    if not is_given and (smaller := front_sentence(result)):
         yield smaller
     if model := what_predicts(result):
         yield model

@@ -117,6 +117,8 @@ class Selection(Record):
     @property
     def predicts_nothing(self) -> bool:
         """Whether nothing was found to predict. `keep` is selected all the same."""
+        if self.estimate and self.estimate.get("optimistic"):
+            return False  # the user has named the features
         signal = self.document.get("signal", not self.estimate or self.estimate["signal"])
         only_kept = len(self.selected) == self.dataset.keep.bit_count()
         return not self.selected or (only_kept and not signal)
