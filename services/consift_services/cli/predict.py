@@ -8,6 +8,7 @@ import click
 
 from consift.errors import InputError
 from consift_services.cli.job_options import EXISTING_FILE
+from consift_services.cli.output import echo
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,44 +38,52 @@ def _number_or_name(text: str) -> float | str:
 @click.option("--out", type=click.Path(path_type=Path), help="A .csv or .xlsx file, or a folder.")
 @click.option("--json", "as_json", is_flag=True, help="Print the predictions as JSON.")
 def predict(folder: Path, table: Path, out: Path | None, as_json: bool, **options: Any) -> None:
-    """Predict the rows of TABLE from the result that `run --out DIR` saved."""
+    """Predict the rows of TABLE from the result that `run --out DIR` saved.
+
+    If TABLE has the targets, the predictions are also scored against them.
+    """
     from consift.foundation.wording import printable
     from consift.jobs.result import Result
-    from consift.prediction import as_records, prediction_for
-    from consift.report.prediction_text import describe
+    from consift.prediction import as_records, prediction_for, score_of
+    from consift.prediction.scoring import scored_frame
+    from consift.report.prediction_text import describe, describe_score
     from consift.report.summary import headline
 
-    files = _files(out, table) if out else []
-    result = Result.load(folder)
-    found = prediction_for(result, table, **options)
-    predictions = found.to_frame()
-    click.echo(printable(headline(result)), err=True)  # how far to trust what follows
-    if as_json:
-        click.echo(json.dumps({"predictions": as_records(predictions)}, allow_nan=False))
-    else:
-        click.echo(describe(found, _ROWS_SHOWN_WITH_OUT if files else None))
-    for path in files:
-        _write(predictions, path)
-        click.echo(f"The predictions are in {path}", err=True)
-
-
-def _files(out: Path, table: Path) -> list[Path]:
-    if out.is_dir() or not out.suffix:
-        files = [out / "predictions.csv", out / "predictions.xlsx"]
-    elif out.suffix.lower() in {".csv", ".xlsx"}:
-        files = [out]
-    else:
-        raise InputError(f"--out is {out}. Give a .csv or .xlsx file, or a folder.")
+    files = spreadsheet_files(out, "predictions") if out else []
     if any(path.exists() and path.samefile(table) for path in files):
         raise InputError(f"--out would overwrite the table {table}. Choose another name.")
-    return files
+    result = Result.load(folder)
+    found = prediction_for(result, table, measured=True, **options)
+    score = None if found.measured is None else score_of(result, found)
+    predictions = scored_frame(found, score) if score else found.to_frame()
+    echo(printable(headline(result)), err=True)  # how far to trust what follows
+    if as_json:
+        answer: dict[str, Any] = {"predictions": as_records(predictions)}
+        if score:
+            answer["score"] = {key: value for key, value in score.items() if key != "rows"}
+        echo(json.dumps(answer, allow_nan=False))
+    else:
+        echo(describe(found, _ROWS_SHOWN_WITH_OUT if files else None))
+        if score:
+            echo(describe_score(score))
+    for path in files:
+        write_spreadsheet(predictions, "predictions", path)
+        echo(f"The predictions are in {path}", err=True)
 
 
-def _write(predictions: "pd.DataFrame", path: Path) -> None:
+def spreadsheet_files(out: Path, name: str) -> list[Path]:
+    if out.is_dir() or not out.suffix:
+        return [out / f"{name}.csv", out / f"{name}.xlsx"]
+    if out.suffix.lower() not in {".csv", ".xlsx"}:
+        raise InputError(f"--out is {out}. Give a .csv or .xlsx file, or a folder.")
+    return [out]
+
+
+def write_spreadsheet(table: "pd.DataFrame", name: str, path: Path) -> None:
     from consift.results.spreadsheets import csv_bytes, xlsx_bytes
 
     as_csv = path.suffix.lower() == ".csv"
-    content = csv_bytes(predictions) if as_csv else xlsx_bytes({"predictions": predictions})
+    content = csv_bytes(table) if as_csv else xlsx_bytes({name: table})
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)

@@ -10,6 +10,8 @@ from consift.results.record import Comparison, Record, Selection
 if TYPE_CHECKING:
     import pandas as pd
 
+    from consift.prediction import Score
+
 
 class Result(Record):
     """What `select` and `compare` return: a `SelectionResult` or a `ComparisonResult`.
@@ -77,7 +79,8 @@ class Result(Record):
         table : DataFrame, path or list of mappings
             The new rows. They need only the columns that the model uses.
         reference : sequence or mapping, optional
-            A profile in percent, one value per target, to compare each row with.
+            A profile in percent, one value per target. Each row gets its `f2` against it, and
+            `chance_similar`: the chance that it is similar once it is measured.
         level : float, default=0.9
             The share of new rows that an interval should cover.
         dose : float, sequence or column name, optional
@@ -90,6 +93,36 @@ class Result(Record):
         return prediction_for(
             self, table, reference, level=level, dose=dose, times=times
         ).to_frame()
+
+    def score(self, table: Any, *, level: float = 0.9) -> "Score":
+        """Predict new rows whose targets were measured, and say how well that went.
+
+        Parameters
+        ----------
+        table : DataFrame, path or list of mappings
+            The new rows, with the columns that the model uses and the measured targets.
+        level : float, default=0.9
+            The share of new rows that an interval should cover.
+
+        Returns
+        -------
+        dict
+            `score` in the job's metric, the same `per_target`, the intervals' `coverage`, and
+            `rows`: each one's prediction, measurement and error. `errors` has RMSE, R² and so on.
+
+        Examples
+        --------
+        >>> import consift
+        >>> from consift.simulation import small_table
+        >>> result = consift.compare(small_table(), targets="q30", ignore=["q15", "q60"],
+        ...                          models="linear", metric="r2")
+        >>> scored = result.score(small_table(rows=100, seed=1))
+        >>> scored["score"] > 0.9, scored["coverage"] > 0.8, len(scored["rows"])
+        (True, True, 100)
+        """
+        from consift.prediction import score_table
+
+        return score_table(self, table, level=level)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the result to a `folder` that `Result.load` and `consift predict` read."""

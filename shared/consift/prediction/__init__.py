@@ -2,5 +2,14 @@
 
 from consift.prediction.answer import Prediction, as_records
 from consift.prediction.predicting import needed_columns, prediction_for
+from consift.prediction.scoring import Score, score_of, score_table
 
-__all__ = ["Prediction", "as_records", "needed_columns", "prediction_for"]
+__all__ = [
+    "Prediction",
+    "Score",
+    "as_records",
+    "needed_columns",
+    "prediction_for",
+    "score_of",
+    "score_table",
+]

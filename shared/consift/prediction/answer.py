@@ -1,5 +1,6 @@
 """What is predicted of new rows, and its form as a table."""
 
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -10,9 +11,10 @@ import pandas as pd
 from consift.curves.panels import Panel
 from consift.curves.similarity import Basis, Similarity
 from consift.data.dataset import Dataset
-from consift.foundation.arrays import Floats, Ints
+from consift.foundation.arrays import Floats, Ints, Mask
 from consift.metrics.classes import likeliest
 from consift.metrics.dissolution import factors
+from consift.results.record import LATER_ROWS
 from consift.results.spreadsheets import plain_rows
 
 
@@ -29,7 +31,13 @@ class Prediction:
     outside: list[str]
     blank: list[str]
     """For each row, the names of its columns that are outside the training data, or blank."""
+    harder: dict[str, Mask]
+    """The rows that each clearly worse estimate is for, by its `new`. Their intervals are its."""
+    measured: Floats | None
+    """The table's own targets, shaped like `values`, if they were asked for and it has any."""
     similarity: Similarity | None
+    chance_similar: Floats | None
+    """Each row's chance of being similar to the reference once it is measured."""
     panels: list[Panel]
     summaries: dict[str, Floats]
     """By name: t50, t80 and MDT of release, or Cmax, Tmax and so on."""
@@ -50,7 +58,7 @@ class Prediction:
             return ""
         _, f2, f1, similar, _, basis = self.similarity
         points = self.points_used(row)
-        return {
+        said = {
             Basis.F2: f"{'Similar' if similar[row] else 'Not similar'}: "
             f"f2 {f2[row]:.1f} and f1 {f1[row]:.1f}, on {points}",
             Basis.VERY_RAPID: "Similar without f2: both are past 85% within 15 minutes",
@@ -58,6 +66,18 @@ class Prediction:
             f"first at which either profile is past the cutoff, and has only {points}",
             Basis.NO_VALUES: "No verdict: the row has no values",
         }[basis[row]]
+        if self.chance_similar is None or np.isnan(chance := self.chance_similar[row]):
+            return said
+        return f"{said}. Chance of being similar when measured: {as_percent(chance)}"
+
+    def harder_note(self, row: int) -> str:
+        """Say which harder estimates hold for a row, if any."""
+        kinds = (
+            new if new == LATER_ROWS else f"a new {new}"
+            for new, rows in self.harder.items()
+            if rows[row]
+        )
+        return " and ".join(kinds)
 
     def points_used(self, row: int) -> str:
         used = self.similarity.used[row] if self.similarity else ()
@@ -83,13 +103,9 @@ class Prediction:
 
     def to_frame(self) -> pd.DataFrame:
         """The targets come first and keep their names, even one called "f2"."""
-        named: dict[str, Any] = {}
         kept = [(str(name), values.array) for name, values in self.kept.items()]
-        for name, values in [*self._columns(), *kept]:
-            while name in named or (name == "row" and name not in self.dataset.targets):
-                name += "_"
-            named[name] = values
-        return pd.DataFrame(named, index=self.rows)
+        taken = () if "row" in self.dataset.targets else ("row",)
+        return side_by_side([*self._columns(), *kept], self.rows, taken)
 
     def _columns(self) -> list[tuple[str, Any]]:
         targets, classes = self.dataset.targets, self.dataset.classes
@@ -111,8 +127,28 @@ class Prediction:
             verdicts = np.where(undecided, np.array(None), similar) if undecided.any() else similar
             _, firsts, kinds = np.unique(used, axis=0, return_index=True, return_inverse=True)
             points = np.array([self.points_used(row) for row in firsts], object)[kinds]
-            columns += [("f2", f2), ("f1", f1), ("similar", verdicts), ("f2_points", points)]
+            columns += [("f2", f2), ("f1", f1), ("similar", verdicts)]
+            columns += [("chance_similar", self.chance_similar), ("f2_points", points)]
+        if self.harder:
+            columns.append(("less_certain_for", [*map(self.harder_note, range(len(self.rows)))]))
         return [*columns, *self.summaries.items()]
+
+
+def side_by_side(
+    columns: Iterable[tuple[str, Any]], index: pd.Index, taken: Container[str] = ()
+) -> pd.DataFrame:
+    """A column whose name is taken gets a `_` after it."""
+    named: dict[str, Any] = {}
+    for name, values in columns:
+        while name in named or name in taken:
+            name += "_"
+        named[name] = values
+    return pd.DataFrame(named, index=index)
+
+
+def as_percent(chance: float) -> str:
+    """A few hundred draws show neither that something is certain nor that it cannot be."""
+    return "under 1%" if chance < 0.005 else "over 99%" if chance >= 0.995 else f"{chance:.0%}"
 
 
 def as_records(predictions: pd.DataFrame) -> list[dict[str, Any]]:

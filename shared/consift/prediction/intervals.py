@@ -1,64 +1,159 @@
-"""Prediction intervals, from the errors on held-out rows."""
+"""How far a result's predictions may be off: for rows like its own, and for harder ones."""
 
 import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.data.splits import Split
+from consift.data.splits import Split, n_folds
+from consift.data.subsets import Subset
 from consift.evaluation import evaluate
-from consift.evaluation.tasks import Setup, Task
-from consift.foundation.arrays import Floats, Ints
+from consift.evaluation.tasks import Task
+from consift.foundation.arrays import Floats, Ints, Mask
 from consift.models.base import Candidate
-from consift.models.spec import ModelSpec
-from consift.results.record import Record
-from consift.spec.resolved import Resolved
+from consift.prediction.error_model import ErrorModel, conformal
+from consift.prediction.final_model import final_choice, final_subset, fitted_model
+from consift.prediction.remoteness import Remoteness, some_rows
+from consift.results.record import LATER_ROWS, HeldOut, Record
+from consift.study.splitting import setup_for
 
-_FOLDS = 10
+_FOLDS, _FOLDS_OF_A_BLEND = 10, 5
 # With this many held out, a 90% interval's coverage has a standard error of 1.3 points.
 _ENOUGH_GROUPS = 500
+_MOST_HELD_OUT = 5000
+_FLOOR_LEVEL = 0.9
 
 
-def half_widths(result: Record, spec: Resolved, model: ModelSpec, level: float) -> Floats:
-    """Return, per target, the error that a new row stays within with probability `level`."""
-    dataset, (rows, _, predicted) = result.dataset, result.held_out
-    widths = _conformal(dataset, rows, predicted, level)
-    if spec.kind == "compare" or result["estimate"]:
-        return widths
-    # These rows also chose the features, so their errors are too small. All features and no
-    # features involve no choice, and the selection is trusted only as far as the better of them.
-    key = ("unselected predictions", model.label)
-    if key not in dataset.derived:
-        dataset.derived[key] = _unselected(dataset, spec, model)
-    floors = [_conformal(dataset, held, values, level) for held, values in dataset.derived[key]]
-    return np.asarray(np.fmax(widths, np.fmin.reduce(floors)))
+class Errors(NamedTuple):
+    """What to expect of some predictions' errors."""
+
+    models: list[ErrorModel]
+    scales: Floats
+    """Shape (models, rows, targets), and 0 where a model does not apply to a row."""
+
+    @property
+    def scale(self) -> Floats:
+        return np.asarray(np.fmax.reduce(self.scales))
+
+    def half_widths(self, level: float) -> Floats:
+        """Return the error that each prediction stays within with probability `level`."""
+        quantiles = np.array([model.quantile(level) for model in self.models])
+        return np.asarray(np.fmax.reduce(self.scales * quantiles[:, None]))
+
+    def draws(self, rows: slice) -> Floats:
+        """Return shape (rows, draws, targets), each row from its model with the largest errors."""
+        scales, draws = self.scales[:, rows], np.array([model.draws for model in self.models])
+        sizes = np.nansum(np.square(scales) * np.square(draws).mean(axis=1)[:, None], axis=2)
+        widest = sizes.argmax(axis=0)
+        return np.asarray(draws[widest] * scales[widest, np.arange(len(widest)), None])
 
 
-def _unselected(dataset: Dataset, spec: Resolved, model: ModelSpec) -> list[tuple[Ints, Floats]]:
-    """Return held-out rows and their predictions from all features, and from none."""
-    needed = math.ceil(_FOLDS * _ENOUGH_GROUPS / dataset.n_groups)
-    split = Split("kfold", _FOLDS).only(0, min(needed, _FOLDS, dataset.n_groups))
-    setup = Setup(split, model, str(spec.metric), spec.seed, output="predictions")
-    rivals = (Candidate(dataset.everything, model.trees), Candidate(0, model.trees))
-    return [
-        (np.array(found["rows"]), np.array(found["predicted"]).T)
-        for found in evaluate(dataset, Task(setup, rivals)).outcomes
-        if isinstance(found, dict)
-    ]
+def errors_of(result: Record, x: Floats, values: Floats, harder: Mapping[str, Mask]) -> Errors:
+    """`x` has the model's columns, and `harder` is what `harder_rows` returned."""
+    remoteness = remoteness_of(result).of(x)
+    models = [_error_model(result, new) for new in (None, *harder)]
+    scales = [models[0].scale(values, remoteness) * _flattery(result)]
+    for model, rows in zip(models[1:], harder.values(), strict=True):
+        scales.append(model.scale(values, remoteness) * rows[:, None])
+    return Errors(models, np.array(scales))
 
 
-def _conformal(dataset: Dataset, rows: Ints, predicted: Floats, level: float) -> Floats:
-    """Rows of a group err together, so the number of groups says how far to raise the quantile."""
-    from scipy.special import stdtrit
+def harder_rows(
+    result: Record, given: Subset, x: Floats, earlier: Mask | None = None
+) -> dict[str, Mask]:
+    """Return the rows that each clearly worse estimate is for, by its `new`.
 
-    widths = np.full(dataset.y.shape[1], np.nan)
-    for target, errors in enumerate(np.abs(predicted - dataset.y[rows]).T):
-        known = ~np.isnan(errors)
-        ranked, n_groups = np.sort(errors[known]), len(set(dataset.groups[rows[known]].tolist()))
-        rank = math.ceil(round((n_groups + 1) * level, 9))
-        if 0 < rank <= n_groups:
-            widths[target] = ranked[-(-len(ranked) * rank // n_groups) - 1]
-        elif n_groups:
-            normal = stdtrit(n_groups, (1 + level) / 2) * np.sqrt(np.square(ranked).mean())
-            widths[target] = max(normal, ranked[-1])
-    return widths
+    `x` has the columns of the features `given`. A row is a later one unless it is `earlier`, and
+    has a new level of a label unless it gives a known one.
+    """
+    dataset, found = result.dataset, {}
+    for harder in (result.document.get("estimate") or {}).get("harder", ()):
+        new, rows = harder["new"], np.ones(len(x), bool)
+        if not harder["clearly_worse"] or new not in result.harder:
+            continue
+        if harder["kind"] == "time":
+            rows = rows if earlier is None else ~earlier
+        elif given >> (label := dataset.names(dataset.everything).index(new)) & 1:
+            own = x[:, dataset.feature_of_column[dataset.columns_of(given)] == label]
+            seen = dataset.x[:, dataset.features[label].columns[0]]
+            rows = ~(np.isin(own[:, 0], seen) if own.shape[1] == 1 else (own == 1).any(axis=1))
+        found[new] = rows
+    return found
+
+
+def remoteness_of(result: Record) -> Remoteness:
+    if Remoteness not in result.derived:
+        subset, fitted = final_subset(result), fitted_model(result)
+        result.derived[Remoteness] = Remoteness(result.dataset, subset, fitted)
+    remoteness: Remoteness = result.derived[Remoteness]
+    return remoteness
+
+
+def _error_model(result: Record, new: str | None) -> ErrorModel:
+    if (ErrorModel, new) not in result.derived:
+        dataset, held_out = result.dataset, result.harder[new] if new else result.held_out
+        in_time = new == LATER_ROWS or bool(dataset.timeline and dataset.timeline.stated)
+        kept = some_rows(np.arange(len(held_out.rows)), _MOST_HELD_OUT)
+        rows, folds = held_out.rows[kept], held_out.folds[kept]
+        anchors, groups = remoteness_of(result).anchor_rows, dataset.groups
+        unseen = _unseen_by_folds(dataset, held_out, anchors, in_time)
+        remoteness = remoteness_of(result).of_held_out(
+            rows, lambda part: unseen[folds[part]] | (groups[rows[part], None] == groups[anchors])
+        )
+        model = ErrorModel(dataset.y[rows], held_out.predicted[kept], remoteness, groups[rows])
+        result.derived[ErrorModel, new] = model
+    found: ErrorModel = result.derived[ErrorModel, new]
+    return found
+
+
+def _unseen_by_folds(dataset: Dataset, held_out: HeldOut, rows: Ints, in_time: bool) -> Mask:
+    """Return which of `rows` each fold's model did not learn from, with shape (folds, rows)."""
+    folds = np.arange(held_out.folds.max() + 1)
+    if in_time:
+        times = np.array(dataset.timeline.ranks if dataset.timeline else range(len(dataset.y)))
+        starts = np.full(len(folds), times.max())
+        np.minimum.at(starts, held_out.folds, times[held_out.rows])
+        return np.asarray(times[rows] >= starts[:, None])
+    fold_of_row = np.full(len(dataset.y), -1)
+    fold_of_row[held_out.rows] = held_out.folds
+    return np.asarray(fold_of_row[rows] == folds[:, None])
+
+
+def _flattery(result: Record) -> Floats:
+    """Return, per target, by what factor the held-out errors may be too small.
+
+    Without an estimate, those rows also chose the features. All features and no features involve
+    no choice, and the selection is trusted only as far as the better of them.
+    """
+    if result.spec["kind"] == "compare" or result["estimate"]:
+        return np.ones(1)
+    if _flattery not in result.derived:
+        dataset, (rows, _, predicted) = result.dataset, result.held_out
+        own, *floors = (
+            conformal(dataset.y[held] - values, dataset.groups[held], _FLOOR_LEVEL)
+            for held, values in [(rows, predicted), *_unselected(result)]
+        )
+        result.derived[_flattery] = np.fmax(1, np.fmin.reduce(floors) / own.clip(1e-150))
+    factors: Floats = result.derived[_flattery]
+    return factors
+
+
+def _unselected(result: Record) -> Iterator[tuple[Ints, Floats]]:
+    """Yield held-out rows and their predictions from all features, and from none."""
+    dataset, members = result.dataset, final_choice(result).members
+    split = Split("kfold", _FOLDS if len(members) == 1 else _FOLDS_OF_A_BLEND)
+    made, needed = n_folds(dataset, split), split.size * _ENOUGH_GROUPS / dataset.n_groups
+    split = split.only(max(0, made - math.ceil(needed)), made)  # in time, the latest
+    for subset in (dataset.everything, 0):
+        weights, rows, predicted = [], [], list[Any]()
+        for model, _, weight in members:
+            setup = replace(setup_for(result.resolved, split, model), output="predictions")
+            [found] = evaluate(dataset, Task(setup, (Candidate(subset, model.budget),))).outcomes
+            if isinstance(found, dict):
+                weights.append(weight)
+                rows, predicted = found["rows"], [*predicted, found["predicted"]]
+        if weights:
+            yield np.array(rows), np.average(np.array(predicted, float), 0, weights).T

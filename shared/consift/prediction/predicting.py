@@ -6,23 +6,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from consift.curves.panels import Panel, minutes_of, zero_targets
+from consift.curves.panels import zero_targets
 from consift.curves.possible_values import as_delivered, interval_ends
-from consift.curves.similarity import Similarity, similarity
 from consift.curves.summaries import summaries_of
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset
 from consift.errors import InputError
 from consift.foundation.arrays import Floats
 from consift.prediction.answer import Prediction
-from consift.prediction.final_model import final_model, final_subset, fitted_model
-from consift.prediction.intervals import half_widths
+from consift.prediction.final_model import final_subset, fitted_model
+from consift.prediction.intervals import errors_of, harder_rows
 from consift.prediction.options import checked_level, doses_of, reference_profile, timed_panels
+from consift.prediction.unusual import unusual_columns
+from consift.prediction.verdicts import chance_that, similar_to, verdicts
 from consift.preparation.new_rows import NewRows, encode_new_rows
 from consift.results.record import Record
 from consift.spec.resolved import Resolved
-
-_NOTHING_DISSOLVED = 2.0
 
 
 def prediction_for(
@@ -33,31 +32,41 @@ def prediction_for(
     level: float = 0.9,
     dose: Any = None,
     times: Any = None,
+    measured: bool = False,
 ) -> Prediction:
     """Predict each row or curve of `table`.
 
     `reference` is a profile to compare with by f2 and f1, and `level` is the share of new rows
     that an interval should cover. `times` (of a wide table's targets) and `dose` (one, one per
-    row, or a column's name) are for the curve summaries.
+    row, or a column's name) are for the curve summaries. With `measured`, the table's own
+    targets are read too, if it has any.
     """
     dataset, spec, subset = result.dataset, result.resolved, final_subset(result)
-    model, level = final_model(result), checked_level(level)
+    level = checked_level(level)
     profile = None if reference is None else reference_profile(reference, result)
     panels = timed_panels(result, times)
     timed = [panel for panel in panels if panel.times]
     if dose is not None and not timed:
         raise InputError("A dose is for curve summaries, which also need `times`.", "dose")
-    new = encode_new_rows(table, dataset, spec, subset)
+    new = encode_new_rows(table, dataset, spec, subset, others=True, targets=measured)
     doses = None if dose is None else doses_of(dose, len(new.x), _amounts(dataset, subset, new))
 
     values = fitted_model(result).predict(new.x)
     values = as_delivered(dataset, spec, np.arange(len(dataset.y)), values, panels)
-    lower = upper = values[:, :0]
-    if not dataset.classes:
-        widths = half_widths(result, spec, model, level)
-        lower, upper = interval_ends(dataset, spec, panels, values, widths)
+    given, x = _all_given(dataset, subset, new)
+    harder = harder_rows(result, given, x)
     # What is predicted of a row without values is the typical row, and says nothing about it.
     judged = np.where(np.isnan(new.x).all(axis=1, keepdims=True) & bool(subset), np.nan, values)
+    lower = upper = values[:, :0]
+    chances = None
+    if not dataset.classes:
+        errors = errors_of(result, new.x, values, harder)
+        lower, upper = interval_ends(dataset, spec, panels, values, errors.half_widths(level))
+        if profile is not None:
+            chances = chance_that(
+                similar_to(result, panels, profile), result, panels, values, errors
+            )
+            chances[np.isnan(judged).all(axis=1)] = np.nan
     return Prediction(
         dataset,
         _index(table, spec, new.rows),
@@ -65,7 +74,10 @@ def prediction_for(
         lower,
         upper,
         level,
-        outside=[", ".join(names) for names in new.outside],
+        outside=outside_text(new.outside, unusual_columns(result, given, x)),
+        harder=harder,
+        measured=new.y,
+        chance_similar=chances,
         blank=_blanks(dataset, subset, new.x),
         similarity=None if profile is None else verdicts(result, panels, profile, judged),
         panels=panels,
@@ -80,38 +92,29 @@ def prediction_for(
     )
 
 
-def verdicts(
-    result: Record, panels: Sequence[Panel], reference: Floats, curves: Floats
-) -> Similarity:
-    """Judge `curves` of shape (rows, outputs) by the regulators' rule, less time zero."""
-    if not all(panel.times for panel in panels):
-        panels = [Panel("", range(len(reference)))]
-    each = [_verdicts(result, p, reference[list(p.targets)], curves[:, p.targets]) for p in panels]
-    # With several curves, such as one for each medium, the least similar one decides.
-    worst = np.argmin([np.nan_to_num(s.f2) + 200 * s.similar for s in each], axis=0)
-    f2, f1, similar, basis = (
-        np.take_along_axis(np.array([getattr(s, name) for s in each]), worst[None], 0)[0]
-        for name in ("f2", "f1", "similar", "basis")
-    )
-    return Similarity(reference, f2, f1, similar, np.hstack([s.used for s in each]), basis)
-
-
-def _verdicts(result: Record, panel: Panel, reference: Floats, curves: Floats) -> Similarity:
-    spec = result.resolved
-    if panel.times:
-        at_start = np.array(panel.times) <= 0
-    else:  # A first point at which nothing has dissolved in any row can only be the start.
-        unstarted = np.nanmax(np.abs(result.dataset.y[:, 0])) <= _NOTHING_DISSOLVED
-        at_start = (np.arange(len(reference)) == 0) & unstarted & (reference == 0)
-    counted = np.where(at_start, np.nan, reference)
-    return similarity(counted, curves, minutes_of(spec, panel), spec.f2_cutoff)
-
-
 def needed_columns(result: Record) -> list[str]:
     """Return the columns that a table of new rows must have."""
     dataset = result.dataset
     columns = dataset.columns_of(final_subset(result)).tolist()
     return list(dict.fromkeys(dataset.columns[column].source for column in columns))
+
+
+def outside_text(beyond: Sequence[tuple[str, ...]], unusual: dict[int, list[str]]) -> list[str]:
+    """Name each row's columns that are beyond the training rows, singly or in combination."""
+    texts = [", ".join(names) for names in beyond]
+    for row, names in unusual.items():
+        if not set(names) <= set(beyond[row]):
+            together = names[0] if len(names) == 1 else f"the combination of {', '.join(names)}"
+            texts[row] = "; ".join(filter(None, (texts[row], together)))
+    return texts
+
+
+def _all_given(dataset: Dataset, subset: Subset, new: NewRows) -> tuple[Subset, Floats]:
+    """Return all the job's features that the rows give, and their columns."""
+    if new.other_x is None:
+        return subset, new.x
+    columns = np.concatenate([dataset.columns_of(subset), dataset.columns_of(new.others)])
+    return subset | new.others, np.hstack([new.x, new.other_x])[:, np.argsort(columns)]
 
 
 def _amounts(dataset: Dataset, subset: Subset, new: NewRows) -> dict[str, Floats]:

@@ -4,8 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from consift.foundation.wording import aligned, printable
+from consift.foundation.wording import aligned, number, printable
 from consift.prediction.answer import Prediction
+from consift.prediction.scoring import Score
+from consift.report.score_text import in_plain_terms
+
+_ERROR_NAMES = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "bias": "Bias",
+    "coverage": "Covered",
+    "accuracy": "Right",
+}
 
 
 def describe(found: Prediction, most_rows: int | None = None) -> str:
@@ -29,6 +40,40 @@ def describe(found: Prediction, most_rows: int | None = None) -> str:
     return "\n".join(map(printable, lines))
 
 
+def score_sentences(score: Score) -> list[str]:
+    plain = in_plain_terms(score["errors"])
+    rows = f"{score['scored']:,} measured row{'s' if score['scored'] != 1 else ''}"
+    sentences = [
+        f"On the {rows} it scores {score['metric']} {number(score['score'])} ({plain}), against "
+        f"{number(score['no_features'])} with no features."
+    ]
+    if score["coverage"] is not None:
+        sentences.append(
+            f"The {100 * score['level']:g}% intervals hold {score['coverage']:.0%} of the values."
+        )
+    return sentences
+
+
+def errors_table(score: Score) -> list[tuple[str, ...]]:
+    """Return a header, and a row of errors for each target."""
+    errors = score["errors"]
+    rows = [
+        (target, *(_error(name, by_target[target]) for name, by_target in errors.items()))
+        for target in score["per_target"]
+    ]
+    return [("Target", *(_ERROR_NAMES[name] for name in errors)), *rows]
+
+
+def describe_score(score: Score) -> str:
+    return "\n".join(map(printable, [*score_sentences(score), *aligned(errors_table(score))]))
+
+
+def _error(name: str, value: float | None) -> str:
+    return (
+        f"{value:.0%}" if value is not None and name in {"coverage", "accuracy"} else number(value)
+    )
+
+
 def _targets(
     found: Prediction, likeliest: list[list[str | None]], at: int
 ) -> list[tuple[str, str, str]]:
@@ -43,7 +88,12 @@ def _targets(
         f"{100 * found.level:g}% interval {_number(lower)} to {_number(upper)}"
         for lower, upper in zip(found.lower[at].tolist(), found.upper[at].tolist(), strict=True)
     )
-    return list(zip(dataset.targets, map(_number, values), intervals, strict=True))
+    measured = np.full(len(values), np.nan) if found.measured is None else found.measured[at]
+    notes = (
+        text if np.isnan(own) else f"{text}, measured {_number(own)}"
+        for text, own in zip(intervals, measured, strict=True)
+    )
+    return list(zip(dataset.targets, map(_number, values), notes, strict=True))
 
 
 def _notes(found: Prediction, at: int) -> Iterator[str]:
@@ -53,6 +103,8 @@ def _notes(found: Prediction, at: int) -> Iterator[str]:
         yield ", ".join(f"{name} {_number(own[at])}" for name, own in found.summaries.items())
     if found.outside[at]:
         yield f"Outside the training data, so less certain: {found.outside[at]}"
+    if harder := found.harder_note(at):
+        yield f"As uncertain as the estimate for {harder} says"
     if found.blank[at]:
         yield f"Blank, and filled from the training data: {found.blank[at]}"
 

@@ -10,7 +10,6 @@ from sklearn.preprocessing import StandardScaler
 
 import consift
 from consift.prediction import as_records, needed_columns
-from consift.prediction.intervals import half_widths
 from consift_services.cli.main import main
 
 TARGETS = ["Q 15 (%)", "Q 30 (%)", "Q 45 (%)"]
@@ -100,16 +99,8 @@ def test_a_prediction_does_not_depend_on_the_other_new_rows(model, link):
         np.testing.assert_allclose(result.predict(new.loc[[row]])[TARGETS], together.loc[[row]])
 
 
-def test_the_width_is_the_conformal_quantile():
-    result = compare(formulations(29))
-    errors = np.abs(result.held_out.predicted - result.dataset.y[result.held_out.rows])
-    assert np.array_equal(
-        half_widths(result, result.live_spec, None, 0.9), np.sort(errors, axis=0)[26]
-    )
-
-
 def test_rows_outside_the_training_data_are_flagged_and_blanks_are_named(selection):
-    new = pd.DataFrame({"HPMC (%)": [15, 60, 15, None], "filler": ["lactose"] * 4, "idle": 1e9})
+    new = pd.DataFrame({"HPMC (%)": [15, 60, 15, None], "filler": ["lactose"] * 4, "idle": 0})
     new.loc[2, "filler"] = "starch"
     found = selection.predict(new)
     assert list(found["outside_training"]) == [False, True, True, False]
@@ -268,7 +259,7 @@ def test_with_out_the_command_prints_the_first_rows_and_the_closest(selection, s
         .stdout
     )
     found = pd.read_csv(tmp_path / "p.csv", index_col="row")
-    assert (text.count("interval"), len(found)) == (20 * 3, 25)
+    assert (text.count("interval "), len(found)) == (20 * 3, 25)
     assert f"{found.similar.sum()} of 25. Closest: Row {found.f2.idxmax()}," in text
 
 

@@ -1,0 +1,140 @@
+"""The errors to expect of a prediction, learned from one set of held-out predictions.
+
+Each error is divided by a scale that grows with its row's remoteness, and that follows the
+predicted value where the errors clearly do. Intervals are conformal quantiles of what is left, and
+chances come from drawing it, for all targets of a row together.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from consift.foundation.arrays import Floats, Ints
+from consift.metrics.base import mean_of_known
+
+_REMOTE_SHARES = np.linspace(0.02, 0.8, 27)
+"""What remoteness may account for, of a typical row's variance."""
+_USUAL_REMOTENESS = 0.05, 0.97
+_UNKNOWN_SLOPE = 0.7
+"""Past the held-out rows' remoteness, the error grows by this many of the target's SDs a unit."""
+_CLEAR_TREND = 9.2  # chi-squared with two degrees of freedom, at 1%
+_FEWEST_GROUPS_FOR_TREND = 20
+_DRAWS = 400
+_SMOOTHING = 0.35
+
+
+class ErrorModel:
+    """`measured` and `predicted` have shape (held-out rows, targets)."""
+
+    def __init__(self, measured: Floats, predicted: Floats, remoteness: Floats, groups: Ints):
+        errors, self._groups = measured - predicted, groups
+        self._spread = np.sqrt(mean_of_known(np.square(measured - mean_of_known(measured.T)).T))
+        self._size = np.sqrt(mean_of_known(np.square(errors).T)).clip(1e-150)
+        finite = remoteness[np.isfinite(remoteness)]
+        usual = np.quantile(finite if len(finite) else [0.0], _USUAL_REMOTENESS)
+        self._near, self._far = map(float, usual)
+        remoteness = remoteness.clip(self._near, self._far)
+        self._typical = max(float(np.square(remoteness).mean()), 1e-12)
+        worth = len(np.unique(groups)) / len(groups)
+        self._share = _remote_share(errors / self._size, remoteness**2 / self._typical, worth)
+        self._centre = mean_of_known(predicted.T)
+        self._width = np.sqrt(mean_of_known(np.square(predicted - self._centre).T)).clip(1e-150)
+        self._ends = np.fmin.reduce(predicted), np.fmax.reduce(predicted)
+        self._trend = np.zeros((3, errors.shape[1]))
+        if worth * len(groups) >= _FEWEST_GROUPS_FOR_TREND:
+            sizes = np.abs(errors) / self.scale(predicted, remoteness)
+            pairs = zip(sizes.T, self._standardised(predicted).T, strict=True)
+            self._trend = np.transpose([_trend(*pair, worth) for pair in pairs])
+        self._scaled = errors / self.scale(predicted, remoteness)
+        self._quantiles: dict[float, Floats] = {}
+
+    def scale(self, predicted: Floats, remoteness: Floats) -> Floats:
+        """Return about the standard deviation of each error, with shape (rows, targets)."""
+        usual = np.square(remoteness.clip(self._near, self._far)) / self._typical
+        value, (constant, slope, bend) = self._standardised(predicted), self._trend
+        known = np.exp(constant + (slope + bend * value) * value) * self._size
+        known *= np.sqrt(1 - self._share + self._share * usual)[:, None]
+        beyond = (remoteness - self._far).clip(0)[:, None]
+        return np.asarray(np.hypot(known, _UNKNOWN_SLOPE * self._spread * beyond))
+
+    def quantile(self, level: float) -> Floats:
+        """Return, per target, how many scales an error stays within with probability `level`."""
+        if level not in self._quantiles:
+            self._quantiles = {level: conformal(self._scaled, self._groups, level)}
+        return self._quantiles[level]
+
+    @cached_property
+    def draws(self) -> Floats:
+        """Errors in units of the scale, with shape (draws, targets).
+
+        They are held-out rows' own, so that they keep the targets' correlations and heavy tails.
+        A blank is drawn given the row's other targets.
+        """
+        random, half = np.random.RandomState(0), _DRAWS // 2
+        scaled = self._scaled[~np.isnan(self._scaled).all(axis=1)]
+        if not len(scaled):
+            return np.full((_DRAWS, scaled.shape[1]), np.nan)
+        known, zeroed = ~np.isnan(scaled) * 1.0, np.nan_to_num(scaled)
+        values, vectors = np.linalg.eigh(zeroed.T @ zeroed / (known.T @ known).clip(1))
+        root = vectors * np.sqrt(values.clip(1e-3))
+        covariance = root @ root.T
+        rows = scaled[np.resize(random.permutation(len(scaled)), half)]
+        fresh, blur = random.standard_normal((2, *rows.shape)) @ root.T
+        for row, normal in zip(rows, fresh, strict=True):
+            if (blank := np.isnan(row)).any():
+                pull = np.linalg.solve(covariance[~blank][:, ~blank], (row - normal)[~blank])
+                row[blank] = normal[blank] + covariance[blank][:, ~blank] @ pull
+        smoothed = math.sqrt(1 - _SMOOTHING**2) * rows + _SMOOTHING * blur
+        return np.vstack([smoothed, -smoothed])
+
+    def _standardised(self, predicted: Floats) -> Floats:
+        return np.asarray(np.nan_to_num((predicted.clip(*self._ends) - self._centre) / self._width))
+
+
+def conformal(errors: Floats, groups: Ints, level: float) -> Floats:
+    """Rows of a group err together, so the number of groups says how far to raise the quantile."""
+    widths = np.full(errors.shape[1], np.nan)
+    for target, own in enumerate(np.abs(errors).T):
+        known = ~np.isnan(own)
+        ranked, n_groups = np.sort(own[known]), len(np.unique(groups[known]))
+        rank = math.ceil(round((n_groups + 1) * level, 9))
+        if 0 < rank <= n_groups:
+            widths[target] = ranked[-(-len(ranked) * rank // n_groups) - 1]
+        elif n_groups:
+            from scipy.special import stdtrit
+
+            normal = stdtrit(n_groups, (1 + level) / 2) * np.sqrt(np.square(ranked).mean())
+            widths[target] = max(normal, ranked[-1])
+    return widths
+
+
+def _remote_share(errors: Floats, remoteness: Floats, worth: float) -> float:
+    """Return its posterior mean. Laplace's likelihood keeps one wild error from deciding it."""
+    sizes = mean_of_known(np.abs(errors))
+    known = ~np.isnan(sizes)
+    if not np.nansum(sizes):
+        return float(_REMOTE_SHARES[0])
+    scales = np.sqrt(1 + np.outer(_REMOTE_SHARES, remoteness[known] - 1))
+    losses = np.log((sizes[known] / scales).mean(axis=1)) + np.log(scales).mean(axis=1)
+    belief = np.exp(-worth * known.sum() * (losses - losses.min())) * (1 - _REMOTE_SHARES) ** 3
+    return float(np.average(_REMOTE_SHARES, weights=belief))
+
+
+def _trend(sizes: Floats, values: Floats, worth: float) -> Floats:
+    """Return the log of the errors' size as a parabola in the prediction, or zeros if unclear.
+
+    This is a gamma regression, by Fisher scoring.
+    """
+    known = ~np.isnan(sizes)
+    if known.sum() < _FEWEST_GROUPS_FOR_TREND or not np.nansum(sizes):
+        return np.zeros(3)
+    sizes, terms = sizes[known] / sizes[known].mean(), np.vander(values[known], 3, True)
+    prior, found = np.diag([0, 4, 8]) / worth, np.zeros(3)
+    information = terms.T @ terms + prior
+    for _ in range(12):
+        slope = terms.T @ (sizes * np.exp(-terms @ found) - 1) - prior @ found
+        found += np.linalg.solve(information, slope).clip(-0.5, 0.5)
+    left = sizes * np.exp(-terms @ found)
+    gain = 2 * (sizes - left - terms @ found).sum()
+    return found if worth * gain > _CLEAR_TREND * max(left.var(), 0.5) else np.zeros(3)
