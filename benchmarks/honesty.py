@@ -7,6 +7,7 @@ the default job. Seeds from 1000 up were used for tuning, and those from 0 were 
 """
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -147,7 +148,7 @@ def show_chances(name: str, found: pd.DataFrame) -> None:
 
 
 def chance_header() -> None:
-    bins = (f"{low:.0%} to {high:.0%}" for low, high in zip(BINS, BINS[1:], strict=False))
+    bins = (f"{low:.0%} to {high:.0%}" for low, high in pairwise(BINS))
     header("Stated / observed (pairs)", *bins, "Predicted as similar")
 
 
