@@ -6,7 +6,7 @@ from typing import Any
 
 from consift.curves.times import times_in
 from consift.data.dataset import Dataset
-from consift.preparation.screening import counts_rows, is_id_name, is_numbering_name
+from consift.preparation.screening import could_be_an_id, is_id_name, is_numbering_name
 from consift.reading.table import Table
 from consift.spec.table import Roles
 
@@ -22,9 +22,9 @@ def suggestions(table: Table, spec: Roles | None, dataset: Dataset | None) -> It
     if spec is None or dataset is None:
         return
     for column, values in zip(dataset.columns, dataset.x.T, strict=True):
-        if (name := column.source) not in spec.keep and counts_rows(values):
+        if (name := column.source) not in spec.keep and could_be_an_id(name, values):
             yield (
-                f"{name!r} counts up with the rows. Ignore it if it is an id.",
+                f"{name!r} is another whole number in each row. Ignore it if it is an id.",
                 {"ignore": [*spec.ignore, name]},
             )
     if (timeline := dataset.timeline) and not timeline.stated:

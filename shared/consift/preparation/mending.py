@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from consift.errors import InputError
 from consift.reading.cells import distinct_cells
 from consift.reading.notation import TYPED, written_number
 from consift.reading.table import EVERY_FAULT, Field, MendableError, Table
@@ -84,6 +85,14 @@ def check_cells(table: Table, names: Iterable[str], spec: Roles, otherwise: str)
     faults = {name: fault for name in names if (fault := table[name].fault)}
     if not faults:
         return
+    firsts = [(int(fault.rows[0]), name) for name, fault in faults.items()]
+    moved = [row for row, name in firsts if table[name].text(row) in faults]
+    if len(moved) > 1:
+        raise InputError(
+            f"Row {table.rows[moved[0]]} repeats the column names in another order. Give all "
+            "parts of the table the same order of columns.",
+            "table",
+        )
     described = [table.describe(*pair) for pair in list(faults.items())[:_DESCRIBED]]
     if more := list(faults)[_DESCRIBED:]:
         described.append(f"There are such cells in {quoted(more, _NAMED)} too.")

@@ -18,7 +18,12 @@ import numpy as np
 from consift.foundation.arrays import Floats, Ints
 from consift.preparation.partitions import count_distinct, equal_rows, first_rows, lies_within
 from consift.preparation.schedules import Schedule, evenly_spaced, schedule_of
-from consift.preparation.screening import is_id_name, is_time_name, numbers_replicates
+from consift.preparation.screening import (
+    is_id_name,
+    is_numbering_name,
+    is_time_name,
+    numbers_replicates,
+)
 
 Columns = Mapping[str, Floats | Ints]
 """Numbers are floats, and categories are integer codes."""
@@ -77,7 +82,7 @@ class Subjects:
             name
             for name in self.identifying
             if self.levels[name] == self.count
-            and _labels(self.between[name], is_id_name(name))
+            and _labels(self.between[name], is_id_name(name) or is_numbering_name(name))
             and (is_id_name(name) or not could_be_a_factor)
         ]
 
@@ -242,7 +247,7 @@ def _labels(values: Floats | Ints, named_so: bool) -> bool:
     """Text, or whole numbers that count the subjects, perhaps with gaps."""
     if values.dtype.kind == "i":
         return True
-    dense = np.ptp(values) < 1.2 * len(values) or np.mean(np.diff(values) == 1) > 0.6
+    dense = np.mean(np.diff(values) == 1) > 0.6 or np.mean(np.diff(np.sort(values)) == 1) > 0.75
     return bool((values % 1 == 0).all() and (named_so or dense))
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 import numpy as np
-import pandas as pd
 
 from consift.foundation.arrays import Floats, Ints, Mask
 from consift.preparation.partitions import count_distinct
@@ -25,7 +24,7 @@ _DATE_WORDS = {"date", "datum", "fecha", "日期", "timestamp", "made", "mfg", "
 _TIME_WORDS = {"t", "time", "timepoint", "tad", "zeit", "temps", "tiempo", "时间"}
 _TIME_UNIT = re.compile(r"s|sec|min(ute)?s?|h|hrs?|d|(hour|day|week|month)s?")
 _OF_SAMPLING = {"sampling", "sample", "point", "in", "nominal", "actual", "elapsed", "dissolution"}
-_MOST_LEVELS_OF_A_FACTOR = 5
+_MOST_LEVELS_OF_A_FACTOR, _MOST_FACTORS = 5, 50
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[^\W\dA-Za-z_°º]+")
 
 
@@ -132,40 +131,52 @@ def _is_row_number(name: str, numbers: Floats) -> bool:
     if not is_numbering_name(name):
         return False
     # A measurement stays one when the table is sorted by it, and does not start at 1.
-    from_one = numbers[0] in (0, 1) and pd.Index(numbers).is_monotonic_increasing
-    return bool(from_one or np.ptp(numbers) == len(numbers) - 1) and _are_distinct_integers(numbers)
+    steps = np.diff(numbers)
+    counts = (steps > 0).all() and (numbers[0] in (0, 1) or np.mean(steps == 1) > 0.9)
+    return bool(counts or np.ptp(numbers) == len(numbers) - 1) and _are_distinct_integers(numbers)
 
 
 def run_numbers(features: Mapping[str, Floats | Ints]) -> list[str]:
     """Return the columns that number the runs of a design, as its standard or run order does."""
-    numbering, factors = [], []
+    numbering, few_levels = [], {}
     for name, values in features.items():
         levels = np.unique(values)
-        if len(levels) <= _MOST_LEVELS_OF_A_FACTOR:
-            factors.append(values)
-        elif values.dtype.kind == "f" and np.array_equal(levels, np.arange(len(levels)) + 1):
+        counts = values.dtype.kind == "f" and np.array_equal(levels, np.arange(len(levels)) + 1)
+        if counts and len(levels) >= 4:
             numbering.append(name)
-        else:
+        if len(levels) <= _MOST_LEVELS_OF_A_FACTOR:
+            few_levels[name] = values
+        elif not counts:
             return []
-    if not numbering or not 2 <= len(factors) < len(factors[0]):
+    if len(few_levels) > _MOST_FACTORS:
         return []
+    return [
+        name
+        for name in numbering
+        if _numbers_runs(features[name], [own for n, own in few_levels.items() if n != name])
+    ]
+
+
+def _numbers_runs(numbers: Floats | Ints, factors: list[Floats | Ints]) -> bool:
+    """Whether each number stands for one setting of the factors. No factor does."""
+    count = int(numbers.max())
+    fixed = [own for own in factors if count_distinct(numbers, own) == count]
+    if len(fixed) < 2:
+        return False
+    if _MOST_LEVELS_OF_A_FACTOR < count < len(numbers):
+        return 2 * count_distinct(*fixed) > count >= count_distinct(*factors) / 4
     # A block, a replicate or a point's type may go with the rest, but the factors are orthogonal.
     with np.errstate(all="ignore"):
-        is_design = np.mean(np.abs(np.corrcoef(factors)) < 0.01) >= 0.3
-    runs = count_distinct(*factors)
-
-    def numbers_runs(values: Floats | Ints) -> bool:
-        if values.max() == len(values):
-            return bool(is_design)
-        # Each of its values stands for one setting of the factors, so it is not crossed with them.
-        fixed = [own for own in factors if count_distinct(values, own) == values.max()]
-        return len(fixed) >= 2 and 2 * count_distinct(*fixed) > values.max() >= runs / 4
-
-    return [name for name in numbering if numbers_runs(features[name])]
+        return bool(np.mean(np.abs(np.corrcoef(fixed)) < 0.01) >= 0.3)
 
 
 def _are_distinct_integers(numbers: Floats) -> bool:
     return bool((np.floor(numbers) == numbers).all()) and len(np.unique(numbers)) == len(numbers)
+
+
+def could_be_an_id(name: str, numbers: Floats) -> bool:
+    """Whether a feature counts the rows, or has the name and the values of a batch number."""
+    return counts_rows(numbers) or (is_numbering_name(name) and _are_distinct_integers(numbers))
 
 
 def counts_rows(numbers: Floats | Ints) -> bool:

@@ -123,6 +123,7 @@ def _is_spaced(lines: list[str]) -> bool:
 
 def _with_titles_quoted(text: bytes) -> bytes:
     """Make each title of a table with spaces one cell, also where it is repeated further down."""
+    text = text.removeprefix(b"# ")  # as numpy writes the names
     lines = _first_lines(text)
     rows = [_QUOTED.sub("_", line).split() for line in lines]
     usual = _usual(map(_count_numbers, rows))

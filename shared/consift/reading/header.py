@@ -181,14 +181,15 @@ def _check_is_header(head: _Rows, row: int) -> None:
     filled = [index for index in head.numeric if own[index].lower() not in BLANKS]
     numbers = [index for index in filled if resembles_number(own[index])]
     words = [own[index] for index in filled if index not in numbers]
-    if len(numbers) <= len(words) or not all(map(MARK.fullmatch, words)):
+    if len(numbers) <= len(words) or not all(map(MARK.fullmatch, words)) or own[0] in words:
         return
     labels = [index for index in head.used if index not in head.numeric and own[index]]
     like_labels = any(_shape(own[i]) == _shape(other[i]) for i in labels for other in below)
     misfits = sum(not _fits(own[index], [other[index] for other in below]) for index in numbers)
     cells = [own[index] for index in numbers]
     rising = len(cells) > 1 and _rising(cells)
-    are_times = rising and bool(labels) and (misfits > 0 or not any(v % 5 for v in _values(cells)))
+    rounded = [not any(value % 5 for value in _values(r)) for r in (cells, *below)]
+    are_times = rising and bool(labels) and (misfits > 0 or (rounded[0] and not all(rounded)))
     unlike = (rising or len(set(cells)) == len(cells)) and 3 * misfits > 2 * len(cells)
     if like_labels or not (are_times or unlike):
         raise MendableError(

@@ -18,6 +18,7 @@ WORKBOOK_MEMORY = 2000 * MEGABYTE
 WORKBOOK_SECONDS = 120
 ENCODED_COLUMNS = 250_000
 """With one column per category. The forest engine takes no more."""
+JOB_ROWS = 2_000_000
 ENCODED_CELLS = 40_000_000
 """Of features and targets together: 320 MB, of which a job holds several copies."""
 NEW_ROWS = 1_000_000
@@ -68,6 +69,11 @@ class Budget(NamedTuple):
 
     def check(self, rows: int, widths: dict[str, int]) -> None:
         """`widths` gives the number of columns that each of the table's columns becomes."""
+        if rows > JOB_ROWS:
+            raise InputError(
+                f"The job has {rows:,} rows, and the limit is {JOB_ROWS:,}. Use fewer.",
+                "table",
+            )
         columns = sum(widths.values()) + self.outputs
         if columns > ENCODED_COLUMNS or rows * columns > self.cells:
             widest = max(widths, key=widths.__getitem__, default="")

@@ -25,7 +25,9 @@ UNIT = re.compile(rf"(?:{_ONE_UNIT}|1(?=/))(?: ?[/·*] ?{_ONE_UNIT})*(?: ?\(?[wv
 NEARLY_A_NUMBER = re.compile(r"[<>≤≥~≈(]?=? ?[-+]?\d[\d.,]*(?:[)*-]+| ?(?:±|\+/?-|\().*)?")
 """Such as <0.05, 12.1* or 3.2 ± 0.4."""
 
-MARK = re.compile(r"[<>≤≥#].*|[A-Z/ ]{2,5}|[a-z]\.? ?[a-z]\.")
+MARK = re.compile(
+    r"[<>≤≥#].*|[A-Z/ ]{2,5}|[a-z]{2,3}|[a-z]\.[a-z]\.|(?i:not? |below|above|missing|fail).*"
+)
 """What stands for a number that could not be had, such as BLQ, <LOD, n.d. or #DIV/0!."""
 
 WITH_UNKNOWN_UNIT = re.compile(r"-?\d[\d.,]* [^\W\d]\S*")

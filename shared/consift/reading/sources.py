@@ -135,7 +135,12 @@ def load_table(source: Source, how: Reading | None = None) -> Table:
     if isinstance(source, bytes):
         source = KeptFile(source)
     if not isinstance(source, KeptFile):
-        return _from_frame(_frame_of(source), how)
+        try:
+            return _from_frame(_frame_of(source), how)
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"{error.object[:80]!r} is not valid Unicode. Retype it.", "table"
+            ) from None
     if source.last is None or source.last[0] != how:
         source.last = how, _from_file(source, how)
     return source.last[1]

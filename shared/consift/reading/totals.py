@@ -39,7 +39,7 @@ def without_last_totals(table: Table) -> Table:
             rows = _summary_rows(table, field, ())
             if len(rows) and rows[0] + len(rows) == len(table):
                 return _without(table, rows)
-    return _without(table, ends[-1:]) if _ends_in_sums(table) else table
+    return _without(table, ends[-1:]) if _ends_in_totals(table) else table
 
 
 def _without(table: Table, rows: Ints) -> Table:
@@ -52,18 +52,21 @@ def _without(table: Table, rows: Ints) -> Table:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _ends_in_sums(table: Table) -> bool:
-    """Whether the last row holds the sum of each column, whatever its label."""
-    sums = 0
+def _ends_in_totals(table: Table) -> bool:
+    """Whether the last row holds the sum or mean of each column, whatever its label."""
+    evidence = []
     for field in table.fields.values():
         numbers = field.content.numbers
         if numbers is None or np.isnan(numbers[-1]):
             continue
-        above = numbers[:-1][np.isfinite(numbers[:-1])]
-        if not np.isclose(numbers[-1], above.sum(), rtol=1e-6, atol=0):
+        if len(above := numbers[:-1][np.isfinite(numbers[:-1])]) < 4:
             return False
-        sums += bool(np.count_nonzero(above) > 3 and numbers[-1])
-    return sums >= 2
+        statistics = np.array([[above.min()], [above.max()], [above.mean()], [above.sum()]])
+        evidence.append(float(_evidence(numbers[-1:], *statistics)[0]))
+        # Without a label, a design's centre point must not pass for a mean.
+        if evidence[-1] < 0 or (evidence[-1] and (above == numbers[-1]).any()):
+            return False
+    return len(evidence) > 1 and sum(evidence) > 2 * _PROOF and evidence[-1] > _PROOF
 
 
 def _summary_rows(table: Table, field: Field, targets: Collection[str]) -> Ints:

@@ -119,6 +119,11 @@ def test_any_frame_with_arrow_s_interface():
         assert_frame_equal(read_table(source), EXPECTED)
 
 
+def test_categories_with_unsigned_codes_as_polars_has():
+    column = pa.DictionaryArray.from_arrays(pa.array([1, 0, None], pa.uint32()), ["1", "2"])
+    assert load_table(pa.table({"grade": column}))["grade"].labels.codes.tolist() == [1, 0, -1]
+
+
 def test_a_kept_workbook_is_opened_once(workbook):
     kept = KeptFile(workbook([NAMES, *ROWS]))
     assert load_table(kept) is load_table(kept)

@@ -14,7 +14,9 @@ import pyarrow.parquet
 import pytest
 
 from consift import InputError, read_table
+from consift.preparation.prepare import prepare
 from consift.reading import limits
+from consift.spec.given import parse_spec
 
 READ_ALL = """
 import json, pathlib, resource, sys
@@ -92,6 +94,13 @@ def test_too_many_categories_name_the_column(refusal):
     rows = np.arange(20_000)
     table = pd.DataFrame({"lot": [f"L{row // 2}" for row in rows], "y": rows % 7})
     refusal(table, "table", "'lot'", "10,000", "`ignore`")
+
+
+def test_classes_count_toward_the_cells():
+    rows = np.arange(120_000)
+    table = pd.DataFrame({"lot": pd.Categorical(rows % 299), "y": pd.Categorical(rows % 100)})
+    with pytest.raises(limits.TooManyCells, match="47,880,000 cells"):
+        prepare(table, parse_spec({"targets": "y"}))
 
 
 def test_an_upload_is_measured_too(monkeypatch):

@@ -36,6 +36,11 @@ def test_cells_that_read_as_leaves_are_still_refused_or_left_to_where(spoiled, d
     assert dataset_of(spoiled, read_as={"BLQ": 0.5}, where={"state": "ND"}).x[1] == 0.5
 
 
+def test_joined_exports_with_other_orders_of_columns_are_not_mended(table, refusal):
+    text = table[:9].to_csv(index=False) + table.iloc[9:, ::-1].to_csv(index=False)
+    refusal(text.encode(), "table", "Row 11 repeats the column names in another order")
+
+
 def test_new_rows_are_mended_as_the_job_s_were(table):
     dataset, spec = prepare(table, parse_spec({"targets": "y", "read_as": {"BLQ": 2, "*": None}}))
     new = encode_new_rows({"x0": "BLQ", "x1": "lost"}, dataset, spec, 0b11)

@@ -66,5 +66,10 @@ def test_the_numbering_of_a_design_is_no_factor(replicated, dataset_of):
     assert ([name for name, _ in dataset.dropped], dataset.n_groups) == (["u", "v"], 8)
 
 
+def test_the_standard_order_of_the_smallest_design(dataset_of):
+    table = crossed(copy=[0, 0, 0], a=[1, 2], b=[3, 5]).drop(columns="copy")
+    assert dataset_of(table.assign(u=table.index % 4 + 1)).dropped[0].name == "u"
+
+
 def test_a_factor_with_the_levels_one_to_eight_stays(dataset_of):
     assert dataset_of(crossed(a=[1, 2], b=[3, 5], dose=range(1, 9))).dropped == ()

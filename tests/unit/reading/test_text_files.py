@@ -38,6 +38,7 @@ SAME = {
     + CLEAN.replace("HPMC (%)", '"HPMC (%)"').replace(",", "  "),
     "aligned with a title as wide": "TABLE OF NO.  1\n"
     + CLEAN.replace("HPMC (%)", '"HPMC (%)"').replace(",", "  "),
+    "numpy's": "# " + CLEAN.replace("HPMC (%)", '"HPMC (%)"').replace(",", " "),
     "joined exports": CLEAN.replace(ROWS[3], f"\ufeff{NAMES}\n{ROWS[3]}"),
     "joined exports with titles and units": f"Run A\n{NAMES}\n,mg,%,%\n"
     + BODY.replace(ROWS[3], f"\nRun B\n{NAMES}\n,mg,%,%\n{ROWS[3]}"),
@@ -80,6 +81,7 @@ def test_a_saved_form_reads_as_the_clean_table(text):
         "Mean,26,3.5,58.3\nSD,29,3,25\n* of six tablets",
         "Yhteensä,156,20.75,349.75",
         ",156,20.75,349.75",
+        "Promedio,26,3.458,58.29",
     ],
 )
 def test_totals_are_left_out_with_a_warning(footer):
@@ -213,6 +215,7 @@ def test_the_targets_choose_between_two_full_header_rows(dataset_of):
         "D,high,low,",
         "D,1,m,g",
         "D,ND,BLQ,<LOD",
+        "D,Not detected,missing,bdl",
         "D,n.d.,NQ,#DIV/0!",
     ],
 )
@@ -302,6 +305,6 @@ def test_the_name_of_a_file_does_not_matter(tmp_path, workbook):
 
 
 def test_a_missing_file_or_another_object_is_an_input_error(tmp_path):
-    for source in (tmp_path / "gone.csv", tmp_path, 7, [[1, 2]]):
+    for source in (tmp_path / "gone.csv", tmp_path, 7, [[1, 2]], [{"a\ud800": 1}]):
         with pytest.raises(InputError):
             read_table(source)
