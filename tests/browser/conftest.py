@@ -15,7 +15,8 @@ PATIENCE_MILLISECONDS = 60_000
 # Playwright keeps an event loop running while it is open, so it must not outlive these tests.
 @pytest.fixture(scope="module")
 def browser():
-    path = shutil.which("chromium")
+    # The shell is the same engine without a browser's windows, and takes far less CPU.
+    path = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     assert path, "These tests need `chromium` on PATH. `make test` installs Debian's."
     expect.set_options(timeout=PATIENCE_MILLISECONDS)
     with sync_playwright() as playwright:
