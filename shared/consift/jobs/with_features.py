@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from importlib.metadata import version
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from consift.data.dataset import Dataset
-from consift.data.subsets import subset_of
+from consift.data.subsets import Subset, subset_of
 from consift.errors import InputError, suggestion
 from consift.evaluation import evaluate
 from consift.foundation.arrays import finite_or_none
@@ -25,21 +26,34 @@ from consift.study.plan import Findings
 from consift.study.scheduler import Scheduler
 from consift.study.splitting import outer_split
 
+Kind = TypeVar("Kind", bound=Record)
 Names = str | Iterable[str] | Mapping[str, Any]
 """Features, as a list or a text with commas; a point of the front; or "knee" for that point."""
 
 
-def with_features(result: Record, names: Names) -> Record:
-    """Return a record that predicts from `names`. For the job's own selection, that is `result`."""
+def with_features(result: Kind, names: Names) -> Kind:
+    """Return a result that predicts from `names`. For the job's own selection, that is `result`.
+
+    `result` keeps the last one, so that a service fits it once for many requests.
+    """
     if not isinstance(result, Selection):
         raise InputError(
             "A comparison predicts from all its features. Run it again with `ignore`.", "features"
         )
-    dataset, started = result.dataset, time.monotonic()
-    place = {feature.name: at for at, feature in enumerate(dataset.features)}
-    subset = subset_of(_feature(dataset, place, name) for name in _as_list(result, names, place))
+    place = {feature.name: at for at, feature in enumerate(result.dataset.features)}
+    listed = _as_list(result, names, place)
+    subset = subset_of(_feature(result.dataset, place, name) for name in listed)
     if subset == final_subset(result):
         return result
+    known, found = result.derived.get(with_features, (None, None))
+    if known != subset:
+        found = _refitted(result, subset, place)
+        result.derived[with_features] = subset, found
+    return cast(Kind, found)
+
+
+def _refitted(result: Selection, subset: Subset, place: Mapping[str, int]) -> Selection:
+    dataset, started = result.dataset, time.monotonic()
     order = [place[own["name"]] for own in result.features if subset >> place[own["name"]] & 1]
     models = blend_models() if result.spec["final_model"] == "auto" else [final_model(result)]
     for model in models:
@@ -76,7 +90,7 @@ def with_features(result: Record, names: Names) -> Record:
             "wall_seconds": time.monotonic() - started,
         },
     }
-    return Selection(document, dataset, found.held_out, result.live_spec, found.harder)
+    return replace(result, document=document, held_out=found.held_out, harder=found.harder)
 
 
 def _as_list(result: Selection, names: Names, known: Mapping[str, int]) -> list[str]:

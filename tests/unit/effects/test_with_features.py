@@ -9,16 +9,12 @@ import consift
 from consift.errors import InputError
 from consift.export import result_tables
 from consift.jobs.result import Result
-from consift.jobs.with_features import with_features as record_with
+from consift.jobs.with_features import with_features
 from consift.report import html_report
 from consift.simulation import small_table
 
 LINEAR = {"targets": "y", "methods": [{"search": "forward", "model": "linear"}], "n_jobs": 1}
 RELEASED = Path(__file__).parents[2] / "released" / "0.2.0"
-
-
-def with_features(result, names):
-    return Result.of(record_with(result, names))
 
 
 def made(rows, seed):
@@ -66,7 +62,8 @@ def test_a_point_the_knee_and_a_name_with_a_comma(job):
     assert with_features(job, job.front[0]).selected == ["a"]
     assert with_features(job, "knee").selected == ["a", "b"]
     assert with_features(job, "e, f").selected == ["e, f"]
-    assert record_with(job, job.selected[::-1]) is job
+    assert with_features(job, job.selected[::-1]) is job
+    assert with_features(job, "a,b") is with_features(job, ["b", "a"])
 
 
 @pytest.mark.parametrize(
