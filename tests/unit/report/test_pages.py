@@ -8,6 +8,7 @@ import pytest
 from consift import Result
 from consift.export import result_tables
 from consift.foundation.wording import number
+from consift.jobs.with_features import with_features
 from consift.report import html_report, wording
 from consift.report.pages import result_html
 from consift.report.settings import settings_of
@@ -157,3 +158,13 @@ def test_settings_side_by_side_show_the_item_that_differs_in_a_long_list():
     )
     assert not same.differs
     assert differs.texts == ["200 in common", "200 in common, and z"]
+
+
+def test_features_chosen_afterwards_get_a_page_that_is_not_called_honest(results):
+    whole = results("profile")
+    result = with_features(whole, whole.selected[:1])
+    page = Page(result_html(result))
+    assert "May flatter" in page.text
+    assert not re.search("Honest estimate|The honest estimate", page.text)
+    assert headline(result) in Page(result._repr_html_()).text
+    assert result_tables(result)["features"].selected.sum() == 1
