@@ -23,9 +23,7 @@ class Host(Stack):
         self.image, self.containers = image, containers
         # Nothing of the checkout is on the path, so the image must be complete.
         self.env = HOST_ENV | {"HOME": str(self.folder / "no-home")}
-        self.ports = {}
-        for port in PORTS:
-            self.ports[port] = wait_until(lambda: {free_port()} - {*self.ports.values()}).pop()
+        self.ports = {port: free_port() for port in PORTS}
         self.client = Client(self.url(8000), SECRETS["CONSIFT_TOKEN"], patience=60)
 
     def url(self, port):

@@ -64,9 +64,18 @@ def is_alive(pid):
         return False
 
 
+_RESERVED = []
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """The port stays bound, or another test could be given it while its server restarts.
+
+    Connections to it are refused until a server listens, which SO_REUSEADDR lets it do.
+    """
+    _RESERVED.append(holder := socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 class Process:
@@ -225,13 +234,12 @@ def postgres_program(name):
 
 
 class Server(Process):
-    """`consift serve` or `consift api`. It restarts on the port that it first took."""
+    """`consift serve` or `consift api`. It restarts on the same port."""
 
     token = None
 
     def wait_until_serving(self):
         self.url = self.wait_for_log(r"serving at (http://\S+)")[1]
-        self.command[self.command.index("--port") + 1] = self.url.rpartition(":")[2]
         self.client = Client(self.url, self.token, patience=60)
         return self
 
@@ -291,7 +299,16 @@ class Stack:
 
     def server(self, *options, role="serve", token=None, env=None, prefix=(), wait=True):
         """With no options: the embedded server, on a free port, with a slot per core."""
-        command = [*prefix, *CONSIFT, role, "--port", 0, "--data-dir", self.data_dir, *options]
+        command = [
+            *prefix,
+            *CONSIFT,
+            role,
+            "--port",
+            free_port(),
+            "--data-dir",
+            self.data_dir,
+            *options,
+        ]
         secret = {"CONSIFT_TOKEN": token} if token else {}
         server = self.start(command, role, secret | (env or {}), Server)
         server.token = token
