@@ -42,6 +42,8 @@ class Simulated:
     pairs: list[set[str]] | None = field(default_factory=list)
     """The true interactions. None where a curved link makes all features interact."""
     spec: dict = field(default_factory=dict)
+    population: pd.DataFrame | None = None
+    """Many more rows, where a feature's effect depends on the other columns."""
 
 
 def columns(random, rows: int, count: int, correlation: float = 0.0) -> pd.DataFrame:
@@ -77,7 +79,8 @@ def interacting(random) -> Simulated:
     def truth(x):
         return added(x) + 8 * (x.x0.to_numpy() - 0.5) * (x.x2.to_numpy() - 0.5)
 
-    return measured(random, columns(random, 120, 10), truth, pairs=[{"x0", "x2"}])
+    x, population = columns(random, 120, 10), columns(random, 20_000, 10)
+    return measured(random, x, truth, pairs=[{"x0", "x2"}], population=population)
 
 
 def mixed(random) -> Simulated:
@@ -114,9 +117,8 @@ def classes(random) -> Simulated:
     def truth(x):
         return expit(2 * (added(x) - middle))
 
-    return Simulated(
-        x.assign(y=np.where(random.random(len(x)) < truth(x), "yes", "no")), truth, None
-    )
+    y = np.where(random.random(len(x)) < truth(x), "yes", "no")
+    return Simulated(x.assign(y=y), truth, None, population=columns(random, 20_000, 8, 0.3))
 
 
 def forest(random) -> Simulated:
@@ -131,7 +133,7 @@ DESIGNS = [small, correlated, interacting, mixed, grouped, classes, forest]
 def true_curve(case: Simulated, effect: dict) -> np.ndarray:
     """The accumulated local effects of the true function, with the mean of the stated curve."""
     name, grid = effect["column"], effect["grid"]
-    x = case.table.dropna(subset=name)
+    x = (case.table if case.population is None else case.population).dropna(subset=name)
     at = np.array([case.truth(x.assign(**{name: value})) for value in grid])
     if effect["kind"] == "category":
         curve, nearest = at.mean(axis=1), x[name].map(grid.index).to_numpy()

@@ -86,49 +86,65 @@ class Basis(NamedTuple):
 def corrected(
     axes: Sequence[Axis], bases: Sequence[Basis], local: LocalEffects, errors: Errors
 ) -> list[Curves]:
+    # An axis has as many shapes as steps.
     ends = np.cumsum([len(axis.steps) for axis in axes])
     blocks = [slice(end - len(axis.steps), end) for axis, end in zip(axes, ends, strict=True)]
     own = [(a.accumulation @ local.changes[b]).T for a, b in zip(axes, blocks, strict=True)]
     known = ~np.isnan(errors.values)
     noise = np.sqrt(np.nansum(np.square(errors.values), axis=0) / known.sum(axis=0).clip(1))
-    entangled = _entangled(axes, bases)
+    entangled = _entangled(axes, bases).tolist()
     in_errors = [curve / np.where(noise > 0, noise, np.inf)[:, None] for curve in own]
     priors = np.concatenate(list(map(_prior, axes, bases, in_errors, entangled)))
     design = np.hstack([b.at_rows * u[:, None] for b, u in zip(bases, errors.used, strict=True)])
-    values = [curve.copy() for curve in own]
-    covariances = [np.zeros((2, *curve.shape, curve.shape[1])) for curve in own]
     freedom = np.ones(len(noise))
+    found = [
+        Curves(curve.copy(), np.zeros((2, *curve.shape, curve.shape[1])), freedom, is_entangled)
+        for curve, is_entangled in zip(own, entangled, strict=True)
+    ]
     for outputs, rows in measured_alike(known):
         rows = rows[np.argsort(errors.clusters[rows], kind="stable")]
-        starts = np.flatnonzero(np.diff(errors.clusters[rows], prepend=-1))
-        freedom[outputs] = max(len(starts) - 1, 1)
-        left = errors.values[rows][:, outputs]
-        left, variances = left - left.mean(axis=0), np.square(noise[outputs, None, None])
-        x = (design[rows] - design[rows].mean(axis=0)) * priors
-        influence = _ridge_influence(x)
-        for at, (basis, block) in enumerate(zip(bases, blocks, strict=True)):
-            shapes = basis.at_points * priors[block]
-            pulls = shapes @ influence[block]
-            values[at][outputs] += (pulls @ left).T
-            posterior = shapes @ shapes.T - pulls @ x[:, block] @ shapes.T
-            by_cluster = pulls * left.T[:, None]
-            if len(starts) < len(rows):
-                by_cluster = np.add.reduceat(by_cluster, starts, axis=2)
-            unseen = variances * (posterior - pulls @ pulls.T)
-            covariances[at][0, outputs] = unseen + by_cluster @ by_cluster.transpose(0, 2, 1)
-            covariances[at][1, outputs] = variances * posterior
-    for at, (axis, block) in enumerate(zip(axes, blocks, strict=True)):
-        sampling = axis.accumulation * local.errors[block].T[:, None]
-        # The held-out rows were predicted by the model's relatives, which may miss other things.
-        doubt = _DOUBT * (values[at] - own[at])[:, :, None]
-        further = np.concatenate([sampling, doubt], axis=2)
-        covariances[at] += further @ further.transpose(0, 2, 1)
-    return [
-        Curves(curve, covariance, freedom, is_entangled)
-        for curve, covariance, is_entangled in zip(
-            values, covariances, entangled.tolist(), strict=True
+        fit = _Regression(
+            design[rows] * priors, errors.values[rows][:, outputs], errors.clusters[rows]
         )
-    ]
+        freedom[outputs] = max(len(fit.starts) - 1, 1)
+        for curves, basis, block in zip(found, bases, blocks, strict=True):
+            missed, covariances = fit.curves(basis.at_points * priors[block], block, noise[outputs])
+            curves.values[outputs] += missed
+            curves.covariances[:, outputs] = covariances
+    for curves, axis, block, before in zip(found, axes, blocks, own, strict=True):
+        sampling = axis.accumulation * local.errors[block].T[:, None]
+        further = np.concatenate([sampling, _doubt(before, curves.values)[:, :, None]], axis=2)
+        curves.covariances[:] += further @ further.transpose(0, 2, 1)
+    return found
+
+
+class _Regression:
+    """Of errors on shapes whose weights are standard normal beforehand. Rows are by cluster."""
+
+    def __init__(self, x: Floats, errors: Floats, clusters: Ints) -> None:
+        self._x, self._errors = x - x.mean(axis=0), errors - errors.mean(axis=0)
+        self._influence = _ridge_influence(self._x)
+        self.starts = np.flatnonzero(np.diff(clusters, prepend=-1))
+
+    def curves(self, shapes: Floats, block: slice, noise: Floats) -> tuple[Floats, Floats]:
+        """Return one axis's part of the fit, with covariances as `Curves` has them."""
+        pulls, variances = shapes @ self._influence[block], np.square(noise)[:, None, None]
+        posterior = (shapes - pulls @ self._x[:, block]) @ shapes.T
+        by_cluster = pulls * self._errors.T[:, None]
+        if len(self.starts) < len(self._x):
+            by_cluster = np.add.reduceat(by_cluster, self.starts, axis=2)
+        unseen = variances * (posterior - pulls @ pulls.T)  # what the rows cannot tell
+        sandwich = unseen + by_cluster @ by_cluster.transpose(0, 2, 1)
+        return (pulls @ self._errors).T, np.array([sandwich, variances * posterior])
+
+
+def _doubt(before: Floats, after: Floats) -> Floats:
+    """The held-out rows were predicted by the model's relatives, which may miss other things.
+
+    They cannot have missed more of the curve than the model has found.
+    """
+    found, added = (np.linalg.norm(own, axis=1, keepdims=True) for own in (before, after - before))
+    return np.asarray(_DOUBT * (after - before) * np.minimum(found, added) / added.clip(1e-300))
 
 
 def measured_alike(known: Mask) -> Iterator[tuple[list[int], Ints]]:

@@ -12,6 +12,7 @@ from consift.results.record import Selection
 _LEADING, _FURTHER = 3, 7
 _NAMED_INTERACTIONS = 3
 _NAMED_BANDS = 3
+_NAMED_AT_THE_KNEE = 6
 _BAND_GAP = 0.02
 """Selected channels that lie closer than this share of the axis are one band."""
 _WORTH_A_SENTENCE = 0.1
@@ -19,8 +20,22 @@ _WORTH_A_SENTENCE = 0.1
 
 
 def leading_effects(result: Selection) -> list[Effect]:
-    """Return each column's effect on the target that it moves most, in the order of `selected`."""
-    return list(_leading(result).values())
+    """Return each column's effect on the target that it moves most, the largest first."""
+    dataset = result.dataset
+    spreads = np.ones(len(dataset.targets)) if dataset.classes else np.nanstd(dataset.y, axis=0)
+    scales = {  # the points of a curve share their units
+        dataset.targets[at]: float(spreads[list(panel.targets)].max()) or 1.0
+        for at, (panel, _) in _panels(result).items()
+    }
+
+    def merit(effect: Effect) -> tuple[bool, bool, bool, float]:
+        size = abs(effect["change"]) / scales[effect["target"]]
+        return not effect["label"], effect["direction"] != "flat", not effect["entangled"], size
+
+    leading: dict[str, Effect] = {}
+    for effect in sorted(result.effects or [], key=merit, reverse=True):
+        leading.setdefault(effect["column"], effect)
+    return list(leading.values())
 
 
 def effect_sentences(result: Selection) -> Iterator[str]:
@@ -48,7 +63,7 @@ def effect_sentence(result: Selection, effect: Effect) -> str:
     """Return, say, "More HPMC slows release: from 10% to 30%, 22 points less at 2 h."."""
     name, direction, words = effect["column"], effect["direction"], _Wording(result, effect)
     start, end = (_value(result, name, effect[key]) for key in ("start", "end"))
-    what, amount, at = words.subject, words.amount(effect["change"]), words.when
+    what, at = words.subject, words.when
     if effect["label"]:
         return (
             f"{name} is a label, not a cause: {what} differs by up to "
@@ -56,17 +71,22 @@ def effect_sentence(result: Selection, effect: Effect) -> str:
         )
     if direction == "flat":
         return f"{name} has no clear effect of its own on {what}{at}."
+    size, rises = words.size(effect["change"]), effect["change"] > 0
+    apart = f"{size} {'higher' if rises else 'lower'}"
     if effect["end"] is None:
-        sentence = f"Where {name} is blank, {what} is {amount}{at} than at {start}"
+        sentence = f"Where {name} is blank, {what}{at} is {apart} than where it is {start}"
     elif direction == "differs":
-        sentence = f"With {name} {end}, {what} is {amount}{at} than with {start}"
+        sentence = f"With {name} {end}, {what}{at} is {apart} than with {start}"
     elif direction in ("peaks", "dips"):
-        extreme = "highest" if direction == "peaks" else "lowest"
-        sentence = f"Near {name} {end}, {what}{at} is {extreme}: {amount} than at {start}"
+        extreme = "highest" if rises else "lowest"
+        sentence = f"With {name} near {end}, {what}{at} is {extreme}: {apart} than with {start}"
     elif effect["kind"] == "flag":
-        sentence = f"Having {name} {words.verb(direction)}: {amount}{at}"
+        sentence = f"Having {name} {words.verb(rises)} by {size}{at}"
+    elif words.has_unit:
+        amount = f"{size} {'more' if rises else 'less'}"
+        sentence = f"More {name} {words.verb(rises)}: from {start} to {end}, {amount}{at}"
     else:
-        sentence = f"More {name} {words.verb(direction)}: from {start} to {end}, {amount}{at}"
+        sentence = f"More {name} {words.verb(rises)}{at}: going from {start} to {end}, by {size}"
     doubt = " (it moves with other selected features, so its own part is uncertain)"
     return f"{sentence}{doubt if effect['entangled'] else ''}."
 
@@ -89,8 +109,8 @@ def front_sentence(result: Selection) -> str | None:
     if knee is None or len(knee["features"]) >= len(result.selected):
         return None
     count = len(knee["features"])
-    verb = "does" if count == 1 else "do"
-    return f"Just {count} {verb} nearly as well in the search: {listed(knee['features'], 6)}."
+    names = f": {listed(knee['features'])}" if count <= _NAMED_AT_THE_KNEE else ""
+    return f"Just {count} {'does' if count == 1 else 'do'} nearly as well in the search{names}."
 
 
 def front_caption(result: Selection) -> str:
@@ -130,15 +150,16 @@ class _Wording:
         elif self._unit == "%":
             self._unit = " points"
 
-    def verb(self, direction: str) -> str:
-        rises, falls = ("speeds up", "slows") if self._is_release else ("raises", "lowers")
-        return f"{rises if direction == 'rises' else falls} {self.subject}"
+    @property
+    def has_unit(self) -> bool:
+        return bool(self._unit)
+
+    def verb(self, rises: bool) -> str:
+        up, down = ("speeds up", "slows") if self._is_release else ("raises", "lowers")
+        return f"{up if rises else down} {self.subject}"
 
     def size(self, change: float) -> str:
         return f"{_rounded(abs(change) * self._scale, 2)}{self._unit}"
-
-    def amount(self, change: float) -> str:
-        return f"{self.size(change)} {'more' if change > 0 else 'less'}"
 
 
 def _panels(result: Selection) -> dict[int, tuple[Panel, float | None]]:
@@ -155,36 +176,18 @@ def _panels(result: Selection) -> dict[int, tuple[Panel, float | None]]:
     return panels
 
 
-def _leading(result: Selection) -> dict[str, Effect]:
-    dataset, best = result.dataset, dict[str, Effect]()
-    spreads = np.ones(len(dataset.targets)) if dataset.classes else np.nanstd(dataset.y, axis=0)
-    scales = dict(zip(dataset.targets, spreads.tolist(), strict=True))
-    for panel, _ in _panels(result).values():  # the points of a curve share their units
-        scales |= dict.fromkeys(
-            (dataset.targets[at] for at in panel.targets), spreads[list(panel.targets)].max()
-        )
-
-    def size(effect: Effect) -> tuple[bool, float]:
-        scale = scales[effect["target"]] or 1
-        return effect["direction"] != "flat", abs(effect["change"]) / scale
-
-    for effect in result.effects or []:
-        best[effect["column"]] = max(best.get(effect["column"], effect), effect, key=size)
-    return best
-
-
 def _worth_saying(result: Selection) -> list[Effect]:
-    """Only confirmed features are spoken of: the others were picked for looking good."""
+    """Only confirmed features and the user's own: the others were picked for looking good."""
     confirmed = {own["name"] for own in result.features if own.get("confirmed")}
-    confirmed.update(result.dataset.names(result.dataset.keep))
+    is_given = result.estimate and result.estimate.get("optimistic")
+    confirmed.update(result.selected if is_given else result.dataset.names(result.dataset.keep))
     channels = {name for spectrum in result.spectra or [] for name in spectrum["features"]}
-    effects = [
+    return [
         effect
         for effect in leading_effects(result)
         if effect["feature"] in confirmed and effect["feature"] not in channels
         if effect["direction"] != "flat" and not effect["label"]
     ]
-    return sorted(effects, key=lambda effect: effect["entangled"])
 
 
 def _spectrum_sentences(result: Selection) -> Iterator[str]:

@@ -7,23 +7,31 @@ model then scores the nominees on the same splits.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from consift.data.splits import Split
 from consift.data.subsets import Subset, members, ranked, subset_of
+from consift.errors import JobError
 from consift.evaluation.steps import Steps
 from consift.evaluation.tasks import Setup
 from consift.foundation.arrays import coarse
 from consift.models.base import Candidate
+from consift.models.spec import ModelSpec
+from consift.searches.base import Run
+from consift.searches.method import Method
 from consift.study.choice import Choice
-from consift.study.procedure import Procedure
+from consift.study.procedure import Procedure, search
+from consift.study.splitting import setup_for
 from consift.study.sweep import Validation, subsets_by_threshold, validate
 
 _NOMINEES_OF_RUNS = 3
 _EVERY_SIZE_UP_TO = 12
 _SPLITS_OF_A_BLEND = 5
+_MOST_STEPS, _FOLDS_OF_STEPS = 19, 3
 _TREES_TO_NOMINATE, _TREES_OF_A_BLEND = 20, 40
 _GAIN_GIVEN_UP = 0.05
 _AS_GOOD = 0.01
@@ -44,10 +52,13 @@ def front_of(procedure: Procedure, choice: Choice) -> Steps[list[dict[str, Any]]
             points.append(validation)
     good = least + max(_GAIN_GIVEN_UP * (naive - least), _AS_GOOD * least)
     knee = next((point for point in points if point.error(procedure.metric) <= good), None)
-    scores, features = coarse(procedure.scores()), procedure.dataset.features
+    # Within a point, first the features that smaller points have.
+    features, merits = procedure.dataset.features, coarse(procedure.scores())
+    for point in points:
+        merits[members(point.candidate.subset)] += 1
     return [
         {
-            "features": [features[f].name for f in ranked(members(point.candidate.subset), scores)],
+            "features": [features[f].name for f in ranked(members(point.candidate.subset), merits)],
             "score": point.to_json()["score"],
             "knee": point is knee,
             "model": setups[0].model.name,
@@ -81,7 +92,8 @@ def _of_a_blend(
     """
     quick, model = procedure.sweep_setups[:_SPLITS_OF_A_BLEND], choice.members[0].model
     sizes = list(_sizes_below((choice.subset & ~procedure.dataset.keep).bit_count()))
-    nominees = {*_nominees(procedure, sizes), *_found_by_runs(procedure, sizes)} - {0}
+    stepwise = yield from _stepwise(procedure, choice, sizes)
+    nominees = {*_nominees(procedure, sizes), *_found_by_runs(procedure, sizes), *stepwise} - {0}
     rivals = Counter(subset.bit_count() for subset in nominees)
     subsets = sorted(subset for subset in nominees if rivals[subset.bit_count()] == 1)
     contested = [Candidate(own, _TREES_TO_NOMINATE) for own in sorted(nominees - {*subsets})]
@@ -90,6 +102,20 @@ def _of_a_blend(
     setups = [replace(own, model=model) for own in quick]
     budget = min(model.budget, _TREES_OF_A_BLEND)
     return setups, (yield from validate(setups, [Candidate(own, budget) for own in subsets]))
+
+
+def _stepwise(procedure: Procedure, choice: Choice, sizes: Sequence[int]) -> Steps[list[Subset]]:
+    """A forward search by least squares: the top of a ranking of channels holds near copies."""
+    dataset, spec, kept = procedure.dataset, procedure.spec, procedure.dataset.keep.bit_count()
+    if dataset.classes or choice.subset.bit_count() <= _EVERY_SIZE_UP_TO:
+        return []
+    model = ModelSpec(name="linear")
+    method = Method(search="forward", model=model, max_features=_MOST_STEPS)
+    setup = setup_for(spec, Split("kfold", _FOLDS_OF_STEPS, spec.seed), model)
+    run = Run(dataset, method, setup, False, dataset.keep, choice.subset)
+    with suppress(JobError):
+        yield from search(run)
+    return [subset for size, (_, subset) in run.best_by_size.items() if size - kept in sizes]
 
 
 def _sizes_below(limit: int) -> Iterator[int]:

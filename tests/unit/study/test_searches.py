@@ -3,15 +3,19 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from mlxtend.feature_selection import SequentialFeatureSelector
+from mlxtend.feature_selection import ExhaustiveFeatureSelector, SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression
 
 import consift
 from consift.data.splits import folds
+from consift.errors import InputError
+from consift.evaluation import evaluate
+from consift.preparation.prepare import prepare
 from consift.spec.given import parse_spec
 from consift.study.splitting import inner_splits
+from consift.study.study import Study
 
-SEARCHES = ["forward", "backward", "genetic", "importance", "elimination"]
+SEARCHES = ["forward", "backward", "genetic", "importance", "elimination", "exhaustive"]
 
 
 def one_run(table, method, **spec):
@@ -67,6 +71,46 @@ def test_the_path_is_mlxtends(normal_table, search):
     assert len(steps) >= 4
     for step in steps:
         assert step["score"] == pytest.approx(-peer.subsets_[step["size"]]["avg_score"])
+
+
+def test_the_best_subset_of_each_size_is_mlxtends(normal_table):
+    table = normal_table(60, 7).eval("x6 = x0 + x1 + 0.5 * x6\ny = x0 + x1 + 0.3 * x2")
+    table["y"] += np.random.default_rng(1).normal(0, 0.2, 60)
+    method = {"search": "exhaustive", "model": "linear", "max_features": 4}
+    result = one_run(table, method, metric="rmse")
+    (split,) = inner_splits(result.resolved)
+    peer = ExhaustiveFeatureSelector(
+        LinearRegression(),
+        max_features=4,
+        print_progress=False,
+        scoring="neg_root_mean_squared_error",
+        cv=[tuple(fold) for fold in folds(result.dataset, split)],
+    ).fit(table.drop(columns="y"), table["y"])
+    (run,) = result.runs
+    assert run["selected"] == list(peer.best_feature_names_)
+    assert [step["size"] for step in run["history"]] == [1, 2, 3, 4]
+    for step in run["history"]:
+        rivals = [own for own in peer.subsets_.values() if len(own["feature_idx"]) == step["size"]]
+        best = max(rivals, key=lambda own: own["avg_score"])
+        assert step["features"] == list(best["feature_names"])
+        assert step["score"] == pytest.approx(-best["avg_score"])
+
+
+def test_an_exhaustive_search_holds_one_batch_at_a_time(normal_table, monkeypatch):
+    monkeypatch.setattr("consift.searches.exhaustive._AT_ONCE", 25)
+    spec = {"targets": "y", "resampling": {"repeats": 1}, "outer_folds": 0}
+    spec["methods"] = [{"search": "exhaustive", "model": "linear"}]
+    study = Study(*prepare(normal_table(40, 9).eval("y = x2 + x7"), parse_spec(spec)))
+    while task := study.take():
+        assert study.unsent + len(task.candidates) <= 25
+        study.deliver(task, evaluate(study.dataset, task))
+    assert study.candidates > 2**9
+    assert sorted(study.result().selected) == ["x2", "x7"]
+
+
+def test_an_absurd_exhaustive_search_is_refused_with_a_size_that_fits(normal_table):
+    with pytest.raises(InputError, match=r"`max_features` to 3 or less \(166,750 subsets\)"):
+        one_run(normal_table(30, 100).eval("y = x0 + x1"), "exhaustive")
 
 
 def test_floating_forward_drops_a_proxy_that_plain_forward_keeps(normal_table):

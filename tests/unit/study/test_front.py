@@ -1,0 +1,63 @@
+from itertools import combinations, pairwise
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import cross_val_score
+
+import consift
+from consift.data.splits import folds
+from consift.study.splitting import inner_splits
+
+
+@pytest.fixture
+def table(normal_table):
+    table = normal_table(80, 5)
+    noise = np.random.default_rng(1).normal(0, 0.3, 80)
+    return table.assign(y=4 * table.x3 + 2 * table.x1 + 0.25 * table.x4 + noise)
+
+
+def select(table, search="forward", **spec):
+    methods = [{"search": search, "model": "linear"}]
+    return consift.select(table, 1, targets="y", methods=methods, outer_folds=0, **spec)
+
+
+def test_after_an_exhaustive_search_it_is_the_true_front(table):
+    result = select(table, "exhaustive", metric="rmse", resampling={"repeats": 3})
+    splits = inner_splits(result.resolved)
+    cv = [tuple(fold) for split in splits for fold in folds(result.dataset, split)]
+
+    def error(names):
+        scoring = "neg_root_mean_squared_error"
+        return -cross_val_score(
+            LinearRegression(), table[[*names]], table.y, cv=cv, scoring=scoring
+        ).mean()
+
+    expected = []
+    for size in range(1, 6):
+        best = min((error(own), set(own)) for own in combinations(table.columns[:5], size))
+        expected += [best] if not expected or best[0] < expected[-1][0] else []
+    assert [(pytest.approx(p["score"]), set(p["features"])) for p in result.front] == expected
+
+
+@pytest.mark.parametrize("search", ["forward", "backward", "importance", "elimination"])
+def test_it_improves_at_each_point_and_has_one_knee(table, search):
+    front = select(table, search, metric="r2").front
+    assert [point["features"] for point in front[:2]] == [["x3"], ["x3", "x1"]]
+    assert all(before["score"] < after["score"] for before, after in pairwise(front))
+    assert [len(point["features"]) for point in front if point["knee"]] == [2]
+
+
+def test_the_default_job_reaches_below_its_confirmed_features(table):
+    result = consift.select(table, 1, targets="y", outer_folds=0)
+    assert [point["features"] for point in result.front] == [["x3"], ["x3", "x1"], result.selected]
+    assert "Just 2 do nearly as well in the search: x3 and x1." in repr(result)
+
+
+def test_every_point_holds_keep(table):
+    assert all("x0" in point["features"] for point in select(table, keep="x0").front)
+
+
+def test_there_is_no_front_where_nothing_predicts(normal_table):
+    result = select(normal_table(40, 4).rename(columns={"x0": "y"}))
+    assert result.front == result.effects == result.interactions == []
