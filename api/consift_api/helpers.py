@@ -168,7 +168,11 @@ def _need() -> _Need | None:
     if request.endpoint == "datasets.preview_dataset":
         return _Need("preview", identity)
     is_stored_form = request.args.get("format", "json") in {"json", "zip"}
-    if request.endpoint == "results.get_result" and is_stored_form:
+    if (
+        request.endpoint == "results.get_result"
+        and is_stored_form
+        and "features" not in request.args
+    ):
         return None
     if identity and request.blueprint in {"results", "views"}:
         # Predictions need the fitted model, and reports and downloads should not wait for it.

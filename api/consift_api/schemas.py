@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from consift.store.activity import ClusterState, ResendReason, WorkerState
 from consift.store.jobs import Status
 
+OTHER_FEATURES = "Use these features, as in binder,force, and not the selected ones; or `knee`"
+
 
 class Paging(BaseModel):
     limit: int = Field(100, ge=1, le=1000)
@@ -26,7 +28,11 @@ class JobQuery(BaseModel):
     partial: bool = Field(True, description="false leaves out `partial`, which can be large")
 
 
-class ResultQuery(BaseModel):
+class FeaturesQuery(BaseModel):
+    features: str | None = Field(None, description=OTHER_FEATURES)
+
+
+class ResultQuery(FeaturesQuery):
     format: Literal["json", "xlsx", "csv", "zip"] = Field(
         "json", description="`zip` is the saved form, which `Result.from_bytes` reads"
     )
@@ -50,6 +56,7 @@ class PredictionOptions(BaseModel):
         description="For clearance and volume: a number, or the name of the column that holds it",
     )
     times: list[float] | None = Field(None, description="Of the targets, for curve summaries")
+    features: list[str] | str | None = Field(None, description=OTHER_FEATURES, exclude=True)
 
 
 class PredictionRequest(PredictionOptions):

@@ -7,9 +7,10 @@ import pytest
 
 from tests.integration.stack import ROOT
 
+BROWSER = "chromium-headless-shell"
 TOOLS = {
     *("redis-server", "redis-cli", "prometheus", "promtool"),
-    *("chromium", "docker-compose", "openssl", "wget", "initdb"),
+    *(BROWSER, "docker-compose", "openssl", "wget", "initdb"),
 }
 # It runs nothing. It notes the command, and makes a package's program of the same name appear.
 SUDO = """
@@ -55,9 +56,9 @@ def test_it_does_nothing_where_nothing_is_missing(machine):
 
 
 def test_it_installs_only_what_is_missing(machine):
-    done, calls = machine(without=["prometheus", "promtool", "initdb", "chromium"])
+    done, calls = machine(without=["prometheus", "promtool", "initdb", BROWSER])
     assert done.returncode == 0, done.stderr
-    assert installed(calls) == ["prometheus", "postgresql", "chromium", "promtool"]
+    assert installed(calls) == ["prometheus", "postgresql", BROWSER, "promtool"]
 
 
 def test_no_service_may_start_while_it_installs(machine, tmp_path):
@@ -83,11 +84,11 @@ def test_it_says_what_to_install_by_hand(machine, lacking, cause):
     assert (done.returncode, calls) == (1, [])
     assert cause in done.stderr
     assert "prometheus and promtool" in done.stderr
-    assert "chromium" not in done.stderr
+    assert BROWSER not in done.stderr
 
 
 def test_a_package_that_the_system_lacks_does_not_hold_back_the_rest(machine):
-    done, calls = machine(without=["chromium", "wget"], unavailable="chromium")
+    done, calls = machine(without=[BROWSER, "wget"], unavailable=BROWSER)
     assert done.returncode == 1
-    assert installed(calls) == ["chromium", "wget"]
-    assert done.stderr.splitlines()[1:] == ["  chromium"]
+    assert installed(calls) == [BROWSER, "wget"]
+    assert done.stderr.splitlines()[1:] == [f"  {BROWSER}"]

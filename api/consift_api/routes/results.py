@@ -1,5 +1,6 @@
 """What a finished job offers: its result, report, downloads and predictions."""
 
+import json
 from datetime import date
 from typing import Any, TypeVar
 
@@ -11,11 +12,14 @@ from consift.errors import InputError, suggestion
 from consift.export import result_tables
 from consift.foundation.validation import checked
 from consift.jobs.result import Result
+from consift.jobs.with_features import with_features
 from consift.results.spreadsheets import csv_bytes, xlsx_bytes
 from consift_api.bodies import body_json, is_form, uploaded_table
 from consift_api.context import service
 from consift_api.openapi import FILE, gives, takes
 from consift_api.schemas import (
+    OTHER_FEATURES,
+    FeaturesQuery,
     PredictionInputs,
     PredictionOptions,
     PredictionQuery,
@@ -44,6 +48,7 @@ _PREDICTION_FORM = {
             "reference": "A profile to compare with, one value per target, as in 35,60,85",
             "times": "Of the targets, as in 1,2,4",
             "dose": "A number, or the name of the column that holds it",
+            "features": OTHER_FEATURES,
         }.items()
     },
 }
@@ -57,33 +62,37 @@ def get_result(id: str, query_data: ResultQuery) -> Response:
 
     A job that has not succeeded answers 409.
     """
-    jobs, form = service().store.jobs, query_data.format
+    jobs, form, features = service().store.jobs, query_data.format, query_data.features
     if form == "json":
-        return Response(jobs.document(id), mimetype=_MEDIA_TYPES[form])
+        text = json.dumps(load_result(id, features).document) if features else jobs.document(id)
+        return Response(text, mimetype=_MEDIA_TYPES[form])
     if form == "zip":
-        return _download(jobs.archive(id), f"consift-{id}", form)
-    tables = result_tables(load_result(id))
+        archive = load_result(id, features).to_bytes() if features else jobs.archive(id)
+        return _download(archive, f"consift-{id}", form)
+    tables = result_tables(load_result(id, features))
     return _spreadsheet(tables, query_data.table, f"consift-{id}", form)
 
 
 @blueprint.get("/report")
+@blueprint.input(FeaturesQuery, location="query")
 @blueprint.doc(responses=gives("The report", "text/html"))
-def get_report(id: str) -> Response:
+def get_report(id: str, query_data: FeaturesQuery) -> Response:
     """Get the result as one self-contained page."""
     from consift.report import html_report
 
-    result, job = load_result(id), service().store.jobs.get(id)
+    result, job = load_result(id, query_data.features), service().store.jobs.get(id)
     made = date.fromtimestamp(job.finished_at or job.created_at)
     return Response(html_report(result, table=job.name, made=made), mimetype="text/html")
 
 
 @blueprint.get("/predict")
+@blueprint.input(FeaturesQuery, location="query")
 @blueprint.output(PredictionInputs)
-def get_prediction_inputs(id: str) -> dict[str, Any]:
+def get_prediction_inputs(id: str, query_data: FeaturesQuery) -> dict[str, Any]:
     """See which columns a prediction needs."""
     from consift.prediction import needed_columns
 
-    result = load_result(id)
+    result = load_result(id, query_data.features)
     return {"columns": needed_columns(result), "targets": result.dataset.targets}
 
 
@@ -101,8 +110,9 @@ def predict_rows(id: str, query_data: PredictionQuery) -> Response:
     """
     from consift.prediction import as_records
 
-    result = load_result(id)
+    service().store.jobs.check_succeeded(id)
     table, options = rows_and_options()
+    result = load_result(id, options.features)
     frame = result.predict(table, **options.model_dump(exclude={"rows"}))
     if query_data.format == "json":
         return jsonify(predictions=as_records(frame))
@@ -110,11 +120,12 @@ def predict_rows(id: str, query_data: PredictionQuery) -> Response:
     return _spreadsheet(tables, None, f"consift-{id}", query_data.format)
 
 
-def load_result(job_id: str) -> Result:
+def load_result(job_id: str, features: list[str] | str | None = None) -> Result:
     """Others share it, with its fitted model, so do not change it."""
     jobs = service().store.jobs
     jobs.check_succeeded(job_id)
-    return service().results.get(job_id, lambda: Result.from_bytes(jobs.archive(job_id)))
+    result = service().results.get(job_id, lambda: Result.from_bytes(jobs.archive(job_id)))
+    return with_features(result, features) if features else result
 
 
 def rows_and_options() -> tuple[Any, PredictionOptions]:

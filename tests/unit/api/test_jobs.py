@@ -197,6 +197,29 @@ def test_predictions_equal_those_of_the_library(api):
     assert refusal(api.http.post(address, json=given | {"level": 2}), 422)["field"] == "level"
 
 
+def test_other_features_give_what_the_library_gives(api):
+    address, rows = api.finished_job(), planted_table(4, 5, seed=9)[["x1", "x3"]]
+    expected = consift.select(TABLE, n_jobs=1, **QUICK).with_features(["x1", "x3"])
+
+    given = {"rows": rows.to_dict("records"), "features": ["x1", "x3"]}
+    predicted = api.http.post(f"{address}/predict", json=given).json["predictions"]
+    result = api.http.get(f"{address}/result?features=x1,x3").json
+
+    assert [row["y2"] for row in predicted] == pytest.approx(list(expected.predict(rows)["y2"]))
+    assert comparable(result) == comparable(expected)
+    assert api.http.get(f"{address}/predict?features=x3").json["columns"] == ["x3"]
+    assert refusal(api.http.get(f"{address}/report?features=x99"), 422)["field"] == "features"
+
+
+def test_a_file_is_read_once_for_all_its_previews(api, monkeypatch):
+    address = api.upload().headers["Location"]
+    monkeypatch.setattr(api.store.uploads, "content", None)
+
+    previews = [api.http.post(f"{address}/preview", json={"ignore": [n]}).json for n in range(3)]
+
+    assert [p["columns"][1]["role"] for p in previews] == ["feature", "ignored", "feature"]
+
+
 def test_a_dose_is_a_number_or_a_column(api):
     table = TABLE.assign(x0=TABLE.x0.abs() + 1, y1=TABLE.y1 + 30, y2=TABLE.y2 + 15)
     address = api.finished_job(QUICK | {"keep": "x0"}, table.to_csv(index=False).encode())
