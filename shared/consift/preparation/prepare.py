@@ -6,23 +6,20 @@ import numpy as np
 
 from consift.data.dataset import Dataset, Dropped
 from consift.errors import InputError
-from consift.preparation.events import dose_column, event_columns, measured_rows, measurements_only
 from consift.preparation.features import Features, encode_features
 from consift.preparation.groups import (
     check_can_split,
     check_enough_rows,
-    filled_down,
     find_groups,
     subjects_in,
 )
-from consift.preparation.long_tables import settle, widen, with_time_in_numbers
-from consift.preparation.mending import check_cells, mended
+from consift.preparation.long_tables import widen
 from consift.preparation.repeated_measures import Subjects
 from consift.preparation.roles import feature_columns, reading_for, roles_in
+from consift.preparation.rows import chosen_rows
 from consift.preparation.screening import run_numbers
 from consift.preparation.targets import Targets, encode_targets, rows_with_a_target, with_task
 from consift.preparation.timeline import find_timeline
-from consift.preparation.where import rows_where
 from consift.preparation.wide_curves import leading_zeros, with_finished_curves, with_times
 from consift.reading import limits
 from consift.reading.limits import Budget
@@ -30,7 +27,6 @@ from consift.reading.notation import UNIT
 from consift.reading.sources import Source, load_table
 from consift.reading.table import Table
 from consift.reading.text import alphabetical
-from consift.reading.totals import TOTAL, without_totals
 from consift.spec.given import Spec
 from consift.spec.resolved import Resolved, resolve
 from consift.spec.table import Roles
@@ -55,7 +51,7 @@ def build_dataset(
     table: Table, spec: Roles, most_cells: int = limits.ENCODED_CELLS
 ) -> tuple[Dataset, Roles]:
     """The spec comes back with its task, metric and times. For a preview it may have no targets."""
-    table, spec = _chosen_rows(table, spec)
+    table, spec = chosen_rows(table, spec)
     points, names, dropped = table, spec.targets, list[Dropped]()
     if spec.curve:
         table, names, dropped, curve = widen(table, spec, spec.curve)
@@ -109,63 +105,6 @@ def build_dataset(
         timeline=find_timeline(points, table, spec),
     )
     return dataset, spec
-
-
-def _chosen_rows(table: Table, spec: Roles) -> tuple[Table, Roles]:
-    """Return the rows that are the job's measurements."""
-    table = without_totals(table, _label_columns(table, spec), spec.targets)
-    table = filled_down(mended(table, spec), spec.group_columns)
-    marks, dose = event_columns(table, spec), dose_column(table, spec)
-    marks = marks or ([dose] if dose else [])
-    is_measured = measured_rows(table, marks)
-    if curve := spec.curve:
-        table, unit = with_time_in_numbers(table, curve.time)
-        if dose and dose not in (*spec.ignore, *curve.id):
-            curve = curve.model_copy(update={"reduce": {dose: "max"} | curve.reduce})
-        table = settle(table, curve, list(spec.where))
-        spec = spec.model_copy(update={"curve": curve, "time_unit": spec.time_unit or unit})
-    table = measurements_only(table, is_measured, marks)
-    table = _check_labels(rows_where(table, spec.where), spec)
-    _check_targets(table, spec)
-    return table, spec
-
-
-def _label_columns(table: Table, spec: Roles) -> list[str]:
-    """Where the spec chooses rows or declares categories, "Mean" is a label like any other."""
-    others = table.fields.keys() - {*spec.categorical, *spec.targets, *spec.where}
-    return sorted(name for name in others if table[name].kind in ("text", "mixed"))
-
-
-def _check_labels(table: Table, spec: Roles) -> Table:
-    """Point out rows that are called means or totals, though the rows above do not add up so."""
-    for name in _label_columns(table, spec):
-        for label in filter(TOTAL.fullmatch, table[name].labels.names):
-            if name in spec.id_columns and len(table[name].labels.names) > 1:
-                raise InputError(
-                    f"The curve {label!r} in column {name!r} seems to sum up other curves. Remove "
-                    "its rows or, if it was measured, list the column under `categorical`.",
-                    "curve",
-                )
-            table = table.warn(
-                f"Column {name!r} has rows called {label!r}. They were kept, since their numbers "
-                "do not sum up the rows above."
-            )
-    return table
-
-
-def _check_targets(table: Table, spec: Roles) -> None:
-    """A bad cell in a target ends the job, so name those of the features in the same message."""
-
-    def has_fault(name: str) -> bool:
-        is_numeric = name not in spec.categorical and table[name].kind in ("mixed", "number")
-        return is_numeric and table[name].fault is not None
-
-    if spec.task != "classification" and any(map(has_fault, spec.targets)):
-        used = {*spec.targets, *feature_columns(table, spec)}
-        bad = [name for name in table.fields if name in used and has_fault(name)]
-        check_cells(
-            table, bad, spec, "leave their rows out with `where`, or, for classes, set `task`"
-        )
 
 
 def _without_zero_start(table: Table, names: list[str], spec: Roles) -> list[str]:
