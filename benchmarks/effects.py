@@ -241,6 +241,12 @@ def jobs(data) -> Iterator[tuple[str, pd.DataFrame, dict]]:
     yield "120 x 12", correlated(random).table, {"targets": "y"}
     table, truth = dissolution_table()
     yield "658 x 168", table, truth["spec"]
+    quickest = {"methods": ["importance"], "outer_folds": 0}
+    yield "658 x 168, importance, no estimate", table, truth["spec"] | quickest
+    yield "40 x 3, importance, no estimate", small_table(), {"targets": targets} | quickest
+    x = columns(random, 100, 5000, 0.995)
+    wide = measured(random, x, lambda x: x.iloc[:, ::250].sum(axis=1), 0.1).table
+    yield "100 x 5,000, importance, no estimate", wide, {"targets": "y"} | quickest
     x = columns(random, 100, 20)
     y = pd.DataFrame([curves(random, list(x)[:5])(x) for _ in range(40)]).T.add_prefix("y")
     yield "100 x 20, 40 targets", x.join(y + random.normal(0, 0.5, y.shape)), {"targets": list(y)}

@@ -34,6 +34,8 @@ def stand_ins(
     """
     from scipy.special import betaincinv
 
+    if not subset:
+        return {}
     chosen, ranks = members(subset), _unit_rows(_ranks(_sample(dataset)))
     sizes = np.array([len(feature.columns) for feature in dataset.features])
     starts, dimensions = sizes.cumsum() - sizes, np.ones(len(sizes))

@@ -28,7 +28,7 @@ def probes_and_steps(dataset: Dataset, task: Task) -> list[Outcome]:
             local = local_effects(dataset, axes, columns, fitted.predict)
         except JobError as error:
             return Failure(str(error))
-        return {"predicted": probed, "local": np.array(local).tolist()}
+        return {"predicted": probed, "local": np.ravel(local).tolist()}
 
     return [asked(candidate) for candidate in task.candidates]
 

@@ -13,6 +13,7 @@ _LEADING, _FURTHER = 3, 7
 _NAMED_INTERACTIONS = 3
 _NAMED_BANDS = 3
 _NAMED_AT_THE_KNEE = 6
+_WORTH_THE_SAVING = 0.8
 _BAND_GAP = 0.02
 """Selected channels that lie closer than this share of the axis are one band."""
 _WORTH_A_SENTENCE = 0.1
@@ -104,9 +105,9 @@ def stand_ins_text(result: Selection, feature: str, most: int = 5) -> str:
 
 
 def front_sentence(result: Selection) -> str | None:
-    """Return a sentence about the knee, if it has fewer features than the selection."""
+    """Return a sentence about the knee, if it has clearly fewer features than the selection."""
     knee = next((point for point in result.front or [] if point["knee"]), None)
-    if knee is None or len(knee["features"]) >= len(result.selected):
+    if knee is None or len(knee["features"]) > _WORTH_THE_SAVING * len(result.selected):
         return None
     count = len(knee["features"])
     names = f": {listed(knee['features'])}" if count <= _NAMED_AT_THE_KNEE else ""

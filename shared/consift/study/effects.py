@@ -27,7 +27,7 @@ class Probed(NamedTuple):
     probes: list[Any]
     """As `choice.probed` returns them."""
     local: Floats | None
-    """The blend's local effects, unless a member could not be fitted."""
+    """The blend's `LocalEffects` in one row, unless a member could not be fitted."""
 
 
 def probed_with_effects(spec: Resolved, choice: Choice) -> Steps[Probed]:

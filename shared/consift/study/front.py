@@ -6,7 +6,7 @@ model then scores the nominees on the same splits.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -21,6 +21,7 @@ from consift.evaluation.tasks import Setup
 from consift.foundation.arrays import coarse
 from consift.models.base import Candidate
 from consift.models.spec import ModelSpec
+from consift.searches import SEARCHES
 from consift.searches.base import Run
 from consift.searches.method import Method
 from consift.study.choice import Choice
@@ -29,7 +30,9 @@ from consift.study.splitting import setup_for
 from consift.study.sweep import Validation, subsets_by_threshold, validate
 
 _NOMINEES_OF_RUNS = 3
-_EVERY_SIZE_UP_TO = 12
+_SMALL = 6
+_SHARE_OF_THE_SEARCH = 0.05
+_FURTHER_AFTER_A_RANKING, _FURTHER_AFTER_A_SEARCH = 2, 10
 _SPLITS_OF_A_BLEND = 5
 _MOST_STEPS, _FOLDS_OF_STEPS = 19, 3
 _TREES_TO_NOMINATE, _TREES_OF_A_BLEND = 20, 40
@@ -70,17 +73,30 @@ def front_of(procedure: Procedure, choice: Choice) -> Steps[list[dict[str, Any]]
 def _of_thresholds(
     procedure: Procedure, choice: Choice
 ) -> Steps[tuple[list[Setup], list[Validation]]]:
-    """The final model has scored every threshold already, so those cost nothing."""
+    """The final model has scored every threshold already. Further subsets are rationed."""
     keep = procedure.dataset.keep
     scores = [procedure.scores(), *procedure.scores_by_selector().values()]
-    swept = [subset for own in scores for subset in subsets_by_threshold(own, keep)]
-    most = max(run.limit for run in procedure.runs)
-    sizes = range(min(most, max(_EVERY_SIZE_UP_TO // 2, choice.subset.bit_count())) + 1)
-    searched = [size for size in range(1, most + 1) if size <= _EVERY_SIZE_UP_TO]
-    subsets = [choice.subset, *swept, *_nominees(procedure, sizes[: _EVERY_SIZE_UP_TO + 1])]
-    subsets += _found_by_runs(procedure, searched)
-    allowed = [own for own in subsets if own and (own & ~keep).bit_count() <= most]
-    return procedure.sweep_setups, (yield from procedure.validate(allowed))
+    swept = {choice.subset, *(own for by in scores for own in subsets_by_threshold(by, keep))}
+    most, n_free = max(run.limit for run in procedure.runs), len(procedure.runs[0].free)
+    small = range(min(most, _SMALL) + 1)
+    wishes = [
+        _confirmed(procedure),
+        _tops_of_rankings(procedure, [1])[0],
+        *_found_by_runs(procedure, small, 1),
+        *_tops_of_rankings(procedure, small)[: len(small)],
+        *_found_by_runs(procedure, small, _NOMINEES_OF_RUNS),
+        *_found_by_runs(procedure, range(most + 1), 1),
+        *_tops_of_rankings(procedure, small),
+    ]
+    effort = sum(SEARCHES[m.search].effort(m, n_free).candidates for m in procedure.spec.methods)
+
+    def allowed(subsets: Iterable[Subset]) -> list[Subset]:
+        return [own for own in subsets if own and (own & ~keep).bit_count() <= most]
+
+    further = [own for own in allowed(dict.fromkeys(wishes)) if own not in swept]
+    ration = np.clip(effort / 3, _FURTHER_AFTER_A_RANKING, _FURTHER_AFTER_A_SEARCH)
+    further = further[: round(max(ration, _SHARE_OF_THE_SEARCH * effort))]
+    return procedure.sweep_setups, (yield from procedure.validate(allowed(sorted(swept)) + further))
 
 
 def _of_a_blend(
@@ -91,9 +107,12 @@ def _of_a_blend(
     Larger subsets than the choice have lost already, in a fairer test than this one.
     """
     quick, model = procedure.sweep_setups[:_SPLITS_OF_A_BLEND], choice.members[0].model
-    sizes = list(_sizes_below((choice.subset & ~procedure.dataset.keep).bit_count()))
+    keep = procedure.dataset.keep
+    limit, sure = ((own & ~keep).bit_count() for own in (choice.subset, _confirmed(procedure)))
+    sizes = sorted({*_sizes_below(limit), min(sure, limit)} - {limit})
     stepwise = yield from _stepwise(procedure, choice, sizes)
-    nominees = {*_nominees(procedure, sizes), *_found_by_runs(procedure, sizes), *stepwise} - {0}
+    searched = _found_by_runs(procedure, sizes, _NOMINEES_OF_RUNS)
+    nominees = {*_tops_of_rankings(procedure, sizes), *searched, *stepwise} - {0}
     rivals = Counter(subset.bit_count() for subset in nominees)
     subsets = sorted(subset for subset in nominees if rivals[subset.bit_count()] == 1)
     contested = [Candidate(own, _TREES_TO_NOMINATE) for own in sorted(nominees - {*subsets})]
@@ -107,7 +126,7 @@ def _of_a_blend(
 def _stepwise(procedure: Procedure, choice: Choice, sizes: Sequence[int]) -> Steps[list[Subset]]:
     """A forward search by least squares: the top of a ranking of channels holds near copies."""
     dataset, spec, kept = procedure.dataset, procedure.spec, procedure.dataset.keep.bit_count()
-    if dataset.classes or choice.subset.bit_count() <= _EVERY_SIZE_UP_TO:
+    if dataset.classes or choice.subset.bit_count() <= 2 * _SMALL:
         return []
     model = ModelSpec(name="linear")
     method = Method(search="forward", model=model, max_features=_MOST_STEPS)
@@ -118,6 +137,11 @@ def _stepwise(procedure: Procedure, choice: Choice, sizes: Sequence[int]) -> Ste
     return [subset for size, (_, subset) in run.best_by_size.items() if size - kept in sizes]
 
 
+def _confirmed(procedure: Procedure) -> Subset:
+    assert procedure.screened
+    return procedure.dataset.keep | subset_of(procedure.screened.confirmed)
+
+
 def _sizes_below(limit: int) -> Iterator[int]:
     """0, 1, 2, 3, 4, 6, 9, 13 and so on."""
     size = 0
@@ -126,26 +150,26 @@ def _sizes_below(limit: int) -> Iterator[int]:
         size += max(1, size // 2)
 
 
-def _nominees(procedure: Procedure, sizes: Sequence[int]) -> list[Subset]:
-    """The top of each ranking: the consensus, each selector's, and that of the test of chance."""
+def _tops_of_rankings(procedure: Procedure, sizes: Sequence[int]) -> list[Subset]:
+    """The top of each ranking: that of the test of chance, the consensus, each selector's."""
     assert procedure.screened
     keep, overall = procedure.dataset.keep, coarse(procedure.scores())
     free = ranked(members(procedure.dataset.everything & ~keep), overall)
     by_selector = procedure.scores_by_selector().values()
     rankings = [free, *(ranked(free, coarse(own)) for own in by_selector)]
     confirmed = [feature for feature in procedure.screened.confirmed if not keep >> feature & 1]
-    rankings.append(list(dict.fromkeys([*confirmed, *free])))
+    rankings.insert(0, list(dict.fromkeys([*confirmed, *free])))
     return [keep | subset_of(ranking[:size]) for ranking in rankings for size in sizes]
 
 
-def _found_by_runs(procedure: Procedure, sizes: Sequence[int]) -> list[Subset]:
+def _found_by_runs(procedure: Procedure, sizes: Sequence[int], each: int) -> list[Subset]:
     """Of each size besides `keep`, the subsets that most runs found best."""
     kept = procedure.dataset.keep.bit_count()
     votes = defaultdict[int, Counter[Subset]](Counter)
     for run in procedure.runs:
         for size, (_, subset) in run.best_by_size.items():
             votes[size - kept][subset] += 1
-    return [subset for size in sizes for subset, _ in votes[size].most_common(_NOMINEES_OF_RUNS)]
+    return [subset for size in sizes for subset, _ in votes[size].most_common(each)]
 
 
 def _best_by_size(procedure: Procedure, found: Sequence[Validation]) -> list[Validation]:
