@@ -130,26 +130,24 @@ def chances(
     complete = ~np.isnan(measured).any(axis=1)
     for reference in references:
         found = result.predict(fresh, reference)[["chance_similar", "similar"]][complete]
-        yield found.assign(observed=is_similar(reference, measured[complete]))
+        observed = is_similar(reference, measured[complete])
+        yield found.assign(chance=found["chance_similar"], observed=observed)
 
 
-def show_chances(name: str, found: pd.DataFrame) -> None:
-    bins = found.groupby(pd.cut(found["chance_similar"], BINS, right=False), observed=False)
-    parts = [own for _, own in bins] + [found[found["similar"].astype(bool)]]
-    row(
-        name,
-        *(
-            f"{own['chance_similar'].mean():.0%} / {own['observed'].mean():.0%} ({len(own)})"
-            if len(own)
-            else ""
-            for own in parts
-        ),
+def show_chances(name: str, found: pd.DataFrame, last: pd.DataFrame | None = None) -> None:
+    """`found` has each `chance`, and what was `observed`."""
+    bins = found.groupby(np.digitize(found["chance"], BINS))
+    parts = [bins.get_group(at) if at in bins.groups else found[:0] for at in range(1, len(BINS))]
+    parts.append(found[found["similar"].astype(bool)] if last is None else last)
+    cells = (
+        f"{own['chance'].mean():.0%} / {own['observed'].mean():.0%} ({len(own)})" for own in parts
     )
+    row(name, *(cell if len(own) else "" for cell, own in zip(cells, parts, strict=True)))
 
 
-def chance_header() -> None:
+def chance_header(last: str = "Predicted as similar") -> None:
     bins = (f"{low:.0%} to {high:.0%}" for low, high in pairwise(BINS))
-    header("Stated / observed (pairs)", *bins, "Predicted as similar")
+    header("Stated / observed (pairs)", *bins, last)
 
 
 def simulated(kinds: list[str], seeds: range, kept: Path | None) -> None:

@@ -15,6 +15,7 @@ COMMANDS: Registry[click.Command] = Registry(
         "run": "consift_services.cli.run:run",
         "inspect": "consift_services.cli.inspect:inspect",
         "predict": "consift_services.cli.predict:predict",
+        "design": "consift_services.cli.design:design",
         "serve": "consift_services.cli.roles:serve",
         "worker": "consift_services.cli.roles:worker",
         "api": "consift_services.cli.roles:api",

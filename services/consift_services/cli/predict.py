@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 
 _ROWS_SHOWN_WITH_OUT = 20
 
+FEATURES = click.option(
+    "--features", metavar="A,B|knee", multiple=True, help="Use these, and not the selected ones."
+)
+
 
 def _number_or_name(text: str) -> float | str:
     try:
@@ -35,9 +39,17 @@ def _number_or_name(text: str) -> float | str:
     metavar="AMOUNT|COLUMN",
     help="For clearance and volume in the summaries.",
 )
+@FEATURES
 @click.option("--out", type=click.Path(path_type=Path), help="A .csv or .xlsx file, or a folder.")
 @click.option("--json", "as_json", is_flag=True, help="Print the predictions as JSON.")
-def predict(folder: Path, table: Path, out: Path | None, as_json: bool, **options: Any) -> None:
+def predict(
+    folder: Path,
+    table: Path,
+    features: tuple[str, ...],
+    out: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
     """Predict the rows of TABLE from the result that `run --out DIR` saved.
 
     If TABLE has the targets, the predictions are also scored against them.
@@ -53,6 +65,7 @@ def predict(folder: Path, table: Path, out: Path | None, as_json: bool, **option
     if any(path.exists() and path.samefile(table) for path in files):
         raise InputError(f"--out would overwrite the table {table}. Choose another name.")
     result = Result.load(folder)
+    result = result.with_features(features) if features else result
     found = prediction_for(result, table, measured=True, **options)
     score = None if found.measured is None else score_of(result, found)
     predictions = scored_frame(found, score) if score else found.to_frame()

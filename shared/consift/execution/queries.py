@@ -9,7 +9,9 @@ from consift.errors import ConsiftError
 from consift.foundation.registry import Registry
 from consift.results.record import Record
 
-QUERIES: Registry[Callable[..., Any]] = Registry("query", {}, plugins="consift.queries")
+QUERIES: Registry[Callable[..., Any]] = Registry(
+    "query", {"design": "consift.design:design_query"}, plugins="consift.queries"
+)
 """Each takes the `Record` and keyword arguments of JSON data, and returns JSON data."""
 
 

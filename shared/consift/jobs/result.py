@@ -1,8 +1,9 @@
 """A finished job, with all that can be asked of it."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from consift.results import saved
 from consift.results.record import Comparison, Record, Selection
@@ -123,6 +124,87 @@ class Result(Record):
         from consift.prediction import score_table
 
         return score_table(self, table, level=level)
+
+    def design(
+        self,
+        reference: Any = None,
+        *,
+        goals: Mapping[str, Any] | None = None,
+        bounds: Mapping[str, Any] | None = None,
+        fixed: Mapping[str, Any] | None = None,
+        total: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+        count: int = 10,
+        level: float = 0.9,
+        ties: bool = True,
+    ) -> "pd.DataFrame":
+        """Propose varied rows that meet a goal, ranked by their chance of doing so.
+
+        Parameters
+        ----------
+        reference : sequence or mapping, optional
+            A curve to be similar to, in percent, with one value per target.
+        goals : mapping, optional
+            By target: a range (None for an open end), "min" or "max"; or the wanted classes.
+        bounds : mapping, optional
+            By column: a range, or the allowed categories. The training range by default.
+        fixed : mapping, optional
+            By column: its value.
+        total : mapping or list of them, optional
+            `columns` that have a `sum`, and of which `at_most` so many are not 0.
+        count : int, default=10
+            How many designs to propose.
+        level : float, default=0.9
+            The share of new rows that an interval should cover.
+        ties : bool, default=True
+            Whether columns that go together in the job's rows, as a drug's properties do, keep
+            to the combinations seen there.
+
+        Returns
+        -------
+        DataFrame
+            Best first: the job's columns, each target with its interval, and `chance`. Its `attrs`
+            hold `within_reach`, a `verdict` and `notes`. A goal out of reach is also a warning.
+
+        Examples
+        --------
+        >>> import consift
+        >>> from consift.simulation import small_table
+        >>> result = consift.compare(small_table(), targets=["q15", "q30", "q60"], models="linear")
+        >>> designs = result.design([45, 70, 90], bounds={"force": [10, 20]}, count=3)
+        >>> len(designs), bool(designs.force.between(10, 20).all()), bool(designs.chance[0] > 0.9)
+        (3, True, True)
+        """
+        from consift.design import design_for
+
+        request = {"goals": goals, "bounds": bounds, "fixed": fixed, "total": total}
+        options = {"reference": reference, "count": count, "level": level, "ties": ties}
+        found = design_for(self, request | options)
+        if not found.within_reach:
+            warnings.warn(found.verdict, stacklevel=2)
+        return found.to_frame()
+
+    def with_features(self, names: str | Iterable[str] | Mapping[str, Any]) -> Self:
+        """Return a result that predicts from other features, with its own intervals and effects.
+
+        Its `estimate` is marked `optimistic`, as these rows may have suggested the features.
+
+        Parameters
+        ----------
+        names : list of str, a point of `front`, or "knee"
+            Any of the job's features, selected or not.
+
+        Examples
+        --------
+        >>> import consift
+        >>> from consift.simulation import small_table
+        >>> result = consift.select(small_table(), targets=["q15", "q30", "q60"], outer_folds=0)
+        >>> smaller = result.with_features(result.front[0])
+        >>> smaller.selected, smaller.estimate["optimistic"]
+        (['binder'], True)
+        """
+        from consift.jobs.with_features import with_features
+
+        return with_features(self, names)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the result to a `folder` that `Result.load` and `consift predict` read."""

@@ -107,7 +107,7 @@ class Prediction:
         taken = () if "row" in self.dataset.targets else ("row",)
         return side_by_side([*self._columns(), *kept], self.rows, taken)
 
-    def _columns(self) -> list[tuple[str, Any]]:
+    def target_columns(self) -> list[tuple[str, Any]]:
         targets, classes = self.dataset.targets, self.dataset.classes
         columns: list[tuple[str, Any]]
         if classes:
@@ -119,8 +119,13 @@ class Prediction:
             columns += zip(targets, self.values.T, strict=True)
             for target, lower, upper in zip(targets, self.lower.T, self.upper.T, strict=True):
                 columns += [(f"{target}_lower", lower), (f"{target}_upper", upper)]
-        columns.append(("outside_training", [bool(names) for names in self.outside]))
-        columns += [("outside", self.outside), ("blank", self.blank)]
+        return columns
+
+    def outside_columns(self) -> list[tuple[str, Any]]:
+        return [("outside_training", [*map(bool, self.outside)]), ("outside", self.outside)]
+
+    def _columns(self) -> list[tuple[str, Any]]:
+        columns = [*self.target_columns(), *self.outside_columns(), ("blank", self.blank)]
         if self.similarity:
             _, f2, f1, similar, used, basis = self.similarity
             undecided = basis == Basis.NO_VALUES

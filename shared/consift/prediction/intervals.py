@@ -126,9 +126,16 @@ def _flattery(result: Record) -> Floats:
     """Return, per target, by what factor the held-out errors may be too small.
 
     Without an estimate, those rows also chose the features. All features and no features involve
-    no choice, and the selection is trusted only as far as the better of them.
+    no choice, and the selection is trusted only as far as the better of them. Features that
+    the user chose are trusted only as far as the job's own.
     """
-    if result.spec["kind"] == "compare" or result["estimate"]:
+    estimate = result.document.get("estimate") or {}
+    if honest := estimate.get("honest"):
+        errors = (
+            np.array([*own["rmse"].values()], float) for own in (honest, estimate["selected"])
+        )
+        return np.asarray(np.fmax(1, next(errors) / next(errors).clip(1e-150)))
+    if result.spec["kind"] == "compare" or (estimate and not estimate.get("optimistic")):
         return np.ones(1)
     if _flattery not in result.derived:
         dataset, (rows, _, predicted) = result.dataset, result.held_out

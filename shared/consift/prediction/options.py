@@ -21,6 +21,12 @@ def checked_level(level: Any) -> float:
     return float(level)
 
 
+def takes_reference(result: Record) -> bool:
+    """Whether the targets could be percent dissolved."""
+    dataset = result.dataset
+    return bool(not dataset.classes and np.nanpercentile(dataset.y, 95) > FRACTIONS_UP_TO)
+
+
 def reference_profile(reference: Any, result: Record) -> Floats:
     """Return a reference in any accepted form as one percent per target, NaN where blank."""
     dataset, targets = result.dataset, list(result.dataset.targets)
@@ -37,7 +43,7 @@ def reference_profile(reference: Any, result: Record) -> Floats:
     profile = _numbers(reference, "reference", result)
     if np.isnan(profile).all():
         raise InputError("The reference is blank at every point.", "reference")
-    if np.nanpercentile(dataset.y, 95) <= FRACTIONS_UP_TO:
+    if not takes_reference(result):
         raise InputError(
             "f2 needs percent, but this job's targets look like fractions. "
             "Run it again with `target_scale` 100.",

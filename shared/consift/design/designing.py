@@ -1,0 +1,157 @@
+"""Propose rows that meet a goal, ranked by their chance of doing so."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from consift.curves.possible_values import as_delivered
+from consift.design.goals import Goals
+from consift.design.request import DesignRequest
+from consift.design.search import explore, varied
+from consift.design.space import Space
+from consift.design.variables import encoded
+from consift.errors import InputError
+from consift.foundation.arrays import Floats
+from consift.foundation.validation import as_plain, checked
+from consift.prediction.answer import Prediction, as_percent, as_records, side_by_side
+from consift.prediction.final_model import final_subset, fitted_model
+from consift.prediction.intervals import Errors, errors_of, harder_rows
+from consift.prediction.options import reference_profile
+from consift.prediction.predicting import prediction_for
+from consift.prediction.unusual import familiar_in, judged_columns
+from consift.results.record import Record
+
+_USUAL_STRAIN = 0.5
+_PRICE_OF_STRAIN = 1.5
+_LIKELY = 0.5
+_USUAL_ROWS = 200
+
+
+class Design(NamedTuple):
+    recipes: pd.DataFrame
+    """The job's columns, with a row for each design, best first."""
+    prediction: Prediction
+    chances: Floats
+    within_reach: bool
+    """Whether any design is predicted to meet the goal."""
+    verdict: str
+    notes: list[str]
+
+    def to_frame(self) -> pd.DataFrame:
+        found = self.prediction
+        columns = [(str(name), own.array) for name, own in self.recipes.items()]
+        columns += [*found.target_columns(), ("chance", self.chances)]
+        if found.similarity:
+            columns.append(("f2", found.similarity.f2))
+        columns += [*found.summaries.items(), *found.outside_columns()]
+        table = side_by_side(columns, self.recipes.index)
+        table.attrs = self._in_words()
+        return table
+
+    def to_json(self) -> dict[str, Any]:
+        return {"designs": as_records(self.to_frame()), **self._in_words()}
+
+    def _in_words(self) -> dict[Any, Any]:
+        return {"within_reach": self.within_reach, "verdict": self.verdict, "notes": self.notes}
+
+
+def design_query(result: Record, **request: Any) -> dict[str, Any]:
+    """Answer the keys of a `DesignRequest` with JSON data."""
+    return design_for(result, request).to_json()
+
+
+def design_for(result: Record, given: Mapping[str, Any]) -> Design:
+    """`given` has the keys of a `DesignRequest`. None stands for a key's default."""
+    keys = {key: value for key, value in given.items() if value is not None}
+    if "reference" in keys:
+        profile = reference_profile(keys["reference"], result)
+        keys["reference"] = [None if np.isnan(point) else point for point in profile.tolist()]
+    request = checked(DesignRequest, as_plain(keys), "design")
+    goals, space = Goals(result, request), Space(result, request)
+    if not final_subset(result):
+        raise InputError("This job found no feature that predicts, so it cannot guide a design.")
+    judge = _Judge(result, space, goals)
+    rows, losses = explore(space, judge.loss, result.resolved.seed)
+    rows = rows[varied(space.placed(rows), losses, request.count)]
+
+    values, errors = judge.predict(rows)
+    misses = [list(goals.misses(own)) for own in values]
+    if errors:
+        goals.settle_extremes(values[0], errors.half_widths(request.level)[0])
+    chances = goals.chances(values, errors)
+    within_reach = not all(misses)
+    order = np.argsort(-chances, kind="stable")
+    recipes = _recipes(space, space.completed(rows[order]))
+    notes = [*goals.notes, *space.notes]
+    if len(rows) < request.count:
+        notes.append(f"The constraints leave only {len(rows)} that the model can tell apart.")
+    return Design(
+        recipes,
+        prediction_for(result, recipes, goals.reference, level=request.level),
+        chances[order],
+        within_reach,
+        _verdict(chances.max(), [] if within_reach else misses[order[0]]),
+        notes,
+    )
+
+
+class _Judge:
+    """Rows have shape (rows, the space's variables)."""
+
+    def __init__(self, result: Record, space: Space, goals: Goals) -> None:
+        self._result, self._variables, self._goals = result, space.variables, goals
+        dataset = result.dataset
+        self._used = dataset.columns_of(final_subset(result))
+        # Whether a row is a later one, or has a new label, is the same for all designs.
+        row = space.values_of(space.trial_genes()[:1])[0]
+        everything = encoded(space.variables, row, np.arange(len(dataset.columns)))
+        self._harder = harder_rows(result, dataset.everything, everything)
+        errors = self.predict(space.seen[:_USUAL_ROWS])[1]
+        self._usual = np.median(errors.scale, axis=0) if errors else np.empty(0)
+        settled = [at for v in np.flatnonzero(space.settled) for at in space.variables[v].columns]
+        self._watched = np.intersect1d(settled, np.flatnonzero(judged_columns(result)))
+        self._familiar = familiar_in(result, self._watched) if len(self._watched) > 1 else None
+
+    def predict(self, rows: Floats) -> tuple[Floats, Errors | None]:
+        result, dataset = self._result, self._result.dataset
+        x = encoded(self._variables, rows, self._used)
+        predicted, train = fitted_model(result).predict(x), np.arange(len(dataset.y))
+        values = as_delivered(dataset, result.resolved, train, predicted, self._goals.panels)
+        harder = {new: own.repeat(len(x)) for new, own in self._harder.items()}
+        return values, None if dataset.classes else errors_of(result, x, values, harder)
+
+    def loss(self, rows: Floats) -> Floats:
+        """A row pays for its own uncertainty, and for a combination unlike the training rows'."""
+        values, errors = self.predict(rows)
+        loss = self._goals.loss(values, errors.scale if errors else values, self._usual)
+        if self._familiar:
+            strain = self._familiar.strain(encoded(self._variables, rows, self._watched))
+            loss += _PRICE_OF_STRAIN * np.log(np.maximum(strain / _USUAL_STRAIN, 1))
+        return loss
+
+
+def _recipes(space: Space, rows: Floats) -> pd.DataFrame:
+    columns = {
+        name: [own.shown(value) for value in values]
+        for own, values in zip(space.variables, rows.T.tolist(), strict=True)
+        for name in (own.name, *own.same_as)
+    }
+    return pd.DataFrame(columns)
+
+
+def _verdict(chance: float, misses: list[str]) -> str:
+    best = as_percent(chance)
+    if misses:
+        return (
+            "The goal is out of reach within these constraints, as far as the data show. These "
+            f"designs come closest, and the first is predicted to give {' and '.join(misses)}. "
+            f"Its chance is {best}."
+        )
+    if chance < _LIKELY:
+        return (
+            "The goal is predicted to be within reach, but the model's errors are large beside it: "
+            f"the best design's chance is {best}. Expect to make several."
+        )
+    return f"The best design's chance of meeting the goal is {best}."
