@@ -1,4 +1,4 @@
-"""What the service costs, how it scales, and how it shares its workers. Needs redis-server.
+"""What the service costs, how it scales, and how it shares its workers. Needs Redis and PostgreSQL.
 
 python -m benchmarks.cluster [--data DIR] [PART ...]
 """
@@ -26,7 +26,7 @@ from consift.spec.given import parse_spec
 from consift.spec.presets import SELECTIONS
 from consift.store import Store
 from consift.store.jobs import NewJob, Submission
-from tests.integration.jobs import QUICK, candidates, planted_table, with_model
+from tests.integration.jobs import QUICK, candidates, planted_table, wait_for_progress, with_model
 from tests.integration.stack import Server, Stack, comparable, wait_until
 
 SLEEP_SECONDS = (0.025, 0.01)
@@ -261,6 +261,25 @@ def hard_jobs(stack: Stack, _: Job) -> Iterator[Row]:
         yield within_2_s("Its slots and its study are free after a cancel", started)
 
 
+def takeover(stack: Stack, _: Job) -> Iterator[Row]:
+    redis, store = stack.redis(), ("--store", stack.postgres().new_database())
+    stack.worker(redis, 2)
+    leader = stack.coordinator("--broker", redis.url, *store)
+    api = stack.server(*store, role="api")
+    spec = with_model("sleeping", seconds=0.1) | {"resampling": {"repeats": 50}}
+    running = api.client.submit(planted_table(), **spec)
+    for fault in ("freeze", "kill", "stop"):
+        wait_for_progress(running)
+        standby = stack.coordinator("--broker", redis.url, *store)
+        standby.wait_for_log("Standing by")
+        started = time.perf_counter()
+        getattr(leader, fault)()
+        standby.wait_for_log("in its journal")
+        wait_for_progress(running)
+        seconds, leader = time.perf_counter() - started, standby
+        yield Row(f"New scores after a {fault} of the leader", f"{seconds:.1f} s", "", "", "10 s")
+
+
 def megabytes(server: Server) -> float:
     """Pages that processes share count once."""
     total = 0
@@ -341,6 +360,7 @@ PARTS = {
         bounds,
         sharing,
         hard_jobs,
+        takeover,
         polling,
     )
 }

@@ -7,6 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import consift
 from consift.jobs.result import Result
+from consift.jobs.with_features import with_features
 from tests.integration.jobs import QUICK, planted_table
 from tests.integration.stack import comparable
 
@@ -199,7 +200,7 @@ def test_predictions_equal_those_of_the_library(api):
 
 def test_other_features_give_what_the_library_gives(api):
     address, rows = api.finished_job(), planted_table(4, 5, seed=9)[["x1", "x3"]]
-    expected = consift.select(TABLE, n_jobs=1, **QUICK).with_features(["x1", "x3"])
+    expected = with_features(consift.select(TABLE, n_jobs=1, **QUICK), ["x1", "x3"])
 
     given = {"rows": rows.to_dict("records"), "features": ["x1", "x3"]}
     predicted = api.http.post(f"{address}/predict", json=given).json["predictions"]
