@@ -16,7 +16,7 @@ from consift.foundation.arrays import Floats, Ints, Mask
 
 _ENTANGLED_ABOVE = 50.0
 """A variance inflation factor: the other features explain 98% of such a column."""
-_BEND = 0.7
+_BEND = 1.2
 """How far a model may miss a bend, against a slope. Finer shapes fall as their degree squared."""
 _DOUBT = 0.5
 """The standard error of a correction, and of an entangled curve, as a share of itself."""

@@ -34,6 +34,7 @@ def described(
     errors: Errors,
     order: Sequence[int],
     labels: Sequence[int],
+    confirmed: Sequence[int],
 ) -> dict[str, Any]:
     """Return `effects` and `interactions`. `order` has the features, the most important first."""
     bases = [Basis.of(axis, errors.rows) for axis in axes]
@@ -47,7 +48,9 @@ def described(
             "label": axes[at].feature in labels,
         }
         for at in ranked
-        for effect in _effects(axes[at], bases[at], curves[at], outputs)
+        for effect in _effects(
+            axes[at], bases[at], curves[at], outputs, axes[at].feature in confirmed
+        )
     ]
     among = [at for at in ranked if axes[at].feature not in labels and not curves[at].entangled]
     shown = [at for at, output in enumerate(outputs) if output.is_shown]
@@ -65,11 +68,12 @@ def described(
 
 
 def _effects(
-    axis: Axis, basis: Basis, curves: Curves, outputs: Sequence[_Output]
+    axis: Axis, basis: Basis, curves: Curves, outputs: Sequence[_Output], is_confirmed: bool
 ) -> Iterator[dict[str, Any]]:
     from scipy.special import stdtrit
 
-    shapes = shapes_of(axis, basis, curves, np.array([output.spread for output in outputs]))
+    spreads = np.array([output.spread for output in outputs])
+    shapes = shapes_of(axis, basis, curves, spreads, is_confirmed)
     widths = stdtrit(curves.freedom, (1 + BAND_LEVEL) / 2)[:, None] * curves.band_errors()
     bands = curves.values[:, None] + widths[:, None] * [[0], [-1], [1]]
     count, points = len(axis.grid), [*axis.grid, None]

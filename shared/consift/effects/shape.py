@@ -10,6 +10,8 @@ from consift.foundation.arrays import Floats, Mask, coarse
 
 _LEVEL = 0.02
 """How often a feature without any effect gets a direction."""
+_LEVEL_IF_CONFIRMED = 0.06
+"""That such a feature acts on some target is known already."""
 _LEVEL_OF_A_TURN = 0.1
 _LEAST_TURN = 0.15
 """The share of its height that a curve must give back to have a peak."""
@@ -23,19 +25,25 @@ class Shape(NamedTuple):
     end: int
 
 
-def shapes_of(axis: Axis, basis: Basis, curves: Curves, spreads: Floats) -> list[Shape]:
+def shapes_of(
+    axis: Axis, basis: Basis, curves: Curves, spreads: Floats, is_confirmed: bool
+) -> list[Shape]:
     """Return one for each output. `spreads` are the targets' standard deviations."""
     count, points = len(axis.grid), np.eye(len(axis.points))
     tests = points[:count] - axis.shares
     if axis.is_ordered:  # a slope and a bend
         tests = basis.at_points[:, : min(2, count - 1)].T * axis.shares
-    clear = _beyond_chance(curves, tests, _LEVEL / max(len(tests), 1)).any(axis=1)
+    p_values = len(tests) * _p_values(curves, tests).min(axis=1, initial=1.0)
+    levels = np.full(len(spreads), _LEVEL)
+    if is_confirmed:
+        levels[p_values.argmin()] = max(_LEVEL_IF_CONFIRMED / len(spreads), _LEVEL)
+    clear = p_values < levels
     clear &= np.ptp(curves.values[:, :count], axis=1) > _NEGLIGIBLE * spreads
     from_ends = np.vstack([points - points[0], points - points[count - 1]])
-    turns = np.logical_and(*np.hsplit(_beyond_chance(curves, from_ends, _LEVEL_OF_A_TURN), 2))
+    turns = np.logical_and(*np.hsplit(_p_values(curves, from_ends) < _LEVEL_OF_A_TURN, 2))
     blank_differs = np.zeros(len(clear), bool)
     if axis.has_blank:
-        blank_differs = _beyond_chance(curves, points[-1:], _LEVEL)[:, 0]
+        blank_differs = _p_values(curves, points[-1:])[:, 0] < _LEVEL
         blank_differs &= np.abs(curves.values[:, -1]) > _NEGLIGIBLE * spreads
     found = []
     for at, values in enumerate(curves.values):
@@ -60,8 +68,8 @@ def _shape(axis: Axis, values: Floats, turns: Mask) -> Shape:
     return Shape("rises" if high_end else "falls", 0, last)
 
 
-def _beyond_chance(curves: Curves, contrasts: Floats, level: float) -> Mask:
-    from scipy.special import stdtrit
+def _p_values(curves: Curves, contrasts: Floats) -> Floats:
+    from scipy.special import stdtr
 
-    least = stdtrit(curves.freedom, 1 - level / 2)[:, None] * curves.errors(contrasts)
-    return np.asarray(np.abs(curves.values @ contrasts.T) > least)
+    ratios = np.abs(curves.values @ contrasts.T) / curves.errors(contrasts).clip(1e-150)
+    return np.asarray(2 * stdtr(curves.freedom[:, None], -ratios))

@@ -36,9 +36,9 @@ def probes_and_steps(dataset: Dataset, task: Task) -> list[Outcome]:
 def curves(dataset: Dataset, task: Task) -> list[Outcome]:
     """The result's `effects` and `interactions`.
 
-    `Setup.options` has the blend's `local` effects, its features in `order`, the `labels`, and for
-    some held-out `rows` what was `predicted` and in which `folds`. `lacking` lists for each fold
-    the features that its model did without.
+    `Setup.options` has the blend's `local` effects; its features in `order`, and which are `labels`
+    or `confirmed`; and for some held-out `rows` what was `predicted` and in which `folds`.
+    `lacking` lists for each fold the features that its predictions say nothing about.
     """
     options = task.setup.options
     order, labels, rows = options["order"], options["labels"], np.array(options["rows"], int)
@@ -48,7 +48,8 @@ def curves(dataset: Dataset, task: Task) -> list[Outcome]:
     left = dataset.y[rows] - np.array(options["predicted"], float)
     errors = Errors(rows, left, clusters[rows], used[:, options["folds"]])
     local = LocalEffects(*np.array(options["local"]).reshape(2, -1, dataset.y.shape[1]))
-    return [described(dataset, axes, local, errors, order, labels) for _ in task.candidates]
+    found = described(dataset, axes, local, errors, order, labels, options["confirmed"])
+    return [found for _ in task.candidates]
 
 
 def likenesses(dataset: Dataset, task: Task) -> list[Outcome]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.data.subsets import Subset, members
+from consift.data.subsets import Subset, members, subset_of
 from consift.effects.axes import spread_rows
 from consift.evaluation.final import ALL_ROWS
 from consift.evaluation.steps import Steps, outcomes, together
@@ -54,11 +54,12 @@ def effects_of(
     local: Floats | None,
     held_out: HeldOut,
     labels: Sequence[int],
-    lacking: Sequence[Subset] = (0,),
+    confirmed: Sequence[int] = (),
+    of_folds: Sequence[Subset] = (),
 ) -> Steps[dict[str, Any]]:
     """Return `effects`, `interactions`, `stand_ins` and `spectra` for the features in `order`.
 
-    `lacking` has for each outer fold the features that its predictions say nothing about.
+    `of_folds` are the outer folds' own selections, if they made the `held_out` predictions.
     """
 
     def ask(output: str, subset: Subset, **options: Any) -> Steps[dict[str, Any]]:
@@ -68,7 +69,9 @@ def effects_of(
         assert isinstance(found, dict)
         return found
 
-    subset = sum(1 << feature for feature in order)
+    subset = subset_of(order)
+    # A fold that lacks a confirmed feature has another in its place.
+    lacking = [subset & ~subset_of(confirmed) & ~own for own in of_folds or [subset]]
     parts = [ask("likeness", subset)]
     if order and local is not None:
         most = int(np.clip(_MOST_VALUES // dataset.y.shape[1], _FEWEST_ROWS, _MOST_ROWS))
@@ -77,6 +80,7 @@ def effects_of(
             "effects",
             subset,
             order=list(order),
+            confirmed=list(confirmed),
             local=local.tolist(),
             rows=held_out.rows[some].tolist(),
             predicted=with_nulls(held_out.predicted[some]),

@@ -8,7 +8,7 @@ import numpy as np
 
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, each_fold, n_folds
-from consift.data.subsets import Subset, as_masks, subset_of
+from consift.data.subsets import Subset, as_masks
 from consift.errors import InputError
 from consift.evaluation.steps import Steps, together
 from consift.foundation.arrays import Mask, coarse
@@ -100,15 +100,13 @@ class SelectionPlan(Plan[ResolvedSelect]):
         (estimate, harder), outputs, (probes, local), front = yield from together(parts)
         held_out, ranking = estimate.held_out(), self._ranking()
         order = [feature for feature in ranking if choice.subset >> feature & 1]
-        # A fold that lacks a confirmed feature has another in its place.
-        doubtful = choice.subset & ~subset_of(whole.screened.confirmed)
-        lacking = [doubtful & ~own.subset for own in inside or [choice]]
+        found, of_folds = whole.screened, [own.subset for own in inside]
         effects = yield from effects_of(
-            self.dataset, self.spec, order, local, held_out, whole.screened.labels, lacking
+            self.dataset, self.spec, order, local, held_out, found.labels, found.confirmed, of_folds
         )
         described = None
         if inside:
-            described = estimate.to_json() | self._describe_folds([own.subset for own in inside])
+            described = estimate.to_json() | self._describe_folds(of_folds)
             described |= {"signal": whole.screened.signal, "harder": harder.described}
         document = {
             "selected": [self.dataset.features[feature].name for feature in order],
