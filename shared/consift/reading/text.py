@@ -16,8 +16,10 @@ def cell_text(value: object) -> str:
         if value != value:
             return ""
         return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(float(value))
-    if isinstance(value, datetime) and value.time() == time():
-        return str(value.date())
+    if isinstance(value, datetime):
+        if value != value:  # pandas' NaT
+            return ""
+        return str(value.date() if value.time() == time() else value)
     return "" if value is None else str(value)
 
 

@@ -157,6 +157,10 @@ def test_the_types_of_a_dataframe():
     pd.testing.assert_frame_equal(read_table(read_table(frame)), read_table(frame))
 
 
+def test_a_missing_date_as_a_name():
+    assert list(read_table(pd.DataFrame([[1, 2]], columns=["a", pd.NaT]))) == ["a", "unnamed"]
+
+
 def test_two_levels_of_column_names_in_a_dataframe():
     columns = pd.MultiIndex.from_tuples([("dose", ""), ("Acid", "Q"), ("Buffer", "Q"), ("a", "pH")])
     assert list(read_table(pd.DataFrame([[1, 2, 3, 4]], columns=columns))) == [
