@@ -7,10 +7,11 @@ from apiflask import APIFlask
 from flask import Blueprint
 from pydantic.json_schema import models_json_schema
 
+from consift.design import DesignRequest
 from consift.spec.given import CompareSpec, SelectSpec
 from consift_api.guards import needs_token
 from consift_api.problems import MEDIA_TYPE, Problem
-from consift_api.schemas import PredictionOptions, PredictionRequest
+from consift_api.schemas import PredictionRequest, ScoreRequest
 
 FILE = {"type": "string", "format": "binary"}
 _FROM_JOB = {
@@ -78,7 +79,7 @@ def _complete(spec: Any) -> Any:
 
 
 def _request_schemas() -> dict[str, Any]:
-    models = (SelectSpec, CompareSpec, Problem, PredictionRequest, PredictionOptions)
+    models = (SelectSpec, CompareSpec, Problem, PredictionRequest, ScoreRequest, DesignRequest)
     _, found = models_json_schema(
         [(model, "validation") for model in models], ref_template=ref("{model}")["$ref"]
     )
@@ -98,6 +99,7 @@ def _request_schemas() -> dict[str, Any]:
             ]
         }
 
+    schemas["DesignRequest"]["examples"] = [{"goals": {"y": "max"}, "count": 5}]
     return schemas | {
         "Spec": of_either_kind(["targets"], {}) | {"examples": [{"targets": ["y"]}]},
         "PartialSpec": of_either_kind([], {}) | {"examples": [{"targets": ["y"]}]},

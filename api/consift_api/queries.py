@@ -16,7 +16,7 @@ _LONGEST_PAUSE_SECONDS = 0.1
 _PATIENCE_SECONDS = 10.0
 
 
-def ask(job_id: str, name: str, **arguments: Any) -> Any:
+def ask(job_id: str, name: str, /, **arguments: Any) -> Any:
     """Return `QUERIES[name](result, **arguments)`. The work stops if the client hangs up.
 
     An error of Consift's own comes back as an InputError.

@@ -43,28 +43,35 @@ class PredictionQuery(BaseModel):
     format: Literal["json", "csv", "xlsx"] = "json"
 
 
-class PredictionOptions(BaseModel):
+class ScoreOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
+    level: float = Field(0.9, gt=0, lt=1, description="The share that the intervals should cover")
+    features: list[str] | str | None = Field(None, description=OTHER_FEATURES, exclude=True)
+
+
+class PredictionOptions(ScoreOptions):
     reference: list[float] | dict[str, float] | str | None = Field(
         None, description="A profile to compare each prediction with, by f2 and f1"
     )
-    level: float = Field(0.9, gt=0, lt=1, description="The share that the intervals should cover")
     dose: float | str | None = Field(
         None,
         union_mode="left_to_right",  # A form gives a number as text.
         description="For clearance and volume: a number, or the name of the column that holds it",
     )
     times: list[float] | None = Field(None, description="Of the targets, for curve summaries")
-    features: list[str] | str | None = Field(None, description=OTHER_FEATURES, exclude=True)
 
 
-class PredictionRequest(PredictionOptions):
-    """Name the `columns` that GET at this address lists, in the place of `column`."""
+class ScoreRequest(ScoreOptions):
+    """Each row has the `columns` that GET .../predict lists, and its measured targets."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"rows": [{"column": 1.5}]}]})
 
     rows: list[dict[str, str | bool | int | float | None]] = Field(min_length=1)
+
+
+class PredictionRequest(ScoreRequest, PredictionOptions):
+    """Name the `columns` that GET at this address lists, in the place of `column`."""
 
 
 class PredictionInputs(BaseModel):

@@ -46,6 +46,15 @@ def test_a_comparison_equals_the_one_in_process(service, table_path):
     assert comparable(result) == comparable(consift.compare(table_path, n_jobs=1, **COMPARISON))
 
 
+def test_a_design_is_made_by_a_slot(service, table_path):
+    job, wish = service.client.submit(table_path, **QUICK), {"goals": {"y2": "max"}, "count": 2}
+    expected = job.result(120).design(**wish)
+
+    found = service.client.request("POST", f"/v1/jobs/{job.id}/design", json=wish).json()
+
+    assert [row["y2"] for row in found["designs"]] == pytest.approx(list(expected["y2"]))
+
+
 def test_both_workers_score_and_redis_is_left_empty(cluster, table_path):
     cluster.server.client.submit(table_path, **EVERY_SEARCH, seed=1).result(120)
 

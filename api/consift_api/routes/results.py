@@ -1,4 +1,4 @@
-"""What a finished job offers: its result, report, downloads and predictions."""
+"""What a finished job offers: its result, report, downloads, predictions, scores and designs."""
 
 import json
 from datetime import date
@@ -8,6 +8,7 @@ import pandas as pd
 from apiflask import APIBlueprint
 from flask import Response, jsonify, request
 
+from consift.design import DesignRequest
 from consift.errors import InputError, suggestion
 from consift.export import result_tables
 from consift.foundation.validation import checked
@@ -17,6 +18,7 @@ from consift.results.spreadsheets import csv_bytes, xlsx_bytes
 from consift_api.bodies import body_json, is_form, uploaded_table
 from consift_api.context import service
 from consift_api.openapi import FILE, gives, takes
+from consift_api.queries import ask
 from consift_api.schemas import (
     OTHER_FEATURES,
     FeaturesQuery,
@@ -26,11 +28,13 @@ from consift_api.schemas import (
     PredictionRequest,
     Predictions,
     ResultQuery,
+    ScoreOptions,
+    ScoreRequest,
 )
 
 blueprint = APIBlueprint("results", __name__, url_prefix="/v1/jobs/<id>")
 
-Options = TypeVar("Options", bound=PredictionOptions)
+Options = TypeVar("Options", bound=ScoreOptions)
 
 _MEDIA_TYPES = {
     "json": "application/json",
@@ -38,6 +42,7 @@ _MEDIA_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "zip": "application/zip",
 }
+_SCORE_FIELDS = ("table", *ScoreOptions.model_fields)
 # The page at /docs sends a field's example, or makes one up if it has no default.
 _PREDICTION_FORM = {
     "table": FILE,
@@ -120,6 +125,48 @@ def predict_rows(id: str, query_data: PredictionQuery) -> Response:
     return _spreadsheet(tables, None, f"consift-{id}", query_data.format)
 
 
+@blueprint.post("/score")
+@blueprint.input(PredictionQuery, location="query")
+@blueprint.doc(
+    responses=gives("The score", *(_MEDIA_TYPES[form] for form in ("json", "csv", "xlsx"))),
+    extensions=takes("ScoreRequest", {key: _PREDICTION_FORM[key] for key in _SCORE_FIELDS}),
+)
+def score_rows(id: str, query_data: PredictionQuery) -> Response:
+    """Score the model on new rows whose targets were measured.
+
+    A spreadsheet has the rows alone.
+    """
+    from consift.prediction import prediction_for, score_of
+    from consift.prediction.scoring import scored_frame
+
+    service().store.jobs.check_succeeded(id)
+    table, options = _rows_with(ScoreOptions, ScoreRequest)
+    result = load_result(id, options.features)
+    found = prediction_for(result, table, level=options.level, measured=True)
+    score = score_of(result, found)
+    if query_data.format == "json":
+        return jsonify(score)
+    tables = {"scored": scored_frame(found, score).rename_axis("row")}
+    return _spreadsheet(tables, None, f"consift-{id}", query_data.format)
+
+
+@blueprint.post("/design")
+@blueprint.doc(
+    responses=gives("The designs", "application/json"), extensions=takes("DesignRequest")
+)
+def design_rows(id: str) -> Response:
+    """Propose rows that are likely to meet some goals.
+
+    A worker does the search, so with none this answers 503.
+    """
+    given = body_json("design")
+    if not isinstance(given, dict):
+        raise InputError('Send a JSON object, such as {"goals": {"y": "max"}}.', "design")
+    given = {key: value for key, value in given.items() if value is not None}
+    checked(DesignRequest, given, "design")
+    return jsonify(ask(id, "design", **given))
+
+
 def load_result(job_id: str, features: list[str] | str | None = None) -> Result:
     """Others share it, with its fitted model, so do not change it."""
     jobs = service().store.jobs
@@ -129,18 +176,22 @@ def load_result(job_id: str, features: list[str] | str | None = None) -> Result:
 
 
 def rows_and_options() -> tuple[Any, PredictionOptions]:
+    return _rows_with(PredictionOptions, PredictionRequest)
+
+
+def _rows_with(in_form: type[Options], in_json: type[Options]) -> tuple[Any, Options]:
     if is_form():
         fields: dict[str, Any] = {name: text for name, text in request.form.items() if text}
         if "times" in fields:
             fields["times"] = fields["times"].split(",")
-        return uploaded_table().content, _checked(PredictionOptions, fields)
+        return uploaded_table().content, _checked(in_form, fields)
     body = body_json("rows")
-    given = _checked(PredictionRequest, body if isinstance(body, dict) else {"rows": body})
-    return given.rows, given
+    given = _checked(in_json, body if isinstance(body, dict) else {"rows": body})
+    return dict(given)["rows"], given
 
 
 def _checked(model: type[Options], given: dict[str, Any]) -> Options:
-    example = 'A request looks like {"rows": [{"column": 1.5}], "reference": [35, 60, 85]}.'
+    example = 'A request looks like {"rows": [{"column": 1.5}], "level": 0.9}.'
     return checked(model, given, "request", example)
 
 

@@ -1,9 +1,10 @@
 """Short work on a finished job's result that the service has done in a slot, not in the API."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from consift.errors import ConsiftError
 from consift.foundation.registry import Registry
@@ -16,12 +17,12 @@ QUERIES: Registry[Callable[..., Any]] = Registry(
 
 
 def encode_query(name: str, arguments: dict[str, Any]) -> str:
-    return to_json([name, arguments]).decode()
+    return json.dumps([name, arguments])
 
 
 def answer_query(result: Record, query: str) -> str:
     """Return `[answer, error, field]` as JSON, in which the answer is JSON text in its turn."""
-    name, arguments = from_json(query)
+    name, arguments = json.loads(query)
     try:
         answer = to_json(QUERIES[name](result, **arguments), inf_nan_mode="null").decode()
     except ConsiftError as error:

@@ -26,10 +26,14 @@ class Api:
 
     def __init__(self, folder, **settings):
         self.store = Store(folder)
-        self.app = create_app(self.store, Settings(**SETTINGS | settings))
+        self.app = create_app(self.store, Settings(**SETTINGS | settings), self._answer_queries)
         self.http = self.app.test_client()
         self.executor = SimulatedExecutor(one=1)
         self.coordinator = InlineCoordinator(self.store, self.executor)
+
+    def _answer_queries(self):
+        while self.store.queries.wanted():
+            self.coordinator.turn()
 
     def submit(self, spec=QUICK, table=CSV, name="table.csv", **options):
         text = spec if isinstance(spec, str) else json.dumps(spec)

@@ -198,6 +198,40 @@ def test_predictions_equal_those_of_the_library(api):
     assert refusal(api.http.post(address, json=given | {"level": 2}), 422)["field"] == "level"
 
 
+def test_a_score_equals_that_of_the_library(api):
+    address, rows = f"{api.finished_job()}/score", planted_table(12, 5, seed=9)
+    expected = consift.select(TABLE, n_jobs=1, **QUICK).score(rows, level=0.8)
+
+    found = api.http.post(address, json={"rows": rows.to_dict("records"), "level": 0.8}).json
+    form = {"table": (io.BytesIO(rows.to_csv(index=False).encode()), "new.csv"), "level": "0.8"}
+    sheet = pd.read_csv(io.BytesIO(api.http.post(f"{address}?format=csv", data=form).data))
+
+    for key in ("score", "per_target", "coverage"):
+        assert found[key] == pytest.approx(expected[key])
+    assert list(sheet["y1_error"]) == pytest.approx([row["y1_error"] for row in expected["rows"]])
+    unmeasured = rows.drop(columns=["y1", "y2"]).to_dict("records")
+    assert "no measured targets" in refusal(api.http.post(address, json=unmeasured), 422)["detail"]
+
+
+def test_a_design_is_made_by_a_slot_and_equals_that_of_the_library(api):
+    address, wish = f"{api.finished_job()}/design", {"goals": {"y1": [1, 3]}, "count": 3}
+    expected = consift.select(TABLE, n_jobs=1, **QUICK).design(**wish)
+
+    found = pd.DataFrame(api.http.post(address, json=wish | {"fixed": None}).json["designs"])
+
+    assert api.executor.sent[-1].kind == "query"
+    for column in ("x0", "y1", "chance"):
+        assert list(found[column]) == pytest.approx(list(expected[column]))
+    for wrong, field in [
+        ({"goals": {"y9": "max"}}, "goals"),
+        ({"goals": {"\ud800": "max"}}, "goals"),
+        (wish | {"result": 1}, "result"),
+        ([], "design"),
+    ]:
+        assert refusal(api.http.post(address, json=wrong), 422)["field"] == field
+    refusal(api.http.post(f"{api.submit().headers['Location']}/design", json=wish), 409)
+
+
 def test_other_features_give_what_the_library_gives(api):
     address, rows = api.finished_job(), planted_table(4, 5, seed=9)[["x1", "x3"]]
     expected = with_features(consift.select(TABLE, n_jobs=1, **QUICK), ["x1", "x3"])
