@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from consift.curves.possible_values import as_delivered
+from consift.design.completion import completed
 from consift.design.goals import Goals
 from consift.design.request import DesignRequest
 from consift.design.search import explore, varied
@@ -25,6 +26,8 @@ from consift.results.record import Record
 
 _USUAL_STRAIN = 0.5
 _PRICE_OF_STRAIN = 1.5
+_PULL_TO_CENTRE = 0.3
+"""Among rows that the model rates alike, it is most often right about the more ordinary."""
 _LIKELY = 0.5
 _USUAL_ROWS = 200
 
@@ -74,7 +77,7 @@ def design_for(result: Record, given: Mapping[str, Any]) -> Design:
         raise InputError("This job found no feature that predicts, so it cannot guide a design.")
     judge = _Judge(result, space, goals)
     rows, losses = explore(space, judge.loss, result.resolved.seed)
-    rows = rows[varied(space.placed(rows), losses, request.count)]
+    rows = rows[varied(space.placed(rows, space.settled), losses, request.count)]
 
     values, errors = judge.predict(rows)
     misses = [list(goals.misses(own)) for own in values]
@@ -83,7 +86,7 @@ def design_for(result: Record, given: Mapping[str, Any]) -> Design:
     chances = goals.chances(values, errors)
     within_reach = not all(misses)
     order = np.argsort(-chances, kind="stable")
-    recipes = _recipes(space, space.completed(rows[order]))
+    recipes = _recipes(space, completed(space, rows[order]))
     notes = [*goals.notes, *space.notes]
     if len(rows) < request.count:
         notes.append(f"The constraints leave only {len(rows)} that the model can tell apart.")
@@ -128,6 +131,7 @@ class _Judge:
         loss = self._goals.loss(values, errors.scale if errors else values, self._usual)
         if self._familiar:
             strain = self._familiar.strain(encoded(self._variables, rows, self._watched))
+            loss += _PULL_TO_CENTRE * strain.clip(max=1)
             loss += _PRICE_OF_STRAIN * np.log(np.maximum(strain / _USUAL_STRAIN, 1))
         return loss
 

@@ -69,6 +69,9 @@ class Space:
         """The genes that the search moves."""
         self.settled: Mask = matters | (self._low == self._high)
         """The variables that the search or the request decides."""
+        self.listed: Mask = np.zeros(len(self.variables), bool)
+        """The variables that take their values from a list."""
+        self.listed[[at for own in self._options for at in own.variables]] = True
 
     def values_of(self, genes: Floats) -> tuple[Floats, Mask]:
         """Return the rows, and which of them meet the totals. All meet the other constraints."""
@@ -98,19 +101,14 @@ class Space:
             genes[:, variables[0]] = (chosen + 0.5) / len(options)
         return genes
 
-    def completed(self, values: Floats) -> Floats:
-        """Give the variables that are not settled the values of the most similar training row."""
-        donors = nearest(self.placed(values), self.placed(self.seen))[0]
-        return np.where(self.settled, values, self.values_of(self.genes_of(self.seen[donors]))[0])
-
-    def placed(self, values: Floats) -> Floats:
-        """Return the settled variables in standard deviations. Two categories are 1 apart."""
+    def placed(self, values: Floats, wanted: Mask) -> Floats:
+        """Return the `wanted` variables in standard deviations. Two categories are 1 apart."""
         is_category = np.array([bool(own.categories) for own in self.variables])
         indicators = (
             (values[:, [at]] == np.arange(len(self.variables[at].categories))) / np.sqrt(2)
-            for at in np.flatnonzero(self.settled & is_category)
+            for at in np.flatnonzero(wanted & is_category)
         )
-        numbers = self.settled & ~is_category
+        numbers = wanted & ~is_category
         standardised = (values[:, numbers] - self.seen[0, numbers]) / self._spread[numbers]
         return np.hstack([standardised, *indicators])
 
