@@ -3,8 +3,8 @@
     python benchmarks/design.py --tables 40 --peer PYTHON_WITH_BAYBE
 
 Each table has 90 simulated tablets with 15 columns, and its own true dissolution model. A reference
-is the true curve of a recipe that meets the constraints, so it is reachable. Seeds from 1000 up
-were used for tuning, and those from 0 were not.
+is the true curve of a recipe that meets the constraints, so it is reachable. Seeds below 2000
+were used for tuning.
 """
 
 import json
@@ -109,7 +109,7 @@ def by_peer(python: str, table: pd.DataFrame, reference: np.ndarray) -> tuple[fl
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--tables", type=int, default=40)
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--keep", type=Path, help="a folder for the jobs, to design again")
     parser.add_argument("--peer", help="a Python that has BayBE")
     parser.add_argument("--peer-tables", type=int, default=10)

@@ -3,7 +3,7 @@
     python benchmarks/honesty.py --tables 100 --data DIR
 
 Each simulated table is drawn together with the fresh rows that a user of it would meet, and gets
-the default job. Seeds from 1000 up were used for tuning, and those from 0 were not.
+the default job. Seeds below 2000 were used for tuning.
 """
 
 from collections.abc import Callable, Iterator
@@ -231,7 +231,7 @@ def injectables(data: Path, kept: Path | None) -> None:
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--tables", type=int, default=100, help="of each kind")
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--kinds", nargs="+", default=list(KINDS), choices=KINDS)
     parser.add_argument("--keep", type=Path, help="a folder for the jobs, to judge them again")
     given = parser.parse_args()

@@ -44,5 +44,7 @@ if __name__ == "__main__":
     problem = json.loads(Path(sys.argv[1]).read_text())
     active_settings.random_seed = 0
     started = time.process_time()
-    found = recommend(pd.DataFrame(problem["rows"]), problem["parts"], pd.Series(problem["reference"]))
+    found = recommend(
+        pd.DataFrame(problem["rows"]), problem["parts"], pd.Series(problem["reference"])
+    )
     print(json.dumps({"seconds": time.process_time() - started, "rows": found.to_dict("list")}))

@@ -78,6 +78,7 @@ def design_for(result: Record, given: Mapping[str, Any]) -> Design:
     judge = _Judge(result, space, goals)
     rows, losses = explore(space, judge.loss, result.resolved.seed)
     rows = rows[varied(space.placed(rows, space.settled), losses, request.count)]
+    rows = completed(space, rows, request.count)
 
     values, errors = judge.predict(rows)
     misses = [list(goals.misses(own)) for own in values]
@@ -86,16 +87,16 @@ def design_for(result: Record, given: Mapping[str, Any]) -> Design:
     chances = goals.chances(values, errors)
     within_reach = not all(misses)
     order = np.argsort(-chances, kind="stable")
-    recipes = _recipes(space, completed(space, rows[order]))
+    recipes = _recipes(space, rows[order])
     notes = [*goals.notes, *space.notes]
     if len(rows) < request.count:
-        notes.append(f"The constraints leave only {len(rows)} that the model can tell apart.")
+        notes.append(f"The constraints leave room for only {len(rows)}.")
     return Design(
         recipes,
         prediction_for(result, recipes, goals.reference, level=request.level),
         chances[order],
         within_reach,
-        _verdict(chances.max(), [] if within_reach else misses[order[0]]),
+        _verdict(result, chances.max(), [] if within_reach else misses[order[0]]),
         notes,
     )
 
@@ -145,13 +146,20 @@ def _recipes(space: Space, rows: Floats) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _verdict(chance: float, misses: list[str]) -> str:
+def _verdict(result: Record, chance: float, misses: list[str]) -> str:
     best = as_percent(chance)
     if misses:
         return (
             "The goal is out of reach within these constraints, as far as the data show. These "
             f"designs come closest, and the first is predicted to give {' and '.join(misses)}. "
             f"Its chance is {best}."
+        )
+    estimate = result.document.get("estimate") or {}
+    r2 = [own for own in estimate.get("selected", {}).get("r2", {}).values() if own is not None]
+    if not estimate.get("beats_mean", True) or max(r2, default=1) <= 0:
+        return (
+            "The model predicts held-out rows no better than their mean, so these designs are "
+            f"little more than guesses. The best one's chance is {best}."
         )
     if chance < _LIKELY:
         return (

@@ -8,6 +8,9 @@ from consift.foundation.arrays import Floats, Ints
 
 _MOST_KEYS = 300
 _FEWEST_LEVELS = 3
+_MOST_DISTINCT = 0.8
+_MOST_SLIPS = 0.15
+"""Two papers may give one drug two melting points."""
 _BEYOND_CHANCE = 12.0
 """Minus the log of the chance that unrelated columns would agree so often."""
 
@@ -18,20 +21,24 @@ def ties_in(seen: Floats, groups: Ints, eligible: list[int]) -> Iterator[list[in
     Only agreement between groups counts, since the rows of one group agree anyway.
     """
     levels = {at: np.unique(seen[:, at], return_inverse=True)[1] for at in eligible}
-    surprise = {
-        at: -np.log(np.square(np.bincount(own) / len(own)).sum()) for at, own in levels.items()
-    }
-    repeating = [at for at in eligible if _FEWEST_LEVELS <= levels[at].max() + 1 < 0.8 * len(seen)]
+    by_chance = np.ones(seen.shape[1])
+    by_chance[eligible] = [np.square(np.bincount(own) / len(own)).sum() for own in levels.values()]
+    sizes = {at: own.max() + 1 for at, own in levels.items()}
+    keys = [at for at in eligible if _FEWEST_LEVELS <= sizes[at] < _MOST_DISTINCT * len(seen)]
     left = np.array(eligible)
-    for key in sorted(repeating, key=lambda at: -levels[at].max())[:_MOST_KEYS]:
+    for key in sorted(keys, key=lambda at: -sizes[at])[:_MOST_KEYS]:
         if key not in left:
             continue
-        firsts = np.unique(levels[key], return_index=True)[1]
-        repeats = len(np.unique(levels[key] * len(groups) + groups)) - len(firsts)
-        settled = left[(seen[:, left] == seen[np.ix_(firsts[levels[key]], left)]).all(axis=0)]
-        tied = [
-            at for at in settled.tolist() if at != key and repeats * surprise[at] > _BEYOND_CHANCE
-        ]
-        if tied:
+        own = levels[key]
+        firsts = np.unique(own, return_index=True)[1]
+        repeats = len(np.unique(own * (groups.max() + 1) + groups)) - len(firsts)
+        differs = seen[:, left] != seen[np.ix_(firsts[own], left)]
+        slipped = np.zeros((len(firsts), len(left)), bool)
+        np.logical_or.at(slipped, own, differs)
+        slips, chance = slipped.sum(axis=0), by_chance[left]
+        evidence = -(repeats - slips) * np.log(chance) - slips * np.log(repeats + 1)
+        rare = slips <= _MOST_SLIPS * (1 - chance) * len(firsts)
+        rare &= differs.mean(axis=0) <= _MOST_SLIPS * (1 - chance)
+        if tied := [at for at in left[rare & (evidence > _BEYOND_CHANCE)].tolist() if at != key]:
             yield [key, *tied]
             left = np.setdiff1d(left, [key, *tied])

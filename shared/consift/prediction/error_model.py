@@ -98,9 +98,11 @@ def conformal(errors: Floats, groups: Ints, level: float) -> Floats:
     for target, own in enumerate(np.abs(errors).T):
         known = ~np.isnan(own)
         ranked, n_groups = np.sort(own[known]), len(np.unique(groups[known]))
-        rank = math.ceil(round((n_groups + 1) * level, 9))
-        if 0 < rank <= n_groups:
-            widths[target] = ranked[-(-len(ranked) * rank // n_groups) - 1]
+        rank = round((n_groups + 1) * level, 9)
+        if n_groups and rank <= n_groups:
+            widths[target] = np.interp(
+                len(ranked) * rank / n_groups - 1, range(len(ranked)), ranked
+            )
         elif n_groups:
             from scipy.special import stdtrit
 

@@ -24,6 +24,7 @@ _FOLDS, _FOLDS_OF_A_BLEND = 10, 5
 # With this many held out, a 90% interval's coverage has a standard error of 1.3 points.
 _ENOUGH_GROUPS = 500
 _MOST_HELD_OUT = 5000
+_FEWEST_STRETCHES = 15
 _FLOOR_LEVEL = 0.9
 
 
@@ -103,17 +104,34 @@ def _error_model(result: Record, new: str | None) -> ErrorModel:
         remoteness = remoteness_of(result).of_held_out(
             rows, lambda part: unseen[folds[part]] | (groups[rows[part], None] == groups[anchors])
         )
-        model = ErrorModel(dataset.y[rows], held_out.predicted[kept], remoteness, groups[rows])
+        measured, predicted = dataset.y[rows], held_out.predicted[kept]
+        units = _stretches(dataset, rows, measured - predicted) if in_time else groups[rows]
+        model = ErrorModel(measured, predicted, remoteness, units)
         result.derived[ErrorModel, new] = model
     found: ErrorModel = result.derived[ErrorModel, new]
     return found
+
+
+def _times(dataset: Dataset) -> Ints:
+    return np.array(dataset.timeline.ranks if dataset.timeline else range(len(dataset.y)))
+
+
+def _stretches(dataset: Dataset, rows: Ints, errors: Floats) -> Ints:
+    """Number stretches of time that err about independently. A drift makes them long."""
+    groups = dataset.groups[rows]
+    order = np.lexsort((groups, _times(dataset)[rows]))
+    scaled = np.nan_to_num(errors[order] / np.nanstd(dataset.y, axis=0).clip(1e-150))
+    lag_one = max((scaled[1:] * scaled[:-1]).sum() / max(np.square(scaled).sum(), 1e-300), 0)
+    independent = max(len(rows) * (1 - lag_one) / (1 + lag_one), _FEWEST_STRETCHES)
+    count = min(round(independent), len(np.unique(groups)))
+    return np.asarray(np.argsort(order) * count // len(rows))
 
 
 def _unseen_by_folds(dataset: Dataset, held_out: HeldOut, rows: Ints, in_time: bool) -> Mask:
     """Return which of `rows` each fold's model did not learn from, with shape (folds, rows)."""
     folds = np.arange(held_out.folds.max() + 1)
     if in_time:
-        times = np.array(dataset.timeline.ranks if dataset.timeline else range(len(dataset.y)))
+        times = _times(dataset)
         starts = np.full(len(folds), times.max())
         np.minimum.at(starts, held_out.folds, times[held_out.rows])
         return np.asarray(times[rows] >= starts[:, None])
