@@ -1,12 +1,13 @@
 """Effects against simulations whose truth is known, and the time that they add to a job.
 
-The method was tuned with `--seed 0` on the first three designs. Report another seed.
+The method was tuned with `--seed 0` on the first four designs. Report another seed.
 """
 
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -83,6 +84,18 @@ def interacting(random) -> Simulated:
     return measured(random, x, truth, pairs=[{"x0", "x2"}], population=population)
 
 
+def surface(random) -> Simulated:
+    """A central composite design of 30 runs."""
+    corners = list(product([-1, 1], repeat=4))
+    runs = np.vstack([corners, 2 * np.eye(4), -2 * np.eye(4), np.zeros((6, 4))])
+    x, added = pd.DataFrame(runs / 4 + 0.5).add_prefix("x"), curves(random, ["x0", "x1", "x2"])
+
+    def truth(x):
+        return added(x) + 8 * (x.x0.to_numpy() - 0.5) * (x.x2.to_numpy() - 0.5)
+
+    return measured(random, x, truth, 0.2, pairs=[{"x0", "x2"}])
+
+
 def mixed(random) -> Simulated:
     """A category, a flag, a skewed column, a blank that means something, and uneven noise."""
     x, added = columns(random, 130, 8, 0.4), curves(random, ["x0", "x1"])
@@ -127,7 +140,7 @@ def forest(random) -> Simulated:
     return measured(random, x, truth, spec={"methods": ["elimination"]})
 
 
-DESIGNS = [small, correlated, interacting, mixed, grouped, classes, forest]
+DESIGNS = [small, correlated, interacting, surface, mixed, grouped, classes, forest]
 
 
 def true_curve(case: Simulated, effect: dict) -> np.ndarray:
@@ -271,7 +284,7 @@ def time_added(data, only: str) -> None:
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("part", choices=["accuracy", "time"])
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=10)
     parser.add_argument("--only", default="", help="a part of a design's or a table's name")
     asked = parser.parse_args()

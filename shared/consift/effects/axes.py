@@ -1,8 +1,9 @@
 """The values at which a feature's effect is read, and where each row lies among them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise, starmap
 from typing import Literal
 
 import numpy as np
@@ -19,6 +20,7 @@ _MOST_LEVELS = 12
 _FEWEST_KNOTS, _MOST_KNOTS = 5, 9
 _GROUPS_PER_KNOT = 10
 _MANY_CURVES, _KNOTS_OF_MANY = 400, 3
+_CHECKED_ROWS, _MOST_CHECKED_VALUES = (500, 3000), 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +98,17 @@ def axes_of(dataset: Dataset, subset: Subset) -> list[Axis]:
         else _of_numbers(dataset, feature, name, columns, knots)
         for feature, name, columns, levels in parts
     ]
+
+
+def blocks_of(axes: Sequence[Axis]) -> list[slice]:
+    """Return where each axis's steps lie among those of all."""
+    return list(starmap(slice, pairwise([0, *accumulate(len(axis.steps) for axis in axes)])))
+
+
+def checked_rows(dataset: Dataset) -> Ints:
+    """Return the rows whose residuals correct the curves. Their predictions travel in tasks."""
+    most = np.clip(_MOST_CHECKED_VALUES // dataset.y.shape[1], *_CHECKED_ROWS)
+    return spread_rows(len(dataset.y), int(most))
 
 
 def spread_rows(n_rows: int, most: int) -> Ints:

@@ -1,19 +1,22 @@
 """Effects and interactions as a result holds them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.effects.axes import Axis
-from consift.effects.correction import Basis, Curves, Errors, corrected
+from consift.effects.axes import Axis, checked_rows
+from consift.effects.basis import Basis, entangled_axes
+from consift.effects.correction import Curves, corrected
 from consift.effects.interactions import interactions
 from consift.effects.local import LocalEffects
-from consift.effects.shape import shapes_of
+from consift.effects.noise import noise_of
+from consift.effects.shape import Shape, Standing, shapes_of
+from consift.foundation.arrays import Floats, Ints
 
-BAND_LEVEL = 0.95
+_OUTSIDE_THE_BAND = 0.05
 _DIGITS = 4
 """Of a target's standard deviation."""
 
@@ -27,54 +30,60 @@ class _Output(NamedTuple):
     decimals: int
 
 
+class Checked(NamedTuple):
+    """The `checked_rows`: their predictions, with shape (rows, outputs), and their clusters."""
+
+    fitted: Floats
+    held_out: Floats
+    clusters: Ints
+
+
 def described(
     dataset: Dataset,
     axes: Sequence[Axis],
     local: LocalEffects,
-    errors: Errors,
-    order: Sequence[int],
-    labels: Sequence[int],
-    confirmed: Sequence[int],
+    checked: Checked,
+    standings: Mapping[int, Standing],
 ) -> dict[str, Any]:
-    """Return `effects` and `interactions`. `order` has the features, the most important first."""
-    bases = [Basis.of(axis, errors.rows) for axis in axes]
-    curves, outputs = corrected(axes, bases, local, errors), _outputs(dataset)
-    rank = {feature: at for at, feature in enumerate(order)}
+    """Return `effects` and `interactions`. `standings` has the most important feature first."""
+    rows, outputs = checked_rows(dataset), _outputs(dataset)
+    y, bases = dataset.y[rows], [Basis.of(axis, rows) for axis in axes]
+    entangled = entangled_axes(axes, bases).tolist()
+    rank = {feature: at for at, feature in enumerate(standings)}
     ranked = sorted(range(len(axes)), key=lambda at: rank[axes[at].feature])
-    effects = [
-        {
-            "feature": dataset.features[axes[at].feature].name,
-            **effect,
-            "label": axes[at].feature in labels,
-        }
-        for at in ranked
-        for effect in _effects(
-            axes[at], bases[at], curves[at], outputs, axes[at].feature in confirmed
-        )
-    ]
-    among = [at for at in ranked if axes[at].feature not in labels and not curves[at].entangled]
+    among = [at for at in ranked if not (standings[axes[at].feature].is_label or entangled[at])]
     shown = [at for at, output in enumerate(outputs) if output.is_shown]
-    pairs = [
-        {
-            "features": [axes[at].name for at in pair],
-            "strength": strength,
-            **outputs[shown[output]].names,
-        }
-        for pair, output, strength in interactions(
-            bases, among, dataset.y[errors.rows][:, shown], errors.clusters
-        )
+    pairs = interactions(bases, among, y[:, shown], checked.clusters)
+    noise = noise_of(y, checked.held_out, checked.clusters, bases, [own.axes for own in pairs])
+    curves = corrected(axes, bases, entangled, local, y - checked.fitted, noise)
+    effects, spreads = [], np.array([output.spread for output in outputs])
+    for at in ranked:
+        axis, standing = axes[at], standings[axes[at].feature]
+        shapes = shapes_of(axis, bases[at], curves[at], spreads, standing)
+        effects += [
+            {"feature": dataset.features[axis.feature].name, **effect, "label": standing.is_label}
+            for effect in _effects(axis, curves[at], shapes, outputs, standing.strictness)
+        ]
+    listed = [
+        {"features": [axes[at].name for at in pair], "strength": size, **outputs[shown[on]].names}
+        for pair, on, size in pairs
     ]
-    return {"effects": effects, "interactions": pairs}
+    return {"effects": effects, "interactions": listed}
 
 
 def _effects(
-    axis: Axis, basis: Basis, curves: Curves, outputs: Sequence[_Output], is_confirmed: bool
+    axis: Axis,
+    curves: Curves,
+    shapes: Sequence[Shape],
+    outputs: Sequence[_Output],
+    strictness: float,
 ) -> Iterator[dict[str, Any]]:
     from scipy.special import stdtrit
 
-    spreads = np.array([output.spread for output in outputs])
-    shapes = shapes_of(axis, basis, curves, spreads, is_confirmed)
-    widths = stdtrit(curves.freedom, (1 + BAND_LEVEL) / 2)[:, None] * curves.band_errors()
+    widths = (
+        stdtrit(curves.freedom, 1 - _OUTSIDE_THE_BAND * strictness / 2)[:, None]
+        * curves.band_errors()
+    )
     bands = curves.values[:, None] + widths[:, None] * [[0], [-1], [1]]
     count, points = len(axis.grid), [*axis.grid, None]
     for output, band, (direction, start, end) in zip(outputs, bands, shapes, strict=True):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.effects.correction import Basis, measured_alike
+from consift.effects.basis import Basis, additive_span, measured_alike
 from consift.foundation.arrays import Floats, Ints, coarse
 
 _MOST_AXES, _MOST_SHAPES = 14, 30
@@ -49,14 +49,10 @@ def interactions(
     kept = kept[np.argsort(clusters[kept], kind="stable")]
     y, clusters = y[np.ix_(kept, outputs)], clusters[kept]
     products = np.array([a[kept] * b[kept] for (_, a), (_, b) in pairs])
-    single = np.hstack([basis.at_rows[kept] for basis in bases])
-    degrees = np.concatenate([basis.degrees for basis in bases])
     level = _LEVEL / len(pairs) / len(outputs)
     strongest: dict[tuple[int, int], Interaction] = {}
     for alike, rows in measured_alike(~np.isnan(y)):
-        # Finer shapes of the single curves, for as long as half the rows are left to test on.
-        finest = max([2, *(d for d in set(degrees) if (degrees <= d).sum() < len(rows) / 2)])
-        known = _span(np.column_stack([np.ones(len(rows)), single[rows][:, degrees <= finest]]))
+        known = additive_span(bases, kept[rows], len(rows))
         beyond = products[:, rows] - products[:, rows] @ known @ known.T
         beyond[np.square(beyond).sum(axis=1) < 1e-3 * np.square(products[:, rows]).sum(axis=1)] = 0
         for at in alike:
@@ -71,13 +67,6 @@ def interactions(
                 if strength > (strongest[pair].strength if pair in strongest else _WEAKEST):
                     strongest[pair] = Interaction(pair, int(outputs[at]), strength)
     return sorted(strongest.values(), key=lambda found: -found.strength)[:_LISTED]
-
-
-def _span(x: Floats) -> Floats:
-    """Return orthonormal columns that span those of `x`."""
-    squares, vectors = np.linalg.eigh(x.T @ x)
-    kept = squares > 1e-9 * squares[-1]
-    return np.asarray(x @ vectors[:, kept] / np.sqrt(squares[kept]))
 
 
 def _stepwise(

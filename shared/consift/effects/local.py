@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.effects.axes import Axis
+from consift.effects.axes import Axis, blocks_of
 from consift.foundation.arrays import Floats, Ints
 
 _MOST_ROWS_PER_STEP, _FEWEST_ROWS_PER_STEP = 60, 8
@@ -36,17 +36,24 @@ def local_effects(
     position = np.full(len(dataset.columns), -1)
     position[columns] = np.arange(len(columns))
     found = LocalEffects(*np.zeros((2, n_steps, dataset.y.shape[1])))
-    moves, first = [], 0
-    for axis in axes:
+    moves = []
+    for axis, block in zip(axes, blocks_of(axes), strict=True):
         if position[axis.columns[0]] >= 0:
             for step, rows in enumerate(_rows_by_step(axis, order)):
                 ends = axis.points[axis.steps[step]]
-                moves.append(_Move(first + step, rows[:most], position[axis.columns], ends))
-        first += len(axis.steps)
+                moves.append(_Move(block.start + step, rows[:most], position[axis.columns], ends))
     per_batch = max(1, _CELLS_AT_ONCE // (2 * most * max(len(columns), dataset.y.shape[1])))
     for start in range(0, len(moves), per_batch):
         _ask(dataset, columns, predict, moves[start : start + per_batch], found)
     return found
+
+
+def added_up(axes: Sequence[Axis], local: LocalEffects, rows: Ints) -> Floats:
+    """Return the sum of all curves at some rows, with shape (rows, outputs)."""
+    total = np.zeros((len(rows), local.changes.shape[1]))
+    for axis, block in zip(axes, blocks_of(axes), strict=True):
+        total += axis.weights(rows) @ (axis.accumulation @ local.changes[block])
+    return total
 
 
 class _Move(NamedTuple):

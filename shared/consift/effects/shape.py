@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from consift.effects.axes import Axis
-from consift.effects.correction import Basis, Curves
+from consift.effects.basis import Basis
+from consift.effects.correction import Curves
 from consift.foundation.arrays import Floats, Mask, coarse
 
 _LEVEL = 0.02
@@ -19,6 +20,15 @@ _NEGLIGIBLE = 0.02
 """Of the target's standard deviation."""
 
 
+class Standing(NamedTuple):
+    """What the job has found out about a feature."""
+
+    is_confirmed: bool
+    is_label: bool
+    strictness: float
+    """Multiplies error rates, as one that was picked for looking good must clear a higher bar."""
+
+
 class Shape(NamedTuple):
     direction: str
     start: int
@@ -26,16 +36,19 @@ class Shape(NamedTuple):
 
 
 def shapes_of(
-    axis: Axis, basis: Basis, curves: Curves, spreads: Floats, is_confirmed: bool
+    axis: Axis, basis: Basis, curves: Curves, spreads: Floats, standing: Standing
 ) -> list[Shape]:
     """Return one for each output. `spreads` are the targets' standard deviations."""
     count, points = len(axis.grid), np.eye(len(axis.points))
     tests = points[:count] - axis.shares
-    if axis.is_ordered:  # a slope and a bend
+    is_ordered = (
+        axis.is_ordered and not standing.is_label
+    )  # a higher lot number is not more of anything
+    if is_ordered:  # a slope and a bend
         tests = basis.at_points[:, : min(2, count - 1)].T * axis.shares
     p_values = len(tests) * _p_values(curves, tests).min(axis=1, initial=1.0)
-    levels = np.full(len(spreads), _LEVEL)
-    if is_confirmed:
+    levels = np.full(len(spreads), _LEVEL * standing.strictness)
+    if standing.is_confirmed:
         levels[p_values.argmin()] = max(_LEVEL_IF_CONFIRMED / len(spreads), _LEVEL)
     clear = p_values < levels
     clear &= np.ptp(curves.values[:, :count], axis=1) > _NEGLIGIBLE * spreads
@@ -43,12 +56,12 @@ def shapes_of(
     turns = np.logical_and(*np.hsplit(_p_values(curves, from_ends) < _LEVEL_OF_A_TURN, 2))
     blank_differs = np.zeros(len(clear), bool)
     if axis.has_blank:
-        blank_differs = _p_values(curves, points[-1:])[:, 0] < _LEVEL
+        blank_differs = _p_values(curves, points[-1:])[:, 0] < levels
         blank_differs &= np.abs(curves.values[:, -1]) > _NEGLIGIBLE * spreads
     found = []
     for at, values in enumerate(curves.values):
         if clear[at]:
-            found.append(_shape(axis, coarse(values[:count]), turns[at]))
+            found.append(_shape(coarse(values[:count]), turns[at], is_ordered))
         elif blank_differs[at]:
             found.append(Shape("differs", int(axis.steps[-1, 0]), count))
         else:
@@ -56,9 +69,9 @@ def shapes_of(
     return found
 
 
-def _shape(axis: Axis, values: Floats, turns: Mask) -> Shape:
+def _shape(values: Floats, turns: Mask, is_ordered: bool) -> Shape:
     lowest, highest, last = int(values.argmin()), int(values.argmax()), len(values) - 1
-    if not axis.is_ordered:
+    if not is_ordered:
         return Shape("differs", lowest, highest)
     low_end, high_end = (0, last) if values[0] <= values[last] else (last, 0)
     peak = (values[highest] - values[high_end]) * turns[highest]

@@ -4,51 +4,65 @@ import numpy as np
 
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset, subset_of
-from consift.effects.axes import Axis, axes_of
-from consift.effects.correction import Errors
-from consift.effects.describing import described
+from consift.effects.axes import Axis, axes_of, checked_rows
+from consift.effects.describing import Checked, described
 from consift.effects.likeness import spectra, stand_ins
-from consift.effects.local import LocalEffects, local_effects
+from consift.effects.local import LocalEffects, added_up, local_effects
+from consift.effects.shape import Standing
 from consift.errors import JobError
 from consift.evaluation.final import fit_final, probe
 from consift.evaluation.tasks import Outcome, Task
 from consift.foundation.arrays import with_nulls
 from consift.models.base import Candidate, Failure
+from consift.models.lookup import model_for
 
 
 def probes_and_steps(dataset: Dataset, task: Task) -> list[Outcome]:
-    """One fit gives a member's probe, and its local effects for `Setup.options["features"]`."""
-    axes = _axes(dataset, subset_of(task.setup.options["features"]))
+    """One fit gives a member's probe, and its `local` effects for `Setup.options["features"]`.
+
+    `fitted` is what it makes of the checked rows. A forest has them by heart, so its curves say.
+    """
+    axes, rows = _axes(dataset, subset_of(task.setup.options["features"])), checked_rows(dataset)
 
     def asked(candidate: Candidate) -> Outcome:
+        fitted = fit_final(dataset, task.setup, candidate)
+        probed, columns = probe(dataset, fitted, candidate), dataset.columns_of(candidate.subset)
+        local = local_effects(dataset, axes, columns, fitted.predict)
+        if model_for(task.setup.model).has_budget:
+            at_rows = added_up(axes, local, rows)
+        else:
+            at_rows = fitted.predict(dataset.x[np.ix_(rows, columns)])
+        return {
+            "predicted": with_nulls(probed),
+            "local": np.ravel(local).tolist(),
+            "fitted": with_nulls(at_rows.ravel()),
+        }
+
+    def or_failure(candidate: Candidate) -> Outcome:
         try:
-            fitted = fit_final(dataset, task.setup, candidate)
-            probed = with_nulls(probe(dataset, fitted, candidate))
-            columns = dataset.columns_of(candidate.subset)
-            local = local_effects(dataset, axes, columns, fitted.predict)
+            return asked(candidate)
         except JobError as error:
             return Failure(str(error))
-        return {"predicted": probed, "local": np.ravel(local).tolist()}
 
-    return [asked(candidate) for candidate in task.candidates]
+    return [or_failure(candidate) for candidate in task.candidates]
 
 
 def curves(dataset: Dataset, task: Task) -> list[Outcome]:
     """The result's `effects` and `interactions`.
 
-    `Setup.options` has the blend's `local` effects; its features in `order`, and which are `labels`
-    or `confirmed`; and for some held-out `rows` what was `predicted` and in which `folds`.
-    `lacking` lists for each fold the features that its predictions say nothing about.
+    `Setup.options` has the blend's `local` and `fitted`, the `held_out` predictions of the same
+    rows, the `labels`, and the `standings`: each a feature and the fields of its `Standing`.
     """
-    options = task.setup.options
-    order, labels, rows = options["order"], options["labels"], np.array(options["rows"], int)
-    axes, lacking = _axes(dataset, subset_of(order)), list(map(set, options["lacking"]))
-    used = np.array([[axis.feature not in own for own in lacking] for axis in axes])
-    clusters = dataset.levels(labels[0]) + 1 if labels else dataset.groups
-    left = dataset.y[rows] - np.array(options["predicted"], float)
-    errors = Errors(rows, left, clusters[rows], used[:, options["folds"]])
-    local = LocalEffects(*np.array(options["local"]).reshape(2, -1, dataset.y.shape[1]))
-    found = described(dataset, axes, local, errors, order, labels, options["confirmed"])
+    options, rows = task.setup.options, checked_rows(dataset)
+    standings = {feature: Standing(*own) for feature, *own in options["standings"]}
+    local, fitted, held_out = (
+        np.array(options[key], float).reshape(-1, dataset.y.shape[1])
+        for key in ("local", "fitted", "held_out")
+    )
+    clusters = dataset.levels(options["labels"][0]) + 1 if options["labels"] else dataset.groups
+    checked = Checked(fitted, held_out, clusters[rows])
+    axes = _axes(dataset, subset_of(standings))
+    found = described(dataset, axes, LocalEffects(*np.split(local, 2)), checked, standings)
     return [found for _ in task.candidates]
 
 

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.data.subsets import Subset, members, subset_of
-from consift.effects.axes import spread_rows
+from consift.data.subsets import members, subset_of
+from consift.effects.axes import checked_rows
+from consift.effects.shape import Standing
 from consift.evaluation.final import ALL_ROWS
 from consift.evaluation.steps import Steps, outcomes, together
-from consift.foundation.arrays import Floats, with_nulls
+from consift.foundation.arrays import with_nulls
 from consift.models.base import Candidate
 from consift.models.spec import ModelSpec
 from consift.results.record import HeldOut
@@ -19,74 +20,70 @@ from consift.spec.resolved import Resolved
 from consift.study.choice import Choice, Member, final_setup
 from consift.study.splitting import setup_for
 
-# Held-out predictions travel in a task. More of them would narrow bands that are narrow already.
-_MOST_ROWS, _FEWEST_ROWS, _MOST_VALUES = 3000, 500, 30_000
-
 
 class Probed(NamedTuple):
     probes: list[Any]
     """As `choice.probed` returns them."""
-    local: Floats | None
-    """The blend's `LocalEffects` in one row, unless a member could not be fitted."""
+    of_blend: dict[str, list[float | None]] | None
+    """Its `local` effects and `fitted` values, unless a member could not be fitted."""
 
 
 def probed_with_effects(spec: Resolved, choice: Choice) -> Steps[Probed]:
     """Local effects are linear in the predictions, so each member can be asked by itself."""
 
-    def ask(member: Member) -> Steps[dict[str, Any] | None]:
+    def ask(member: Member) -> Steps[dict[str, Any]]:
         setup = final_setup(spec, member.model)
         options = setup.options | {"features": members(choice.subset)}
         setup = replace(setup, output="local_effects", options=options)
         (found,) = yield from outcomes(setup, [Candidate(member.subset, member.model.budget)])
-        return found if isinstance(found, dict) else None
+        return found if isinstance(found, dict) else {}
 
     found = yield from together(map(ask, choice.members))
-    weighted = zip(choice.members, found, strict=True)
-    parts = [member.weight * np.array(own["local"]) for member, own in weighted if own]
-    local = np.sum(parts, axis=0) if all(found) else None
-    return Probed([own and own["predicted"] for own in found], local)
+    probes = [own.get("predicted") for own in found]
+    if not all(found):
+        return Probed(probes, None)
+    weights = np.array([[member.weight] for member in choice.members])
+    of_blend = {
+        key: with_nulls((weights * np.array([own[key] for own in found], float)).sum(axis=0))
+        for key in ("local", "fitted")
+    }
+    return Probed(probes, of_blend)
 
 
 def effects_of(
     dataset: Dataset,
     spec: Resolved,
     order: Sequence[int],
-    local: Floats | None,
+    probed: Probed,
     held_out: HeldOut,
     labels: Sequence[int],
-    confirmed: Sequence[int] = (),
-    of_folds: Sequence[Subset] = (),
+    confirmed: Sequence[int] | None = None,
 ) -> Steps[dict[str, Any]]:
     """Return `effects`, `interactions`, `stand_ins` and `spectra` for the features in `order`.
 
-    `of_folds` are the outer folds' own selections, if they made the `held_out` predictions.
+    Without `confirmed`, no search has picked them.
     """
 
-    def ask(output: str, subset: Subset, **options: Any) -> Steps[dict[str, Any]]:
+    def ask(output: str, **options: Any) -> Steps[dict[str, Any]]:
         setup = setup_for(spec, ALL_ROWS, ModelSpec())
         setup = replace(setup, output=output, options={"labels": list(labels), **options})
-        (found,) = yield from outcomes(setup, [Candidate(subset, 1)])
+        (found,) = yield from outcomes(setup, [Candidate(subset_of(order), 1)])
         assert isinstance(found, dict)
         return found
 
-    subset = subset_of(order)
-    # A fold that lacks a confirmed feature has another in its place.
-    lacking = [subset & ~subset_of(confirmed) & ~own for own in of_folds or [subset]]
-    parts = [ask("likeness", subset)]
-    if order and local is not None:
-        most = int(np.clip(_MOST_VALUES // dataset.y.shape[1], _FEWEST_ROWS, _MOST_ROWS))
-        some = spread_rows(len(held_out.rows), most)
-        asked = ask(
-            "effects",
-            subset,
-            order=list(order),
-            confirmed=list(confirmed),
-            local=local.tolist(),
-            rows=held_out.rows[some].tolist(),
-            predicted=with_nulls(held_out.predicted[some]),
-            folds=(held_out.folds[some] % len(lacking)).tolist(),
-            lacking=list(map(members, lacking)),
-        )
-        parts.append(asked)
+    def standing(feature: int) -> Standing:
+        is_confirmed = feature in (confirmed or ())
+        is_picked = not (confirmed is None or is_confirmed or dataset.keep >> feature & 1)
+        # Benjamini and Yekutieli's allowance for intervals that are reported after a selection.
+        strictness = len(order) / len(dataset.features) if is_picked else 1.0
+        return Standing(is_confirmed, feature in labels, strictness)
+
+    parts = [ask("likeness")]
+    if order and probed.of_blend:
+        predicted = np.full_like(dataset.y, np.nan)
+        predicted[held_out.rows] = held_out.predicted
+        checked = with_nulls(predicted[checked_rows(dataset)].ravel())
+        standings = [[feature, *standing(feature)] for feature in order]
+        parts.append(ask("effects", standings=standings, held_out=checked, **probed.of_blend))
     found = yield from together(parts)
     return {"effects": [], "interactions": []} | {k: v for own in found for k, v in own.items()}

@@ -40,14 +40,14 @@ def findings_for(
 
     usual = yield from estimate_on(outer, smaller_folds)
     harder = yield from harder_estimates(dataset, spec, usual, labels, estimate_on)
-    probes, local = yield from probed_with_effects(spec, choice)
-    effects = yield from effects_of(dataset, spec, order, local, usual.held_out(), labels)
+    probed = yield from probed_with_effects(spec, choice)
+    effects = yield from effects_of(dataset, spec, order, probed, usual.held_out(), labels)
     document: dict[str, Any] = {
         "selected": [dataset.features[feature].name for feature in order],
         "model": choice.to_json(dataset),
         "estimate": usual.to_json() | {"harder": harder.described},
     }
-    return Findings(document | effects, usual.held_out(), [], probes, harder.held_out)
+    return Findings(document | effects, usual.held_out(), [], probed.probes, harder.held_out)
 
 
 def _blend(

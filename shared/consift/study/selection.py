@@ -97,16 +97,16 @@ class SelectionPlan(Plan[ResolvedSelect]):
             probed_with_effects(self.spec, choice),
             front_of(whole, choice),
         ]
-        (estimate, harder), outputs, (probes, local), front = yield from together(parts)
+        (estimate, harder), outputs, probed, front = yield from together(parts)
         held_out, ranking = estimate.held_out(), self._ranking()
         order = [feature for feature in ranking if choice.subset >> feature & 1]
-        found, of_folds = whole.screened, [own.subset for own in inside]
+        labels, confirmed = whole.screened.labels, whole.screened.confirmed
         effects = yield from effects_of(
-            self.dataset, self.spec, order, local, held_out, found.labels, found.confirmed, of_folds
+            self.dataset, self.spec, order, probed, held_out, labels, confirmed
         )
         described = None
         if inside:
-            described = estimate.to_json() | self._describe_folds(of_folds)
+            described = estimate.to_json() | self._describe_folds([own.subset for own in inside])
             described |= {"signal": whole.screened.signal, "harder": harder.described}
         document = {
             "selected": [self.dataset.features[feature].name for feature in order],
@@ -122,7 +122,7 @@ class SelectionPlan(Plan[ResolvedSelect]):
             "runs": self._describe_runs(),
         }
         warnings = self._warnings(choice.subset, described)
-        return Findings(document, held_out, warnings, probes, harder.held_out)
+        return Findings(document, held_out, warnings, probed.probes, harder.held_out)
 
     def _inside(self, outer: Split) -> list[Procedure]:
         return [self._kind(self.dataset, self.spec, f) for f in each_fold(self.dataset, outer)]

@@ -1,4 +1,5 @@
 import json
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -81,6 +82,18 @@ def test_a_line_has_the_slope_of_least_squares_and_no_narrower_a_band():
     assert effect["change"] / (effect["end"] - effect["start"]) == pytest.approx(slope, rel=0.04)
     plain = 1.96 * error * (effect["end"] - table.a.mean())
     assert 0.9 * plain < effect["upper"][-1] - effect["values"][-1] < 2 * plain
+
+
+def test_a_factorial_design_gives_its_contrasts_though_its_folds_lose_features():
+    table = pd.DataFrame(list(product([-1.0, 1.0], repeat=4)), columns=list("ABCD"))
+    table["y"] = table.eval("4 * A + 3 * C + 3 * A * C") + np.random.default_rng(3).normal(
+        0, 0.8, 16
+    )
+    effects = by_column(consift.select(table, 1, targets="y"))
+    for name in "AC":
+        assert effects[name]["direction"] == "rises"
+        contrast = np.ptp(table.groupby(name).y.mean())
+        assert effects[name]["change"] == pytest.approx(contrast, rel=0.05)
 
 
 def test_repeating_rows_of_a_group_does_not_narrow_the_band():
@@ -179,6 +192,7 @@ def test_a_label_is_no_cause_and_stands_in_for_nothing():
     table["moisture"] = lot + random.normal(0, 0.3, 20)[lot]
     result = job(table, "extra_trees", group=False)
     assert by_column(result)["lot"]["label"]
+    assert by_column(result)["lot"]["direction"] in ("differs", "flat")
     assert "not a cause" in effect_sentence(result, by_column(result)["lot"])
     assert "More lot" not in repr(result)
     assert with_features(result, ["a", "moisture"]).stand_ins["moisture"] == []

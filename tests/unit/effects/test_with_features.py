@@ -9,12 +9,13 @@ import consift
 from consift.errors import InputError
 from consift.export import result_tables
 from consift.jobs.result import Result
-from consift.jobs.with_features import with_features
 from consift.report import html_report
 from consift.simulation import small_table
 
 LINEAR = {"targets": "y", "methods": [{"search": "forward", "model": "linear"}], "n_jobs": 1}
 RELEASED = Path(__file__).parents[2] / "released" / "0.2.0"
+
+with_features = Result.with_features
 
 
 def made(rows, seed):
