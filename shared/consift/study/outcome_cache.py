@@ -32,7 +32,6 @@ def key_of(subset: Subset) -> Key:
 class _OfSetup:
     by_budget: dict[int, dict[Key, Outcome | None]] = field(default_factory=dict)
     """None stands for an outcome that holds lists."""
-    seconds_per_budget: float | None = None
 
     def __len__(self) -> int:
         return _ENTRIES_PER_SETUP + sum(map(len, self.by_budget.values()))
@@ -55,12 +54,11 @@ class OutcomeCache:
         outcome = known[subset]
         return self._lists.get((setup, subset, budget)) if outcome is None else outcome
 
-    def add(self, setup: str, found: dict[tuple[Key, int], Outcome], seconds: float) -> int:
-        """Return how many of the subsets are new. `seconds` is the cost per unit of budget."""
+    def add(self, setup: str, found: dict[tuple[Key, int], Outcome]) -> int:
+        """Return how many of the subsets are new."""
         of_setup = self._setups.pop(setup, None)
         self._entries -= len(of_setup or ())
         of_setup = self._setups[setup] = of_setup or _OfSetup()
-        of_setup.seconds_per_budget = seconds
         new = self.unseen(setup, {subset for subset, _ in found})
         for (subset, budget), outcome in found.items():
             size = size_of(outcome) if isinstance(outcome, dict) else 1
@@ -77,9 +75,6 @@ class OutcomeCache:
         for known in self._setups[setup].by_budget.values() if setup in self._setups else ():
             subsets = {subset for subset in subsets if subset not in known}
         return len(subsets)
-
-    def seconds_per_budget(self, setup: str) -> float | None:
-        return self._setups[setup].seconds_per_budget if setup in self._setups else None
 
 
 def size_of(value: Any) -> int:

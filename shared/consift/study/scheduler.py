@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
+from cachetools import LRUCache
+
 from consift.evaluation.steps import Request, Steps
 from consift.evaluation.tasks import Answer, Setup, Task
 from consift.models.base import Candidate
@@ -18,6 +20,7 @@ _UNMEASURED_SUBSETS = 4
 _MOST_SUBSETS = 2000
 _FEWEST_STEPS_FROM_BASE = 64  # these share one factorisation, which is most of their cost
 _SAMPLED_QUEUES = 32
+_MOST_COSTS = 10_000
 _SECONDS_PER_VALUE = (
     1e-6  # to carry and store, so that long answers to quick tasks go a few at a time
 )
@@ -67,7 +70,7 @@ class Scheduler:
         self._cache = OutcomeCache()
         self._queues: dict[str, _Queue] = {}
         self._backlog: dict[str, _Queue] = {}
-        self._seconds_per_budget: dict[Hashable, float] = {}
+        self._seconds_per_budget: LRUCache[Hashable, float] = LRUCache(_MOST_COSTS)
         # A stack, so that runs that have begun end before others begin.
         self._ready = [_Coroutine(steps)]
 
@@ -125,8 +128,9 @@ class Scheduler:
             self._drop_answered(queue, keys)
         carrying = _SECONDS_PER_VALUE * size_of(answer.outcomes[0]) * len(keys)
         per_budget = max(answer.seconds, carrying) / _total_budget(keys)
-        self._seconds_per_budget[_kind(task.setup, task.candidates[0])] = per_budget
-        added = self._cache.add(setup, found, per_budget)
+        kind = _kind(task.setup, task.candidates[0])
+        self._seconds_per_budget[kind] = self._seconds_per_budget[setup, kind] = per_budget
+        added = self._cache.add(setup, found)
         self.candidates += added
         self.cpu_seconds += answer.cpu_seconds if awaited or added else 0.0
         return added
@@ -231,14 +235,17 @@ class Scheduler:
 
     def _seconds_each(self, queue: _Queue) -> float | None:
         """Judge the next subset by the last one like it, or return None if there was none."""
-        per_budget = self._cache.seconds_per_budget(queue.setup.key)
-        per_budget = per_budget or self._seconds_per_budget.get(queue.kind)
+        known = self._seconds_per_budget
+        per_budget = known.get((queue.setup.key, queue.kind)) or known.get(queue.kind)
         return per_budget and per_budget * max(1, *next(iter(queue.unsent.values())))
 
 
 def _kind(setup: Setup, candidate: Candidate) -> Hashable:
-    """Candidates of one kind cost about the same. Their sizes are within a factor of four."""
-    size = candidate.subset.bit_count().bit_length() // 2
+    """Candidates of one kind cost about the same. Their sizes are within a factor of four.
+
+    The empty subset is a kind of its own, as no model is fitted for it.
+    """
+    size = (candidate.subset.bit_count().bit_length() + 1) // 2
     return setup.model.label, setup.output, setup.split.kind, tuple(setup.options), size
 
 

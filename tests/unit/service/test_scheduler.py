@@ -106,6 +106,21 @@ def test_long_answers_to_quick_tasks_go_a_few_at_a_time():
     assert len(study.pack(1, 0.25)[0]) == 5
 
 
+def test_the_empty_subset_says_nothing_of_what_a_step_costs():
+    def start_and_step(seed):
+        yield from outcomes(setup(seed), [Candidate(0, 1)])
+        yield from outcomes(setup(seed), at_budget(neighbours(0, range(12)), 1))
+
+    study, seconds = Scheduler(together(map(start_and_step, range(50)))), []
+    while tasks := study.pack(1, 0.25)[0]:
+        costs = [sum(0.1 if c.subset else 1e-5 for c in task.candidates) for task in tasks]
+        seconds.append(sum(costs))
+        for task, cost in zip(tasks, costs, strict=True):
+            study.deliver(task, Answer([1.0] * len(task.candidates), 0, cost))
+
+    assert max(seconds) < 0.6
+
+
 def test_single_tasks_are_packed_by_the_cost_of_their_kind():
     costs = {"quick": 0.005, "slow": 0.5}
     asked = [setup(seed, output=name) for name in costs for seed in range(200)]
