@@ -31,9 +31,10 @@ from consift.study.sweep import Validation, subsets_by_threshold, validate
 
 _NOMINEES_OF_RUNS = 3
 _SMALL = 6
+# Subsets to score besides the sweep's: this share of a run's candidates, but no fewer than these.
 _SHARE_OF_THE_SEARCH = 0.05
 _FURTHER_AFTER_A_RANKING, _FURTHER_AFTER_A_SEARCH = 2, 10
-_SPLITS_OF_A_BLEND = 5
+_MOST_SPLITS_OF_A_BLEND = 5
 _MOST_STEPS, _FOLDS_OF_STEPS = 19, 3
 _TREES_TO_NOMINATE, _TREES_OF_A_BLEND = 20, 40
 _GAIN_GIVEN_UP = 0.05
@@ -46,8 +47,11 @@ def front_of(procedure: Procedure, choice: Choice) -> Steps[list[dict[str, Any]]
     if not choice.subset:
         return []
     scored = _of_a_blend if procedure.spec.blends else _of_thresholds
-    setups, found = yield from scored(procedure, choice)
-    (nothing,) = yield from validate(setups, [Candidate(0, 1)])
+    try:
+        setups, found = yield from scored(procedure, choice)
+        (nothing,) = yield from validate(setups, [Candidate(0, 1)])
+    except JobError:  # the metric has no value on the splits that the front uses
+        return []
     naive, least, points = nothing.error(procedure.metric), math.inf, []
     for validation in _best_by_size(procedure, found):
         if (error := validation.error(procedure.metric)) < least - _ROUNDING * naive:
@@ -106,7 +110,8 @@ def _of_a_blend(
 
     Larger subsets than the choice have lost already, in a fairer test than this one.
     """
-    quick, model = procedure.sweep_setups[:_SPLITS_OF_A_BLEND], choice.members[0].model
+    n_splits = min(math.ceil(len(procedure.sweep_setups) / 2), _MOST_SPLITS_OF_A_BLEND)
+    quick, model = procedure.sweep_setups[:n_splits], choice.members[0].model
     keep = procedure.dataset.keep
     limit, sure = ((own & ~keep).bit_count() for own in (choice.subset, _confirmed(procedure)))
     sizes = sorted({*_sizes_below(limit), min(sure, limit)} - {limit})
