@@ -14,6 +14,7 @@ _FEWEST_LEVELS = 10
 _FEWEST_GROUPS_PER_LEVEL = 2
 _LEAST_SHARE = 0.15
 _LEVEL = 0.001
+_LONG_CODE = 10_000
 
 
 class Label(NamedTuple):
@@ -40,6 +41,8 @@ def labels_in(dataset: Dataset, rows: Ints) -> list[Label]:
         sizes, n_groups = np.bincount(levels), len(levels)
         between = sum((np.bincount(levels, own) ** 2 / sizes).sum() for own in y) / y.size
         is_number = dataset.columns[dataset.features[feature].columns[0]].category is None
+        if is_number and not _are_codes(dataset.x[rows, dataset.features[feature].columns[0]]):
+            continue
         smooth = _smooth_share(levels, y) if is_number else 0.0
         spare, used = n_groups - len(sizes), len(sizes) - 1 - 3 * is_number
         ratio = (between - smooth) / used / (max(1 - between, 1e-12) / spare)
@@ -62,6 +65,12 @@ def _with_many_levels(dataset: Dataset, rows: Ints) -> list[int]:
         if len({dataset.columns[at].source for at in dataset.features[feature].columns}) == 1
         and _FEWEST_LEVELS <= len(np.unique(dataset.levels(feature)[rows])) <= most
     ]
+
+
+def _are_codes(values: Floats) -> bool:
+    """Codes are handed out one after another, or are long. A count of atoms is neither."""
+    distinct = np.unique(values[~np.isnan(values)])
+    return bool(2 * len(distinct) > np.ptp(distinct) or distinct[0] >= _LONG_CODE)
 
 
 def _group_means(y: Floats, groups: Ints) -> Floats:

@@ -23,7 +23,7 @@ _MOST_PARTNERS = 8
 _MOST_COLUMNS_IN_PAIRS = 2000
 _LOOK_AHEAD = 5
 _FAR = 1.8
-"""How many times the bar a term must reach after steps that were tried in vain."""
+"""Passing by far is to reach this many times the bar."""
 _FURTHER_TERM = 0.02
 """The p-value at which a feature that has entered gets another term."""
 

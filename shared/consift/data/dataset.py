@@ -43,6 +43,8 @@ class Timeline(NamedTuple):
     """For each row, 0 for the earliest time, 1 for the next, and so on."""
     stated: bool
     """Whether the spec's `order` says so. Otherwise the table has dates, and splits ignore them."""
+    latest: float | None = None
+    """The last time in the column: its number, or its date as days since 1970."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +168,7 @@ class Dataset:
         with np.load(io.BytesIO(content), allow_pickle=False) as archive:
             x, y, groups = archive["x"], archive["y"], archive["groups"]
             labels = json.loads(archive["labels"].tobytes())
-        column, ranks, stated = labels.get("timeline", (None, (), False))
+        column, ranks, *rest = labels.get("timeline", (None, (), False))
         return cls(
             x=x,
             y=y,
@@ -182,6 +184,6 @@ class Dataset:
             families={name: tuple(family) for name, family in labels["families"].items()},
             dropped=tuple(Dropped(*dropped) for dropped in labels["dropped"]),
             warnings=tuple(labels["warnings"]),
-            timeline=Timeline(column, tuple(ranks), stated) if ranks else None,
+            timeline=Timeline(column, tuple(ranks), *rest) if ranks else None,
             units=labels.get("units", {}),
         )

@@ -6,6 +6,7 @@ import numpy as np
 
 from consift.data.dataset import Dataset
 from consift.data.splits import Fold, folds, looks_ahead, visible_rows
+from consift.data.subsets import members
 from consift.errors import JobError
 from consift.evaluation.pooling import pool, problem_for
 from consift.evaluation.tasks import UNSCORABLE, Outcome, Task
@@ -48,7 +49,7 @@ def predictions(dataset: Dataset, task: Task) -> list[Outcome]:
 
 
 def importances(dataset: Dataset, task: Task) -> list[Outcome]:
-    """The uses and gains of each feature, from the training rows of a split.
+    """The uses and gains of a candidate's features, from the training rows of a split.
 
     A split of several folds trains on all its rows in turn, so it is fitted on all of them. In
     time that would be to learn from the future, so there it is fitted on the first fold's.
@@ -65,8 +66,9 @@ def importances(dataset: Dataset, task: Task) -> list[Outcome]:
             found = model_for(task.setup.model).importances(problem, candidate)
         except JobError as error:
             return Failure(str(error))
+        own = members(candidate.subset)
         return {
-            name: np.bincount(dataset.feature_of_column, per_column).tolist()
+            name: np.bincount(dataset.feature_of_column, per_column)[own].tolist()
             for name, per_column in found._asdict().items()
         }
 

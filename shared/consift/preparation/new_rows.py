@@ -19,6 +19,7 @@ from consift.preparation.long_tables import Curves, one_row_per_curve, settle, w
 from consift.preparation.measured import measured_targets
 from consift.preparation.mending import mended
 from consift.preparation.row_names import row_names
+from consift.preparation.timeline import earlier_rows
 from consift.preparation.where import matching
 from consift.reading import limits
 from consift.reading.cells import Fault
@@ -54,6 +55,8 @@ class NewRows(NamedTuple):
 
     A target that the table lacks is NaN. A class that the job never saw is all zeros.
     """
+    earlier: Mask | None = None
+    """With `others`: the rows that are dated before the job's last, if the table has its dates."""
 
 
 def encode_new_rows(
@@ -73,6 +76,7 @@ def encode_new_rows(
     read = _load(table, spec, list(needed), is_chinese(repr((dataset.columns, spec.targets))))
     spare = _spellings(dataset, dataset.everything)
     roles = [*spec.id_columns, spec.curve.time, *spec.where, "EVID", "MDV"] if spec.curve else []
+    roles += [dataset.timeline.column] if dataset.timeline and dataset.timeline.column else []
     known = _known_names(read, dataset, spec, spare | dict.fromkeys([*roles, *spec.targets], ()))
     _check_columns(read, known, needed, dataset, spec)
     taken = {own for name, own in known.items() if name in spare or name in spec.targets}
@@ -84,7 +88,7 @@ def encode_new_rows(
     numeric = {column.source for column in dataset.columns if column.category is None}
     read = mended(read, spec, numeric if dataset.classes else numeric | set(spec.targets))
 
-    points = None
+    points = curves = None
     if spec.curve and _has_curves(read, spec.curve):
         points, chosen = _points_of_curves(read, spec, spec.curve)
         curves = Curves(points, spec.curve)
@@ -105,6 +109,7 @@ def encode_new_rows(
     rows, labels = row_names(rest, dataset, spec, by_curve=points is not None)
     new = NewRows(_side_by_side(blocks, len(read)), rows, labels, tuple(outside), as_frame(rest))
     if others:
+        new = new._replace(earlier=earlier_rows(points or read, dataset.timeline, curves))
         further = _further_features(read, dataset, spec, subset)
         new = new._replace(others=subset_of(further), other_x=_side_by_side(further, len(read)))
     return new._replace(y=measured_targets(read, points, dataset, spec)) if targets else new

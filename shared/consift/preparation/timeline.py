@@ -7,7 +7,7 @@ import pandas as pd
 
 from consift.data.dataset import Timeline
 from consift.errors import InputError
-from consift.foundation.arrays import Floats
+from consift.foundation.arrays import Floats, Mask
 from consift.preparation.long_tables import Curves
 from consift.preparation.screening import holds_day_numbers
 from consift.reading.dates import DURATION, UnclearDateError, days, month_number
@@ -40,7 +40,7 @@ def find_timeline(table: Table, used: Table, spec: Roles) -> Timeline | None:
     if spec.order is not None:
         moments = of_rows(_stated_moments(source, spec.order))
         _check(moments, used, spec.order, "Curve" if spec.curve else "Row")
-        return Timeline(spec.order, _ranks(moments), True)
+        return Timeline(spec.order, _ranks(moments), True, float(moments.max()))
 
     dated = {}
     for name in sorted(source.fields.keys() - set(spec.targets), key=alphabetical):
@@ -52,7 +52,25 @@ def find_timeline(table: Table, used: Table, spec: Roles) -> Timeline | None:
                     dated[name] = moments
     # Of a date of birth and a date of the visit, the rows tend to follow the latter.
     best = max(dated, key=lambda name: abs(np.nansum(np.sign(np.diff(dated[name])))), default=None)
-    return None if best is None else Timeline(best, _ranks(dated[best]), False)
+    if best is None:
+        return None
+    return Timeline(best, _ranks(dated[best]), False, float(np.nanmax(dated[best])))
+
+
+def earlier_rows(table: Table, timeline: Timeline | None, curves: Curves | None) -> Mask | None:
+    """Return the new rows, or curves, that are dated before the job's last. None if unknown."""
+    if not timeline or timeline.latest is None or timeline.column not in table.fields:
+        return None
+    field = table[timeline.column]
+    if field.kind not in ("number", "date"):
+        return None
+    try:
+        moments = _moments(field, for_order=False)
+    except UnclearDateError:
+        return None
+    if curves:
+        moments = np.asarray(pd.Series(moments).groupby(curves.codes).min(), float)
+    return moments < timeline.latest
 
 
 def _holds_dates(field: Field) -> bool:
@@ -61,14 +79,14 @@ def _holds_dates(field: Field) -> bool:
     return holds_day_numbers(field)
 
 
-def _moments(field: Field) -> Floats:
+def _moments(field: Field, for_order: bool = True) -> Floats:
     if field.kind == "number":
         return field.comparable
     codes, texts = field.labels
     written = np.array([text.lower() not in BLANKS for text in texts])
     renumbered = np.append(np.where(written, np.cumsum(written) - 1, -1), -1)
     dates = [text for text in texts if text.lower() not in BLANKS]
-    return days(dates, renumbered[codes], for_order=True)
+    return days(dates, renumbered[codes], for_order)
 
 
 def _stated_moments(table: Table, name: str) -> Floats:

@@ -49,7 +49,7 @@ def harder_sentence(estimate: Estimate | None, worse: bool) -> Iterator[str]:
     if not estimate:
         return
     clauses = [
-        f"for {new_rows(own)} {_scored(estimate, own['selected'])}"
+        f"for {new_rows(own)}{'' if worse else ':'} {_scored(estimate, own['selected'])}"
         + ("" if own["beats_mean"] else ", which is no better than the mean")
         for own in estimate.get("harder", ())
         if own["clearly_worse"] == worse

@@ -130,7 +130,9 @@ class Run:
         if isinstance(found, Failure):
             raise self.failed(found.cause)
         assert isinstance(found, dict)
-        return np.array(found["uses"]), np.array(found["gains"])
+        uses, gains = both = np.zeros((2, len(self.dataset.features)))
+        both[:, members(subset)] = found["uses"], found["gains"]
+        return uses, gains
 
     def failed(self, cause: str) -> JobError:
         return JobError(

@@ -33,6 +33,7 @@ from consift.study.splitting import inner_splits, setup_for
 # Further splits would tell little more: (groups scored, splits made).
 _ENOUGH = ((300, 3), (1500, 2), (0, 10))
 _MOST_FOLDS = 10
+_MOST_JUDGED_CELLS = 50_000
 _JUDGED_BUDGET = 40
 _FITS_PER_SPLIT = 150
 _LEAST_SKILL = 0.02
@@ -80,6 +81,7 @@ class Blending(Procedure):
             return Choice.of(self._models[0], 0)
         self._done = 0.1
         yield from together([self._climb(self._whole), *map(self._climb, self._inner)])
+        self._whole.agree_with(self._inner)
         judge = Judge(self.dataset, self.spec, self._splits)
         ladders = yield from together(map(self._ladder, range(len(self.spec.methods))))
         best = [self._best(judge, ladder) for ladder in ladders]
@@ -103,7 +105,8 @@ class Blending(Procedure):
         return choice
 
     def _climb(self, ladders: Ladders) -> Steps[None]:
-        yield from ladders.climb(self.screened if ladders is self._whole else None)
+        assert self.screened
+        yield from ladders.climb(self.screened, own_rows=ladders is self._whole)
         self._done += 0.5 / (len(self._inner) + 1)
 
     def _ladder(self, at: int) -> Steps[list[Entrant]]:
@@ -187,6 +190,8 @@ def _judging_splits(dataset: Dataset, spec: ResolvedSelect, within: Split | None
     for split in inner_splits(spec, within):
         if split.kind == "leave_one_out":  # the searches would be run once for every row
             split = split._replace(kind="kfold", size=_MOST_FOLDS)
+        elif is_preset:  # predictions travel, so a very large table holds out a smaller share
+            split = split._replace(size=max(split.size, dataset.y.size // _MOST_JUDGED_CELLS))
         for fold in reversed(each_fold(dataset, split)):  # in time, the latest matter most
             splits.append(fold)
             scored += len(np.unique(dataset.groups[next(folds(dataset, fold)).held_out]))

@@ -17,6 +17,7 @@ from consift.study.choice import union
 
 _PRICE_OF_DOUBLING = 0.008
 """The share of the error that twice as many features must save."""
+_MOST_DOUBT = 0.25
 _PARTS = 4
 """Weights are quarters. Finer ones would fit the validation rows' noise."""
 
@@ -28,10 +29,12 @@ class Judge:
         self._dataset, self._spec = dataset, spec
         by_split = [next(folds(dataset, split)) for split in splits]
         self._rows = np.concatenate([fold.held_out for fold in by_split])
+        self._groups = np.unique(dataset.groups[self._rows], return_inverse=True)[1]
         self._ends = np.cumsum([0, *(len(fold.held_out) for fold in by_split)])
         self._naive = np.hstack([training_mean(dataset, fold) for fold in by_split])
-        # Right-or-wrong counts are too coarse to choose by, and some metrics need varied targets.
-        for name in ("log_loss",) if dataset.classes else (spec.metric, "rmse"):
+        # For classes RMSE is the root of Brier's score. One row can decide the log loss, and
+        # right-or-wrong counts are too coarse. It also serves where a metric needs varied targets.
+        for name in ("rmse",) if dataset.classes else (spec.metric, "rmse"):
             self._metric = METRICS[name]
             self.naive_error = float(self.errors([np.nan_to_num(self._naive)])[0])
             if np.isfinite(self.naive_error):
@@ -51,11 +54,22 @@ class Judge:
         return np.where(np.isnan(scores), np.inf, metric.loss(1.0) * scores)
 
     def best(self, predictions: Sequence[Floats], subsets: Sequence[Subset]) -> int:
-        """Return the place of the least error, once features are paid for. The first wins a tie."""
-        sizes = np.array([subset.bit_count() for subset in subsets])
-        # Errors that are all but 0 differ by rounding alone.
-        errors = self.errors(predictions) + 1e-6 * min(self.naive_error, 1e300) + 1e-300
-        return int(coarse(np.log(errors * (1 + _PRICE_OF_DOUBLING * np.log2(1 + sizes)))).argmin())
+        """Return the place of the best subset. The first wins a tie.
+
+        Among many small subsets one will be lucky. So each bears one standard error of its
+        difference from the largest, which involves the least choice.
+        """
+        fitted = [not np.isnan(own).any() for own in predictions]
+        largest = max(range(len(subsets)), key=lambda at: (fitted[at], subsets[at].bit_count()))
+        scored = self._scored(predictions)
+        squares = np.nan_to_num(np.square(scored.predicted - scored.actual), posinf=1e300)
+        spreads = np.nansum(np.square(scored.naive - scored.actual), axis=1, keepdims=True)
+        shares = (squares / np.where(spreads > 0, spreads, np.inf)).sum(axis=1)
+        by_group = np.array([np.bincount(self._groups, own) for own in shares])
+        with np.errstate(all="ignore"):
+            spread = (by_group - by_group[largest]).std(axis=1) * np.sqrt(by_group.shape[1])
+            doubt = np.nan_to_num(spread / by_group[largest].sum() / 2).clip(0, _MOST_DOUBT)
+        return self._cheapest(self.errors(predictions) * (1 + doubt), subsets)
 
     def blend(
         self, predictions: Sequence[Floats], subsets: Sequence[Subset], most_features: int
@@ -73,8 +87,15 @@ class Judge:
             np.sum([own * p / _PARTS for own, p in zip(predictions, parts, strict=True) if p], 0)
             for parts, _ in options
         ]
-        parts, _ = options[self.best(blends, [subset for _, subset in options])]
+        parts, _ = options[self._cheapest(self.errors(blends), [subset for _, subset in options])]
         return [part / _PARTS for part in parts]
+
+    def _cheapest(self, errors: Floats, subsets: Sequence[Subset]) -> int:
+        """Return the place of the least error, once features are paid for."""
+        sizes = np.array([subset.bit_count() for subset in subsets])
+        # Errors that are all but 0 differ by rounding alone.
+        errors = errors + 1e-6 * min(self.naive_error, 1e300) + 1e-300
+        return int(coarse(np.log(errors * (1 + _PRICE_OF_DOUBLING * np.log2(1 + sizes)))).argmin())
 
     def _scored(self, predictions: Sequence[Floats], part: slice = slice(None)) -> Scored:
         predicted, naive = np.array(predictions)[..., part], self._naive[:, part]

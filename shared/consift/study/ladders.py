@@ -1,6 +1,6 @@
 """What the searches find on some training rows: for each, nested subsets from small to large."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -40,12 +40,18 @@ class Ladders:
     _rankings: dict[Run, list[int]] = field(default_factory=dict)
     _base: Subset = 0
 
-    def climb(self, found: Screened | None = None) -> Steps[None]:
-        found = found or (yield from screened(self.spec, self.within, twins=False))
-        keep = self.dataset.keep
-        sure = [feature for feature in found.confirmed if feature not in members(keep)]
+    def climb(self, found: Screened, own_rows: bool) -> Steps[None]:
+        """`found` is of these `own_rows`, or else of the wider rows that they are a part of.
+
+        A small design with a few runs missing may confirm nothing, and could then judge no model.
+        It takes what the wider rows confirm.
+        """
+        keep, confirmed = self.dataset.keep, found.confirmed
+        if not own_rows:
+            found = yield from screened(self.spec, self.within, twins=False)
+        sure = [feature for feature in found.confirmed or confirmed if feature not in members(keep)]
         self._base = keep | subset_of(sure[: most_features(self.spec)])
-        among = self._base | (found.eligible if found.signal or self.within else 0)
+        among = self._base | (found.eligible if found.signal or not own_rows else 0)
         self.runs = [self._run(method, among) for method in self.spec.methods]
         first = [run for run in self.runs if run.method.start == "empty"]
         later = [run for run in self.runs if run.method.start == "consensus"]
@@ -55,6 +61,13 @@ class Ladders:
         for run in later:
             run.among = offered
         yield from together(map(self._rank, later))
+
+    def agree_with(self, others: Sequence["Ladders"]) -> None:
+        """Rank by the consensus of these runs and the others', which is steadier than one run."""
+        for at, run in enumerate(self.runs):
+            if run.method.search == "elimination" and self._rankings[run]:
+                votes = np.sum([own.runs[at].votes for own in (self, *others)], axis=0)
+                self._rankings[run] = ranked(run.free, coarse(votes))
 
     def rung(self, method: int, size: int) -> Subset:
         room = most_features(self.spec) - (self._base & ~self.dataset.keep).bit_count()

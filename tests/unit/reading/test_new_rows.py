@@ -83,7 +83,7 @@ def test_every_row_is_one_to_predict_even_a_mean(encode):
 
 def test_other_columns_and_targets_come_on_request(encode):
     text = b"x4,x0,lot,x1,y,note\n1,2,007,soon,5,a\n3,4,012,0,,b\n"
-    assert encode(text, "x4")[-3:] == (0, None, None)
+    assert encode(text, "x4")[-4:] == (0, None, None, None)
     new = encode(text, "x4", others=True, targets=True)
     assert encode.dataset.names(new.others) == ["lot", "x0"]
     assert new.other_x.tolist() == [[1, 0, 2], [0, 1, 4]]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from consift.errors import InputError
+from consift.preparation.new_rows import encode_new_rows
 from consift.preparation.prepare import prepare
 from consift.spec.given import parse_spec
 
@@ -29,7 +30,7 @@ def prepared(when, **spec):
 @pytest.mark.parametrize("stated", [True, False])
 def test_dates_in_any_form_give_the_same_ranks(form, stated):
     dataset = prepared(DAYS.strftime(form), order="when" if stated else None)
-    assert dataset.timeline == ("when", tuple(SHUFFLED), stated)
+    assert dataset.timeline[:3] == ("when", tuple(SHUFFLED), stated)
     assert [feature.name for feature in dataset.features] == ["x"]
 
 
@@ -46,7 +47,7 @@ def test_numbers_give_an_order_only_when_asked_and_are_a_feature_only_when_kept(
 
 
 def test_true_is_the_order_of_the_rows_and_false_is_none():
-    assert prepared(DAYS, order=True).timeline == (None, tuple(range(20)), True)
+    assert prepared(DAYS, order=True).timeline[:3] == (None, tuple(range(20)), True)
     assert prepared(DAYS, order=False).timeline is None
 
 
@@ -64,6 +65,15 @@ def test_an_uncertain_order_is_refused(when, message):
     with pytest.raises(InputError, match=message) as caught:
         prepared(when, order="when")
     assert caught.value.field == "order"
+
+
+def test_new_rows_are_earlier_only_if_their_dates_say_so():
+    table = pd.DataFrame({"when": DAYS, "x": np.sin(SHUFFLED), "y": np.cos(SHUFFLED)})
+    dataset, spec = prepare(table, parse_spec({"targets": "y"}))
+    new = {"x": [0, 0, 0], "when": ["31.01.2024", "31.01.2031", None]}
+    found = encode_new_rows(new, dataset, spec, 1, others=True)
+    assert (found.earlier.tolist(), list(found.kept)) == ([True, False, False], ["when"])
+    assert encode_new_rows({"x": 0}, dataset, spec, 1, others=True).earlier is None
 
 
 def test_a_curve_has_its_earliest_date():
