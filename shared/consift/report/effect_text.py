@@ -111,7 +111,11 @@ def front_sentence(result: Selection) -> str | None:
         return None
     count = len(knee["features"])
     names = f": {listed(knee['features'])}" if count <= _NAMED_AT_THE_KNEE else ""
-    return f"Just {count} {'does' if count == 1 else 'do'} nearly as well in the search{names}."
+    verb, best = "does" if count == 1 else "do", result.front[-1]
+    scores = f"{result.spec['metric']} {number(knee['score'])}"
+    if best is not knee:
+        scores += f", against {number(best['score'])} with {len(best['features'])}"
+    return f"Just {count} {verb} nearly as well in the search ({scores}){names}."
 
 
 def front_caption(result: Selection) -> str:

@@ -1,3 +1,4 @@
+import re
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -51,7 +52,7 @@ def test_it_improves_at_each_point_and_has_one_knee(table, search):
 def test_the_default_job_reaches_below_its_confirmed_features(table):
     result = consift.select(table, 1, targets="y", outer_folds=0)
     assert [point["features"] for point in result.front] == [["x3"], ["x3", "x1"], result.selected]
-    assert "Just 2 do nearly as well in the search: x3 and x1." in repr(result)
+    assert re.search(r"Just 2 do nearly as well .*, against .* with 3\): x3 and x1", repr(result))
 
 
 def test_every_point_holds_keep(table):
