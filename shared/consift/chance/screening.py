@@ -13,8 +13,9 @@ from consift.data.dataset import Dataset
 from consift.data.subsets import members
 from consift.foundation.arrays import Floats, Ints, Mask, coarse
 
-_ELIGIBLE_BELOW = 0.02
-_MOST_ELIGIBLE_BY_CHANCE = 40
+_STRICT, _LENIENT = 0.02, 0.06
+_ELIGIBLE_BY_CHANCE = 0.2, 40
+"""How many features chance may make eligible: among few, and among thousands."""
 _RELATED_ABOVE = 0.25
 _RELATED_LEVEL = 0.001
 _MOST_RELATIVES = 1000
@@ -46,11 +47,16 @@ def screen(dataset: Dataset, rows: Ints, seed: int | None) -> Screening:
         return Screening(ones, 0 * ones, ones < 1, is_label, labels, signal=bool(labels))
     clustering = Clustering(sample, n_features)
     found = Stepwise(sample, clustering, members(dataset.keep), seed).findings()
-    level = min(_ELIGIBLE_BELOW, _MOST_ELIGIBLE_BY_CHANCE / n_features)
-    eligible = found.confirmed | is_label | (found.least_p_values < level)
+    eligible = found.confirmed | is_label | (found.least_p_values < _level(found.confirmed))
     eligible[_related(sample, clustering, found.least_p_values)] = True
     signal = found.jointly or bool(labels) or bool(found.confirmed.any())
     return Screening(found.p_values, found.weights, found.confirmed, eligible, labels, signal)
+
+
+def _level(confirmed: Mask) -> float:
+    """Where few features are left, one let in by chance costs less than a real one kept out."""
+    few, many = np.divide(_ELIGIBLE_BY_CHANCE, max(1, np.count_nonzero(~confirmed)))
+    return float(min(np.clip(few, _STRICT, _LENIENT), many))
 
 
 def _related(sample: Sample, clustering: Clustering, p_values: Floats) -> Ints:

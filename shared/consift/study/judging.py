@@ -18,6 +18,8 @@ from consift.study.choice import union
 _PRICE_OF_DOUBLING = 0.008
 """The share of the error that twice as many features must save."""
 _MOST_DOUBT = 0.25
+_MANY_SUBSETS = 2
+"""Beyond the smallest and the largest."""
 _PARTS = 4
 """Weights are quarters. Finer ones would fit the validation rows' noise."""
 
@@ -69,6 +71,7 @@ class Judge:
         with np.errstate(all="ignore"):
             spread = (by_group - by_group[largest]).std(axis=1) * np.sqrt(by_group.shape[1])
             doubt = np.nan_to_num(spread / by_group[largest].sum() / 2).clip(0, _MOST_DOUBT)
+        doubt *= np.clip((len(set(subsets)) - 2) / _MANY_SUBSETS, 0, 1)
         return self._cheapest(self.errors(predictions) * (1 + doubt), subsets)
 
     def blend(

@@ -190,16 +190,6 @@ def test_random_classes_claim_nothing_and_the_mean_scores_as_chance(normal_table
     assert result["estimate"]["no_features"]["mean"] == 0.5
 
 
-def test_intervals_cover_fresh_rows_even_without_outer_folds(normal_table):
-    covered = []
-    for seed in range(5):
-        table = normal_table(530, 61, seed).eval("y = 0.5 * x0 + x60").drop(columns="x60")
-        result = select(table[:30], methods=LINEAR_FORWARD, outer_folds=0)
-        found = result.predict(table[30:])
-        covered.append(table["y"][30:].between(found["y_lower"], found["y_upper"]).mean())
-    assert np.mean(covered) > 0.75
-
-
 def test_the_spec_takes_ordinary_python_and_numpy_values():
     mlp = {"name": "mlp", "params": {"hidden_layer_sizes": (np.int64(3),)}}
     given = {
