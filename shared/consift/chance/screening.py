@@ -55,8 +55,8 @@ def screen(dataset: Dataset, rows: Ints, seed: int | None) -> Screening:
 
 def _level(confirmed: Mask) -> float:
     """Where few features are left, one let in by chance costs less than a real one kept out."""
-    few, many = np.divide(_ELIGIBLE_BY_CHANCE, max(1, np.count_nonzero(~confirmed)))
-    return float(min(np.clip(few, _STRICT, _LENIENT), many))
+    few, many = (count / max(1, int((~confirmed).sum())) for count in _ELIGIBLE_BY_CHANCE)
+    return min(max(few, _STRICT), _LENIENT, many)
 
 
 def _related(sample: Sample, clustering: Clustering, p_values: Floats) -> Ints:
