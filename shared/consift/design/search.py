@@ -10,7 +10,10 @@ from consift.foundation.arrays import Floats, Ints
 _POPULATION = 96
 _GENERATIONS = 45
 _UNFIT = 1e30
-_STANDARDS = ((0.05, 1.0), (0.15, 0.6), (0.3, 0.3), (0.6, 0.15), (np.inf, 0.15), (np.inf, 1e-9))
+_STANDARDS = (
+    *((0.15, 2.0), (0.15, 1.4), (0.2, 1.0), (0.3, 0.5), (0.5, 0.2), (0.5, 0.05)),
+    *((np.inf, 0.05), (np.inf, 1e-9)),
+)
 """Tried in turn: how much more loss than the best a row may have, and how many standard deviations
 it must lie from each row that is already picked."""
 

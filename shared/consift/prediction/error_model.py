@@ -16,7 +16,7 @@ from consift.metrics.base import mean_of_known
 _REMOTE_SHARES = np.linspace(0.02, 0.8, 27)
 """What remoteness may account for, of a typical row's variance."""
 _USUAL_REMOTENESS = 0.05, 0.97
-_UNKNOWN_SLOPE = 0.7
+_UNKNOWN_SLOPE = 0.9
 """Past the held-out rows' remoteness, the error grows by this many of the target's SDs a unit."""
 _CLEAR_TREND = 9.2  # chi-squared with two degrees of freedom, at 1%
 _FEWEST_GROUPS_FOR_TREND = 20
@@ -55,7 +55,7 @@ class ErrorModel:
         value, (constant, slope, bend) = self._standardised(predicted), self._trend
         known = np.exp(constant + (slope + bend * value) * value) * self._size
         known *= np.sqrt(1 - self._share + self._share * usual)[:, None]
-        beyond = (remoteness - self._far).clip(0)[:, None]
+        beyond = np.sqrt((remoteness**2 - self._far**2).clip(0))[:, None]
         return np.asarray(np.hypot(known, _UNKNOWN_SLOPE * self._spread * beyond))
 
     def quantile(self, level: float) -> Floats:

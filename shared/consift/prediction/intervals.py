@@ -77,7 +77,7 @@ def harder_rows(
             continue
         if harder["kind"] == "time":
             rows = rows if earlier is None else ~earlier
-        elif given >> (label := dataset.names(dataset.everything).index(new)) & 1:
+        elif given >> (label := _feature(dataset, new)) & 1:
             own = x[:, dataset.feature_of_column[dataset.columns_of(given)] == label]
             seen = dataset.x[:, dataset.features[label].columns[0]]
             rows = ~(np.isin(own[:, 0], seen) if own.shape[1] == 1 else (own == 1).any(axis=1))
@@ -105,11 +105,19 @@ def _error_model(result: Record, new: str | None) -> ErrorModel:
             rows, lambda part: unseen[folds[part]] | (groups[rows[part], None] == groups[anchors])
         )
         measured, predicted = dataset.y[rows], held_out.predicted[kept]
-        units = _stretches(dataset, rows, measured - predicted) if in_time else groups[rows]
+        units = groups[rows]
+        if new not in {None, LATER_ROWS}:
+            units = dataset.levels(_feature(dataset, new))[rows]
+        elif in_time:
+            units = _stretches(dataset, rows, measured - predicted)
         model = ErrorModel(measured, predicted, remoteness, units)
         result.derived[ErrorModel, new] = model
     found: ErrorModel = result.derived[ErrorModel, new]
     return found
+
+
+def _feature(dataset: Dataset, name: str | None) -> int:
+    return next(at for at, own in enumerate(dataset.features) if own.name == name)
 
 
 def _times(dataset: Dataset) -> Ints:

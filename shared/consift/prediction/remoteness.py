@@ -46,7 +46,7 @@ def nearest(
 class Remoteness:
     """The distance to the nearest training row. Two rows drawn at random are about √2 apart.
 
-    A blank or an unseen category is as far away as a value drawn at random.
+    A blank or an unseen category counts as one standard deviation.
     """
 
     def __init__(self, dataset: Dataset, subset: Subset, fitted: Fitted) -> None:
@@ -62,7 +62,7 @@ class Remoteness:
         by_feature = np.bincount(self._feature, variances).clip(1e-300)
         weights = self._weights(dataset, filled, fitted) / by_feature
         self._stretch = np.where(variances > 0, np.sqrt(weights[self._feature]), 0.0)
-        self._blank_squares = 2 * variances * self._stretch**2
+        self._blank_squares = variances * self._stretch**2
         self.anchor_rows = some_rows(np.arange(len(filled)), _MOST_ANCHORS)
         self._anchors = (filled[self.anchor_rows] - self._centre) * self._stretch
 
