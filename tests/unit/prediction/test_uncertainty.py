@@ -113,7 +113,7 @@ def curves(rows, seed, shared):
     rng = np.random.default_rng(seed)
     table = pd.DataFrame({"u": rng.uniform(-15, 15, rows)})
     errors = 9 * rng.normal(size=(rows, 1 if shared else 4)) + rng.normal(0, 0.5, (rows, 4))
-    table[CURVE] = table[["u"]].to_numpy() + [35, 40, 45, 50] + errors
+    table[CURVE] = table[["u"]].to_numpy() + np.array([35, 40, 45, 50]) + errors
     return table
 
 
