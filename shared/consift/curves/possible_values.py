@@ -44,7 +44,8 @@ def as_delivered(
     for panel in _sharing_limits(dataset, spec, panels or panels_of(dataset, spec)):
         at = list(panel.targets)
         measured = dataset.y[:, at][train]
-        limits = _limits(measured, spec, panel)
+        is_all = len(train) == len(dataset.y)
+        limits = _limits_of_all(dataset, spec, panel) if is_all else _limits(measured, spec, panel)
         if limits.cumulative:
             values[:, at] = _never_falling(values[:, at].clip(limits.low, limits.high), measured)
         elif limits.binding and limits.in_percent:
@@ -61,7 +62,7 @@ def interval_ends(
     low, high = np.empty((2, dataset.y.shape[1]))
     for panel in _sharing_limits(dataset, spec, panels):
         at = list(panel.targets)
-        low[at], high[at] = _limits(dataset.y[:, at], spec, panel)[:2]
+        low[at], high[at] = _limits_of_all(dataset, spec, panel)[:2]
     lower = np.maximum(values - half_widths, np.where(values < low, -np.inf, low))
     upper = np.minimum(values + half_widths, np.where(values > high, np.inf, high))
     return lower, upper
@@ -74,6 +75,16 @@ def _sharing_limits(dataset: Dataset, spec: Resolved, panels: Sequence[Panel]) -
     if spec.cumulative is None and len({re.sub(r"[\d.,]+", "0", t) for t in dataset.targets}) == 1:
         return [Panel("", range(count))]  # as 0.2.0 guessed
     return [Panel("", range(at, at + 1)) for at in range(count)]
+
+
+def _limits_of_all(dataset: Dataset, spec: Resolved, panel: Panel) -> _Limits:
+    """Every prediction needs these, so the dataset keeps them."""
+    rules = (spec.cumulative, spec.metric, spec.target_scale)
+    key = (_Limits, panel.targets, bool(panel.times), rules)
+    if key not in dataset.derived:
+        dataset.derived[key] = _limits(dataset.y[:, list(panel.targets)], spec, panel)
+    limits: _Limits = dataset.derived[key]
+    return limits
 
 
 def _limits(measured: Floats, spec: Resolved, panel: Panel) -> _Limits:

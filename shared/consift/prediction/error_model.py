@@ -21,7 +21,7 @@ _UNKNOWN_SLOPE = 0.9
 _CLEAR_TREND = 9.2  # chi-squared with two degrees of freedom, at 1%
 _FEWEST_GROUPS_FOR_TREND = 20
 _DRAWS = 400
-_SMOOTHING = 0.35
+_SMOOTHING = 0.25
 
 
 class ErrorModel:

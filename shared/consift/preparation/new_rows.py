@@ -278,5 +278,10 @@ def _encode(
     _check_unit(table, source, dataset.units.get(source))
     if source not in spec.keep:  # Only a kept feature can be a date.
         table.numbers(source)
-    block, trained = encode_numbers(table, source).block(), dataset.x[:, columns[0]]
-    return block, (block[0] < np.nanmin(trained)) | (block[0] > np.nanmax(trained))
+    if "ranges" not in dataset.derived:
+        dataset.derived["ranges"] = np.c_[np.fmin.reduce(dataset.x), np.fmax.reduce(dataset.x)]
+    block, (low, high) = (
+        encode_numbers(table, source).block(),
+        dataset.derived["ranges"][columns[0]],
+    )
+    return block, (block[0] < low) | (block[0] > high)
