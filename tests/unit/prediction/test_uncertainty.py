@@ -170,3 +170,14 @@ def test_totals_are_found_apart_and_only_where_they_are():
     }
     assert found == {"abcd": 100, "efg": 100}
     assert not totals_in(quick(table.drop(columns=["d", "g"])).dataset)
+
+
+def test_without_an_estimate_intervals_allow_for_a_choice_among_noise():
+    methods, covered = [{"search": "forward", "model": "linear"}], []
+    for seed in range(12):
+        table = pd.DataFrame(np.random.default_rng(seed).normal(size=(530, 61))).add_prefix("x")
+        table = table.eval("y = 0.5 * x0 + x60").drop(columns="x60")
+        result = selected(table[:30], methods=methods, outer_folds=0)
+        covered.append(result.score(table[30:])["coverage"])
+    print(covered, np.mean(covered))
+    assert 0.87 < np.mean(covered) < 0.95
