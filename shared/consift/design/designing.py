@@ -11,6 +11,7 @@ from consift.design.completion import completed
 from consift.design.goals import Goals
 from consift.design.request import DesignRequest
 from consift.design.search import explore, varied
+from consift.design.second_opinion import second_opinion
 from consift.design.space import Space
 from consift.design.variables import encoded
 from consift.errors import InputError
@@ -80,11 +81,11 @@ def design_for(result: Record, given: Mapping[str, Any]) -> Design:
     rows = rows[varied(space.placed(rows, space.settled), losses, request.count)]
     rows = completed(space, rows, request.count)
 
-    values, errors = judge.predict(rows)
-    misses = [list(goals.misses(own)) for own in values]
+    opinions, errors = judge.predict(rows)
+    misses = [list(goals.misses(own)) for own in opinions[0]]
     if errors:
-        goals.settle_extremes(values[0], errors.half_widths(request.level)[0])
-    chances = goals.chances(values, errors)
+        goals.settle_extremes(np.array(opinions)[:, 0], errors.half_widths(request.level)[0])
+    chances = np.min([goals.chances(own, errors) for own in opinions], axis=0)
     within_reach = not all(misses)
     order = np.argsort(-chances, kind="stable")
     recipes = _recipes(space, rows[order])
@@ -118,18 +119,24 @@ class _Judge:
         self._watched = np.intersect1d(settled, np.flatnonzero(judged_columns(result)))
         self._familiar = familiar_in(result, self._watched) if len(self._watched) > 1 else None
 
-    def predict(self, rows: Floats) -> tuple[Floats, Errors | None]:
+    def predict(self, rows: Floats) -> tuple[list[Floats], Errors | None]:
+        """Return the model's predictions, then perhaps a second opinion; and their errors."""
         result, dataset = self._result, self._result.dataset
         x = encoded(self._variables, rows, self._used)
         predicted, train = fitted_model(result).predict(x), np.arange(len(dataset.y))
-        values = as_delivered(dataset, result.resolved, train, predicted, self._goals.panels)
+        opinions = [
+            as_delivered(dataset, result.resolved, train, own, self._goals.panels)
+            for own in (predicted, second_opinion(result, x, predicted))
+            if own is not None
+        ]
         harder = {new: own.repeat(len(x)) for new, own in self._harder.items()}
-        return values, None if dataset.classes else errors_of(result, x, values, harder)
+        return opinions, None if dataset.classes else errors_of(result, x, opinions[0], harder)
 
     def loss(self, rows: Floats) -> Floats:
         """A row pays for its own uncertainty, and for a combination unlike the training rows'."""
-        values, errors = self.predict(rows)
-        loss = self._goals.loss(values, errors.scale if errors else values, self._usual)
+        opinions, errors = self.predict(rows)
+        scale = errors.scale if errors else np.empty(0)
+        loss: Floats = np.max([self._goals.loss(own, scale, self._usual) for own in opinions], 0)
         if self._familiar:
             strain = self._familiar.strain(encoded(self._variables, rows, self._watched))
             loss += _PULL_TO_CENTRE * strain.clip(max=1)

@@ -78,8 +78,12 @@ class Goals:
         return np.asarray(shortfall + (pessimistic / self._spread).sum(axis=1))
 
     def settle_extremes(self, best: Floats, half_widths: Floats) -> None:
-        """Turn "min" and "max" into limits: as far as the `best` design can promise."""
-        reach = best + self._directions * np.fmax(half_widths, _AS_GOOD * self._spread)
+        """Turn "min" and "max" into limits: as far as the `best` design can promise.
+
+        It has shape (opinions, outputs), and the least hopeful one counts.
+        """
+        worst = self._directions * (best * self._directions).max(axis=0)
+        reach = worst + self._directions * np.fmax(half_widths, _AS_GOOD * self._spread)
         for at in np.flatnonzero(self._directions).tolist():
             is_min = self._directions[at] > 0
             (self._high if is_min else self._low)[at] = reach[at]

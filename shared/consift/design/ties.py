@@ -11,6 +11,8 @@ _FEWEST_LEVELS = 3
 _MOST_DISTINCT = 0.8
 _MOST_SLIPS = 0.15
 """Two papers may give one drug two melting points."""
+_MOSTLY_ONE_VALUE = 0.6
+"""A rare ingredient, which one paper used, agrees with whatever else that paper did."""
 _BEYOND_CHANCE = 12.0
 """Minus the log of the chance that unrelated columns would agree so often."""
 
@@ -37,7 +39,7 @@ def ties_in(seen: Floats, groups: Ints, eligible: list[int]) -> Iterator[list[in
         np.logical_or.at(slipped, own, differs)
         slips, chance = slipped.sum(axis=0), by_chance[left]
         evidence = -(repeats - slips) * np.log(chance) - slips * np.log(repeats + 1)
-        rare = slips <= _MOST_SLIPS * (1 - chance) * len(firsts)
+        rare = (chance < _MOSTLY_ONE_VALUE) & (slips <= _MOST_SLIPS * (1 - chance) * len(firsts))
         rare &= differs.mean(axis=0) <= _MOST_SLIPS * (1 - chance)
         if tied := [at for at in left[rare & (evidence > _BEYOND_CHANCE)].tolist() if at != key]:
             yield [key, *tied]

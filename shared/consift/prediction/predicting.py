@@ -54,7 +54,7 @@ def prediction_for(
     values = fitted_model(result).predict(new.x)
     values = as_delivered(dataset, spec, np.arange(len(dataset.y)), values, panels)
     given, x = _all_given(dataset, subset, new)
-    harder = harder_rows(result, given, x)
+    harder = harder_rows(result, given, x, new.earlier)
     # What is predicted of a row without values is the typical row, and says nothing about it.
     judged = np.where(np.isnan(new.x).all(axis=1, keepdims=True) & bool(subset), np.nan, values)
     lower = upper = values[:, :0]

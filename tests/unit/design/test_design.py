@@ -286,3 +286,19 @@ def test_the_command_asks_what_python_does(release, tmp_path):
     np.testing.assert_allclose(pd.read_csv(tmp_path / "d.csv")["chance"], wanted["chance"])
     refused = CliRunner().invoke(main, [*command, "--fix", "dose"])
     assert (refused.exit_code, refused.stdout) == (2, "")
+
+
+def test_a_forest_s_lucky_rows_do_not_pass_for_good_designs():
+    from scipy.stats import norm
+
+    stated, true = [], []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(rng.uniform(-1, 1, (90, 3)), columns=list("abc"))
+        table["y"] = table.eval("1.5 * a + b - c**2") + rng.normal(0, 0.8, 90)
+        designs = fitted(table, ["y"], {"name": "extra_trees", "trees": 30}).design(
+            goals={"y": [1.8, None]}
+        )
+        stated.append(designs["chance"])
+        true.append(norm.sf(1.8, designs.eval("1.5 * a + b - c**2"), 0.8))
+    assert np.mean(stated) == pytest.approx(np.mean(true), abs=0.1)

@@ -100,6 +100,9 @@ def test_a_new_row_is_a_later_one_where_that_is_harder():
     undated = table.drop(columns="made")
     assert set(result.predict(undated)["less_certain_for"]) == {"later rows"}
     assert widths(result, undated).mean() > 2 * later["selected"]["rmse"]["y"]
+    dated = table[:3].assign(made=["2024-02-01", "2025-02-01", None])
+    assert list(result.predict(dated)["less_certain_for"]) == ["", "later rows", "later rows"]
+    assert widths(result, dated)[0] < widths(result, undated)[0]
 
 
 def test_without_an_estimate_an_ordered_blend_s_intervals_allow_for_the_choice():
