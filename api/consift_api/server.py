@@ -1,5 +1,6 @@
 """Serves the API with waitress."""
 
+import logging
 import socket
 import threading
 from collections.abc import Iterable
@@ -9,7 +10,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from flask import Flask
 from waitress.channel import HTTPChannel
 from waitress.server import create_server
-from waitress.task import ErrorTask
+from waitress.task import ErrorTask, ThreadedTaskDispatcher
 
 from consift.errors import ConsiftError
 from consift_api.context import Settings, service
@@ -42,8 +43,10 @@ class Server:
             max_request_body_size=settings.max_upload_bytes,
             ident="consift",
         )
-        self._server.task_dispatcher = _ThreadEach()
+        self._server.task_dispatcher = _GrowingDispatcher()
         self._server.channel_class = _channel_class(settings)
+        # It warns of a queue whenever a new thread has not yet begun to wait.
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
 
     def run(self) -> None:
         self._server.run()
@@ -53,14 +56,15 @@ class Server:
         self._helpers.close()
 
 
-class _ThreadEach:
-    """No request waits for a thread, so none that is stuck can hold up another."""
+class _GrowingDispatcher(ThreadedTaskDispatcher):  # type: ignore[misc]
+    """It adds a thread whenever all are taken, so no request that is stuck can hold up another."""
 
-    def add_task(self, channel: Any) -> None:
-        threading.Thread(target=channel.service, name="request", daemon=True).start()
-
-    def shutdown(self) -> None:
-        pass
+    def add_task(self, task: Any) -> None:
+        super().add_task(task)
+        with self.lock:
+            needed = self.active_count + len(self.queue)
+        if needed > len(self.threads):
+            self.set_thread_count(needed)
 
 
 def _limiting_requests(app: Flask) -> WSGIApplication:

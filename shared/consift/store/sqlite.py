@@ -36,6 +36,7 @@ class SQLite(Database):
             URL.create("sqlite", database=str(folder / FILE_NAME)),
             # The driver opens no transactions by itself, so `writing` can choose their kind.
             connect_args={"isolation_level": None, "timeout": LOCK_WAIT_SECONDS},
+            pool_size=50,
             max_overflow=-1,
             pool_use_lifo=True,
             hide_parameters=True,
