@@ -4,9 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from consift.design.request import DesignRequest
 from consift.design.variables import Variable, variables_of
 from consift.errors import InputError, suggestion
+from consift.foundation.arrays import Floats
 from consift.reading.labels import match_labels
 from consift.reading.notation import BOOLEANS
 from consift.reading.text import quoted
@@ -20,8 +23,11 @@ class Limit(NamedTuple):
     stated: bool = False
     low_is_stated: bool = False
 
-    def admits(self, value: float) -> bool:
-        return int(value) in self.categories if self.categories else self.low <= value <= self.high
+    def closest(self, values: Floats) -> Floats:
+        """Return the allowed values that are closest to `values`."""
+        if self.categories:
+            return np.where(np.isin(values, self.categories), values, self.categories[0])
+        return values.clip(self.low, self.high)
 
     def describe(self, name: str) -> str:
         if self.low == self.high:
@@ -76,7 +82,8 @@ class Limits:
         if own.is_label and own.categories and key == "fixed" and _codes(given, own)[0] < 0:
             own = self.variables[at] = own._replace(categories=(*own.categories, str(given[0])))
         new = _categories(own, given, key) if own.categories else _range(own, given, key)
-        if before.stated and not all(map(before.admits, new.categories or new[:2])):
+        ends = np.array(new.categories or new[:2], float)
+        if before.stated and (before.closest(ends) != ends).any():
             allowed = before.describe(own.name)
             if own.categories:
                 allowed = quoted(str(own.categories[code]) for code in before.categories)

@@ -23,6 +23,8 @@ from consift.results.record import Record
 
 _MOST_SEEN_ROWS = 3000
 _TRIAL_ROWS = 500
+_SAME_WITHIN = 0.002
+"""In standard deviations. A user types 853.9 for 853.918."""
 _OVERSHOOT = 0.05
 """Genes reach past a number's ends by this share, so that an end itself is easy to hit."""
 
@@ -113,46 +115,48 @@ class Space:
         return np.hstack([standardised, *indicators])
 
     def _all_options(self, ties: list[list[int]], parts: set[int]) -> Iterator[Options]:
-        alone = set(range(len(self.variables))) - parts
-        for tie in ties:
-            if options := self._seen_options(tie):
-                alone -= set(tie)
-                yield options
-        for at in sorted(alone):
-            own, limit = self.variables[at], self._limits.each[at]
-            if own.is_label and (options := self._seen_options([at])):
-                yield options
-            elif own.categories:
-                yield Options([at], np.array(limit.categories, float)[:, None])
+        yield from map(self._seen_options, ties)
+        for at in sorted(set(range(len(self.variables))).difference(parts, *ties)):
+            if self.variables[at].is_label:
+                yield self._seen_options([at])
+            elif self.variables[at].categories:
+                yield Options([at], np.array(self._limits.each[at].categories, float)[:, None])
 
-    def _seen_options(self, variables: list[int]) -> Options | None:
-        """Return the training rows' combinations that the limits admit, if there are any.
+    def _seen_options(self, variables: list[int]) -> Options:
+        """Return the training rows' combinations that the limits admit, or else the closest.
 
         A label is no cause, so the search picks among its levels only if the request lists them.
         """
-        limits = [self._limits.each[at] for at in variables]
-        options, counts = np.unique(self.seen[:, variables], axis=0, return_counts=True)
-        admitted = [
-            all(own.admits(v) for own, v in zip(limits, row, strict=True)) for row in options
-        ]
-        options, counts, key = options[admitted], counts[admitted], self.variables[variables[0]]
-        if not len(options):
-            return None
-        matters = len(options) > 1 and any(self.variables[at].is_used for at in variables)
+        limits, key = [self._limits.each[at] for at in variables], self.variables[variables[0]]
+        seen, counts = np.unique(self.seen[:, variables], axis=0, return_counts=True)
+        options = np.transpose([own.closest(v) for own, v in zip(limits, seen.T, strict=True)])
+        is_category = [bool(own.categories) for own in limits]
+        gaps = np.where(is_category, options != seen, (options - seen) / self._spread[variables])
+        distances = np.linalg.norm(gaps, axis=1)
+        closest = distances <= distances.min() + _SAME_WITHIN
+        options, counts = options[closest], counts[closest]
+        names = quoted((self.variables[at].name for at in variables), 8)
+        matters = any(self.variables[at].is_used for at in variables)
         if key.is_label and not any(own.stated for own in limits):
             options = options[[counts.argmax()]]
-            if matters:
-                self.notes.append(
-                    f"{key.name!r} is a label and no cause, so it is held at its commonest level, "
-                    f"{key.shown(options[0, 0].item())}. Give another under `fixed`, or some to "
-                    "choose from under `bounds`."
-                )
-        elif matters and len(variables) > 1:
-            self.notes.append(
-                f"{quoted((self.variables[at].name for at in variables), 8)} go together in the "
-                f"job's rows, so each design has one of their {len(options)} combinations there. "
-                "To vary them freely, turn `ties` off."
+            note = (
+                f"{key.name!r} is a label and no cause, so it is held at its commonest level, "
+                f"{key.shown(options[0, 0].item())}. Give another under `fixed`, or some to "
+                "choose from under `bounds`."
             )
+        elif len(variables) == 1 or all(own.low == own.high for own in limits):
+            note = ""
+        elif distances.min() > _SAME_WITHIN:
+            note = (
+                f"{names} go together in the job's rows, and none of those is within your limits. "
+                "So the rest of them come from the closest. For a new combination, fix them all."
+            )
+        else:
+            note = (
+                f"{names} go together in the job's rows, so each design has a combination from "
+                "there. To vary them freely, turn `ties` off."
+            )
+        self.notes += [note] if note and matters else []
         return Options(variables, options)
 
     def _compatible(self, stated: list[Mixture], found: list[Mixture]) -> list[Mixture]:

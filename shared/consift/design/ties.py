@@ -8,7 +8,8 @@ from consift.foundation.arrays import Floats, Ints
 
 _MOST_KEYS = 300
 _FEWEST_LEVELS = 3
-_MOST_DISTINCT = 0.8
+_MOST_DISTINCT = 0.6
+"""Of the rows. A column with more values tells formulations apart, some of them tested twice."""
 _MOST_SLIPS = 0.15
 """Two papers may give one drug two melting points."""
 _MOSTLY_ONE_VALUE = 0.6

@@ -37,7 +37,7 @@ def _rows(found: Design) -> Iterator[tuple[str, list[str]]]:
         if (own != 0).any():
             yield (
                 str(name),
-                [f"{v:.10g}" if isinstance(v, float) else str(v) for v in own.fillna("")],
+                [f"{v:.7g}" if isinstance(v, float) else str(v) for v in own.fillna("")],
             )
     if dataset.classes:
         for target, classes in zip(dataset.targets, predicted.likeliest, strict=True):

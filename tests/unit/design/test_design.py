@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import norm
 
 import consift
 from consift.design import design_form
@@ -128,8 +129,6 @@ def test_whole_parts_stay_whole_and_one_is_left_out_if_it_must_be():
 
 
 def test_a_range_s_chance_is_its_true_one_and_min_finds_the_least(properties):
-    from scipy.stats import norm
-
     result = fitted(tablets(400), ["hardness"], "linear")
     designs = result.design(goals={"hardness": [84, 96]})
     truth = 5 * designs.force + designs.wax
@@ -179,7 +178,9 @@ def test_a_drug_keeps_its_own_properties_unless_it_is_a_new_one():
     table["y"] = table.mw - table.logp + table.load + rng.normal(0, 0.2, 80)
     result, goals = fitted(table, ["y"], "ridge", group=False), {"y": [3, 7]}
     assert len(result.design(goals=goals).merge(drugs)) == 10
-    assert len(result.design(goals=goals, fixed={"mw": drugs.mw[2]}).merge(drugs[2:3])) == 10
+    for mw in (drugs.mw[2], drugs.mw[2].round(2)):
+        designs = result.design(goals=goals, fixed={"mw": mw})
+        assert len(designs.merge(drugs[2:3].assign(mw=mw))) == 10
     assert len(result.design(goals=goals, ties=False).merge(drugs)) < 5
     new = result.design(goals=goals, fixed={"mw": 5, "logp": 4, "pka": 3})
     assert new["load"].between(2, 6).all()
@@ -288,9 +289,8 @@ def test_the_command_asks_what_python_does(release, tmp_path):
     assert (refused.exit_code, refused.stdout) == (2, "")
 
 
+@pytest.mark.filterwarnings("ignore:The goal is out of reach")
 def test_a_forest_s_lucky_rows_do_not_pass_for_good_designs():
-    from scipy.stats import norm
-
     stated, true = [], []
     for seed in range(8):
         rng = np.random.default_rng(seed)
