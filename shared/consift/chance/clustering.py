@@ -1,4 +1,4 @@
-"""How far each feature's values go together within groups, and from one row to the next."""
+"""How far each column's values go together within groups, and from one row to the next."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from consift.foundation.arrays import Floats
 
 
 class Clustering:
-    def __init__(self, sample: Sample, n_features: int) -> None:
+    def __init__(self, sample: Sample) -> None:
         self.sizes = np.bincount(sample.groups)
         self._by_group = np.argsort(sample.groups, kind="stable")
         self._in_time = sample.in_time
@@ -19,9 +19,7 @@ class Clustering:
             within[np.square(sums) @ (1 / self.sizes) > n_rows * (1 - 1e-9)] = 1.0
         if sample.in_time is not None:
             persistence = self.lag_one(sample.ranks)
-        self.within_groups, self.persistence = np.zeros((2, n_features))
-        np.maximum.at(self.within_groups, sample.feature, within.clip(0, 1))
-        np.maximum.at(self.persistence, sample.feature, persistence)
+        self.within_groups, self.persistence = within.clip(0, 1), persistence.clip(0)
 
     def group_sums(self, values: Floats) -> Floats:
         return np.add.reduceat(values[..., self._by_group], self.sizes.cumsum() - self.sizes, -1)

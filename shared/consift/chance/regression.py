@@ -9,6 +9,7 @@ from consift.foundation.arrays import Floats, Ints
 _MOST_DIRECTIONS = 8
 _ROWS_PER_DIRECTION = 6
 _LARGEST_RESIDUAL = 3.5  # in standard deviations, so that one odd row cannot confirm a feature
+_LEAST_INFLATION = 0.1
 _NEGLIGIBLE = 1e-9
 
 
@@ -79,13 +80,20 @@ class Regression:
             by_group *= (
                 self.spare_rows / factors.shape[1] * n_groups / max(n_groups - 1 - used, 0.5)
             )
-            within = clustering.within_groups[terms.feature]
+            within = clustering.within_groups[terms.column]
             inflation = np.maximum(inflation, (1 - within) * inflation + within * by_group[place])
+            # Changes within groups meet only the residuals' changes.
+            between = (
+                np.square(clustering.group_sums(directions)) / clustering.sizes
+            ).sum() / count
+            inside = (1 - between) * factors.shape[1] / (factors.shape[1] - n_groups)
+            changes = self.sample.is_change[terms.column] & (terms.partner == ALONE)
+            inflation[changes] = max(inside, _LEAST_INFLATION)
         if self.sample.in_time is not None:
-            shared = clustering.persistence[terms.feature] * (
+            shared = clustering.persistence[terms.column] * (
                 clustering.lag_one(products).sum(axis=1)[place] / count
             )
-            inflation = np.maximum(inflation, (1 + shared) / (1 - shared))
+            inflation *= np.maximum(1, (1 + shared) / (1 - shared) / inflation.clip(1))
         rows: Floats = self.spare_rows / inflation
         return rows
 

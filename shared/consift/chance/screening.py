@@ -45,8 +45,8 @@ def screen(dataset: Dataset, rows: Ints, seed: int | None) -> Screening:
     if not (len(sample.x) and len(sample.y)):
         ones = np.ones(n_features)
         return Screening(ones, 0 * ones, ones < 1, is_label, labels, signal=bool(labels))
-    clustering = Clustering(sample, n_features)
-    found = Stepwise(sample, clustering, members(dataset.keep), seed).findings()
+    clustering = Clustering(sample)
+    found = Stepwise(sample, clustering, n_features, members(dataset.keep), seed).findings()
     eligible = found.confirmed | is_label | (found.least_p_values < _level(found.confirmed))
     eligible[_related(sample, clustering, found.least_p_values)] = True
     signal = found.jointly or bool(labels) or bool(found.confirmed.any())

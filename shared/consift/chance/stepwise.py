@@ -45,10 +45,15 @@ class Stepwise:
     """Without a `seed` no twins are drawn, and the chi-square distribution stands in for them."""
 
     def __init__(
-        self, sample: Sample, clustering: Clustering, keep: list[int], seed: int | None
+        self,
+        sample: Sample,
+        clustering: Clustering,
+        n_features: int,
+        keep: list[int],
+        seed: int | None,
     ) -> None:
         self._sample, self._clustering, self._keep = sample, clustering, keep
-        self._n_features = len(clustering.within_groups)
+        self._n_features = n_features
         self._random = None if seed is None else np.random.RandomState(seed)
         self._offered = sample.main_terms()
         self._partners: list[int] = []
@@ -182,8 +187,7 @@ class Stepwise:
         entering = self._offered.only(np.array([term]))
         self._entered = self._entered.joined(entering)
         self._fit.add(entering.values)
-        columns = np.flatnonzero(self._sample.feature == entering.feature[0])
-        column = int(columns[coarse(np.abs(self._sample.x[columns] @ entering.values[0])).argmax()])
+        column = int(entering.column[0])
         if column not in self._partners:
             self._partners.append(column)
             # Later features are multiplied only with those that have entered.

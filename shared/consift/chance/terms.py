@@ -16,12 +16,15 @@ _STRAIGHT, _RANKED, _BENT, _WAVY, _PRODUCTS = 0.5, 0.15, 0.12, 0.03, 0.2
 _USUAL_PARTNERS = 5
 _MOST_CELLS = 6_000_000
 _FEWEST_ROWS = 1500
+_LEAST_WITHIN, _MOST_WITHIN = 0.01, 0.7
 
 
 class Terms(NamedTuple):
     values: Floats
     """Shape (terms, rows), centred."""
     feature: Ints
+    column: Ints
+    """Of the sample: the one that the term is made from."""
     partner: Ints
     """The column of `Sample.ranks` that the term is multiplied by, or ALONE."""
     log_share: Floats
@@ -49,6 +52,8 @@ class Sample(NamedTuple):
     """Numbered from 0."""
     in_time: Ints | None
     """The rows from first to last, if the table has a timeline."""
+    n_changes: int = 0
+    """How many columns, the last ones, hold another column's changes within its groups."""
 
     @classmethod
     def of(cls, dataset: Dataset, rows: Ints, groups: Ints, without: list[int]) -> Self:
@@ -62,7 +67,7 @@ class Sample(NamedTuple):
         y = dataset.y[rows].T
         y = y[np.fmax.reduce(y, axis=1) > np.fmin.reduce(y, axis=1)]
         times = dataset.timeline and np.array(dataset.timeline.ranks)[rows]
-        return cls(
+        sample = cls(
             x=_standardised(np.ascontiguousarray(x.clip(*fences(x)).T)),
             ranks=_standardised(_ranks(np.ascontiguousarray(x.T))),
             feature=dataset.feature_of_column[varies],
@@ -71,12 +76,18 @@ class Sample(NamedTuple):
             groups=np.unique(groups[rows], return_inverse=True)[1],
             in_time=None if times is None else np.argsort(times, kind="stable"),
         )
+        return sample._with_changes_in_groups()
+
+    @property
+    def is_change(self) -> Mask:
+        return np.arange(len(self.x))[::-1] < self.n_changes
 
     def main_terms(self) -> Terms:
         """A straight line in each column, and a cubic in its ranks, as far as its values allow."""
         n_values = (np.diff(np.sort(self.ranks)) > 0).sum(axis=1) + 1
-        square, cube = (self.ranks[n_values > power] for power in (2, 3))
         ranked = n_values > 5
+        n_values[self.is_change] = 2  # a power of a change would differ between groups again
+        square, cube = (self.ranks[n_values > power] for power in (2, 3))
         values = np.vstack(
             [self.x, self.ranks[ranked], square * square, cube * (cube * cube - 1.8)]
         )
@@ -87,6 +98,7 @@ class Sample(NamedTuple):
         return Terms(
             values - values.mean(axis=1, keepdims=True),
             self.feature[column],
+            column,
             np.full(len(column), ALONE),
             np.log(shares[column, kind]),
         )
@@ -98,8 +110,30 @@ class Sample(NamedTuple):
         return Terms(
             values - values.mean(axis=1, keepdims=True),
             self.feature[others],
+            np.flatnonzero(others),
             np.full(len(values), partner),
             np.log(_PRODUCTS / _USUAL_PARTNERS / self._widths()[others]),
+        )
+
+    def _with_changes_in_groups(self) -> Self:
+        """Add how a column moves within its groups, if it varies mostly between them.
+
+        A few groups can prove little by their means, but each of their rows shows such a change.
+        """
+        sizes = np.bincount(self.groups)
+        if len(sizes) == len(self.groups) or not len(self.x):
+            return self
+        x, ranks = (
+            own - np.array([np.bincount(self.groups, c) / sizes for c in own])[:, self.groups]
+            for own in (self.x, self.ranks)
+        )
+        within = np.square(ranks).mean(axis=1) * len(self.groups) / (len(self.groups) - len(sizes))
+        wanted = (within > _LEAST_WITHIN) & (within < _MOST_WITHIN)
+        return self._replace(
+            x=np.vstack([self.x, _standardised(x[wanted])]),
+            ranks=np.vstack([self.ranks, _standardised(ranks[wanted])]),
+            feature=np.append(self.feature, self.feature[wanted]),
+            n_changes=int(wanted.sum()),
         )
 
     def _widths(self) -> Ints:

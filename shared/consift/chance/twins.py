@@ -19,7 +19,7 @@ def twin_weights(
     Shuffling the residuals stands for shuffling all columns together, which keeps them correlated.
     """
     terms, clustering, directions = regression.terms, regression.clustering, regression.directions()
-    by_group = clustering.within_groups[terms.feature] > 0.5
+    by_group = clustering.within_groups[terms.column] > 0.5
     weights = np.full((n_features, draws), -np.inf)
     for at_group_level in (True, False):
         wanted = np.flatnonzero(by_group == at_group_level)
@@ -31,7 +31,7 @@ def twin_weights(
             continue
         shuffled = _shuffled(left, draws, random).reshape(-1, left.shape[1])
         for part in np.array_split(wanted, len(wanted) * len(shuffled) // _CELLS_AT_ONCE + 1):
-            values, feature, _, log_share = terms.only(part)
+            values, feature, *_, log_share = terms.only(part)
             if at_group_level:
                 values = clustering.group_sums(values) / clustering.sizes
                 values -= values.mean(axis=1, keepdims=True)

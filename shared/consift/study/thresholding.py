@@ -42,6 +42,12 @@ class Thresholding(Procedure):
             return (yield from self._best_threshold())
         self.screened = yield from screened(self.spec, None)
         choice = yield from self._best_threshold()
+        if not choice.subset and self.screened.confirmed and self.spec.preset != "paper":
+            # Runs that overfit can outvote a plain effect, so that no threshold isolates it.
+            limit = max(run.limit for run in self.runs)
+            choices = [choice, choice.on(subset_of(self.screened.confirmed[:limit]))]
+            sweep = yield from self.validate([own.subset for own in choices])
+            choice = choices[smallest_within(sweep, self.metric)]
         # The paper's own protocol has no test against chance.
         is_the_papers = self.spec.preset == "paper" and not self.spec.outer_folds
         return choice if self.screened.signal or is_the_papers else choice.on(self.dataset.keep)

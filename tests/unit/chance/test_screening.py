@@ -37,6 +37,7 @@ def rare_and_skewed(random):
 def curves(random):
     groups = np.repeat(np.arange(20), 5)
     x = np.hstack([random.normal(size=(20, 8))[groups], random.normal(size=(100, 3))])
+    x[:, :3] += random.normal(0, 0.5, (100, 3))
     return {
         "x": x,
         "y": random.normal(size=20)[groups] + random.normal(0, 0.1, 100),
@@ -112,3 +113,10 @@ def test_a_lot_number_is_a_label_and_what_is_constant_in_a_lot_counts_once_per_l
         assert (found.labels, found.confirmed[0], found.confirmed[-1]) == ([0], False, True)
         confirmed += found.confirmed[1:-1].any()
     assert confirmed <= 1
+
+
+def test_a_few_groups_confirm_what_changes_within_them():
+    random, groups = np.random.default_rng(0), np.repeat(np.arange(6), 15)
+    x = random.normal(0, 3, (6, 3))[groups] + random.normal(size=(90, 3))
+    found = screened(x, x[:, 1] + random.normal(0, 2, 6)[groups], groups)
+    assert found.confirmed.tolist() == [False, True, False]
