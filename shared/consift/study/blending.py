@@ -34,6 +34,7 @@ from consift.study.splitting import inner_splits, setup_for
 _ENOUGH = ((300, 3), (1500, 2), (0, 10))
 _MOST_FOLDS = 10
 _MOST_JUDGED_CELLS = 50_000
+_FEW_GROUPS = 40
 _JUDGED_BUDGET = 40
 _FITS_PER_SPLIT = 150
 _LEAST_SKILL = 0.02
@@ -75,7 +76,12 @@ class Blending(Procedure):
         return np.asarray(total / (np.sum(total) or 1.0))
 
     def choose(self) -> Steps[Choice]:
-        self.screened = found = yield from screened(self.spec, self.within)
+        found = yield from screened(self.spec, self.within)
+        if self.within and self.dataset.n_groups < _FEW_GROUPS and found.eligible:
+            # A fold of a small design misses what all its runs show. Had it then to predict the
+            # mean, the estimate would say little of the model that the user gets.
+            found = found._replace(signal=True)
+        self.screened = found
         if not (found.signal or self.dataset.keep):
             self._done = 1.0
             return Choice.of(self._models[0], 0)

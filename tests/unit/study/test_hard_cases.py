@@ -230,3 +230,11 @@ def test_one_wild_value_in_a_useless_column_does_no_harm(normal_table, methods):
     table = normal_table(40, 4).eval("y = 3 * x0 + 0.3 * x3").drop(columns="x3")
     table["descriptor"] = [2e37, *10 ** np.random.default_rng(2).uniform(1, 6, 39)]
     assert "x0" in select(table, methods=methods, outer_folds=0).selected
+
+
+def test_runs_that_overfit_cannot_outvote_a_confirmed_feature():
+    random = np.random.default_rng(9)
+    x = pd.DataFrame(random.normal(size=(560, 80))).add_prefix("x")
+    table = x.assign(y=2 * x.x1 + x.x5 + random.normal(0, 1, 560))[:60]
+    methods = [{"search": "forward", "model": "linear"}]
+    assert "x1" in select(table, methods=methods, resampling={"repeats": 3}, outer_folds=0).selected
