@@ -21,6 +21,7 @@ _DRAWS = 399
 _MOST_STEPS = 60
 _MOST_PARTNERS = 8
 _MOST_COLUMNS_IN_PAIRS = 2000
+_MOST_AT_ONCE, _GROUPS_PER_COLUMN = 12, 2
 _LOOK_AHEAD = 5
 _FAR = 1.8
 """Passing by far is to reach this many times the bar."""
@@ -64,7 +65,7 @@ class Stepwise:
     def findings(self) -> Findings:
         jointly = bool(self._random) and self._predict_jointly()
         bar, twins = self._bar()
-        for feature in self._keep:
+        for feature in dict.fromkeys([*self._keep, *self._pass_beside_all(bar)]):
             self._enter_straight(feature)
         self._forward(bar)
         self._fit = self._fit_of(self._entered, self._offered)
@@ -99,6 +100,19 @@ class Stepwise:
             best = np.sort(twins.max(axis=0))
             return float(best[-round(LEVEL * (_DRAWS + 1))]) + 1e-7, twins
         return _quantile(LEVEL / self._n_features, n_directions), None
+
+    def _pass_beside_all(self, bar: float) -> list[int]:
+        """With few columns, test each beside all the others, as one does a designed experiment."""
+        n_columns, n_groups = len(self._sample.x), len(self._clustering.sizes)
+        if not 1 < n_columns <= min(_MOST_AT_ONCE, n_groups / _GROUPS_PER_COLUMN):
+            return []
+        straight, passed = self._offered.only(np.arange(n_columns)), []
+        for feature in self._features(straight):
+            own = straight.feature == feature
+            fit = self._fit_of(straight.only(~own), straight.only(own))
+            if fit.weights(fit.directions()).max() > bar:
+                passed.append(feature)
+        return passed
 
     def _forward(self, bar: float) -> None:
         """Enter terms for as long as they pass.
