@@ -36,6 +36,10 @@ def _selection(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
             for feature in document["features"]
         ],
         **_estimates(document),
+        **_effects(document),
+        "front": [
+            {"size": len(point["features"]), **point} for point in document.get("front") or ()
+        ],
         "best_subsets": document["best_subsets"],
         "families": document["families"],
         "profiles": [row for profile in document["profiles"] for row in _unzipped(profile)],
@@ -55,6 +59,42 @@ def _comparison(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
         ],
         "curve_summaries": document.get("summaries") or [],
     }
+
+
+def _effects(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
+    """A result of 0.2.0 has none of these."""
+    effects = document.get("effects") or ()
+    scores = {own["name"]: own["score"] for own in document["features"]}
+    selected = set(document["selected"])
+    return {
+        "effects": [_without(own, "grid", "values", "lower", "upper", "blank") for own in effects],
+        "effect_curves": [point for own in effects for point in _points(own)],
+        "interactions": [
+            dict(zip(("feature", "with"), own["features"], strict=True)) | _without(own, "features")
+            for own in document.get("interactions") or ()
+        ],
+        "stand_ins": [
+            {"feature": feature, "stand_in": own["name"], "similarity": own["similarity"]}
+            for feature, others in (document.get("stand_ins") or {}).items()
+            for own in others
+        ],
+        "spectra": [
+            {"spectrum": own["name"], "feature": name, "position": position}
+            | {"score": scores[name], "selected": name in selected}
+            for own in document.get("spectra") or ()
+            for name, position in zip(own["features"], own["axis"], strict=True)
+        ],
+    }
+
+
+def _points(effect: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """The point for a blank comes last, with an empty `at`."""
+    about = {key: effect[key] for key in ("column", "target", "class")}
+    points = zip(*(effect[key] for key in ("grid", "values", "lower", "upper")), strict=True)
+    for point in points:
+        yield about | dict(zip(("at", "value", "lower", "upper"), point, strict=True))
+    if effect["blank"]:
+        yield about | {"at": None} | effect["blank"]
 
 
 def _estimates(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
@@ -83,8 +123,8 @@ def _estimates(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
     }
 
 
-def _without(record: Mapping[str, Any], key: str) -> dict[str, Any]:
-    return {name: value for name, value in record.items() if name != key}
+def _without(record: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {name: value for name, value in record.items() if name not in keys}
 
 
 def _unzipped(record: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
@@ -122,12 +162,14 @@ def _held_out(result: Record) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def ranked_predictions(found: "Prediction") -> pd.DataFrame:
+def ranked_predictions(found: "Prediction", table: pd.DataFrame | None = None) -> pd.DataFrame:
     """Return predictions with the closest to the reference first.
 
     Each row also holds the intervals' level and the reference, so that a file explains itself.
+    `table` has the same rows with more columns, such as their errors.
     """
-    table = found.to_frame().rename_axis("row").iloc[found.closest_first]
+    table = found.to_frame() if table is None else table
+    table = table.rename_axis("row").iloc[found.closest_first]
     asked: dict[str, Any] = {} if found.dataset.classes else {"interval_level": found.level}
     if found.similarity:
         points = zip(found.dataset.targets, found.similarity.reference, strict=True)

@@ -4,17 +4,24 @@ import json
 from typing import Any
 
 from apiflask import APIBlueprint
-from flask import Response
+from flask import Response, request
 
+from consift.design import DesignRequest
+from consift.foundation.validation import checked
+from consift.jobs.result import Result
 from consift.report.figures import style
 from consift.report.figures.searches import run_generations, run_paths
 from consift.report.figures.selection import consensus_bars
 from consift.report.pages import result_html
 from consift.results.spreadsheets import xlsx_bytes
 from consift.simulation import dissolution_table
+from consift_api.bodies import body_json
 from consift_api.context import service
-from consift_api.dashboard import comparing, predicting
+from consift_api.dashboard import comparing, designing, predicting, profiling
+from consift_api.dashboard.feature_choice import chosen_from
+from consift_api.queries import ask
 from consift_api.routes.results import load_result, rows_and_options
+from consift_api.schemas import PredictionRequest
 
 views = APIBlueprint("views", __name__, enable_openapi=False, url_prefix="/views")
 
@@ -58,28 +65,55 @@ def get_running_figures(id: str) -> dict[str, Any]:
 
 @views.get("/jobs/<id>/predict")
 def get_prediction_form(id: str) -> str:
-    return predicting.form_html(load_result(id))
+    return predicting.form_html(_chosen(id), load_result(id))
 
 
 @views.get("/jobs/<id>/blank-table")
 def get_blank_table(id: str) -> Response:
-    workbook = xlsx_bytes({"new rows": predicting.blank_table(load_result(id))})
-    return Response(workbook, mimetype="application/octet-stream")
+    return _file(xlsx_bytes({"new rows": predicting.blank_table(_chosen(id))}))
 
 
 @views.post("/jobs/<id>/predict")
 def post_prediction(id: str) -> str:
     """The body is that of POST /v1/jobs/{id}/predict."""
-    result = load_result(id)
+    result = _chosen(id)
     return predicting.predictions_html(result, predicting.predicted(result, *rows_and_options()))
 
 
 @views.post("/jobs/<id>/predictions.<any(csv, xlsx):form>")
 def post_predictions_file(id: str, form: str) -> Response:
-    result = load_result(id)
+    result = _chosen(id)
     found = predicting.predicted(result, *rows_and_options())
-    content = predicting.predictions_file(result, found, form)
-    return Response(content, mimetype="application/octet-stream")
+    return _file(predicting.predictions_file(result, found, form))
+
+
+@views.get("/jobs/<id>/profiler")
+def get_profiler(id: str) -> str:
+    return profiling.form_html(_chosen(id), load_result(id))
+
+
+@views.post("/jobs/<id>/profiler")
+def post_move(id: str) -> dict[str, Any]:
+    """The body is the JSON of POST /v1/jobs/{id}/predict, with one row."""
+    move = checked(PredictionRequest, body_json("rows"), "request")
+    return profiling.profile(_chosen(id), move.rows[0], move)
+
+
+@views.get("/jobs/<id>/designs")
+def get_design_form(id: str) -> str:
+    return designing.form_html(load_result(id))
+
+
+@views.post("/jobs/<id>/designs")
+def post_designs(id: str) -> str:
+    """The body is that of POST /v1/jobs/{id}/design."""
+    return designing.designs_html(load_result(id), *_designed(id))
+
+
+@views.post("/jobs/<id>/designs.<any(csv, xlsx):form>")
+def post_designs_file(id: str, form: str) -> Response:
+    """The search has the job's seed, so it finds the designs on the screen again."""
+    return _file(designing.designs_file(load_result(id), *_designed(id), form))
 
 
 @views.get("/throughput")
@@ -105,3 +139,16 @@ def get_throughput() -> style.Figure:
 def get_example() -> dict[str, Any]:
     table, truth = dissolution_table()
     return {"csv": table.to_csv(index=False), "spec": truth["spec"]}
+
+
+def _chosen(job_id: str) -> Result:
+    return chosen_from(load_result(job_id), request.args.get("features", ""))
+
+
+def _designed(job_id: str) -> tuple[DesignRequest, designing.Answer]:
+    asked = checked(DesignRequest, body_json("design"), "design")
+    return asked, ask(job_id, "design", **asked.model_dump(mode="json"))
+
+
+def _file(content: bytes) -> Response:
+    return Response(content, mimetype="application/octet-stream")

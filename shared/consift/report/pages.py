@@ -2,8 +2,9 @@
 
 import base64
 import hashlib
+from collections.abc import Iterable
 from datetime import date
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from consift.curves.panels import is_dissolution, panels_of
 from consift.foundation.wording import number
-from consift.report import wording
+from consift.report import effect_text, wording
 from consift.report.figures import FIGURES
+from consift.report.figures.effects import MOST_EFFECTS, drawable_effects, effect_curves
 from consift.report.figures.held_out import MOST_POINTS
 from consift.report.score_text import in_plain_terms, new_rows
 from consift.report.settings import settings_of
@@ -95,6 +97,12 @@ def notebook_html(result: Record) -> str:
     return TEMPLATES.get_template("notebook.html").render(_context(result))
 
 
+def positions_of(result: Record, names: Iterable[str]) -> str:
+    """Return features' places in the ranking, as "0,1,4", which is short enough for an address."""
+    wanted = set(names)
+    return ",".join(str(at) for at, own in enumerate(result["features"]) if own["name"] in wanted)
+
+
 def plotly_js() -> Path:
     return Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 
@@ -128,6 +136,20 @@ def _context(result: Record) -> dict[str, Any]:
             is_dissolution(result.dataset, result.resolved, panel) for panel in panels
         ),
         "draw": lambda name, **options: figures[name](result, **options),
+    } | (_of_selection(result) if isinstance(result, Selection) else {"of_effects": []})
+
+
+def _of_selection(result: Selection) -> dict[str, Any]:
+    return {
+        "of_effects": list(effect_text.effect_sentences(result)),
+        "n_effects": len(drawable_effects(result)),
+        "most_effects": MOST_EFFECTS,
+        "effect_curves": partial(effect_curves, result),
+        "effect_sentence": partial(effect_text.effect_sentence, result),
+        "interaction_sentence": partial(effect_text.interaction_sentence, result),
+        "stand_ins": partial(effect_text.stand_ins_text, result, most=3),
+        "front_caption": partial(effect_text.front_caption, result),
+        "positions": partial(positions_of, result),
     }
 
 

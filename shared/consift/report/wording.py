@@ -75,7 +75,7 @@ def within(value: float, width: float) -> str:
     """Write a value as finely as an interval of this width warrants."""
     if not 1e-6 < width < 1e9 or not math.isfinite(value):
         return number(value if math.isfinite(value) else None)
-    return f"{value:z,.{max(2 - math.floor(math.log10(width)), 0)}f}"
+    return f"{value:z,.{max(2 - math.floor(math.log10(2 * width)), 0)}f}"
 
 
 def percent(share: float | None, decimals: int = 0) -> str:

@@ -59,6 +59,20 @@ def _drifting():
     return table.assign(y=table.y + 3 * table.wear, made=made)
 
 
+def _spectrum():
+    random, axis = np.random.default_rng(0), np.arange(1000, 1400, 10)
+    amounts = random.normal(size=(40, 2))
+    bands = np.exp(-np.square((axis - np.array([[1100], [1300]])) / 60))
+    absorbed = amounts @ bands + random.normal(0, 0.01, (40, len(axis)))
+    return pd.DataFrame(absorbed, columns=[f"{nm} nm" for nm in axis]).assign(y=amounts[:, 0])
+
+
+def _interacting():
+    table = pd.DataFrame(np.random.default_rng(0).uniform(size=(100, 3)), columns=[*"abc"])
+    y = 4 * table.a * table.b + table.c
+    return table.assign(y=y, c=table.c.where(table.c < 0.8))
+
+
 _SEARCHES = [
     {"search": "forward", "model": _MODEL},
     {"search": "genetic", "model": _MODEL, "population": 6, "generations": 3},
@@ -82,6 +96,12 @@ _JOBS = {
     "nothing by default": lambda: consift.select(_table()[NAMES], n_jobs=1, targets="noise"),
     "two curves": lambda: _select(_long(), targets=["a", "b"], curve=_CURVE),
     "drifting blend": lambda: consift.select(_drifting(), n_jobs=1, targets="y", outer_folds=3),
+    "spectrum": lambda: _select(
+        _spectrum(), targets="y", methods=[{"search": "importance", "model": _MODEL}]
+    ),
+    "interaction and blanks": lambda: _select(
+        _interacting(), targets="y", keep=["b", "c"], final_model="gaussian_process"
+    ),
     "classes": lambda: _select(_classes(), targets="grade"),
     "comparison": lambda: _compare(_table(), targets=TARGETS),
     "comparison of curves": lambda: _compare(_long(), targets="a", ignore="b", curve=_CURVE),

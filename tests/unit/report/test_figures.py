@@ -48,6 +48,31 @@ def test_search_scores_are_labelled_as_such(results, name):
     assert results("profile").plot(name).layout.yaxis.title.text == "Search score (f2)"
 
 
+def test_effects_are_drawn_with_their_bands_on_one_scale(results):
+    result = results("profile")
+    figure = result.plot("effects", target="late", top=2)
+    band, curve = figure.data[:2]
+    [effect] = [e for e in result.effects if (e["column"], e["target"]) == ("<b>x</b>", "late")]
+    assert (list(curve.x), list(curve.y)) == (effect["grid"], effect["values"])
+    assert list(band.y) == effect["upper"] + effect["lower"][::-1]
+    assert np.ptp(figure.layout.yaxis2.range) == pytest.approx(np.ptp(figure.layout.yaxis.range))
+    with pytest.raises(InputError, match=r"no target 'lat'.*late"):
+        result.plot("effects", target="lat")
+
+
+def test_the_front_rings_its_knee(results):
+    result = results("profile")
+    points, ring = result.plot("front").data
+    assert list(points.y) == [point["score"] for point in result.front]
+    assert list(ring.x) == [len(point["features"]) for point in result.front if point["knee"]]
+
+
+def test_a_spectrums_scores_peak_at_the_band_that_matters(results):
+    _, scores, selected = results("spectrum").plot("spectrum").data
+    assert scores.x[np.argmax(scores.y)] == pytest.approx(1100, abs=80)
+    assert len(selected.x) == len(results("spectrum").selected)
+
+
 def test_held_out_points_are_the_results_own(results):
     result = results("unrelated targets")
     _, points = result.plot("held_out", target="late").data

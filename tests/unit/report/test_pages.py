@@ -10,6 +10,7 @@ from consift.export import result_tables
 from consift.foundation.wording import number
 from consift.jobs.with_features import with_features
 from consift.report import html_report, wording
+from consift.report.effect_text import effect_sentence, leading_effects
 from consift.report.pages import result_html
 from consift.report.settings import settings_of
 from consift.report.summary import headline
@@ -135,6 +136,36 @@ def test_chance_the_model_and_the_harder_estimate_are_shown_and_exported(results
     assert tables["features"].confirmed.tolist() == [own["confirmed"] for own in result.features]
 
 
+def test_effects_lead_the_page_and_are_exported_point_by_point(results):
+    result = results("profile")
+    page, tables = Page(result_html(result)), result_tables(result)
+    leading = effect_sentence(result, leading_effects(result)[0])
+    assert page.text.index(leading) < page.text.index("are selected")
+    assert {f"Effect of {name}" for name in result.selected} <= set(page.values("aria-label"))
+    assert tables["effects"].change.tolist() == [own["change"] for own in result.effects]
+    points = [value for own in result.effects for value in own["upper"]]
+    assert tables["effect_curves"].upper.tolist() == points
+    assert tables["front"].score.tolist() == [point["score"] for point in result.front]
+
+
+def test_a_spectrum_takes_the_place_of_its_channels_figures(results):
+    result = results("spectrum")
+    page, tables = Page(result_html(result)), result_tables(result)
+    assert "figure-spectrum-1" in page.values("id")
+    assert not {"figure-consensus"} & set(page.values("id"))
+    assert not [label for label in page.values("aria-label") if label.startswith("Effect of")]
+    assert set(tables["spectra"].query("selected").feature) == set(result.selected)
+    assert f"Could stand in: {tables['stand_ins'].stand_in[0]}" in page.text
+
+
+def test_an_interaction_is_shown_and_exported(results):
+    result = results("interaction and blanks")
+    tables = result_tables(result)
+    assert set(tables["interactions"].loc[0, ["feature", "with"]]) == {"a", "b"}
+    assert "Interactions" in Page(result_html(result)).values("aria-label")
+    assert tables["effect_curves"].query("column == 'c'")["at"].isna().sum() == 1
+
+
 def test_a_comparison_leads_with_its_honest_estimate(results):
     result = results("comparison")
     honest = number(result.estimate["selected"]["mean"])
@@ -147,7 +178,7 @@ def test_a_result_of_an_earlier_release_shows_whole(path):
     result = Result.from_bytes(path.read_bytes())
     for shown in (result_html(result), result._repr_html_()):
         assert headline(result) in Page(shown).text
-        assert "Beyond chance" not in shown
+        assert not re.search('Beyond chance|id="effects"|id="front"|stand-in', shown)
     assert len(result_tables(result)["held_out"]) == len(result.held_out.rows)
 
 

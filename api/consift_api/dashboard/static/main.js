@@ -17,7 +17,7 @@ const ROUTES = [
   [/^#\/new(?:\?from=([\w-]+))?$/, "New job", showNewJob],
   [/^#\/cluster$/, "Cluster", showCluster],
   [/^#\/jobs\/([\w-]+)\/beside\/([\w-]+)$/, "Two jobs", showSideBySide],
-  [/^#\/jobs\/([\w-]+)(\/\w+)?$/, "Job", showJob],
+  [/^#\/jobs\/([\w-]+)(\/\w+)?(\?features=[\d,]+)?$/, "Job", showJob],
   [/(?:\?(.*))?$/, "Jobs", showJobs],
 ];
 

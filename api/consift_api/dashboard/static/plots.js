@@ -23,11 +23,14 @@ export async function draw(element, figure) {
   if (element.isConnected) await drawFigure(element, figure);
 }
 
-/** Show HTML that the server has rendered and escaped, and draw the figures in it. */
-export async function showRendered(element, rendered) {
+/**
+ * Show HTML that the server has rendered and escaped, and draw the figures in it.
+ * Its advice is reworded to name the fields of `form`.
+ */
+export async function showRendered(element, rendered, form) {
   forgetFigures(element);
   element.innerHTML = rendered;
-  rewordAdvice(element);
+  rewordAdvice(element, form);
   if (element.querySelector("[data-figure]")) await loadPlotly().then(() => drawResult(element));
 }
 

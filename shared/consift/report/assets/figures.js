@@ -1,4 +1,4 @@
-// Draws the figures that the server has put into a page, and works the threshold slider.
+// Draws the figures that the server has put into a page, and works the controls beside them.
 
 const CONFIG = {
   responsive: true,
@@ -20,12 +20,33 @@ export async function drawFigure(element, { data, layout }) {
 }
 
 export async function drawResult(root) {
+  root.querySelectorAll("#effects select").forEach(connectTargetChoice);
+  await drawAll(root);
+  root.querySelectorAll("[data-sweep]").forEach(connectSlider);
+}
+
+async function drawAll(root) {
   for (const element of root.querySelectorAll("[data-figure]")) {
-    if (!element.isConnected) return;
+    if (!element.isConnected) continue;
     await drawFigure(element, JSON.parse(element.dataset.figure));
     await new Promise((resolve) => setTimeout(resolve)); // the page stays responsive meanwhile
   }
-  root.querySelectorAll("[data-sweep]").forEach(connectSlider);
+}
+
+/** Each target's figures wait in a template, and are drawn only when they are asked for. */
+function connectTargetChoice(choice) {
+  const section = choice.closest("section");
+  const shown = section.querySelector(".multiples");
+  const sets = [shown, ...section.querySelectorAll("template")].map((set) => set.innerHTML);
+  const exchange = () => {
+    shown.querySelectorAll(".js-plotly-plot").forEach((plot) => Plotly.purge(plot));
+    shown.innerHTML = sets[choice.selectedIndex];
+  };
+  choice.addEventListener("change", () => {
+    exchange();
+    drawAll(shown);
+  });
+  if (choice.selectedIndex) exchange(); // it was chosen while the library was loading
 }
 
 function connectSlider(section) {

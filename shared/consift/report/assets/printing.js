@@ -2,6 +2,7 @@
 
 // In pixels. It fits portrait A4 and Letter within the browsers' default margins.
 const PAPER_WIDTH = 680;
+const THIRD = 216;
 
 const inPage = (selector) => [...document.querySelectorAll(`main ${selector}`)];
 let opened = [];
@@ -16,18 +17,18 @@ addEventListener("beforeprint", () => {
     table.style.cssText = `--zoom-on-paper: ${zoom}`;
   }
   heights = new Map(inPage(".js-plotly-plot").map((plot) => [plot, plot.offsetHeight]));
-  redraw({ width: PAPER_WIDTH, autosize: false });
+  redraw((plot) => ({ width: plot.closest(".multiples") ? THIRD : PAPER_WIDTH, autosize: false }));
 });
 
 addEventListener("afterprint", () => {
   opened.forEach((details) => (details.open = false));
-  redraw({ width: undefined, autosize: true });
+  redraw(() => ({ width: undefined, autosize: true }));
   heights.clear();
 });
 
 // Afresh, since a figure that is only resized keeps the margins that its legend took before.
-function redraw(size) {
+function redraw(sizeOf) {
   for (const [plot, height] of heights) {
-    Plotly.newPlot(plot, plot.data, { ...plot.layout, ...size, height });
+    Plotly.newPlot(plot, plot.data, { ...plot.layout, ...sizeOf(plot), height });
   }
 }

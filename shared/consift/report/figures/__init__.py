@@ -1,17 +1,26 @@
 """Every figure, written once for the dashboard, the report and `Result.plot`."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from consift.errors import InputError, suggestion
-from consift.report.figures import comparison, held_out, searches, selection
+from consift.report.figures import comparison, effects, held_out, searches, selection
 from consift.report.figures.style import Figure
 from consift.results.record import Record
 
+
+class _Drawing(Protocol):
+    def __call__(self, result: Any, /) -> Figure | None:
+        """Some also take options of their own."""
+
+
 # The first of a kind is its default. A figure is None where the result has nothing to show in it.
-FIGURES: dict[str, dict[str, Callable[..., Figure | None]]] = {
+FIGURES: dict[str, dict[str, _Drawing]] = {
     "select": {
         "consensus": selection.consensus,
+        "effects": effects.effects,
+        "interactions": effects.interactions,
+        "spectrum": effects.spectrum,
+        "front": selection.front,
         "reduction": selection.reduction,
         "performance": selection.performance,
         "baseline": selection.baseline,

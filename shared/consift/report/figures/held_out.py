@@ -1,5 +1,7 @@
 """Measured values against the predictions of a model that was not fitted on them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from consift.curves.panels import Panel, panel_for
@@ -22,14 +24,23 @@ def held_out(result: Record, target: str | None = None) -> Figure | None:
     rows, measured, predicted = _pairs(result, list(panel.targets))
     if not len(rows):
         return None
+    return against_measured(
+        panel, dataset.targets, [dataset.rows[row] for row in rows], measured, predicted
+    )
+
+
+def against_measured(
+    panel: Panel, targets: Sequence[str], rows: Sequence[str], measured: Floats, predicted: Floats
+) -> Figure:
+    """Both arrays have shape (rows, the panel's targets)."""
     every = slice(None, None, -(-measured.size // MOST_POINTS))
-    labels = [style.text(dataset.rows[row]) for row in rows[every]]
-    in_legend = style.labels(stem_and_endings([dataset.targets[at] for at in panel.targets])[1])
+    labels = [style.text(row) for row in rows[every]]
+    in_legend = style.labels(stem_and_endings([targets[at] for at in panel.targets])[1])
     traces = [
         style.line(
             measured[every, at],
             predicted[every, at],
-            name := dataset.targets[position],
+            name := targets[position],
             style.colour(at),
             mode="markers",
             marker={"color": style.colour(at), "size": 6, "opacity": 0.6},

@@ -28,10 +28,7 @@ def predicted_curves(
     at, bands, traces = list(panel.targets), [], []
     for position, row in enumerate(rows):
         colour, lower, upper = style.colour(position), row.lower[at], row.upper[at]
-        outline = [*x, *x[::-1]], [*upper, *lower[::-1]]
-        band = style.line(*outline, row.name, colour, mode="none", showlegend=False, fill="toself")
-        bands.append(band | {"fillcolor": style.faded(colour, 0.15), "hoverinfo": "skip"})
-        bands[-1]["hovertemplate"] = ""
+        bands.append(style.band(x, lower, upper, row.name, colour))
         intervals = [f"{low:.4g} to {high:.4g}" for low, high in zip(lower, upper, strict=True)]
         template = style.hover(row.name, "%{y:.4g} (%{text})")
         traces.append(

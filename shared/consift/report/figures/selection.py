@@ -1,15 +1,15 @@
-"""The consensus, and the first paper's profiles and baseline."""
+"""The consensus, the front, and the first paper's profiles and baseline."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from consift.errors import InputError
 from consift.report.figures import style
 from consift.report.figures.style import Figure, Trace
 from consift.report.wording import metric_name
 from consift.results.record import Record
 
 _FEWEST_BARS, _MOST_BARS, _RUNNERS_UP = 12, 30, 5
+_WIDEST_LINEAR_FRONT = 30
 
 
 def consensus(result: Record, top: int | None = None) -> Figure:
@@ -17,9 +17,7 @@ def consensus(result: Record, top: int | None = None) -> Figure:
     selected = set(result["selected"])
     if top is None:
         top = min(max(len(selected) + _RUNNERS_UP, _FEWEST_BARS), _MOST_BARS)
-    if not isinstance(top, int) or top < 1:
-        raise InputError(f"`top` is a number of features, 1 or more, but got {top!r}.")
-    return consensus_bars(result["features"][:top], selected)
+    return consensus_bars(result["features"][: style.checked_top(top)], selected)
 
 
 def consensus_bars(
@@ -76,6 +74,23 @@ def baseline(result: Record) -> Figure:
     trees, scores = [row["trees"] or 0 for row in rows], [row["score"] for row in rows]
     trace = style.line(trees, scores, "All features", style.colour(0), error_y=spread)
     return style.figure([trace], "Trees", search_score(result["spec"]["metric"]))
+
+
+def front(result: Record) -> Figure | None:
+    """The best score found for each number of features, with a ring around the knee."""
+    if not (points := result.document.get("front")):
+        return None
+    sizes, scores = [len(own["features"]) for own in points], [own["score"] for own in points]
+    knee = [own["knee"] for own in points].index(True)
+    best = style.line(sizes, scores, "Best subset", style.colour(0))
+    best["hovertemplate"] = "%{y:.4g} with %{x}<extra></extra>"
+    ring = {"symbol": "circle-open", "size": 18, "color": style.colour(1), "line": {"width": 2.5}}
+    ringed = style.line([sizes[knee]], [scores[knee]], "Knee", style.colour(1), marker=ring)
+    is_wide = sizes[-1] > _WIDEST_LINEAR_FRONT
+    ticks = {"type": "log", "dtick": "D2"} if is_wide else {"dtick": -(-sizes[-1] // 10)}
+    x_axis = style.axis("Features", minorloglabels="complete", **ticks)
+    y_title = search_score(result["spec"]["metric"])
+    return style.figure([best, ringed], x_axis, y_title, showlegend=False)
 
 
 def search_score(metric: str) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from consift.curves.panels import Panel
+from consift.errors import InputError
 from consift.report.wording import stem_and_endings
 
 Figure = dict[str, Any]
@@ -108,6 +109,21 @@ def line(x: ArrayLike, y: ArrayLike, name: str, colour: str, **settings: Any) ->
         **settings,
         "line": {"color": colour, "width": 2, **settings.get("line", {})},
     }
+
+
+def band(x: ArrayLike, lower: ArrayLike, upper: ArrayLike, name: str, colour: str) -> Trace:
+    """It comes and goes with the line of the same name."""
+    outline = np.r_[x, np.flip(x)], np.r_[upper, np.flip(lower)]
+    look = {"mode": "none", "fill": "toself", "fillcolor": faded(colour, 0.2)}
+    return line(
+        *outline, name, colour, showlegend=False, hoverinfo="skip", hovertemplate="", **look
+    )
+
+
+def checked_top(top: object) -> int:
+    if not isinstance(top, int) or top < 1:
+        raise InputError(f"`top` is a number of features, 1 or more, but got {top!r}.")
+    return top
 
 
 def hover(name: str, template: str) -> str:

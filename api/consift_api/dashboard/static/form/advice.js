@@ -48,8 +48,8 @@ export function inFormWords(message, form = newJobForm) {
 }
 
 /** Reword the advice in HTML that the server has rendered. */
-export function rewordAdvice(root) {
+export function rewordAdvice(root, form) {
   for (const advice of root.querySelectorAll("[data-advice]")) {
-    advice.textContent = inFormWords(advice.textContent);
+    advice.textContent = inFormWords(advice.textContent, form);
   }
 }

@@ -10,6 +10,9 @@ const MOST_CHIPS = 12;
 
 const namesOf = (columns) => columns.map(({ name }) => name);
 
+/** For `offer`, where only the name is known. */
+export const asColumn = (name) => ({ name, samples: [], distinct: 0 });
+
 class ColumnPicker extends HTMLElement {
   #columns = [];
   #chosen = new Set();

@@ -18,7 +18,10 @@ import {
 import { counted, moment } from "../parts.js";
 import { draw, forgetFigures, showRendered } from "../plots.js";
 import { poll } from "../poll.js";
+import { showDesign } from "./design.js";
+import { linkFront } from "./features.js";
 import { showPredict } from "./predict.js";
+import { showProfiler } from "./profiler.js";
 
 const ENDED_POLL_MILLISECONDS = 3000;
 const DOWNLOADS = [
@@ -27,17 +30,27 @@ const DOWNLOADS = [
   ["JSON", "result", "result.json"],
 ];
 
-const rendered = (view) => async (content, signal, job) =>
-  showRendered(content, await html(`views/jobs/${job.id}/${view}`, { signal, slow: true }));
+const showSettings = async (content, signal, job) =>
+  showRendered(content, await html(`views/jobs/${job.id}/settings`, { signal, slow: true }));
 
-// The tabs of a job that has succeeded, by the end of their address.
+async function showResult(content, signal, job) {
+  const result = await html(`views/jobs/${job.id}/result`, { signal, slow: true });
+  const drawing = showRendered(content, result);
+  linkFront(content, job.id);
+  await drawing;
+}
+
+// The tabs of a job that has succeeded, by the end of their address. A choice of features goes
+// along from one that `takesFeatures` to another.
 const TABS = {
-  "": { text: "Result", show: rendered("result") },
-  "/predict": { text: "Predict", show: showPredict },
-  "/settings": { text: "Settings", show: rendered("settings") },
+  "": { text: "Result", show: showResult },
+  "/predict": { text: "Predict", show: showPredict, takesFeatures: true },
+  "/profiler": { text: "Profiler", show: showProfiler, takesFeatures: true },
+  "/design": { text: "Design", show: showDesign },
+  "/settings": { text: "Settings", show: showSettings },
 };
 
-export async function showJob(page, signal, id, wanted) {
+export async function showJob(page, signal, id, wanted, query = "") {
   const tab = wanted in TABS ? wanted : "";
   const [top, figures] = [h("div"), h("div", { class: "columns live" }, fromTemplate("running"))];
   const content = h("div");
@@ -61,15 +74,17 @@ export async function showJob(page, signal, id, wanted) {
     const job = await getJob();
     const hasResult = job.status === "succeeded";
     document.title = `${jobName(job)} · Consift`;
-    update(top, title(job), hasResult ? tabs(job, tab) : state(job));
+    update(top, title(job), hasResult ? tabs(job, tab, query) : state(job));
     if (job.finished_at) {
       forgetFigures(figures);
       figures.remove();
     }
     if (hasResult) {
-      content.replaceChildren(h("p", { class: "empty" }, "Loading…"));
-      await TABS[tab].show(content, signal, job);
-    } else if (!content.firstChild) await TABS["/settings"].show(content, signal, job);
+      content.replaceChildren(
+        h("p", { class: "empty" }, query ? "Fitting a model to these features…" : "Loading…"),
+      );
+      await TABS[tab].show(content, signal, job, query);
+    } else if (!content.firstChild) await showSettings(content, signal, job);
     if (job.finished_at) return true;
     await drawLive(figures, await json(`views/jobs/${id}/figures`, { signal }));
   });
@@ -113,9 +128,16 @@ function title(job) {
   );
 }
 
-function tabs({ id }, current) {
-  const links = Object.entries(TABS).map(([tab, { text }]) =>
-    h("a", { href: `#/jobs/${id}${tab}`, "aria-current": tab === current && "page" }, text),
+function tabs({ id }, current, query) {
+  const links = Object.entries(TABS).map(([tab, { text, takesFeatures }]) =>
+    h(
+      "a",
+      {
+        href: `#/jobs/${id}${tab}${takesFeatures ? query : ""}`,
+        "aria-current": tab === current && "page",
+      },
+      text,
+    ),
   );
   return h("nav", { class: "tabs", "aria-label": "This job" }, links);
 }

@@ -3,24 +3,31 @@
 import { Problem, download, formWithTable, html } from "../api.js";
 import { whileBusy } from "../banner.js";
 import { onClick } from "../dom.js";
+import { enter, keepEntries, keptEntries, readReference } from "../form/entries.js";
 import { clearErrors, readTimes, showChosenFile, showError, showSections } from "../form/fields.js";
-import { recall, remember } from "../memory.js";
 import { showRendered } from "../plots.js";
+import { connectFeatureChoice } from "./features.js";
 
 // By job. Unlike what was typed, a file does not outlast a reload.
 const tables = new Map();
 
-export async function showPredict(page, signal, { id }) {
-  await showRendered(page, await html(`views/jobs/${id}/predict`, { signal, slow: true }));
+export async function showPredict(page, signal, { id }, query) {
+  const view = (name) => `views/jobs/${id}/${name}${query}`;
+  await showRendered(page, await html(view("predict"), { signal, slow: true }));
+  connectFeatureChoice(page);
   const [form, output] = [page.querySelector("form"), page.querySelector("#prediction")];
   if (!form) return;
   let [shown, changed] = [null, false];
-  const keep = (predicted) => remember(`predict ${id}`, { entries: entriesOf(form), predicted });
+  const keep = (predicted) =>
+    keepEntries(form, "predict", id, {
+      source: form.elements.source.value,
+      predicted: predicted && query,
+    });
 
   async function predict() {
     const body = readRequest(form, tables.get(id));
     changed = false;
-    const rendered = await html(`views/jobs/${id}/predict`, { body, signal, slow: true });
+    const rendered = await html(view("predict"), { body, signal, slow: true });
     shown = body;
     keep(!changed);
     output.classList.toggle("stale", changed);
@@ -63,45 +70,31 @@ export async function showPredict(page, signal, { id }) {
     form.dispatchEvent(new Event("input"));
   });
   onClick(form, "#blank-table", (button) =>
-    whileBusy(button, () => download(`views/jobs/${id}/blank-table`, "new-formulations.xlsx")),
+    whileBusy(button, () => download(view("blank-table"), "new-formulations.xlsx")),
   );
   onClick(output, "[data-format]", (button) => {
     const { format } = button.dataset;
     whileBusy(button, () =>
-      download(`views/jobs/${id}/predictions.${format}`, `predictions.${format}`, { body: shown }),
+      download(view(`predictions.${format}`), `predictions.${format}`, { body: shown }),
     );
   });
 
-  const kept = recall(`predict ${id}`);
-  if (!kept) return;
-  enter(form, kept.entries);
+  const kept = keptEntries("predict", id);
+  enter(form, kept);
+  form.elements.source.value = kept.source ?? "typed";
   showSections(form, [form.elements.source.value]);
   showChosenFile(form.querySelector("#table"), tables.get(id)?.name ?? null);
-  if (kept.predicted && (kept.entries.source === "typed" || tables.has(id))) form.requestSubmit();
-}
-
-const typedInto = (form) => [...form.querySelectorAll("input[id]:not([type=file]), select")];
-
-function entriesOf(form) {
-  const typed = typedInto(form).map(({ id, value }) => [id, value]);
-  return { source: form.elements.source.value, ...Object.fromEntries(typed) };
-}
-
-function enter(form, entries) {
-  form.elements.source.value = entries.source;
-  typedInto(form).forEach((control) => (control.value = entries[control.id] ?? control.value));
+  if (kept.predicted === query && (kept.source === "typed" || tables.has(id))) form.requestSubmit();
 }
 
 function readRequest(form, table) {
   const given = new FormData(form);
-  // Each point has a field of its own and is a percentage, so a comma in it is a decimal mark.
-  const points = given.getAll("reference").map((point) => point.trim().replaceAll(",", "."));
   const dose = given.get("dose")?.trim();
   if (/^[\d\s.,-]+$/.test(dose ?? "") && !(Number(dose) > 0))
     throw new Problem("Give a number above 0, such as 2.5.", "dose");
   const times = readTimes(given.get("times") ?? "", "times");
   const all = {
-    reference: points.some(Boolean) && points.join(","),
+    reference: readReference(form),
     level: given.get("level"),
     dose,
     times: times.length && times,

@@ -1,0 +1,160 @@
+"""From a result to a recipe: effects, other features, the profiler, designs and a test set."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.tables import sheet
+
+HOURS = [1, 2, 4]
+TARGETS = ["Q1", "Q2", "Q4"]
+POLYMER, WAX = "polymer <b>%</b>", "wax, hard"
+
+
+def tablets(rows, seed):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.uniform(0, 20, (rows, 3)).round(1), columns=[POLYMER, WAX, "talc"])
+    table["filler"] = random.choice(["lactose", "starch"], rows)
+    slowing = table[POLYMER] + table[WAX] / 2 + 5 * (table.filler == "starch")
+    for target, usual in zip(TARGETS, (45, 65, 84), strict=True):
+        table[target] = (usual - slowing + random.normal(size=rows)).round(1)
+    return table
+
+
+@pytest.fixture(scope="module")
+def job(server, tmp_path_factory):
+    tablets(60, 0).to_csv(path := tmp_path_factory.mktemp("tables") / "tablets.csv", index=False)
+    quick = {"methods": [{"search": "forward", "model": "linear"}], "resampling": {"repeats": 3}}
+    submitted = server.client.submit(
+        path, targets=TARGETS, times=HOURS, final_model="linear", outer_folds=2, **quick
+    )
+    assert set(submitted.result().selected) == {POLYMER, WAX, "filler"}
+    return submitted
+
+
+def enter_reference(page, reference):
+    for target, percent in zip(TARGETS, reference, strict=True):
+        page.get_by_role("textbox", name=target, exact=True).fill(str(percent))
+
+
+def test_from_the_effects_to_a_prediction_with_other_features(dashboard, job):
+    page, result = dashboard.page, job.result()
+    dashboard.open(f"jobs/{job.id}")
+    expect(page.locator(".headline .effect").first).to_contain_text(f"More {POLYMER} slows")
+    page.get_by_label("Target of the effects").select_option(label="On Q4")
+    expect(page.locator("#effects .ytitle")).to_have_text(["Q4"] * 3)
+    [effect] = [own for own in result.effects if (own["column"], own["target"]) == (POLYMER, "Q4")]
+    assert dashboard.drawn("#effects")[1]["y"] == effect["values"]
+
+    dashboard.link("Predict from these").first.click()
+    expect(page.locator(".inputs [data-column]")).to_have_count(1)
+    expect(page.locator(".model")).to_contain_text("May flatter")
+    page.get_by_role("textbox", name=POLYMER).fill("12")
+    page.get_by_label("Predict from").select_option("own")
+    page.locator("#own-features summary").click()
+    page.get_by_role("checkbox", name=WAX).click()
+    dashboard.button("Done").click()
+    dashboard.button("Use these").click()
+    page.get_by_role("textbox", name=WAX).fill("3")
+    dashboard.button("Predict").click()
+    saved = pd.read_csv(io.BytesIO(dashboard.download("CSV")))
+    expected = result.with_features([POLYMER, WAX]).predict({POLYMER: 12, WAX: 3})
+    np.testing.assert_allclose(saved[TARGETS], expected[TARGETS])
+    dashboard.link("Profiler").click()
+    expect(page.get_by_role("slider")).to_have_count(2)
+    expect(page.get_by_label("filler", exact=True)).to_have_count(0)
+
+
+def test_the_profiler_follows_its_controls(dashboard, job):
+    page, reference = dashboard.page, [38, 58, 77]
+    dashboard.open(f"jobs/{job.id}/profiler")
+    enter_reference(page, reference)
+    page.get_by_role("textbox", name=WAX).fill("4,5")
+    page.get_by_label("filler", exact=True).select_option("lactose")
+    for amount, verdict in ((19, "not similar"), (5, "similar")):
+        page.get_by_role("slider", name=POLYMER).fill(str(amount))
+        expect(page.locator("#profile:not([aria-busy]) .badge")).to_have_text(verdict)
+        expected = job.result().predict({POLYMER: amount, WAX: 4.5, "filler": "lactose"}).iloc[0]
+        band, curve, drawn_reference = dashboard.drawn("#profile")
+        assert curve["y"] == pytest.approx(expected[TARGETS].tolist())
+        assert band["y"][0] == pytest.approx(expected["Q1_upper"])
+        assert drawn_reference["y"] == reference
+    expect(dashboard.tile("Chance of being similar")).to_have_text("over 99%")
+
+    page.get_by_role("textbox", name=WAX).fill("much")
+    expect(dashboard.error_at(f"column {WAX}")).to_contain_text("plain number")
+    expect(page.locator("#profile")).to_contain_class("behind")
+    page.get_by_role("textbox", name=WAX).fill("40")
+    expect(page.locator("#profile .notice")).to_contain_text(f"Outside the job's data: {WAX}")
+
+
+def test_designs_keep_their_constraints_and_name_a_contradiction(dashboard, job):
+    page, column = dashboard.page, lambda name: dashboard.field(f"column {name}")
+    dashboard.excuse("422")
+    dashboard.open(f"jobs/{job.id}/design")
+    enter_reference(page, [30, 50, 69])
+    column(POLYMER).get_by_label("From").fill("8")
+    column(POLYMER).get_by_label("Fixed at").fill("2")
+    column("filler").get_by_label("lactose").check()
+    dashboard.pick("other-columns", "talc")
+    column("talc").get_by_label("Fixed at").fill("1,5")
+    page.get_by_label("How many designs").fill("3")
+    dashboard.button("Find designs").click()
+    expect(dashboard.error_at(f"column {POLYMER}")).to_contain_text("“Fixed at” gives")
+
+    column(POLYMER).get_by_label("Fixed at").clear()
+    dashboard.button("Add a total").click()
+    for part in (POLYMER, WAX):
+        dashboard.field("total").get_by_role("checkbox", name=part).click()
+    page.keyboard.press("Escape")
+    page.get_by_label("Sum").fill("5")
+    dashboard.button("Find designs").click()
+    expect(dashboard.error_at("total")).to_contain_text("at least 8")
+    expect(column(POLYMER)).to_have_attribute("aria-invalid", "true")
+
+    page.get_by_label("Sum").fill("20")
+    dashboard.button("Find designs").click()
+    expect(page.locator(".verdict")).to_contain_text("chance of meeting the goal")
+    page.reload()
+    shown = dashboard.table("Designs 1 to 3").filter(has_text=POLYMER).locator("td")
+    expect(shown).to_have_count(3)
+    saved = sheet(dashboard.download("Excel"))
+    assert saved[POLYMER].tolist() == [float(text) for text in shown.all_text_contents()]
+    assert saved.chance.is_monotonic_decreasing
+    assert saved[POLYMER].min() >= 8
+    np.testing.assert_allclose(saved[POLYMER] + saved[WAX], 20)
+    assert (set(saved.filler), set(saved.talc)) == ({"lactose"}, {1.5})
+
+    page.get_by_text("Limits on the targets", exact=True).click()
+    dashboard.field("target Q1").get_by_label("At least").fill("80")
+    expect(page.locator("#designs")).to_contain_class("stale")
+    dashboard.button("Find designs").click()
+    expect(page.locator(".verdict:not(.accent)")).to_contain_text("out of reach")
+    best = shown.first.text_content()
+    dashboard.button("Open design 1 in the profiler").click()
+    expect(page.get_by_role("slider", name=POLYMER)).to_have_value(best)
+    expect(dashboard.tile("f2 against the reference")).to_be_visible()
+
+
+def test_a_table_with_its_targets_is_scored(dashboard, job):
+    page, new = dashboard.page, tablets(12, 1)
+    new.loc[0, "Q2"] += 30
+    score = job.result().score(new)
+    dashboard.open(f"jobs/{job.id}/predict")
+    page.get_by_label("Upload a table").check()
+    dashboard.upload("new.csv", new)
+    expect(dashboard.tile("Within their intervals")).to_have_text(f"{score['coverage']:.0%}")
+    rmse = score["errors"]["rmse"]["Q2"]
+    expect(dashboard.table("Errors by target").nth(1)).to_contain_text(f"{rmse:.3g}")
+    outlier = dashboard.table("Predicted values").first.locator("td").nth(1)
+    expect(outlier).to_contain_text(re.compile(r"✗ measured .*error -\d\d"))
+    saved = sheet(dashboard.download("Excel"))
+    np.testing.assert_allclose(saved.Q2_error, saved.Q2 - new.Q2)
+
+    dashboard.upload("planned.csv", new.assign(**dict.fromkeys(TARGETS)))
+    expect(page.get_by_role("region", name="Score")).to_have_count(0)
+    expect(page.locator("#prediction")).not_to_contain_class("stale")

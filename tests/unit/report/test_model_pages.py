@@ -1,0 +1,57 @@
+"""The dashboard's Predict, Profiler and Design pages, for results of every shape and age."""
+
+import io
+import json
+
+import pandas as pd
+import pytest
+
+from consift import InputError, Result
+from consift.design import DesignRequest, design_form, design_query
+from consift.prediction import needed_columns
+from consift_api.dashboard import designing, predicting, profiling
+from consift_api.dashboard.feature_choice import chosen_from
+from consift_api.schemas import PredictionOptions
+from tests.unit.report.test_pages import RELEASED, Page
+
+EARLIER = [path for path in RELEASED if path.stem in {"default", "long", "compare_classes"}]
+
+
+def check_forms_and_a_move(result):
+    forms = [predicting.form_html(result, result), profiling.form_html(result, result)]
+    pages = [Page(form) for form in (*forms, designing.form_html(result))]
+    assert not {"b", "i", "low", "script"} & {tag for page in pages for tag in page.tags}
+    if "form" not in pages[0].tags:
+        assert not any("form" in page.tags for page in pages)
+        return
+    assert set(pages[1].values("data-column")) == set(needed_columns(result))
+    moved = profiling.profile(result, {}, PredictionOptions())
+    json.dumps(moved, allow_nan=False)
+    assert Page(moved["summary"]).values("class").count("value") == len(result.dataset.targets)
+
+
+def test_any_result_has_the_forms_or_says_why_not(any_result):
+    check_forms_and_a_move(any_result)
+
+
+@pytest.mark.parametrize("path", EARLIER, ids=lambda path: path.stem)
+def test_a_result_of_an_earlier_release_can_be_profiled_scored_and_designed_from(path):
+    result = Result.from_bytes(path.read_bytes())
+    check_forms_and_a_move(result)
+
+    table = path.with_name("long.csv" if result.spec["curve"] else "wide.csv").read_bytes()
+    found = predicting.predicted(result, table, PredictionOptions())
+    assert "Errors by target" in predicting.predictions_html(result, found)
+
+    target = design_form(result)["targets"][0]
+    asked = {"goals": {target["name"]: target.get("classes", ["max"])[0]}, "count": 2}
+    request, answer = DesignRequest(**asked), design_query(result, **asked)
+    assert answer["verdict"] in Page(designing.designs_html(result, request, answer)).text
+    saved = pd.read_csv(io.BytesIO(designing.designs_file(result, request, answer, "csv")))
+    assert saved.design.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("positions", ["99", "0,,1", "-1", "a"])
+def test_an_address_with_unknown_features_is_refused(results, positions):
+    with pytest.raises(InputError, match="does not have"):
+        chosen_from(results("profile"), positions)
