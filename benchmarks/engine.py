@@ -59,12 +59,13 @@ def recorded_tasks() -> Iterator[list[Task]]:
 def measure_job(name: str, target: str, table: Table, sample: int = 40, **spec: object) -> list:
     with recorded_tasks() as tasks:
         ours, result = cpu_seconds(partial(table.select, **spec))
-    # scikit-learn fits each candidate once at full size: no heats, and one baseline forest.
+    # scikit-learn fits each candidate once at full size: no racing, and one baseline forest.
     sizes = {method["model"]["trees"] for method in result["spec"]["methods"]}
     fits = {
         (task.setup.key, subset, trees if trees in sizes else 100): task.setup
         for task in tasks
         for subset, trees in task.candidates
+        if task.setup.split.kind != "whole"  # the final fit has no rows to predict
         if subset and (trees in sizes or task.setup.output == "score")
     }
     drawn = random.Random(0).sample(sorted(fits), sample)

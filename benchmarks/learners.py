@@ -1,13 +1,17 @@
 """Model comparison against a plain scikit-learn loop, and linear forward search against mlxtend."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from mlxtend.feature_selection import SequentialFeatureSelector
 from sklearn.base import clone
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.linear_model import LinearRegression
+from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 import consift
@@ -16,10 +20,12 @@ from benchmarks.tables import sized_table
 from benchmarks.timing import arguments, cpu_seconds, header, row
 from consift.data.splits import folds
 from consift.jobs.result import Result
-from consift.spec.given import parse_spec
+from consift.regression.process import Process
+from consift.simulation import dissolution_table
 from consift.study.splitting import inner_splits
 
-MODELS = ["linear", "polynomial", "svr", {"name": "mlp", "params": {"random_state": 0}}, "pls"]
+MLP = {"name": "mlp", "params": {"random_state": 0}}
+MODELS = ["linear", "polynomial", "svr", MLP, {"name": "pls", "params": {"n_components": 2}}]
 STEPS = 5
 
 
@@ -75,12 +81,26 @@ def forward(name: str, table: pd.DataFrame, targets: list[str]) -> None:
         LinearRegression(),
         k_features=STEPS,
         scoring="neg_mean_absolute_error",
-        cv=[tuple(fold) for fold in folds(dataset, inner_splits(parse_spec(spec))[0])],
+        cv=[tuple(fold) for fold in folds(dataset, inner_splits(result.resolved)[0])],
     )
     theirs, _ = cpu_seconds(lambda: peer.fit(dataset.x, dataset.y))
     chosen = {dataset.columns[column].source for column in peer.k_feature_idx_}
     same = len(chosen & set(result.runs[0]["selected"]))
     line(f"Forward, {name}", theirs, ours, f"{same} of {STEPS} features")
+
+
+def process() -> None:
+    """scikit-learn's process has the same Matérn kernel, with a length scale per feature."""
+    table, truth = dissolution_table(658, seed=402)
+    columns = truth["planted"] + truth["times"] + truth["families"]["coating"][:2]
+    x, y = (scale(table[names].to_numpy(float)) for names in (columns, truth["targets"]))
+    kernel = ConstantKernel() * Matern(np.full(15, 5.0), nu=2.5) + WhiteKernel(0.1)
+    fits = partial(Process, groups=np.arange(460)), GaussianProcessRegressor(kernel).fit
+    (ours, mine), (theirs, peer) = (
+        cpu_seconds(lambda fit=fit: fit(x[:460], y[:460]).predict(x[460:])) for fit in fits
+    )
+    errors = [f"{np.sqrt(np.mean((own - y[460:]) ** 2)):.3f}" for own in (mine, peer)]
+    line("Gaussian process, 460 x 15 (10x)", theirs, ours, "RMSE {} against {}".format(*errors))
 
 
 def line(work: str, theirs: float, ours: float, agreement: str) -> None:
@@ -107,14 +127,16 @@ def main() -> None:
     warnings.simplefilter("ignore")
     consift.compare(simulated_curves(6, 2), n_jobs=1, targets=["c_0", "c_1"])  # imports
     header("Against a scikit-learn loop (2x)", "Loop, s", "Ours, s", "Ratio", "Agreement")
+    process()
     if data:
         warfarin = consift.read_table(data / "pk/warfarin_wide.csv")
         warfarin["sex"] = warfarin["sex"] == "male"
         comparison("warfarin, five learners", warfarin.astype(float), MODELS)
     comparison("18 x 3, 9 times, five learners", simulated_curves(18, 9), MODELS)
-    without_mlp = [model for model in MODELS if isinstance(model, str)]
+    without_mlp = [model for model in MODELS if model != MLP]
     comparison("120 x 3, 3 times, all but `mlp`", simulated_curves(120, 3), without_mlp)
     table, spec = sized_table(658)
+    spec |= {"links": "previous"}  # with one contender there is no choice to repeat inside folds
     for name, model in zip(PEER_LEARNERS, MODELS, strict=True):
         comparison(f"658 x 168, 3 folds, `{name}`", table, [model], resampling={"folds": 3}, **spec)
 

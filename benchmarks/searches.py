@@ -18,13 +18,15 @@ from benchmarks.timing import arguments, cpu_seconds, header, row
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, folds
 from consift.evaluation import evaluate
-from consift.models import MODELS
 from consift.preparation.prepare import prepare
-from consift.searches import SEARCHES
 from consift.spec.given import parse_spec
+from consift.spec.resolved import resolve
+from consift.spec.table import Roles
 from consift.study.study import Study
 
 SECONDS_PER_SEARCH = 1.0
+SEARCHES = ("forward", "backward", "genetic", "importance", "elimination")
+SAME_AS_PEERS = {"mlp": {"random_state": 0}, "pls": {"n_components": 2}}
 SAMPLES = {40: 25, 658: 9, 6580: 3}
 LIBSVM_STEPS = 100_000  # it needs minutes on the large table, so there our lead is understated
 
@@ -66,9 +68,12 @@ def peer_seconds(dataset: Dataset, split: Split, model: str, subset: int, rankin
 def against_refitting(rows: int, search: str, model: str) -> str:
     # scikit-learn fits these one target at a time, and one target makes the same comparison.
     dataset, spec = prepared(rows, one_target=model in ("svr", "mlp", "pls"))
-    seeded = {"name": model, "params": {"random_state": 0} if model == "mlp" else {}}
+    seeded = {"name": model, "params": SAME_AS_PEERS.get(model, {})}
     one_run = {"methods": [{"search": search, "model": seeded}], "resampling": {"repeats": 1}}
-    study = Study(dataset, parse_spec(spec | one_run | {"racing": False, "outer_folds": 0}))
+    given = parse_spec(spec | one_run | {"racing": False, "outer_folds": 0})
+    study = Study(dataset, resolve(given, Roles.model_validate(spec)))
+    test = study.take()  # the test against chance is no part of a search
+    study.deliver(test, evaluate(dataset, test))
     asked, ours = [], 0.0
     started = time.process_time()
     while ours < SECONDS_PER_SEARCH and (task := study.take()):
@@ -89,7 +94,7 @@ def against_refitting(rows: int, search: str, model: str) -> str:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--only", nargs="+", default=list(MODELS), help="models")
+    parser.add_argument("--only", nargs="+", default=[*PEER_FORESTS, *PEER_LEARNERS], help="models")
     parser.add_argument("--rows", nargs="+", type=int, default=list(SIZES.values()))
     options = parser.parse_args()
     header("Model", "Table", *SEARCHES)
