@@ -158,3 +158,5 @@ def test_a_table_with_its_targets_is_scored(dashboard, job):
     dashboard.upload("planned.csv", new.assign(**dict.fromkeys(TARGETS)))
     expect(page.get_by_role("region", name="Score")).to_have_count(0)
     expect(page.locator("#prediction")).not_to_contain_class("stale")
+    dashboard.upload("waiting.csv", new.assign(Q4="pending"))
+    expect(page.get_by_text("Not scored")).to_contain_text("'pending' is not a number")

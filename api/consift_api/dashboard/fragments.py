@@ -77,13 +77,13 @@ def get_blank_table(id: str) -> Response:
 def post_prediction(id: str) -> str:
     """The body is that of POST /v1/jobs/{id}/predict."""
     result = _chosen(id)
-    return predicting.predictions_html(result, predicting.predicted(result, *rows_and_options()))
+    return predicting.predictions_html(result, *predicting.predicted(result, *rows_and_options()))
 
 
 @views.post("/jobs/<id>/predictions.<any(csv, xlsx):form>")
 def post_predictions_file(id: str, form: str) -> Response:
     result = _chosen(id)
-    found = predicting.predicted(result, *rows_and_options())
+    found, _ = predicting.predicted(result, *rows_and_options())
     return _file(predicting.predictions_file(result, found, form))
 
 

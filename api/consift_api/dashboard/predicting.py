@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from consift.curves.panels import is_dissolution, panels_of
+from consift.errors import InputError
 from consift.export import ranked_predictions
 from consift.jobs.result import Result
 from consift.prediction import Prediction, Score, needed_columns, prediction_for, score_of
@@ -59,8 +60,13 @@ def blank_table(result: Result) -> pd.DataFrame:
     return pd.DataFrame(columns=[column.name for column in _inputs(result)])
 
 
-def predicted(result: Result, table: Any, options: PredictionOptions) -> Prediction:
-    return prediction_for(result, table, measured=True, **options.model_dump(exclude={"rows"}))
+def predicted(result: Result, table: Any, options: PredictionOptions) -> tuple[Prediction, str]:
+    """Targets that cannot be read, such as "pending", stop only the score. The text says why."""
+    given = options.model_dump(exclude={"rows"})
+    try:
+        return prediction_for(result, table, measured=True, **given), ""
+    except InputError as error:
+        return prediction_for(result, table, **given), str(error)
 
 
 def predictions_file(result: Result, found: Prediction, form: str) -> bytes:
@@ -78,7 +84,7 @@ def predictions_file(result: Result, found: Prediction, form: str) -> bytes:
     return xlsx_bytes(sheets | {"about": pd.DataFrame({"about the model": about})})
 
 
-def predictions_html(result: Result, found: Prediction) -> str:
+def predictions_html(result: Result, found: Prediction, unscored: str) -> str:
     listed = found.closest_first[:_MOST_ROWS_LISTED].tolist()
     labels = ["Predicted"] if len(found.rows) == 1 else [found.labels[at] for at in listed]
     rows = {
@@ -89,6 +95,7 @@ def predictions_html(result: Result, found: Prediction) -> str:
     return render(
         "predictions.html",
         score=score,
+        unscored=unscored,
         errors=score and errors_table(score),
         against_measured=score and list(_against_measured(found)),
         found=found,

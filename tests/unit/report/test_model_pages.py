@@ -9,6 +9,7 @@ import pytest
 from consift import InputError, Result
 from consift.design import DesignRequest, design_form, design_query
 from consift.prediction import needed_columns
+from consift.prediction.answer import as_percent
 from consift_api.dashboard import designing, predicting, profiling
 from consift_api.dashboard.feature_choice import chosen_from
 from consift_api.schemas import PredictionOptions
@@ -41,7 +42,7 @@ def test_a_result_of_an_earlier_release_can_be_profiled_scored_and_designed_from
 
     table = path.with_name("long.csv" if result.spec["curve"] else "wide.csv").read_bytes()
     found = predicting.predicted(result, table, PredictionOptions())
-    assert "Errors by target" in predicting.predictions_html(result, found)
+    assert "Errors by target" in predicting.predictions_html(result, *found)
 
     target = design_form(result)["targets"][0]
     asked = {"goals": {target["name"]: target.get("classes", ["max"])[0]}, "count": 2}
@@ -49,6 +50,26 @@ def test_a_result_of_an_earlier_release_can_be_profiled_scored_and_designed_from
     assert answer["verdict"] in Page(designing.designs_html(result, request, answer)).text
     saved = pd.read_csv(io.BytesIO(designing.designs_file(result, request, answer, "csv")))
     assert saved.design.tolist() == [1, 2]
+
+
+def test_an_unusual_combination_and_the_chance_are_shown(results):
+    result = results("spectrum")
+    zigzag = {
+        name: (-1) ** at * 0.2
+        for at, name in enumerate(result.dataset.names(result.dataset.everything))
+    }
+    page = Page(
+        predicting.predictions_html(
+            result, *predicting.predicted(result, [zigzag], PredictionOptions())
+        )
+    )
+    assert "the combination of" in page.text
+
+    result, options = results("profile"), PredictionOptions(reference=[30, 50, 70])
+    rows = [dict.fromkeys(result.selected, value) for value in (0.3, 0.5)]
+    found, _ = predicting.predicted(result, rows, options)
+    text = Page(predicting.predictions_html(result, found, "")).text
+    assert all(as_percent(chance) in text for chance in found.chance_similar)
 
 
 @pytest.mark.parametrize("positions", ["99", "0,,1", "-1", "a"])

@@ -177,8 +177,8 @@ def _points(x: Sequence[float], names: Sequence[str], points: Any, colour: str) 
         "",
         colour,
         mode="markers",
-        marker={"color": colour, "size": 8},
-        error_y=bars | {"color": colour, "thickness": 1.5},
+        marker={"color": colour, "size": 7},
+        error_y=bars | {"color": colour, "thickness": 1.5, "width": 9},
         text=[style.text(name) for name in names],
         hovertemplate="%{text}: %{y:.4g}<extra></extra>",
     )

@@ -60,6 +60,7 @@ export function showDesignError(form, { message, field }) {
   const named = [...form.querySelectorAll(".limit")].filter(({ dataset }) =>
     isNamed(dataset.name ?? dataset.target),
   );
+  if (field === "goals") form.querySelector("[data-field=goals] details").open = true;
   const isOfRow = ["goals", "bounds", "fixed"].includes(field) && named.length;
   showError(
     form,

@@ -28,6 +28,6 @@ export function connectFeatureChoice(page) {
 export function linkFront(page, id) {
   for (const row of page.querySelectorAll("#front [data-features]")) {
     const href = `#/jobs/${id}/predict?features=${row.dataset.features}`;
-    row.lastElementChild.append(" ", h("a", { href, class: "on-screen" }, "Predict from these"));
+    row.lastElementChild.append(h("a", { href, class: "on-screen" }, "Predict from these"));
   }
 }
