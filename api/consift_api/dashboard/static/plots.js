@@ -1,6 +1,7 @@
 // Figures. The plotting library is large, so it is loaded only by a page that has one.
 
 import { NO_ANSWER, Problem } from "./api.js";
+import { showBanner } from "./banner.js";
 import { h } from "./dom.js";
 import { rewordAdvice } from "./form/advice.js";
 import { drawFigure, drawResult } from "./report/figures.js";
@@ -32,6 +33,11 @@ export async function showRendered(element, rendered, form) {
   element.innerHTML = rendered;
   rewordAdvice(element, form);
   if (element.querySelector("[data-figure]")) await loadPlotly().then(() => drawResult(element));
+}
+
+/** Like `showRendered`, but the form takes its next request without waiting for the figures. */
+export function showAnswer(element, rendered, form) {
+  showRendered(element, rendered, form).catch((error) => showBanner(error.message));
 }
 
 /** Each figure listens to the window, and would otherwise stay in memory. */

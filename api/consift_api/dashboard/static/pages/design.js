@@ -7,7 +7,7 @@ import { readDesignRequest, showDesignError } from "../design/request.js";
 import { onClick } from "../dom.js";
 import { addEntries, enter, keepEntries, keptEntries } from "../form/entries.js";
 import { clearErrors } from "../form/fields.js";
-import { showRendered } from "../plots.js";
+import { showAnswer, showRendered } from "../plots.js";
 
 export async function showDesign(page, signal, { id }) {
   const path = `views/jobs/${id}/designs`;
@@ -27,7 +27,7 @@ export async function showDesign(page, signal, { id }) {
     shown = body;
     keep(!changed);
     output.classList.toggle("stale", changed);
-    await showRendered(output, rendered, form);
+    showAnswer(output, rendered, form);
     output.querySelector(".verdict").scrollIntoView({ block: "center" });
   }
 

@@ -5,7 +5,7 @@ import { whileBusy } from "../banner.js";
 import { onClick } from "../dom.js";
 import { enter, keepEntries, keptEntries, readReference } from "../form/entries.js";
 import { clearErrors, readTimes, showChosenFile, showError, showSections } from "../form/fields.js";
-import { showRendered } from "../plots.js";
+import { showAnswer, showRendered } from "../plots.js";
 import { connectFeatureChoice } from "./features.js";
 
 // By job. Unlike what was typed, a file does not outlast a reload.
@@ -31,7 +31,7 @@ export async function showPredict(page, signal, { id }, query) {
     shown = body;
     keep(!changed);
     output.classList.toggle("stale", changed);
-    await showRendered(output, rendered);
+    showAnswer(output, rendered);
     output.scrollIntoView({ block: "nearest" });
   }
 
