@@ -38,7 +38,9 @@ def test_run_prints_a_summary_and_writes_what_predict_reads(tablets, tmp_path):
         "run", tablets, *TARGETS, "--metric", "f2", "--outer-folds", 2, "--out", tmp_path / "o"
     )
     assert done.returncode == 0, done.stderr
-    assert re.match(r"\d+ of 13 features are selected\. On held-out rows", done.stdout)
+    assert re.match(
+        r"(?s)Confirmed beyond chance: .*of 13 features are selected\.\nOn held-out", done.stdout
+    )
     assert "100%" in done.stderr
     assert "<html" in (tmp_path / "o/report.html").read_text("utf-8")
     assert list((tmp_path / "o").glob("*.xlsx"))
