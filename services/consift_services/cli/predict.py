@@ -66,7 +66,11 @@ def predict(
         raise InputError(f"--out would overwrite the table {table}. Choose another name.")
     result = Result.load(folder)
     result = result.with_features(features) if features else result
-    found = prediction_for(result, table, measured=True, **options)
+    try:
+        found = prediction_for(result, table, measured=True, **options)
+    except InputError as error:  # a target that is "pending" must not cost the prediction
+        found = prediction_for(result, table, **options)
+        echo(printable(f"Not scored. {error}"), err=True)
     score = None if found.measured is None else score_of(result, found)
     predictions = scored_frame(found, score) if score else found.to_frame()
     echo(printable(headline(result)), err=True)  # how far to trust what follows

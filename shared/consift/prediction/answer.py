@@ -153,7 +153,7 @@ def side_by_side(
 
 def as_percent(chance: float) -> str:
     """A few hundred draws show neither that something is certain nor that it cannot be."""
-    return "under 1%" if chance < 0.005 else "over 99%" if chance >= 0.995 else f"{chance:.0%}"
+    return "under 1%" if chance <= 0.005 else "over 99%" if chance >= 0.995 else f"{chance:.0%}"
 
 
 def as_records(predictions: pd.DataFrame) -> list[dict[str, Any]]:

@@ -90,3 +90,8 @@ def test_the_command_scores_a_table_that_has_the_targets(tmp_path):
     assert f"On the 50 measured rows it scores rmse {score['score']:.2f}" in text
     assert f"intervals hold {score['coverage']:.0%}" in text
     assert list(pd.read_csv(tmp_path / "p.csv")["q15_measured"]) == list(FRESH["q15"])
+
+    FRESH.assign(q30="pending").to_csv(tmp_path / "new.csv", index=False)
+    unscored = CliRunner().invoke(main, [*command, "--json"])
+    assert list(json.loads(unscored.stdout)) == ["predictions"]
+    assert "Not scored." in unscored.stderr
