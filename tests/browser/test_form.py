@@ -181,6 +181,7 @@ def test_a_misread_file_is_mended_without_json(dashboard):
     page.locator(".suggestion").filter(has_text="#DIV/0!").get_by_role("button").click()
     expect(page.get_by_label("Text of the cell")).to_have_value("#DIV/0!")
     dashboard.condition("x2", "is above", "0,5")
+    dashboard.condition("Размер", "is not blank")  # it has no blanks
     dashboard.more_options()
     page.get_by_label("The rows are in time order").check()
     expect(dashboard.tile("Rows")).to_have_text(str((table.x2 > 0.5).sum()))
@@ -190,6 +191,6 @@ def test_a_misread_file_is_mended_without_json(dashboard):
         "encoding": "cp1251",
         "read_as": {"#DIV/0!": None},
         "targets": ["y1"],
-        "where": {"x2": {"above": 0.5}},
+        "where": {"x2": {"above": 0.5}, "Размер": {"not": [""]}},
         "order": True,
     }
