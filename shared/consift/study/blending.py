@@ -114,6 +114,8 @@ class Blending(Procedure):
         assert self.screened
         yield from ladders.climb(self.screened, own_rows=ladders is self._whole)
         self._done += 0.5 / (len(self._inner) + 1)
+        for name, run in zip(selector_names(self.spec.methods), ladders.runs, strict=True):
+            self.selectors[name].append(run)  # to show while the job runs
 
     def _ladder(self, at: int) -> Steps[list[Entrant]]:
         method = self.spec.methods[at]
@@ -161,6 +163,7 @@ class Blending(Procedure):
             by_rung = judge.losses_by_split([entrant.predicted for entrant in ladders[at]])
             # The run on all rows has none left to judge it, so it shows the others' mean.
             by_rung = np.vstack([by_rung, by_rung.mean(axis=0)])
+            self.selectors[name].clear()
             for own, losses in zip([*self._inner, self._whole], by_rung.tolist(), strict=True):
                 run = own.runs[at]
                 rungs = (own.rung(*entrant.rung) for entrant in ladders[at])
