@@ -1,6 +1,6 @@
 """Do designs meet their goal and constraints, are their chances right, and how quick are they?
 
-    python benchmarks/design.py --tables 40 --peer PYTHON_WITH_BAYBE
+    python -m benchmarks.design --tables 40 --peer PYTHON_WITH_BAYBE
 
 Each table has 90 simulated tablets with 15 columns, and its own true dissolution model. A reference
 is the true curve of a recipe that meets the constraints, so it is reachable. Seeds below 2000
@@ -15,8 +15,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from honesty import chance_header, is_similar, job, show_chances
-from timing import arguments, cpu_seconds, header, row
+
+from benchmarks.honesty import chance_header, is_similar, job, show_chances
+from benchmarks.timing import arguments, cpu_seconds, header, row
 
 HOURS = np.array([1, 2, 4, 6, 8, 12])
 TARGETS = [f"q{hours}" for hours in HOURS]

@@ -1,6 +1,6 @@
 """Do the estimate, the intervals and the chances hold on fresh rows?
 
-    python benchmarks/honesty.py --tables 100 --data DIR
+    python -m benchmarks.honesty --tables 100 --data DIR
 
 Each simulated table is drawn together with the fresh rows that a user of it would meet, and gets
 the default job. Seeds below 2000 were used for tuning.
@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from timing import arguments, header, row
 
 import consift
+from benchmarks.timing import arguments, header, row
 
 MINUTES = np.array([10, 20, 30, 45])
 TARGETS = [f"q{minutes}" for minutes in MINUTES]

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from consift.errors import InputError
-from consift_services.cli.job_options import EXISTING_FILE
+from consift_services.cli.job_options import EXISTING_FILE, read_object
 from consift_services.cli.output import echo
 from consift_services.cli.predict import FEATURES, spreadsheet_files, write_spreadsheet
 
@@ -65,7 +65,7 @@ def design(
     from consift.report.summary import headline
 
     files = spreadsheet_files(out, "designs") if out else []
-    given = _read(request) if request else {}
+    given = read_object(request, '{"reference": [35, 60, 85]}') if request else {}
     for key in ("goals", "bounds", "fixed"):
         pairs = (_pair(text, key) for text in keys[key])
         own = {name: _number(text) if key == "fixed" else _choice(text) for name, text in pairs}
@@ -79,16 +79,6 @@ def design(
     for path in files:
         write_spreadsheet(found.to_frame(), "designs", path)
         echo(f"The designs are in {path}", err=True)
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        given = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path} is not JSON: {error}.") from None
-    if not isinstance(given, dict):
-        raise InputError(f'{path} must hold an object, such as {{"reference": [35, 60, 85]}}.')
-    return given
 
 
 def _pair(text: str, key: str) -> tuple[str, str]:

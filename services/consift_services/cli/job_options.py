@@ -140,7 +140,10 @@ def job_options(command: Callable[..., None]) -> Callable[..., None]:
         given = {key: value for key in _KEYS if (value := options.pop(key)) is not None}
         if no_group and given.setdefault("group", False):
             raise InputError("Give --group or --no-group, not both.", "group")
-        command(spec=_overridden(_read_job(job) if job else {}, given), **options)
+        command(
+            spec=_overridden(read_object(job, '{"targets": ["y"]}') if job else {}, given),
+            **options,
+        )
 
     decorators = [
         click.option("--job", type=EXISTING_FILE, help="A JSON spec. Other options override it."),
@@ -186,11 +189,11 @@ def _methods(
     return [method for index, method in enumerate(methods) if method not in methods[:index]]
 
 
-def _read_job(path: Path) -> dict[str, Any]:
+def read_object(path: Path, example: str) -> dict[str, Any]:
     try:
-        spec = json.loads(path.read_bytes())
+        given = json.loads(path.read_bytes())
     except ValueError as error:
         raise InputError(f"{path} is not valid JSON: {error}.") from None
-    if not isinstance(spec, dict):
-        raise InputError(f'{path} must hold one JSON object, such as {{"targets": ["y"]}}.')
-    return spec
+    if not isinstance(given, dict):
+        raise InputError(f"{path} must hold one JSON object, such as {example}.")
+    return given

@@ -68,9 +68,10 @@ def _with_many_levels(dataset: Dataset, rows: Ints) -> list[int]:
 
 
 def _are_codes(values: Floats) -> bool:
-    """Codes are handed out one after another, or are long. A count of atoms is neither."""
+    """Codes are handed out one after another, or are long and not round, as a weight may be."""
     distinct = np.unique(values[~np.isnan(values)])
-    return bool(2 * len(distinct) > np.ptp(distinct) or distinct[0] >= _LONG_CODE)
+    is_long = distinct[0] >= _LONG_CODE and (distinct % 10 > 0).mean() > 0.5
+    return bool(2 * len(distinct) > np.ptp(distinct) or is_long)
 
 
 def _group_means(y: Floats, groups: Ints) -> Floats:
