@@ -31,6 +31,7 @@ from consift.forest import warm_up
 from consift.metrics import f2
 from consift.models.base import Candidate
 from consift.simulation import dissolution_table
+from consift.study.splitting import inner_splits
 
 OURS = {"bagging": consift.BaggedTrees, "extra_trees": consift.ExtraTrees}
 SEARCH_ONLY = {"outer_folds": 0, "resampling": {"repeats": 3}}
@@ -144,15 +145,12 @@ def other_selectors(table: Table) -> None:
     x, y = table.frame.drop(columns=["product", *targets]).iloc[:, 70:110], table.frame[targets]
     short = Table(x.join(y), {"targets": targets, "metric": "f2", "outer_folds": 0})
     method = _forward("extra_trees") | {"max_features": 3}
-    with recorded_tasks() as tasks:
-        ours, result = cpu_seconds(
-            lambda: short.select(methods=[method], resampling={"repeats": 1})
-        )
+    ours, result = cpu_seconds(lambda: short.select(methods=[method], resampling={"repeats": 1}))
     row("Consift", f"{ours:.2f}", "", ", ".join(result["runs"][0]["selected"]))
     common = {
         "estimator": PEER_FORESTS["extra_trees"](100, random_state=0),
         "scoring": make_scorer(lambda actual, predicted: f2(actual, predicted).mean()),
-        "cv": [tuple(fold) for fold in folds(result.dataset, tasks[0].setup.split)],
+        "cv": [tuple(fold) for fold in folds(result.dataset, inner_splits(result.resolved)[0])],
     }
     peer = sklearn.feature_selection.SequentialFeatureSelector(n_features_to_select=3, **common)
     seconds, _ = cpu_seconds(lambda: peer.fit(x, y))

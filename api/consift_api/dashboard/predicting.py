@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from consift.curves.panels import is_dissolution, panels_of
-from consift.errors import InputError
 from consift.export import ranked_predictions
 from consift.jobs.result import Result
-from consift.prediction import Prediction, Score, needed_columns, prediction_for, score_of
+from consift.prediction import Prediction, Score, needed_columns, score_of
+from consift.prediction.predicting import prediction_to_score
 from consift.prediction.scoring import scored_frame
 from consift.report.figures.held_out import against_measured
 from consift.report.figures.predictions import Predicted, class_chances, predicted_curves
@@ -61,12 +61,7 @@ def blank_table(result: Result) -> pd.DataFrame:
 
 
 def predicted(result: Result, table: Any, options: PredictionOptions) -> tuple[Prediction, str]:
-    """Targets that cannot be read, such as "pending", stop only the score. The text says why."""
-    given = options.model_dump(exclude={"rows"})
-    try:
-        return prediction_for(result, table, measured=True, **given), ""
-    except InputError as error:
-        return prediction_for(result, table, **given), str(error)
+    return prediction_to_score(result, table, **options.model_dump(exclude={"rows"}))
 
 
 def predictions_file(result: Result, found: Prediction, form: str) -> bytes:

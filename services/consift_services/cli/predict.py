@@ -56,7 +56,8 @@ def predict(
     """
     from consift.foundation.wording import printable
     from consift.jobs.result import Result
-    from consift.prediction import as_records, prediction_for, score_of
+    from consift.prediction import as_records, score_of
+    from consift.prediction.predicting import prediction_to_score
     from consift.prediction.scoring import scored_frame
     from consift.report.prediction_text import describe, describe_score
     from consift.report.summary import headline
@@ -66,11 +67,9 @@ def predict(
         raise InputError(f"--out would overwrite the table {table}. Choose another name.")
     result = Result.load(folder)
     result = result.with_features(features) if features else result
-    try:
-        found = prediction_for(result, table, measured=True, **options)
-    except InputError as error:  # a target that is "pending" must not cost the prediction
-        found = prediction_for(result, table, **options)
-        echo(printable(f"Not scored. {error}"), err=True)
+    found, unscored = prediction_to_score(result, table, **options)
+    if unscored:
+        echo(printable(f"Not scored. {unscored}"), err=True)
     score = None if found.measured is None else score_of(result, found)
     predictions = scored_frame(found, score) if score else found.to_frame()
     echo(printable(headline(result)), err=True)  # how far to trust what follows

@@ -92,6 +92,14 @@ def prediction_for(
     )
 
 
+def prediction_to_score(result: Record, table: Any, **options: Any) -> tuple[Prediction, str]:
+    """Also read the table's targets. If one is unreadable, predict anyway, and say why."""
+    try:
+        return prediction_for(result, table, measured=True, **options), ""
+    except InputError as error:
+        return prediction_for(result, table, **options), str(error)
+
+
 def needed_columns(result: Record) -> list[str]:
     """Return the columns that a table of new rows must have."""
     dataset = result.dataset

@@ -109,8 +109,9 @@ def _of_selection(result: Selection) -> Iterator[str]:
     if confirmed := [name for name in confirmed if not is_given or name in result.selected]:
         yield f"Confirmed beyond chance: {listed(confirmed, _NAMED)}."
     elif result.signal and not is_given:
-        yield "The features predict together, but no single one is confirmed beyond chance."
-    yield from effect_sentences(result)
+        yield "Together the features beat chance, but no single one is confirmed."
+    if not estimate or estimate["beats_mean"]:  # or else the model's effects are not worth a word
+        yield from effect_sentences(result)
     yield f"{n_selected} of {n_features:,} features {'is' if n_selected == 1 else 'are'} selected."
     labels = [f["name"] for f in result.features if f.get("label") and f["name"] in result.selected]
     if labels:
