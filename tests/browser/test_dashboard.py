@@ -63,8 +63,8 @@ def test_from_a_workbook_to_a_decision(dashboard, server, visit, tmp_path):
     expect(offline.page.locator(".sweep li")).to_have_text(answer["selected"])
 
     dashboard.link("Predict").click()
-    page.get_by_label("binder").fill("5")
-    page.get_by_label("coating").select_option("none")
+    page.get_by_role("textbox", name="binder").fill("5")
+    page.get_by_role("combobox", name="coating").select_option("none")
     truth = 100 * (1 - np.exp(-np.array(TIMES) / 20))
     for time, percent in zip(TIMES, truth, strict=True):
         page.get_by_label(f"released at {time}").fill(f"{percent:.1f}".replace(".", ","))
@@ -80,7 +80,7 @@ def test_from_a_workbook_to_a_decision(dashboard, server, visit, tmp_path):
     saved = pd.read_csv(io.BytesIO(dashboard.download("CSV")))
     assert saved.loc[0, [f"released at {t}" for t in TIMES]].tolist() == pytest.approx(curve["y"])
 
-    page.get_by_label("binder").fill("50")
+    page.get_by_role("textbox", name="binder").fill("50")
     expect(page.locator("#prediction")).to_contain_class("stale")
     dashboard.button("Predict").click()
     expect(page.locator("#prediction .notice")).to_contain_text("Outside the job's data: binder")
@@ -197,7 +197,7 @@ def test_names_stay_text_with_class_targets(dashboard, visit, tmp_path):
     expect(page.locator("#figure-consensus .hovertext")).to_contain_text(ticks[0])
 
     dashboard.link("Predict").click()
-    page.get_by_label("<b>x</b>").fill("1.5")
+    page.get_by_role("textbox", name="<b>x</b>").fill("1.5")
     dashboard.button("Fill the blanks with typical values").click()
     dashboard.button("Predict").click()
     expect(dashboard.tile(target)).to_have_text("<u>yes</u>")

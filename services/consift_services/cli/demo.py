@@ -1,6 +1,7 @@
 """`consift demo`: the service, and a job on a table whose answer is known."""
 
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +30,9 @@ def demo(port: int, rows: int, then_exit: bool) -> None:
             result = Client(url).submit(path, **truth["spec"]).result(progress=True)
             click.echo(f"\n{headline(result)}\n\n{_beside(result['selected'], truth)}\n")
             if not then_exit:
-                click.echo(f"The table is {path}\nThe service stays up at {url} until Ctrl-C.")
-                service.wait()
+                with suppress(KeyboardInterrupt):  # it may come as soon as the line is read
+                    click.echo(f"The table is {path}\nThe service stays up at {url} until Ctrl-C.")
+                    service.wait()
 
 
 def _beside(selected: list[str], truth: dict[str, Any]) -> str:
