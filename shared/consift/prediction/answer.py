@@ -48,10 +48,6 @@ class Prediction:
     zeros: list[str]
     """The job's first targets that are 0 in every row, and have no place in `values`."""
 
-    @property
-    def shows_summaries(self) -> bool:
-        return bool(self.summaries)
-
     def verdict(self, row: int) -> str:
         """Say whether a row is similar to the reference, and on what that rests."""
         if self.similarity is None:
