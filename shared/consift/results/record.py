@@ -1,10 +1,10 @@
 """A finished job as data: its answer, its table and its held-out predictions."""
 
 import copy
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Generic, NamedTuple, Self, TypeVar, overload
+from functools import cached_property, wraps
+from typing import Any, Generic, NamedTuple, Self, TypeVar, cast, overload
 
 from consift.data.dataset import Dataset
 from consift.foundation.arrays import Floats, Ints
@@ -24,6 +24,7 @@ from consift.results.parts import (
 from consift.spec.resolved import Resolved, stored_common_keys
 
 Value = TypeVar("Value")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 LATER_ROWS = "later rows"
 """The `new` of the harder estimate in time. The others have their column's name."""
@@ -93,6 +94,18 @@ class Record:
     def derived(self) -> dict[Hashable, Any]:
         """A cache for what is computed from this record, such as its fitted model."""
         return {}
+
+
+def cached_on_record(function: Function) -> Function:
+    """Like `functools.cache`, but the first argument is a record, and the cache goes with it."""
+
+    @wraps(function)
+    def cached(record: Record, *arguments: Hashable) -> Any:
+        if (key := (function, *arguments)) not in record.derived:
+            record.derived[key] = function(record, *arguments)
+        return record.derived[key]
+
+    return cast(Function, cached)
 
 
 class Selection(Record):
