@@ -19,7 +19,22 @@ def ticks(axis):
     return [html.unescape(text) for text in axis.ticktext]
 
 
-def test_every_figure_is_valid_for_plotly_or_says_why_not(any_result):
+OF_ANY_SELECTION = {"consensus", "reduction", "performance", "baseline", "held_out"}
+DRAWN = {
+    "profile": OF_ANY_SELECTION | {"effects", "front", "paths", "generations", "curves"},
+    "unrelated targets": OF_ANY_SELECTION | {"effects", "front", "paths"},
+    "two curves": OF_ANY_SELECTION | {"effects", "curves"},
+    "spectrum": OF_ANY_SELECTION | {"spectrum", "front"},
+    "interaction and blanks": OF_ANY_SELECTION | {"effects", "interactions"},
+    "comparison": {"models", "error_per_time", "held_out"},
+    "comparison of curves": {"models", "error_per_time", "held_out", "curves"},
+    "comparison of classes": {"models", "held_out"},
+    "failed comparison": set(),
+}
+
+
+def test_every_figure_is_valid_for_plotly_or_says_why_not(any_result, request):
+    drawn = set()
     for name, draw in FIGURES[any_result.spec["kind"]].items():
         if draw(any_result) is None:
             with pytest.raises(InputError, match="nothing to show"):
@@ -29,6 +44,12 @@ def test_every_figure_is_valid_for_plotly_or_says_why_not(any_result):
             assert isinstance(figure, Figure)
             assert figure.data
             assert "sendChartToCloud" in figure.layout.modebar.remove
+            drawn.add(name)
+    assert drawn >= DRAWN.get(request.node.callspec.params["any_result"], OF_ANY_SELECTION)
+
+
+def test_each_figure_is_expected_of_some_result():
+    assert set().union(*DRAWN.values()) == set().union(*FIGURES.values())
 
 
 def test_the_bars_add_up_to_the_consensus(results):
