@@ -1,6 +1,6 @@
 """Run a job on this machine: `select` and `compare`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, cast
 
@@ -150,13 +150,11 @@ def run_job(
     n_jobs: int | None = None,
     progress: bool = False,
     checkpoint: Folder | None = None,
-    save: Callable[[Result], None] | None = None,
 ) -> Result:
-    """`save` is given the result while the checkpoint still exists."""
+    """Run the job that `spec` describes. The other arguments are those of `select`."""
     cores = cores_for(n_jobs)
     study = Study(*prepare(table, parse_spec(spec)))
-    keep = (lambda record: save(Result.of(record))) if save else None
-    run_study(study, cores, progress, checkpoint, keep)
+    run_study(study, cores, progress, checkpoint)
     return Result.of(study.result())
 
 
