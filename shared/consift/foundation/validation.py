@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from consift.errors import InputError, suggestion
+from consift.foundation.durations import in_hours
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
@@ -42,6 +43,8 @@ def as_plain(value: Any) -> Any:
         return {as_plain(key): as_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [as_plain(item) for item in value]
+    if getattr(getattr(value, "dtype", None), "kind", "") == "m":
+        return in_hours(value)  # `tolist` would give nanoseconds.
     return value.tolist() if hasattr(value, "tolist") else value
 
 

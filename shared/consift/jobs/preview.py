@@ -135,8 +135,7 @@ def _column(field: Field, position: int, role: str, spec: Roles | None) -> dict[
 
 
 def _cell(field: Field, row: int) -> str:
-    """Numbers are shown as they were understood, not as they were typed."""
-    return (field.understood(row) if field.kind == "number" else field.text(row))[:_LONGEST_CELL]
+    return field.understood(row)[:_LONGEST_CELL]
 
 
 def _job(table: Table, dataset: Dataset | None, spec: Roles | None) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import io
 import json
-import warnings
 from collections.abc import Mapping
 from datetime import timedelta
 from numbers import Integral
@@ -11,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from consift.errors import InputError
+from consift.foundation.durations import in_hours
+from consift.foundation.validation import as_plain
 
 
 def as_files(table: Any, spec: Mapping[str, Any]) -> dict[str, tuple[str, bytes]]:
@@ -21,9 +22,9 @@ def as_files(table: Any, spec: Mapping[str, Any]) -> dict[str, tuple[str, bytes]
 
 def _as_json(value: Any) -> Any:
     if isinstance(value, timedelta):
-        return value / timedelta(hours=1)
+        return in_hours(value)
     if hasattr(value, "tolist"):
-        return value.tolist()
+        return as_plain(value)
     if isinstance(value, range | set | frozenset):
         return list(value)
     if hasattr(value, "model_dump"):
@@ -76,11 +77,10 @@ def _table_file(table: Any) -> tuple[str, bytes]:
 
 def _as_parquet(table: Any) -> bytes:
     """Parquet keeps every bit and type. Reading first gives it the plain columns that it needs."""
-    from consift.reading.sources import read_table
+    from consift.reading.sources import load_table
+    from consift.reading.to_pandas import as_typed
 
-    # Whatever is wrong with a column that the job uses, the server reports.
-    with warnings.catch_warnings(action="ignore"):
-        frame = read_table(table)
+    read = load_table(table)
     content = io.BytesIO()
-    frame.set_axis([str(label) for label in frame.index]).to_parquet(content, index=True)
+    as_typed(read).set_axis([str(label) for label in read.rows]).to_parquet(content, index=True)
     return content.getvalue()

@@ -6,7 +6,10 @@ from typing import Any
 
 from consift.curves.times import times_in
 from consift.data.dataset import Dataset
-from consift.preparation.screening import could_be_an_id, is_id_name, is_numbering_name
+from consift.preparation.groups import MIN_ROWS
+from consift.preparation.name_hints import is_label_name
+from consift.preparation.row_numbers import could_be_an_id
+from consift.reading.names import UNNAMED
 from consift.reading.table import Table
 from consift.spec.table import Roles
 
@@ -22,7 +25,8 @@ def suggestions(table: Table, spec: Roles | None, dataset: Dataset | None) -> It
     if spec is None or dataset is None:
         return
     for column, values in zip(dataset.columns, dataset.x.T, strict=True):
-        if (name := column.source) not in spec.keep and could_be_an_id(name, values):
+        name = column.source
+        if column.category is None and name not in spec.keep and could_be_an_id(name, values):
             yield (
                 f"{name!r} is another whole number in each row. Ignore it if it is an id.",
                 {"ignore": [*spec.ignore, name]},
@@ -58,9 +62,10 @@ def _code_pages(table: Table) -> Iterator[Suggestion]:
 
 
 def _has_samples_in_columns(table: Table) -> bool:
+    """Whether the columns are called S1, S2 and so on, and the first holds unlike names."""
     first, *others = table.fields.values()
     numbered_alike = len({re.sub(r"\d+", "0", field.name) for field in others}) == 1
     has_names = first.kind == "text" and len(first.labels.names) == len(table)
-    is_id = first.name != "unnamed" and (is_id_name(first.name) or is_numbering_name(first.name))
+    is_id = first.name != UNNAMED and is_label_name(first.name)
     stems = {re.sub(r"\d+", "", label) for label in first.labels.names[:100]} if has_names else ()
-    return len(others) >= 5 and numbered_alike and len(stems) > 1 and not is_id
+    return len(others) >= MIN_ROWS and numbered_alike and len(stems) > 1 and not is_id

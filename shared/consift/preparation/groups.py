@@ -6,9 +6,10 @@ import numpy as np
 
 from consift.errors import InputError
 from consift.foundation.arrays import Floats, Ints
+from consift.preparation.name_hints import is_replicate_name, is_time_name
 from consift.preparation.partitions import equal_rows, joined
 from consift.preparation.repeated_measures import Subjects, find_subjects
-from consift.preparation.screening import counts_rows, is_time_name, numbers_replicates
+from consift.preparation.row_numbers import counts_rows
 from consift.reading.table import Field, Table
 from consift.reading.text import counted, quoted
 from consift.spec.table import Roles
@@ -71,7 +72,7 @@ def find_groups(
 
     # These differ between rows of one formulation, and must not part them. But if too few groups
     # would be left without them, they are the very things that the study varies.
-    replicates = [name for name in features if numbers_replicates(name)]
+    replicates = [name for name in features if is_replicate_name(name)]
     times = [name for name in features if is_time_name(name) and not spec.curve]
     counters = [name for name in features if counts_rows(features[name])]
     apart = groups_without([])

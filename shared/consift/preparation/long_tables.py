@@ -15,9 +15,10 @@ from consift.errors import InputError
 from consift.foundation.arrays import Floats, Ints, Mask
 from consift.preparation.common_times import common_times
 from consift.preparation.groups import filled_down
+from consift.preparation.name_hints import mentions_replicates
 from consift.preparation.partitions import equal_rows, first_rows
 from consift.preparation.roles import feature_columns
-from consift.preparation.screening import is_replicate_name, reasons_to_drop
+from consift.preparation.useless_columns import reasons_to_drop
 from consift.reading.dates import DURATION, days
 from consift.reading.table import Field, Table
 from consift.reading.text import alphabetical, cell_text, counted, quoted
@@ -267,7 +268,7 @@ class _Points:
                 continue
             # A column that sorts rows into kinds has few values, unlike a row number or a note.
             has_kinds = len(labels) <= 20 and 2 * len(labels) <= (codes >= 0).sum()
-            if has_kinds and not is_replicate_name(name):
+            if has_kinds and not mentions_replicates(name):
                 raise self._mixed(name, int(np.argmax(differs)))
             differing.append(name)
         although = f", although they differ in {quoted(differing)}" if differing else ""

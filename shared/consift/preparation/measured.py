@@ -4,8 +4,8 @@ import numpy as np
 
 from consift.data.dataset import Dataset
 from consift.foundation.arrays import Floats
+from consift.preparation.encoding import as_categories, as_matrix
 from consift.preparation.events import event_columns, measured_rows
-from consift.preparation.features import Encoded, category_codes
 from consift.preparation.long_tables import values_at
 from consift.preparation.wide_curves import with_finished_curves
 from consift.reading.table import Field, Table
@@ -23,11 +23,8 @@ def measured_targets(
     lacking = (name for name in spec.targets if name not in given)
     source = source.with_fields(Field(name, np.full(len(source), np.nan)) for name in lacking)
     if dataset.classes:
-        encoded = (
-            Encoded(name, category_codes(source[name], classes), classes)
-            for name, classes in zip(dataset.targets, dataset.classes, strict=True)
-        )
-        return np.concatenate([target.block() for target in encoded]).T
+        fields = (source[name] for name in dataset.targets)
+        return as_matrix(list(map(as_categories, fields, dataset.classes)), len(source))
     if spec.curve is None:
         names = list(dataset.targets)
         source = source if spec.cumulative is None else with_finished_curves(source, names, spec)

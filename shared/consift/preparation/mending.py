@@ -9,11 +9,16 @@ import pyarrow as pa
 from consift.errors import InputError
 from consift.reading.cells import distinct_cells
 from consift.reading.notation import TYPED, written_number
-from consift.reading.table import EVERY_FAULT, Field, MendableError, Table
+from consift.reading.table import Field, MendableError, Table
 from consift.reading.text import cell_text, counted, quoted, tidy
 from consift.spec.table import Roles
 
-_DESCRIBED, _NAMED, _SUGGESTED = 5, 500, 8
+EVERY_FAULT = "*"
+"""The key of `read_as` that stands for every unreadable cell."""
+_DESCRIBED, _NAMED = 5, 500
+"""How many faulty columns a message describes, and how many more it names."""
+_SUGGESTED = 8
+"""With more distinct texts than this, the suggested `read_as` is `*`."""
 
 
 def mended(table: Table, spec: Roles, numeric: Collection[str] = ()) -> Table:
@@ -37,18 +42,14 @@ def mended(table: Table, spec: Roles, numeric: Collection[str] = ()) -> Table:
 def _mended(field: Field, rules: dict[str, float | None], is_numeric: bool) -> tuple[Field, int]:
     """Return the field, and how many cells were changed."""
     kind, numbers, fault, unit = field.content
-    given = np.zeros(len(field.cells), bool)
+    given = np.zeros(len(field.cells), bool)  # where a rule has given the value
     values = np.full(len(field.cells), np.nan)
-    for text, value in rules.items():
+    for text, value in rules.items():  # The rule -99 also holds for a cell -99.0.
         number = written_number(text)
         if number and not number.unit and numbers is not None and kind != "text":
-            found = numbers == (
-                number.with_comma if number.with_point is None else number.with_point
-            )
-            given, values = (
-                given | found,
-                np.where(found, np.nan if value is None else value, values),
-            )
+            found = numbers == number.value
+            values[found] = np.nan if value is None else value
+            given |= found
     rest = field
     if isinstance(field.cells, pa.ChunkedArray):
         codes, texts = distinct_cells(field.cells)
@@ -70,7 +71,7 @@ def _mended(field: Field, rules: dict[str, float | None], is_numeric: bool) -> t
         return field, 0
     values = np.where(given, values, np.nan if numbers is None else numbers)
     if not faulty.any():
-        return Field(field.name, values, unit=unit or field.unit), int(given.sum())
+        return Field(field.name, values, header_unit=unit or field.header_unit), int(given.sum())
     # The faults that remain are kept as they were typed, for `where` or for the message.
     cells = [
         field.text(row) if bad else cell_text(value)

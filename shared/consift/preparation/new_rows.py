@@ -2,19 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from consift.data.dataset import Dataset, Feature
+from consift.data.dataset import Dataset
 from consift.data.subsets import Subset, members, subset_of
 from consift.errors import InputError, suggestion
 from consift.foundation.arrays import Floats, Mask
-from consift.preparation.features import UNSEEN, Encoded, category_codes, encode_numbers
+from consift.preparation.encoding import UNSEEN, Encoded, as_categories, as_matrix, as_numbers
 from consift.preparation.long_tables import Curves, one_row_per_curve, settle, with_time_in_numbers
 from consift.preparation.measured import measured_targets
 from consift.preparation.mending import mended
@@ -24,10 +24,12 @@ from consift.preparation.where import matching
 from consift.reading import limits
 from consift.reading.cells import Fault
 from consift.reading.decoding import is_chinese
+from consift.reading.names import Finder
 from consift.reading.notation import UNIT, same_unit
-from consift.reading.sources import Reading, Source, as_frame, load_table
+from consift.reading.sources import Reading, Source, load_table
 from consift.reading.table import Table
 from consift.reading.text import quoted
+from consift.reading.to_pandas import as_typed
 from consift.reading.transposing import names_in_rows
 from consift.reading.workbooks import SeveralSheetsError
 from consift.spec.table import Curve, Roles
@@ -59,6 +61,44 @@ class NewRows(NamedTuple):
     """With `others`: the rows that are dated before the job's last, if the table has its dates."""
 
 
+class _Inputs:
+    """The table columns that a job's features were made of. Every prediction needs these."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.of_feature = [
+            list(dict.fromkeys(dataset.columns[at].source for at in feature.columns))
+            for feature in dataset.features
+        ]
+        self.copies = {
+            name: feature.same_as
+            for feature, names in zip(dataset.features, self.of_feature, strict=True)
+            for name in names
+        }
+        levels = defaultdict(list)
+        for name, category in dataset.columns:
+            if category is not None:
+                levels[name].append(category)
+        self.categories = {name: tuple(own) for name, own in levels.items()}
+        ends = zip(np.fmin.reduce(dataset.x), np.fmax.reduce(dataset.x), strict=True)
+        self.ranges = dict(zip((column.source for column in dataset.columns), ends, strict=True))
+        self.has_chinese = is_chinese(repr(dataset.columns))
+
+    @staticmethod
+    def of(dataset: Dataset) -> "_Inputs":
+        if _Inputs not in dataset.derived:
+            dataset.derived[_Inputs] = _Inputs(dataset)
+        inputs: _Inputs = dataset.derived[_Inputs]
+        return inputs
+
+    def outside(self, column: Encoded) -> Mask:
+        """Return the rows whose value or category the job never saw."""
+        if column.categories:
+            return np.equal(column.values, UNSEEN)
+        low, high = self.ranges[column.name]
+        beyond: Mask = (column.values < low) | (column.values > high)
+        return beyond
+
+
 def encode_new_rows(
     table: Source,
     dataset: Dataset,
@@ -72,53 +112,37 @@ def encode_new_rows(
 
     With `others` and `targets`, the answer also has what the table gives of those.
     """
-    needed = _spellings(dataset, subset)
-    read = _load(table, spec, list(needed), is_chinese(repr((dataset.columns, spec.targets))))
-    spare = _spellings(dataset, dataset.everything)
-    roles = [*spec.id_columns, spec.curve.time, *spec.where, "EVID", "MDV"] if spec.curve else []
-    roles += [dataset.timeline.column] if dataset.timeline and dataset.timeline.column else []
-    known = _known_names(read, dataset, spec, spare | dict.fromkeys([*roles, *spec.targets], ()))
-    _check_columns(read, known, needed, dataset, spec)
-    taken = {own for name, own in known.items() if name in spare or name in spec.targets}
-    taken |= {copy for copies in spare.values() for copy in copies}
-    rest = replace(read, fields={n: f for n, f in read.fields.items() if n not in taken})
-    read = replace(
-        read, fields={name: replace(read[own], name=name) for name, own in known.items()}
-    )
-    numeric = {column.source for column in dataset.columns if column.category is None}
-    read = mended(read, spec, numeric if dataset.classes else numeric | set(spec.targets))
+    inputs = _Inputs.of(dataset)
+    needed = [name for index in members(subset) for name in inputs.of_feature[index]]
+    read = _load(table, spec, needed, inputs.has_chinese or is_chinese(repr(spec.targets)))
+    read, rest = _split_columns(read, dataset, spec, needed)
+    if spec.read_as:
+        numeric = inputs.copies.keys() - inputs.categories.keys()
+        read = mended(read, spec, numeric if dataset.classes else numeric | set(spec.targets))
 
     points = curves = None
     if spec.curve and _has_curves(read, spec.curve):
         points, chosen = _points_of_curves(read, spec, spec.curve)
-        curves = Curves(points, spec.curve)
-        steady = [
-            n for n in spare if others and n in known and not len(curves.departures(points[n]))
-        ]
+        curves, rest = Curves(points, spec.curve), rest.only(chosen)
+        steady = [n for n in _steady(points, curves) if n in inputs.copies] if others else []
         read = one_row_per_curve(points, curves, dict.fromkeys([*needed, *steady]))
-        rest = rest.only(chosen)
-        steady = [name for name, field in rest.fields.items() if not len(curves.departures(field))]
-        rest = one_row_per_curve(rest, curves, steady)
+        rest = one_row_per_curve(rest, curves, _steady(rest, curves))
+    # Each output comes back with the two ends of its interval.
     _check_size(len(read), len(dataset.columns_of(subset)) + 3 * dataset.y.shape[1])
 
-    blocks = {index: _feature(read, dataset, spec, index) for index in members(subset)}
-    outside: list[tuple[str, ...]] = [()] * len(read)
-    for index, (_, beyond) in blocks.items():
-        for row in np.flatnonzero(beyond).tolist():
+    encoded, outside = list[Encoded](), list[tuple[str, ...]]([()] * len(read))
+    for index in members(subset):
+        own = _encode(read, inputs.of_feature[index], dataset, spec)
+        encoded += own
+        for row in reduce(np.logical_or, map(inputs.outside, own)).nonzero()[0].tolist():
             outside[row] += (dataset.features[index].name,)
     rows, labels = row_names(rest, dataset, spec, by_curve=points is not None)
-    new = NewRows(_side_by_side(blocks, len(read)), rows, labels, tuple(outside), as_frame(rest))
+    new = NewRows(as_matrix(encoded, len(read)), rows, labels, tuple(outside), as_typed(rest))
     if others:
-        new = new._replace(earlier=earlier_rows(points or read, dataset.timeline, curves))
-        further = _further_features(read, dataset, spec, subset)
-        new = new._replace(others=subset_of(further), other_x=_side_by_side(further, len(read)))
+        further, other_x = _further_features(read, dataset, spec, subset)
+        earlier = earlier_rows(points or read, dataset.timeline, curves)
+        new = new._replace(others=further, other_x=other_x, earlier=earlier)
     return new._replace(y=measured_targets(read, points, dataset, spec)) if targets else new
-
-
-def _spellings(dataset: Dataset, subset: Subset) -> dict[str, tuple[str, ...]]:
-    """Return the columns of a subset, each with the copies that may stand in for it."""
-    features = (dataset.features[index] for index in members(subset))
-    return {dataset.columns[at].source: f.same_as for f in features for at in f.columns}
 
 
 def _check_size(rows: int, columns: int) -> None:
@@ -154,54 +178,47 @@ def _load(source: Source, spec: Roles, needed: list[str], chinese: bool) -> Tabl
         ) from None
 
 
-def _known_names(
-    table: Table, dataset: Dataset, spec: Roles, wanted: dict[str, tuple[str, ...]]
-) -> dict[str, str]:
-    """Return the table's name for each of the job's columns that it has, once."""
-    names, trained = list(table.fields), _trained(dataset, spec)
-    matches = {n: _matches(table, names, (n, *copies), trained) for n, copies in wanted.items()}
-    return {name: found[0] for name, found in matches.items() if len(found) == 1}
+def _split_columns(
+    table: Table, dataset: Dataset, spec: Roles, needed: list[str]
+) -> tuple[Table, Table]:
+    """Return the job's columns under its names for them, and all that were no feature or target."""
+    copies = _Inputs.of(dataset).copies
+    roles = [*spec.id_columns, spec.curve.time, *spec.where, "EVID", "MDV"] if spec.curve else []
+    roles += [dataset.timeline.column] if dataset.timeline and dataset.timeline.column else []
+    # "t" is no spelling of "T" if the training table had both.
+    trained = {*copies, *spec.targets, *spec.ignore, *(name for name, _ in dataset.dropped)}
+    strange = [name for name in table.fields if name not in trained]
+    finder = Finder(strange)
 
+    def matches(name: str) -> list[str]:
+        for spelling in (name, *copies.get(name, ())):
+            if spelling in table.fields:
+                return [spelling]
+            if strange and (positions := finder.positions(spelling)):
+                return [strange[position] for position in positions]
+        return []
 
-def _trained(dataset: Dataset, spec: Roles) -> set[str]:
-    sources = (column.source for column in dataset.columns)
-    return {*spec.targets, *spec.ignore, *sources, *(name for name, _ in dataset.dropped)}
-
-
-def _matches(
-    table: Table, names: list[str], spellings: Iterable[str], trained: set[str]
-) -> list[str]:
-    for spelling in spellings:
-        found = [names[position] for position in table.finder.positions(spelling)]
-        # "t" is no spelling of "T" if the training table had both.
-        if found := [column for column in found if column == spelling or column not in trained]:
-            return found
-    return []
-
-
-def _check_columns(
-    table: Table,
-    known: dict[str, str],
-    needed: dict[str, tuple[str, ...]],
-    dataset: Dataset,
-    spec: Roles,
-) -> None:
-    missing, names = [name for name in needed if name not in known], list(table.fields)
-    if not missing:
-        return
-    first = missing[0]
-    if found := _matches(table, names, (first, *needed[first]), _trained(dataset, spec)):
+    wanted = (*copies, *roles, *spec.targets)
+    known = {name: found[0] for name in wanted if len(found := matches(name)) == 1}
+    if missing := [name for name in needed if name not in known]:
+        if found := matches(missing[0]):
+            raise InputError(
+                f"{missing[0]!r} could be any of the columns {quoted(found)}. Keep one.", "table"
+            )
         raise InputError(
-            f"{first!r} could be any of the columns {quoted(found)}. Keep one.", "table"
+            f"The rows to predict have no column {quoted(missing, 20)}, which the model needs. "
+            + suggestion(missing[0], table.fields),
+            "table",
         )
-    raise InputError(
-        f"The rows to predict have no column {quoted(missing, 20)}, which the model needs. "
-        + suggestion(first, names),
-        "table",
-    )
+    taken = {own for name, own in known.items() if name in copies or name in spec.targets}
+    taken.update(*copies.values())
+    renamed = {n: table[n] if n == own else replace(table[own], name=n) for n, own in known.items()}
+    rest = {name: field for name, field in table.fields.items() if name not in taken}
+    return replace(table, fields=renamed), replace(table, fields=rest)
 
 
 def _has_curves(table: Table, curve: Curve[str]) -> bool:
+    """Whether the rows are points of curves. A form has a row per curve, and may have no id."""
     if not table.fields.keys() >= set(curve.id):
         return False
     return curve.time in table.fields or not all(table[name].blank.all() for name in curve.id)
@@ -222,66 +239,51 @@ def _points_of_curves(table: Table, spec: Roles, curve: Curve[str]) -> tuple[Tab
     return table.only(wanted), wanted
 
 
-def _feature(table: Table, dataset: Dataset, spec: Roles, index: int) -> tuple[Floats, Mask]:
-    """Return a feature's columns, transposed, and the rows outside the training data."""
-    sources = _columns_by_source(dataset, dataset.features[index])
-    blocks, beyond = zip(
-        *(_encode(table, source, dataset, columns, spec) for source, columns in sources.items()),
-        strict=True,
-    )
-    return np.concatenate(blocks), np.logical_or.reduce(beyond)
+def _steady(points: Table, curves: Curves) -> list[str]:
+    """Return the columns that have one value per curve."""
+    return [name for name, field in points.fields.items() if not len(curves.departures(field))]
 
 
 def _further_features(
     table: Table, dataset: Dataset, spec: Roles, subset: Subset
-) -> dict[int, tuple[Floats, Mask]]:
-    """A column that the model does not need must not cost a prediction, by a fault or its size."""
-    found, room = {}, limits.ENCODED_CELLS // len(table)
+) -> tuple[Subset, Floats]:
+    """Return the features outside `subset` that the table gives, and their columns.
+
+    The model does not need them, so neither a fault nor their size may cost the prediction.
+    """
+    found, encoded, cells_left = [], list[Encoded](), limits.ENCODED_CELLS
+    given, of_feature = set(table.fields), _Inputs.of(dataset).of_feature
     for index in members(dataset.everything & ~subset):
-        columns = dataset.features[index].columns
-        if len(columns) <= room and all(dataset.columns[c].source in table.fields for c in columns):
+        if not given.issuperset(of_feature[index]):
+            continue
+        if (cells := len(dataset.features[index].columns) * len(table)) <= cells_left:
             with suppress(InputError):
-                found[index] = _feature(table, dataset, spec, index)
-                room -= len(columns)
-    return found
+                encoded += _encode(table, of_feature[index], dataset, spec)
+                found.append(index)
+                cells_left -= cells
+    return subset_of(found), as_matrix(encoded, len(table))
 
 
-def _side_by_side(blocks: dict[int, tuple[Floats, Mask]], rows: int) -> Floats:
-    return np.concatenate([np.empty((0, rows)), *(block for block, _ in blocks.values())]).T
-
-
-def _columns_by_source(dataset: Dataset, feature: Feature) -> dict[str, list[int]]:
-    columns = defaultdict(list)
-    for column in feature.columns:
-        columns[dataset.columns[column].source].append(column)
-    return columns
+def _encode(table: Table, names: list[str], dataset: Dataset, spec: Roles) -> list[Encoded]:
+    categories, encoded = _Inputs.of(dataset).categories, []
+    for name in names:
+        if name in categories:
+            encoded.append(as_categories(table[name], categories[name]))
+            continue
+        if table[name].unit:
+            _check_unit(table, name, dataset.units.get(name))
+        can_be_dates = name in spec.keep
+        encoded.append(
+            Encoded(name, as_numbers(table, name) if can_be_dates else table.numbers(name))
+        )
+    return encoded
 
 
 def _check_unit(table: Table, name: str, trained: str | None) -> None:
-    written = table[name].content.unit or table[name].unit
-    match = _UNIT_OF_NAME.search(name)
+    """The job's unit is the one that its cells had, or else the one in the column's name."""
+    written, match = table[name].unit, _UNIT_OF_NAME.search(name)
     unit = trained or ((match[1] or match[2]) if match else "")
     if UNIT.fullmatch(written) and UNIT.fullmatch(unit) and not same_unit(written, unit):
         row = int(np.argmax(np.nan_to_num(table[name].comparable) != 0))
         problem = f"is in {written}, but the job has the column in {unit}. Convert it"
         raise InputError(table.describe(name, Fault(np.array([row]), problem)), "table")
-
-
-def _encode(
-    table: Table, source: str, dataset: Dataset, columns: list[int], spec: Roles
-) -> tuple[Floats, Mask]:
-    """Return a source's columns of `x`, transposed, and the rows outside the training data."""
-    categories = tuple(filter(None, (dataset.columns[column].category for column in columns)))
-    if categories:
-        codes = category_codes(table[source], categories)
-        return Encoded(source, codes, categories).block(), codes == UNSEEN
-    _check_unit(table, source, dataset.units.get(source))
-    if source not in spec.keep:  # Only a kept feature can be a date.
-        table.numbers(source)
-    if "ranges" not in dataset.derived:
-        dataset.derived["ranges"] = np.c_[np.fmin.reduce(dataset.x), np.fmax.reduce(dataset.x)]
-    block, (low, high) = (
-        encode_numbers(table, source).block(),
-        dataset.derived["ranges"][columns[0]],
-    )
-    return block, (block[0] < low) | (block[0] > high)

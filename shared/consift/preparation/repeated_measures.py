@@ -16,14 +16,15 @@ from functools import cached_property
 import numpy as np
 
 from consift.foundation.arrays import Floats, Ints
-from consift.preparation.partitions import count_distinct, equal_rows, first_rows, lies_within
-from consift.preparation.schedules import Schedule, evenly_spaced, schedule_of
-from consift.preparation.screening import (
+from consift.preparation.name_hints import (
     is_id_name,
-    is_numbering_name,
+    is_label_name,
+    is_replicate_name,
     is_time_name,
-    numbers_replicates,
 )
+from consift.preparation.partitions import count_distinct, equal_rows, first_rows, lies_within
+from consift.preparation.row_numbers import counts_from_one
+from consift.preparation.schedules import Schedule, evenly_spaced, schedule_of
 
 Columns = Mapping[str, Floats | Ints]
 """Numbers are floats, and categories are integer codes."""
@@ -82,7 +83,7 @@ class Subjects:
             name
             for name in self.identifying
             if self.levels[name] == self.count
-            and _labels(self.between[name], is_id_name(name) or is_numbering_name(name))
+            and _labels(self.between[name], is_label_name(name))
             and (is_id_name(name) or not could_be_a_factor)
         ]
 
@@ -107,7 +108,7 @@ class Subjects:
             names = list(filter(is_time_name, names))
         rows = np.flatnonzero(self.codes < _ROWS_JUDGED * self.count / len(self.codes) + 1)
         own = {name: self.columns[name][rows] for name in names}
-        counters = {name for name in names if _counts_repeats(name, own[name])}
+        counters = {name for name in names if counts_from_one(own[name]) or is_replicate_name(name)}
         found = {}
         for name in names:
             # Each vessel or period runs through the times again.
@@ -249,12 +250,6 @@ def _labels(values: Floats | Ints, named_so: bool) -> bool:
         return True
     dense = np.mean(np.diff(values) == 1) > 0.6 or np.mean(np.diff(np.sort(values)) == 1) > 0.75
     return bool((values % 1 == 0).all() and (named_so or dense))
-
-
-def _counts_repeats(name: str, values: Floats | Ints) -> bool:
-    levels = np.unique(values)
-    counts = values.dtype.kind == "f" and np.array_equal(levels, np.arange(len(levels)) + 1)
-    return counts or numbers_replicates(name)
 
 
 def _proportional(some: Floats | Ints, others: Floats | Ints) -> bool:

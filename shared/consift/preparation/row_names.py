@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.preparation.screening import is_id_name, is_numbering_name
+from consift.preparation.name_hints import is_label_name
 from consift.reading.names import UNNAMED
 from consift.reading.table import Field, Table
 from consift.spec.table import Roles
@@ -40,6 +40,8 @@ def _for_reader(noun: str, id_: str) -> str:
 
 def _id_column(table: Table, dataset: Dataset, spec: Roles) -> Field | None:
     """Of the columns that could be ids, return the first that tells the most rows apart."""
+    if not table.fields:
+        return None
     known = {*spec.group_columns, *spec.id_columns}
     measured = set(spec.ignore) | {name for name, _ in dataset.dropped}
 
@@ -48,9 +50,9 @@ def _id_column(table: Table, dataset: Dataset, spec: Roles) -> Field | None:
             return True
         if field.kind != "number":
             return False
-        is_whole = not np.nan_to_num(field.comparable % 1).any()
-        named = is_id_name(field.name) or is_numbering_name(field.name)
-        return named or (is_whole and field.name not in measured)
+        if is_label_name(field.name):
+            return True
+        return field.name not in measured and not (field.comparable % 1 > 0).any()
 
     counts = {field: len(field.as_typed.names) for field in filter(could_be, table.fields.values())}
     telling = [field for field, count in counts.items() if count > 1 or (~field.blank).sum() == 1]
@@ -60,4 +62,4 @@ def _id_column(table: Table, dataset: Dataset, spec: Roles) -> Field | None:
 
 
 def _is_named(field: Field) -> bool:
-    return field.name != UNNAMED and (is_id_name(field.name) or is_numbering_name(field.name))
+    return field.name != UNNAMED and is_label_name(field.name)

@@ -2,20 +2,18 @@
 
 from consift.errors import InputError
 from consift.preparation.events import dose_column, event_columns, measured_rows, measurements_only
-from consift.preparation.groups import (
-    filled_down,
-)
+from consift.preparation.groups import filled_down
 from consift.preparation.long_tables import settle, with_time_in_numbers
 from consift.preparation.mending import check_cells, mended
 from consift.preparation.roles import feature_columns
 from consift.preparation.where import rows_where
+from consift.reading.summary_rows import TOTAL, without_totals
 from consift.reading.table import Table
-from consift.reading.totals import TOTAL, without_totals
 from consift.spec.table import Roles
 
 
 def chosen_rows(table: Table, spec: Roles) -> tuple[Table, Roles]:
-    """The spec comes back with what a long table says of its dose and its unit of time."""
+    """Return those rows, and the spec with what a long table says of its dose and unit of time."""
     table = without_totals(table, _label_columns(table, spec), spec.targets)
     table = filled_down(mended(table, spec), spec.group_columns)
     marks, dose = event_columns(table, spec), dose_column(table, spec)

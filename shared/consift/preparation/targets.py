@@ -1,15 +1,14 @@
 """Turn the target columns into numbers or class indicators, and choose task and metric."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from consift.errors import InputError
-from consift.foundation.arrays import Floats, Mask
+from consift.foundation.arrays import Mask
 from consift.metrics import METRICS
 from consift.metrics.dissolution import FRACTIONS_UP_TO
-from consift.preparation.features import Encoded, stack
+from consift.preparation.encoding import Encoded, with_equal_bits
 from consift.reading import limits
 from consift.reading.notation import BLANKS
 from consift.reading.table import Field, Table
@@ -17,12 +16,9 @@ from consift.reading.text import counted, quoted
 from consift.spec.table import Roles
 
 _PERCENT_UP_TO = 200
-
-
-class Targets(NamedTuple):
-    y: Floats
-    classes: tuple[tuple[str, ...], ...]
-    warnings: list[str]
+_TOP_PERCENTILE = 95
+"""The size of the targets is judged here, so that one mistyped value does not decide."""
+_MOST_BLANK_WARNINGS = 3
 
 
 def with_task(spec: Roles, table: Table) -> Roles:
@@ -59,12 +55,14 @@ def _task_of(table: Table, spec: Roles) -> str:
 
 
 def _has_classes(field: Field) -> bool:
+    """Codes such as 01 and 02 are text, but as a target they are numbers."""
     _, numbers, fault, _ = field.content
     is_text = field.kind == "text" and (field.declared or numbers is None or fault)
     return bool(is_text) or field.kind == "boolean"
 
 
 def rows_with_a_target(table: Table, names: Sequence[str], spec: Roles) -> Table:
+    """Leave out the rows in which every target is blank."""
     if spec.task == "classification":
         for name in names:
             table = table if name in spec.categorical else _without_blank_marks(table, name)
@@ -99,72 +97,72 @@ def _without_blank_marks(table: Table, name: str) -> Table:
     )
 
 
-def encode_targets(table: Table, names: Sequence[str], spec: Roles, most_cells: int) -> Targets:
+def encode_targets(table: Table, names: Sequence[str], spec: Roles) -> list[Encoded]:
     for name in names:
-        if len(np.unique(table[name].comparable[~table[name].blank])) == 1:
+        if np.nanmin(values := table[name].comparable) == np.nanmax(values):
             remedy = "Leave that time out of `curve.at`." if spec.curve else "Leave it out."
             raise InputError(
                 f"The target {name!r} is constant, so there is nothing to predict. {remedy}",
                 "targets",
             )
-    blanks = [(name, int(table[name].blank.sum())) for name in names]
-    warnings = [
-        f"The target {name!r} is blank in {counted(count, 'row')}, whose other targets still count."
-        for name, count in blanks
-        if count
-    ]
-    if len(warnings) > 3:
-        cells = counted(sum(count for _, count in blanks), "target cell")
-        where = quoted(name for name, count in blanks if count)
-        warnings = [f"{cells} are blank, in {where}. The other targets of those rows still count."]
     if spec.task == "classification":
-        return _classes(table, names, warnings, most_cells)
+        return [_classes(table[name]) for name in names]
+    return [_scaled(table, name, spec.target_scale) for name in names]
+
+
+def _scaled(table: Table, name: str, scale: float) -> Encoded:
     with np.errstate(over="ignore"):
-        y = np.column_stack([table.numbers(name) for name in names]) * spec.target_scale + 0.0
-    if (np.abs(y) > limits.MAGNITUDE).any():
+        values = with_equal_bits(table.numbers(name) * scale)
+    if (np.abs(values) > limits.MAGNITUDE).any():
         raise InputError(
             f"`target_scale` takes the targets past {limits.MAGNITUDE:g}.", "target_scale"
         )
-    return Targets(np.where(np.isnan(y), np.nan, y), (), warnings + _check_for_metric(y, spec))
+    return Encoded(name, values)
 
 
-def _classes(table: Table, names: Sequence[str], warnings: list[str], most_cells: int) -> Targets:
-    labels = [table[name].labels for name in names]
-    for name, (codes, classes) in zip(names, labels, strict=True):
-        counts = np.bincount(codes[codes >= 0])
-        if len(classes) > limits.CLASSES or 2 * (counts == 1).sum() > counts.sum():
-            raise InputError(
-                f"The target {name!r} has {len(classes):,} different values in {counts.sum():,} "
-                f"rows, such as {classes[0][:80]!r}. Classes must repeat, and the limit is "
-                f"{limits.CLASSES}. If these are measurements, write them as plain numbers and "
-                'use the `task` "regression".',
-                "targets",
-            )
+def _classes(field: Field) -> Encoded:
+    codes, classes = field.labels
+    counts = np.bincount(codes[codes >= 0])
+    if len(classes) > limits.CLASSES or 2 * (counts == 1).sum() > counts.sum():
+        raise InputError(
+            f"The target {field.name!r} has {len(classes):,} different values in "
+            f"{counts.sum():,} rows, such as {quoted(classes[:1])}. Classes must repeat, and the "
+            f"limit is {limits.CLASSES}. If these are measurements, write them as plain numbers "
+            'and use the `task` "regression".',
+            "targets",
+        )
+    return Encoded(field.name, codes, classes)
+
+
+def target_warnings(table: Table, targets: Sequence[Encoded], spec: Roles) -> Iterator[str]:
+    """Also refuses targets that are no percent, if the metric is f2."""
+    blanks = {name: count for name, _, _ in targets if (count := int(table[name].blank.sum()))}
+    if len(blanks) > _MOST_BLANK_WARNINGS:
+        yield (
+            f"{counted(sum(blanks.values()), 'target cell')} are blank, in {quoted(blanks)}. "
+            "The other targets of those rows still count."
+        )
+    else:
+        for name, count in blanks.items():
+            rows = counted(count, "row")
+            yield f"The target {name!r} is blank in {rows}, whose other targets still count."
+    for name, codes, classes in targets:
+        counts = np.bincount(codes[codes >= 0].astype(int)) if classes else ()
         if rare := [label for label, count in zip(classes, counts, strict=True) if count == 1]:
-            warnings.append(
+            yield (
                 f"In the target {name!r}, the class {quoted(rare)} has one row, so it cannot be "
                 "both learned and scored."
             )
-    y = stack(
-        [Encoded(name, *table[name].labels) for name in names],
-        len(table),
-        limits.Budget(most_cells),
-    )
-    return Targets(y, tuple(target.names for target in labels), warnings)
-
-
-def _check_for_metric(y: Floats, spec: Roles) -> list[str]:
-    if spec.metric == "mape" and (zeros := int((y == 0).sum())):
-        return [f"`mape` leaves out {counted(zeros, 'target value')} of zero."]
-    if spec.metric != "f2":
-        return []
-    high = float(np.nanpercentile(y, 95))
-    if high <= FRACTIONS_UP_TO:
-        raise InputError(
-            f"f2 needs targets in percent, but these look like fractions: 95% are {high:.3g} or "
-            f"less. Set `target_scale` to {100 * spec.target_scale:g}.",
-            "target_scale",
-        )
-    if high > _PERCENT_UP_TO:
-        return [f"f2 needs targets in percent, but these reach {high:.4g}. Check `target_scale`."]
-    return []
+    values = [target.values for target in targets]
+    if spec.metric == "mape" and (zeros := int(np.equal(values, 0).sum())):
+        yield f"`mape` leaves out {counted(zeros, 'target value')} of zero."
+    if spec.metric == "f2" and targets:
+        high = float(np.nanpercentile(values, _TOP_PERCENTILE))
+        if high <= FRACTIONS_UP_TO:
+            raise InputError(
+                f"f2 needs targets in percent, but these look like fractions: {_TOP_PERCENTILE}% "
+                f"are {high:.3g} or less. Set `target_scale` to {100 * spec.target_scale:g}.",
+                "target_scale",
+            )
+        if high > _PERCENT_UP_TO:
+            yield f"f2 needs targets in percent, but these reach {high:.4g}. Check `target_scale`."

@@ -9,9 +9,8 @@ from consift.data.dataset import Timeline
 from consift.errors import InputError
 from consift.foundation.arrays import Floats, Mask
 from consift.preparation.long_tables import Curves
-from consift.preparation.screening import holds_day_numbers
+from consift.preparation.useless_columns import holds_day_numbers
 from consift.reading.dates import DURATION, UnclearDateError, days, month_number
-from consift.reading.notation import BLANKS
 from consift.reading.table import Field, Table
 from consift.reading.text import alphabetical, quoted
 from consift.spec.table import Roles
@@ -32,9 +31,7 @@ def find_timeline(table: Table, used: Table, spec: Roles) -> Timeline | None:
         if not spec.curve:
             return moments
         curves = Curves(table, spec.curve)
-        earliest = dict(
-            zip(curves.names, pd.Series(moments).groupby(curves.codes).min(), strict=True)
-        )
+        earliest = dict(zip(curves.names, _earliest(moments, curves), strict=True))
         return np.array([earliest[name] for name in used.rows])
 
     if spec.order is not None:
@@ -43,13 +40,13 @@ def find_timeline(table: Table, used: Table, spec: Roles) -> Timeline | None:
         return Timeline(spec.order, _ranks(moments), True, float(moments.max()))
 
     dated = {}
-    for name in sorted(source.fields.keys() - set(spec.targets), key=alphabetical):
+    names = {name for name, field in source.fields.items() if _holds_dates(field)}
+    for name in sorted(names - set(spec.targets), key=alphabetical):
         with suppress(UnclearDateError):
-            if _holds_dates(source[name]):
-                moments = of_rows(_moments(source[name]))
-                known = moments[~np.isnan(moments)]
-                if len(known) >= (1 - _MOST_UNDATED) * len(used) and np.ptp(known) > 0:
-                    dated[name] = moments
+            moments = of_rows(_moments(source[name]))
+            known = moments[~np.isnan(moments)]
+            if len(known) >= (1 - _MOST_UNDATED) * len(used) and np.ptp(known) > 0:
+                dated[name] = moments
     # Of a date of birth and a date of the visit, the rows tend to follow the latter.
     best = max(dated, key=lambda name: abs(np.nansum(np.sign(np.diff(dated[name])))), default=None)
     if best is None:
@@ -68,9 +65,11 @@ def earlier_rows(table: Table, timeline: Timeline | None, curves: Curves | None)
         moments = _moments(field, for_order=False)
     except UnclearDateError:
         return None
-    if curves:
-        moments = np.asarray(pd.Series(moments).groupby(curves.codes).min(), float)
-    return moments < timeline.latest
+    return (_earliest(moments, curves) if curves else moments) < timeline.latest
+
+
+def _earliest(moments: Floats, curves: Curves) -> Floats:
+    return np.asarray(pd.Series(moments).groupby(curves.codes).min(), float)
 
 
 def _holds_dates(field: Field) -> bool:
@@ -80,16 +79,15 @@ def _holds_dates(field: Field) -> bool:
 
 
 def _moments(field: Field, for_order: bool = True) -> Floats:
+    """Return a column's numbers, or its dates as days."""
     if field.kind == "number":
         return field.comparable
     codes, texts = field.labels
-    written = np.array([text.lower() not in BLANKS for text in texts])
-    renumbered = np.append(np.where(written, np.cumsum(written) - 1, -1), -1)
-    dates = [text for text in texts if text.lower() not in BLANKS]
-    return days(dates, renumbered[codes], for_order)
+    return days(texts, codes, for_order)
 
 
 def _stated_moments(table: Table, name: str) -> Floats:
+    """Read the column that `order` names: numbers, dates, or the months of one year."""
     field = table[name]
     kind, numbers, fault, _ = field.content
     if kind == "mixed" or (kind != "date" and numbers is not None and not fault):

@@ -29,17 +29,18 @@ def with_times(spec: Roles) -> Roles:
     return spec.model_copy(update={"time_unit": spec.time_unit or (unit if agree else None)})
 
 
-def leading_zeros(table: Table, names: list[str], spec: Roles) -> int:
-    """Count the first targets that are 0 throughout, as a curve is at its start."""
+def without_zero_start(table: Table, names: list[str], spec: Roles) -> list[str]:
+    """Return the targets less the first ones that are 0 throughout, as a curve is at its start."""
     if spec.task != "regression" or spec.times is False:
-        return 0
-    curves = len(spec.targets) if spec.curve else 1
-    by_time = np.array(names).reshape(curves, -1).T[:-1].tolist()
-    for count, own in enumerate(by_time):
-        fields = [table[name] for name in own]
-        if any(f.kind != "number" or np.nan_to_num(f.comparable).any() for f in fields):
-            return count
-    return len(by_time)
+        return names
+
+    def is_zero(name: str) -> bool:
+        return table[name].kind == "number" and not np.nan_to_num(table[name].comparable).any()
+
+    by_curve = np.array(names, object).reshape(len(spec.targets) if spec.curve else 1, -1)
+    while by_curve.shape[1] > 1 and all(map(is_zero, by_curve[:, 0])):
+        by_curve = by_curve[:, 1:]
+    return list(by_curve.flat)
 
 
 def with_finished_curves(table: Table, names: list[str], spec: Roles) -> Table:

@@ -1,6 +1,10 @@
 """From a user's file to a `Table` of named fields. This knows formats, and no statistics.
 
-text        decoding -> delimited -> layout (header) -> totals
-workbook    workbooks (sheet_text) -> layout
-typed       frames
+`sources` finds the format, and takes one of three ways:
+
+text        decoding -> delimited -> layout (header) -> summary_rows
+workbook    workbooks (sheet_text) -> layout (header) -> summary_rows
+typed       typed_formats -> frames
+
+A `Field` then works out what its cells hold when it is asked: `cells`, `notation` and `dates`.
 """

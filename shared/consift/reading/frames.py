@@ -1,48 +1,65 @@
-"""Sources whose columns have types already: DataFrames, Arrow, Parquet and ARFF."""
+"""Tables that are in memory already: DataFrames, and lists of mappings."""
 
-import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-from pandas.api import types
 
 from consift.errors import InputError
+from consift.foundation.arrays import Floats
 from consift.reading import limits
-from consift.reading.cells import table_notation
+from consift.reading.cells import Kind, table_notation
 from consift.reading.names import UNNAMED, column_names
+from consift.reading.notation import INEXACT
 from consift.reading.table import Field, Table
 from consift.reading.text import cell_text, has_surrogate, tidy
 
-PARQUET_SIGNATURE = b"PAR1"
-ARFF_START = re.compile(rb"(?:\s*+%[^\r\n]*+)*+\s*+@relation\b", re.IGNORECASE)
-ARFF_WEIGHT = re.compile(rb",[ \t]*\{[ \t]*[\d.eE+-]+[ \t]*\}(?=[ \t]*(?:[\r\n]|$))")
-
-_ARFF_TYPE = re.compile(
-    rb"""(@attribute\s+(?:'[^'\r\n]*'|"[^"\r\n]*"|\S+)\s+)(?:(integer)|date)\b[^\r\n]*""", re.I
-)
 _NAMED_BY_PANDAS = re.compile(r"Unnamed: \d+(_level_\d+)?")
+_SHORT_ROWS = 100
+"""Up to this length, converting a whole frame is quicker than making a Series of each column."""
+
+_Typed = tuple[Floats | pa.ChunkedArray, Kind | None]
+"""A column's cells, and its kind if its type settles that."""
 
 
 def table_from_frame(frame: pd.DataFrame) -> Table:
-    limits.check_shape(*frame.shape)
-    if frame.empty:
-        raise InputError("The table has no rows of data.", "table")
+    _check_shape(*frame.shape)
     levels = (frame.columns.get_level_values(level) for level in range(frame.columns.nlevels))
-    names = column_names([[_heading(label) for label in level] for level in levels])
-    fields = [_field(name, values) for name, (_, values) in zip(names, frame.items(), strict=True)]
-    texts = [field.cells for field in fields if not isinstance(field.cells, np.ndarray)]
+    numbers = _number_columns(frame) if len(frame) <= _SHORT_ROWS else {}
+    columns = [
+        (numbers[at], None) if at in numbers else _typed(frame.iloc[:, at])
+        for at in range(frame.shape[1])
+    ]
+    return _table([level.tolist() for level in levels], columns, frame.index.to_flat_index())
+
+
+def table_from_records(records: Sequence[Mapping[Any, Any]]) -> Table:
+    """Read one mapping per row. A key that a row lacks is blank there."""
+    keys = list({key: None for record in records for key in record})
+    _check_shape(len(records), len(keys))
+    columns = [(_cells([record.get(key) for record in records]), None) for key in keys]
+    return _table([keys], columns, pd.RangeIndex(1, len(records) + 1))
+
+
+def _check_shape(rows: int, columns: int) -> None:
+    limits.check_shape(rows, columns)
+    if not (rows and columns):
+        raise InputError("The table has no rows of data.", "table")
+
+
+def _table(header: list[list[Any]], columns: Sequence[_Typed], rows: pd.Index) -> Table:
+    names = column_names([[_heading(label) for label in level] for level in header])
+    texts = [cells for cells, _ in columns if not isinstance(cells, np.ndarray)]
     notation = table_notation(texts, None)
-    named = {
-        field.name: Field(field.name, field.cells, notation, field.declared)
-        for field in fields
-        if not (field.name.startswith(UNNAMED) and field.kind == "empty")
-    }
-    return Table(named, frame.index.to_flat_index())
+    fields = (
+        Field(name, cells, notation, kind)
+        for name, (cells, kind) in zip(names, columns, strict=True)
+    )
+    kept = {f.name: f for f in fields if not (f.name.startswith(UNNAMED) and f.kind == "empty")}
+    return Table(kept, rows)
 
 
 def _heading(label: object) -> str:
@@ -52,119 +69,38 @@ def _heading(label: object) -> str:
     return "" if _NAMED_BY_PANDAS.fullmatch(text) else text
 
 
-def _field(name: str, values: "pd.Series[Any]") -> Field:
+def _number_columns(frame: pd.DataFrame) -> dict[int, Floats]:
+    """Return by position the columns of numpy's numbers, as far as floats hold them exactly."""
+    dtypes = enumerate(frame.dtypes.tolist())
+    places = [at for at, dtype in dtypes if isinstance(dtype, np.dtype) and dtype.kind in "fiu"]
+    numbers = frame.to_numpy(object).T[places].astype(float, order="C")
+    inexact = (np.abs(numbers) >= INEXACT).any(axis=1).tolist()
+    return {at: own for at, own, skip in zip(places, numbers, inexact, strict=True) if not skip}
+
+
+def _typed(values: "pd.Series[Any]") -> _Typed:
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         codes = values.cat.codes.to_numpy()
-        cells = _texts(dtype.categories).take(pa.array(codes, mask=codes < 0))
-        return Field(name, cells, declared="text")
-    if types.is_bool_dtype(dtype):
-        return Field(name, values.to_numpy(float, na_value=np.nan), declared="boolean")
-    if types.is_float_dtype(dtype) or types.is_integer_dtype(dtype):
-        numbers = (
-            values.to_numpy(float)
-            if isinstance(dtype, np.dtype)
-            else values.to_numpy(float, na_value=np.nan)
-        )
-        if types.is_float_dtype(dtype) or not (np.abs(numbers) >= 2**53).any():
-            return Field(name, numbers)
+        return _texts(dtype.categories).take(pa.array(codes, mask=codes < 0)), "text"
     if isinstance(dtype, pd.StringDtype):
-        return Field(name, pa.chunked_array(pa.array(values)).cast(pa.string()))
-    cells = _texts(values.astype(object).where(values.notna(), None))
-    return Field(name, cells, declared="date" if dtype.kind in "mM" else None)
+        return pa.chunked_array(pa.array(values)).cast(pa.string()), None
+    if dtype.kind in "bfiu":
+        is_numpy = isinstance(dtype, np.dtype)  # It has NaN already, and needs no copy.
+        numbers = values.to_numpy(float) if is_numpy else values.to_numpy(float, na_value=np.nan)
+        if dtype.kind in "bf" or not (np.abs(numbers) >= INEXACT).any():
+            return numbers, "boolean" if dtype.kind == "b" else None
+    return _texts(values.tolist()), "date" if dtype.kind in "mM" else None
 
 
-def _texts(values: Iterable[object]) -> pa.ChunkedArray:
-    texts = [cell_text(value).encode(errors="replace") or None for value in values]
-    return pa.chunked_array([texts], pa.string())
+def _cells(values: list[Any]) -> Floats | pa.ChunkedArray:
+    is_numbers = all(
+        isinstance(value, float | None) or (type(value) is int and abs(value) < INEXACT)
+        for value in values
+    )
+    return np.array(values, float) if is_numbers else _texts(values)
 
 
-def read_parquet(content: bytes) -> pd.DataFrame:
-    import pyarrow.parquet
-
-    try:
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
-        meta, schema = file.metadata, file.schema_arrow
-        limits.check_shape(meta.num_rows, meta.num_columns)
-        _check_flat(schema)
-        groups = [meta.row_group(index) for index in range(meta.num_row_groups)]
-        widths = sum(max(meta.schema.column(i).length or 0, 0) for i in range(meta.num_columns))
-        limits.check_unpacked_size(sum(g.total_byte_size + g.num_rows * widths for g in groups))
-        # One long text repeated in every row is tiny until it is spelled out, so measure first.
-        repeated = {
-            index
-            for group in groups[:1]
-            for index in range(meta.num_columns)
-            if group.column(index).has_dictionary_page
-        }
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=repeated)
-        batches, size = [], 0
-        for batch in file.iter_batches(8192, use_threads=False):
-            size += sum(map(_spelled_out_size, batch.columns))
-            limits.check_unpacked_size(size)
-            batches.append(batch)
-        frame: pd.DataFrame = pa.Table.from_batches(
-            (batch.cast(schema) for batch in batches), schema
-        ).to_pandas()
-    except InputError:
-        raise
-    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"The Parquet file is damaged: {str(error)[:200]}", "table") from None
-    return counted_from_one(frame) if isinstance(frame.index, pd.RangeIndex) else frame
-
-
-def read_arrow(source: object) -> pd.DataFrame:
-    """Read a frame of polars, Arrow or another library that offers Arrow's stream interface."""
-    try:
-        table = pa.table(source)
-        limits.check_shape(*table.shape)
-        _check_flat(table.schema)
-        # polars has unsigned codes and views of text, which pandas does not take.
-        codes = pa.dictionary(pa.int32(), pa.large_string())
-        for at, field in enumerate(table.schema):
-            if pa.types.is_dictionary(field.type) and field.type.index_type != pa.int32():
-                texts = [
-                    c.dictionary.cast(pa.large_string()).take(c.indices) for c in table[at].chunks
-                ]
-                table = table.set_column(at, field.name, pa.chunked_array(texts).cast(codes))
-        frame: pd.DataFrame = table.to_pandas()
-    except (pa.ArrowException, TypeError) as error:
-        raise InputError(f"The table cannot be read: {str(error)[:200]}", "table") from None
-    return frame
-
-
-def _check_flat(schema: pa.Schema) -> None:
-    if nested := [field.name for field in schema if pa.types.is_nested(field.type)]:
-        raise InputError(
-            f"Column {nested[0]!r} holds lists or records. Give each value a column.", "table"
-        )
-
-
-def _spelled_out_size(column: pa.Array) -> int:
-    if pa.types.is_dictionary(column.type):
-        return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
-    return int(column.nbytes)
-
-
-def read_arff(text: bytes) -> pd.DataFrame:
-    import arff
-
-    # The parser knows no dates or weights, and would cut the decimals off an `integer`.
-    text = _ARFF_TYPE.sub(lambda m: m[1] + (b"numeric" if m[2] else b"string"), text)
-    text = ARFF_WEIGHT.sub(b"", text)
-    try:
-        document = arff.load(io.StringIO(text.decode(), newline=None), return_type=arff.DENSE_GEN)
-        attributes = document["attributes"]
-        # A sparse row of two characters stands for a whole row of zeros.
-        lines = max(text.count(b"\n"), text.count(b"\r"))
-        limits.check_shape(lines - len(attributes), len(attributes))
-        frame = pd.DataFrame(document["data"], columns=[name for name, _ in attributes])
-    except arff.ArffException as error:
-        cause = error.message.replace("%d", str(error.line)) if error.line > 0 else error.message
-        raise InputError(f"The ARFF file cannot be read: {cause[:200]}", "table") from None
-    nominal = [name for name, kind in attributes if isinstance(kind, list)]
-    return counted_from_one(frame.astype(dict.fromkeys(nominal, "category")))
-
-
-def counted_from_one(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+def _texts(values: Iterable[Any]) -> pa.ChunkedArray:
+    texts = ("" if pd.isna(value) is True else cell_text(value) for value in values)
+    return pa.chunked_array([[t.encode(errors="replace") or None for t in texts]], pa.string())

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from consift.reading.notation import BLANKS, MARK, UNIT, resembles_number, written_number
+from consift.reading.notation import BLANKS, NO_RESULT, UNIT, resembles_number, written_number
 from consift.reading.table import MendableError
 from consift.reading.text import loose
 
@@ -58,7 +58,7 @@ class _Rows:
         """Whether a row of words is surely a second line of names, and no data with bad cells."""
         cells = self.over_numbers(row)
         distinct = len(set(cells)) == len(cells) >= max(len(self.numeric), 3)
-        return distinct and 3 * sum(bool(MARK.fullmatch(cell)) for cell in cells) <= len(cells)
+        return distinct and 3 * sum(bool(NO_RESULT.fullmatch(cell)) for cell in cells) <= len(cells)
 
     def has_words(self, row: int) -> bool:
         return not all(map(resembles_number, self.over_numbers(row)))
@@ -181,7 +181,7 @@ def _check_is_header(head: _Rows, row: int) -> None:
     filled = [index for index in head.numeric if own[index].lower() not in BLANKS]
     numbers = [index for index in filled if resembles_number(own[index])]
     words = [own[index] for index in filled if index not in numbers]
-    if len(numbers) <= len(words) or not all(map(MARK.fullmatch, words)) or own[0] in words:
+    if len(numbers) <= len(words) or not all(map(NO_RESULT.fullmatch, words)) or own[0] in words:
         return
     labels = [index for index in head.used if index not in head.numeric and own[index]]
     like_labels = any(_shape(own[i]) == _shape(other[i]) for i in labels for other in below)

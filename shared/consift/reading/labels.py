@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from consift.foundation.arrays import Ints
-from consift.reading.notation import BOOLEANS, written_number
+from consift.reading.notation import BOOLEANS, EXACT_DIGITS, written_number
 from consift.reading.text import alphabetical, loose, plain
 
 _WORDS = re.compile(r"[^\W\d_]+")
@@ -27,6 +27,7 @@ class Labels(NamedTuple):
 
 
 def sorted_labels(codes: Ints, texts: Sequence[str]) -> Labels:
+    """`codes` index `texts`, which may repeat. An empty text is a blank."""
     names = tuple(sorted(set(texts) - {""}, key=alphabetical))
     index = {name: code for code, name in enumerate(names)}
     return Labels(np.array([index.get(text, -1) for text in texts], np.int64)[codes], names)
@@ -54,7 +55,9 @@ def match_labels(given: Iterable[str], known: Sequence[str]) -> list[int]:
 
     A label that is not there as written may differ in case or spaces, or be the same number.
     """
-    exact = {name: index for index, name in enumerate(known)}
+    given, exact = list(given), {name: index for index, name in enumerate(known)}
+    if all(label in exact for label in given):
+        return [exact[label] for label in given]
     similar: dict[str | float, int] = {}
     for index, name in enumerate(known):
         key = _meaning(name)
@@ -64,6 +67,6 @@ def match_labels(given: Iterable[str], known: Sequence[str]) -> list[int]:
 
 def _meaning(label: str) -> str | float:
     number = written_number(label)
-    if number and not number.unit and len(number.digits) < 16:
-        return (number.with_comma if number.with_point is None else number.with_point) or 0.0
+    if number and not number.unit and len(number.digits) <= EXACT_DIGITS:
+        return number.value
     return BOOLEANS.get(label.lower(), loose(label))

@@ -48,7 +48,7 @@ def table_from_grid(grid: Grid, wanted: Collection[str] = ()) -> Table:
     notation = table_notation(columns, grid.separator)
     units = [head[header.units][index] if header.units else "" for index in kept]
     fields = {
-        name: Field(name, cells, notation, unit=unit.strip("()[]"))
+        name: Field(name, cells, notation, header_unit=unit.strip("()[]"))
         for name, cells, unit in zip(names, columns, units, strict=True)
     }
 

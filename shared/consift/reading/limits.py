@@ -1,7 +1,5 @@
 """How large a table may be. Each limit is checked before the memory for it is taken."""
 
-from typing import NamedTuple
-
 from consift.errors import InputError
 
 MEGABYTE = 1_000_000
@@ -27,13 +25,13 @@ CLASSES = 100
 MAGNITUDE = 1e100
 """Sums of squares of larger numbers could overflow."""
 
+_TRIM = "Remove the rows or columns that the job does not need."
+
 
 def check_file_size(size: int) -> None:
     if size > FILE_BYTES:
         raise InputError(
-            f"The file is larger than the limit of {FILE_BYTES // MEGABYTE} MB. "
-            "Remove the rows or columns that the job does not need.",
-            "table",
+            f"The file is larger than the limit of {FILE_BYTES // MEGABYTE} MB. {_TRIM}", "table"
         )
 
 
@@ -51,41 +49,32 @@ def check_shape(rows: int, columns: int) -> None:
     for noun, count, limit in sizes:
         if count > limit:
             raise InputError(
-                f"The table has {count:,} {noun}, and the limit is {limit:,}. "
-                "Remove the rows or columns that the job does not need.",
-                "table",
+                f"The table has {count:,} {noun}, and the limit is {limit:,}. {_TRIM}", "table"
             )
 
 
 class TooManyCells(InputError):
-    """The encoded table is past the limit that its `Budget` had."""
+    """The encoded table is past the limit that `check_encoded` was given."""
 
 
-class Budget(NamedTuple):
-    """How many cells an encoded table may have, and how many columns its targets take."""
-
-    cells: int = ENCODED_CELLS
-    outputs: int = 0
-
-    def check(self, rows: int, widths: dict[str, int]) -> None:
-        """`widths` gives the number of columns that each of the table's columns becomes."""
-        if rows > JOB_ROWS:
-            raise InputError(
-                f"The job has {rows:,} rows, and the limit is {JOB_ROWS:,}. Use fewer.",
-                "table",
+def check_encoded(rows: int, widths: dict[str, int], outputs: int, most_cells: int) -> None:
+    """`widths` has the number of columns that each feature becomes, and `outputs` the targets'."""
+    if rows > JOB_ROWS:
+        raise InputError(
+            f"The job has {rows:,} rows, and the limit is {JOB_ROWS:,}. Use fewer.", "table"
+        )
+    columns = sum(widths.values()) + outputs
+    if columns > ENCODED_COLUMNS or rows * columns > most_cells:
+        widest = max(widths, key=widths.__getitem__)
+        remedy = "Use fewer rows or columns."
+        if widths[widest] > 1:
+            remedy = (
+                f"Column {widest!r} has the most categories ({widths[widest]:,}): `ignore` it, or "
+                "make it the `group`."
             )
-        columns = sum(widths.values()) + self.outputs
-        if columns > ENCODED_COLUMNS or rows * columns > self.cells:
-            widest = max(widths, key=widths.__getitem__, default="")
-            remedy = "Use fewer rows or columns."
-            if widths.get(widest, 0) > 1:
-                remedy = (
-                    f"Column {widest!r} has the most categories ({widths[widest]:,}): `ignore` "
-                    "it, or make it the `group`."
-                )
-            raise TooManyCells(
-                f"With a column per category and class, the table has {columns:,} columns and "
-                f"{rows * columns:,} cells. The limits are {ENCODED_COLUMNS:,} and "
-                f"{self.cells:,}. {remedy}",
-                "table",
-            )
+        raise TooManyCells(
+            f"With a column per category and class, the table has {columns:,} columns and "
+            f"{rows * columns:,} cells. The limits are {ENCODED_COLUMNS:,} and {most_cells:,}. "
+            + remedy,
+            "table",
+        )

@@ -13,6 +13,9 @@ BLANKS = frozenset(
 )
 """What stands for a missing value among numbers, in lower case. Among text these are text."""
 
+INEXACT, EXACT_DIGITS = 2**53, 15
+"""From this size on, or with more digits, two whole numbers may become one float."""
+
 BOOLEANS = {"false": 0.0, "true": 1.0}
 
 _ONE_UNIT = (
@@ -22,15 +25,16 @@ _ONE_UNIT = (
 )
 UNIT = re.compile(rf"(?:{_ONE_UNIT}|1(?=/))(?: ?[/·*] ?{_ONE_UNIT})*(?: ?\(?[wv]/[wv]\)?)?|[$€£¥]")
 
-NEARLY_A_NUMBER = re.compile(r"[<>≤≥~≈(]?=? ?[-+]?\d[\d.,]*(?:[)*-]+| ?(?:±|\+/?-|\().*)?")
+_NEARLY_A_NUMBER = re.compile(r"[<>≤≥~≈(]?=? ?[-+]?\d[\d.,]*(?:[)*-]+| ?(?:±|\+/?-|\().*)?")
 """Such as <0.05, 12.1* or 3.2 ± 0.4."""
 
-MARK = re.compile(
+NO_RESULT = re.compile(
     r"[<>≤≥#].*|[A-Z/ ]{2,5}|[a-z]{2,3}|[a-z]\.[a-z]\.|(?i:not? |below|above|missing|fail).*"
 )
 """What stands for a number that could not be had, such as BLQ, <LOD, n.d. or #DIV/0!."""
 
 WITH_UNKNOWN_UNIT = re.compile(r"-?\d[\d.,]* [^\W\d]\S*")
+"""Such as "12 strokes"."""
 
 _NUMBER = re.compile(
     r"([$€£¥]?) ?([-+]?)((?:\d|[.,]\d)(?:[\d.,']| \d)*)([eE][-+]?\d+)? ?(.*)", re.ASCII
@@ -47,6 +51,15 @@ class Written(NamedTuple):
     with_comma: float | None
     digits: str
     unit: str
+
+    @property
+    def value(self) -> float:
+        """Its value with no column to judge by. 1,234 is then above a thousand."""
+        return (self.with_comma if self.with_point is None else self.with_point) or 0.0
+
+    def under(self, mark: str | None) -> float | None:
+        """Return its value if `mark` is the decimal mark."""
+        return self.with_comma if mark == "," else self.with_point
 
     @property
     def proves(self) -> str | None:
@@ -97,7 +110,7 @@ def same_unit(one: str, other: str) -> bool:
 
 
 def resembles_number(text: str) -> bool:
-    return bool(NEARLY_A_NUMBER.fullmatch(text) or written_number(text))
+    return bool(_NEARLY_A_NUMBER.fullmatch(text) or written_number(text))
 
 
 def proven_mark(numbers: Iterable[Written | None]) -> str | None:
@@ -142,3 +155,4 @@ class Notation(NamedTuple):
 
 
 TYPED = Notation()
+"""That of a source which stores numbers as numbers, such as a workbook or a DataFrame."""

@@ -8,18 +8,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from consift.errors import InputError
-from consift.foundation.arrays import Floats
-from consift.reading import frames, limits, workbooks
+from consift.reading import frames, limits, typed_formats, workbooks
 from consift.reading.decoding import as_utf8
 from consift.reading.delimited import Grid, read_delimited
 from consift.reading.layout import table_from_grid
-from consift.reading.table import Field, Table
-from consift.reading.totals import without_last_totals
+from consift.reading.summary_rows import without_last_totals
+from consift.reading.table import Table
+from consift.reading.to_pandas import as_read, as_typed
 from consift.reading.transposing import transposed_frame, transposed_grid, with_samples_as_labels
 
 
@@ -84,51 +82,12 @@ def read_table(
     for warning in table.warnings:
         warnings.warn(warning, stacklevel=2)
     if not isinstance(source, pd.DataFrame):
-        return pd.DataFrame({name: _values(f) for name, f in table.fields.items()}, copy=False)
-    columns = {n: _text(f) if f.text_says_more else _values(f) for n, f in table.fields.items()}
-    return pd.DataFrame(columns, copy=False).set_axis(table.rows if transpose else source.index)
-
-
-def as_frame(table: Table) -> pd.DataFrame:
-    """Return the columns so that each cell can be recognised: ids 1.1 and 1.10 stay two."""
-    columns = {
-        name: _text(field) if field.text_says_more or field.content.unit else _values(field, True)
-        for name, field in table.fields.items()
-    }
-    return pd.DataFrame(columns, pd.RangeIndex(len(table)), copy=False)
-
-
-def _values(field: Field, whole_with_blanks: bool = False) -> Any:
-    numbers = field.content.numbers
-    if numbers is not None and field.kind in ("number", "empty"):
-        if whole_with_blanks and np.isnan(numbers).any() and _are_whole(np.nan_to_num(numbers)):
-            return pd.arrays.IntegerArray(
-                np.nan_to_num(numbers).astype(np.int64), np.isnan(numbers)
-            )
-        starts_whole = all(value.is_integer() for value in numbers[:32].tolist())
-        if starts_whole and _are_whole(numbers):
-            return numbers.astype(np.int64)
-        if starts_whole and abs(numbers[0]) >= 2**53 and field.text_says_more:
-            return _text(field)
-        return np.require(numbers, requirements=["W"])
-    if numbers is not None and field.kind == "boolean":
-        blank = np.isnan(numbers)
-        return pd.arrays.BooleanArray(numbers == 1, blank) if blank.any() else numbers == 1
-    if field.declared == "text":
-        return pd.Categorical.from_codes(field.labels.codes, pd.Index(field.labels.names))
-    return _text(field)
-
-
-def _are_whole(numbers: Floats) -> bool:
-    return bool((np.abs(numbers) < 2**53).all() and (np.floor(numbers) == numbers).all())
-
-
-def _text(field: Field) -> Any:
-    cells = pc.utf8_trim_whitespace(field.cells)
-    return pd.array(pc.if_else(pc.equal(cells, ""), None, cells), "str")
+        return as_read(table, ids_as_text=False)
+    return as_read(table, ids_as_text=True).set_axis(table.rows if transpose else source.index)
 
 
 def load_table(source: Source, how: Reading | None = None) -> Table:
+    """Read a source of any kind. A `KeptFile` is read again only if `how` has changed."""
     how = how or Reading()
     if isinstance(source, str | PathLike):
         source = _file_content(Path(source))
@@ -136,7 +95,7 @@ def load_table(source: Source, how: Reading | None = None) -> Table:
         source = KeptFile(source)
     if not isinstance(source, KeptFile):
         try:
-            return _from_frame(_frame_of(source), how)
+            return _from_memory(source, how)
         except UnicodeEncodeError as error:
             raise InputError(
                 f"{error.object[:80]!r} is not valid Unicode. Retype it.", "table"
@@ -151,14 +110,14 @@ def _from_file(file: KeptFile, how: Reading) -> Table:
     if content.startswith(workbooks.SIGNATURES):
         cut = partial(_from_grid, how=how)
         return workbooks.table_on_sheets(*file.grids(how.sheet), cut, how.wanted)
-    if content.startswith(frames.PARQUET_SIGNATURE) and b"\0" in content[:200]:
-        return _from_frame(frames.read_parquet(content), how)
+    if content.startswith(typed_formats.PARQUET_SIGNATURE) and b"\0" in content[:200]:
+        return _from_frame(typed_formats.read_parquet(content), how)
     text, encoding = as_utf8(content, how.encoding, how.chinese)
-    if not frames.ARFF_START.match(text):
+    if not typed_formats.ARFF_START.match(text):
         table = _from_grid(read_delimited(text), how)
     else:
-        table = _from_frame(frames.read_arff(text), how)
-        weighted = frames.ARFF_WEIGHT.search(text)
+        table = _from_frame(typed_formats.read_arff(text), how)
+        weighted = typed_formats.ARFF_WEIGHT.search(text)
         table = table.warn("The rows' weights were not used.") if weighted else table
     if encoding.startswith("utf"):
         return table
@@ -181,21 +140,21 @@ def _from_grid(grid: Grid, how: Reading) -> Table:
     return table if how.every_row else without_last_totals(table)
 
 
-def _frame_of(source: object) -> pd.DataFrame:
+def _from_memory(source: object, how: Reading) -> Table:
     if isinstance(source, pd.DataFrame):
-        return source
+        return _from_frame(source, how)
     if hasattr(source, "__arrow_c_stream__") and not isinstance(source, pd.Series):
-        return frames.read_arrow(source)
+        return _from_frame(typed_formats.read_arrow(source), how)
     if isinstance(source, Mapping) and any(map(pd.api.types.is_list_like, source.values())):
         try:
-            return frames.counted_from_one(pd.DataFrame(dict(source)))
+            frame = pd.DataFrame(dict(source))
         except (ValueError, TypeError) as error:
             raise InputError(f"The columns do not make a table: {error}.", "table") from None
-    if isinstance(source, Mapping):
-        source = [source]
-    if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
-        limits.check_shape(len(source), len({name for row in source for name in row}))
-        return pd.DataFrame(list(source), pd.RangeIndex(1, len(source) + 1), dtype=object)
+        return _from_frame(typed_formats.counted_from_one(frame), how)
+    records = [source] if isinstance(source, Mapping) else source
+    if isinstance(records, list | tuple) and all(isinstance(row, Mapping) for row in records):
+        table = frames.table_from_records(records)
+        return _from_frame(as_typed(table), how) if how.transpose else table
     raise InputError(
         f"Give the table as a path or a DataFrame, not as {type(source).__name__}.", "table"
     )

@@ -1,5 +1,6 @@
 """A table as it was read: named fields, before any spec gives them a role."""
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -17,12 +18,10 @@ from consift.reading import limits
 from consift.reading.cells import NOT_A_NUMBER, Content, Fault, Kind, distinct_cells, read_cells
 from consift.reading.labels import Labels, one_spelling, sorted_labels
 from consift.reading.names import Finder
-from consift.reading.notation import BLANKS, TYPED, Notation
+from consift.reading.notation import BLANKS, EXACT_DIGITS, TYPED, Notation
 from consift.reading.text import cell_text, quoted, tidy
 
 _NUMERIC = ("number", "boolean", "empty")
-EVERY_FAULT = "*"
-"""The key of `read_as` that stands for every unreadable cell."""
 
 
 class MendableError(InputError):
@@ -46,22 +45,29 @@ class Field:
     """The type that the source gave it."""
     origin: pd.Index | None = None
     """The row of the file that each cell is from, where that is not the table's row."""
-    unit: str = ""
-    """As a row of units gives it."""
+    header_unit: str = ""
+    """What a row of units below the names gives."""
 
     @cached_property
     def content(self) -> Content:
         if isinstance(self.cells, np.ndarray):
-            kind: Kind = "empty" if np.isnan(self.cells).all() else "number"
+            has_first = len(self.cells) and not math.isnan(self.cells[0])
+            kind: Kind = "number" if has_first or not np.isnan(self.cells).all() else "empty"
             content = Content(kind, self.cells)
         else:
             content = read_cells(self.cells, self.notation)
-        keeps_kind = self.declared is None or content.kind == "empty"
-        return content if keeps_kind else content._replace(kind=self.declared or content.kind)
+        if self.declared and content.kind != "empty":
+            return content._replace(kind=self.declared)
+        return content
 
-    @property
+    @cached_property
     def kind(self) -> Kind:
         return self.content.kind
+
+    @property
+    def unit(self) -> str:
+        """The unit in the cells, or else the one below the column's name."""
+        return self.content.unit or self.header_unit
 
     @cached_property
     def fault(self) -> Fault | None:
@@ -69,18 +75,19 @@ class Field:
         _, numbers, fault, _ = self.content
         if numbers is None:
             return Fault(np.flatnonzero(~self.blank), NOT_A_NUMBER)
-        if fault is None and (too_large := np.abs(numbers) > limits.MAGNITUDE).any():
-            return Fault(np.flatnonzero(too_large), f"is infinite or beyond {limits.MAGNITUDE:g}")
+        if fault is None and len(too_large := (np.abs(numbers) > limits.MAGNITUDE).nonzero()[0]):
+            return Fault(too_large, f"is infinite or beyond {limits.MAGNITUDE:g}")
         return fault
 
     @cached_property
     def labels(self) -> Labels:
+        """The cells as categories. Equal numbers are one, and so are spellings of one word."""
         numbers = self.content.numbers
         if numbers is not None and self.kind in _NUMERIC and not self.text_says_more:
             codes, values = pd.factorize(numbers + 0.0, use_na_sentinel=False)
             return sorted_labels(codes, [self._label(value) for value in values.tolist()])
         codes, texts = distinct_cells(self.cells)
-        if self.kind == "number":
+        if self.kind in ("number", "date"):
             texts = ["" if text.lower() in BLANKS else text for text in texts]
         return sorted_labels(codes, one_spelling(texts, np.bincount(codes)))
 
@@ -96,12 +103,12 @@ class Field:
 
     @property
     def text_says_more(self) -> bool:
-        """Batches 1.1 and 1.10 are equal as numbers, and so are ids of twenty digits."""
+        """Whether numbers would merge cells that differ: batches 1.1 and 1.10, or long ids."""
         if isinstance(self.cells, np.ndarray) or self.kind != "number":
             return False
         texts = set(distinct_cells(self.cells)[1])
         return any(
-            (len(text) > 15 and text.isdecimal())
+            (len(text) > EXACT_DIGITS and text.isdecimal())
             or (text + "0" in texts and re.fullmatch(r"\d+\.\d*[1-9]", text))
             for text in texts
         )
@@ -119,9 +126,11 @@ class Field:
         return np.isnan(self.comparable)
 
     def understood(self, row: int) -> str:
-        return self._label(float(self.comparable[row]))
+        """Return a cell as text. A number is given as it was read: "1,5 mg" as "1.5"."""
+        return self._label(float(self.comparable[row])) if self.kind == "number" else self.text(row)
 
     def text(self, row: int) -> str:
+        """Return a cell as it was typed."""
         cell = self.cells[row]
         return self._label(float(cell)) if isinstance(cell, float) else tidy(cell.as_py() or "")
 
@@ -175,13 +184,15 @@ class Table:
 
     def numbers(self, name: str, otherwise: str = "") -> Floats:
         """Return a column's numbers, or refuse it. `otherwise` names a further remedy."""
-        if fault := self[name].fault:
+        field = self.fields[name]
+        if fault := field.fault:
             remedy = f", or {otherwise}" if otherwise else ""
             advice = f"Correct or empty such cells, or give `read_as`{remedy}."
             raise InputError(f"{self.describe(name, fault)} {advice}", "table")
-        return cast(Floats, self[name].content.numbers)
+        return cast(Floats, field.content.numbers)
 
     def describe(self, name: str, fault: Fault) -> str:
+        """Return a sentence with the column, row and value of a fault's first cell."""
         first, others = fault.rows[0], fault.rows[1:]
         value, origin = quoted([self[name].text(first)]), self[name].origin
         rows = self.rows if origin is None else origin

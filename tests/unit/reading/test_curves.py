@@ -163,9 +163,12 @@ def test_actual_sampling_times_give_round_ones_that_the_curves_cover(dataset_of)
     assert np.isnan(dataset.y).mean(axis=0).max() <= 0.2
 
 
-def test_durations_are_hours(long):
+@pytest.mark.parametrize(
+    "at", [[pd.Timedelta(minutes=60), 4], np.array([1, 4], "m8[h]").astype("m8[ns]")]
+)
+def test_durations_are_hours(long, at):
     long["t"] = pd.to_timedelta(long.t, "h")
-    curve = CURVE | {"at": [pd.Timedelta(minutes=60), 4]}
+    curve = CURVE | {"at": at}
     dataset, spec = prepare(long, parse_spec({"targets": "y", "curve": curve}))
     np.testing.assert_allclose(dataset.y, LINES)
     assert spec.time_unit == "h"

@@ -6,6 +6,7 @@ import pytest
 
 from consift.data.dataset import Column, Dataset
 from consift.data.splits import Split, folds
+from consift.preparation.new_rows import encode_new_rows
 from consift.preparation.prepare import prepare
 from consift.spec.given import parse_spec
 
@@ -72,6 +73,27 @@ def test_a_tick_column_counts_blanks_as_no(table, dataset_of):
     assert dataset_of(table.assign(coated=["x", None] * 9)).x[:2, 0].tolist() == [1, 0]
 
 
+@pytest.mark.parametrize(("cell", "category"), [("2.5", "2.5"), ("2 mg", "2"), ("TRUE", "True")])
+def test_one_amount_and_blanks_are_present_and_absent(table, cell, category):
+    content = table.assign(talc=[cell, "-", None] * 6).to_csv(index=False).encode()
+    dataset, spec = prepare(content, parse_spec({"targets": "y"}))
+    assert (dataset.columns[0], dataset.x[:, 0].tolist()) == (("talc", category), [1, 0, 0] * 6)
+    assert "'talc' was read as present or absent" in dataset.warnings[0]
+    new = encode_new_rows({"talc": [cell, "0", None]}, dataset, spec, 1)
+    assert (new.x[:, 0].tolist(), set(new.outside)) == ([1, 0, 0], {()})
+
+
+def test_another_amount_than_the_one_is_present_and_flagged(table):
+    dataset, spec = prepare(table.assign(talc=[2, None] * 9), parse_spec({"targets": "y"}))
+    new = encode_new_rows({"talc": 4}, dataset, spec, 1)
+    assert (new.x.tolist(), new.outside) == ([[1]], (("talc",),))
+
+
+def test_kept_dates_may_have_r_s_blanks(table, dataset_of):
+    dataset = dataset_of(table.assign(made=["1970-01-02", "NA", "1970-01-05"] * 6), keep="made")
+    np.testing.assert_array_equal(dataset.x[:3, 0], [1, np.nan, 4])
+
+
 def test_names_mixed_with_zero_are_categories(table, dataset_of):
     table = table.assign(binder=[0, 0, "PVP", 0, "HPC", 0] * 3)
     columns = dataset_of(table).columns
@@ -108,7 +130,7 @@ def test_a_copy_of_a_bundled_column_takes_no_votes(table, dataset_of):
         ("note", lambda t: [f"n{row}" for row in t.index], "differs in every row"),
         ("same", lambda t: 4.5, "constant"),
         ("same", lambda t: "a", "constant"),
-        ("talc", lambda t: [2, None] * 9, "write 0"),
+        ("bath", lambda t: [37] * 17 + [None], "apart from blanks"),
         ("made", lambda t: pd.date_range("2024-01-01", periods=18), "dates"),
         ("Expiry", lambda t: 45_000 + t.index // 2, "dates"),
         ("Date made", lambda t: 45_000 + t.index // 2, "dates"),

@@ -12,6 +12,7 @@ from pandas.testing import assert_frame_equal
 
 from consift import InputError, read_table
 from consift.jobs.preview import preview
+from consift.jobs.submission import as_files
 from consift.preparation.prepare import prepare
 from consift.results.spreadsheets import xlsx_bytes
 from consift.spec.given import parse_spec
@@ -94,3 +95,25 @@ def test_every_source_gives_the_same_dataset(table, dataset_of, form):
     np.testing.assert_array_equal(got.x, expected.x)
     np.testing.assert_array_equal(got.y, expected.y)
     assert (got.columns, got.warnings) == (expected.columns, expected.warnings)
+
+
+@pytest.mark.parametrize("as_records", [False, True])
+def test_a_table_that_is_sent_to_a_server_gives_the_same_dataset(table, dataset_of, as_records):
+    table = table.assign(dose=["5 mg", "10 mg", None] * 6, count=[1, None, 3] * 6)
+    source = table.to_dict("records") if as_records else table
+    sent = dataset_of(as_files(source, {})["table"][1])
+    assert (sent.units, sent.digest) == ({"dose": "mg"}, dataset_of(source).digest)
+
+
+@pytest.mark.parametrize("rows", [3, 300])
+def test_records_and_frames_of_any_length_are_read_alike(rows):
+    columns = {
+        "whole": [1, 2, 3],
+        "barcode": [2**60, 2**60 + 1, 2**60 + 2],
+        "amount": [0.5, None, 2],
+        "flag": [True, False, True],
+    }
+    frame = pd.DataFrame({name: cells * (rows // 3) for name, cells in columns.items()})
+    expected = frame.astype({"barcode": "str"})
+    for source in (frame, frame.astype(object), frame.to_dict("records")):
+        assert_frame_equal(read_table(source), expected)
