@@ -7,6 +7,7 @@ import json
 import os
 import signal
 import sqlite3
+import sys
 from contextlib import closing, contextmanager
 from itertools import accumulate
 from operator import xor
@@ -246,3 +247,18 @@ def test_the_server_stops_whichever_thread_gets_the_signal(stack):
     os.kill(max(threads - {server.popen.pid}), signal.SIGTERM)
 
     assert server.popen.wait(20) == 0
+
+
+@pytest.mark.parametrize(("role", "stop"), [("serve", "SIGINT"), ("api", "SIGTERM")])
+def test_a_signal_that_comes_with_the_announcement_is_a_clean_stop(stack, role, stop):
+    code = (
+        "import click, signal, consift_services.cli.main as cli\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        f"click.echo = lambda line='', **_: print(line) or signal.raise_signal(signal.{stop})\n"
+        f"cli.main([{role!r}, '--port', '0'])"
+    )
+    server = stack.start([sys.executable, "-c", code], role)
+
+    assert server.popen.wait(120) == 0
+    assert "Consift is serving at" in server.log
+    assert "Traceback" not in server.log

@@ -1,19 +1,19 @@
 """`consift demo`: the service, and a job on a table whose answer is known."""
 
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
-from consift_services.cli.roles import serving
+from consift_services.cli.roles import serving, until_stopped
 
 
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: any free one]")
 @click.option("--rows", type=click.IntRange(30), default=658, show_default=True)
 @click.option("--exit", "then_exit", is_flag=True, help="Stop the service after the job.")
+@until_stopped()
 def demo(port: int, rows: int, then_exit: bool) -> None:
     """Start the service and run a simulated dissolution table through it."""
     from consift.client import Client
@@ -30,9 +30,8 @@ def demo(port: int, rows: int, then_exit: bool) -> None:
             result = Client(url).submit(path, **truth["spec"]).result(progress=True)
             click.echo(f"\n{headline(result)}\n\n{_beside(result['selected'], truth)}\n")
             if not then_exit:
-                with suppress(KeyboardInterrupt):  # it may come as soon as the line is read
-                    click.echo(f"The table is {path}\nThe service stays up at {url} until Ctrl-C.")
-                    service.wait()
+                click.echo(f"The table is {path}\nThe service stays up at {url} until Ctrl-C.")
+                service.wait()
 
 
 def _beside(selected: list[str], truth: dict[str, Any]) -> str:

@@ -40,12 +40,20 @@ log = logging.getLogger(__name__)
 class Serving(NamedTuple):
     url: str
     wait: Callable[[], None]
-    """Blocks until Ctrl-C or SIGTERM."""
+    """Blocks for as long as the coordinator runs."""
 
 
 class _Coordinating(NamedTuple):
     wait: Callable[[], None]
     wake: Callable[[], None]
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """Decorates a command that Ctrl-C or SIGTERM ends as a success, at whatever point it comes."""
+    with suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        yield
 
 
 @click.command()
@@ -54,6 +62,7 @@ class _Coordinating(NamedTuple):
 @api_options
 @scoring_options
 @coordinator_options
+@until_stopped()
 def serve(**options: Any) -> None:
     """Run the API, the dashboard and the coordinator."""
     with _serving(options) as running:
@@ -64,12 +73,13 @@ def serve(**options: Any) -> None:
 @click.command()
 @store_options
 @api_options
+@until_stopped()
 def api(**options: Any) -> None:
     """Run only the API and the dashboard."""
     _set_up_process(preload=_FOR_HELPERS)
     settings = _api_settings(options)
     server = _server(_open_store(options), settings, options["port"], lambda: None)
-    _settle()
+    _freeze_imports()
     _announce(server.url)
     server.run()
 
@@ -79,6 +89,7 @@ def api(**options: Any) -> None:
 @broker_option(required=False)
 @scoring_options
 @coordinator_options
+@until_stopped()
 def coordinator(**options: Any) -> None:
     """Run only the coordinator, beside an API on the same store.
 
@@ -86,13 +97,14 @@ def coordinator(**options: Any) -> None:
     """
     _set_up_process(preload=_for_coordinator(options))
     with _coordinating(_open_store(options), options) as running:
-        _settle()
+        _freeze_imports()
         running.wait()
 
 
 @click.command()
 @broker_option(required=True)
 @scoring_options
+@until_stopped()
 def worker(broker: str, concurrency: int | None, health_file: Path | None) -> None:
     """Score candidates for the coordinator that uses the same broker."""
     _set_up_process()
@@ -126,7 +138,7 @@ def _serving(options: Options, log_level: int = logging.INFO) -> Iterator[Servin
         _coordinating(store, options) as running,
         closing(_server(store, settings, options["port"], running.wake)) as server,
     ):
-        _settle()
+        _freeze_imports()
         threading.Thread(target=server.run, name="api", daemon=True).start()
         yield Serving(server.url, running.wait)
 
@@ -168,19 +180,18 @@ def _coordinating(store: "Store", options: Options) -> Iterator[_Coordinating]:
     from consift_services.coordinator.loop import Settings
 
     def wait() -> None:
-        with suppress(KeyboardInterrupt):
-            # A signal that reaches another thread is acted on only when this one wakes.
-            while not loop.done():
-                time.sleep(_SIGNAL_SECONDS)
-            loop.result()
+        # A signal that reaches another thread is acted on only when this one wakes.
+        while not loop.done():
+            time.sleep(_SIGNAL_SECONDS)
+        loop.result()
 
     broker = Broker(options["broker"]) if options["broker"] else None
     settings = Settings(*(options[name] for name in Settings._fields))
     leadership = Leadership(store, broker, cores_for(options["concurrency"]), settings)
     stop = threading.Event()
     with store.database.sole_coordinator(), ThreadPoolExecutor(1, "coordinator") as thread:
-        loop = thread.submit(leadership.run, stop)
         try:
+            loop = thread.submit(leadership.run, stop)
             while not leadership.settled.wait(_SIGNAL_SECONDS):
                 if loop.done():
                     loop.result()
@@ -200,13 +211,12 @@ def _set_up_process(log_level: int = logging.INFO, preload: tuple[str, ...] = ()
     from consift.execution.cores import ONE_BLAS_THREAD
 
     os.environ.update(ONE_BLAS_THREAD)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     set_up_logging(log_level)
     if preload:
         children.preload(preload)
 
 
-def _settle() -> None:
+def _freeze_imports() -> None:
     """Each full garbage collection would otherwise walk every import, while requests wait."""
     gc.freeze()
 
