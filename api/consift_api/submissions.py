@@ -28,6 +28,8 @@ Given = dict[str, Any]
 _ROWS_PER_FIT = 5000
 # Held-out predictions travel and are stored as text, so an output takes more than a column.
 _CELLS_PER_OUTPUT = 10
+# The default job on 300 rows of 500 columns is within both.
+_SMALL_CELLS, _SMALL_FITS = 200_000, 50_000
 _NAMESAKES_TRIED = 3
 
 
@@ -48,8 +50,9 @@ def queue_job(idempotency_key: str | None) -> Job:
         content, prepared = source.content, _prepare(source.content, spec)
     else:
         content, prepared = _without_a_file(source, spec, given)
-    _check_limits(*prepared)
-    new = NewJob(source.name, content, json.dumps(given), *prepared)
+    cells, fits = _checked_size(*prepared)
+    is_small = cells <= _SMALL_CELLS and fits <= _SMALL_FITS
+    new = NewJob(source.name, content, json.dumps(given), *prepared, is_small)
     return jobs.add(new, submission, settings.max_queued_jobs)
 
 
@@ -151,7 +154,8 @@ def _has_same_numbers(one: Dataset, other: Dataset) -> bool:
     return one.columns == other.columns and all(np.array_equal(*p, equal_nan=True) for p in pairs)
 
 
-def _check_limits(dataset: Dataset, spec: Resolved) -> None:
+def _checked_size(dataset: Dataset, spec: Resolved) -> tuple[int, float]:
+    """Return the job's cells and fits, or refuse it if they are past the server's limits."""
     settings, (rows, outputs) = service().settings, dataset.y.shape
     if (cells := dataset.x.size + _CELLS_PER_OUTPUT * dataset.y.size) > settings.max_cells:
         raise InputError(
@@ -169,6 +173,7 @@ def _check_limits(dataset: Dataset, spec: Resolved) -> None:
             "generations, features or rows.",
             "spec",
         )
+    return cells, fits
 
 
 def _check_is_json(given: Given) -> None:

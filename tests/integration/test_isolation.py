@@ -18,8 +18,9 @@ from consift.store import Store
 from consift_api.app import create_app
 from consift_api.context import Settings
 from consift_api.queries import ask
-from tests.integration.jobs import QUICK, with_model
-from tests.integration.stack import Stack, is_alive, wait_until
+from consift_services.coordinator.admission import EXTRA_SMALL_JOBS
+from tests.integration.jobs import QUICK, braked, candidates, with_model
+from tests.integration.stack import Stack, comparable, is_alive, wait_until
 from tests.unit.api.conftest import SETTINGS
 
 ROW = {f"x{number}": 0.5 for number in range(12)}
@@ -74,6 +75,29 @@ def test_a_study_that_takes_too_much_fails_alone(server, table_path, params, cau
     with pytest.raises(JobError, match=cause):
         job.result(60)
     assert small_job_succeeds(server, table_path)
+
+
+def test_a_small_job_passes_a_full_coordinator_and_those_that_it_displaces_go_on(
+    tmp_path, table_path
+):
+    with Stack(tmp_path) as stack:
+        client = stack.server("--concurrency", 2, "--max-running-jobs", 1).client
+        stack.brake.touch()
+        heavy = with_model("braked") | {"resampling": {"repeats": 1000}, "outer_folds": 20}
+        running, waiting = (client.submit(table_path, **heavy) for _ in range(2))
+        seem_small = [client.submit(table_path, **braked()) for _ in range(EXTRA_SMALL_JOBS)]
+        wait_until(lambda: all(map(candidates, [running, *seem_small])))
+
+        assert client.submit(table_path, **QUICK).wait(120)["status"] == "succeeded"
+
+        assert f"Job {seem_small[0].id} has left" in stack.logs()
+        statuses = [job.status()["status"] for job in (running, waiting, *seem_small)]
+        assert statuses == ["running", "queued", *["running"] * EXTRA_SMALL_JOBS]
+        for job in (waiting, running, *seem_small[2:]):
+            job.cancel()
+        stack.brake.unlink()
+        displaced, undisturbed = (comparable(job.result(120)) for job in seem_small[:2])
+        assert displaced == undisturbed
 
 
 def test_predictions_hold_up_nothing_stop_unwanted_and_fit_once(server, stack, table_path, request):

@@ -78,10 +78,10 @@ def api(**options: Any) -> None:
     """Run only the API and the dashboard."""
     _set_up_process(preload=_FOR_HELPERS)
     settings = _api_settings(options)
-    server = _server(_open_store(options), settings, options["port"], lambda: None)
-    _freeze_imports()
-    _announce(server.url)
-    server.run()
+    with closing(_server(_open_store(options), settings, options["port"], lambda: None)) as server:
+        _freeze_imports()
+        _announce(server.url)
+        server.run()
 
 
 @click.command()

@@ -104,7 +104,12 @@ def api_options(command: Command) -> Command:
 
 def coordinator_options(command: Command) -> Command:
     add = _together(
-        setting("max-running-jobs", "Jobs that run at once.", type=click.IntRange(1), default=16),
+        setting(
+            "max-running-jobs",
+            "Jobs that run at once, besides four small ones.",
+            type=click.IntRange(1),
+            default=16,
+        ),
         setting("max-job-mb", "Memory for one job's study.", type=_POSITIVE, default=2000),
         setting(
             "task-seconds",

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 
 @dataclass(eq=False)
-class Offer:
-    """The body of a message, from the study. It outlives a message that has to be sent again."""
+class PendingMessage:
+    """A message that a study has packed and has no answer to. It may take several attempts."""
 
     number: int
     body: str
@@ -16,10 +16,12 @@ class Offer:
     candidates: int = 1
     unseen: int = 0
     """How many candidates its answer adds to the job's count."""
-    setbacks: Counter[str] = field(default_factory=Counter)
+    failures: Counter[str] = field(default_factory=Counter)
+    """The failed attempts that count against it, by reason."""
     failed_on: set[str] = field(default_factory=set)
-    """The names of workers."""
+    """The names of the workers on which it crashed or hung."""
     interruptions: int = 0
+    """How often it was stopped to make room for a new job."""
 
 
 class Began(NamedTuple):
@@ -28,7 +30,7 @@ class Began(NamedTuple):
 
 
 class Backlog(NamedTuple):
-    """The subsets that the study has not yet offered."""
+    """The subsets that the study has not yet packed into messages."""
 
     subsets: int
 
@@ -43,9 +45,9 @@ class Died(NamedTuple):
 
 class Capacity(NamedTuple):
     places: int
-    """The most offers to have unanswered. With none, the job is paused."""
+    """The most messages to have pending. With none, the job is paused."""
     seconds: float
-    """The most work for one."""
+    """The most work for one message."""
 
 
 class Answers(NamedTuple):
@@ -54,13 +56,13 @@ class Answers(NamedTuple):
 
 
 class Divide(NamedTuple):
-    """Offer each candidate alone."""
+    """Pack each of the message's candidates into a message of its own."""
 
-    offer: Offer
+    message: PendingMessage
 
 
 class GiveUp(NamedTuple):
-    """Fail the job, naming the offer's first candidate."""
+    """Fail the job, naming the message's first candidate."""
 
     number: int
     cause: str
@@ -70,5 +72,5 @@ class Stop(NamedTuple):
     pass
 
 
-FromStudy = Began | Offer | Backlog | Ended | Died
+FromStudy = Began | PendingMessage | Backlog | Ended | Died
 ToStudy = Capacity | Answers | Divide | GiveUp | Stop

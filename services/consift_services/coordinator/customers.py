@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 from pydantic_core import from_json
 
-from consift.execution.messages import Kind
 from consift.store.queries import Reply
 from consift_services.coordinator.conversation import (
     Answers,
@@ -16,69 +15,68 @@ from consift_services.coordinator.conversation import (
     Capacity,
     Divide,
     GiveUp,
-    Offer,
+    PendingMessage,
     ToStudy,
 )
-from consift_services.executors.base import LoadTable
+from consift_services.executors.base import TableSource
 
 
 class Customer(ABC):
-    kind: Kind
-
-    def __init__(self, job_id: str, table: str, load_table: LoadTable) -> None:
-        self.job_id, self.table, self.load_table = job_id, table, load_table
-        self.offers: deque[Offer] = deque()
+    def __init__(self, table: str, source: TableSource, is_small: bool) -> None:
+        self.table, self.source, self.is_small = table, source, is_small
+        self.pending: deque[PendingMessage] = deque()
+        """The messages that wait for a slot."""
         self.error: str | None = None
         """Set by the dispatcher if its table cannot reach the slots."""
 
     @abstractmethod
-    def answered(self, offer: Offer, text: str) -> None: ...
+    def answered(self, message: PendingMessage, text: str) -> None: ...
 
     @abstractmethod
-    def give_up(self, offer: Offer, cause: str) -> None: ...
+    def give_up(self, message: PendingMessage, cause: str) -> None: ...
 
-    def divide(self, offer: Offer) -> None:
-        self.offers.appendleft(offer)
+    def divide(self, message: PendingMessage) -> None:
+        self.pending.appendleft(message)
 
     def resize(self, capacity: Capacity) -> None:  # noqa: B027
         """Learn how much the cluster can take."""
 
 
 class RunningJob(Customer):
-    """Stands for a study, which runs elsewhere."""
+    """The coordinator's end of a job whose study runs in another process."""
 
-    kind = "tasks"
     tell: Callable[[ToStudy], None]
 
-    def __init__(self, job_id: str, load_table: LoadTable) -> None:
-        super().__init__(job_id, "", load_table)
-        self.answered_at = time.monotonic()
+    def __init__(self, source: TableSource, is_small: bool) -> None:
+        super().__init__("", source, is_small)  # The study names the table once it has begun.
+        self.job_id = source.job_id
+        self.started_at = self.answered_at = time.monotonic()
         self._backlog = 0
         self._capacity: Capacity | None = None
 
     @property
     def waiting_candidates(self) -> int:
-        return self._backlog + sum(offer.candidates for offer in self.offers)
+        return self._backlog + sum(message.candidates for message in self.pending)
 
-    def hear(self, news: Began | Offer | Backlog) -> None:
+    def hear(self, news: Began | PendingMessage | Backlog) -> None:
         if isinstance(news, Began):
             self.table = news.table
         elif isinstance(news, Backlog):
             self._backlog = news.subsets
-        elif news.setbacks:  # It goes first, so a candidate that always fails is soon found out.
-            self.offers.appendleft(news)
+        elif news.failures:  # It goes first, so a candidate that always fails is soon found out.
+            self.pending.appendleft(news)
         else:
-            self.offers.append(news)
+            self.pending.append(news)
 
-    def answered(self, offer: Offer, text: str) -> None:
+    def answered(self, message: PendingMessage, text: str) -> None:
         self.answered_at = time.monotonic()
-        self.tell(Answers(offer.number, text))
+        self.tell(Answers(message.number, text))
 
-    def give_up(self, offer: Offer, cause: str) -> None:
-        self.tell(GiveUp(offer.number, cause))
+    def give_up(self, message: PendingMessage, cause: str) -> None:
+        self.tell(GiveUp(message.number, cause))
 
-    def divide(self, offer: Offer) -> None:
-        self.tell(Divide(offer))
+    def divide(self, message: PendingMessage) -> None:
+        self.tell(Divide(message))
 
     def resize(self, capacity: Capacity) -> None:
         if capacity != self._capacity:
@@ -87,15 +85,13 @@ class RunningJob(Customer):
 
 
 class Query(Customer):
-    kind = "query"
-
-    def __init__(self, job_id: str, body: str, load_result: LoadTable) -> None:
-        super().__init__(job_id, f"result-{job_id}", load_result)
-        self.offers.append(Offer(0, body, 0.0))
+    def __init__(self, source: TableSource, body: str) -> None:
+        super().__init__(f"result-{source.job_id}", source, is_small=True)
+        self.pending.append(PendingMessage(0, body, 0.0))
         self.reply: Reply | None = None
 
-    def answered(self, offer: Offer, text: str) -> None:
+    def answered(self, message: PendingMessage, text: str) -> None:
         self.reply = Reply(*from_json(text))
 
-    def give_up(self, offer: Offer, cause: str) -> None:
+    def give_up(self, message: PendingMessage, cause: str) -> None:
         self.reply = Reply(error=f"The work for this request {cause}")

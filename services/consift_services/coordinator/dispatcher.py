@@ -18,14 +18,14 @@ from consift.execution.messages import (
 from consift.store.activity import ResendReason, duration_counter, resend_counter
 from consift_services.coordinator.conversation import Capacity
 from consift_services.coordinator.customers import Customer
+from consift_services.coordinator.failures import Failure
 from consift_services.coordinator.roster import (
     PLACES_PER_SLOT,
-    Assignment,
+    Attempt,
     Share,
     Worker,
     youngest_first,
 )
-from consift_services.coordinator.setbacks import Setback
 from consift_services.coordinator.sharing import must_yield, to_interrupt
 from consift_services.executors.base import Executor, TableRefused
 
@@ -50,7 +50,7 @@ class Dispatcher:
         self._task_seconds = task_seconds
         self._task_timeout = task_timeout
         self._shares: dict[Customer, Share] = {}
-        self._assignments: dict[str, Assignment] = {}
+        self._attempts: dict[str, Attempt] = {}
         self._life = secrets.token_hex(4)
         self._numbers = itertools.count(1)
         self._now = 0.0
@@ -64,7 +64,7 @@ class Dispatcher:
         self._shares[customer] = Share(customer, self._now)
 
     def remove(self, customer: Customer) -> None:
-        self._recall(self._shares.pop(customer).assignments)
+        self._recall(self._shares.pop(customer).attempts)
         if all(other.table != customer.table for other in self._shares):
             self._executor.drop_table(customer.table)
 
@@ -82,15 +82,15 @@ class Dispatcher:
             for customer in self._shares:
                 if customer.table == report.table:
                     customer.error = report.cause
-        elif (assignment := self._assignments.get(report.ticket)) is None:
+        elif (attempt := self._attempts.get(report.ticket)) is None:
             self._judge_probe(report)  # or else it is a repeat, or too late
         elif isinstance(report, Answered):
-            self._accept(assignment, report)
+            self._accept(attempt, report)
         elif isinstance(report, Crashed):
-            self._suspect(assignment, "crashed", report.cause)
+            self._suspect(attempt, "crashed", report.cause)
         else:
-            self._executor.drop_table(assignment.share.customer.table)
-            self._set_back(assignment, "missing_table").excuse()
+            self._executor.drop_table(attempt.share.customer.table)
+            self._fail(attempt, "missing_table").excuse()
 
     def dispatch(self) -> None:
         """Give each free place to the customer that holds the fewest."""
@@ -104,62 +104,62 @@ class Dispatcher:
         messages = self._probes()
         workers = [worker for worker in self.workers.values() if worker.takes_work]
         shares = [share for share in self._shares.values() if workers and self._is_ready(share)]
-        while shares := [share for share in shares if share.customer.offers]:
-            share = min(shares, key=lambda share: (len(share.assignments), share.served_at))
-            offer = share.customer.offers[0]
-            untried = [w for w in workers if w.name not in offer.failed_on and not w.blocked]
-            choice = untried if offer.failed_on and untried else workers
+        while shares := [share for share in shares if share.customer.pending]:
+            share = min(shares, key=_precedence)
+            message = share.customer.pending[0]
+            untried = [w for w in workers if w.name not in message.failed_on and not w.blocked]
+            choice = untried if message.failed_on and untried else workers
             open_workers = [worker for worker in choice if worker.has_place]
             waits_for_another = choice is untried and not open_workers
             if waits_for_another or must_yield(share, self._shares.values(), workers, self._now):
                 shares.remove(share)
                 continue
-            if not open_workers and share.assignments:
+            if not open_workers and share.attempts:
                 break
             worker = min(open_workers, key=_load, default=None) or self._make_room(share, workers)
             if worker is None and all(each.blocked for each in workers):
                 shares.remove(share)  # The next one may be a newcomer.
                 continue
             # Stopping here, rather than serving the next job, lets a slot fall idle for this one.
-            slow = offer.seconds > SLOW_SECONDS or share.slow
+            slow = message.seconds > SLOW_SECONDS or share.slow
             if worker is None or (slow and not worker.idle_slots):
                 break
-            messages.append(self._launch(share, worker))
+            messages.append(self._assign(share, worker))
         self._executor.send(messages)
 
     def _is_ready(self, share: Share) -> bool:
         customer = share.customer
-        if customer.error or not customer.offers:
+        if customer.error or not customer.pending:
             return False
-        return self._executor.offer_table(customer.table, customer.load_table)
+        return self._executor.provide_table(customer.table, customer.source)
 
-    def _launch(self, share: Share, worker: Worker) -> tuple[str, Message]:
-        customer, offer = share.customer, share.customer.offers.popleft()
-        number = share.served_at = next(self._numbers)
+    def _assign(self, share: Share, worker: Worker) -> tuple[str, Message]:
+        customer, message = share.customer, share.customer.pending.popleft()
+        number = share.last_served = next(self._numbers)
         ticket = f"{self._life}-{number}"
-        assignment = self._assignments[ticket] = Assignment(
-            number, ticket, offer, share, worker, self._now
+        attempt = self._attempts[ticket] = Attempt(
+            number, ticket, message, share, worker, self._now
         )
-        assignment.enter()
-        if offer.seconds > SLOW_SECONDS:
-            assignment.mark_slow()
-        return worker.name, Message(ticket, customer.kind, customer.table, offer.body)
+        attempt.enter()
+        if message.seconds > SLOW_SECONDS:
+            attempt.mark_slow()
+        return worker.name, Message(ticket, customer.source.kind, customer.table, message.body)
 
     def _make_room(self, share: Share, workers: list[Worker]) -> Worker | None:
         victim = to_interrupt(share, self._shares.values(), workers, self._now)
         if victim is None:
             return None
-        self._move({victim} | (victim.worker.assignments - victim.worker.slow))
+        self._move({victim} | (victim.worker.attempts - victim.worker.slow))
         return victim.worker
 
-    def _accept(self, assignment: Assignment, report: Answered) -> None:
-        share, offer, worker = assignment.share, assignment.offer, assignment.worker
-        self._land(assignment)
+    def _accept(self, attempt: Attempt, report: Answered) -> None:
+        share, message, worker = attempt.share, attempt.message, attempt.worker
+        self._end(attempt)
         share.answered_at = self._now
-        share.customer.answered(offer, report.answers)
-        worker.candidates.total += offer.unseen
+        share.customer.answered(message, report.answers)
+        worker.candidates.total += message.unseen
         worker.probation.answered()
-        for name in (offer.failed_on & self.workers.keys()) - {worker.name}:
+        for name in (message.failed_on & self.workers.keys()) - {worker.name}:
             self.workers[name].probation.outdone(self._now)
         self.counts["task_seconds"] += report.seconds
         self.counts[duration_counter(report.seconds)] += 1
@@ -177,7 +177,9 @@ class Dispatcher:
     def _judge_probe(self, report: Answered | Crashed | TableMissing) -> None:
         for worker in self.workers.values():
             if worker.probation.ticket == report.ticket and isinstance(report, Crashed):
-                log.warning("Worker %s gets no work: it fails any (%s)", worker.name, report.cause)
+                log.warning(
+                    "Worker %s gets no work: it fails the probe (%s)", worker.name, report.cause
+                )
                 worker.probation.failed(report.cause, self._now)
             elif worker.probation.ticket == report.ticket:
                 worker.probation.passed()
@@ -185,17 +187,15 @@ class Dispatcher:
     def _hear(self, beat: Heartbeat) -> None:
         worker = self.workers.get(beat.worker) or self._meet(beat)
         worker.slots, worker.heard_at = beat.slots, self._now
-        for assignment in youngest_first(worker.assignments):
-            self._check(assignment, beat)
+        for attempt in youngest_first(worker.attempts):
+            self._check(attempt, beat)
         self._check_probe(worker, beat)
         if worker.blocked:
             worker.probation.excuse()  # Its probe may wait for long.
-            self._move(
-                [a for a in worker.assignments if a.started_at is None and self._misplaced(a)]
-            )
-        if unwanted := beat.held.keys() - self._assignments.keys() - {worker.probation.ticket}:
+            self._move([a for a in worker.attempts if a.started_at is None and self._misplaced(a)])
+        if unwanted := beat.held.keys() - self._attempts.keys() - {worker.probation.ticket}:
             self._executor.recall(worker.name, unwanted)
-        if not worker.slots and not worker.assignments:
+        if not worker.slots and not worker.attempts:
             self._forget(worker)
 
     def _meet(self, beat: Heartbeat) -> Worker:
@@ -208,18 +208,18 @@ class Dispatcher:
         self.workers[worker.name] = worker
         return worker
 
-    def _check(self, assignment: Assignment, beat: Heartbeat) -> None:
-        assignment.unlisted = 0 if assignment.ticket in beat.held else assignment.unlisted + 1
-        is_old = self._now - assignment.sent_at > SLOW_SECONDS
-        if assignment.unlisted >= LOST_AFTER_HEARTBEATS and is_old:
-            self._set_back(assignment, "message_lost").excuse()
-        elif (seconds := beat.held.get(assignment.ticket)) is not None:
-            if assignment.started_at is None:
-                assignment.started_at = max(assignment.sent_at, self._now - seconds)
-            if self._now - assignment.started_at > self._task_timeout:
-                self._suspect(assignment, "hung", self._too_slow)
-            elif self._now - assignment.started_at > SLOW_SECONDS:
-                assignment.mark_slow()
+    def _check(self, attempt: Attempt, beat: Heartbeat) -> None:
+        attempt.unlisted = 0 if attempt.ticket in beat.held else attempt.unlisted + 1
+        is_old = self._now - attempt.sent_at > SLOW_SECONDS
+        if attempt.unlisted >= LOST_AFTER_HEARTBEATS and is_old:
+            self._fail(attempt, "message_lost").excuse()
+        elif (seconds := beat.held.get(attempt.ticket)) is not None:
+            if attempt.started_at is None:
+                attempt.started_at = max(attempt.sent_at, self._now - seconds)
+            if self._now - attempt.started_at > self._task_timeout:
+                self._suspect(attempt, "hung", self._too_slow)
+            elif self._now - attempt.started_at > SLOW_SECONDS:
+                attempt.mark_slow()
 
     def _check_probe(self, worker: Worker, beat: Heartbeat) -> None:
         probation = worker.probation
@@ -235,25 +235,25 @@ class Dispatcher:
     def _too_slow(self) -> str:
         return f"it ran for more than {self._task_timeout:g} s (--task-timeout)"
 
-    def _misplaced(self, assignment: Assignment) -> bool:
+    def _misplaced(self, attempt: Attempt) -> bool:
         """Whether a message that waits on a blocked worker would start sooner from the top."""
-        if not assignment.worker.slots:
+        if not attempt.worker.slots:
             return True
-        if assignment in assignment.worker.slow:
+        if attempt in attempt.worker.slow:
             return False
         elsewhere = any(w.takes_work and w.idle_slots for w in self.workers.values())
-        return elsewhere or not assignment.share.slow
+        return elsewhere or not attempt.share.slow
 
     def _lose(self, worker: Worker) -> None:
         blameless = not worker.slots or self._outage_at >= worker.heard_at
         self.counts["workers_lost"] += not blameless
-        for assignment in youngest_first(worker.assignments):
+        for attempt in youngest_first(worker.attempts):
             cause = "its worker vanished, perhaps for lack of memory"
-            setback = self._set_back(assignment, "worker_lost", cause)
-            if blameless or assignment.started_at is None:
-                setback.excuse()
+            failure = self._fail(attempt, "worker_lost", cause)
+            if blameless or attempt.started_at is None:
+                failure.excuse()
             else:
-                setback.use_attempt()
+                failure.blame()
         self._forget(worker)
 
     def _forget(self, worker: Worker) -> None:
@@ -262,36 +262,41 @@ class Dispatcher:
         del self.workers[worker.name]
         self._executor.drop_worker(worker.name)
 
-    def _suspect(self, assignment: Assignment, reason: ResendReason, cause: str) -> None:
-        """Either the task or the worker is to blame, and a probe will tell which."""
-        worker, job_id = assignment.worker, assignment.share.customer.job_id
-        log.warning("A task of job %s failed on %s: %s", job_id, worker.name, cause)
-        assignment.offer.failed_on.add(worker.name)
-        worker.probation.crashed(self._set_back(assignment, reason, cause), self._now)
+    def _suspect(self, attempt: Attempt, reason: ResendReason, cause: str) -> None:
+        """Either the message or the worker is to blame, and a probe will tell which."""
+        worker, job_id = attempt.worker, attempt.share.customer.source.job_id
+        log.warning("A message of job %s failed on %s: %s", job_id, worker.name, cause)
+        attempt.message.failed_on.add(worker.name)
+        worker.probation.crashed(self._fail(attempt, reason, cause), self._now)
 
-    def _set_back(self, assignment: Assignment, reason: ResendReason, cause: str = "") -> Setback:
-        self._land(assignment)
+    def _fail(self, attempt: Attempt, reason: ResendReason, cause: str = "") -> Failure:
+        self._end(attempt)
         self.counts[resend_counter(reason)] += 1
-        return Setback(assignment.share.customer, assignment.offer, reason, cause)
+        return Failure(attempt.share.customer, attempt.message, reason, cause)
 
-    def _move(self, assignments: Iterable[Assignment]) -> None:
-        for assignment in self._recall(assignments):
-            assignment.share.customer.offers.appendleft(assignment.offer)
+    def _move(self, attempts: Iterable[Attempt]) -> None:
+        for attempt in self._recall(attempts):
+            attempt.share.customer.pending.appendleft(attempt.message)
 
-    def _recall(self, assignments: Iterable[Assignment]) -> list[Assignment]:
-        recalled = youngest_first(assignments)
+    def _recall(self, attempts: Iterable[Attempt]) -> list[Attempt]:
+        recalled = youngest_first(attempts)
         tickets = defaultdict(list)
-        for assignment in recalled:
-            self._land(assignment)
-            tickets[assignment.worker.name].append(assignment.ticket)
+        for attempt in recalled:
+            self._end(attempt)
+            tickets[attempt.worker.name].append(attempt.ticket)
         for worker, held in tickets.items():
             self._executor.recall(worker, held)
         return recalled
 
-    def _land(self, assignment: Assignment) -> None:
-        del self._assignments[assignment.ticket]
-        assignment.leave()
+    def _end(self, attempt: Attempt) -> None:
+        del self._attempts[attempt.ticket]
+        attempt.leave()
+
+
+def _precedence(share: Share) -> tuple[int, int, bool]:
+    """Fewest messages under way, then longest unserved. Of new customers, the small go first."""
+    return len(share.attempts), share.last_served, not share.customer.is_small
 
 
 def _load(worker: Worker) -> float:
-    return len(worker.assignments) / worker.slots
+    return len(worker.attempts) / worker.slots

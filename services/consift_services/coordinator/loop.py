@@ -6,21 +6,22 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 from consift.errors import ConsiftError
+from consift.execution.messages import Kind
 from consift.store import Store
 from consift.store.activity import ClusterState
-from consift.store.errors import Missing, StoreError, WrongStatus
+from consift.store.errors import Missing, StoreError
 from consift.store.queries import Reply
+from consift_services.coordinator.admission import admitted
 from consift_services.coordinator.conversation import Died, Ended, FromStudy, Stop, ToStudy
 from consift_services.coordinator.customers import Query, RunningJob
 from consift_services.coordinator.dispatcher import Dispatcher
 from consift_services.coordinator.overview import Overview
-from consift_services.executors.base import Executor
+from consift_services.executors.base import Executor, TableSource
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +87,7 @@ class Coordinator:
         while not stop.is_set():
             self.turn()
         with suppress(StoreError):
-            self._store.jobs.excuse(list(self._jobs))
+            self._store.jobs.forget_starts(list(self._jobs))
             self._store.activity.save(self._dispatcher.counts, ClusterState())
             self._store.lease.release()
 
@@ -139,10 +140,10 @@ class Coordinator:
             self._saved_at = now
             self._save()
             self._on_renewal(now)
-        self._settle()
+        self._record_endings()
         if now - self._polled_at >= _POLL_SECONDS:
             self._polled_at = now
-            self._follow_jobs()
+            self._follow_jobs(now)
             self._follow_queries()
             self._dispatcher.dispatch()
 
@@ -155,7 +156,7 @@ class Coordinator:
             log.info("The store can be written again")
             self._store_trouble = None
 
-    def _settle(self) -> None:
+    def _record_endings(self) -> None:
         for job in list(self._jobs.values()):
             if job.error:
                 self._store.jobs.fail(job.job_id, job.error)
@@ -165,20 +166,26 @@ class Coordinator:
                 self._store.queries.settle(query_id, query.reply or Reply(error=query.error))
                 self._dispatcher.remove(self._queries.pop(query_id))
 
-    def _follow_jobs(self) -> None:
-        """Let go of jobs that were cancelled or deleted, and start those that wait."""
+    def _follow_jobs(self, now: float) -> None:
+        """Let go of jobs that were cancelled, deleted or displaced, and start the admitted."""
         unfinished = self._store.jobs.unfinished()
-        for job_id in self._jobs.keys() - set(unfinished):
+        for job_id in self._jobs.keys() - unfinished.keys():
             self._let_go(self._jobs[job_id])
-        for job_id in self._deaths.keys() - set(unfinished):
+        for job_id in self._deaths.keys() - unfinished.keys():
             del self._deaths[job_id]
-        free = self._settings.max_running_jobs - len(self._jobs)
-        if self._dispatcher.slots and not self._store_trouble:
-            for job_id in [job_id for job_id in unfinished if job_id not in self._jobs][:free]:
+        if self._store_trouble or not self._dispatcher.slots:
+            return
+        run_seconds = {job_id: now - job.started_at for job_id, job in self._jobs.items()}
+        running = admitted(unfinished, run_seconds, self._settings.max_running_jobs)
+        for job_id in self._jobs.keys() - running:
+            self._store.jobs.forget_starts([job_id])
+            self._let_go(self._jobs[job_id])
+        for job_id, is_small in unfinished.items():
+            if job_id in running and job_id not in self._jobs:
                 with suppress(Missing):
-                    self._start(job_id)
+                    self._start(job_id, is_small)
 
-    def _start(self, job_id: str) -> None:
+    def _start(self, job_id: str, is_small: bool) -> None:
         died, died_at = self._deaths.get(job_id, (Died("the coordinator went down too"), -math.inf))
         if time.monotonic() - died_at < _RESTART_SECONDS:
             return
@@ -189,7 +196,7 @@ class Coordinator:
                 "fewer columns, methods or repeats, or give the coordinator more memory.",
             )
             return
-        job = self._jobs[job_id] = RunningJob(job_id, partial(self._store.jobs.table, job_id))
+        job = self._jobs[job_id] = RunningJob(self._source(job_id, "tasks"), is_small)
         job.tell = self._start_study(job_id, lambda news: self._inbox.put(_StudyNews(job, news)))
         self._dispatcher.add(job)
 
@@ -199,14 +206,11 @@ class Coordinator:
             self._dispatcher.remove(self._queries.pop(query_id))
         for query_id in [each for each in wanted if each not in self._queries]:
             if len(self._queries) < _MOST_QUERIES and (body := self._store.queries.body(query_id)):
-                job_id = wanted[query_id]
-                self._queries[query_id] = Query(job_id, body, partial(self._archive, job_id))
+                self._queries[query_id] = Query(self._source(wanted[query_id], "query"), body)
                 self._dispatcher.add(self._queries[query_id])
 
-    def _archive(self, job_id: str) -> bytes | None:
-        with suppress(Missing, WrongStatus):
-            return self._store.jobs.archive(job_id)
-        return None
+    def _source(self, job_id: str, kind: Kind) -> TableSource:
+        return TableSource(self._store.database.location, job_id, kind)
 
     def _let_go(self, job: RunningJob) -> None:
         log.info("Job %s has left the coordinator", job.job_id)

@@ -66,5 +66,5 @@ def _state(worker: Worker) -> WorkerState:
 
 
 def _waiting_candidates(worker: Worker) -> int:
-    waiting = youngest_first(worker.assignments)[: -worker.slots]
-    return sum(assignment.offer.candidates for assignment in waiting)
+    waiting = youngest_first(worker.attempts)[: -worker.slots]
+    return sum(attempt.message.candidates for attempt in waiting)

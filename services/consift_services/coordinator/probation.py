@@ -1,13 +1,13 @@
-"""Telling a bad task from a bad worker.
+"""Telling a bad message from a bad worker.
 
 After a crash, a worker gets only a probe: a task that is known to be sound. If it does that, the
-crash counts against the task. If not, it counts against the worker, which gets no work
+crash counts against the message. If not, it counts against the worker, which gets no work
 until it passes a later probe.
 """
 
 from dataclasses import dataclass, field
 
-from consift_services.coordinator.setbacks import Setback
+from consift_services.coordinator.failures import Failure
 
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 30.0
@@ -23,7 +23,7 @@ class Probation:
     """Of the probe that is under way."""
     sent_at: float = 0.0
     fault: str | None = None
-    _undecided: list[Setback] = field(default_factory=list)
+    _undecided: list[Failure] = field(default_factory=list)
     _pause: float = _FIRST_PAUSE_SECONDS
     _strikes: int = 0
     _last_cause: str = ""
@@ -31,20 +31,20 @@ class Probation:
     def is_due(self, now: float) -> bool:
         return self.ticket is None and self.probe_due is not None and self.probe_due <= now
 
-    def crashed(self, setback: Setback, now: float) -> None:
-        self._last_cause = setback.cause
+    def crashed(self, failure: Failure, now: float) -> None:
+        self._last_cause = failure.cause
         if self.fault:
-            setback.excuse()
+            failure.excuse()
             return
-        self._undecided.append(setback)
+        self._undecided.append(failure)
         self.probe_due = now
 
     def passed(self) -> None:
         undecided, self._undecided = self._undecided, []
         self.probe_due = self.ticket = self.fault = None
         self._pause = _FIRST_PAUSE_SECONDS
-        for setback in undecided:
-            setback.use_attempt()
+        for failure in undecided:
+            failure.blame()
 
     def failed(self, cause: str, now: float) -> None:
         self.excuse()

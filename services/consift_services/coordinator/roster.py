@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from consift_services.coordinator.conversation import Offer
+from consift_services.coordinator.conversation import PendingMessage
 from consift_services.coordinator.customers import Customer
 from consift_services.coordinator.probation import Probation
 
@@ -37,9 +37,9 @@ class Worker:
     compatible: bool
     slots: int = 0
     heard_at: float = 0.0
-    assignments: "set[Assignment]" = field(default_factory=set)
-    slow: "set[Assignment]" = field(default_factory=set)
-    """Nothing should wait behind these."""
+    attempts: "set[Attempt]" = field(default_factory=set)
+    slow: "set[Attempt]" = field(default_factory=set)
+    """The attempts that take over a second. Nothing should wait behind them."""
     candidates: Pace = field(default_factory=Pace)
     probation: Probation = field(default_factory=Probation)
 
@@ -53,16 +53,17 @@ class Worker:
 
     @property
     def idle_slots(self) -> int:
-        return max(0, self.slots - len(self.assignments))
+        return max(0, self.slots - len(self.attempts))
 
     @property
     def blocked(self) -> bool:
+        """Whether every slot is taken by a slow attempt."""
         return len(self.slow) >= self.slots
 
     @property
     def has_place(self) -> bool:
         quick_slots = self.slots - len(self.slow)
-        return len(self.assignments) - len(self.slow) < PLACES_PER_SLOT * quick_slots
+        return len(self.attempts) - len(self.slow) < PLACES_PER_SLOT * quick_slots
 
 
 @dataclass(eq=False)
@@ -71,22 +72,23 @@ class Share:
 
     customer: Customer
     added_at: float
-    assignments: "set[Assignment]" = field(default_factory=set)
-    slow: "set[Assignment]" = field(default_factory=set)
-    served_at: int = 0
+    attempts: "set[Attempt]" = field(default_factory=set)
+    slow: "set[Attempt]" = field(default_factory=set)
+    last_served: int = 0
+    """The number of its latest attempt."""
     answered_at: float = -math.inf
     interrupted_at: float = -math.inf
     has_been_slow: bool = False
 
 
 @dataclass(eq=False)
-class Assignment:
-    """A message that was sent and not yet answered."""
+class Attempt:
+    """One sending of a message to a worker, which has not answered yet."""
 
     number: int
     """Counts up in the order of sending."""
     ticket: str
-    offer: Offer
+    message: PendingMessage
     share: Share
     worker: Worker
     sent_at: float
@@ -95,8 +97,8 @@ class Assignment:
     """How many heartbeats in a row have not mentioned it."""
 
     def enter(self) -> None:
-        self.worker.assignments.add(self)
-        self.share.assignments.add(self)
+        self.worker.attempts.add(self)
+        self.share.attempts.add(self)
 
     def mark_slow(self) -> None:
         self.worker.slow.add(self)
@@ -105,10 +107,10 @@ class Assignment:
 
     def leave(self) -> None:
         for holder in (self.worker, self.share):
-            holder.assignments.discard(self)
+            holder.attempts.discard(self)
             holder.slow.discard(self)
 
 
-def youngest_first(assignments: Iterable[Assignment]) -> list[Assignment]:
+def youngest_first(attempts: Iterable[Attempt]) -> list[Attempt]:
     """Each one that is sent again goes to the front, so this order keeps the oldest there."""
-    return sorted(assignments, key=lambda assignment: -assignment.number)
+    return sorted(attempts, key=lambda attempt: -attempt.number)

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from consift_services.coordinator.roster import Assignment, Share, Worker, youngest_first
+from consift_services.coordinator.roster import Attempt, Share, Worker, youngest_first
 
-# For this long after its last answer, a study may be about to offer its next step.
+# For this long after its last answer, a study may be about to send its next step.
 _THINKING_SECONDS = 0.5
 _NEWCOMER_SECONDS = 10.0
 _MOST_INTERRUPTIONS = 3
@@ -12,23 +12,27 @@ _MOST_INTERRUPTIONS = 3
 
 def to_interrupt(
     wanting: Share, shares: Collection[Share], workers: list[Worker], now: float
-) -> Assignment | None:
-    """When slow messages fill every slot, choose the youngest of the job that has most.
+) -> Attempt | None:
+    """When slow messages fill every slot, choose the one to stop for a job that has none.
 
-    A job's only one is stopped just for a newcomer, and just a few times.
+    That is the youngest of the job that has most. If no job has two, the youngest of all is
+    stopped, for a newcomer only. The oldest runs on, so slow work always ends; where it has the
+    only slot, it is stopped a few times at most.
     """
     if not all(worker.blocked for worker in workers):
         return None
     running = [[a for a in youngest_first(s.slow) if a.worker.takes_work] for s in shares]
-    if len(richest := max(running, key=len)) > 1:
-        return richest[0]
+    if len(most := max(running, key=len)) > 1:
+        return most[0]
     sole = youngest_first(a for own in running for a in own)
-    willing = [each for each in sole if each.offer.interruptions < _MOST_INTERRUPTIONS]
-    if not willing or not _is_newcomer(wanting, now):
+    if not sole or not _is_newcomer(wanting, now):
         return None
-    willing[0].offer.interruptions += 1
-    willing[0].share.interrupted_at = now
-    return willing[0]
+    youngest = sole[0]
+    if len(sole) == 1 and youngest.message.interruptions >= _MOST_INTERRUPTIONS:
+        return None
+    youngest.message.interruptions += 1
+    youngest.share.interrupted_at = now
+    return youngest
 
 
 def must_yield(share: Share, shares: Collection[Share], workers: list[Worker], now: float) -> bool:
@@ -39,7 +43,7 @@ def must_yield(share: Share, shares: Collection[Share], workers: list[Worker], n
     others = [other for other in shares if other is not share]
     if was_interrupted and any(_is_newcomer(other, now) for other in others):
         return True
-    return any(not o.assignments and now - o.answered_at < _THINKING_SECONDS for o in others)
+    return any(not o.attempts and now - o.answered_at < _THINKING_SECONDS for o in others)
 
 
 def _is_newcomer(share: Share, now: float) -> bool:

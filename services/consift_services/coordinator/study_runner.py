@@ -1,4 +1,4 @@
-"""One job's study: it offers work, takes answers, and keeps the store in step."""
+"""One job's study: it packs messages, takes answers, and keeps the store in step."""
 
 import itertools
 import json
@@ -23,7 +23,7 @@ from consift_services.coordinator.conversation import (
     Divide,
     FromStudy,
     GiveUp,
-    Offer,
+    PendingMessage,
     Stop,
     ToStudy,
 )
@@ -48,8 +48,8 @@ class StudyRunner:
         self._error: str | None = None
         self._capacity = Capacity(0, 0.0)
         self._numbers = itertools.count()
-        self._offered: dict[int, tuple[list[Task], Offer]] = {}
-        self._singles: deque[tuple[Task, Offer]] = deque()
+        self._unanswered: dict[int, tuple[list[Task], PendingMessage]] = {}
+        self._singles: deque[tuple[Task, PendingMessage]] = deque()
         self._unsaved: list[Entry] = []
         self._commands: deque[ToStudy] = deque()
         self._turned_at = time.monotonic()
@@ -71,11 +71,11 @@ class StudyRunner:
             self.ended = step()
             self._store_works = True
         except StoreError:
-            self._store_works = False  # Nothing more is offered until the answers are saved.
+            self._store_works = False  # Nothing more is packed until the answers are saved.
         except (Deposed, Missing, WrongStatus):
             self.ended = True
         except MemoryError:
-            self._study, self._offered, self._unsaved = None, {}, []
+            self._study, self._unanswered, self._unsaved = None, {}, []
             self._error = (
                 "This job needs more of the coordinator's memory than one job may have. Use fewer "
                 "columns, methods or repeats, or a smaller population; or raise --max-job-mb."
@@ -98,7 +98,7 @@ class StudyRunner:
         if self._unsaved and (now < self._wary_until or not self._store_works):
             self._save(study)
         study.advance()
-        self._offer(study)
+        self._pack(study)
         if study.done or now >= self._save_due:
             self._save(study)
             self._tell(Backlog(study.unsent + len(self._singles)))
@@ -124,35 +124,39 @@ class StudyRunner:
             case Capacity():
                 self._capacity = command
             case Answers(number, text):
-                tasks, offer = self._offered.pop(number)
+                tasks, message = self._unanswered.pop(number)
                 for task, answer in zip(tasks, decode_answers(text), strict=True):
                     study.deliver(task, answer)
-                self._unsaved.append(Entry(offer.body, text))
-            case Divide(offer):
-                tasks, _ = self._offered.pop(offer.number)
-                singles = [(single, offer) for task in tasks for single in task.singly()]
+                self._unsaved.append(Entry(message.body, text))
+            case Divide(message):
+                tasks, _ = self._unanswered.pop(message.number)
+                singles = [(single, message) for task in tasks for single in task.singly()]
                 self._singles.extendleft(reversed(singles))
             case GiveUp(number, cause):
-                raise JobError(f"Scoring {_describe(study, self._offered[number][0][0])} {cause}")
+                raise JobError(
+                    f"Scoring {_describe(study, self._unanswered[number][0][0])} {cause}"
+                )
 
-    def _offer(self, study: Study) -> None:
+    def _pack(self, study: Study) -> None:
         places, seconds = self._capacity
-        while len(self._offered) < places:
+        while len(self._unanswered) < places:
             if self._singles:
                 task, whole = self._singles.popleft()
                 tasks = [task]
-                offer = Offer(next(self._numbers), encode(tasks), whole.seconds / whole.candidates)
-                offer.setbacks, offer.failed_on = whole.setbacks.copy(), set(whole.failed_on)
+                message = PendingMessage(
+                    next(self._numbers), encode(tasks), whole.seconds / whole.candidates
+                )
+                message.failures, message.failed_on = whole.failures.copy(), set(whole.failed_on)
             else:
-                under_way = sum(offer.seconds for _, offer in self._offered.values())
+                under_way = sum(message.seconds for _, message in self._unanswered.values())
                 tasks, cost = study.pack(places, seconds, under_way)
                 if not tasks:
                     return
-                offer = Offer(next(self._numbers), encode(tasks), cost)
-            offer.candidates = sum(len(task.candidates) for task in tasks)
-            offer.unseen = sum(map(study.unseen, tasks))
-            self._offered[offer.number] = tasks, offer
-            self._tell(offer)
+                message = PendingMessage(next(self._numbers), encode(tasks), cost)
+            message.candidates = sum(len(task.candidates) for task in tasks)
+            message.unseen = sum(map(study.unseen, tasks))
+            self._unanswered[message.number] = tasks, message
+            self._tell(message)
 
     def _save(self, study: Study) -> None:
         hits = study.cache_hits - self._saved_hits

@@ -2,13 +2,31 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
+from contextlib import closing, suppress
 from typing import Literal, NamedTuple
 
 from consift.errors import ConsiftError
-from consift.execution.messages import Message, Report
+from consift.execution.messages import Kind, Message, Report
+from consift.store import Store
+from consift.store.database import Location
+from consift.store.errors import Missing, StoreError, WrongStatus
 
-LoadTable = Callable[[], bytes | None]
-"""Reads a table from the store. It may be slow, and may raise a StoreError."""
+
+class TableSource(NamedTuple):
+    """Where the store keeps what a message is about: a job's table, or for a query its result."""
+
+    location: Location
+    job_id: str
+    kind: Kind
+
+    def load(self) -> bytes | None:
+        """Read it, in any process. Return None if it is gone, or the store is away."""
+        with suppress(Missing, StoreError, WrongStatus):
+            store = Store(self.location, migrate=False)
+            with closing(store.database):
+                read = store.jobs.archive if self.kind == "query" else store.jobs.table
+                return read(self.job_id)
+        return None
 
 
 class TableRefused(NamedTuple):
@@ -35,8 +53,8 @@ class Executor(ABC):
         return True
 
     @abstractmethod
-    def offer_table(self, table: str, load: LoadTable) -> bool:
-        """Return whether slots can fetch the table. If not, start to see to it."""
+    def provide_table(self, table: str, source: TableSource) -> bool:
+        """Return whether slots can fetch the table. If not, begin to put it where they can."""
 
     @abstractmethod
     def drop_table(self, table: str) -> None: ...

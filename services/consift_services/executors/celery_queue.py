@@ -26,7 +26,7 @@ from consift.execution.broker import (
     table_key,
 )
 from consift.execution.messages import REPORTS, Message, Report
-from consift_services.executors.base import Executor, LoadTable, Post
+from consift_services.executors.base import Executor, Post, TableSource
 from consift_services.executors.redis_tables import RedisTables
 
 log = logging.getLogger(__name__)
@@ -76,8 +76,8 @@ class CeleryExecutor(Executor):
     def connected(self) -> bool:
         return self._producer is not None and self._leads()
 
-    def offer_table(self, table: str, load: LoadTable) -> bool:
-        return self.connected and self._tables.offer(table, load)
+    def provide_table(self, table: str, source: TableSource) -> bool:
+        return self.connected and self._tables.provide(table, source)
 
     def drop_table(self, table: str) -> None:
         self._tables.forget(table)

@@ -15,11 +15,9 @@ from consift.execution.messages import (
     Crashed,
     Heartbeat,
     Message,
-    Report,
     worker_version,
 )
-from consift.store.errors import StoreError
-from consift_services.executors.base import Executor, LoadTable, Post
+from consift_services.executors.base import Executor, Post, TableSource
 
 
 @dataclass
@@ -37,15 +35,15 @@ class LocalExecutor(Executor):
     def __init__(self, slots: int, post: Post) -> None:
         self._slots, self._post = slots, post
         self._waiting: SimpleQueue[Message | None] = SimpleQueue()
-        self._tables: dict[str, LoadTable] = {}
+        self._tables: dict[str, TableSource] = {}
         self._held: dict[str, _Held] = {}
         self._lock = threading.Lock()
         self._closed = threading.Event()
         for work in (self._beat, *[self._tend_slot] * slots):
             threading.Thread(target=work, name="local pool", daemon=True).start()
 
-    def offer_table(self, table: str, load: LoadTable) -> bool:
-        self._tables[table] = load
+    def provide_table(self, table: str, source: TableSource) -> bool:
+        self._tables[table] = source
         return True
 
     def drop_table(self, table: str) -> None:
@@ -95,23 +93,14 @@ class LocalExecutor(Executor):
                     child = child if child and child.is_alive() else _start_slot()
                     with self._lock:
                         held.started_at, held.child = time.monotonic(), child
-                    self._post(self._score(child, message))
+                    child.send((message, self._tables.get(message.table)))
+                    self._post(child.receive())
             except ChildEnded as ended:
                 self._post(Crashed(ticket=message.ticket, cause=str(ended)))
             with self._lock:
                 del self._held[message.ticket]
         if child:
             child.kill()
-
-    def _score(self, child: Child, message: Message) -> Report:
-        child.send(message)
-        while isinstance(reply := child.receive(), str):
-            content = None
-            with suppress(KeyError, StoreError):
-                content = self._tables[reply]()
-            child.send(content)
-        report: Report = reply
-        return report
 
 
 def _start_slot() -> Child:
@@ -121,17 +110,15 @@ def _start_slot() -> Child:
 
 
 def _serve(pipe: Connection) -> None:
+    """A slot reads tables from the store itself, so none passes through the coordinator."""
     from consift.execution.scorer import Scorer, give_way
     from consift.forest import warm_up
 
-    def fetch(table: str) -> bytes | None:
-        pipe.send(table)
-        content: bytes | None = pipe.recv()
-        return content
-
     give_way()
     warm_up()
-    scorer = Scorer(fetch)
+    source: TableSource | None = None
+    scorer = Scorer(lambda _: source.load() if source else None)
     pipe.send(None)
     while True:
-        pipe.send(scorer.score(pipe.recv()))
+        message, source = pipe.recv()
+        pipe.send(scorer.score(message))

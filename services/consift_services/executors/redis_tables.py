@@ -11,8 +11,7 @@ from redis import RedisError, ResponseError
 from redis.exceptions import OutOfMemoryError
 
 from consift.execution.broker import table_key
-from consift.store.errors import StoreError
-from consift_services.executors.base import LoadTable, Post, TableRefused
+from consift_services.executors.base import Post, TableRefused, TableSource
 
 # The socket's timeout covers the writing of a whole value, so a table travels in pieces.
 _PIECE_BYTES = 1 << 19
@@ -37,11 +36,11 @@ class RedisTables:
         self._whole: set[str] = set()
         self._not_before: dict[str, float] = {}
 
-    def offer(self, table: str, load: LoadTable) -> bool:
+    def provide(self, table: str, source: TableSource) -> bool:
         with self._lock:
             if table not in self._uploads and time.monotonic() >= self._not_before.get(table, 0):
                 part = self._uploads[table] = f"{table_key(table)}:{secrets.token_hex(4)}"
-                self._threads.submit(self._try_upload, table, part, load)
+                self._threads.submit(self._try_upload, table, part, source)
             return table in self._whole
 
     def forget(self, table: str | None = None) -> None:
@@ -56,15 +55,15 @@ class RedisTables:
         self.forget()
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    def _try_upload(self, table: str, part: str, load: LoadTable) -> None:
+    def _try_upload(self, table: str, part: str, source: TableSource) -> None:
         content = None
         try:
-            if (content := load()) and self._upload(table, part, content):
+            if (content := source.load()) and self._upload(table, part, content):
                 self._post(None)
                 return
         except (_NoRoomError, OutOfMemoryError):
             self._post(TableRefused(table, _too_large(len(content or b""))))
-        except (RedisError, StoreError, OSError):
+        except (RedisError, OSError):
             pass
         with suppress(RedisError, OSError):
             self._redis.unlink(part)

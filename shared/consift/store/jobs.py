@@ -61,6 +61,8 @@ class NewJob(NamedTuple):
     """The spec as it was given, as JSON text."""
     dataset: Dataset
     spec: Resolved
+    is_small: bool = False
+    """Whether it is so little work that it may start ahead of its turn."""
 
 
 class Specs(NamedTuple):
@@ -90,7 +92,7 @@ _COLUMNS: list[Any] = [
 _RECORDS = select(*_COLUMNS)
 _SPECS = select(specs.c.given, specs.c.resolved).where(specs.c.job_id == bindparam("id"))
 _ONE = _RECORDS.where(jobs.c.id == bindparam("id"))
-_UNFINISHED = select(jobs.c.id).where(_IS_UNFINISHED).order_by(jobs.c.number)
+_UNFINISHED = select(jobs.c.id, jobs.c.is_small).where(_IS_UNFINISHED).order_by(jobs.c.number)
 _PARTIAL = select(partials.c.document).where(partials.c.job_id == bindparam("id"))
 
 
@@ -100,7 +102,7 @@ class Jobs:
 
     def add(self, new: NewJob, submission: Submission, most_unfinished: int) -> Job:
         """Queue a prepared job, or return the one that this submission already made."""
-        name, content, given, dataset, spec = new
+        name, content, given, dataset, spec, is_small = new
         owner, table = {"job_id": secrets.token_hex(8)}, dataset.to_bytes()
         row: dict[str, Any] = submission._asdict() | {
             "id": owner["job_id"],
@@ -111,6 +113,7 @@ class Jobs:
             "targets": list(dataset.targets),
             "words": searchable(name, spec.label, *dataset.targets),
             "file_id": None if content is None else file_id(content),
+            "is_small": is_small,
             "candidates": 0,
             "fraction": 0.0,
         }
@@ -172,10 +175,10 @@ class Jobs:
         with self._database.reading() as connection:
             return dict.fromkeys(STATUSES, 0) | dict(connection.execute(query).all())
 
-    def unfinished(self) -> list[str]:
-        """Return the ids of queued and running jobs, oldest first."""
+    def unfinished(self) -> dict[str, bool]:
+        """Return the ids of queued and running jobs, oldest first, and whether each is small."""
         with self._database.reading() as connection:
-            return list(connection.scalars(_UNFINISHED))
+            return dict(connection.execute(_UNFINISHED).all())
 
     def start(self, job_id: str) -> tuple[Job, Dataset, Resolved]:
         """Mark a job as running, if it is not already, and return what it works on."""
@@ -194,7 +197,7 @@ class Jobs:
             raise WrongStatus(f"Job {job_id} has already ended as {job.status}.")
         return job, Dataset.from_bytes(table), stored_spec(json.loads(resolved))
 
-    def excuse(self, job_ids: list[str]) -> None:
+    def forget_starts(self, job_ids: list[str]) -> None:
         """These jobs' studies were stopped on purpose, which is not to be held against them."""
         with self._database.writing(durable=False) as connection:
             connection.execute(update(jobs).where(jobs.c.id.in_(job_ids)).values(starts=0))

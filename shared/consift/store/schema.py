@@ -7,6 +7,7 @@ Times are seconds since 1970.
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Float,
     ForeignKey,
@@ -16,6 +17,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
 )
 
 metadata = MetaData()
@@ -79,6 +81,7 @@ jobs = Table(
     Column("score", JSON(none_as_null=True)),
     Column("n_selected", Integer),
     Column("starts", Integer, nullable=False, server_default="0"),
+    Column("is_small", Boolean, nullable=False, server_default=false()),
 )
 
 specs = Table(

@@ -4,7 +4,6 @@ import json
 import tempfile
 from collections import deque
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -20,7 +19,7 @@ from consift_services.coordinator.conversation import Ended
 from consift_services.coordinator.customers import RunningJob
 from consift_services.coordinator.dispatcher import Dispatcher
 from consift_services.coordinator.study_runner import StudyRunner
-from consift_services.executors.base import Executor
+from consift_services.executors.base import Executor, TableSource
 
 
 @dataclass
@@ -53,9 +52,9 @@ class SimulatedExecutor(Executor):
         messages = [w.held.popleft() for w in self.workers.values() for _ in range(len(w.held))]
         return [*map(self.scorer.score, messages), *self.heartbeats()]
 
-    def offer_table(self, table, load):
+    def provide_table(self, table, source):
         if table not in self.tables:
-            self.tables[table] = load()
+            self.tables[table] = source.load()
         return True
 
     def send(self, messages):
@@ -123,8 +122,8 @@ class InlineCoordinator:
 
 
 class SimulatedJob(RunningJob):
-    def __init__(self, store, job_id):
-        super().__init__(job_id, partial(store.jobs.table, job_id))
+    def __init__(self, store, job_id, is_small):
+        super().__init__(TableSource(store.database.location, job_id, "tasks"), is_small)
         self._store = store
         self.study = InlineStudy(store, job_id, lambda n: isinstance(n, Ended) or self.hear(n))
         self.tell = self.study.commands.append
@@ -146,11 +145,11 @@ class Simulation:
         self.jobs = []
         self.wait(HEARTBEAT_SECONDS)
 
-    def add(self, table, **spec):
-        return self.resume(queue(self.store, table, **spec))
+    def add(self, table, is_small=False, **spec):
+        return self.resume(queue(self.store, table, **spec), is_small)
 
-    def resume(self, job_id):
-        self.jobs.append(job := SimulatedJob(self.store, job_id))
+    def resume(self, job_id, is_small=False):
+        self.jobs.append(job := SimulatedJob(self.store, job_id, is_small))
         self.dispatcher.add(job)
         self.report()
         return job

@@ -146,7 +146,7 @@ def test_a_job_waits_for_its_only_worker_to_mend():
         simulation.report(*failed)
         simulation.wait(0.25)
     assert simulation.dispatcher.slots == 0
-    assert not any(offer.setbacks for offer in job.offers)
+    assert not any(message.failures for message in job.pending)
 
     assert comparable(simulation.finish(job)) == comparable(undisturbed())
 
@@ -239,6 +239,35 @@ def test_a_new_job_takes_even_the_only_slot_but_not_again_and_again():
 
     assert served == [True, True, True, False]
     assert held(simulation)[0].table == stuck.table
+
+
+def test_any_number_of_new_jobs_get_a_slot_while_the_oldest_slow_message_runs_on():
+    simulation = Simulation(a=1, b=1)
+    for seed in (10, 11):
+        simulation.add(planted_table(30, 6, seed=seed), **MANY_RUNS)
+        simulation.wait(11)
+    oldest = simulation.executor.sent[0]
+
+    for seed in range(1, 9):
+        small = simulation.add(planted_table(30, 6, seed=seed), **QUICK)
+        while ours := [message for message in held(simulation) if message.table == small.table]:
+            simulation.answer(ours[0])
+        assert small.stored.status == "succeeded"
+        simulation.dispatcher.remove(small)
+        simulation.wait(3)
+
+    assert oldest in held(simulation)
+
+
+def test_of_the_jobs_that_have_had_no_turn_a_small_one_goes_first():
+    simulation = Simulation(a=1)
+    for _ in range(4):
+        simulation.add(TABLE, **MANY_RUNS)
+    small = simulation.add(planted_table(30, 6, seed=1), is_small=True, **QUICK)
+
+    simulation.answer(held(simulation)[0])
+
+    assert simulation.executor.sent[-1].table == small.table
 
 
 def test_a_message_that_waits_behind_a_slow_one_moves_to_an_idle_worker():

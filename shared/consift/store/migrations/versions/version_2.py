@@ -22,6 +22,9 @@ def upgrade() -> None:
     op.add_column("jobs", sa.Column("score", sa.JSON))
     op.add_column("jobs", sa.Column("n_selected", sa.Integer))
     op.add_column("jobs", sa.Column("starts", sa.Integer, nullable=False, server_default="0"))
+    op.add_column(
+        "jobs", sa.Column("is_small", sa.Boolean, nullable=False, server_default=sa.false())
+    )
     op.rename_table("uploads", "files")
     op.create_table(
         "listed_files",
