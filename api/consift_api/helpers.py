@@ -6,6 +6,7 @@ can be stopped. Requests about one table or result take turns in one helper, whi
 
 import io
 import sys
+import tempfile
 import threading
 import time
 from collections import Counter, deque
@@ -13,50 +14,53 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
-from typing import NamedTuple
+from typing import IO, Any
 
 from flask import Flask, Response, request
+from werkzeug.exceptions import ClientDisconnected
 from werkzeug.test import run_wsgi_app
+from werkzeug.wsgi import wrap_file
 
 from consift.execution.children import Child, ChildEnded
 from consift.store import Store
 from consift.store.database import Location
 from consift_api.context import Settings, check_client, has_hung_up, service
+from consift_api.heavy_requests import Lane, Need, need_of_request
 from consift_api.problems import problem
 
 CreateApp = Callable[[Store, Settings], Flask]
 
-_MOST_HELPERS = 8
+_MOST_BY_LANE = {
+    Lane.SMALL_TABLE: 3,
+    Lane.LARGE_TABLE: 3,
+    Lane.PREDICTION: 3,
+    Lane.REPORT: 2,
+    Lane.DOWNLOAD: 2,
+}
 _MOST_IDLE = 3
 _SUBJECTS = 2  # as many results, or files, as a helper keeps
-# No kind of request can take every helper, and few large files are in memory at once.
-_MOST_BY_KIND = {"small upload": 3, "large upload": 2, "preview": 2, "result": 3}
-_LARGE_UPLOAD_BYTES = 2_000_000
-_LIGHT_ENDINGS = ("/figures", "/settings", "/design")
-"""Of the routes about a result, these load none themselves."""
+_PIECE_BYTES = 1 << 16
+_BYTES_IN_MEMORY = 1 << 20  # of an answer; a longer one waits for its client in a temporary file
 _CHECK_SECONDS = 0.1
 # Work that nobody waits for may still end soon, or load what the next request needs.
 _GRACE_SECONDS = 0.5
 _GRACE_WITH_FOLLOWER_SECONDS = 10.0
-
-
-class _Need(NamedTuple):
-    kind: str
-    subject: Hashable
-    """Requests with one subject load the same things."""
-
-    is_one_off: bool = False
-    """Whether it loads much that no later request needs."""
-
-    @property
-    def is_kept(self) -> bool:
-        return self.kind in {"preview", "result"}
+# SIGKILL most often means too large a table. With the others the whole server is stopping, and
+# will be back: the helper got SIGTERM, could not start, or lost the fork server.
+_STATUS_OF_EXIT = {-9: 422, -15: 503, 0: 503, 255: 503}
 
 
 @dataclass(eq=False)
 class _Helper:
     child: Child | None = None
     subjects: deque[Hashable] = field(default_factory=lambda: deque(maxlen=_SUBJECTS))
+
+    def note(self, need: Need) -> None:
+        """Remember what it has loaded, or end it if none of that is of further use."""
+        if need.is_last_use and self.child and set(self.subjects) <= {need.subject}:
+            self.child.kill(wait=True)  # Only that gives all its memory back.
+        elif need.subject and need.subject not in self.subjects:
+            self.subjects.append(need.subject)
 
 
 class Helpers:
@@ -66,7 +70,7 @@ class Helpers:
         self._arguments = create_app, current.store.database.location, current.settings
         self._changed = threading.Condition()
         self._idle: list[_Helper] = []
-        self._busy: list[_Need] = []
+        self._busy: list[Need] = []
         self._waiting: Counter[Hashable] = Counter()
         app.before_request(self._serve_if_heavy)
         self._spare = threading.Thread(target=self._add_spare, name="spare helper", daemon=True)
@@ -80,7 +84,7 @@ class Helpers:
                     helper.child.kill(wait=True)
 
     def _serve_if_heavy(self) -> Response | None:
-        if (need := _need()) is None:
+        if (need := need_of_request()) is None:
             return None
         with self._turn(need) as helper:
             try:
@@ -88,25 +92,36 @@ class Helpers:
                     helper.child = Child(_serve, *self._arguments)
                 return self._forward(helper.child, need)
             except ChildEnded as ended:
-                # SIGTERM means that the whole server is stopping, and will be back.
-                status = {-9: 422, -15: 503}.get(ended.code, 500)
+                status = _STATUS_OF_EXIT.get(ended.code, 500)
                 return problem(status, f"This request could not be finished: {ended}.")
 
-    def _forward(self, child: Child, need: _Need) -> Response:
-        environ = {key: value for key, value in request.environ.items() if isinstance(value, str)}
-        child.send((environ, request.get_data(cache=False)))
+    def _forward(self, child: Child, need: Need) -> Response:
+        """Both bodies travel in pieces, so this process never holds a large one."""
+        body = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115 (waitress closes it)
+        try:
+            child.send({key: own for key, own in request.environ.items() if isinstance(own, str)})
+            _send_body(request.stream, child.send)
+            self._wait_while_wanted(child, need)
+            status, headers = child.receive()
+            _receive_body(child.receive, body)
+        except BaseException:
+            body.close()
+            child.kill(wait=True)  # The next request would get the rest of this one's answer.
+            raise
+        return Response(wrap_file(request.environ, body), status, headers, direct_passthrough=True)
+
+    def _wait_while_wanted(self, child: Child, need: Need) -> None:
         wanted_at = time.monotonic()
         while not child.has_sent(_CHECK_SECONDS):
-            grace = _GRACE_WITH_FOLLOWER_SECONDS if self._waiting[need.subject] else _GRACE_SECONDS
+            has_follower = need.subject and self._waiting[need.subject]
+            grace = _GRACE_WITH_FOLLOWER_SECONDS if has_follower else _GRACE_SECONDS
             if not has_hung_up():
                 wanted_at = time.monotonic()
             elif time.monotonic() - wanted_at > grace:
-                child.kill(wait=True)
-                break
-        return Response(*child.receive())
+                raise ClientDisconnected
 
     @contextmanager
-    def _turn(self, need: _Need) -> Iterator[_Helper]:
+    def _turn(self, need: Need) -> Iterator[_Helper]:
         with self._changed:
             self._waiting[need.subject] += 1
             try:
@@ -121,26 +136,25 @@ class Helpers:
         try:
             yield helper
         finally:
-            if need.is_kept and need.subject not in helper.subjects:
-                helper.subjects.append(need.subject)
-            if need.is_one_off and helper.child and not helper.subjects:
-                helper.child.kill(wait=True)  # Only that gives all its memory back.
+            helper.note(need)
             with self._changed:
                 self._busy.remove(need)
                 self._keep(helper)
 
-    def _best_for(self, need: _Need) -> _Helper:
-        """The one that knows the subject; or else the last used one that need forget nothing."""
-        knowing = [each for each in self._idle if need.subject in each.subjects]
-        roomy = [each for each in self._idle if len(each.subjects) < _SUBJECTS or not need.is_kept]
-        return (knowing or roomy or self._idle[:1] or [_Helper()])[-1]
+    def _best_for(self, need: Need) -> _Helper:
+        """Prefer the helper that has the subject, then one that need forget nothing for it."""
+        if knowing := [each for each in self._idle if need.subject in each.subjects]:
+            return knowing[-1]
+        # It is ended afterwards, so it must keep nothing for others.
+        most = 0 if need.is_last_use else _SUBJECTS - bool(need.subject)
+        if roomy := [each for each in self._idle if len(each.subjects) <= most]:
+            return roomy[-1]
+        return self._idle[0] if self._idle and not need.is_last_use else _Helper()
 
-    def _has_room(self, need: _Need) -> bool:
-        return (
-            len(self._busy) < _MOST_HELPERS
-            and sum(other.kind == need.kind for other in self._busy) < _MOST_BY_KIND[need.kind]
-            and need not in self._busy
-        )
+    def _has_room(self, need: Need) -> bool:
+        in_lane = sum(other.lane is need.lane for other in self._busy)
+        is_loading = need.subject and any(other.subject == need.subject for other in self._busy)
+        return in_lane < _MOST_BY_LANE[need.lane] and not is_loading
 
     def _add_spare(self) -> None:
         with suppress(ChildEnded):
@@ -156,39 +170,28 @@ class Helpers:
         self._changed.notify_all()
 
 
-def _need() -> _Need | None:
-    """Return what the current request needs of a helper, or None if it is light."""
-    identity = (request.view_args or {}).get("id")
-    if request.method == "OPTIONS":
-        return None
-    if request.endpoint in {"jobs.submit_job", "datasets.upload_dataset"}:
-        is_large = (request.content_length or 0) > _LARGE_UPLOAD_BYTES
-        is_one_off = is_large and request.endpoint == "jobs.submit_job"
-        return _Need("large upload" if is_large else "small upload", object(), is_one_off)
-    if request.endpoint == "datasets.preview_dataset":
-        return _Need("preview", identity)
-    is_stored_form = request.args.get("format", "json") in {"json", "zip"}
-    if (
-        request.endpoint == "results.get_result"
-        and is_stored_form
-        and "features" not in request.args
-    ):
-        return None
-    if identity and request.blueprint in {"results", "views"}:
-        # Predictions need the fitted model, and reports and downloads should not wait for it.
-        is_light = request.path.endswith(_LIGHT_ENDINGS)
-        return None if is_light else _Need("result", (identity, request.method == "POST"))
-    return None
+def _send_body(body: IO[bytes], send: Callable[[bytes], None]) -> None:
+    while piece := body.read(_PIECE_BYTES):
+        send(piece)
+    send(b"")
+
+
+def _receive_body(receive: Callable[[], bytes], body: IO[bytes]) -> int:
+    """Fill `body`, rewind it, and return its length."""
+    length = sum(map(body.write, iter(receive, b"")))
+    body.seek(0)
+    return length
 
 
 def _serve(pipe: Connection, create_app: CreateApp, location: Location, settings: Settings) -> None:
     app = create_app(Store(location, migrate=False), settings)
 
-    def answer(environ: dict[str, object], body: bytes) -> object:
-        environ |= {"wsgi.input": io.BytesIO(body), "wsgi.errors": sys.stderr}
-        environ["CONTENT_LENGTH"] = str(len(body))
+    def answer(environ: dict[str, Any]) -> None:
+        environ["CONTENT_LENGTH"] = str(_receive_body(pipe.recv, body := io.BytesIO()))
+        environ |= {"wsgi.input": body, "wsgi.errors": sys.stderr}
         parts, status, headers = run_wsgi_app(app, environ, buffered=True)
-        return b"".join(parts), status, list(headers)
+        pipe.send((status, list(headers)))
+        _send_body(io.BytesIO(b"".join(parts)), pipe.send)
 
     while True:
-        pipe.send(answer(*pipe.recv()))
+        answer(pipe.recv())

@@ -80,8 +80,7 @@ class SlowToCheck(Sleeping):
     """Its submission takes as long as the brake is on."""
 
     def check(self, model, dataset):
-        while Path(os.environ["BRAKE_FILE"]).is_file():
-            time.sleep(BRAKE_SECONDS)
+        _work_while_braked()
 
 
 class Greedy(Sleeping):

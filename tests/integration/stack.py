@@ -1,5 +1,6 @@
 """Real Redis, PostgreSQL and Consift processes on loopback, for tests and benchmarks to start."""
 
+import atexit
 import contextlib
 import itertools
 import json
@@ -64,15 +65,21 @@ def is_alive(pid):
         return False
 
 
-_RESERVED = []
+def peak_bytes(pid):
+    """Return the most memory that a process has held at once."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) << 10
+
+
+_RESERVED = contextlib.ExitStack()
+atexit.register(_RESERVED.close)
 
 
 def free_port():
-    """The port stays bound, or another test could be given it while its server restarts.
+    """The port stays bound, or another test could be given it before its server listens.
 
-    Connections to it are refused until a server listens, which SO_REUSEADDR lets it do.
+    Connections to it are refused until then. SO_REUSEADDR lets the server bind it too.
     """
-    _RESERVED.append(holder := socket.socket())
+    holder = _RESERVED.enter_context(socket.socket())
     holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     holder.bind(("127.0.0.1", 0))
     return holder.getsockname()[1]

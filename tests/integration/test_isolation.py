@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import random
 import socket
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -19,8 +20,8 @@ from consift_api.app import create_app
 from consift_api.context import Settings
 from consift_api.queries import ask
 from consift_services.coordinator.admission import EXTRA_SMALL_JOBS
-from tests.integration.jobs import QUICK, braked, candidates, with_model
-from tests.integration.stack import Stack, comparable, is_alive, wait_until
+from tests.integration.jobs import QUICK, braked, candidates, planted_table, with_model
+from tests.integration.stack import Stack, comparable, is_alive, peak_bytes, wait_until
 from tests.unit.api.conftest import SETTINGS
 
 ROW = {f"x{number}": 0.5 for number in range(12)}
@@ -158,6 +159,42 @@ def test_a_crowd_of_slow_submissions_holds_up_no_poll(server, stack, table_path,
         finally:
             stack.brake.unlink()
     assert len({job.delete() or job.id for job in accepted}) == 12
+
+
+def test_slow_submissions_of_a_large_dataset_hold_up_no_small_one(server, table_path, braked_work):
+    large = planted_table(3000, 30).to_csv(index=False)
+    dataset = requests.post(f"{server.url}/v1/datasets", files={"table": large}).json()["id"]
+    body = json.dumps(with_model("slow_to_check") | {"dataset": dataset})
+    with ExitStack() as clients:
+        for _ in range(4):
+            client = clients.enter_context(connect(server))
+            client.request("POST", "/v1/jobs", body, {"Content-Type": "application/json"})
+        wait_until(braked_work)
+
+        assert small_job_succeeds(server, table_path)
+
+    wait_until(lambda: not any(map(is_alive, braked_work())), 20)
+
+
+def test_no_large_body_is_held_by_the_process_that_answers_everyone(tmp_path, table_path):
+    content = random.randbytes(80_000_000)
+    with Stack(tmp_path) as stack:
+        server = stack.server("--concurrency", 1)
+        job = server.client.submit(table_path, **QUICK)
+        job.result(60)
+        with Store(stack.data_dir).database.writing() as store:
+            store.exec_driver_sql("UPDATE results SET archive = ?", (content,))
+        before = peak_bytes(server.popen.pid)
+
+        def download(_):
+            return server.get(f"/v1/jobs/{job.id}/result?format=zip").content == content
+
+        with ThreadPoolExecutor(4) as threads:
+            assert all(threads.map(download, range(4)))
+        refused = requests.post(f"{server.url}/v1/datasets", files={"table": content})
+
+        assert (refused.status_code, refused.json()["field"]) == (422, "table")
+        assert peak_bytes(server.popen.pid) - before < len(content)
 
 
 def test_idle_connections_make_room(server):
