@@ -1,167 +1,209 @@
-"""Every feature through Python, the command line and HTTP, on three sizes of table.
+"""Each feature through Python, the command line and HTTP, on three sizes of table.
 
-Each figure stands beside a peer's, or beside the least that the work could take.
+    python -m benchmarks.interfaces --rows 40 658 --only predict design
+
+Times are by the clock, on one core. The peer is scikit-learn's ExtraTreesRegressor with 100 trees.
+A command's time includes starting Python, and fitting the saved result's model.
 """
 
 import json
 import subprocess
-import sys
 import tempfile
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import cycle
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.metrics import root_mean_squared_error
+from threadpoolctl import threadpool_limits
 
 import consift
 from benchmarks.tables import SIZES, sized_table
 from benchmarks.timing import arguments, header, row, wall_seconds
-from consift.execution.cores import cores_for
+from consift.export import save_tables
 from consift.forest import warm_up
-from consift.jobs.preview import preview
-from consift.models import MODELS
 from consift.report import html_report
-from tests.integration.stack import CONSIFT, Server, Stack
+from tests.integration.stack import CONSIFT, Stack
 
-SHORT_SEARCHES = [
-    {"search": "forward", "max_features": 2},
-    {"search": "genetic", "population": 10, "generations": 3},
-    {"search": "importance"},
-    {"search": "elimination"},
-]
-SLOW_ON_MANY_ROWS = ("polynomial", "mlp")  # such a job takes many minutes
+NEW_ROWS = 10_000
+# Quick work is repeated, and its best time counts, so that imports and other programs do not.
+MOST_REPEATS, SECONDS_OF_REPEATS = 30, 2.0
+
+Work = Callable[[], object]
 
 
-def seconds(work: Callable[[], object] | None) -> str:
-    """The best of three for quick work, so that first-call imports do not count."""
+class Feature(NamedTuple):
+    name: str
+    python: Work | None = None
+    command: Work | None = None
+    http: Work | None = None
+    peer: Work | None = None
+
+
+def timed(work: Work | None) -> str:
     if work is None:
         return ""
     times = [wall_seconds(work)[0]]
-    times += [wall_seconds(work)[0] for _ in range(2 if times[0] < 3 else 0)]
-    return f"{min(times):.3f}" if min(times) < 1 else f"{min(times):.1f}"
+    while len(times) < MOST_REPEATS and sum(times) < SECONDS_OF_REPEATS:
+        times.append(wall_seconds(work)[0])
+    best = min(times)
+    return f"{best:.1f} s" if best >= 1 else f"{1000 * best:.{int(best < 0.01)}f} ms"
 
 
-def command(*words: object, env: dict | None = None) -> Callable[[], object]:
+def command(*words: object, env: dict | None = None) -> Work:
     return partial(
         subprocess.run, [*CONSIFT, *map(str, words)], check=True, capture_output=True, env=env
     )
 
 
-def job_file(table: Path, job: dict) -> Path:
-    path = table.with_suffix(".json")
-    path.write_text(json.dumps(job))
-    return path
+def new_rows(table: pd.DataFrame, targets: list[str]) -> pd.DataFrame:
+    """Rows like the table's: drawn from it, with a tenth of the features' cells exchanged."""
+    random = np.random.default_rng(0)
+    rows, others = (table.sample(NEW_ROWS, replace=True, random_state=random) for _ in range(2))
+    exchanged = (random.random(rows.shape) < 0.1) & ~table.columns.isin(targets)
+    return rows.reset_index(drop=True).mask(exchanged, others.reset_index(drop=True))
 
 
-def three_ways(path: Path, job: dict, server: Server) -> tuple[Callable, Callable, Callable]:
-    return (
-        partial(consift.select, path, **job),
-        command("run", path, "--job", job_file(path, job)),
-        lambda: server.client.submit(path, **job).result(),
+def features(rows: int, folder: Path, client: consift.Client) -> Iterator[Feature]:
+    table, spec = sized_table(rows)
+    targets, saved = spec["targets"], folder / f"result-{rows}"
+    x, y, many = table.drop(columns=targets), table[targets], new_rows(table, targets)
+    files = {"table": table, "one": x[:1], "many": many[x.columns], "measured": many}
+    paths = {name: folder / f"{name}.csv" for name in files}
+    for name, content in files.items():
+        content.to_csv(paths[name], index=False)
+    (spec_path := folder / "spec.json").write_text(json.dumps(spec))
+
+    jobs = []
+
+    def run_on_the_server() -> None:
+        jobs.append(client.submit(paths["table"], **spec))
+        jobs[-1].wait()
+
+    yield Feature(
+        "The default job (peer: one fit)",
+        partial(consift.select, paths["table"], n_jobs=1, **spec),
+        command("run", paths["table"], "--job", spec_path, "--jobs", 1),
+        run_on_the_server,
+        partial(ExtraTreesRegressor().fit, x, y),
+    )
+    if not jobs:
+        run_on_the_server()
+    job, result = jobs[0], jobs[0].result()
+    result.save(saved)
+    used, reference = result.selected, y.median().round().tolist()
+    forest, one = ExtraTreesRegressor().fit(x[used], y), x[:1].to_dict("records")
+    as_text = ",".join(map(str, reference))
+
+    def get(path: str, area: str = "v1") -> Work:
+        return partial(client.request, "GET", f"/{area}/jobs/{job.id}/{path}")
+
+    def post(path: str, area: str = "v1", **body: object) -> Work:
+        return partial(client.request, "POST", f"/{area}/jobs/{job.id}/{path}", **body)
+
+    def upload(path: str, name: str, **fields: str) -> Work:
+        return post(path, files={"table": paths[name].read_bytes()}, data=fields)
+
+    def by_forest(name: str) -> np.ndarray:
+        return forest.predict(pd.read_csv(paths[name])[used])
+
+    yield Feature(
+        "Load, and predict one row",
+        lambda: consift.Result.load(saved).predict(one),
+        command("predict", saved, paths["one"]),
+        peer=lambda: ExtraTreesRegressor().fit(x[used], y).predict(x[used][:1]),
+    )
+    yield Feature(
+        "Predict one row again, all columns",
+        partial(result.predict, one),
+        http=post("predict", json={"rows": one}),
+        peer=partial(forest.predict, x[used][:1]),
+    )
+    yield Feature(
+        f"Predict {NEW_ROWS:,} rows of a file",
+        partial(result.predict, paths["many"]),
+        command("predict", saved, paths["many"], "--out", folder / "out.csv"),
+        upload("predict", "many"),
+        partial(by_forest, "many"),
+    )
+    yield Feature(
+        "Predict them, with a reference",
+        partial(result.predict, paths["many"], reference),
+        command("predict", saved, paths["many"], "--reference", as_text, "--json"),
+        upload("predict", "many", reference=as_text),
+    )
+    yield Feature(
+        "Score them",
+        partial(result.score, paths["measured"]),
+        command("predict", saved, paths["measured"], "--out", folder / "out.csv"),
+        upload("score", "measured"),
+        lambda: root_mean_squared_error(many[targets], by_forest("measured")),
+    )
+    # A result keeps its last list of features, so two lists take turns.
+    ranked = [own["name"] for own in result.features]
+    lists = cycle([ranked[1:5], ranked[2:6]])
+    yield Feature(
+        "Predict with four other features",
+        lambda: result.with_features(next(lists)).predict(one),
+        command("predict", saved, paths["one"], "--features", ",".join(ranked[1:5])),
+        lambda: post("predict", json={"rows": one, "features": next(lists)})(),
+    )
+    yield Feature(
+        "Design",
+        partial(result.design, reference),
+        command("design", saved, "--reference", as_text),
+        post("design", json={"reference": reference}),
+    )
+    move = {"rows": x[used][:1].to_dict("records"), "reference": reference}
+    yield Feature("A move in the profiler", http=post("profiler", "views", json=move))
+    yield Feature(
+        "The page of effects and scores",
+        partial(result.plot, "effects"),
+        http=get("result", "views"),
+    )
+    yield Feature("Report", partial(html_report, result), http=get("report"))
+    yield Feature(
+        "Spreadsheets", partial(save_tables, result, saved), http=get("result?format=xlsx")
+    )
+    yield Feature(
+        "Queue with `from_job`, and cancel", http=lambda: client.run_again(job.id, seed=1).cancel()
     )
 
 
-def features(size: str, rows: int, folder: Path, server: Server) -> None:
-    table, spec = sized_table(rows)
-    path, out, client = folder / "table.csv", folder / f"out{rows}", server.client
-    table.to_csv(path, index=False)
-    x, y = table.drop(columns=spec["targets"]), table[spec["targets"]]
-
-    def line(feature: str, python, shell, http, bound: str = "", least=None) -> None:
-        row(feature, size, *map(seconds, (python, shell, http)), bound, seconds(least))
-
-    def upload() -> str:
-        files = {"table": path.read_bytes()}
-        return client.request("POST", "/v1/datasets", files=files).json()["id"]
-
-    read_csv = partial(pd.read_csv, path)
-    line("Read", partial(consift.read_table, path), None, upload, "`read_csv`", read_csv)
-    inspect = partial(client.request, "POST", f"/v1/datasets/{upload()}/preview", json=spec)
-    shell = command("inspect", path, "--job", job_file(path, spec))
-    line("Inspect", partial(preview, path, spec), shell, inspect, "`read_csv`", read_csv)
-
-    select = spec | {"outer_folds": 0}
-    one_fit = partial(ExtraTreesRegressor().fit, x, y)
-    line("Select, no estimate", *three_ways(path, select, server), "One forest fit", one_fit)
-    compare = spec | {"kind": "compare", "models": "linear", "links": "none", "resampling": "kfold"}
-    plain = lambda: cross_val_predict(LinearRegression(), read_csv()[x.columns], y, cv=KFold(5))  # noqa: E731
-    line("Compare, linear", *three_ways(path, compare, server), "`cross_val_predict`", plain)
-
-    job = client.submit(path, **spec | {"methods": ["importance"], "outer_folds": 2})
-    result = job.result()
-    result.save(out)
-    used = x[result["selected"] or x.columns]
-    refit = lambda: ExtraTreesRegressor().fit(used, y).predict(read_csv()[used.columns])  # noqa: E731
-    files = {"table": path.read_bytes()}
-    http = partial(client.request, "POST", f"/v1/jobs/{job.id}/predict", files=files)
-    line(
-        "Predict all rows",
-        partial(result.predict, path),
-        command("predict", out, path),
-        http,
-        "Forest refit",
-        refit,
-    )
-
-    def get(address: str) -> Callable[[], object]:
-        return partial(client.request, "GET", address)
-
-    line("Report", partial(html_report, result), None, get(f"/v1/jobs/{job.id}/report"))
-    line("Workbook", None, None, get(f"/v1/jobs/{job.id}/result?format=xlsx"))
-    line("Result page", None, None, get(f"/views/jobs/{job.id}/result"))
-    line("Poll", None, None, get(f"/v1/jobs/{job.id}"), "`/healthz`", get("/healthz"))
-
-
-def models(size: str, rows: int, folder: Path, server: Server) -> None:
-    """One job per model, with every search cut short. The bound is its fits, spread evenly."""
-    table, spec = sized_table(rows)
-    path = folder / "table.csv"
-    table.to_csv(path, index=False)
-    for model in MODELS:
-        if rows > 1000 and model in SLOW_ON_MANY_ROWS:
-            continue
-        searches = [*SHORT_SEARCHES, *([{"search": "backward"}] if rows < 100 else [])]
-        quick = {"name": model, "params": {"max_iter": 10} if model == "mlp" else {}}
-        methods = [search | {"model": quick} for search in searches]
-        job = spec | {"methods": methods, "resampling": {"repeats": 2}, "outer_folds": 0}
-        times = [seconds(way) for way in three_ways(path, job, server)]
-        newest = server.client.request("GET", "/v1/jobs").json()["items"][0]["id"]
-        cost = server.client.request("GET", f"/v1/jobs/{newest}/result").json()["cost"]
-        row(model, size, *times, f"{cost['cpu_seconds'] / cores_for(None):.2f}")
-
-
-def start_up(folder: Path, env: dict) -> None:
+def start_up(folder: Path, env: dict) -> Iterator[Feature]:
     table, spec = sized_table(40)
     table.to_csv(folder / "tiny.csv", index=False)
+    yield Feature("Start: `consift --help`", command=command("--help"))
     job = ("run", folder / "tiny.csv", "--targets", ",".join(spec["targets"]))
-    header("Start-up", "Seconds", "Target")
-    row("`python -c pass`", seconds(partial(subprocess.run, [sys.executable, "-c", "pass"])), "")
-    row("`consift --help`", seconds(command("--help")), 0.5)
-    row("`consift run`, the default job on 40 rows", seconds(command(*job)), 5)
     uncompiled = env | {"NUMBA_CACHE_DIR": str(folder / "cache")}
-    row("The same, with the first compilation", seconds(command(*job, env=uncompiled)), 30)
+    yield Feature("Start: the first job, which compiles", command=command(*job, env=uncompiled))
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--only", nargs="+", default=["start", "features", "models"])
-    parts = parser.parse_args().only
+    parser.add_argument("--rows", type=int, nargs="+", default=list(SIZES.values()))
+    parser.add_argument("--only", nargs="+", default=[""], help="words in a feature's name")
+    given = parser.parse_args()
+
+    def show(size: str, found: Iterator[Feature]) -> None:
+        for name, *ways in found:
+            if any(word.lower() in name.lower() for word in given.only):
+                row(name, size, *map(timed, ways))
+
     warm_up()
-    with tempfile.TemporaryDirectory() as name, Stack(name) as stack:
-        if "start" in parts:
-            start_up(stack.folder, stack.env)
-        server = stack.server()
-        if "features" in parts:
-            header("Seconds", "Table", "Python", "Command", "HTTP", "Beside", "Its seconds")
-            for size, rows in SIZES.items():
-                features(size, rows, stack.folder, server)
-        if "models" in parts:
-            header("Seconds", "Table", "Python", "Command", "HTTP", "Its fits, over the cores")
-            for size, rows in SIZES.items():
-                models(size, rows, stack.folder, server)
+    warnings.filterwarnings("ignore", "The goal is out of reach")
+    with tempfile.TemporaryDirectory() as name, Stack(name) as stack, threadpool_limits(1):
+        client = stack.server("--concurrency", 1).client
+        header("Feature", "Table", "Python", "Command", "HTTP", "Peer")
+        show("", start_up(stack.folder, stack.env))
+        for size, rows in SIZES.items():
+            if rows in given.rows:
+                show(size, features(rows, stack.folder, client))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ from consift.metrics.dissolution import SIMILAR_ABOVE, factors
 
 _FEWEST_POINTS = 3
 _VERY_RAPID_MINUTES = 15
+SIMILAR_MEAN_SQUARE = 10 ** (4 - SIMILAR_ABOVE / 25) - 1
+"""The mean squared gap between two profiles at which f2 is 50."""
 
 
 class Basis(IntEnum):
@@ -49,16 +51,42 @@ def similarity(
     >>> found.f2.round(1).tolist(), found.similar.tolist(), found.used.tolist()
     ([45.4], [False], [[True, True, True, False]])
     """
-    known = ~np.isnan(curves - reference)
-    past = known & (np.fmax(curves, reference) > (cutoff or COMPLETE))
-    used = known & (np.cumsum(past, axis=1) - past == 0)
+    used = _counted_points(reference, curves, cutoff)
     enough = used.sum(axis=1) >= _FEWEST_POINTS
     f2, f1 = factors(reference[:, None], np.where(used & enough[:, None], curves, np.nan).T)
-    early = np.zeros(len(reference), bool) if minutes is None else minutes <= _VERY_RAPID_MINUTES
-    rapid = (curves[:, early] > COMPLETE).any(axis=1) & (reference[early] > COMPLETE).any()
     basis = np.select(
-        [~known.any(axis=1), rapid, ~enough],
+        [~used.any(axis=1), _are_very_rapid(reference, curves, minutes), ~enough],
         [Basis.NO_VALUES, Basis.VERY_RAPID, Basis.TOO_FEW_POINTS],
         Basis.F2,
     )
-    return Similarity(reference, f2, f1, rapid | (f2 > SIMILAR_ABOVE), used, basis)
+    similar = are_similar(reference, curves, minutes, cutoff)
+    return Similarity(reference, f2, f1, similar, used, basis)
+
+
+def are_similar(
+    reference: Floats, curves: Floats, minutes: Floats | None = None, cutoff: float | None = None
+) -> Mask:
+    """The verdicts of `similarity` alone, quickly enough for millions of simulated curves."""
+    used = _counted_points(reference, curves, cutoff)
+    squares, counts = np.zeros(len(curves)), np.zeros(len(curves), np.int32)
+    for point, values, counts_here in zip(reference, curves.T, used.T, strict=True):
+        squares += np.where(counts_here, np.square(values - point), 0.0)
+        counts += counts_here
+    by_f2 = (counts >= _FEWEST_POINTS) & (squares < SIMILAR_MEAN_SQUARE * counts)
+    return by_f2 | _are_very_rapid(reference, curves, minutes)
+
+
+def _counted_points(reference: Floats, curves: Floats, cutoff: float | None) -> Mask:
+    used, going_on = np.zeros(curves.shape, bool, order="F"), np.ones(len(curves), bool)
+    cutoff = cutoff or COMPLETE
+    for time in np.flatnonzero(~np.isnan(reference)):
+        values = curves[:, time]
+        used[:, time] = going_on & ~np.isnan(values)
+        going_on &= np.isnan(values) if reference[time] > cutoff else ~(values > cutoff)
+    return used
+
+
+def _are_very_rapid(reference: Floats, curves: Floats, minutes: Floats | None) -> Mask:
+    if minutes is None or not (reference[early := minutes <= _VERY_RAPID_MINUTES] > COMPLETE).any():
+        return np.zeros(len(curves), bool)
+    return np.asarray((curves[:, early] > COMPLETE).any(axis=1))

@@ -8,29 +8,32 @@ import pandas as pd
 
 from consift.curves.possible_values import as_delivered
 from consift.design.completion import completed
+from consift.design.evolution import explore, varied
 from consift.design.goals import Goals
 from consift.design.request import DesignRequest
-from consift.design.search import explore, varied
 from consift.design.second_opinion import second_opinion
 from consift.design.space import Space
-from consift.design.variables import encoded
+from consift.design.variables import Encoder
 from consift.errors import InputError
 from consift.foundation.arrays import Floats
+from consift.foundation.blas import one_blas_thread
 from consift.foundation.validation import as_plain, checked
 from consift.prediction.answer import Prediction, as_percent, as_records, side_by_side
+from consift.prediction.domain import Domain, judged_columns
 from consift.prediction.final_model import final_subset, fitted_model
 from consift.prediction.intervals import Errors, errors_of, harder_rows
 from consift.prediction.options import reference_profile
 from consift.prediction.predicting import prediction_for
-from consift.prediction.unusual import familiar_in, judged_columns
 from consift.results.record import Record
 
-_USUAL_STRAIN = 0.5
-_PRICE_OF_STRAIN = 1.5
+_FREE_DISTANCE, _DISTANCE_PENALTY = 0.5, 1.5
+"""Past this share of the domain's limit, the loss grows with the log of Mahalanobis' distance."""
 _PULL_TO_CENTRE = 0.3
 """Among rows that the model rates alike, it is most often right about the more ordinary."""
-_LIKELY = 0.5
+LIKELY = 0.5
+"""Below this chance, even a design that is predicted to meet the goal gets a warning."""
 _USUAL_ROWS = 200
+"""So many training rows show the usual size of the errors."""
 
 
 class Design(NamedTuple):
@@ -66,6 +69,7 @@ def design_query(result: Record, **request: Any) -> dict[str, Any]:
     return design_for(result, request).to_json()
 
 
+@one_blas_thread()
 def design_for(result: Record, given: Mapping[str, Any]) -> Design:
     """`given` has the keys of a `DesignRequest`. None stands for a key's default."""
     keys = {key: value for key, value in given.items() if value is not None}
@@ -76,12 +80,12 @@ def design_for(result: Record, given: Mapping[str, Any]) -> Design:
     goals, space = Goals(result, request), Space(result, request)
     if not final_subset(result):
         raise InputError("This job found no feature that predicts, so it cannot guide a design.")
-    judge = _Judge(result, space, goals)
-    rows, losses = explore(space, judge.loss, result.resolved.seed)
-    rows = rows[varied(space.placed(rows, space.settled), losses, request.count)]
+    objective = _Objective(result, space, goals)
+    rows, losses = explore(space, objective.loss, result.resolved.seed)
+    rows = rows[varied(space.standardised(rows, space.settled), losses, request.count)]
     rows = completed(space, rows, request.count)
 
-    opinions, errors = judge.predict(rows)
+    opinions, errors = objective.predict(rows)
     misses = [list(goals.misses(own)) for own in opinions[0]]
     if errors:
         goals.settle_extremes(np.array(opinions)[:, 0], errors.half_widths(request.level)[0])
@@ -102,27 +106,30 @@ def design_for(result: Record, given: Mapping[str, Any]) -> Design:
     )
 
 
-class _Judge:
-    """Rows have shape (rows, the space's variables)."""
+class _Objective:
+    """What the search minimises. Rows have shape (rows, the space's variables)."""
 
     def __init__(self, result: Record, space: Space, goals: Goals) -> None:
-        self._result, self._variables, self._goals = result, space.variables, goals
+        self._result, self._goals = result, goals
         dataset = result.dataset
-        self._used = dataset.columns_of(final_subset(result))
+        self._model_columns = Encoder(space.variables, dataset.columns_of(final_subset(result)))
         # Whether a row is a later one, or has a new label, is the same for all designs.
         row = space.values_of(space.trial_genes()[:1])[0]
-        everything = encoded(space.variables, row, np.arange(len(dataset.columns)))
+        everything = Encoder(space.variables, np.arange(len(dataset.columns)))(row)
         self._harder = harder_rows(result, dataset.everything, everything)
         errors = self.predict(space.seen[:_USUAL_ROWS])[1]
         self._usual = np.median(errors.scale, axis=0) if errors else np.empty(0)
         settled = [at for v in np.flatnonzero(space.settled) for at in space.variables[v].columns]
-        self._watched = np.intersect1d(settled, np.flatnonzero(judged_columns(result)))
-        self._familiar = familiar_in(result, self._watched) if len(self._watched) > 1 else None
+        judged = np.intersect1d(settled, np.flatnonzero(judged_columns(result)))
+        self._domain = None
+        if len(judged) > 1:
+            self._domain = Domain(dataset, judged)
+            self._domain_columns = Encoder(space.variables, judged)
 
     def predict(self, rows: Floats) -> tuple[list[Floats], Errors | None]:
         """Return the model's predictions, then perhaps a second opinion; and their errors."""
         result, dataset = self._result, self._result.dataset
-        x = encoded(self._variables, rows, self._used)
+        x = self._model_columns(rows)
         predicted, train = fitted_model(result).predict(x), np.arange(len(dataset.y))
         opinions = [
             as_delivered(dataset, result.resolved, train, own, self._goals.panels)
@@ -137,10 +144,10 @@ class _Judge:
         opinions, errors = self.predict(rows)
         scale = errors.scale if errors else np.empty(0)
         loss: Floats = np.max([self._goals.loss(own, scale, self._usual) for own in opinions], 0)
-        if self._familiar:
-            strain = self._familiar.strain(encoded(self._variables, rows, self._watched))
-            loss += _PULL_TO_CENTRE * strain.clip(max=1)
-            loss += _PRICE_OF_STRAIN * np.log(np.maximum(strain / _USUAL_STRAIN, 1))
+        if self._domain:
+            distance = self._domain.mahalanobis(self._domain_columns(rows))
+            loss += _PULL_TO_CENTRE * distance.clip(max=1)
+            loss += _DISTANCE_PENALTY * np.log(np.maximum(distance / _FREE_DISTANCE, 1))
         return loss
 
 
@@ -168,7 +175,7 @@ def _verdict(result: Record, chance: float, misses: list[str]) -> str:
             "The model predicts held-out rows no better than their mean, so these designs are "
             f"little more than guesses. The best one's chance is {best}."
         )
-    if chance < _LIKELY:
+    if chance < LIKELY:
         return (
             "The goal is predicted to be within reach, but the model's errors are large beside it: "
             f"the best design's chance is {best}. Expect to make several."

@@ -6,11 +6,11 @@ import numpy as np
 
 from consift.design.variables import Variable, variables_of
 from consift.foundation.arrays import finite_or_none
-from consift.prediction.options import takes_reference
 from consift.prediction.totals import totals_in
-from consift.results.record import Record
+from consift.results.record import Record, cached_on_record
 
 
+@cached_on_record
 def design_form(result: Record) -> dict[str, Any]:
     """Return the job's `columns`, its `targets` and the `totals` that its rows keep, as JSON."""
     dataset = result.dataset
@@ -28,7 +28,6 @@ def design_form(result: Record) -> dict[str, Any]:
     return {
         "columns": [_described(own) for own in variables_of(result).each],
         "targets": targets,
-        "takes_reference": takes_reference(result),
         "totals": [
             {"columns": [dataset.columns[at].source for at in own.columns], "sum": own.sum}
             for own in totals_in(dataset)

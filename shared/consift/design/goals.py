@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from consift.curves.panels import panels_of
-from consift.design.limits import label_text, range_of
+from consift.curves.similarity import SIMILAR_MEAN_SQUARE
+from consift.design.bounds import label_text, range_of
 from consift.design.request import DesignRequest
 from consift.errors import InputError, suggestion
 from consift.foundation.arrays import Floats, Mask
@@ -14,21 +15,24 @@ from consift.foundation.wording import number
 from consift.metrics.dissolution import SIMILAR_ABOVE, factors
 from consift.prediction.intervals import Errors
 from consift.prediction.options import reference_profile
-from consift.prediction.verdicts import chance_that, verdicts
+from consift.prediction.verdicts import Reference, chance_that
 from consift.reading.labels import match_labels
 from consift.results.record import Record
 
-_SIMILAR_GAP = 99**0.5
-"""The root mean square gap at which f2 is 50."""
 _LIKE_NORMAL = 1.7
 """A logistic curve of this slope is within 0.01 of the normal distribution."""
 _AS_GOOD = 0.1
-"""Of the target's SD: so near to the best design is as good."""
+"""For "min" and "max": so many SDs of the target from the best design is as good."""
+_LEAST_ERROR = 0.02
+"""In SDs of the target. A model without errors would make the loss a cliff, with no way down."""
 _DIRECTIONS = {"min": 1, "max": -1}
 
 
 class Goals:
-    """`values` are predictions or measurements, with shape (rows, outputs)."""
+    """A request's reference, ranges, directions and classes, checked against the job's targets.
+
+    `values` are predictions or measurements, with shape (rows, outputs).
+    """
 
     def __init__(self, result: Record, request: DesignRequest) -> None:
         self._result, dataset = result, result.dataset
@@ -46,7 +50,8 @@ class Goals:
         if given is None and not (has_range or self._directions.any() or self._classes):
             raise InputError("Give a `reference` curve to match, `goals`, or both.", "goals")
         if self.reference is not None:
-            itself = verdicts(result, self.panels, self.reference, self.reference[None])
+            self._rule = Reference(result, self.panels, self.reference)
+            itself = self._rule.similarity(self.reference[None])
             self._by_the_rule, self._counted = bool(itself.similar[0]), itself.used[0]
             if not self._by_the_rule:
                 self.notes.append(
@@ -63,16 +68,16 @@ class Goals:
         """
         if self._classes:
             return np.asarray(-np.log(self._chance_of_classes(values).clip(1e-6)))
-        usual = np.fmax(usual, 0.02 * self._spread)
+        usual = np.fmax(usual, _LEAST_ERROR * self._spread)
         margins = [(values - scale - self._low) / usual, (self._high - values - scale) / usual]
         if self.reference is not None:
-            squares, known = (
-                np.square(values - self.reference) + scale**2,
-                ~np.isnan(self.reference),
-            )
+            squares = np.square(values - self.reference) + scale**2
+            known = ~np.isnan(self.reference)
             counted = self._counted if self._counted.any() else known
             gap = np.sqrt(np.maximum(*(squares[:, own].mean(axis=1) for own in (known, counted))))
-            margins.append((_SIMILAR_GAP - gap[:, None]) / max(usual[known].mean(), 1.0))
+            margins.append(
+                (SIMILAR_MEAN_SQUARE**0.5 - gap[:, None]) / max(usual[known].mean(), 1.0)
+            )
         shortfall = np.logaddexp(0, -_LIKE_NORMAL * np.hstack(margins)).sum(axis=1)
         pessimistic = values * self._directions + scale * np.abs(self._directions)
         return np.asarray(shortfall + (pessimistic / self._spread).sum(axis=1))
@@ -120,7 +125,7 @@ class Goals:
     def _are_similar(self, values: Floats) -> Mask:
         assert self.reference is not None
         if self._by_the_rule:
-            return verdicts(self._result, self.panels, self.reference, values).similar
+            return self._rule.are_similar(values)
         return factors(self.reference[:, None], values.T)[0] > SIMILAR_ABOVE
 
     def _chance_of_classes(self, values: Floats) -> Floats:

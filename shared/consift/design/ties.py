@@ -7,13 +7,15 @@ import numpy as np
 from consift.foundation.arrays import Floats, Ints
 
 _MOST_KEYS = 300
+"""A *key* is a column that may settle others, as a drug's name does. Each takes a pass."""
 _FEWEST_LEVELS = 3
 _MOST_DISTINCT = 0.6
-"""Of the rows. A column with more values tells formulations apart, some of them tested twice."""
+"""A key has fewer values than this share of the rows. With more it tells formulations apart."""
 _MOST_SLIPS = 0.15
-"""Two papers may give one drug two melting points."""
+"""The share of exceptions that a tie may have: two papers may give one drug two melting points."""
 _MOSTLY_ONE_VALUE = 0.6
-"""A rare ingredient, which one paper used, agrees with whatever else that paper did."""
+"""A column in which two rows agree this often is tied to nothing. It is a rare ingredient, which
+agrees with whatever else the one paper that used it did."""
 _BEYOND_CHANCE = 12.0
 """Minus the log of the chance that unrelated columns would agree so often."""
 
@@ -28,20 +30,25 @@ def ties_in(seen: Floats, groups: Ints, eligible: list[int]) -> Iterator[list[in
     by_chance[eligible] = [np.square(np.bincount(own) / len(own)).sum() for own in levels.values()]
     sizes = {at: own.max() + 1 for at, own in levels.items()}
     keys = [at for at in eligible if _FEWEST_LEVELS <= sizes[at] < _MOST_DISTINCT * len(seen)]
-    left = np.array(eligible)
+    left, by_variable = [at for at in eligible if by_chance[at] < _MOSTLY_ONE_VALUE], seen.T.copy()
+    taken = set[int]()
     for key in sorted(keys, key=lambda at: -sizes[at])[:_MOST_KEYS]:
-        if key not in left:
+        if key in taken:
             continue
-        own = levels[key]
+        own, others = levels[key], np.array([at for at in left if at not in taken], int)
         firsts = np.unique(own, return_index=True)[1]
+        values = by_variable[others]
+        differs = values != values.take(firsts[own], axis=1)
+        allowed = _MOST_SLIPS * (1 - by_chance[others])
         repeats = len(np.unique(own * (groups.max() + 1) + groups)) - len(firsts)
-        differs = seen[:, left] != seen[np.ix_(firsts[own], left)]
-        slipped = np.zeros((len(firsts), len(left)), bool)
-        np.logical_or.at(slipped, own, differs)
-        slips, chance = slipped.sum(axis=0), by_chance[left]
-        evidence = -(repeats - slips) * np.log(chance) - slips * np.log(repeats + 1)
-        rare = (chance < _MOSTLY_ONE_VALUE) & (slips <= _MOST_SLIPS * (1 - chance) * len(firsts))
-        rare &= differs.mean(axis=0) <= _MOST_SLIPS * (1 - chance)
-        if tied := [at for at in left[rare & (evidence > _BEYOND_CHANCE)].tolist() if at != key]:
+        tied = []
+        for at in np.flatnonzero((differs.mean(axis=1) <= allowed) & (others != key)):
+            slips = len(np.unique(own[differs[at]]))
+            evidence = -(repeats - slips) * np.log(by_chance[others[at]]) - slips * np.log1p(
+                repeats
+            )
+            if slips <= allowed[at] * len(firsts) and evidence > _BEYOND_CHANCE:
+                tied.append(int(others[at]))
+        if tied:
             yield [key, *tied]
-            left = np.setdiff1d(left, [key, *tied])
+            taken.update([key, *tied])

@@ -6,16 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from consift.foundation.arrays import Floats, Ints
+from consift.prediction.domain import labels_of
 from consift.prediction.final_model import final_subset
-from consift.prediction.unusual import labels_of
-from consift.results.record import Record
+from consift.results.record import Record, cached_on_record
 
 _MOST_DECIMALS = 12
 _STEPS_ACROSS = 200
 """Nobody weighs out finer than this share of a column's usual range."""
 _OFTEN_ABSENT = 0.15
+"""A column that is 0 in this share of the rows is an optional ingredient."""
 _TRACE = 0.1
-"""Of its range. Less of an ingredient that is often absent, and never used so low, is none."""
+"""Less than this share of its range counts as none of it, unless a training row had so little."""
 
 
 class Variable(NamedTuple):
@@ -57,26 +58,25 @@ class Variables(NamedTuple):
     """The training rows, with shape (rows, variables). A blank has the typical value."""
 
 
+class Encoder:
+    """Turns values of shape (rows, variables) into some `columns` of the dataset's `x`."""
+
+    def __init__(self, variables: Sequence[Variable], columns: Ints) -> None:
+        sources = {
+            column: (at, code if own.categories else -1)
+            for at, own in enumerate(variables)
+            for code, column in enumerate(own.columns)
+        }
+        self._variables, self._codes = np.array([sources[at] for at in columns.tolist()]).T
+
+    def __call__(self, values: Floats) -> Floats:
+        x = values[:, self._variables]
+        return np.where(self._codes >= 0, x == self._codes, x)
+
+
+@cached_on_record
 def variables_of(result: Record) -> Variables:
-    """The model's own come first, the most important at the front."""
-    if Variables not in result.derived:
-        result.derived[Variables] = _described(result)
-    variables: Variables = result.derived[Variables]
-    return variables
-
-
-def encoded(variables: Sequence[Variable], values: Floats, columns: Ints) -> Floats:
-    """Return some columns of the dataset's `x` for `values` of shape (rows, variables)."""
-    owner, code = np.full((2, sum(len(own.columns) for own in variables)), -1)
-    for at, own in enumerate(variables):
-        owner[list(own.columns)] = at
-        if own.categories:
-            code[list(own.columns)] = range(len(own.columns))
-    x = values[:, owner[columns]]
-    return np.where(code[columns] >= 0, x == code[columns], x)
-
-
-def _described(result: Record) -> Variables:
+    """Return the job's columns: the model's own first, and the most important at the front."""
     dataset, labels = result.dataset, set(labels_of(result))
     used = set(dataset.names(final_subset(result)))
     rank = {own["name"]: at for at, own in enumerate(result.document.get("features", ()))}
@@ -90,10 +90,10 @@ def _described(result: Record) -> Variables:
             categories = tuple(filter(None, (dataset.columns[at].category for at in columns)))
             x = dataset.x[:, columns]
             if categories:
-                codes = np.where(
-                    np.isnan(x[:, 0]), np.nan, np.c_[x, np.ones(len(x))].argmax(axis=1)
-                )
-                values, own = codes, _category(name, columns, codes, categories)
+                # A row with no indicator set gets the position after the last: a missing tick.
+                codes = np.c_[x, np.ones(len(x))].argmax(axis=1)
+                values = np.where(np.isnan(x[:, 0]), np.nan, codes)
+                own = _category(name, columns, values, categories)
             else:
                 values, own = x[:, 0], _number(name, columns, x[:, 0])
             same_as = feature.same_as if len(sources) == 1 else ()

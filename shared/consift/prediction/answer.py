@@ -1,6 +1,6 @@
 """What is predicted of new rows, and its form as a table."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -32,7 +32,7 @@ class Prediction:
     blank: list[str]
     """For each row, the names of its columns that are outside the training data, or blank."""
     harder: dict[str, Mask]
-    """The rows that each clearly worse estimate is for, by its `new`. Their intervals are its."""
+    """By the `new` of each clearly worse estimate: the rows that have its wider intervals."""
     measured: Floats | None
     """The table's own targets, shaped like `values`, if they were asked for and it has any."""
     similarity: Similarity | None
@@ -97,11 +97,14 @@ class Prediction:
         closeness = np.where(np.isnan(f2), on_all_points, f2)
         return np.lexsort((-closeness, np.isnan(f2) & ~similar, ~similar, basis == Basis.NO_VALUES))
 
-    def to_frame(self) -> pd.DataFrame:
-        """The targets come first and keep their names, even one called "f2"."""
+    def to_frame(self, further: Iterable[tuple[str, Any]] = ()) -> pd.DataFrame:
+        """Return the targets, what is said of them, any `further` columns, and the table's own.
+
+        Where two have one name the earlier keeps it, so a target may even be called "f2".
+        """
         kept = [(str(name), values.array) for name, values in self.kept.items()]
         taken = () if "row" in self.dataset.targets else ("row",)
-        return side_by_side([*self._columns(), *kept], self.rows, taken)
+        return side_by_side([*self._columns(), *further, *kept], self.rows, taken)
 
     def target_columns(self) -> list[tuple[str, Any]]:
         targets, classes = self.dataset.targets, self.dataset.classes
@@ -126,19 +129,27 @@ class Prediction:
             _, f2, f1, similar, used, basis = self.similarity
             undecided = basis == Basis.NO_VALUES
             verdicts = np.where(undecided, np.array(None), similar) if undecided.any() else similar
-            _, firsts, kinds = np.unique(used, axis=0, return_index=True, return_inverse=True)
-            points = np.array([self.points_used(row) for row in firsts], object)[kinds]
+            points = _by_pattern(used, self.points_used)
             columns += [("f2", f2), ("f1", f1), ("similar", verdicts)]
             columns += [("chance_similar", self.chance_similar), ("f2_points", points)]
         if self.harder:
-            columns.append(("less_certain_for", [*map(self.harder_note, range(len(self.rows)))]))
+            notes = _by_pattern(np.transpose([*self.harder.values()]), self.harder_note)
+            columns.append(("less_certain_for", notes))
         return [*columns, *self.summaries.items()]
+
+
+def _by_pattern(flags: Mask, text_of: Callable[[int], str]) -> list[str]:
+    """Return each row's text. Rows with the same `flags` share one, which is written once."""
+    patterns = [row.tobytes() for row in flags]
+    examples = {pattern: row for row, pattern in enumerate(patterns)}
+    texts = {pattern: text_of(row) for pattern, row in examples.items()}
+    return [texts[pattern] for pattern in patterns]
 
 
 def side_by_side(
     columns: Iterable[tuple[str, Any]], index: pd.Index, taken: Container[str] = ()
 ) -> pd.DataFrame:
-    """A column whose name is taken gets a `_` after it."""
+    """Return the columns as a table. One whose name is taken gets a `_` after it."""
     named: dict[str, Any] = {}
     for name, values in columns:
         while name in named or name in taken:
@@ -148,7 +159,7 @@ def side_by_side(
 
 
 def as_percent(chance: float) -> str:
-    """A few hundred draws show neither that something is certain nor that it cannot be."""
+    """Write a chance, but never as 0% or 100%: a few hundred draws cannot show either."""
     return "under 1%" if chance <= 0.005 else "over 99%" if chance >= 0.995 else f"{chance:.0%}"
 
 

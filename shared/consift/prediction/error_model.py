@@ -16,47 +16,60 @@ from consift.metrics.base import mean_of_known
 _REMOTE_SHARES = np.linspace(0.02, 0.8, 27)
 """What remoteness may account for, of a typical row's variance."""
 _USUAL_REMOTENESS = 0.05, 0.97
+"""Between these quantiles, the held-out rows are enough to show how errors follow remoteness."""
 _UNKNOWN_SLOPE = 0.9
 """Past the held-out rows' remoteness, the error grows by this many of the target's SDs a unit."""
-_CLEAR_TREND = 9.2  # chi-squared with two degrees of freedom, at 1%
+_CLEAR_TREND = 9.2
+"""The deviance that a trend must explain: chi-squared with two degrees of freedom, at 1%."""
+_LEAST_DISPERSION = 0.5
+"""Of errors' sizes over their mean. Normal errors have 0.57, so less is luck."""
 _FEWEST_GROUPS_FOR_TREND = 20
+_TREND_PENALTIES = 0, 4, 8
+"""Ridge penalties on the trend's constant, slope and bend."""
+_SCORING_STEPS, _LONGEST_STEP = 12, 0.5
 _DRAWS = 400
+"""A chance from so many has a standard error of at most 2.5 points."""
 _SMOOTHING = 0.25
+"""The share of a draw's SD that is normal noise, as in a smoothed bootstrap."""
 
 
 class ErrorModel:
-    """`measured` and `predicted` have shape (held-out rows, targets)."""
+    """`measured` and `predicted` have shape (held-out rows, targets).
+
+    The rows of one of `groups` err together, so each counts for only a part of an observation.
+    """
 
     def __init__(self, measured: Floats, predicted: Floats, remoteness: Floats, groups: Ints):
         errors, self._groups = measured - predicted, groups
-        self._spread = np.sqrt(mean_of_known(np.square(measured - mean_of_known(measured.T)).T))
-        self._size = np.sqrt(mean_of_known(np.square(errors).T)).clip(1e-150)
+        self._target_sd = np.sqrt(mean_of_known(np.square(measured - mean_of_known(measured.T)).T))
+        self._rmse = np.sqrt(mean_of_known(np.square(errors).T)).clip(1e-150)
         finite = remoteness[np.isfinite(remoteness)]
         usual = np.quantile(finite if len(finite) else [0.0], _USUAL_REMOTENESS)
         self._near, self._far = map(float, usual)
         remoteness = remoteness.clip(self._near, self._far)
-        self._typical = max(float(np.square(remoteness).mean()), 1e-12)
-        worth = len(np.unique(groups)) / len(groups)
-        self._share = _remote_share(errors / self._size, remoteness**2 / self._typical, worth)
+        self._mean_square_remoteness = max(float(np.square(remoteness).mean()), 1e-12)
+        row_weight = len(np.unique(groups)) / len(groups)
+        relative = remoteness**2 / self._mean_square_remoteness
+        self._remote_share = _share_due_to_remoteness(errors / self._rmse, relative, row_weight)
         self._centre = mean_of_known(predicted.T)
         self._width = np.sqrt(mean_of_known(np.square(predicted - self._centre).T)).clip(1e-150)
         self._ends = np.fmin.reduce(predicted), np.fmax.reduce(predicted)
         self._trend = np.zeros((3, errors.shape[1]))
-        if worth * len(groups) >= _FEWEST_GROUPS_FOR_TREND:
+        if row_weight * len(groups) >= _FEWEST_GROUPS_FOR_TREND:
             sizes = np.abs(errors) / self.scale(predicted, remoteness)
             pairs = zip(sizes.T, self._standardised(predicted).T, strict=True)
-            self._trend = np.transpose([_trend(*pair, worth) for pair in pairs])
+            self._trend = np.transpose([_trend(*pair, row_weight) for pair in pairs])
         self._scaled = errors / self.scale(predicted, remoteness)
         self._quantiles: dict[float, Floats] = {}
 
     def scale(self, predicted: Floats, remoteness: Floats) -> Floats:
         """Return about the standard deviation of each error, with shape (rows, targets)."""
-        usual = np.square(remoteness.clip(self._near, self._far)) / self._typical
+        usual = np.square(remoteness.clip(self._near, self._far)) / self._mean_square_remoteness
         value, (constant, slope, bend) = self._standardised(predicted), self._trend
-        known = np.exp(constant + (slope + bend * value) * value) * self._size
-        known *= np.sqrt(1 - self._share + self._share * usual)[:, None]
+        known = np.exp(constant + (slope + bend * value) * value) * self._rmse
+        known *= np.sqrt(1 - self._remote_share + self._remote_share * usual)[:, None]
         beyond = np.sqrt((remoteness**2 - self._far**2).clip(0))[:, None]
-        return np.asarray(np.hypot(known, _UNKNOWN_SLOPE * self._spread * beyond))
+        return np.asarray(np.hypot(known, _UNKNOWN_SLOPE * self._target_sd * beyond))
 
     def quantile(self, level: float) -> Floats:
         """Return, per target, how many scales an error stays within with probability `level`."""
@@ -69,7 +82,7 @@ class ErrorModel:
         """Errors in units of the scale, with shape (draws, targets).
 
         They are held-out rows' own, so that they keep the targets' correlations and heavy tails.
-        A blank is drawn given the row's other targets.
+        A blank is drawn given the row's other targets. Each draw comes with its mirror image.
         """
         random, half = np.random.RandomState(0), _DRAWS // 2
         scaled = self._scaled[~np.isnan(self._scaled).all(axis=1)]
@@ -80,12 +93,12 @@ class ErrorModel:
         root = vectors * np.sqrt(values.clip(1e-3))
         covariance = root @ root.T
         rows = scaled[np.resize(random.permutation(len(scaled)), half)]
-        fresh, blur = random.standard_normal((2, *rows.shape)) @ root.T
+        fresh, noise = random.standard_normal((2, *rows.shape)) @ root.T
         for row, normal in zip(rows, fresh, strict=True):
             if (blank := np.isnan(row)).any():
-                pull = np.linalg.solve(covariance[~blank][:, ~blank], (row - normal)[~blank])
-                row[blank] = normal[blank] + covariance[blank][:, ~blank] @ pull
-        smoothed = math.sqrt(1 - _SMOOTHING**2) * rows + _SMOOTHING * blur
+                weights = np.linalg.solve(covariance[~blank][:, ~blank], (row - normal)[~blank])
+                row[blank] = normal[blank] + covariance[blank][:, ~blank] @ weights
+        smoothed = math.sqrt(1 - _SMOOTHING**2) * rows + _SMOOTHING * noise
         return np.vstack([smoothed, -smoothed])
 
     def _standardised(self, predicted: Floats) -> Floats:
@@ -93,7 +106,11 @@ class ErrorModel:
 
 
 def conformal(errors: Floats, groups: Ints, level: float) -> Floats:
-    """Rows of a group err together, so the number of groups says how far to raise the quantile."""
+    """Return, per target, the split-conformal quantile of the absolute `errors`.
+
+    Rows of a group err together, so the groups are the sample size. If they are too few for
+    `level`, the quantile is Student's, and at least the largest error.
+    """
     widths = np.full(errors.shape[1], np.nan)
     for target, own in enumerate(np.abs(errors).T):
         known = ~np.isnan(own)
@@ -111,19 +128,23 @@ def conformal(errors: Floats, groups: Ints, level: float) -> Floats:
     return widths
 
 
-def _remote_share(errors: Floats, remoteness: Floats, worth: float) -> float:
-    """Return its posterior mean. Laplace's likelihood keeps one wild error from deciding it."""
+def _share_due_to_remoteness(errors: Floats, remoteness: Floats, row_weight: float) -> float:
+    """Return the posterior mean over `_REMOTE_SHARES`, under a Beta(1, 4) prior.
+
+    Laplace's likelihood keeps one wild error from deciding it.
+    """
     sizes = mean_of_known(np.abs(errors))
     known = ~np.isnan(sizes)
     if not np.nansum(sizes):
         return float(_REMOTE_SHARES[0])
     scales = np.sqrt(1 + np.outer(_REMOTE_SHARES, remoteness[known] - 1))
     losses = np.log((sizes[known] / scales).mean(axis=1)) + np.log(scales).mean(axis=1)
-    belief = np.exp(-worth * known.sum() * (losses - losses.min())) * (1 - _REMOTE_SHARES) ** 3
-    return float(np.average(_REMOTE_SHARES, weights=belief))
+    likelihood = np.exp(-row_weight * known.sum() * (losses - losses.min()))
+    posterior = likelihood * (1 - _REMOTE_SHARES) ** 3
+    return float(np.average(_REMOTE_SHARES, weights=posterior))
 
 
-def _trend(sizes: Floats, values: Floats, worth: float) -> Floats:
+def _trend(sizes: Floats, values: Floats, row_weight: float) -> Floats:
     """Return the log of the errors' size as a parabola in the prediction, or zeros if unclear.
 
     This is a gamma regression, by Fisher scoring.
@@ -132,11 +153,12 @@ def _trend(sizes: Floats, values: Floats, worth: float) -> Floats:
     if known.sum() < _FEWEST_GROUPS_FOR_TREND or not np.nansum(sizes):
         return np.zeros(3)
     sizes, terms = sizes[known] / sizes[known].mean(), np.vander(values[known], 3, True)
-    prior, found = np.diag([0, 4, 8]) / worth, np.zeros(3)
+    prior, coefficients = np.diag(_TREND_PENALTIES) / row_weight, np.zeros(3)
     information = terms.T @ terms + prior
-    for _ in range(12):
-        slope = terms.T @ (sizes * np.exp(-terms @ found) - 1) - prior @ found
-        found += np.linalg.solve(information, slope).clip(-0.5, 0.5)
-    left = sizes * np.exp(-terms @ found)
-    gain = 2 * (sizes - left - terms @ found).sum()
-    return found if worth * gain > _CLEAR_TREND * max(left.var(), 0.5) else np.zeros(3)
+    for _ in range(_SCORING_STEPS):
+        slope = terms.T @ (sizes * np.exp(-terms @ coefficients) - 1) - prior @ coefficients
+        coefficients += np.linalg.solve(information, slope).clip(-_LONGEST_STEP, _LONGEST_STEP)
+    left = sizes * np.exp(-terms @ coefficients)
+    gain = 2 * (sizes - left - terms @ coefficients).sum()
+    dispersion = max(left.var(), _LEAST_DISPERSION)
+    return coefficients if row_weight * gain > _CLEAR_TREND * dispersion else np.zeros(3)

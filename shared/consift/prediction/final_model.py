@@ -13,28 +13,28 @@ from consift.foundation.arrays import Floats
 from consift.models import MODELS
 from consift.models.base import Candidate, Fitted
 from consift.models.spec import ModelSpec
-from consift.results.record import Record
+from consift.results.record import Record, cached_on_record
 from consift.spec.resolved import ResolvedCompare, ResolvedSelect
 from consift.spec.upgrades import upgraded_model
 from consift.study.choice import Choice, Member, final_setup
 
-# Of a target's standard deviation. Another CPU's rounding stays far below this.
 _SAME_WITHIN = 0.01
+"""How far a refit may differ, in SDs of the target. Another CPU's rounding stays far below it."""
 
 
+@cached_on_record
 def final_choice(result: Record) -> Choice:
     """Return the models that predict, each with its features and its weight."""
-    if Choice not in result.derived:
-        members = [
-            Member(_model(result, own["spec"]), _subset(result, own["features"]), own["weight"])
-            for own in _stored_members(result)
-        ]
-        result.derived[Choice] = Choice(tuple(members))
-    choice: Choice = result.derived[Choice]
-    return choice
+    members = (
+        Member(_model(result, own["spec"]), _subset(result, own["features"]), own["weight"])
+        for own in _stored_members(result)
+    )
+    return Choice(tuple(members))
 
 
+@cached_on_record
 def final_subset(result: Record) -> Subset:
+    """Return the features that a new row must have."""
     return _subset(result, result.document.get("selected"))
 
 
@@ -43,14 +43,12 @@ def final_model(result: Record) -> ModelSpec:
     return final_choice(result).members[0].model
 
 
+@cached_on_record
 def fitted_model(result: Record) -> Fitted:
-    """Return the final model, which takes the columns of `final_subset`. The result keeps it."""
-    if Fitted not in result.derived:
-        blend = Blend(result, final_choice(result))
-        blend.check_against(result.provenance.get("probes") or [])
-        result.derived[Fitted] = blend
-    fitted: Fitted = result.derived[Fitted]
-    return fitted
+    """Return the final model, which takes the columns of `final_subset`."""
+    blend = Blend(result, final_choice(result))
+    blend.check_against(result.provenance.get("probes") or [])
+    return blend
 
 
 class Blend(Fitted):
@@ -68,16 +66,10 @@ class Blend(Fitted):
             ]
 
     def predict(self, x: Floats) -> Floats:
+        parts = zip(self._members, self._fitted, self._columns, strict=True)
         with self._naming_the_model():
-            found = np.sum([weight * fitted.predict(own) for weight, fitted, own in self._on(x)], 0)
+            found = np.sum([m.weight * fitted.predict(x[:, own]) for m, fitted, own in parts], 0)
         return np.where(np.isfinite(found), found, np.nan)
-
-    def spread(self, x: Floats) -> Floats | None:
-        """The weighted mean over the members that have one."""
-        found = [(weight, fitted.spread(own)) for weight, fitted, own in self._on(x)]
-        known = [(weight, spread) for weight, spread in found if spread is not None]
-        weights, spreads = zip(*known, strict=True) if known else ((), ())
-        return np.asarray(np.average(spreads, 0, weights)) if known else None
 
     def check_against(self, probes: list[Any]) -> None:
         """Refuse to go on if a member no longer predicts what it did when the job ended."""
@@ -86,18 +78,13 @@ class Blend(Fitted):
         for fitted, candidate, stored in zip(self._fitted, self._candidates, probes, strict=False):
             if stored is None:
                 continue
-            if (
-                np.abs(probe(dataset, fitted, candidate) - np.array(stored, float)) > allowed
-            ).any():
+            moved = np.abs(probe(dataset, fitted, candidate) - np.array(stored, float))
+            if (moved > allowed).any():
                 made_with = ", ".join(map(" ".join, self._result.provenance["versions"].items()))
                 raise JobError(
                     "This result's model no longer predicts what it did when the job ended, as the "
                     f"code that fits it has changed. Run the job again, or go back to {made_with}."
                 )
-
-    def _on(self, x: Floats) -> Iterator[tuple[float, Fitted, Floats]]:
-        for member, fitted, columns in zip(self._members, self._fitted, self._columns, strict=True):
-            yield member.weight, fitted, x[:, columns]
 
     @contextmanager
     def _naming_the_model(self) -> Iterator[None]:

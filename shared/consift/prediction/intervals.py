@@ -17,15 +17,19 @@ from consift.models.base import Candidate
 from consift.prediction.error_model import ErrorModel, conformal
 from consift.prediction.final_model import final_choice, final_subset, fitted_model
 from consift.prediction.remoteness import Remoteness, some_rows
-from consift.results.record import LATER_ROWS, HeldOut, Record
+from consift.results.record import LATER_ROWS, HeldOut, Record, cached_on_record
 from consift.study.splitting import setup_for
 
 _FOLDS, _FOLDS_OF_A_BLEND = 10, 5
-# With this many held out, a 90% interval's coverage has a standard error of 1.3 points.
+"""For the errors without a selection. A blend has fewer folds, since each takes several fits."""
 _ENOUGH_GROUPS = 500
+"""With this many held out, a 90% interval's coverage has a standard error of 1.3 points."""
 _MOST_HELD_OUT = 5000
+"""More rows would make the first prediction slower, and its intervals no better."""
 _FEWEST_STRETCHES = 15
-_FLOOR_LEVEL = 0.9
+"""A 90% conformal quantile needs nine, and with few more it is just the largest error."""
+_OPTIMISM_LEVEL = 0.9
+"""The intervals whose widths are compared, with and without a selection."""
 
 
 class Errors(NamedTuple):
@@ -45,18 +49,20 @@ class Errors(NamedTuple):
         return np.asarray(np.fmax.reduce(self.scales * quantiles[:, None]))
 
     def draws(self, rows: slice) -> Floats:
-        """Return shape (rows, draws, targets), each row from its model with the largest errors."""
-        scales, draws = self.scales[:, rows], np.array([model.draws for model in self.models])
-        sizes = np.nansum(np.square(scales) * np.square(draws).mean(axis=1)[:, None], axis=2)
+        """Return shape (targets, rows, draws), each row from its model with the largest errors."""
+        scales, draws = self.scales[:, rows], np.array([model.draws.T for model in self.models])
+        sizes = np.nansum(np.square(scales) * np.square(draws).mean(axis=2)[:, None], axis=2)
         widest = sizes.argmax(axis=0)
-        return np.asarray(draws[widest] * scales[widest, np.arange(len(widest)), None])
+        drawn: Floats = draws.swapaxes(0, 1).take(widest, axis=1)
+        drawn *= scales[widest, np.arange(len(widest))].T[..., None]
+        return drawn
 
 
 def errors_of(result: Record, x: Floats, values: Floats, harder: Mapping[str, Mask]) -> Errors:
     """`x` has the model's columns, and `harder` is what `harder_rows` returned."""
-    remoteness = remoteness_of(result).of(x)
+    remoteness = _remoteness(result).of(x)
     models = [_error_model(result, new) for new in (None, *harder)]
-    scales = [models[0].scale(values, remoteness) * _flattery(result)]
+    scales = [models[0].scale(values, remoteness) * _optimism(result)]
     for model, rows in zip(models[1:], harder.values(), strict=True):
         scales.append(model.scale(values, remoteness) * rows[:, None])
     return Errors(models, np.array(scales))
@@ -85,35 +91,30 @@ def harder_rows(
     return found
 
 
-def remoteness_of(result: Record) -> Remoteness:
-    if Remoteness not in result.derived:
-        subset, fitted = final_subset(result), fitted_model(result)
-        result.derived[Remoteness] = Remoteness(result.dataset, subset, fitted)
-    remoteness: Remoteness = result.derived[Remoteness]
-    return remoteness
+@cached_on_record
+def _remoteness(result: Record) -> Remoteness:
+    return Remoteness(result.dataset, final_subset(result), fitted_model(result))
 
 
+@cached_on_record
 def _error_model(result: Record, new: str | None) -> ErrorModel:
-    if (ErrorModel, new) not in result.derived:
-        dataset, held_out = result.dataset, result.harder[new] if new else result.held_out
-        in_time = new == LATER_ROWS or bool(dataset.timeline and dataset.timeline.stated)
-        kept = some_rows(np.arange(len(held_out.rows)), _MOST_HELD_OUT)
-        rows, folds = held_out.rows[kept], held_out.folds[kept]
-        anchors, groups = remoteness_of(result).anchor_rows, dataset.groups
-        unseen = _unseen_by_folds(dataset, held_out, anchors, in_time)
-        remoteness = remoteness_of(result).of_held_out(
-            rows, lambda part: unseen[folds[part]] | (groups[rows[part], None] == groups[anchors])
-        )
-        measured, predicted = dataset.y[rows], held_out.predicted[kept]
-        units = groups[rows]
-        if new not in {None, LATER_ROWS}:
-            units = dataset.levels(_feature(dataset, new))[rows]
-        elif in_time:
-            units = _stretches(dataset, rows, measured - predicted)
-        model = ErrorModel(measured, predicted, remoteness, units)
-        result.derived[ErrorModel, new] = model
-    found: ErrorModel = result.derived[ErrorModel, new]
-    return found
+    """Learn from the held-out rows of the harder estimate `new`, or of the usual one."""
+    dataset, held_out = result.dataset, result.harder[new] if new else result.held_out
+    in_time = new == LATER_ROWS or bool(dataset.timeline and dataset.timeline.stated)
+    kept = some_rows(np.arange(len(held_out.rows)), _MOST_HELD_OUT)
+    rows, folds = held_out.rows[kept], held_out.folds[kept]
+    neighbours, groups = _remoteness(result).training_rows, dataset.groups
+    unseen = _unseen_by_folds(dataset, held_out, neighbours, in_time)
+    remoteness = _remoteness(result).of_held_out(
+        rows, lambda part: unseen[folds[part]] | (groups[rows[part], None] == groups[neighbours])
+    )
+    measured, predicted = dataset.y[rows], held_out.predicted[kept]
+    clusters = groups[rows]
+    if new not in {None, LATER_ROWS}:
+        clusters = dataset.levels(_feature(dataset, new))[rows]
+    elif in_time:
+        clusters = _stretches(dataset, rows, measured - predicted)
+    return ErrorModel(measured, predicted, remoteness, clusters)
 
 
 def _feature(dataset: Dataset, name: str | None) -> int:
@@ -125,7 +126,10 @@ def _times(dataset: Dataset) -> Ints:
 
 
 def _stretches(dataset: Dataset, rows: Ints, errors: Floats) -> Ints:
-    """Number stretches of time that err about independently. A drift makes them long."""
+    """Cut time into stretches that err about independently, and return each row's.
+
+    Their number is the effective sample size of an AR(1) series, so a drift makes them long.
+    """
     groups = dataset.groups[rows]
     order = np.lexsort((groups, _times(dataset)[rows]))
     scaled = np.nan_to_num(errors[order] / np.nanstd(dataset.y, axis=0).clip(1e-150))
@@ -148,7 +152,8 @@ def _unseen_by_folds(dataset: Dataset, held_out: HeldOut, rows: Ints, in_time: b
     return np.asarray(fold_of_row[rows] == folds[:, None])
 
 
-def _flattery(result: Record) -> Floats:
+@cached_on_record
+def _optimism(result: Record) -> Floats:
     """Return, per target, by what factor the held-out errors may be too small.
 
     Without an estimate, those rows also chose the features. All features and no features involve
@@ -157,21 +162,18 @@ def _flattery(result: Record) -> Floats:
     """
     estimate = result.document.get("estimate") or {}
     if honest := estimate.get("honest"):
-        errors = (
-            np.array([*own["rmse"].values()], float) for own in (honest, estimate["selected"])
+        of_the_job, own = (
+            np.array([*s["rmse"].values()], float) for s in (honest, estimate["selected"])
         )
-        return np.asarray(np.fmax(1, next(errors) / next(errors).clip(1e-150)))
+        return np.asarray(np.fmax(1, of_the_job / own.clip(1e-150)))
     if result.spec["kind"] == "compare" or (estimate and not estimate.get("optimistic")):
         return np.ones(1)
-    if _flattery not in result.derived:
-        dataset, (rows, _, predicted) = result.dataset, result.held_out
-        own, *floors = (
-            conformal(dataset.y[held] - values, dataset.groups[held], _FLOOR_LEVEL)
-            for held, values in [(rows, predicted), *_unselected(result)]
-        )
-        result.derived[_flattery] = np.fmax(1, np.fmin.reduce(floors) / own.clip(1e-150))
-    factors: Floats = result.derived[_flattery]
-    return factors
+    dataset, (rows, _, predicted) = result.dataset, result.held_out
+    own, *floors = (
+        conformal(dataset.y[held] - values, dataset.groups[held], _OPTIMISM_LEVEL)
+        for held, values in [(rows, predicted), *_unselected(result)]
+    )
+    return np.asarray(np.fmax(1, np.fmin.reduce(floors) / own.clip(1e-150)))
 
 
 def _unselected(result: Record) -> Iterator[tuple[Ints, Floats]]:

@@ -12,19 +12,13 @@ from consift.errors import InputError, suggestion
 from consift.foundation.arrays import Floats
 from consift.foundation.durations import in_hours
 from consift.metrics.dissolution import FRACTIONS_UP_TO, check_reference, percents
-from consift.results.record import Record
+from consift.results.record import Record, cached_on_record
 
 
 def checked_level(level: Any) -> float:
     if not (isinstance(level, float | np.floating) and 0 < level < 1):
         raise InputError(f"The level is a share such as 0.9, but got {level!r}.", "level")
     return float(level)
-
-
-def takes_reference(result: Record) -> bool:
-    """Whether the targets could be percent dissolved."""
-    dataset = result.dataset
-    return bool(not dataset.classes and np.nanpercentile(dataset.y, 95) > FRACTIONS_UP_TO)
 
 
 def reference_profile(reference: Any, result: Record) -> Floats:
@@ -43,7 +37,7 @@ def reference_profile(reference: Any, result: Record) -> Floats:
     profile = _numbers(reference, "reference", result)
     if np.isnan(profile).all():
         raise InputError("The reference is blank at every point.", "reference")
-    if not takes_reference(result):
+    if not _could_be_percent(result):
         raise InputError(
             "f2 needs percent, but this job's targets look like fractions. "
             "Run it again with `target_scale` 100.",
@@ -86,6 +80,12 @@ def doses_of(dose: Any, n_rows: int, columns: Mapping[str, Floats]) -> Floats:
             f"Give one dose, or one for each of the {n_rows} rows, not {len(doses)}.", "dose"
         )
     return doses
+
+
+@cached_on_record
+def _could_be_percent(result: Record) -> bool:
+    """A few slips among fractions must not pass for percent."""
+    return bool(np.nanpercentile(result.dataset.y, 95) > FRACTIONS_UP_TO)
 
 
 def _numbers(given: Any, key: str, result: Record) -> Floats:

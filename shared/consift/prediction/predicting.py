@@ -13,17 +13,19 @@ from consift.data.dataset import Dataset
 from consift.data.subsets import Subset
 from consift.errors import InputError
 from consift.foundation.arrays import Floats
+from consift.foundation.blas import one_blas_thread
 from consift.prediction.answer import Prediction
+from consift.prediction.domain import unusual_columns
 from consift.prediction.final_model import final_subset, fitted_model
 from consift.prediction.intervals import errors_of, harder_rows
 from consift.prediction.options import checked_level, doses_of, reference_profile, timed_panels
-from consift.prediction.unusual import unusual_columns
-from consift.prediction.verdicts import chance_that, similar_to, verdicts
+from consift.prediction.verdicts import Reference, chance_that
 from consift.preparation.new_rows import NewRows, encode_new_rows
 from consift.results.record import Record
 from consift.spec.resolved import Resolved
 
 
+@one_blas_thread()
 def prediction_for(
     result: Record,
     table: Any,
@@ -45,6 +47,7 @@ def prediction_for(
     level = checked_level(level)
     profile = None if reference is None else reference_profile(reference, result)
     panels = timed_panels(result, times)
+    rule = None if profile is None else Reference(result, panels, profile)
     timed = [panel for panel in panels if panel.times]
     if dose is not None and not timed:
         raise InputError("A dose is for curve summaries, which also need `times`.", "dose")
@@ -62,10 +65,8 @@ def prediction_for(
     if not dataset.classes:
         errors = errors_of(result, new.x, values, harder)
         lower, upper = interval_ends(dataset, spec, panels, values, errors.half_widths(level))
-        if profile is not None:
-            chances = chance_that(
-                similar_to(result, panels, profile), result, panels, values, errors
-            )
+        if rule:
+            chances = chance_that(rule.are_similar, result, panels, values, errors)
             chances[np.isnan(judged).all(axis=1)] = np.nan
     return Prediction(
         dataset,
@@ -74,12 +75,12 @@ def prediction_for(
         lower,
         upper,
         level,
-        outside=outside_text(new.outside, unusual_columns(result, given, x)),
+        outside=_outside_text(new.outside, unusual_columns(result, given, x)),
         harder=harder,
         measured=new.y,
         chance_similar=chances,
         blank=_blanks(dataset, subset, new.x),
-        similarity=None if profile is None else verdicts(result, panels, profile, judged),
+        similarity=rule.similarity(judged) if rule else None,
         panels=panels,
         summaries={
             f"{panel.name} {name}" if len(timed) > 1 else name: found
@@ -107,7 +108,7 @@ def needed_columns(result: Record) -> list[str]:
     return list(dict.fromkeys(dataset.columns[column].source for column in columns))
 
 
-def outside_text(beyond: Sequence[tuple[str, ...]], unusual: dict[int, list[str]]) -> list[str]:
+def _outside_text(beyond: Sequence[tuple[str, ...]], unusual: dict[int, list[str]]) -> list[str]:
     """Name each row's columns that are beyond the training rows, singly or in combination."""
     texts = [", ".join(names) for names in beyond]
     for row, names in unusual.items():
@@ -134,9 +135,11 @@ def _amounts(dataset: Dataset, subset: Subset, new: NewRows) -> dict[str, Floats
 
 
 def _blanks(dataset: Dataset, subset: Subset, x: Floats) -> list[str]:
-    columns = dataset.columns_of(subset)
-    sources = np.array([dataset.columns[column].source for column in columns], object)
+    """Name each row's blank columns."""
     blank, names = np.isnan(x), [""] * len(x)
+    if not blank.any():
+        return names
+    sources = np.array([dataset.columns[at].source for at in dataset.columns_of(subset)], object)
     for row in np.flatnonzero(blank.any(axis=1)):
         names[row] = ", ".join(dict.fromkeys(sources[blank[row]]))
     return names

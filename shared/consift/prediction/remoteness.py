@@ -10,12 +10,14 @@ from consift.data.subsets import Subset
 from consift.foundation.arrays import Floats, Ints, Mask
 from consift.models.base import Fitted
 
-_MOST_ANCHORS = 1000
+_MOST_TRAINING_ROWS = 1000
+"""Each new row is set against each of these. Held-out rows are too, so a sample biases nothing."""
 _ROWS_AT_ONCE = 256
-_SHUFFLED_ROWS, _MOST_SHUFFLED_CELLS = 64, 2_000_000
-_FEWEST_SHUFFLED_ROWS = 8
+"""Their distances still fit the processor's cache."""
+_SHUFFLED_ROWS, _FEWEST_SHUFFLED_ROWS, _MOST_SHUFFLED_CELLS = 64, 8, 2_000_000
+"""For the permutation importances. With hundreds of features those cost too much, and are even."""
 _EVEN_SHARE = 0.15
-"""Of the weight. A column that hardly moves the model here may do so further out."""
+"""This share of the weight is spread evenly: a column that is idle here may act further out."""
 
 
 def some_rows(rows: Ints, most: int) -> Ints:
@@ -24,13 +26,13 @@ def some_rows(rows: Ints, most: int) -> Ints:
 
 
 def nearest(
-    rows: Floats, anchors: Floats, hidden: Callable[[slice], Mask] | None = None
+    rows: Floats, others: Floats, hidden: Callable[[slice], Mask] | None = None
 ) -> tuple[Ints, Floats]:
-    """Return each row's nearest anchor, and the square of its distance.
+    """Return the nearest of `others` to each row, and the square of its distance.
 
-    `hidden` says which anchors some rows may not use, with shape (rows, anchors).
+    `hidden` says which of `others` a slice of the rows may not use, with shape (rows, others).
     """
-    lengths, doubled = np.square(anchors).sum(axis=1), -2 * anchors.T
+    lengths, doubled = np.square(others).sum(axis=1), -2 * others.T
     places, squares = np.empty(len(rows), np.int64), np.square(rows).sum(axis=1)
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
@@ -43,6 +45,21 @@ def nearest(
     return places, squares.clip(0)
 
 
+def indicators_among(dataset: Dataset, columns: Ints) -> list[Ints]:
+    """Return, for each column of categories, where its indicators are among `columns`."""
+    sources = [dataset.columns[at].source for at in columns.tolist()]
+    _, source, sizes = np.unique(sources, return_inverse=True, return_counts=True)
+    return [np.flatnonzero(source == at) for at in np.flatnonzero(sizes > 1)]
+
+
+def unknown_cells(x: Floats, indicators: list[Ints]) -> Mask:
+    """Return the cells that are blank, or that belong to a category which the job never saw."""
+    unknown = np.isnan(x)
+    for own in indicators:
+        unknown[:, own] |= ~x[:, own].any(axis=1, keepdims=True)
+    return unknown
+
+
 class Remoteness:
     """The distance to the nearest training row. Two rows drawn at random are about √2 apart.
 
@@ -53,26 +70,23 @@ class Remoteness:
         columns = dataset.columns_of(subset)
         self._train = dataset.x[:, columns]
         self._feature = np.unique(dataset.feature_of_column[columns], return_inverse=True)[1]
-        sources = [dataset.columns[at].source for at in columns.tolist()]
-        _, source, sizes = np.unique(sources, return_inverse=True, return_counts=True)
-        self._indicators = [np.flatnonzero(source == at) for at in np.flatnonzero(sizes > 1)]
+        self._indicators = indicators_among(dataset, columns)
         self._centre = medians(self._train)
         filled = np.where(np.isnan(self._train), self._centre, self._train)
         variances = filled.var(axis=0)
         by_feature = np.bincount(self._feature, variances).clip(1e-300)
         weights = self._weights(dataset, filled, fitted) / by_feature
-        self._stretch = np.where(variances > 0, np.sqrt(weights[self._feature]), 0.0)
-        self._blank_squares = variances * self._stretch**2
-        self.anchor_rows = some_rows(np.arange(len(filled)), _MOST_ANCHORS)
-        self._anchors = (filled[self.anchor_rows] - self._centre) * self._stretch
+        self._scales = np.where(variances > 0, np.sqrt(weights[self._feature]), 0.0)
+        self._blank_squares = variances * self._scales**2
+        self.training_rows = some_rows(np.arange(len(filled)), _MOST_TRAINING_ROWS)
+        self._scaled_train = (filled[self.training_rows] - self._centre) * self._scales
 
     def of(self, x: Floats, hidden: Callable[[slice], Mask] | None = None) -> Floats:
-        blank = np.isnan(x)
-        for own in self._indicators:
-            blank[:, own] |= ~x[:, own].any(axis=1, keepdims=True)
-        placed = (np.where(blank, 0.0, x - self._centre) * self._stretch).clip(-1e100, 1e100)
+        """`x` has the subset's columns, and `hidden` is about `training_rows`, as in `nearest`."""
+        blank = unknown_cells(x, self._indicators)
+        scaled = (np.where(blank, 0.0, x - self._centre) * self._scales).clip(-1e100, 1e100)
         return np.asarray(
-            np.sqrt(nearest(placed, self._anchors, hidden)[1] + blank @ self._blank_squares)
+            np.sqrt(nearest(scaled, self._scaled_train, hidden)[1] + blank @ self._blank_squares)
         )
 
     def of_held_out(self, rows: Ints, hidden: Callable[[slice], Mask]) -> Floats:

@@ -10,7 +10,7 @@ from consift.foundation.arrays import Floats, finite_or_none
 from consift.metrics import METRICS
 from consift.metrics.base import Scored, mean_of_known
 from consift.metrics.classes import accuracy, likeliest
-from consift.prediction.answer import Prediction, as_records, side_by_side
+from consift.prediction.answer import Prediction, as_records
 from consift.prediction.predicting import prediction_for
 from consift.reading.text import quoted
 from consift.results.record import Record
@@ -43,7 +43,7 @@ def score_table(result: Record, table: Any, *, level: float = 0.9) -> Score:
 
 
 def score_of(result: Record, found: Prediction) -> Score:
-    """`found` was predicted with `measured=True`."""
+    """Score a prediction that was made with `measured=True`."""
     dataset, spec, measured = result.dataset, result.resolved, found.measured
     if measured is None or np.isnan(measured).all():
         wanted = [*spec.curve.id, spec.curve.time, *spec.targets] if spec.curve else dataset.targets
@@ -85,18 +85,14 @@ def score_of(result: Record, found: Prediction) -> Score:
         "level": found.level,
         "coverage": coverage,
         "scored": int(known.any(axis=1).sum()),
-        "rows": as_records(_with_columns(found.to_frame(), columns)),
+        "rows": as_records(found.to_frame(columns)),
     }
 
 
 def scored_frame(found: Prediction, score: Score) -> pd.DataFrame:
     """Return the score's rows as a table, indexed as the prediction's is."""
-    return pd.DataFrame(score["rows"]).drop(columns="row").set_axis(found.rows)
-
-
-def _with_columns(table: pd.DataFrame, columns: list[tuple[str, Any]]) -> pd.DataFrame:
-    own = [(str(name), values.array) for name, values in table.items()]
-    return side_by_side([*own, *columns], table.index)
+    table = pd.DataFrame(score["rows"]).set_axis(found.rows)
+    return table if "row" in found.dataset.targets else table.drop(columns="row")
 
 
 def _number_columns(found: Prediction, measured: Floats, inside: Floats) -> list[tuple[str, Any]]:

@@ -11,11 +11,17 @@ from consift.foundation.arrays import Floats, Ints
 from consift.prediction.remoteness import some_rows
 
 _MOST_ROWS, _MOST_COLUMNS = 500, 400
-_MOST_TRIES = 8
+"""The least-squares problem is solved on a sample of the rows, and needs more rows than columns."""
+_MOST_ROUNDS = 8
+"""Each round finds the steadiest totals among the columns that are left."""
 _SAME_WEIGHT = 1.25
+"""The parts of one total have equal weights, to within this factor."""
 _STEADY = 0.06
 """How much a total may vary, against a sum of as many parts that are unrelated."""
 _FEWEST_SPARE_ROWS = 4
+"""Beyond one for each part. With fewer, some columns have a steady sum by chance."""
+_KEEPING_SHARE = 0.95
+"""Of the rows. The others may miss the total by a slip of the pen."""
 
 
 class Total(NamedTuple):
@@ -38,7 +44,7 @@ def _totals(dataset: Dataset) -> Iterator[Total]:
     filled = np.where(np.isnan(x), medians(x), x)
     is_number = np.array([column.category is None for column in dataset.columns])
     left = np.flatnonzero(is_number & (filled.min(axis=0) >= 0) & (np.ptp(filled, axis=0) > 0))
-    for _ in range(_MOST_TRIES):
+    for _ in range(_MOST_ROUNDS):
         if not 2 <= len(left) <= _MOST_COLUMNS:
             return
         complete = ~np.isnan(x[:, left]).any(axis=1)
@@ -76,7 +82,7 @@ def _equally_weighted(x: Floats) -> Iterator[Ints]:
 
 
 def _apart(x: Floats, columns: Ints) -> Iterator[Ints]:
-    """Two mixtures also have one total together. Each alone says more."""
+    """Yield `columns` as separate mixtures, if they are. Two of those also have a joint total."""
     if len(columns) < 4 or len(x) <= 2 * len(columns):
         yield columns
         return
@@ -95,7 +101,7 @@ def _as_total(x: Floats, columns: Ints) -> Total | None:
         return None
     sums = parts.sum(axis=1)
     total = float(np.median(sums))
-    slack = float(np.quantile(np.abs(sums - total), 0.95))
+    slack = float(np.quantile(np.abs(sums - total), _KEEPING_SHARE))
     is_steady = slack < _STEADY * np.sqrt(parts.var(axis=0).sum())
     enough = len(parts) >= len(columns) + _FEWEST_SPARE_ROWS
     return Total(columns, float(f"{total:.10g}"), slack) if is_steady and enough and total else None

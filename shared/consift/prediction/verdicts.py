@@ -1,18 +1,61 @@
 """Whether predicted curves are similar to a reference, and the chance that measured ones are."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from consift.curves.panels import Panel, minutes_of
 from consift.curves.possible_values import interval_ends
-from consift.curves.similarity import Similarity, similarity
+from consift.curves.similarity import Similarity, are_similar, similarity
 from consift.foundation.arrays import Floats, Mask
 from consift.prediction.intervals import Errors
 from consift.results.record import Record
 
 _NOTHING_DISSOLVED = 2.0
+"""In percent. An assay of a sample that is taken at the start reads up to this much."""
 _ROWS_AT_ONCE = 64
+"""With their draws, so many rows still fit the processor's cache."""
+
+
+class Reference:
+    """A profile to judge a job's curves by, under the regulators' rule. Time zero does not count.
+
+    `curves` have shape (rows, outputs). Of several curves in a row, such as one for each medium,
+    the least similar decides.
+    """
+
+    def __init__(self, result: Record, panels: Sequence[Panel], profile: Floats) -> None:
+        self.profile, self._cutoff = profile, result.resolved.f2_cutoff
+        if all(panel.times for panel in panels):
+            at_start = np.concatenate([panel.times or () for panel in panels]) <= 0
+        else:  # A first point at which nothing has dissolved in any row can only be the start.
+            panels = [Panel("", range(len(profile)))]
+            unstarted = np.nanmax(np.abs(result.dataset.y[:, 0])) <= _NOTHING_DISSOLVED
+            at_start = (np.arange(len(profile)) == 0) & unstarted & (profile == 0)
+        self._counted = np.where(at_start, np.nan, profile)
+        self._panels = [
+            (slice(own.targets.start, own.targets.stop), minutes_of(result.resolved, own))
+            for own in panels
+        ]
+
+    def similarity(self, curves: Floats) -> Similarity:
+        each = [
+            similarity(self._counted[at], curves[:, at], minutes, self._cutoff)
+            for at, minutes in self._panels
+        ]
+        worst = np.lexsort(([np.nan_to_num(s.f2) for s in each], [s.similar for s in each]), 0)[:1]
+        f2, f1, similar, basis = (
+            np.take_along_axis(np.array([getattr(s, name) for s in each]), worst, 0)[0]
+            for name in ("f2", "f1", "similar", "basis")
+        )
+        return Similarity(self.profile, f2, f1, similar, np.hstack([s.used for s in each]), basis)
+
+    def are_similar(self, curves: Floats) -> Mask:
+        each = [
+            are_similar(self._counted[at], curves[:, at], minutes, self._cutoff)
+            for at, minutes in self._panels
+        ]
+        return np.asarray(np.all(each, axis=0))
 
 
 def chance_that(
@@ -22,50 +65,17 @@ def chance_that(
     values: Floats,
     errors: Errors,
 ) -> Floats:
-    """Return each row's chance that `holds` is true of its targets once they are measured."""
+    """Return each row's chance that `holds` is true of its targets once they are measured.
+
+    It is the share of simulated measurements, each the predicted `values` plus drawn errors.
+    """
     low, high = interval_ends(result.dataset, result.resolved, panels, values, np.array(np.inf))
-
-    def shares() -> Iterator[Floats]:
-        for start in range(0, len(values), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            drawn = (values[rows, None] + errors.draws(rows)).clip(
-                low[rows, None], high[rows, None]
-            )
-            yield holds(drawn.reshape(-1, values.shape[1])).reshape(len(drawn), -1).mean(axis=1)
-
-    return np.concatenate(list(shares()))
-
-
-def similar_to(
-    result: Record, panels: Sequence[Panel], reference: Floats
-) -> Callable[[Floats], Mask]:
-    return lambda curves: verdicts(result, panels, reference, curves).similar
-
-
-def verdicts(
-    result: Record, panels: Sequence[Panel], reference: Floats, curves: Floats
-) -> Similarity:
-    """Judge `curves` of shape (rows, outputs) by the regulators' rule, less time zero."""
-    if not all(panel.times for panel in panels):
-        panels = [Panel("", range(len(reference)))]
-    each = [_verdicts(result, p, reference[list(p.targets)], curves[:, p.targets]) for p in panels]
-    if len(each) == 1:
-        return each[0]._replace(reference=reference)
-    # With several curves, such as one for each medium, the least similar one decides.
-    worst = np.argmin([np.nan_to_num(s.f2) + 200 * s.similar for s in each], axis=0)
-    f2, f1, similar, basis = (
-        np.take_along_axis(np.array([getattr(s, name) for s in each]), worst[None], 0)[0]
-        for name in ("f2", "f1", "similar", "basis")
-    )
-    return Similarity(reference, f2, f1, similar, np.hstack([s.used for s in each]), basis)
-
-
-def _verdicts(result: Record, panel: Panel, reference: Floats, curves: Floats) -> Similarity:
-    spec = result.resolved
-    if panel.times:
-        at_start = np.array(panel.times) <= 0
-    else:  # A first point at which nothing has dissolved in any row can only be the start.
-        unstarted = np.nanmax(np.abs(result.dataset.y[:, 0])) <= _NOTHING_DISSOLVED
-        at_start = (np.arange(len(reference)) == 0) & unstarted & (reference == 0)
-    counted = np.where(at_start, np.nan, reference)
-    return similarity(counted, curves, minutes_of(spec, panel), spec.f2_cutoff)
+    chances = np.empty(len(values))
+    for start in range(0, len(values), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        drawn = errors.draws(rows)
+        drawn += values[rows].T[..., None]
+        np.maximum(drawn, low[rows].T[..., None], out=drawn)
+        np.minimum(drawn, high[rows].T[..., None], out=drawn)
+        chances[rows] = holds(drawn.reshape(len(drawn), -1).T).reshape(drawn.shape[1:]).mean(axis=1)
+    return chances

@@ -134,6 +134,7 @@ def test_a_range_s_chance_is_its_true_one_and_min_finds_the_least(properties):
     truth = 5 * designs.force + designs.wax
     true_chances = norm.cdf(96, truth, 6) - norm.cdf(84, truth, 6)
     np.testing.assert_allclose(designs["chance"], true_chances, atol=0.1)
+    assert true_chances.min() > 0.6  # no row has more than 0.68
 
     designs = properties.design(goals={"hardness": [80, None], "loss": "min"})
     assert abs(designs["dose"][0] - 40) <= 6
@@ -183,6 +184,7 @@ def test_a_drug_keeps_its_own_properties_unless_it_is_a_new_one():
         assert len(designs.merge(drugs[2:3].assign(mw=mw))) == 10
     assert len(result.design(goals=goals, ties=False).merge(drugs)) < 5
     new = result.design(goals=goals, fixed={"mw": 5, "logp": 4, "pka": 3})
+    assert len(new) == 10
     assert new["load"].between(2, 6).all()
 
 

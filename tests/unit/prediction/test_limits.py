@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import consift
 from consift.prediction import prediction_for
@@ -36,9 +37,8 @@ def test_percent_dissolved_stays_between_0_and_100_and_is_still_covered():
     assert (found.min(), found.max()) == (0, 100)
     found = result.predict(fresh)
     for target in RELEASE:
-        assert (
-            fresh[target].between(found[f"{target}_lower"], found[f"{target}_upper"]).mean() > 0.85
-        )
+        covered = fresh[target].between(found[f"{target}_lower"], found[f"{target}_upper"])
+        assert covered.mean() == pytest.approx(0.9, abs=0.04)
 
 
 def test_an_assay_that_read_past_a_limit_widens_it():

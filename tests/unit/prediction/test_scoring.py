@@ -9,6 +9,8 @@ from click.testing import CliRunner
 from sklearn import metrics
 
 import consift
+from consift.prediction import prediction_for, score_of
+from consift.prediction.scoring import scored_frame
 from consift.simulation import small_table
 from consift_services.cli.main import main
 
@@ -53,6 +55,21 @@ def test_blank_and_absent_targets_are_left_out():
         result.score(FRESH.drop(columns=TARGETS))
 
 
+def test_a_column_of_the_table_does_not_pass_for_the_prediction_s_error():
+    result = compare(small_table(), metric="rmse")
+    [row] = result.score(FRESH[:1].assign(q30_error="within 2%"))["rows"]
+    assert row["q30_error"] == pytest.approx(row["q30"] - FRESH.q30[0])
+    assert row["q30_error_"] == "within 2%"
+
+
+def test_a_target_called_row_is_in_the_scored_table():
+    table = small_table().rename(columns={"q15": "row"})
+    result = compare(table, targets=["row", "q30"], ignore="q60")
+    found = prediction_for(result, table, measured=True)
+    scored = scored_frame(found, score_of(result, found))
+    np.testing.assert_allclose(scored["row"], result.predict(table)["row"])
+
+
 def test_a_long_table_is_scored_by_curve_in_the_job_s_units():
     def long(table):
         points = table.reset_index().melt(["index", "binder", "force"], TARGETS, "t", "q")
@@ -95,3 +112,8 @@ def test_the_command_scores_a_table_that_has_the_targets(tmp_path):
     unscored = CliRunner().invoke(main, [*command, "--json"])
     assert list(json.loads(unscored.stdout)) == ["predictions"]
     assert "Not scored." in unscored.stderr
+
+    FRESH.assign(**dict.fromkeys(TARGETS)).to_csv(tmp_path / "new.csv", index=False)
+    assert list(json.loads(CliRunner().invoke(main, [*command, "--json"]).stdout)) == [
+        "predictions"
+    ]

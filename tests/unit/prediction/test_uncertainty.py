@@ -3,8 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import consift
+from consift.curves.similarity import similarity
+from consift.foundation.blas import one_blas_thread
 from consift.prediction.error_model import conformal
 from consift.prediction.totals import totals_in
 
@@ -109,7 +114,7 @@ def test_without_an_estimate_an_ordered_blend_s_intervals_allow_for_the_choice()
     table = drifting(60)
     result = consift.select(table, n_jobs=1, targets="y", order="made", outer_folds=0)
     errors = result.held_out.predicted - result.dataset.y[result.held_out.rows]
-    assert widths(result, table).mean() > 2 * errors.std()
+    assert widths(result, table).mean() > 2 * np.quantile(np.abs(errors), 0.9)
 
 
 def curves(rows, seed, shared):
@@ -129,6 +134,49 @@ def test_the_chance_of_similarity_is_the_share_that_is_similar(shared, blanks):
     similar = pd.Series(consift.metrics.f2(reference, fresh[CURVE].to_numpy()) > 50)
     bins = pd.qcut(fresh.u.abs(), 4)
     np.testing.assert_allclose(chance.groupby(bins).mean(), similar.groupby(bins).mean(), atol=0.07)
+
+
+PERCENTS = st.lists(st.sampled_from([np.nan, 30, 39, 42, 80, 85, 86, 95]), min_size=5, max_size=5)
+
+
+@given(reference=PERCENTS, curve=PERCENTS)
+def test_a_verdict_is_the_rule_applied_point_by_point(reference, curve):
+    gaps = []
+    for wanted, got in zip(reference, curve, strict=True):
+        if not np.isnan(wanted + got):
+            gaps.append(wanted - got)
+            if max(wanted, got) > 85:
+                break
+    similar = len(gaps) >= 3 and 50 * np.log10(100 / np.sqrt(1 + np.mean(np.square(gaps)))) > 50
+    found = similarity(np.array(reference, float), np.array([curve], float))
+    assert (found.used.sum(), found.similar[0]) == (len(gaps), similar)
+
+
+def test_of_two_media_the_less_similar_decides():
+    table = curves(60, 0, shared=True).reset_index().melt(["index", "u"], CURVE, "t", "acid")
+    table = table.assign(t=table.t.str[1].astype(int), water=table.acid + 20)
+    curve = {"id": "index", "time": "t", "at": [1, 2, 3, 4]}
+    result = quick(table, targets=["acid", "water"], curve=curve)
+    own = result.predict({"u": 0}).iloc[0, :8].to_numpy(float)
+    for gaps in ([2, 5], [12, 2], [2, 12]):
+        found = result.predict({"u": 0}, own - np.repeat(gaps, 4)).iloc[0]
+        assert found.f2 == pytest.approx(100 - 25 * np.log10(1 + max(gaps) ** 2))
+        assert found.similar == (max(gaps) < 10)
+
+
+def test_blas_has_one_thread_until_the_last_of_overlapping_predictions_ends():
+    def threads():
+        return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
+
+    with one_blas_thread():  # which loads the libraries
+        assert threads() == {1}
+    with threadpool_limits(2):
+        first, second = one_blas_thread(), one_blas_thread()
+        first.__enter__(), second.__enter__()
+        first.__exit__(None, None, None)
+        assert threads() == {1}
+        second.__exit__(None, None, None)
+        assert threads() == {2}
 
 
 def mixtures(rows, seed, idle=3):

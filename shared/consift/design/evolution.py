@@ -7,12 +7,18 @@ import numpy as np
 from consift.design.space import Space
 from consift.foundation.arrays import Floats, Ints
 
-_POPULATION = 96
-_GENERATIONS = 45
-_UNFIT = 1e30
-_STANDARDS = (
-    *((0.15, 2.0), (0.15, 1.4), (0.2, 1.0), (0.3, 0.5), (0.5, 0.2), (0.5, 0.05)),
-    *((np.inf, 0.05), (np.inf, 1e-9)),
+_POPULATION, _GENERATIONS = 96, 45
+_INFEASIBLE = 1e30
+"""The loss of a row that misses a total. One that the model cannot predict has half of it."""
+_RELAXATIONS = (
+    (0.15, 2.0),
+    (0.15, 1.4),
+    (0.2, 1.0),
+    (0.3, 0.5),
+    (0.5, 0.2),
+    (0.5, 0.05),
+    (np.inf, 0.05),
+    (np.inf, 1e-9),
 )
 """Tried in turn: how much more loss than the best a row may have, and how many standard deviations
 it must lie from each row that is already picked."""
@@ -33,7 +39,7 @@ def explore(space: Space, loss_of: Callable[[Floats], Floats], seed: int) -> tup
         genes = np.tile(base, (population.shape[1], 1))
         genes[:, searched] = population.T
         values, met = space.values_of(genes)
-        loss = np.where(met, np.nan_to_num(loss_of(values), nan=_UNFIT / 2), _UNFIT)
+        loss = np.where(met, np.nan_to_num(loss_of(values), nan=_INFEASIBLE / 2), _INFEASIBLE)
         tried.append(values[met])
         losses.append(loss[met])
         return loss
@@ -61,14 +67,14 @@ def explore(space: Space, loss_of: Callable[[Floats], Floats], seed: int) -> tup
     return rows[order], loss[order]
 
 
-def varied(placed: Floats, losses: Floats, count: int) -> Ints:
-    """Return the positions of up to `count` rows. `losses` rise, and the first row is picked."""
+def varied(standardised: Floats, losses: Floats, count: int) -> Ints:
+    """Pick up to `count` good rows that lie apart, from rows in the order of rising `losses`."""
     picked, gaps = list[int](), np.full(len(losses), np.inf)
-    for tolerance, apart in _STANDARDS:
+    for tolerance, apart in _RELAXATIONS:
         while len(picked) < count:
             fitting = np.flatnonzero((losses <= losses[0] + tolerance) & (gaps >= apart**2))
             if not len(fitting):
                 break
             picked.append(fitting[0])
-            gaps = np.minimum(gaps, np.square(placed - placed[fitting[0]]).sum(axis=1))
+            gaps = np.minimum(gaps, np.square(standardised - standardised[fitting[0]]).sum(axis=1))
     return np.array(picked)

@@ -16,11 +16,15 @@ from consift.reading.text import quoted
 from consift.results.record import Record
 
 
-class Limit(NamedTuple):
+class Bound(NamedTuple):
+    """The range, or the categories, that one variable may take."""
+
     low: float
     high: float
     categories: tuple[int, ...] = ()
+    """Positions among the variable's categories."""
     stated: bool = False
+    """Whether the request says so. Otherwise it is what the training rows had."""
     low_is_stated: bool = False
 
     def closest(self, values: Floats) -> Floats:
@@ -36,15 +40,18 @@ class Limit(NamedTuple):
         return f"{name!r} from {self.low:g} to {self.high:g}{source}"
 
 
-class Limits:
-    """A column that the job left out joins the variables if the request names it."""
+class Bounds:
+    """The `variables` of a design, and the bound of `each`.
+
+    A column that the job left out joins the variables if the request names it.
+    """
 
     def __init__(self, result: Record, request: DesignRequest) -> None:
         self._result, self.variables = result, list(variables_of(result).each)
         self.each = [
-            Limit(own.low, own.high, tuple(range(len(own.categories)))) for own in self.variables
+            Bound(own.low, own.high, tuple(range(len(own.categories)))) for own in self.variables
         ]
-        self._place = {
+        self._positions = {
             name: at for at, own in enumerate(self.variables) for name in (*own.same_as, own.name)
         }
         for name, given in request.bounds.items():
@@ -52,7 +59,8 @@ class Limits:
         for name, value in request.fixed.items():
             self._restrict(name, [value], "fixed")
 
-    def place(self, name: str, key: str) -> int:
+    def position(self, name: str, key: str) -> int:
+        """Find a variable by name. `key` is the part of the request that names it."""
         if (at := self._found(name, key)) is None:
             raise InputError(
                 f"The job left {name!r} out, so its range is unknown. Give it under `fixed` or "
@@ -63,21 +71,21 @@ class Limits:
 
     def _found(self, name: str, key: str) -> int | None:
         dataset, spec = self._result.dataset, self._result.resolved
-        names = list(self._place)
+        names = list(self._positions)
         left_out = [*(own.name for own in dataset.dropped), *spec.ignore, *spec.where]
         left_out += [spec.group] if isinstance(spec.group, str) else []
-        if name not in self._place and name in {*dataset.targets, *spec.targets}:
+        if name not in self._positions and name in {*dataset.targets, *spec.targets}:
             raise InputError(f"{name!r} is a target. Give it under `goals`, not `{key}`.", key)
         [at] = match_labels([name], list(dict.fromkeys([*names, *left_out])))
         if at < 0:
             raise InputError(f"{key}: there is no column {name!r}. {suggestion(name, names)}", key)
-        return self._place[names[at]] if at < len(names) else None
+        return self._positions[names[at]] if at < len(names) else None
 
     def _restrict(self, name: str, given: list[Any], key: str) -> None:
         if (at := self._found(name, key)) is None:
-            at = self._place[name] = len(self.variables)
+            at = self._positions[name] = len(self.variables)
             self.variables.append(_left_out(name, given, key))
-            self.each.append(Limit(-math.inf, math.inf))
+            self.each.append(Bound(-math.inf, math.inf))
         before, own = self.each[at], self.variables[at]
         if own.is_label and own.categories and key == "fixed" and _codes(given, own)[0] < 0:
             own = self.variables[at] = own._replace(categories=(*own.categories, str(given[0])))
@@ -95,7 +103,7 @@ class Limits:
         self.each[at] = new
 
 
-def number_of(value: Any, subject: str, key: str) -> float:
+def _number_of(value: Any, subject: str, key: str) -> float:
     try:
         number = float(BOOLEANS.get(str(value).lower(), value))
     except (TypeError, ValueError):
@@ -106,13 +114,13 @@ def number_of(value: Any, subject: str, key: str) -> float:
 
 
 def range_of(given: Sequence[Any], name: str, key: str) -> tuple[float, float]:
-    """An open end is infinite."""
+    """Read a pair of ends, of which an open one is None. That becomes infinite."""
     if len(given) != 2:
         raise InputError(
             f"{key}: give {name!r} a range such as [10, 30], with None for an open end.", key
         )
     low, high = (
-        end if own is None else number_of(own, repr(name), key)
+        end if own is None else _number_of(own, repr(name), key)
         for own, end in zip(given, (-math.inf, math.inf), strict=True)
     )
     if low > high:
@@ -120,9 +128,9 @@ def range_of(given: Sequence[Any], name: str, key: str) -> tuple[float, float]:
     return low, high
 
 
-def _range(own: Variable, given: list[Any], key: str) -> Limit:
+def _range(own: Variable, given: list[Any], key: str) -> Bound:
     if key == "fixed":
-        low = high = number_of(given[0], repr(own.name), key)
+        low = high = _number_of(given[0], repr(own.name), key)
     else:
         low, high = range_of(given, own.name, key)
     low_is_stated = math.isfinite(low)
@@ -144,10 +152,10 @@ def _range(own: Variable, given: list[Any], key: str) -> Limit:
             f"{' to '.join(map(label_text, given))} rules out.",
             key,
         )
-    return Limit(low, high, (), True, low_is_stated)
+    return Bound(low, high, (), True, low_is_stated)
 
 
-def _categories(own: Variable, given: list[Any], key: str) -> Limit:
+def _categories(own: Variable, given: list[Any], key: str) -> Bound:
     codes = _codes(given, own)
     known = list(filter(None, own.categories))
     if not codes:
@@ -159,7 +167,7 @@ def _categories(own: Variable, given: list[Any], key: str) -> Limit:
         raise InputError(
             f"{key}: {own.name!r} has no category {wrong!r}. {suggestion(wrong, known)}", key
         )
-    return Limit(min(codes), max(codes), tuple(dict.fromkeys(codes)), True)
+    return Bound(min(codes), max(codes), tuple(dict.fromkeys(codes)), True)
 
 
 def _codes(given: list[Any], own: Variable) -> list[int]:
@@ -167,11 +175,12 @@ def _codes(given: list[Any], own: Variable) -> list[int]:
 
 
 def label_text(value: Any) -> str:
+    """Write a value as a category's name: 2.0 is "2", and None is blank."""
     return f"{value:.15g}" if isinstance(value, float) else "" if value is None else str(value)
 
 
 def _left_out(name: str, given: list[Any], key: str) -> Variable:
-    """Nothing is known of it but what the request says."""
+    """Describe a column that the job left out, of which only the request says anything."""
     if not given or any(isinstance(own, str | None) for own in given):
         if None in given:
             raise InputError(f"{key}: the job left {name!r} out, so give it in full.", key)

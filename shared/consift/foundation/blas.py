@@ -1,0 +1,38 @@
+"""One thread for linear algebra, cheaply enough to ask for around every prediction.
+
+Our matrices are small. On them more threads gain nothing, and on a busy machine they spin while
+they wait for each other, which takes several times as long.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
+
+_lock, _limit, _holders = threading.Lock(), ExitStack(), set[object]()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so it lasts until the last thread has left this block."""
+    with _lock:
+        if not _holders:
+            _limit.enter_context(_libraries().limit(limits=1))
+        _holders.add(holder := object())
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders.remove(holder)
+            if not _holders:
+                _limit.close()
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """Finding them takes milliseconds. scipy brings a BLAS of its own, which must be loaded."""
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController().select(user_api="blas")
