@@ -5,12 +5,14 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from consift.data.dataset import Dataset
 from consift.data.splits import folds
 from consift.errors import InputError
 from consift.jobs.suggestions import suggestions
 from consift.preparation.mending import mended
+from consift.preparation.partitions import first_rows
 from consift.preparation.prepare import build_dataset
 from consift.preparation.roles import reading_for, roles_in
 from consift.reading.limits import ENCODED_CELLS
@@ -121,7 +123,7 @@ def _roles(spec: Roles, dataset: Dataset | None) -> dict[str, str]:
 
 def _column(field: Field, position: int, role: str, spec: Roles | None) -> dict[str, Any]:
     known = np.flatnonzero(~field.blank)
-    first = np.unique(field.comparable[known], return_index=True)[1]
+    first = first_rows(pd.factorize(field.comparable[known])[0])
     is_category = field.kind == "text" or (spec is not None and field.name in spec.categorical)
     return {
         "name": field.name,
@@ -130,7 +132,7 @@ def _column(field: Field, position: int, role: str, spec: Roles | None) -> dict[
         "role": role,
         "blanks": len(field.cells) - len(known),
         "distinct": len(first),
-        "samples": [_cell(field, row) for row in known[np.sort(first)[:_SAMPLES]]],
+        "samples": [_cell(field, row) for row in known[first[:_SAMPLES]]],
     }
 
 

@@ -27,9 +27,16 @@ from consift.reading.text import plain, tidy
 Kind = Literal["number", "boolean", "text", "date", "mixed", "empty"]
 """A mixed column is numbers with some cells that cannot be read as such."""
 
-_SAMPLE = 256
+_SAMPLE, _LONG = 256, 2048
+"""A column with more cells than the second is first judged by as many as the first."""
+_NOTATION_COLUMNS, _NOTATION_CELLS, _NOTATION_NUMBERS = 2000, 10_000, 1000
+"""The most columns and cells that are searched for a table's decimal mark, and that vote."""
+_DATES_AMONG_TEXTS = 0.8
+"""The share that makes a column one of dates, with room for a few such as "pending"."""
 _CODE, _MOST_CODES = re.compile(r"\d+[A-Z]\w*"), 12
-_LONG = 8 * _SAMPLE
+_MOST_RANGES = 5
+_GLANCE = 16
+"""The first cells, which settle most questions about a column."""
 _USUAL_BLANKS = pa.array(sorted({*BLANKS, *map(str.upper, BLANKS), "NaN"}))
 
 NOT_A_NUMBER = "is not a number"
@@ -59,10 +66,13 @@ class Content(NamedTuple):
 
 def table_notation(columns: Sequence[pa.ChunkedArray], separator: str | None) -> Notation:
     """Look for the decimal mark in a sample of a table's cells."""
-    rows = max(10_000 // max(len(columns), 1), 5)
+    if not columns:
+        return Notation(separator)
+    columns = columns[:: math.ceil(len(columns) / _NOTATION_COLUMNS)]
+    rows = _NOTATION_CELLS // len(columns)
     sample = pa.chunked_array([c for col in columns for c in col[:rows].chunks], pa.string())
     marked = sample.filter(pc.match_substring_regex(sample, r"\d[.,]\d")).unique()
-    spread = marked.to_pylist()[:: len(marked) // 1000 + 1]
+    spread = marked.to_pylist()[:: len(marked) // _NOTATION_NUMBERS + 1]
     numbers = filter(None, (written_number(tidy(text)) for text in spread))
     if not any("," in plain(text) for text in spread):  # The first proof settles it.
         return Notation(
@@ -79,6 +89,7 @@ def distinct_cells(cells: pa.ChunkedArray) -> tuple[Ints, list[str]]:
 
 
 def read_cells(cells: pa.ChunkedArray, notation: Notation) -> Content:
+    """Plain numbers and plain words are told at once. Otherwise each distinct cell is read."""
     if (numbers := _plain_numbers(cells, notation)) is not None:
         return _numeric(cells, numbers)
     if len(cells) > _LONG:
@@ -97,7 +108,7 @@ def _plain_numbers(cells: pa.ChunkedArray, notation: Notation) -> Floats | None:
         if notation.decimal == "," and _contains(cells, b","):
             cells = pa.chunked_array(map(_with_points, cells.chunks), pa.string())
     numbers = _cast(cells)
-    if numbers is None and _cast(_without_blanks(cells[:16])) is not None:
+    if numbers is None and _cast(_without_blanks(cells[:_GLANCE])) is not None:
         return _cast(_without_blanks(cells))
     return numbers
 
@@ -139,7 +150,8 @@ def _with_points(chunk: pa.StringArray) -> pa.StringArray:
 
 
 def _numeric(cells: pa.ChunkedArray, numbers: Floats) -> Content:
-    if any(value % 1 > 0 for value in numbers[:32].tolist()):
+    """Tell numbers from an empty column, and from codes such as 007."""
+    if any(value % 1 > 0 for value in numbers[:_GLANCE].tolist()):
         return Content("number", numbers)
     blank = np.isnan(numbers)
     if blank.all():
@@ -150,7 +162,7 @@ def _numeric(cells: pa.ChunkedArray, numbers: Floats) -> Content:
 def _are_codes(cells: pa.ChunkedArray, numbers: Floats, blank: Mask) -> bool:
     """Whether these are whole numbers and some have a leading zero."""
     if sum(len(_characters(chunk)) for chunk in cells.chunks) == len(cells) - cells.null_count:
-        return False
+        return False  # single digits, as flags are
     zero_first = pc.fill_null(pc.starts_with(cells, "0"), False).to_numpy()
     padded = (zero_first & (numbers >= 1)).any()
     return bool(padded and (blank | (np.floor(numbers) == numbers)).all())
@@ -159,7 +171,7 @@ def _are_codes(cells: pa.ChunkedArray, numbers: Floats, blank: Mask) -> bool:
 def _text_or_date(words: Sequence[str]) -> Kind:
     sample = words[:_SAMPLE]
     dates = sum(bool(DATE.fullmatch(word)) for word in sample)
-    return "date" if dates >= 0.8 * len(sample) else "text"
+    return "date" if dates >= _DATES_AMONG_TEXTS * len(sample) else "text"
 
 
 def _read_each(cells: pa.ChunkedArray, notation: Notation) -> Content:
@@ -173,11 +185,11 @@ def _read_each(cells: pa.ChunkedArray, notation: Notation) -> Content:
     if (kind := _text_or_date(list(filled.values()))) == "date":
         return Content(kind)
     problems = dict.fromkeys(filled.keys() - written.keys(), NOT_A_NUMBER)
-    problems |= _disagreements(written, counts, notation)
     mark = notation.decimal_of(list(written.values()))
+    problems |= _disagreements(written, counts, mark)
     values = np.full(len(texts), math.nan)
     for code in written.keys() - problems.keys():
-        values[code] = written[code].with_comma if mark == "," else written[code].with_point
+        values[code] = written[code].under(mark)
     if not problems:
         unit = next((n.unit for n in written.values() if n.unit and n.with_point != 0), "")
         return _numeric(cells, values[codes])._replace(unit=unit)
@@ -186,9 +198,8 @@ def _read_each(cells: pa.ChunkedArray, notation: Notation) -> Content:
     return Content(kind, values[codes], Fault(rows, problems[int(codes[rows[0]])]))
 
 
-def _disagreements(written: dict[int, Written], counts: Ints, notation: Notation) -> dict[int, str]:
+def _disagreements(written: dict[int, Written], counts: Ints, mark: str | None) -> dict[int, str]:
     """Return the numbers that cannot be read in the same way as the rest of their column."""
-    mark = notation.decimal_of(list(written.values()))
     units = Counter[str]()
     for code, number in written.items():
         if number.with_point != 0:
@@ -204,7 +215,7 @@ def _disagreements(written: dict[int, Written], counts: Ints, notation: Notation
             problems[code] = NOT_A_NUMBER
         elif mark is None and number.ambiguous:
             problems[code] = _AMBIGUOUS
-        elif mark and (number.with_comma if mark == "," else number.with_point) is None:
+        elif mark and number.under(mark) is None:
             problems[code] = _OTHER_MARK
         elif number.unit != unit and number.with_point != 0:
             problems[code] = _OTHER_UNIT
@@ -218,11 +229,14 @@ def _like_a_number(text: str) -> bool:
 
 
 def _meant_as_numbers(filled: dict[int, str], written: dict[int, Written], counts: Ints) -> bool:
+    """Whether a column with unreadable cells is one of numbers, and not one of categories."""
     near = [c for c, text in filled.items() if c in written or _like_a_number(text)]
     most_cells = 2 * counts[near].sum() >= counts[list(filled)].sum()
     most_values = len(near) >= 3 and 2 * len(near) > len(filled)
     # A few ranges such as <5 and >10, with no plain number among them, are categories.
-    measured = bool(written) or len(near) > 5 or any("±" in filled[code] for code in near)
+    measured = (
+        bool(written) or len(near) > _MOST_RANGES or any("±" in filled[code] for code in near)
+    )
     others = [filled[code] for code in filled.keys() - written.keys()]
     # 0 among names means none. 10M among 5MG and 20M is a product's code, and no molarity.
     zeros = bool(written) and all(number.with_point == 0 for number in written.values())

@@ -3,10 +3,8 @@
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,25 +12,24 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from consift.errors import InputError
-from consift.foundation.arrays import Ints
 from consift.reading import limits
-from consift.reading.notation import UNIT, written_number
+from consift.reading.grid import Grid
+from consift.reading.notation import written_number
+from consift.reading.separators import (
+    SAMPLE_BYTES,
+    commonest,
+    find_separator,
+    first_lines,
+    with_titles_quoted,
+)
 
-_SEPARATORS = "\t;|,"
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t -~])"?(?=[\r\n])')
-_QUOTED = re.compile(r'(?<![^\s,;|])"[^"\n]*"(?![^\s,;|])')
-_TORN = re.compile(r'^"|"$|[\t;|,][-\d]|\d[\t;|,]')
-_BLOCK = 1 << 22
-
-
-class Grid(NamedTuple):
-    """Every row of a file or sheet, titles and empty rows included. An empty cell is null."""
-
-    columns: list[pa.ChunkedArray]
-    lengths: Ints
-    """How many cells each row was written with."""
-    separator: str | None
-    """None for a worksheet."""
+"""Excel's way to state the separator."""
+_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN = 1 << 22, 1 << 13
+"""Arrow makes a chunk per block and column, so a wide table needs larger blocks."""
+_COUNTED_BYTES = 1 << 18
+"""What fits in the cache. Counting so takes a fraction of the time of `bytes.count`."""
+_MOST_SLICES = 8
 
 
 def read_delimited(text: bytes) -> Grid:
@@ -41,10 +38,10 @@ def read_delimited(text: bytes) -> Grid:
         if declared := _SEPARATOR_LINE.match(text):
             text, separator = text[declared.end() :], declared[1].decode()
         else:
-            separator = _separator(_first_lines(text))
+            separator = find_separator(first_lines(text))
         quotes_names = text.startswith(b'"')
-        padded = separator == " " or f'{separator} "'.encode() in text[:100_000]
-        text = _with_titles_quoted(text) if separator == " " else text
+        padded = separator == " " or f'{separator} "'.encode() in text[:SAMPLE_BYTES]
+        text = with_titles_quoted(text) if separator == " " else text
         text, mark = (_without_padding(text, separator), "\t") if padded else (text, separator)
         grid = _split(text, mark)
         # With bare commas, an extra cell in every row may as well come from a decimal comma.
@@ -73,85 +70,6 @@ def _refusing_bad_quotes() -> Iterator[None]:
         ) from None
 
 
-def _first_lines(text: bytes) -> list[str]:
-    """Return the first rows that hold anything. Long ones are costly, so there are fewer."""
-    lines: list[str] = []
-    size = 0
-    for line in re.finditer(rb"[^\r\n]+", text):
-        if len(lines) >= 60 or (size > 100_000 and len(lines) >= 10):
-            break
-        size += len(line[0])
-        limits.check_shape(0, max(line[0].count(mark.encode()) for mark in _SEPARATORS) + 1)
-        if line[0].strip():
-            lines.append(line[0][: 50 * limits.COLUMNS].decode(errors="ignore"))
-    return lines
-
-
-def _separator(lines: list[str]) -> str:
-    lines = [line for line in lines if not line.startswith("# ")] or lines
-    unquoted = _QUOTED.sub("", "\n".join(lines))
-    present = [mark for mark in _SEPARATORS if mark in unquoted]
-    if present == [","] and "," not in lines[0] and all(map(written_number, lines[1:])):
-        return ";"  # One column, with decimal commas.
-    later = re.sub(r"(?<=\d),(?=\d+(\s|$))", ".", _QUOTED.sub("_", "\n".join(lines))).split("\n")
-    plain = [line for line in later if not any(mark in line for mark in _SEPARATORS)]
-    if 2 * len(plain) > len(later) and _is_spaced(plain):
-        return " "
-    if not present:
-        return ","
-    return present[0] if len(present) == 1 else max(present, key=lambda mark: _fit(lines, mark))
-
-
-def _fit(lines: list[str], separator: str) -> tuple[int, float]:
-    """Return how many rows get the usual width and, for a tie, the share of whole cells in them."""
-    rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines]
-    width = _usual(len(row) for row in rows if len(row) > 1)
-    cells = [cell for row in rows if len(row) == width > 1 for cell in row[:50]]
-    torn = sum(bool(_TORN.search(cell)) and not written_number(cell) for cell in cells)
-    return sum(len(row) == width > 1 for row in rows), -torn / max(len(cells), 1)
-
-
-def _is_spaced(lines: list[str]) -> bool:
-    """Whether spaces separate cells, and not just the words of a single column."""
-    rows = [line.split() for line in lines]
-    width = _usual(map(len, rows))
-    names = any(len(row) in (width - 1, width, width + 1) and len(row) > 1 for row in rows[:-1])
-    body = [row for row in rows[len(rows) // 2 :] if len(row) == width and _count_numbers(row)]
-    has_units = all(written_number(" ".join(row)) for row in body)
-    return width > 1 and names and not has_units and 3 * len(body) > len(rows) - 1
-
-
-def _with_titles_quoted(text: bytes) -> bytes:
-    """Make each title of a table with spaces one cell, also where it is repeated further down."""
-    text = text.removeprefix(b"# ")  # as numpy writes the names
-    lines = _first_lines(text)
-    rows = [_QUOTED.sub("_", line).split() for line in lines]
-    usual = _usual(map(_count_numbers, rows))
-    data = next((at for at, row in enumerate(rows) if _count_numbers(row) >= usual), 0)
-    width = len(rows[data])
-    names = [at for at in range(data) if abs(len(rows[at]) - width) <= 1]
-    names = [
-        at for at in names if not all(UNIT.fullmatch(c.strip("()[]-") or "%") for c in rows[at])
-    ]
-    titles = {
-        re.sub(r"(\\ |\d)+", r"[ \\d]+", re.escape(line.strip()))
-        for line in lines[: names[-1] if names else 0]
-    }
-    if not titles:
-        return text
-    title = re.compile(rf"^ *(?:{'|'.join(titles)}) *(?=\r?$)".encode(), re.MULTILINE)
-    return title.sub(lambda match: b'"%s"' % match[0].strip().replace(b'"', b'""'), text)
-
-
-def _count_numbers(cells: list[str]) -> int:
-    return sum(map(bool, map(written_number, cells[:50])))
-
-
-def _usual(counts: Iterable[int]) -> int:
-    seen = Counter(counts)
-    return max(seen, key=lambda count: (seen[count], count), default=1)
-
-
 def _without_padding(text: bytes, separator: str) -> bytes:
     """Rewrite with tabs. Arrow would take a quotation mark after a space for text."""
     limits.check_shape(text.count(b"\n"), 1)
@@ -163,8 +81,9 @@ def _without_padding(text: bytes, separator: str) -> bytes:
 
 
 def _split(text: bytes, separator: str) -> Grid:
-    width = _usual(
-        len(next(csv.reader([line], delimiter=separator))) for line in _first_lines(text)
+    """Arrow reads the rows of the usual width, and sets the others aside for `_with_rows`."""
+    width = commonest(
+        len(next(csv.reader([line], delimiter=separator))) for line in first_lines(text)
     )
     limits.check_shape(_count_lines(text) - 1, width)
     uneven: dict[int, str] = {}
@@ -178,7 +97,9 @@ def _split(text: bytes, separator: str) -> Grid:
         pa.BufferReader(text or b"\n"),
         # Without threads, Arrow knows the numbers of the rows that it sets aside.
         pyarrow.csv.ReadOptions(
-            column_names=names, use_threads=False, block_size=max(_BLOCK, width << 13)
+            column_names=names,
+            use_threads=False,
+            block_size=max(_BLOCK_BYTES, width * _BLOCK_BYTES_PER_COLUMN),
         ),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
@@ -212,7 +133,7 @@ def _count_lines(text: bytes) -> int:
 
 def _count(text: bytes, character: str) -> int:
     codes = np.frombuffer(text, np.uint8)
-    blocks = (codes[start : start + (1 << 18)] for start in range(0, len(codes), 1 << 18))
+    blocks = np.split(codes, range(_COUNTED_BYTES, len(codes), _COUNTED_BYTES))
     return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
 
 
@@ -231,7 +152,7 @@ def _with_rows(grid: Grid, uneven: dict[int, str], separator: str) -> Grid:
         even = grid.columns[position] if position < len(grid.columns) else missing
         cells = [row[position] or None if position < len(row) else None for row in rows]
         column = pa.chunked_array([*even.chunks, pa.array(cells, pa.string())])
-        if len(runs) > 8:
+        if len(runs) > _MOST_SLICES:
             columns.append(column.take(order))
         else:  # A title or a footnote should not cost a copy of the table.
             parts = (column.slice(run[0], len(run)) for run in runs)

@@ -2,15 +2,22 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
+from consift.reading.grid import Row
 from consift.reading.notation import BLANKS, NO_RESULT, UNIT, resembles_number, written_number
 from consift.reading.table import MendableError
 from consift.reading.text import loose
 
-Row = list[str]
-
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
+_MOST_HEADER_ROWS = 4
+"""Such as headings, names, descriptions and units."""
+_MOST_DETAIL_ROWS = 30
+"""Of an instrument's settings above the names."""
+_CELLS_JUDGED = 5
+"""The last so many filled cells say whether a column holds numbers."""
 
 
 class Header(NamedTuple):
@@ -23,22 +30,23 @@ class Header(NamedTuple):
     units: int | None = None
 
 
-class _Rows:
+class _Head:
     """The first filled rows of a grid, and what the later of them say about each column."""
 
-    def __init__(self, rows: list[Row], numbers: Sequence[int]) -> None:
+    def __init__(self, rows: list[Row], places: Sequence[int]) -> None:
         self.rows = rows
-        self.numbers = numbers
+        self.places = places
         body = rows[len(rows) // 2 :]
-        self.columns = [[cell for cell in column if cell] for column in zip(*body, strict=True)]
-        self.used = [index for index, cells in enumerate(self.columns) if cells]
-        self.numeric = [index for index in self.used if _mostly_numbers(self.columns[index])]
+        columns = list(zip(*body, strict=True))
+        self.used = [index for index, cells in enumerate(columns) if any(cells)]
+        self.numeric = [index for index in self.used if _mostly_numbers(columns[index])]
+        self.textual = sorted(set(self.used) - set(self.numeric))
 
     def filled(self, row: int) -> int:
         return sum(map(bool, self.rows[row]))
 
     def follows_gap(self, row: int) -> bool:
-        return row > 0 and self.numbers[row] > self.numbers[row - 1] + 1
+        return row > 0 and self.places[row] > self.places[row - 1] + 1
 
     def over_numbers(self, row: int) -> list[str]:
         """Return the row's cells in numeric columns, without those that stand for a blank."""
@@ -50,9 +58,9 @@ class _Rows:
         cells = self.over_numbers(row)
         numbers = sum(map(resembles_number, cells))
         if numbers:  # Some of the names may be times.
-            cells = [cell for cell in cells if not resembles_number(cell)]
-            return bool(cells) and self._times(row)
-        return bool(cells) and (len(set(cells)) > 1 or len(self.numeric) == 1) and self._new(row)
+            return numbers < len(cells) and self._has_times(row)
+        varied = len(set(cells)) >= min(len(self.numeric), 2)  # "ND" in every column is data
+        return bool(cells) and varied and not self._repeats_a_category(row)
 
     def describes(self, row: int) -> bool:
         """Whether a row of words is surely a second line of names, and no data with bad cells."""
@@ -63,16 +71,13 @@ class _Rows:
     def has_words(self, row: int) -> bool:
         return not all(map(resembles_number, self.over_numbers(row)))
 
-    def _times(self, row: int) -> bool:
+    def _has_times(self, row: int) -> bool:
         times = [cell for cell in self.over_numbers(row) if resembles_number(cell)]
         return len(times) > 1 and _rising(times) and not self.is_complete(row - 1)
 
-    def _new(self, row: int) -> bool:
-        """A row that repeats a category from further down is data."""
-        text = set(self.used) - set(self.numeric)
-        below = self.rows[row + 1 :]
-        own = self.rows[row]
-        return not any(own[i] and own[i] == other[i] for i in text for other in below)
+    def _repeats_a_category(self, row: int) -> bool:
+        own, below = self.rows[row], self.rows[row + 1 :]
+        return any(own[i] and own[i] == other[i] for i in self.textual for other in below)
 
     def is_units(self, row: int) -> bool:
         cells = [cell for cell in self.rows[row] if cell.lower() not in BLANKS]
@@ -96,20 +101,21 @@ class _Rows:
         return any(merged) and under_gaps and bool(alone) and all(b in ("", a) for a, b in alone)
 
 
-def find_header(rows: list[Row], numbers: Sequence[int], wanted: Collection[str]) -> Header:
-    """Find the header in the first filled rows, whose places in the file are `numbers`.
+def find_header(rows: list[Row], places: Sequence[int], wanted: Collection[str]) -> Header:
+    """Find the header in the first filled rows, whose places in the file are `places`.
 
     `wanted` are names that the caller expects. They settle which of two full rows has the names.
     """
-    head = _Rows(rows, numbers)
+    head = _Head(rows, places)
     first = _first_wide_row(head)
     names, last, units = [first], first, None
     keys = set(map(loose, wanted))
 
+    @cache
     def hits(row: int) -> int:
-        return len(keys.intersection(map(loose, rows[row])))
+        return len(keys.intersection(map(loose, rows[row]))) if keys else 0
 
-    while last + 2 < len(rows) and last < first + 3:
+    while last + 2 < len(rows) and last + 1 < first + _MOST_HEADER_ROWS:
         below = last + 1
         if head.is_units(below) and not hits(below):
             units = below
@@ -131,7 +137,7 @@ def find_header(rows: list[Row], numbers: Sequence[int], wanted: Collection[str]
     return Header(names, last + 1, units)
 
 
-def _first_wide_row(head: _Rows) -> int:
+def _first_wide_row(head: _Head) -> int:
     """Pass over titles, comments and lines such as "Operator, Kim"."""
     for row in range(_after_details(head), len(head.rows) - 1):
         cells = [cell for cell in head.rows[row] if cell]
@@ -143,7 +149,7 @@ def _first_wide_row(head: _Rows) -> int:
     return 0
 
 
-def _after_details(head: _Rows) -> int:
+def _after_details(head: _Head) -> int:
     """Return the first full row of names below an empty row, if no data come before it."""
     for row in range(len(head.rows) - 1):
         numbers = sum(map(resembles_number, head.over_numbers(row)))
@@ -155,9 +161,9 @@ def _after_details(head: _Rows) -> int:
     return 0
 
 
-def _header_follows(head: _Rows, row: int) -> bool:
+def _header_follows(head: _Head, row: int) -> bool:
     """Whether names come further down, with nothing as wide as a row of data before them."""
-    for later in range(row + 1, min(row + 30, len(head.rows) - 1)):
+    for later in range(row + 1, min(row + _MOST_DETAIL_ROWS, len(head.rows) - 1)):
         comment = head.rows[later][0].startswith("#")
         if head.is_words(later) and head.is_complete(later) and not comment:
             if head.is_units(later) or head.rows[later] == head.rows[row]:
@@ -170,12 +176,12 @@ def _header_follows(head: _Rows, row: int) -> bool:
     return False
 
 
-def _is_heading(head: _Rows, row: int) -> bool:
+def _is_heading(head: _Head, row: int) -> bool:
     """A title stands in the first column alone, and a heading over the columns that it names."""
     return any(head.rows[row][index] for index in head.used[1:])
 
 
-def _check_is_header(head: _Rows, row: int) -> None:
+def _check_is_header(head: _Head, row: int) -> None:
     """Names may be numbers, such as times or samples, if the row is unlike those below it."""
     own, below = head.rows[row], head.rows[row + 1 :]
     filled = [index for index in head.numeric if own[index].lower() not in BLANKS]
@@ -183,17 +189,17 @@ def _check_is_header(head: _Rows, row: int) -> None:
     words = [own[index] for index in filled if index not in numbers]
     if len(numbers) <= len(words) or not all(map(NO_RESULT.fullmatch, words)) or own[0] in words:
         return
-    labels = [index for index in head.used if index not in head.numeric and own[index]]
+    labels = [index for index in head.textual if own[index]]
     like_labels = any(_shape(own[i]) == _shape(other[i]) for i in labels for other in below)
     misfits = sum(not _fits(own[index], [other[index] for other in below]) for index in numbers)
     cells = [own[index] for index in numbers]
     rising = len(cells) > 1 and _rising(cells)
-    rounded = [not any(value % 5 for value in _values(r)) for r in (cells, *below)]
-    are_times = rising and bool(labels) and (misfits > 0 or (rounded[0] and not all(rounded)))
-    unlike = (rising or len(set(cells)) == len(cells)) and 3 * misfits > 2 * len(cells)
+    only_round_row = _are_round(cells) and not all(map(_are_round, below))
+    are_times = rising and bool(labels) and (misfits > 0 or only_round_row)
+    unlike = (rising or len(set(cells)) == len(cells)) and misfits / len(cells) > 2 / 3
     if like_labels or not (are_times or unlike):
         raise MendableError(
-            f"Row {head.numbers[row]} holds numbers where the column names should be. Add a row "
+            f"Row {head.places[row]} holds numbers where the column names should be. Add a row "
             "of names above the data. If these are the names, give a target by its name, or, if "
             "the samples are in columns, set `transpose`.",
             "table",
@@ -202,7 +208,13 @@ def _check_is_header(head: _Rows, row: int) -> None:
         )
 
 
+def _are_round(cells: Row) -> bool:
+    """As the times 5, 10, 15 and 30 are."""
+    return not any(value % 5 for value in _values(cells))
+
+
 def _shape(cell: str) -> str:
+    """F1 and F27 have one shape."""
     return re.sub(r"\d+", "0", cell)
 
 
@@ -211,18 +223,22 @@ def _fits(cell: str, column: list[str]) -> bool:
     (own,), values = _values([cell]) or [0.0], _values(column)
     if len(set(values)) < 2:
         return own in values
-    if cell.isdecimal() and 10 * sum(map(str.isdecimal, column)) < len(values) >= 5 and own:
+    seldom_whole = len(values) >= _CELLS_JUDGED and 10 * sum(map(str.isdecimal, column)) < len(
+        values
+    )
+    if own and cell.isdecimal() and seldom_whole:
         return False
     spread = max(values) - min(values)
     return min(values) - spread <= own <= max(values) + spread
 
 
 def _values(cells: list[str]) -> list[float]:
-    return [n.with_point or n.with_comma or 0.0 for n in map(written_number, cells) if n]
+    return [number.value for number in map(written_number, cells) if number]
 
 
-def _mostly_numbers(cells: list[str]) -> bool:
-    sample = [cell for cell in cells if cell.lower() not in BLANKS][-5:]
+def _mostly_numbers(cells: Sequence[str]) -> bool:
+    filled = (cell for cell in reversed(cells) if cell.lower() not in BLANKS)
+    sample = list(islice(filled, _CELLS_JUDGED))
     return 2 * sum(map(resembles_number, sample)) > len(sample)
 
 

@@ -38,6 +38,7 @@ def _spread(row: Sequence[str]) -> list[str]:
 
 
 def _numbered(names: list[str]) -> list[str]:
+    """Turn Q, Q into Q #1, Q #2, passing over a number that another column has."""
     counts, last = Counter(names), Counter[str]()
     distinct = []
     for name in names:
@@ -74,14 +75,13 @@ class Finder:
         if isinstance(reference, int):
             if -count <= reference < count:
                 return self._names[reference]
-            hint = f' For the column of that name, write "{reference}" as text.'
-            raise InputError(
+            message = (
                 f"`{key}` gives position {reference}, but the table has "
                 f"{counted(count, 'column')}, counted from 0."
-                + hint
-                * (str(reference) in self._exact),
-                key,
             )
+            if str(reference) in self._exact:
+                message += f' For the column of that name, write "{reference}" as text.'
+            raise InputError(message, key)
         positions = self.positions(reference)
         if len(positions) == 1:
             return self._names[positions[0]]

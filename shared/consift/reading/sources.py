@@ -13,7 +13,8 @@ import pandas as pd
 from consift.errors import InputError
 from consift.reading import frames, limits, typed_formats, workbooks
 from consift.reading.decoding import as_utf8
-from consift.reading.delimited import Grid, read_delimited
+from consift.reading.delimited import read_delimited
+from consift.reading.grid import Grid
 from consift.reading.layout import table_from_grid
 from consift.reading.summary_rows import without_last_totals
 from consift.reading.table import Table

@@ -19,13 +19,24 @@ _OTHER_STATISTIC = r"\W*(?:r?sd|s\.d|std?\.? ?dev|std|sem?|cv|(?:min|max)(?:imum
 # A word or two may stand beside the statistic's name, as in "Mean F1" or "F1 SD (n=3)".
 _NAME = rf"(?:{TOTAL.pattern}|{_OTHER_STATISTIC}\W*)"
 _LABEL = re.compile(rf"(?P<before>(?:\S+[ _]){{0,2}}){_NAME}(?P<after>(?:[ _(]\S+){{0,2}})", re.I)
-_LONGEST_LABEL, _LAST_ROWS, _LABELS_IN_FIRST = 40, 8, 6
+_LONGEST_LABEL = 40
+_LAST_ROWS, _FIRST_COLUMNS = 8, 6
+"""Where the labels of totals below a table are looked for."""
+_FEWEST_SUMMED = 4
+"""Among fewer rows, one is too often the mean of the others by design."""
 _PROOF = 2
 """Odds of a hundred to one against chance, as a logarithm."""
+_MOST_ODDS, _MOST_DECIMALS = 1000, 7
+"""What one number's agreement can count for, and the decimals to which it is checked."""
+_ROUNDING = 0.7
+"""In units of the last digit: a half, and some more as the rows above were rounded too."""
 
 
 def without_totals(table: Table, label_columns: Collection[str], targets: Collection[str]) -> Table:
-    """A label alone proves nothing: "Average" is a grade, and "SD" a strain. The numbers decide."""
+    """Leave out rows that are called means or totals, wherever they stand, if they add up so.
+
+    A label alone proves nothing: "Average" is a grade, and "SD" a strain.
+    """
     for name in label_columns:
         table = _without(table, _summary_rows(table, table[name], targets))
     return table
@@ -34,7 +45,7 @@ def without_totals(table: Table, label_columns: Collection[str], targets: Collec
 def without_last_totals(table: Table) -> Table:
     """Leave out the totals and means below a table, if it has none further up."""
     ends = np.arange(len(table))[-_LAST_ROWS:]
-    for field in list(table.fields.values())[:_LABELS_IN_FIRST]:
+    for field in list(table.fields.values())[:_FIRST_COLUMNS]:
         if any(_LABEL.fullmatch(field.text(row)[:_LONGEST_LABEL]) for row in ends):
             rows = _summary_rows(table, field, ())
             if len(rows) and rows[0] + len(rows) == len(table):
@@ -59,7 +70,7 @@ def _ends_in_totals(table: Table) -> bool:
         numbers = field.content.numbers
         if numbers is None or np.isnan(numbers[-1]):
             continue
-        if len(above := numbers[:-1][np.isfinite(numbers[:-1])]) < 4:
+        if len(above := numbers[:-1][np.isfinite(numbers[:-1])]) < _FEWEST_SUMMED:
             return False
         statistics = np.array([[above.min()], [above.max()], [above.mean()], [above.sum()]])
         evidence.append(float(_evidence(numbers[-1:], *statistics)[0]))
@@ -114,7 +125,9 @@ def _evidence(written: Floats, low: Floats, high: Floats, mean: Floats, total: F
 
     It is -1 for a number that is neither, and 0 for a blank or a block that does not vary.
     """
-    last_digit = 10.0 ** -sum(np.round(written, digits) != written for digits in range(7))
-    agrees = np.fmin(np.abs(written - mean), np.abs(written - total)) < 0.7 * last_digit
-    odds = np.log10(np.clip((high - low) / last_digit, 1, 1000))
+    last_digit = 10.0 ** -sum(
+        np.round(written, digits) != written for digits in range(_MOST_DECIMALS)
+    )
+    agrees = np.fmin(np.abs(written - mean), np.abs(written - total)) < _ROUNDING * last_digit
+    odds = np.log10(np.clip((high - low) / last_digit, 1, _MOST_ODDS))
     return np.where(np.isnan(written) | ~(high > low), 0.0, np.where(agrees, odds, -1.0))

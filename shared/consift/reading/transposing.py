@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from consift.reading import limits
-from consift.reading.delimited import Grid
+from consift.reading.grid import Grid
 from consift.reading.table import Table
 from consift.reading.text import loose
 

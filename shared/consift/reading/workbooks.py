@@ -12,13 +12,15 @@ from typing import Any
 
 from consift.errors import ConsiftError, InputError, suggestion
 from consift.reading import limits, sheet_text
-from consift.reading.delimited import Grid, read_sheet
+from consift.reading.delimited import read_sheet
+from consift.reading.grid import Grid
 from consift.reading.table import Table
 from consift.reading.text import quoted
 
 _ZIP = b"PK\x03\x04"
 SIGNATURES = (_ZIP, b"\xd0\xcf\x11\xe0")
 _ROWS_OF_A_NOTE = 4
+"""A sheet with no more rows is likelier to hold settings than data."""
 
 
 class SeveralSheetsError(InputError):
@@ -87,6 +89,7 @@ def read_grids(content: bytes, sheet: str | int | None) -> tuple[dict[str, Grid]
 
 
 def _convert(content: bytes, sheet: str | int | None) -> dict[str, Any]:
+    """Return what `sheet_text` prints."""
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-m", sheet_text.__name__, json.dumps(sheet)],
