@@ -13,6 +13,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from multiprocessing.connection import Connection
 from typing import IO, Any
 
@@ -90,10 +91,13 @@ class Helpers:
             try:
                 if helper.child is None or not helper.child.is_alive():
                     helper.child = Child(_serve, *self._arguments)
-                return self._forward(helper.child, need)
+                response = self._forward(helper.child, need)
             except ChildEnded as ended:
                 status = _STATUS_OF_EXIT.get(ended.code, 500)
                 return problem(status, f"This request could not be finished: {ended}.")
+            if response.status_code == HTTPStatus.CREATED:  # a dataset, whose previews come next
+                helper.subjects.append(response.headers["Location"].rpartition("/")[2])
+            return response
 
     def _forward(self, child: Child, need: Need) -> Response:
         """Both bodies travel in pieces, so this process never holds a large one."""

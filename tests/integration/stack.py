@@ -129,12 +129,26 @@ class Process:
 
     def scoring_children(self):
         """The processes that score are the ones that have given way to the others."""
-        parent, *children = self.family()
+        usual = psutil.Process(self.popen.pid).nice()
+        return self._those(lambda each: each.nice() > usual)
+
+    def studies(self):
+        """The processes for studies are the ones whose memory is limited."""
+        return self._those(lambda each: each.rlimit(psutil.RLIMIT_DATA)[0] != psutil.RLIM_INFINITY)
+
+    def limit(self, kind, limits_for):
+        """Set a resource limit on each process, and so on those that they start later."""
+        self._those(lambda each: each.rlimit(kind, limits_for(each)))
+
+    def limit_memory(self, more_bytes):
+        self.limit(psutil.RLIMIT_DATA, lambda each: (each.memory_info().data + more_bytes,) * 2)
+
+    def _those(self, condition):
         found = []
-        for child in children:
+        for process in self.family():
             with contextlib.suppress(psutil.NoSuchProcess):
-                if child.nice() > parent.nice() and child.status() != psutil.STATUS_ZOMBIE:
-                    found.append(child)
+                if process.status() != psutil.STATUS_ZOMBIE and condition(process):
+                    found.append(process)
         return found
 
     def cpu_seconds(self):
@@ -306,16 +320,8 @@ class Stack:
 
     def server(self, *options, role="serve", token=None, env=None, prefix=(), wait=True):
         """With no options: the embedded server, on a free port, with a slot per core."""
-        command = [
-            *prefix,
-            *CONSIFT,
-            role,
-            "--port",
-            free_port(),
-            "--data-dir",
-            self.data_dir,
-            *options,
-        ]
+        where = ["--port", free_port(), "--data-dir", self.data_dir]
+        command = [*prefix, *CONSIFT, role, *where, *options]
         secret = {"CONSIFT_TOKEN": token} if token else {}
         server = self.start(command, role, secret | (env or {}), Server)
         server.token = token

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import consift
-from tests.integration.jobs import QUICK, planted_table
-from tests.integration.stack import comparable, free_port, wait_until
+from tests.integration.jobs import QUICK, candidates, planted_table, with_model
+from tests.integration.stack import comparable, free_port, is_alive, wait_until
 
 SEARCHES = ("forward", "backward", "genetic", "importance", "elimination")
 EVERY_SEARCH = QUICK | {
@@ -53,6 +53,29 @@ def test_a_design_is_made_by_a_slot(service, table_path):
     found = service.client.request("POST", f"/v1/jobs/{job.id}/design", json=wish).json()
 
     assert [row["y2"] for row in found["designs"]] == pytest.approx(list(expected["y2"]))
+
+
+def test_a_cancel_frees_the_memory_that_its_table_took_in_the_slots(service, request):
+    is_local = service.cluster()["executor"] == "local"
+    parents = [service] if is_local else request.getfixturevalue("cluster").workers
+    table = planted_table(20_000, 300)
+    table_bytes = table.to_numpy().nbytes
+
+    def held():
+        slots = [slot for parent in parents for slot in parent.scoring_children()]
+        return {slot: slot.memory_info().rss for slot in slots}
+
+    spec = with_model("sleeping", seconds=0.01) | {"resampling": {"repeats": 20}}
+    job = service.client.submit(table, **spec)
+    wait_until(lambda: candidates(job) > 300, 120)
+    during = held()
+    job.cancel()
+
+    def has_freed(slot):
+        return not is_alive(slot.pid) or slot.memory_info().rss < during[slot] - 0.8 * table_bytes
+
+    assert len(during) == 2
+    wait_until(lambda: all(map(has_freed, during)), 20)
 
 
 def test_both_workers_score_and_redis_is_left_empty(cluster, table_path):

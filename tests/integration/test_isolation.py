@@ -1,6 +1,7 @@
 """No job or request can hold up another, or outlast those who want it."""
 
 import http.client
+import io
 import json
 import random
 import socket
@@ -8,6 +9,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 
+import pandas as pd
 import psutil
 import pytest
 import requests
@@ -15,6 +17,7 @@ from werkzeug.exceptions import ClientDisconnected
 
 from consift import InputError, JobError
 from consift.client import Client
+from consift.reading import limits
 from consift.store import Store
 from consift_api.app import create_app
 from consift_api.context import Settings
@@ -78,6 +81,32 @@ def test_a_study_that_takes_too_much_fails_alone(server, table_path, params, cau
     assert small_job_succeeds(server, table_path)
 
 
+def test_a_population_of_thousands_on_a_wide_table_runs_within_its_memory(server, table_path):
+    genetic = {"search": "genetic", "population": 5000, "generations": 10}
+    job = server.client.submit(planted_table(658, 1680), targets=["y1", "y2"], methods=[genetic])
+    wait_until(lambda: candidates(job) > 100 or job.status()["error"], 180)
+
+    assert small_job_succeeds(server, table_path)
+
+    assert job.cancel()["status"] == "cancelled"
+    wait_until(lambda: server.cluster()["busy_slots"] == 0, 10)
+
+
+def test_a_job_with_which_the_whole_server_dies_twice_fails(tmp_path, table_path):
+    with Stack(tmp_path) as stack:
+        server = stack.server("--concurrency", 1)
+        job = server.client.submit(table_path, **with_model("greedy"))
+        jobs = Store(stack.data_dir).jobs
+        for starts in (1, 2):
+            wait_until(lambda starts=starts: jobs.get(job.id).starts == starts)
+            server.kill()
+            server.start()
+
+        with pytest.raises(JobError, match=r"stopped twice.*the coordinator went down too"):
+            job.result(120)
+        assert small_job_succeeds(server, table_path)
+
+
 def test_a_small_job_passes_a_full_coordinator_and_those_that_it_displaces_go_on(
     tmp_path, table_path
 ):
@@ -123,6 +152,44 @@ def test_predictions_hold_up_nothing_stop_unwanted_and_fit_once(server, stack, t
     assert len(braked_work()) == 2
 
 
+def test_a_prediction_takes_memory_by_the_columns_that_it_uses(tmp_path):
+    """With all of the job's columns, these rows would take 670 MB."""
+    rows = planted_table(50_000, 2)[["x0", "x1"]]
+    spec = with_model("extra_trees") | {"outer_folds": 0, "keep": list(rows)}
+    spec["methods"][0]["max_features"] = 2
+    with Stack(tmp_path) as stack:
+        server = stack.server("--concurrency", 1)
+        job = server.client.submit(planted_table(60, 1680), **spec)
+        expected = job.result(120).predict(rows[-3:])
+        server.limit_memory(400_000_000)
+
+        def predict(content):
+            address = f"{server.url}/v1/jobs/{job.id}/predict?format=csv"
+            return requests.post(address, files={"table": content})
+
+        found = pd.read_csv(io.BytesIO(predict(rows.to_csv(index=False)).content))
+        too_many = predict("x0,x1\n" + "1,2\n" * (limits.NEW_ROWS + 1))
+
+    assert len(found) == len(rows)
+    assert list(found["y1"][-3:]) == pytest.approx(list(expected["y1"]))
+    assert "limit is 1,000,000" in too_many.json()["detail"]
+
+
+def test_a_workbook_is_read_once_for_all_its_previews(server, stack):
+    planted_table().to_excel(workbook := io.BytesIO(), index=False)
+    upload = requests.post(f"{server.url}/v1/datasets", files={"table": workbook.getvalue()})
+    with Store(stack.data_dir).database.writing() as store:
+        store.exec_driver_sql("UPDATE files SET content = x'' WHERE id = ?", (upload.json()["id"],))
+
+    def ignored_by(number):
+        address = f"{server.url}{upload.headers['Location']}/preview"
+        columns = requests.post(address, json={"ignore": [number]}).json()["columns"]
+        return [column["name"] for column in columns if column["role"] == "ignored"]
+
+    with ThreadPoolExecutor(12) as threads:
+        assert list(threads.map(ignored_by, range(12))) == [[name] for name in ROW]
+
+
 def test_a_query_is_done_by_a_slot_and_stops_unwanted(server, stack, table_path, braked_work):
     job = server.client.submit(table_path, **QUICK)
     selected = job.result(60).selected
@@ -158,7 +225,11 @@ def test_a_crowd_of_slow_submissions_holds_up_no_poll(server, stack, table_path,
             assert server.get("/v1/jobs").json()["total"] == before
         finally:
             stack.brake.unlink()
-    assert len({job.delete() or job.id for job in accepted}) == 12
+    ids = {job.id for job in accepted}
+    assert len(ids) == 12
+    assert ids <= {job["id"] for job in server.client.jobs()}
+    for job_id in ids:
+        server.client.job(job_id).delete()
 
 
 def test_slow_submissions_of_a_large_dataset_hold_up_no_small_one(server, table_path, braked_work):

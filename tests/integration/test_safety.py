@@ -6,7 +6,6 @@ import resource
 import socket
 import sys
 import zipfile
-from contextlib import suppress
 
 import psutil
 import pytest
@@ -97,24 +96,19 @@ def test_tables_past_a_limit_are_refused_under_a_memory_cap_and_a_full_disk_lose
     job = server.client.submit(table_path, **braked())
     wait_for_progress(job)
 
-    def limit_all(kind, limits_for):
-        for process in server.family():
-            with suppress(psutil.NoSuchProcess):
-                process.rlimit(kind, limits_for(process))
-
-    limit_all(resource.RLIMIT_DATA, lambda p: (p.memory_info().data + 700_000_000,) * 2)
+    server.limit_memory(700_000_000)
     for table, limit in oversized_tables(stack.folder):
         with pytest.raises(InputError, match=limit):
             server.client.submit(table, targets=["y"])
 
     # To SQLite, a cap on the size of files is a disk that has filled up.
-    limit_all(resource.RLIMIT_FSIZE, lambda _: (10_000, resource.RLIM_INFINITY))
+    server.limit(resource.RLIMIT_FSIZE, lambda _: (10_000, resource.RLIM_INFINITY))
     upload = requests.post(f"{server.url}/v1/datasets", files={"table": table_path.read_bytes()})
     assert (upload.status_code, "is full" in upload.json()["detail"]) == (507, True)
     server.wait_for_log("Jobs are paused. The disk that holds the store is full")
     assert job.status()["status"] == "running"
 
-    limit_all(resource.RLIMIT_FSIZE, lambda _: (resource.RLIM_INFINITY,) * 2)
+    server.limit(resource.RLIMIT_FSIZE, lambda _: (resource.RLIM_INFINITY,) * 2)
     stack.brake.unlink()
     assert {"x0", "x1"} <= set(job.result(60).selected)
     wait_until(lambda: server.get("/readyz").ok)

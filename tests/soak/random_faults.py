@@ -87,13 +87,8 @@ class Cluster:
         self._freeze([self._leader()])
 
     def kill_a_study(self):
-        def studies():
-            with suppress(psutil.NoSuchProcess):
-                limits = {p: p.rlimit(psutil.RLIMIT_DATA)[0] for p in self._leader().family()}
-                return [process for process, most in limits.items() if most > 0]
-
         with suppress(psutil.NoSuchProcess):
-            self.chance.choice(wait_until(studies)).kill()
+            self.chance.choice(wait_until(lambda: self._leader().studies())).kill()
 
     def kill_the_database(self):
         self._restart([self.database], "ready to accept")

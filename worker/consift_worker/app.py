@@ -6,6 +6,8 @@ import os
 import re
 import secrets
 import socket
+import threading
+import time
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,8 @@ from consift.execution.scorer import Scorer, give_way
 from consift.forest import warm_up
 from consift_worker.consumer import Heart
 from consift_worker.link import Link
+
+_TABLE_CHECK_SECONDS = 0.5
 
 
 def run_worker(broker: Broker, slots: int, health_file: Path | None = None) -> int:
@@ -91,7 +95,16 @@ def score(*message: Any) -> None:
 def _slot() -> tuple[Link, Scorer]:
     give_way()
     link = Link(Broker(current_app.conf.broker_read_url), current_app.conf.consift_worker)
-    return link, Scorer(link.table)
+    scorer = Scorer(link.table)
+    threading.Thread(target=_keep_dropping_tables, args=(link, scorer), daemon=True).start()
+    return link, scorer
+
+
+def _keep_dropping_tables(link: Link, scorer: Scorer) -> None:
+    """Celery cannot address each child, so each looks for itself whether a job has ended."""
+    while True:
+        time.sleep(_TABLE_CHECK_SECONDS)
+        scorer.drop_tables(link.has_table)
 
 
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]

@@ -58,6 +58,12 @@ class Link:
             return b"".join(pieces) if len(pieces) == count else None
         return None
 
+    def has_table(self, name: str) -> bool:
+        """The coordinator removes a table when its last job ends. An outage changes nothing."""
+        with suppress(RedisError):
+            return bool(self._redis.exists(table_key(name)))
+        return True
+
     def report(self, report: Report) -> None:
         try:
             _add(self._redis, report)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 from consift.execution.children import Child, ChildEnded
 from consift.execution.messages import (
@@ -22,9 +22,31 @@ from consift_services.executors.base import Executor, Post, TableSource
 
 @dataclass
 class _Held:
+    """A message that the pool has taken and not finished."""
+
     started_at: float | None = None
     child: Child | None = None
     recalled: bool = False
+
+
+class _Slot:
+    """A process that scores, which is replaced when it dies."""
+
+    def __init__(self) -> None:
+        self.child: Child | None = None
+        self._tables: dict[str, TableSource] = {}
+
+    def started(self) -> Child:
+        if not (self.child and self.child.is_alive()):
+            self.child, self._tables = Child(_serve), {}
+            self.child.receive()
+        return self.child
+
+    def tell(self, tables: dict[str, TableSource]) -> None:
+        """Let it know which tables are in use, and where they are."""
+        if self.child and tables != self._tables:
+            self._tables = tables.copy()
+            self.child.send(self._tables)
 
 
 class LocalExecutor(Executor):
@@ -34,7 +56,7 @@ class LocalExecutor(Executor):
 
     def __init__(self, slots: int, post: Post) -> None:
         self._slots, self._post = slots, post
-        self._waiting: SimpleQueue[Message | None] = SimpleQueue()
+        self._waiting: SimpleQueue[Message] = SimpleQueue()
         self._tables: dict[str, TableSource] = {}
         self._held: dict[str, _Held] = {}
         self._lock = threading.Lock()
@@ -67,8 +89,6 @@ class LocalExecutor(Executor):
                 held.recalled = True
                 if held.child:
                     held.child.kill()
-        for _ in range(self._slots):
-            self._waiting.put(None)
 
     def _beat(self) -> None:
         while not self._closed.is_set():
@@ -83,30 +103,30 @@ class LocalExecutor(Executor):
             self._closed.wait(HEARTBEAT_SECONDS)
 
     def _tend_slot(self) -> None:
-        child = None
+        slot = _Slot()
         with suppress(ChildEnded):
-            child = _start_slot()
-        while message := self._waiting.get():
-            held = self._held[message.ticket]
-            try:
-                if not held.recalled:
-                    child = child if child and child.is_alive() else _start_slot()
-                    with self._lock:
-                        held.started_at, held.child = time.monotonic(), child
-                    child.send((message, self._tables.get(message.table)))
-                    self._post(child.receive())
-            except ChildEnded as ended:
-                self._post(Crashed(ticket=message.ticket, cause=str(ended)))
-            with self._lock:
-                del self._held[message.ticket]
-        if child:
-            child.kill()
+            slot.started()
+        while not self._closed.is_set():
+            with suppress(Empty):
+                self._score(slot, self._waiting.get(timeout=HEARTBEAT_SECONDS))
+            slot.tell(self._tables)
+        if slot.child:
+            slot.child.kill()
 
-
-def _start_slot() -> Child:
-    child = Child(_serve)
-    child.receive()
-    return child
+    def _score(self, slot: _Slot, message: Message) -> None:
+        held = self._held[message.ticket]
+        try:
+            if not held.recalled:
+                child = slot.started()
+                with self._lock:
+                    held.started_at, held.child = time.monotonic(), child
+                slot.tell(self._tables)
+                child.send(message)
+                self._post(child.receive())
+        except ChildEnded as ended:
+            self._post(Crashed(ticket=message.ticket, cause=str(ended)))
+        with self._lock:
+            del self._held[message.ticket]
 
 
 def _serve(pipe: Connection) -> None:
@@ -116,9 +136,12 @@ def _serve(pipe: Connection) -> None:
 
     give_way()
     warm_up()
-    source: TableSource | None = None
-    scorer = Scorer(lambda _: source.load() if source else None)
+    tables: dict[str, TableSource] = {}
+    scorer = Scorer(lambda name: tables[name].load() if name in tables else None)
     pipe.send(None)
     while True:
-        message, source = pipe.recv()
-        pipe.send(scorer.score(message))
+        if isinstance(received := pipe.recv(), Message):
+            pipe.send(scorer.score(received))
+        else:
+            tables = received
+            scorer.drop_tables(tables.__contains__)

@@ -1,7 +1,9 @@
 """Turns messages into reports. Each slot is a process with one scorer, under either executor."""
 
+import gc
 import logging
 import os
+import threading
 import time
 from collections.abc import Callable
 
@@ -32,6 +34,7 @@ log = logging.getLogger(__name__)
 
 _MOST_TABLES = 16
 _TABLE_BYTES = 256 << 20
+_LARGE_BYTES = 1 << 20
 _MOST_DERIVED = 256
 _NICENESS = 10
 
@@ -48,6 +51,7 @@ class Scorer:
     def __init__(self, fetch: Callable[[str], bytes | None]) -> None:
         self._fetch = fetch
         self._tables: LRUCache[str, Dataset] = LRUCache(_TABLE_BYTES, _weight)
+        self._lock = threading.Lock()
         self._results = ResultCache()
 
     def score(self, message: Message) -> Report:
@@ -64,6 +68,16 @@ class Scorer:
         seconds = time.perf_counter() - started
         return Answered(ticket=message.ticket, answers=answers, seconds=seconds)
 
+    def drop_tables(self, is_wanted: Callable[[str], bool]) -> None:
+        """Free the large tables whose jobs have ended. Any thread may call this."""
+        with self._lock:
+            large = [name for name, own in self._tables.items() if own.x.nbytes > _LARGE_BYTES]
+        if unwanted := [name for name in large if not is_wanted(name)]:
+            with self._lock:
+                for name in unwanted:
+                    self._tables.pop(name, None)
+            gc.collect()  # What was derived from a table may refer to it.
+
     def _answer(self, message: Message) -> str | None:
         if message.kind == "probe":
             return encode([evaluate(*_probe())])
@@ -78,9 +92,10 @@ class Scorer:
         return from_archive(content) if (content := self._fetch(name)) else None
 
     def _table(self, digest: str) -> Dataset | None:
-        if digest not in self._tables and (content := self._fetch(digest)):
-            self._tables[digest] = Dataset.from_bytes(content)
-        dataset = self._tables.get(digest)
+        with self._lock:
+            if digest not in self._tables and (content := self._fetch(digest)):
+                self._tables[digest] = Dataset.from_bytes(content)
+            dataset = self._tables.get(digest)
         if dataset and len(dataset.derived) > _MOST_DERIVED:  # each new seed leaves its splits
             dataset.derived.clear()
         return dataset
