@@ -19,18 +19,24 @@ from consift.spec.given import parse_spec
 
 MEGABYTES = 50
 SHAPES = ((40, 13), (658, 171), (6580, 171))
+WIDE, LONG = (40, 20_000), 320_000
 
 _PEAK_MEMORY = """
 import re, sys
 from pathlib import Path
-from consift.reading.sources import read_table
+from benchmarks import reading
 def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) / 1000
-read_table(b"a,b\\n1,2\\n")
+reading.read_table(b"a,b\\n1,2\\n")
 before = peak()
-read_table(sys.argv[1])
+getattr(reading, sys.argv[1])(sys.argv[2])
 print(peak() - before)
 """
+
+
+def peak_megabytes(work: Callable, path: Path) -> float:
+    """Return what `work(path)` adds to the peak memory of a new process. This needs Linux."""
+    return float(subprocess.check_output([sys.executable, "-c", _PEAK_MEMORY, work.__name__, path]))
 
 
 def compare(
@@ -84,7 +90,7 @@ def memory(folder: Path) -> None:
     header("File, MB", "Peak memory, MB", "Ratio", "Target")
     for megabytes in (25, 50, 100, 200):
         path = write_csv(folder / "table.csv", measurements(5000, 100), megabytes)
-        peak = float(subprocess.check_output([sys.executable, "-c", _PEAK_MEMORY, path]))
+        peak = peak_megabytes(read_table, path)
         row(megabytes, f"{peak:.0f}", f"{peak / megabytes:.1f}", "level")
 
 
@@ -108,6 +114,30 @@ def small_files(folder: Path) -> None:
             pd.testing.assert_frame_equal(read_table(path), table)
             sides = partial(read_table, path), partial(peer, path)
             compare(f"{rows:,} x {columns}, {kind}", *sides, name, clock=wall_seconds)
+
+
+def prepared(path: Path) -> None:
+    prepare(path, parse_spec({"targets": -1}), most_cells=10**9)
+
+
+def encoded_by_pandas(path: Path) -> None:
+    table = pd.read_csv(path)
+    for part in (table.iloc[:, :-1], table.iloc[:, -1:]):
+        pd.get_dummies(part).to_numpy(float)
+
+
+def from_file_to_matrix(folder: Path) -> None:
+    header("CSV", "prepare, CPU ms", "read_csv and get_dummies", "Ratio", "Peak MB", "pandas' MB")
+    rng = np.random.default_rng(2)
+    lots, classes = (rng.integers(count, size=LONG).astype(str) for count in (299, 100))
+    long = measurements(LONG, 1).assign(lot=np.char.add("L", lots), y=np.char.add("c", classes))
+    tables = {f"{r:,} x {c:,}": measurements(r, c) for r, c in (*SHAPES, WIDE, (LONG, 20))}
+    tables[f"{LONG:,} rows, 299 categories, 100 classes"] = long
+    for name, table in tables.items():
+        table.to_csv(path := folder / "table.csv", index=False)
+        sides = prepared, encoded_by_pandas
+        peaks = [f"{peak_megabytes(side, path):.0f}" for side in sides]
+        compare(name, *(partial(side, path) for side in sides), *peaks)
 
 
 def widened_by_pandas(long: pd.DataFrame) -> pd.DataFrame:
@@ -143,6 +173,7 @@ def main() -> None:
         large_files(Path(folder))
         if sys.platform == "linux":
             memory(Path(folder))
+            from_file_to_matrix(Path(folder))
         small_files(Path(folder))
     preparation(data)
 

@@ -101,7 +101,8 @@ def _estimates(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
     """A result of 0.2.0 has no `model` and no harder estimates, and its comparison no estimate."""
     estimate = document.get("estimate") or {}
 
-    def rivals(scores: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    def by_features(scores: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+        """Yield a row each for the selected features, all of them, and none."""
         for name in ("selected", "all_features", "no_features"):
             if own := scores.get(name):
                 # Beside f2, the errors per target are RMSE.
@@ -113,11 +114,11 @@ def _estimates(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
                 yield {"features": name, "metric": estimate["metric"], **by_key}
 
     return {
-        "estimate": list(rivals(estimate)),
+        "estimate": list(by_features(estimate)),
         "harder_estimates": [
             {"new": harder["new"], "clearly_worse": harder["clearly_worse"], **row}
             for harder in estimate.get("harder", ())
-            for row in rivals(harder)
+            for row in by_features(harder)
         ],
         "model": [_without(member, "spec") for member in document.get("model") or ()],
     }
@@ -135,6 +136,7 @@ def _unzipped(record: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Give each key of an inner mapping a column, and join each list into one cell."""
     flat: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):

@@ -63,7 +63,7 @@ def test_the_tables_of_a_selection(table, tmp_path):
     assert set(tables["features"].query("selected").name) == {"=1+1", "HPMC (%)"}
     assert tables["dropped"].name.tolist() == ["one"]
     by_target = result.estimate["selected"]["per_target"]
-    assert tables["estimate"].loc[0, "arrmse of z"] == by_target["z"]
+    assert tables["estimate"].loc[0, "arrmse of z"] == by_target["z"] < 1e-6
     held_out = tables["held_out"]
     assert list(held_out)[:3] == ["row", "group", "fold"]
     np.testing.assert_array_equal(held_out["y measured"], table.y[held_out.row.astype(int)])
@@ -80,8 +80,10 @@ def test_the_tables_of_a_comparison(table):
     result = consift.compare(table, n_jobs=1, targets=["y", "z"], models="linear")
     tables = result_tables(result)
     assert tables["comparison"]["rmse mean"].tolist() == [r["rmse"]["mean"] for r in result["rows"]]
+    np.testing.assert_allclose(tables["comparison"]["rmse mean"].astype(float), 0, atol=1e-6)
     assert set(tables["improvement"].against) == {"none", "random"}
-    assert len(tables["held_out"]) == len(table)
+    held_out = tables["held_out"].sort_values("row", key=lambda rows: rows.astype(int))
+    np.testing.assert_allclose(held_out[["y predicted", "z predicted"]], table[["y", "z"]])
 
 
 def test_held_out_classes_have_names_and_probabilities(table):

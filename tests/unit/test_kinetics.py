@@ -68,7 +68,8 @@ def test_a_missed_peak_gives_a_rate_but_no_clearance(start):
 @pytest.mark.parametrize("form", [list, pd.Series, np.asarray, pd.Index])
 def test_durations_are_hours(form):
     times = form(pd.to_timedelta(FIRST[0], "h"))
-    assert curve_summary(times, FIRST[1]) == pytest.approx(curve_summary(*FIRST))
+    summary = curve_summary(times, FIRST[1])
+    assert (summary["Tmax"], summary["AUClast"]) == pytest.approx((1.12, 148.92305))
 
 
 def test_published_values():

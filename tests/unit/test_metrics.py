@@ -43,6 +43,11 @@ def test_labelled_points_are_paired_by_label():
         f2(wanted, wanted.rename({"q30": "q45"}))
 
 
+def test_f2_of_fractions_gives_a_warning():
+    with pytest.warns(UserWarning, match="looks like fractions"):
+        f2([0.3, 0.6, 0.9], [0.1, 0.2, 0.3])
+
+
 def test_profiles_of_different_lengths_are_refused():
     with pytest.raises(consift.InputError, match="3 points and the test profile 2"):
         f2([1, 2, 3], [1, 2])

@@ -12,6 +12,7 @@ from consift.foundation.durations import in_hours
 _NAMES = ("Cmax", "Tmax", "Tlag", "AUClast", "Lambda_z", "AUCINF_obs")
 _FEWEST_TAIL_POINTS = 3
 _R2_TOLERANCE = 1e-4
+"""WinNonlin's: of tails whose adjusted R² is this close to the best, it takes the longest."""
 _ROUNDING = 1e-12
 
 

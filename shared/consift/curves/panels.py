@@ -1,5 +1,6 @@
 """Which targets form a curve, and so share their limits and one pair of axes."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from consift.spec.resolved import Resolved
 from consift.spec.table import Roles
 
 _LONGEST_TEST_MINUTES = 240
+"""An immediate-release test is over by then."""
 
 
 class Panel(NamedTuple):
@@ -29,16 +31,19 @@ class Panel(NamedTuple):
 
 
 def panels_of(dataset: Dataset, spec: Resolved) -> list[Panel]:
-    """A curve that only the targets' names suggest has no times, and `is_stated` is false."""
+    """Divide the targets into curves and single ones.
+
+    A curve that only the targets' names suggest has no times, and `is_stated` is false for it.
+    """
     targets = dataset.targets
-    if spec.curve and spec.curve.at and not dataset.classes:
-        length = len(targets) // len(spec.targets)
+    times = modelled_times(targets, spec)
+    if spec.curve and times:
         return [
-            Panel(name, range(at * length, (at + 1) * length), spec.curve.at[-length:])
+            Panel(name, range(at * len(times), (at + 1) * len(times)), times)
             for at, name in enumerate(spec.targets)
         ]
-    if spec.times:
-        return [Panel("", range(len(targets)), spec.times[-len(targets) :])]
+    if times:
+        return [Panel("", range(len(targets)), times)]
     could_be = spec.times is None and len(targets) > 1 and not dataset.classes
     if could_be and (spec.metric == "f2" or spec.cumulative is True or times_in(targets)):
         return [Panel("", range(len(targets)))]
@@ -52,9 +57,17 @@ def zero_targets(dataset: Dataset, spec: Resolved) -> list[str]:
 
 def zero_times(dataset: Dataset, spec: Resolved) -> list[float]:
     """Return the stated times before a panel's own, at which every curve is 0."""
-    if spec.curve and spec.curve.at:
-        return spec.curve.at[: -(len(dataset.targets) // len(spec.targets))]
-    return spec.times[: -len(dataset.targets)] if spec.times else []
+    return _stated_times(spec)[: -len(modelled_times(dataset.targets, spec))]
+
+
+def modelled_times(targets: Sequence[str], spec: Roles) -> list[float]:
+    """Return the stated times of a dataset's `targets`: all but the first ones that are 0."""
+    curves = len(spec.targets) if spec.curve else 1
+    return _stated_times(spec)[-(len(targets) // curves) :]
+
+
+def _stated_times(spec: Roles) -> list[float]:
+    return (spec.curve.at if spec.curve else spec.times) or []
 
 
 def is_stated(spec: Roles, panel: Panel) -> bool:

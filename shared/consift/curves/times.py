@@ -11,6 +11,7 @@ MINUTES: dict[TimeUnit, float] = {"s": 1 / 60, "min": 1, "h": 60, "d": 1440, "we
 
 _SPELLINGS = ("s|secs?|seconds?", "mins?|minutes?", "h|hrs?|hours?", "d|days?", "wks?|weeks?")
 _UNIT = re.compile(rf"(?<![a-z])(?:{'|'.join(f'({unit})' for unit in _SPELLINGS)})(?![a-z])", re.I)
+_LONGEST_SYMBOL = len("D100")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 
 
@@ -40,10 +41,7 @@ def times_in(names: Sequence[str]) -> tuple[list[float], TimeUnit | None] | None
     if len(varying) != 1 or len(stems) > 1:
         return None
     times = np.array([float(own[varying[0]].replace(",", ".")) for own in numbers])
-    # The D of D10 stands before its number, and is no day.
-    units = [
-        unit_in(_NUMBER.split(name, 1)[1]) or unit_in(name * (len(name) > 4)) for name in names
-    ]
+    units = list(map(_unit_of_target, names))
     first = units[0] if all(units) else None
     if first:
         times *= [MINUTES[unit or first] / MINUTES[first] for unit in units]
@@ -52,3 +50,9 @@ def times_in(names: Sequence[str]) -> tuple[list[float], TimeUnit | None] | None
     if (np.diff(times) <= 0).any() or (not first and (is_numbering or are_percentiles)):
         return None
     return times.tolist(), first
+
+
+def _unit_of_target(name: str) -> TimeUnit | None:
+    """A unit may stand before its number, as in "Day 7". But the D of D10 is no day."""
+    after = unit_in(_NUMBER.split(name, maxsplit=1)[1])
+    return after or (unit_in(name) if len(name) > _LONGEST_SYMBOL else None)

@@ -17,9 +17,8 @@ from consift.estimators.conventions import seed_from
 from consift.foundation.arrays import Mask
 from consift.jobs.running import run_job
 from consift.metrics import METRICS
+from consift.preparation.groups import MIN_ROWS
 from consift.reading.sources import load_table
-
-_FEWEST_ROWS = 5
 
 
 class _JobSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -50,19 +49,21 @@ class _JobSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             "seed": seed_from(self.random_state),
         }
         self.result_ = run_job(table, spec | self._spec(), self.n_jobs or 1)
+        self._set_support(features)
+        return self
 
+    def _set_support(self, features: pd.DataFrame) -> None:
         # The reader tidies names and skips empty columns.
         filled = features.notna().any().to_numpy()
         names = list(load_table(features.loc[:, filled]).fields)
         varied = dict(zip(names, features.loc[:, filled].nunique() > 1, strict=True))
         for dropped in self.result_.dropped:
             if varied.get(dropped["name"]):
-                warnings.warn(f"{dropped['name']} was left out. {dropped['reason']}", stacklevel=2)
+                warnings.warn(f"{dropped['name']} was left out. {dropped['reason']}", stacklevel=3)
         scores = {feature["name"]: feature["score"] for feature in self.result_["features"]}
         self.support_, self.scores_ = np.zeros(len(filled), bool), np.zeros(len(filled))
         self.support_[filled] = np.isin(names, self._selected())
         self.scores_[filled] = [scores.get(name, 0.0) for name in names]
-        return self
 
     def _spec(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -83,7 +84,7 @@ class _JobSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             X,
             skip_check_array=is_frame,
             ensure_all_finite="allow-nan",
-            ensure_min_samples=_FEWEST_ROWS,
+            ensure_min_samples=MIN_ROWS,
         )
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
         return pd.DataFrame(checked).set_axis(names, axis=1).reset_index(drop=True)
@@ -93,6 +94,10 @@ class _JobSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if keep is None:
             return None
         names = list(features.columns)
+        if np.asarray(keep).dtype == bool:
+            if len(keep) != len(names):
+                raise InputError(f"keep has {len(keep)} flags for {len(names)} columns.", "keep")
+            keep = np.flatnonzero(keep)
         if outside := [
             k for k in keep if not isinstance(k, str) and not -len(names) <= k < len(names)
         ]:
@@ -160,7 +165,7 @@ class SequentialSelector(_JobSelector):
         As in a spec. A metric for classes makes `y` classes.
     cv : int, splitter, list of splits or a spec's `resampling`, default=5
         How rows are held out. The predictions of all folds are pooled.
-    keep : names or positions, optional
+    keep : names, positions or a mask, optional
         Features in every subset.
     random_state : int, RandomState or None, default=0
     n_jobs : int, optional

@@ -15,6 +15,7 @@ from consift.foundation.validation import as_plain
 
 
 def as_files(table: Any, spec: Mapping[str, Any]) -> dict[str, tuple[str, bytes]]:
+    """Return the name and the content of each, as `requests` takes them."""
     name, content = _table_file(table)
     text = json.dumps(_with_named_keys(spec, content), default=_as_json)
     return {"spec": ("spec.json", text.encode()), "table": (name, content)}

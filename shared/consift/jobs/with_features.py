@@ -73,7 +73,7 @@ def _refitted(result: Selection, subset: Subset, place: Mapping[str, int]) -> Se
     # What describes the job's search, such as `features` and `front`, stays as it is.
     document = result.to_dict() | found.document
     document |= {
-        "estimate": _labelled(found.document["estimate"], result),
+        "estimate": _marked_optimistic(found.document["estimate"], result),
         "stability": None,
         "threshold": None,
         "warnings": list(dataset.warnings),
@@ -125,13 +125,13 @@ def _feature(dataset: Dataset, place: Mapping[str, int], name: str) -> int:
 
 
 def _labels(result: Selection) -> list[str]:
-    """The strongest first, as the job's harder estimates have them."""
+    """Return the columns that label groups of rows, those with a harder estimate first."""
     harder = result.estimate.get("harder", []) if result.estimate else []
     names = [own["new"] for own in harder if own["kind"] == "level"]
     return list(dict.fromkeys([*names, *(f["name"] for f in result.features if f.get("label"))]))
 
 
-def _labelled(estimate: dict[str, Any], result: Selection) -> dict[str, Any]:
+def _marked_optimistic(estimate: dict[str, Any], result: Selection) -> dict[str, Any]:
     """Add the job's own honest score: no list that these rows suggested is trusted beyond it."""
     before: Mapping[str, Any] = result.estimate or {}
     honest = before.get("honest" if before.get("optimistic") else "selected")
@@ -140,6 +140,6 @@ def _labelled(estimate: dict[str, Any], result: Selection) -> dict[str, Any]:
         rmse = np.sqrt(mean_of_known(np.square(result.dataset.y[rows] - predicted).T))
         by_target = zip(result.dataset.targets, map(finite_or_none, rmse), strict=True)
         honest = honest | {"rmse": dict(by_target)}
-    shared = {key: before[key] for key in ("all_features",) if key in before}
+    shared = {"all_features": before["all_features"]} if "all_features" in before else {}
     shared |= {"signal": estimate["beats_mean"], "selections": [], "stability": None}
     return estimate | shared | {"optimistic": True, "honest": honest}

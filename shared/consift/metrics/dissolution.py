@@ -1,5 +1,6 @@
 """The similarity factor f2 and the difference factor f1 of dissolution profiles, in percent."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,6 +15,7 @@ SIMILAR_ABOVE = 50.0
 FRACTIONS_UP_TO = 1.5
 """Profiles that stay below this are fractions, not percent."""
 _LOWEST_PERCENT, _HIGHEST_PERCENT = -10, 150
+_LN_10 = 2.302585092994046
 
 
 def f2(reference: ArrayLike, test: ArrayLike, cutoff: float | None = None) -> float | Floats:
@@ -26,7 +28,12 @@ def f2(reference: ArrayLike, test: ArrayLike, cutoff: float | None = None) -> fl
     >>> round(f2([35, 60, 80], [45, 70, 90]), 1)
     49.9
     """
-    return _factor(0, reference, test, cutoff)
+    wanted, got, is_single = _paired(reference, test)
+    if 0 < np.nanmax(wanted, initial=0) <= FRACTIONS_UP_TO:
+        message = "f2 needs percent, but the reference looks like fractions. Multiply both by 100."
+        warnings.warn(message, stacklevel=2)
+    values = _f2(_cut(wanted, cutoff), got)
+    return float(values[0]) if is_single else values
 
 
 def f1(reference: ArrayLike, test: ArrayLike, cutoff: float | None = None) -> float | Floats:
@@ -35,7 +42,9 @@ def f1(reference: ArrayLike, test: ArrayLike, cutoff: float | None = None) -> fl
     >>> f1([20, 80], [25, 75])
     10.0
     """
-    return _factor(1, reference, test, cutoff)
+    wanted, got, is_single = _paired(reference, test)
+    _, values = factors(_cut(wanted, cutoff), got)
+    return float(values[0]) if is_single else values
 
 
 def factors(reference: Floats, test: Floats) -> tuple[Floats, Floats]:
@@ -70,7 +79,8 @@ def err_f2(row_scores: Floats) -> Floats:
     return mean_of_known(np.where(np.isnan(row_scores), np.nan, row_scores <= SIMILAR_ABOVE))
 
 
-def _factor(which: int, reference: Any, test: Any, cutoff: float | None) -> float | Floats:
+def _paired(reference: Any, test: Any) -> tuple[Floats, Floats, bool]:
+    """Return both with shape (times, profiles), and whether each was given as one profile."""
     order = _pairing(reference, test)
     try:
         given = percents(reference), percents(test)
@@ -87,8 +97,7 @@ def _factor(which: int, reference: Any, test: Any, cutoff: float | None) -> floa
             "reference",
         )
     check_reference(wanted)
-    values = factors(_cut(wanted, cutoff), got)[which]
-    return float(values[0]) if given[0].ndim == given[1].ndim == 1 else values
+    return wanted, got, max(given[0].ndim, given[1].ndim) <= 1
 
 
 def _pairing(reference: Any, test: Any) -> list[int] | None:
@@ -107,6 +116,7 @@ def _pairing(reference: Any, test: Any) -> list[int] | None:
 
 
 def _cut(reference: Floats, cutoff: float | None) -> Floats:
+    """Blank the points after the first that is past `cutoff`."""
     if cutoff is None:
         return reference
     past = reference > cutoff
@@ -119,7 +129,7 @@ def _f2(reference: Floats, test: Floats) -> Floats:
     known = ~np.isnan(squares)
     squares[~known] = 0.0
     mean_square = ratio(squares.sum(axis=-2), known.sum(axis=-2))
-    return 100 - 25 / 2.302585092994046 * portable_log(1 + mean_square)
+    return 100 - 25 / _LN_10 * portable_log(1 + mean_square)
 
 
 def _f2_per_row(scored: Scored) -> Floats:

@@ -8,7 +8,10 @@ from consift.foundation.arrays import Floats, Mask
 
 _COVERAGES = (0.8, 0.5)
 """The share of curves that must cover a time. The second applies if the first leaves too few."""
-_MOST_SHARED, _MOST_MADE_UP, _ENOUGH = 24, 12, 3
+_MOST_SHARED, _MOST_MADE_UP = 24, 12
+"""How many times are chosen from the sampling times, or else as round numbers."""
+_ENOUGH = 3
+"""The times that f2 needs."""
 _NEAR = 1.2
 """Actual times scatter by about this factor around the planned one."""
 

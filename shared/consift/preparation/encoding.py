@@ -44,8 +44,7 @@ def as_numbers(table: Table, name: str) -> Floats:
         return days(texts, codes)
     except UnclearDateError as unclear:
         raise InputError(
-            f"In column {name!r}, {unclear}. To be a feature, it needs dates such as 2024-01-31, "
-            "whose order is certain, or numbers.",
+            f"In column {name!r}, {unclear}. Write dates such as 2024-01-31, or numbers.",
             "table",
         ) from None
 

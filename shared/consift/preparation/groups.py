@@ -8,13 +8,16 @@ from consift.errors import InputError
 from consift.foundation.arrays import Floats, Ints
 from consift.preparation.name_hints import is_replicate_name, is_time_name
 from consift.preparation.partitions import equal_rows, joined
-from consift.preparation.repeated_measures import Subjects, find_subjects
+from consift.preparation.repeated_measures import find_subjects, with_replicates
 from consift.preparation.row_numbers import counts_rows
+from consift.preparation.subjects import Subjects
 from consift.reading.table import Field, Table
 from consift.reading.text import counted, quoted
 from consift.spec.table import Roles
 
 MIN_ROWS = 5
+_FEWEST_GROUPS = 3
+"""One to score, and two to choose features with."""
 _CURVE_HINT = " If they are points of curves, set `curve` to predict whole curves."
 
 
@@ -59,7 +62,7 @@ def find_groups(
         return np.arange(count), []
     given, warnings = _named_groups(table, named)
 
-    if subjects and (together := joined(given, _with_replicates(subjects))).max() >= MIN_ROWS - 1:
+    if subjects and (together := joined(given, with_replicates(subjects))).max() + 1 >= MIN_ROWS:
         said = (
             f"The rows are repeated measures of {subjects.count:,} subjects, which change in "
             f"{quoted(subjects.within)}. Each subject's rows are held out together."
@@ -76,24 +79,14 @@ def find_groups(
     times = [name for name in features if is_time_name(name) and not spec.curve]
     counters = [name for name in features if counts_rows(features[name])]
     apart = groups_without([])
-    for passing, fewest in (([*replicates, *times, *counters], MIN_ROWS), (replicates, 3)):
+    for passing, fewest in (
+        ([*replicates, *times, *counters], MIN_ROWS),
+        (replicates, _FEWEST_GROUPS),
+    ):
         if passing and fewest <= (together := groups_without(passing)).max() + 1 <= apart.max():
             said = f"Rows that differ only in {quoted(sorted(set(passing)))} are held out together."
             return together, [*warnings, said + (_CURVE_HINT if set(times) & set(passing) else "")]
     return apart, warnings
-
-
-def _with_replicates(subjects: Subjects) -> Ints:
-    """Join the batches of one formulation, but not the patients who share a sex and a dose."""
-    features = {n: values for n, values in subjects.columns.items() if n not in subjects.ids}
-    codes = equal_rows(
-        (features[n] for n in subjects.between if n in features), len(subjects.codes)
-    )
-    alike = Subjects(codes, features)
-    beyond_chance = alike.count <= 0.6 * subjects.count or len(alike.identifying) >= 3
-    return (
-        codes if alike.count >= MIN_ROWS and alike.described and beyond_chance else subjects.codes
-    )
 
 
 def _named_groups(table: Table, named: Sequence[str]) -> tuple[Ints, list[str]]:

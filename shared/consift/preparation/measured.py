@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from consift.curves.panels import modelled_times
 from consift.data.dataset import Dataset
 from consift.foundation.arrays import Floats
+from consift.preparation.curve_rows import Curves
 from consift.preparation.encoding import as_categories, as_matrix
 from consift.preparation.events import event_columns, measured_rows
-from consift.preparation.long_tables import values_at
+from consift.preparation.interpolation import Samples
+from consift.preparation.units import check_unit
 from consift.preparation.wide_curves import with_finished_curves
 from consift.reading.table import Field, Table
 from consift.spec.table import Roles
@@ -20,6 +23,8 @@ def measured_targets(
     given = [name for name in spec.targets if name in source.fields]
     if all(source[name].blank.all() for name in given):
         return None
+    for name in () if dataset.classes else given:
+        check_unit(source, name, dataset.units.get(name))
     lacking = (name for name in spec.targets if name not in given)
     source = source.with_fields(Field(name, np.full(len(source), np.nan)) for name in lacking)
     if dataset.classes:
@@ -31,13 +36,12 @@ def measured_targets(
         return np.column_stack([source.numbers(name) for name in names]) * spec.target_scale
     if points is None or spec.curve.time not in points.fields or not spec.curve.at:
         return None
-    at = spec.curve.at[-(len(dataset.targets) // len(spec.targets)) :]
-    measured, curves = measured_rows(source, event_columns(source, spec)), []
-    for name in spec.targets:
-        values = np.where(measured, source.numbers(name), np.nan)
-        curves.append(
-            np.full((len(rows), len(at)), np.nan)
-            if np.isnan(values).all()
-            else values_at(source.with_fields([Field(name, values)]), name, spec, spec.curve, at)
-        )
-    return np.hstack(curves) * spec.target_scale
+    at, curves = modelled_times(dataset.targets, spec), Curves(source, spec.curve)
+    is_measured = measured_rows(source, event_columns(source, spec))
+    y = np.full((len(rows), len(spec.targets), len(at)), np.nan)
+    for index, name in enumerate(spec.targets):
+        field = Field(name, np.where(is_measured, source.numbers(name), np.nan))
+        if field.kind != "empty":
+            samples = Samples(source.with_fields([field]), curves, name, spec.curve, spec)
+            y[:, index] = samples.at(at)[0]
+    return np.asarray(y.reshape(len(rows), -1) * spec.target_scale)

@@ -1,6 +1,5 @@
 """Encode rows to predict in the way that the training table was encoded."""
 
-import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
@@ -14,18 +13,22 @@ from consift.data.dataset import Dataset
 from consift.data.subsets import Subset, members, subset_of
 from consift.errors import InputError, suggestion
 from consift.foundation.arrays import Floats, Mask
+from consift.preparation.curve_rows import (
+    Curves,
+    one_row_per_curve,
+    with_curve_values,
+    with_time_in_numbers,
+)
 from consift.preparation.encoding import UNSEEN, Encoded, as_categories, as_matrix, as_numbers
-from consift.preparation.long_tables import Curves, one_row_per_curve, settle, with_time_in_numbers
 from consift.preparation.measured import measured_targets
 from consift.preparation.mending import mended
 from consift.preparation.row_names import row_names
 from consift.preparation.timeline import earlier_rows
+from consift.preparation.units import check_unit
 from consift.preparation.where import matching
 from consift.reading import limits
-from consift.reading.cells import Fault
 from consift.reading.decoding import is_chinese
 from consift.reading.names import Finder
-from consift.reading.notation import UNIT, same_unit
 from consift.reading.sources import Reading, Source, load_table
 from consift.reading.table import Table
 from consift.reading.text import quoted
@@ -33,8 +36,6 @@ from consift.reading.to_pandas import as_typed
 from consift.reading.transposing import names_in_rows
 from consift.reading.workbooks import SeveralSheetsError
 from consift.spec.table import Curve, Roles
-
-_UNIT_OF_NAME = re.compile(r"[(\[] ?([^()\[\]]+?) ?[)\]]$|[_,/] ?([^\W_]{2,}|%)$")
 
 
 class NewRows(NamedTuple):
@@ -124,9 +125,11 @@ def encode_new_rows(
     if spec.curve and _has_curves(read, spec.curve):
         points, chosen = _points_of_curves(read, spec, spec.curve)
         curves, rest = Curves(points, spec.curve), rest.only(chosen)
-        steady = [n for n in _steady(points, curves) if n in inputs.copies] if others else []
-        read = one_row_per_curve(points, curves, dict.fromkeys([*needed, *steady]))
-        rest = one_row_per_curve(rest, curves, _steady(rest, curves))
+        further = (
+            [n for n in _constant_columns(points, curves) if n in inputs.copies] if others else []
+        )
+        read = one_row_per_curve(points, curves, dict.fromkeys([*needed, *further]))
+        rest = one_row_per_curve(rest, curves, _constant_columns(rest, curves))
     # Each output comes back with the two ends of its interval.
     _check_size(len(read), len(dataset.columns_of(subset)) + 3 * dataset.y.shape[1])
 
@@ -139,9 +142,9 @@ def encode_new_rows(
     rows, labels = row_names(rest, dataset, spec, by_curve=points is not None)
     new = NewRows(as_matrix(encoded, len(read)), rows, labels, tuple(outside), as_typed(rest))
     if others:
-        further, other_x = _further_features(read, dataset, spec, subset)
+        given, other_x = _further_features(read, dataset, spec, subset)
         earlier = earlier_rows(points or read, dataset.timeline, curves)
-        new = new._replace(others=further, other_x=other_x, earlier=earlier)
+        new = new._replace(others=given, other_x=other_x, earlier=earlier)
     return new._replace(y=measured_targets(read, points, dataset, spec)) if targets else new
 
 
@@ -229,7 +232,7 @@ def _points_of_curves(table: Table, spec: Roles, curve: Curve[str]) -> tuple[Tab
     conditions = {name: values for name, values in spec.where.items() if name in table.fields}
     if curve.time in table.fields:
         table = with_time_in_numbers(table, curve.time)[0]
-    table = settle(table, curve, conditions)
+    table = with_curve_values(table, curve, conditions)
     wanted = np.ones(len(table), bool)
     for name, values in conditions.items():
         wanted &= matching(table, name, values)
@@ -239,9 +242,9 @@ def _points_of_curves(table: Table, spec: Roles, curve: Curve[str]) -> tuple[Tab
     return table.only(wanted), wanted
 
 
-def _steady(points: Table, curves: Curves) -> list[str]:
+def _constant_columns(points: Table, curves: Curves) -> list[str]:
     """Return the columns that have one value per curve."""
-    return [name for name, field in points.fields.items() if not len(curves.departures(field))]
+    return [name for name, field in points.fields.items() if curves.is_constant(field)]
 
 
 def _further_features(
@@ -267,23 +270,11 @@ def _further_features(
 def _encode(table: Table, names: list[str], dataset: Dataset, spec: Roles) -> list[Encoded]:
     categories, encoded = _Inputs.of(dataset).categories, []
     for name in names:
+        check_unit(table, name, dataset.units.get(name))
         if name in categories:
             encoded.append(as_categories(table[name], categories[name]))
-            continue
-        if table[name].unit:
-            _check_unit(table, name, dataset.units.get(name))
-        can_be_dates = name in spec.keep
-        encoded.append(
-            Encoded(name, as_numbers(table, name) if can_be_dates else table.numbers(name))
-        )
+        elif name in spec.keep:  # Only a kept feature can be a date.
+            encoded.append(Encoded(name, as_numbers(table, name)))
+        else:
+            encoded.append(Encoded(name, table.numbers(name)))
     return encoded
-
-
-def _check_unit(table: Table, name: str, trained: str | None) -> None:
-    """The job's unit is the one that its cells had, or else the one in the column's name."""
-    written, match = table[name].unit, _UNIT_OF_NAME.search(name)
-    unit = trained or ((match[1] or match[2]) if match else "")
-    if UNIT.fullmatch(written) and UNIT.fullmatch(unit) and not same_unit(written, unit):
-        row = int(np.argmax(np.nan_to_num(table[name].comparable) != 0))
-        problem = f"is in {written}, but the job has the column in {unit}. Convert it"
-        raise InputError(table.describe(name, Fault(np.array([row]), problem)), "table")

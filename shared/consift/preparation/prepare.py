@@ -1,15 +1,16 @@
 """Turn a table and a spec into a `Dataset`."""
 
+from consift.curves.panels import modelled_times
 from consift.data.dataset import Dataset, Dropped
 from consift.errors import InputError
 from consift.preparation.encoding import Encoded, as_matrix
 from consift.preparation.features import Features, find_features
 from consift.preparation.groups import check_can_split, check_enough_rows, find_groups, subjects_in
 from consift.preparation.long_tables import widen
-from consift.preparation.repeated_measures import Subjects
 from consift.preparation.roles import feature_columns, reading_for, roles_in
 from consift.preparation.row_numbers import run_numbers
 from consift.preparation.rows import chosen_rows
+from consift.preparation.subjects import Subjects
 from consift.preparation.targets import (
     encode_targets,
     rows_with_a_target,
@@ -79,8 +80,8 @@ def build_dataset(
     if names:
         check_can_split(groups, spec)
 
-    at = spec.curve.at if spec.curve and names else None
-    times = at[-(len(names) // len(spec.targets)) :] if at else []
+    times = modelled_times(names, spec) if spec.curve and names else []
+    units = {name: points[name].unit for name in (*widths, *spec.targets)}
     dataset = Dataset(
         x=as_matrix(features.encoded, len(table)),
         y=as_matrix(targets, len(table)),
@@ -96,7 +97,7 @@ def build_dataset(
         families=features.families,
         dropped=tuple(dropped),
         warnings=(*warnings, *features.warnings, *group_warnings),
-        units={name: unit for name in widths if UNIT.fullmatch(unit := table[name].unit)},
+        units={name: unit for name, unit in units.items() if unit and UNIT.fullmatch(unit)},
         timeline=find_timeline(points, table, spec),
     )
     return dataset, spec

@@ -1,9 +1,9 @@
 """Choose the rows of a table that are a job's measurements."""
 
 from consift.errors import InputError
+from consift.preparation.curve_rows import with_curve_values, with_time_in_numbers
 from consift.preparation.events import dose_column, event_columns, measured_rows, measurements_only
 from consift.preparation.groups import filled_down
-from consift.preparation.long_tables import settle, with_time_in_numbers
 from consift.preparation.mending import check_cells, mended
 from consift.preparation.roles import feature_columns
 from consift.preparation.where import rows_where
@@ -23,7 +23,7 @@ def chosen_rows(table: Table, spec: Roles) -> tuple[Table, Roles]:
         table, unit = with_time_in_numbers(table, curve.time)
         if dose and dose not in (*spec.ignore, *curve.id):
             curve = curve.model_copy(update={"reduce": {dose: "max"} | curve.reduce})
-        table = settle(table, curve, list(spec.where))
+        table = with_curve_values(table, curve, list(spec.where))
         spec = spec.model_copy(update={"curve": curve, "time_unit": spec.time_unit or unit})
     table = measurements_only(table, is_measured, marks)
     table = _check_labels(rows_where(table, spec.where), spec)

@@ -8,7 +8,7 @@ import pandas as pd
 from consift.data.dataset import Timeline
 from consift.errors import InputError
 from consift.foundation.arrays import Floats, Mask
-from consift.preparation.long_tables import Curves
+from consift.preparation.curve_rows import Curves
 from consift.preparation.useless_columns import holds_day_numbers
 from consift.reading.dates import DURATION, UnclearDateError, days, month_number
 from consift.reading.table import Field, Table

@@ -1,11 +1,14 @@
 """Choose rows by their values."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import date
 
 import numpy as np
 
 from consift.errors import InputError, suggestion
-from consift.foundation.arrays import Mask
+from consift.foundation.arrays import Floats, Mask
+from consift.preparation.encoding import as_numbers
 from consift.reading.labels import match_labels
 from consift.reading.notation import written_number
 from consift.reading.table import Field, Table
@@ -43,7 +46,7 @@ def matching(table: Table, name: str, condition: Condition | Sequence[object]) -
     field, wanted = table[name], np.ones(len(table), bool)
     for key, values in _parts(condition).items():
         if key in _BOUNDS:
-            wanted &= _BOUNDS[key](table.numbers(name), _bound(key, values))
+            wanted &= _BOUNDS[key](*_with_bound(table, name, key, values))
         else:
             codes = [code for code in _codes(field, values) if code is not None]
             wanted &= np.isin(field.labels.codes, codes, invert=key == "not")
@@ -56,11 +59,22 @@ def _parts(condition: Condition | Sequence[object]) -> dict[str, Sequence[object
     return {"is": condition}
 
 
-def _bound(key: str, values: Sequence[object]) -> float:
-    number = written_number(cell_text(values[0])) if len(values) == 1 else None
+def _with_bound(
+    table: Table, name: str, key: str, values: Sequence[object]
+) -> tuple[Floats, float]:
+    """Return a column and its bound as numbers. A bound on dates counts whole days."""
+    text = tidy(cell_text(values[0])) if len(values) == 1 else ""
+    if table[name].kind == "date":
+        moments = np.floor(as_numbers(table, name))
+        with suppress(ValueError):
+            return moments, (date.fromisoformat(text) - date(1970, 1, 1)).days
+        raise InputError(
+            f"`{key}` takes one date such as 2024-01-31, not {quoted(values)}.", "where"
+        )
+    number = written_number(text)
     if number is None or number.with_point is None:
         raise InputError(f"`{key}` takes one number, not {quoted(values)}.", "where")
-    return number.with_point
+    return table.numbers(name), number.with_point
 
 
 def _codes(field: Field, values: Sequence[object]) -> list[int | None]:

@@ -1,7 +1,6 @@
 """How people write numbers and missing values in a cell."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -93,20 +92,6 @@ def written_number(text: str) -> Written | None:
     if point is None and comma is None:
         return None
     return Written(point, comma, digits, currency + unit)
-
-
-def same_unit(one: str, other: str) -> bool:
-    """Whether two ways to write a unit mean the same, as "ug" and "µg" do."""
-
-    def spelled(unit: str) -> str:
-        unit = re.sub(
-            r"wt|mol(?= ?%)|vol|\(?[wv]/[wv]\)?|[ ^°º]", "", plain(unit).replace("℃", "C")
-        )
-        unit = re.sub(r"\b(?:mc|u)(?=g|l|L|m)", "\u03bc", unit)
-        unit = re.sub(r"\b(h|min|d|s)(?:(?:ou)?rs?|(?:ute)?s?|ays?|ec)\b", r"\1", unit)
-        return unicodedata.normalize("NFKC", re.sub(r"l\b", "L", unit))
-
-    return spelled(one) == spelled(other)
 
 
 def resembles_number(text: str) -> bool:

@@ -144,6 +144,8 @@ def _from_grid(grid: Grid, how: Reading) -> Table:
 def _from_memory(source: object, how: Reading) -> Table:
     if isinstance(source, pd.DataFrame):
         return _from_frame(source, how)
+    if isinstance(source, pd.Series) and source.index.inferred_type == "string":
+        source = source.to_dict()  # one row of a frame
     if hasattr(source, "__arrow_c_stream__") and not isinstance(source, pd.Series):
         return _from_frame(typed_formats.read_arrow(source), how)
     if isinstance(source, Mapping) and any(map(pd.api.types.is_list_like, source.values())):

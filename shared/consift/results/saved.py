@@ -3,7 +3,9 @@
 import io
 import json
 import zipfile
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from consift.foundation.arrays import with_nulls
 from consift.results.record import KINDS, HeldOut, Record
 
 FORMAT_VERSION = 2
+_DAMAGE = ValueError, KeyError, TypeError, AttributeError, EOFError, zipfile.BadZipFile, zlib.error
 
 
 def save(record: Record, folder: str | PathLike[str]) -> None:
@@ -31,14 +34,13 @@ def save(record: Record, folder: str | PathLike[str]) -> None:
 
 def load(folder: str | PathLike[str]) -> Record:
     try:
-        return _from_files(lambda name: Path(folder, name).read_bytes())
+        with _refusing_damage(f"The result in {folder}"):
+            return _from_files(lambda name: Path(folder, name).read_bytes())
     except (FileNotFoundError, NotADirectoryError) as missing:
         raise InputError(
             f"{folder} holds no saved result: {Path(missing.filename).name} is missing. "
             "Give a folder written by `consift run --out` or `Result.save`."
         ) from None
-    except (json.JSONDecodeError, KeyError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"The result in {folder} is damaged. Run the job again.") from error
 
 
 def to_archive(record: Record) -> bytes:
@@ -50,8 +52,18 @@ def to_archive(record: Record) -> bytes:
 
 
 def from_archive(content: bytes) -> Record:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+    with _refusing_damage("The result"), zipfile.ZipFile(io.BytesIO(content)) as archive:
         return _from_files(archive.read)
+
+
+@contextmanager
+def _refusing_damage(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        raise InputError(f"{subject} is damaged. Run the job again.") from error
 
 
 def _files(record: Record) -> dict[str, bytes]:

@@ -15,6 +15,10 @@ import pandas as pd
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 _HARMLESS = re.compile(r"[-+]|[-+]?\d+(\.\d+)?")
 _SHEET_ROWS = 1_048_575
+"""Excel's limit, less the header."""
+_SHEET_NAME = 27
+"""Excel's limit of 31 characters, less room for a number."""
+_WIDEST_PIXELS = 300
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
@@ -51,12 +55,12 @@ def xlsx_bytes(tables: Mapping[str, pd.DataFrame]) -> bytes:
                 _fill(sheet, [header, *islice(rows, _SHEET_ROWS)])
                 sheet.set_row(0, None, bold)
                 sheet.freeze_panes(1, 0)
-                sheet.autofit(300)
+                sheet.autofit(_WIDEST_PIXELS)
     return content.getvalue()
 
 
 def _sheet_name(name: str, taken: set[str]) -> str:
-    stem = re.sub(r"[\[\]:*?/\\']", " ", name)[:27].strip() or "table"
+    stem = re.sub(r"[\[\]:*?/\\']", " ", name)[:_SHEET_NAME].strip() or "table"
     title = stem if stem.lower() not in taken else f"{stem} {len(taken) + 1}"
     taken.add(title.lower())
     return title

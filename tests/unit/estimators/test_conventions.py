@@ -97,3 +97,11 @@ def test_a_classifier_makes_whole_numbers_classes(table):
     selector = SequentialSelector(LogisticRegression(), max_features=1).fit(x, (x["e"] > 0) * 1)
     assert selector.result_["spec"]["metric"] == "log_loss"
     assert selector.get_feature_names_out().tolist() == ["e"]
+
+
+def test_keep_may_be_a_mask():
+    x = np.random.default_rng(0).normal(size=(40, 4))
+    selector = consift.SequentialSelector("linear", keep=[False, False, True, False])
+    assert selector.fit(x, 3 * x[:, 3]).support_.tolist() == [False, False, True, True]
+    with pytest.raises(consift.InputError, match="2 flags for 4 columns"):
+        selector.set_params(keep=[False, True]).fit(x, x[:, 3])

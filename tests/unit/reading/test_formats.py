@@ -36,7 +36,7 @@ def test_a_title_merged_cells_and_empty_columns_on_the_third_sheet(workbook, kin
 def test_the_sheet_with_the_targets_is_read(workbook, dataset_of, refusal):
     other = [["id", "dose", "pH", "z"], *ROWS, *ROWS]
     content = workbook({"Other": other, "Data": [NAMES, *ROWS], "2": other})
-    assert len(dataset_of(content).y) == 6
+    assert dataset_of(content).y[:, 0].tolist() == EXPECTED.y.tolist()
     refusal(content, "sheet", "'Other', '2'", targets="z")
     refusal(content, "sheet", "Did you mean 'Data'", sheet="Dat")
     refusal(content, "sheet", "'w'", targets="w")

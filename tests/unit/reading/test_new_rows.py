@@ -113,6 +113,21 @@ def test_the_unit_may_have_been_in_the_cells_or_below_the_names(header, cell):
             encode_new_rows(source, dataset, spec, 1)
 
 
+@pytest.mark.parametrize("categorical", [[], ["API"]])
+def test_a_measured_target_or_a_category_in_another_unit_is_refused(categorical):
+    text = "\n".join(["API,y", *(f"{n % 6 * 5} mg,{n**2} min" for n in range(12))])
+    dataset, spec = prepare(text.encode(), parse_spec({"targets": "y", "categorical": categorical}))
+    new = encode_new_rows({"API": "5 mg", "y": "4 minutes"}, dataset, spec, 1, targets=True)
+    assert (new.x.tolist(), new.y.tolist()) == (dataset.x[1:2].tolist(), [[4]])
+    for row in ({"API": "5 g", "y": "4 min"}, {"API": "5 mg", "y": "4 h"}):
+        with pytest.raises(InputError, match="but the job has the column in"):
+            encode_new_rows(row, dataset, spec, 1, targets=True)
+
+
+def test_one_row_of_a_frame(training, encode):
+    np.testing.assert_array_equal(encode(training.iloc[4]).x, encode.dataset.x[4:5])
+
+
 def test_too_many_rows_are_refused(encode, monkeypatch):
     monkeypatch.setattr(limits, "NEW_ROWS", 2)
     with pytest.raises(InputError, match="limit is 2"):

@@ -260,19 +260,34 @@ def test_mape_counts_the_zeros_that_it_leaves_out(table, dataset_of):
 
 
 @pytest.mark.parametrize(
-    ("condition", "rows"),
-    [({"at_least": 2, "below": 5}, 9), ({"not": [1, 2]}, 12), ({"is": [1, 6], "above": "1"}, 3)],
+    ("condition", "days"),
+    [
+        ({"at_least": 2, "below": 5}, [2, 3, 4]),
+        ({"not": [1, 2]}, [3, 4, 5, 6]),
+        ({"is": [1, 6], "above": "1"}, [6]),
+        ({"at_most": 2}, [1, 2]),
+    ],
 )
-def test_where_takes_bounds_and_exceptions(table, dataset_of, condition, rows):
+def test_where_takes_bounds_and_exceptions(table, dataset_of, condition, days):
     table = pd.concat([table, table + 1]).assign(day=[1, 2, 3, 4, 5, 6] * 6)
-    assert len(dataset_of(table, where={"day": condition}).y) == 2 * rows
+    chosen = dataset_of(table, where={"day": condition})
+    assert chosen.y[:, 0].tolist() == table.y[table.day.isin(days)].tolist()
+
+
+def test_where_takes_bounds_on_dates(table, dataset_of, refusal):
+    table["made"] = pd.date_range("2024-01-01 09:30", periods=18).strftime("%d.%m.%Y %H:%M")
+    chosen = dataset_of(table, where={"made": {"above": "2024-01-03", "at_most": "2024-01-10"}})
+    assert chosen.y[:, 0].tolist() == table.y[3:10].tolist()
+    refusal(table, "where", "2024-01-31", where={"made": {"above": "03/01/2024"}})
 
 
 def test_where_comes_before_the_cells_are_judged(table, dataset_of):
     table = table.assign(kind=["obs", "obs", "dose"] * 6, day=[1.0, 2.0] * 9)
     table["y"] = table.y.astype(object).mask(table.kind == "dose", "given")
-    assert len(dataset_of(table, where={"kind": "OBS"}).y) == 12
-    assert len(dataset_of(table, where={"kind": ["obs"], "day": "2"}).y) == 6
+    observed = table.query("kind == 'obs'")
+    assert dataset_of(table, where={"kind": "OBS"}).y[:, 0].tolist() == observed.y.tolist()
+    second = dataset_of(table, where={"kind": ["obs"], "day": "2"})
+    assert second.y[:, 0].tolist() == observed.query("day == 2").y.tolist()
 
 
 @pytest.mark.parametrize(

@@ -45,8 +45,8 @@ def test_summaries_below_their_rows_are_left_out(tablets, dataset_of, statistics
 
 def test_the_spec_may_ask_for_them(tablets, dataset_of):
     table = with_summaries(tablets, Mean="mean")
-    assert len(dataset_of(table, where={"tablet": "Mean"}).y) == 6
-    assert len(dataset_of(table, categorical="tablet").y) == 24
+    assert dataset_of(table, where={"tablet": "Mean"}).y[:, 0].tolist() == table.y[3::4].tolist()
+    assert dataset_of(table, categorical="tablet").y[:, 0].tolist() == table.y.tolist()
 
 
 def test_means_that_do_not_add_up_are_pointed_out(table, dataset_of):
