@@ -26,11 +26,13 @@ from consift.spec.given import parse_spec
 from consift.spec.presets import SELECTIONS
 from consift.store import Store
 from consift.store.jobs import NewJob, Submission
+from tests.integration.forwarder import Forwarder
 from tests.integration.jobs import QUICK, candidates, planted_table, wait_for_progress, with_model
 from tests.integration.stack import Server, Stack, comparable, wait_until
 
 SLEEP_SECONDS = (0.025, 0.01)
 POLLING_SECONDS = 5
+ENDLESS = with_model("sleeping", seconds=0.1) | {"resampling": {"repeats": 50}}
 
 
 class Row(NamedTuple):
@@ -255,10 +257,69 @@ def hard_jobs(stack: Stack, _: Job) -> Iterator[Row]:
         measure = f"Memory in 20 s of {name}, with {candidates(huge):,} candidates scored"
         yield Row(measure, f"{peak:.0f} MB", f"{idle:.0f} MB idle", "", "1 GB")
         beside.result()
-        study, started = max(studies(server), key=lambda p: p.cpu_times().user), time.perf_counter()
+        study, started = (
+            max(server.studies(), key=lambda p: p.cpu_times().user),
+            time.perf_counter(),
+        )
         huge.cancel()
         wait_until(lambda study=study: is_at_rest(study) and not server.cluster()["busy_slots"])
         yield within_2_s("Its slots and its study are free after a cancel", started)
+
+
+def full_coordinator(stack: Stack, _: Job) -> Iterator[Row]:
+    """Heavy jobs take all 16 of --max-running-jobs, and more are queued."""
+    server, small = stack.server("--concurrency", 2), planted_table()
+    server.client.submit(small, **QUICK).result()
+    for name, spec in {
+        "`paper` jobs": {"targets": QUICK["targets"], "preset": "paper"},
+        "jobs with candidates of 10 minutes": with_model("sleeping", seconds=600),
+    }.items():
+        first = server.client.submit(planted_table(658, 400), **spec)
+        heavy = [first, *(server.client.run_again(first.id, seed=n) for n in range(1, 18))]
+        wait_until(lambda: server.cluster()["jobs"]["running"] == 16)
+        waits = []
+        for _ in range(10):
+            time.sleep(2)
+            started = time.perf_counter()
+            beside = server.client.submit(small, **QUICK)
+            wait_until(partial(candidates, beside))
+            waits.append(time.perf_counter() - started)
+            beside.delete()
+        ours = f"{np.median(waits):.2f} s, at most {max(waits):.2f} s in {len(waits)}"
+        yield Row(f"A small job's first scores, behind 18 {name}", ours, "", "", "2 s")
+        for each in reversed(heavy):
+            each.delete()
+
+
+def wide_job(stack: Stack, _: Job) -> Iterator[Row]:
+    """Memory is that of all the server's processes, five times a second."""
+    server = stack.server("--concurrency", 2)
+    server.client.submit(planted_table(), **QUICK).result()
+    idle = peak = megabytes(server)
+    with ThreadPoolExecutor(1) as thread:
+        submit = partial(server.client.submit, planted_table(40, 20_000), targets=QUICK["targets"])
+        result = thread.submit(lambda: submit().result())
+        while not result.done():
+            peak = max(peak, megabytes(server))
+            time.sleep(0.2)
+    assert {"x0", "x1"} <= set(result.result().selected)
+    measure = "Memory of a server with two slots, for the default job on 40 x 20,000"
+    yield Row(measure, f"{peak:.0f} MB", f"{idle:.0f} MB idle", "", "1 GB")
+
+
+def failover(stack: Stack, _: Job) -> Iterator[Row]:
+    old, new = stack.redis(), stack.redis()
+    with Forwarder(old.port) as address:
+        stack.worker(address, 2)
+        server = stack.server("--broker", address.url)
+        running = server.client.submit(planted_table(), **ENDLESS)
+        wait_for_progress(running)
+        started, address.target = time.perf_counter(), new.port
+        old.client.replicaof("127.0.0.1", new.port)
+        wait_until(lambda: new.client.keys("consift:table:*"))
+        wait_for_progress(running)
+        seconds = time.perf_counter() - started
+    yield Row("New scores after a Redis failover", f"{seconds:.1f} s", "", "", "10 s")
 
 
 def takeover(stack: Stack, _: Job) -> Iterator[Row]:
@@ -266,8 +327,7 @@ def takeover(stack: Stack, _: Job) -> Iterator[Row]:
     stack.worker(redis, 2)
     leader = stack.coordinator("--broker", redis.url, *store)
     api = stack.server(*store, role="api")
-    spec = with_model("sleeping", seconds=0.1) | {"resampling": {"repeats": 50}}
-    running = api.client.submit(planted_table(), **spec)
+    running = api.client.submit(planted_table(), **ENDLESS)
     for fault in ("freeze", "kill", "stop"):
         wait_for_progress(running)
         standby = stack.coordinator("--broker", redis.url, *store)
@@ -287,13 +347,6 @@ def megabytes(server: Server) -> float:
         with suppress(psutil.NoSuchProcess):
             total += process.memory_full_info().pss
     return total / 1e6
-
-
-def studies(server: Server) -> list[psutil.Process]:
-    def is_limited(process: psutil.Process) -> bool:
-        return process.rlimit(psutil.RLIMIT_DATA)[0] != psutil.RLIM_INFINITY
-
-    return list(filter(is_limited, server.family()))
 
 
 def is_at_rest(study: psutil.Process) -> bool:
@@ -360,6 +413,9 @@ PARTS = {
         bounds,
         sharing,
         hard_jobs,
+        full_coordinator,
+        wide_job,
+        failover,
         takeover,
         polling,
     )

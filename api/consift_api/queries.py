@@ -1,11 +1,11 @@
-"""Having a slot do a short piece of work on a finished job's result, and waiting for it."""
+"""The API's side of a query: have a slot search a finished job's result, and wait for it."""
 
 import json
 import time
 from typing import Any
 
 from consift.errors import InputError
-from consift.execution.queries import encode_query
+from consift.execution.query_answers import encode_query
 from consift.store.errors import NotNow
 from consift.store.queries import WANTED_SECONDS
 from consift_api.context import check_client, service

@@ -35,10 +35,18 @@ class ServerError(ConsiftError):
 
 
 class Client:
-    """Talks to the server at `url`, and waits up to `patience` seconds for one that restarts.
+    """Submits jobs to a server, and finds them again.
 
-    job = Client("http://127.0.0.1:8000").submit("tablets.xlsx", targets=["q15", "q30"])
-    job.result(progress=True).selected
+    For example, `Client(url).submit("tablets.xlsx", targets=["q15", "q30"]).result()`.
+
+    Parameters
+    ----------
+    url : str
+        The address that `consift serve` prints, such as http://127.0.0.1:8000.
+    token : str, optional
+        The server's CONSIFT_TOKEN, if it has one.
+    patience : float, default 300
+        For how many seconds a request is tried again while the server restarts.
     """
 
     def __init__(self, url: str, token: str | None = None, *, patience: float = 300) -> None:

@@ -1,6 +1,7 @@
 """What the coordinator and the process that runs a job's study say to each other."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -40,6 +41,8 @@ class Ended(NamedTuple):
 
 
 class Died(NamedTuple):
+    """The study's process ended before the study did."""
+
     cause: str
 
 
@@ -74,3 +77,6 @@ class Stop(NamedTuple):
 
 FromStudy = Began | PendingMessage | Backlog | Ended | Died
 ToStudy = Capacity | Answers | Divide | GiveUp | Stop
+
+Tell = Callable[[ToStudy], None]
+Hear = Callable[[FromStudy], None]

@@ -3,7 +3,6 @@
 import time
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable
 
 from pydantic_core import from_json
 
@@ -16,7 +15,7 @@ from consift_services.coordinator.conversation import (
     Divide,
     GiveUp,
     PendingMessage,
-    ToStudy,
+    Tell,
 )
 from consift_services.executors.base import TableSource
 
@@ -36,6 +35,7 @@ class Customer(ABC):
     def give_up(self, message: PendingMessage, cause: str) -> None: ...
 
     def divide(self, message: PendingMessage) -> None:
+        """Send its candidates one by one, if it has any."""
         self.pending.appendleft(message)
 
     def resize(self, capacity: Capacity) -> None:  # noqa: B027
@@ -45,7 +45,7 @@ class Customer(ABC):
 class RunningJob(Customer):
     """The coordinator's end of a job whose study runs in another process."""
 
-    tell: Callable[[ToStudy], None]
+    tell: Tell
 
     def __init__(self, source: TableSource, is_small: bool) -> None:
         super().__init__("", source, is_small)  # The study names the table once it has begun.

@@ -4,7 +4,7 @@ import itertools
 import logging
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from consift.execution.messages import (
     Answered,
@@ -51,7 +51,7 @@ class Dispatcher:
         self._task_timeout = task_timeout
         self._shares: dict[Customer, Share] = {}
         self._attempts: dict[str, Attempt] = {}
-        self._life = secrets.token_hex(4)
+        self._ticket_prefix = secrets.token_hex(4)  # so that no predecessor's ticket is reused
         self._numbers = itertools.count(1)
         self._now = 0.0
         self._outage_at = -1.0
@@ -93,39 +93,41 @@ class Dispatcher:
             self._fail(attempt, "missing_table").excuse()
 
     def dispatch(self) -> None:
-        """Give each free place to the customer that holds the fewest."""
+        """Tell each customer how much to have ready, and fill the workers' free places."""
         places = PLACES_PER_SLOT * self.slots if self._executor.connected else 0
         shared = len(self._shares) > 1
         seconds = min(self._task_seconds, _SHARED_SECONDS) if shared else self._task_seconds
         for customer in self._shares:
             customer.resize(Capacity(places, seconds))
-        if not self._executor.connected:
-            return
-        messages = self._probes()
+        if self._executor.connected:
+            self._executor.send([*self._probes(), *self._fill_places()])
+
+    def _fill_places(self) -> Iterator[tuple[str, Message]]:
+        """Serve customers in order of `_precedence`, until none is left or the next must wait."""
         workers = [worker for worker in self.workers.values() if worker.takes_work]
         shares = [share for share in self._shares.values() if workers and self._is_ready(share)]
         while shares := [share for share in shares if share.customer.pending]:
             share = min(shares, key=_precedence)
             message = share.customer.pending[0]
+            # A message that failed waits for another worker, if there is one that will be free.
             untried = [w for w in workers if w.name not in message.failed_on and not w.blocked]
-            choice = untried if message.failed_on and untried else workers
-            open_workers = [worker for worker in choice if worker.has_place]
-            waits_for_another = choice is untried and not open_workers
-            if waits_for_another or must_yield(share, self._shares.values(), workers, self._now):
+            is_choosy = bool(message.failed_on and untried)
+            free = [worker for worker in (untried if is_choosy else workers) if worker.has_place]
+            gives_way = must_yield(share, self._shares.values(), workers, self._now)
+            if gives_way or (is_choosy and not free):
                 shares.remove(share)
                 continue
-            if not open_workers and share.attempts:
-                break
-            worker = min(open_workers, key=_load, default=None) or self._make_room(share, workers)
+            if not free and share.attempts:
+                return
+            worker = min(free, key=_load, default=None) or self._make_room(share, workers)
             if worker is None and all(each.blocked for each in workers):
-                shares.remove(share)  # The next one may be a newcomer.
+                shares.remove(share)  # The next one may be a newcomer, for whom room is made.
                 continue
             # Stopping here, rather than serving the next job, lets a slot fall idle for this one.
             slow = message.seconds > SLOW_SECONDS or share.slow
             if worker is None or (slow and not worker.idle_slots):
-                break
-            messages.append(self._assign(share, worker))
-        self._executor.send(messages)
+                return
+            yield self._assign(share, worker)
 
     def _is_ready(self, share: Share) -> bool:
         customer = share.customer
@@ -136,11 +138,11 @@ class Dispatcher:
     def _assign(self, share: Share, worker: Worker) -> tuple[str, Message]:
         customer, message = share.customer, share.customer.pending.popleft()
         number = share.last_served = next(self._numbers)
-        ticket = f"{self._life}-{number}"
+        ticket = f"{self._ticket_prefix}-{number}"
         attempt = self._attempts[ticket] = Attempt(
             number, ticket, message, share, worker, self._now
         )
-        attempt.enter()
+        attempt.register()
         if message.seconds > SLOW_SECONDS:
             attempt.mark_slow()
         return worker.name, Message(ticket, customer.source.kind, customer.table, message.body)
@@ -149,7 +151,7 @@ class Dispatcher:
         victim = to_interrupt(share, self._shares.values(), workers, self._now)
         if victim is None:
             return None
-        self._move({victim} | (victim.worker.attempts - victim.worker.slow))
+        self._requeue({victim} | (victim.worker.attempts - victim.worker.slow))
         return victim.worker
 
     def _accept(self, attempt: Attempt, report: Answered) -> None:
@@ -169,7 +171,7 @@ class Dispatcher:
         for worker in self.workers.values():
             probation = worker.probation
             if probation.is_due(self._now) and worker.slots:
-                probation.ticket = f"{self._life}-{next(self._numbers)}"
+                probation.ticket = f"{self._ticket_prefix}-{next(self._numbers)}"
                 probation.sent_at = self._now
                 probes.append((worker.name, Message(probation.ticket, "probe", "", "")))
         return probes
@@ -185,6 +187,7 @@ class Dispatcher:
                 worker.probation.passed()
 
     def _hear(self, beat: Heartbeat) -> None:
+        """Compare what a worker holds with what it should hold."""
         worker = self.workers.get(beat.worker) or self._meet(beat)
         worker.slots, worker.heard_at = beat.slots, self._now
         for attempt in youngest_first(worker.attempts):
@@ -192,7 +195,9 @@ class Dispatcher:
         self._check_probe(worker, beat)
         if worker.blocked:
             worker.probation.excuse()  # Its probe may wait for long.
-            self._move([a for a in worker.attempts if a.started_at is None and self._misplaced(a)])
+            self._requeue(
+                [a for a in worker.attempts if a.started_at is None and self._misplaced(a)]
+            )
         if unwanted := beat.held.keys() - self._attempts.keys() - {worker.probation.ticket}:
             self._executor.recall(worker.name, unwanted)
         if not worker.slots and not worker.attempts:
@@ -236,7 +241,7 @@ class Dispatcher:
         return f"it ran for more than {self._task_timeout:g} s (--task-timeout)"
 
     def _misplaced(self, attempt: Attempt) -> bool:
-        """Whether a message that waits on a blocked worker would start sooner from the top."""
+        """Whether a message that waits on a blocked worker would start sooner if sent anew."""
         if not attempt.worker.slots:
             return True
         if attempt in attempt.worker.slow:
@@ -274,7 +279,8 @@ class Dispatcher:
         self.counts[resend_counter(reason)] += 1
         return Failure(attempt.share.customer, attempt.message, reason, cause)
 
-    def _move(self, attempts: Iterable[Attempt]) -> None:
+    def _requeue(self, attempts: Iterable[Attempt]) -> None:
+        """Take messages back, to be sent again before any others."""
         for attempt in self._recall(attempts):
             attempt.share.customer.pending.appendleft(attempt.message)
 
@@ -290,7 +296,7 @@ class Dispatcher:
 
     def _end(self, attempt: Attempt) -> None:
         del self._attempts[attempt.ticket]
-        attempt.leave()
+        attempt.unregister()
 
 
 def _precedence(share: Share) -> tuple[int, int, bool]:

@@ -17,7 +17,7 @@ from consift.store.activity import ClusterState
 from consift.store.errors import Missing, StoreError
 from consift.store.queries import Reply
 from consift_services.coordinator.admission import admitted
-from consift_services.coordinator.conversation import Died, Ended, FromStudy, Stop, ToStudy
+from consift_services.coordinator.conversation import Died, Ended, FromStudy, Hear, Stop, Tell
 from consift_services.coordinator.customers import Query, RunningJob
 from consift_services.coordinator.dispatcher import Dispatcher
 from consift_services.coordinator.overview import Overview
@@ -25,16 +25,16 @@ from consift_services.executors.base import Executor, TableSource
 
 log = logging.getLogger(__name__)
 
-StartStudy = Callable[[str, Callable[[FromStudy], None]], Callable[[ToStudy], None]]
-"""Takes a job's id and where its study's news should go, and returns how to tell the study."""
+StartStudy = Callable[[str, Hear], Tell]
+"""Takes a job's id and a receiver for its study's news, and returns a sender for commands."""
 
 STORE_CHANGED = object()
-"""Put in the inbox, this has the coordinator look at once. One in another process has to poll."""
+"""An API in the same process puts this in the inbox, so that a new job need not wait for a poll."""
 
 _POLL_SECONDS = 0.1
 _SAVE_SECONDS = 0.25
 _IDLE_SAVE_SECONDS = 1.0
-# While the coordinator is busy or frozen it hears nobody, which is not the workers' silence.
+# A longer turn means that the coordinator was busy or frozen, not that the workers were silent.
 _LONGEST_TURN_SECONDS = 0.5
 _MOST_DEATHS = 2
 _RESTART_SECONDS = 0.5
@@ -45,8 +45,8 @@ class Settings(NamedTuple):
     task_seconds: float
     task_timeout: float
     max_running_jobs: int
-    max_job_mb: float = 2000
-    health_file: Path | None = None
+    max_job_mb: float
+    health_file: Path | None
 
     def show_life(self) -> None:
         if self.health_file:

@@ -23,7 +23,9 @@ class Probation:
     """Of the probe that is under way."""
     sent_at: float = 0.0
     fault: str | None = None
+    """Why the worker gets no work, if it is the one to blame."""
     _undecided: list[Failure] = field(default_factory=list)
+    """Crashes that wait for the probe's verdict."""
     _pause: float = _FIRST_PAUSE_SECONDS
     _strikes: int = 0
     _last_cause: str = ""

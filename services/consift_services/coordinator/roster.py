@@ -79,6 +79,7 @@ class Share:
     answered_at: float = -math.inf
     interrupted_at: float = -math.inf
     has_been_slow: bool = False
+    """Once true, no other job is interrupted for it as a newcomer."""
 
 
 @dataclass(eq=False)
@@ -96,7 +97,7 @@ class Attempt:
     unlisted: int = 0
     """How many heartbeats in a row have not mentioned it."""
 
-    def enter(self) -> None:
+    def register(self) -> None:
         self.worker.attempts.add(self)
         self.share.attempts.add(self)
 
@@ -105,12 +106,12 @@ class Attempt:
         self.share.slow.add(self)
         self.share.has_been_slow = True
 
-    def leave(self) -> None:
+    def unregister(self) -> None:
         for holder in (self.worker, self.share):
             holder.attempts.discard(self)
             holder.slow.discard(self)
 
 
 def youngest_first(attempts: Iterable[Attempt]) -> list[Attempt]:
-    """Each one that is sent again goes to the front, so this order keeps the oldest there."""
+    """Sent again in this order, each to the front of its queue, the oldest ends up first."""
     return sorted(attempts, key=lambda attempt: -attempt.number)

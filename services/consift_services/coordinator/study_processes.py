@@ -7,6 +7,7 @@ take it all back at once.
 import logging
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -17,23 +18,30 @@ from typing import NamedTuple
 from consift.execution.children import Child, ChildEnded
 from consift.store import Store
 from consift.store.database import Location
-from consift_services.coordinator.conversation import Died, Ended, FromStudy, Stop, ToStudy
+from consift_services.coordinator.conversation import Died, Ended, Hear, Stop, Tell, ToStudy
 from consift_services.coordinator.study_runner import SAVE_SECONDS, StudyRunner
 from consift_services.logs import set_up_logging
 
-Tell = Callable[[ToStudy], None]
-Hear = Callable[[FromStudy], None]
-
-_STOP_SECONDS = 0.5
+_STOP_SECONDS = 0.5  # A study that has not stopped by then is killed.
 _MOST_IDLE = 2
 _MOST_KEPT_BYTES = 200 << 20
 
+_Commands = SimpleQueue[ToStudy | None]
+"""For one study, which is also known by it. None follows the last."""
 
-class _Setting(NamedTuple):
+
+class _Settings(NamedTuple):
     location: Location
     term: int | None
     most_bytes: int
     log_level: int
+
+
+class _Finished(NamedTuple):
+    """A process's last word about a job."""
+
+    takes_another: bool
+    """Not if it has grown large or was cut short, as only its end gives all its memory back."""
 
 
 class StudyProcesses:
@@ -42,21 +50,21 @@ class StudyProcesses:
     def __init__(self, store: Store, max_job_mb: float) -> None:
         level = logging.getLogger(__name__).getEffectiveLevel()
         database = store.database
-        self._setting = _Setting(database.location, database.term, int(max_job_mb * 1e6), level)
+        self._settings = _Settings(database.location, database.term, int(max_job_mb * 1e6), level)
         self._idle: list[Child] = []
-        self._busy: dict[object, Child] = {}
+        self._busy: dict[_Commands, Child] = {}
         self._lock = threading.Lock()
         self._closed = False
         _in_thread(self._add_spare)
 
     def start(self, job_id: str, hear: Hear) -> Tell:
         """Neither this nor what it returns ever waits. `hear` is called in a thread."""
-        commands: SimpleQueue[ToStudy | None] = SimpleQueue()
+        commands = _Commands()
 
         def tell(command: ToStudy) -> None:
             commands.put(command)
             if isinstance(command, Stop):
-                _in_thread(threading.Timer(_STOP_SECONDS, self._kill, [commands]).run)
+                _in_thread(lambda: self._kill_unless_stopped(commands))
 
         _in_thread(lambda: self._attend(job_id, commands, hear))
         return tell
@@ -67,7 +75,9 @@ class StudyProcesses:
             for child in (*self._idle, *self._busy.values()):
                 child.kill(wait=True)
 
-    def _attend(self, job_id: str, commands: "SimpleQueue[ToStudy | None]", hear: Hear) -> None:
+    def _attend(self, job_id: str, commands: _Commands, hear: Hear) -> None:
+        """Run one study in a process, and pass on what each side says until it ends."""
+
         def forward() -> None:
             child.send(job_id)
             while (command := commands.get()) is not None:
@@ -78,7 +88,7 @@ class StudyProcesses:
             with self._lock:
                 self._busy[commands] = child
             forwarding = _in_thread(forward)
-            while not isinstance(news := child.receive(), bool):
+            while not isinstance(news := child.receive(), _Finished):
                 hear(news)
         except ChildEnded as ended:
             hear(Died(str(ended)))
@@ -89,7 +99,7 @@ class StudyProcesses:
                 unharmed = self._busy.pop(commands, None)
         hear(Ended())
         forwarding.join()
-        if unharmed and news:
+        if unharmed and news.takes_another:
             self._keep(child)
 
     def _take(self) -> Child:
@@ -98,11 +108,11 @@ class StudyProcesses:
             child = self._idle.pop() if self._idle else None
             if not self._idle:
                 _in_thread(self._add_spare)
-        return child or Child(_serve, self._setting)
+        return child or Child(_serve, self._settings)
 
     def _add_spare(self) -> None:
         with suppress(ChildEnded):
-            self._keep(Child(_serve, self._setting))
+            self._keep(Child(_serve, self._settings))
 
     def _keep(self, child: Child) -> None:
         with self._lock:
@@ -110,9 +120,10 @@ class StudyProcesses:
             while len(self._idle) > (0 if self._closed else _MOST_IDLE):
                 self._idle.pop(0).kill()
 
-    def _kill(self, job: object) -> None:
+    def _kill_unless_stopped(self, commands: _Commands) -> None:
+        time.sleep(_STOP_SECONDS)
         with self._lock:
-            if child := self._busy.pop(job, None):
+            if child := self._busy.pop(commands, None):
                 child.kill()
 
 
@@ -122,15 +133,11 @@ def _in_thread(work: Callable[[], None]) -> threading.Thread:
     return thread
 
 
-def _serve(pipe: Connection, setting: _Setting) -> None:
-    """After each job it says whether it will take another.
-
-    It will not if it has grown large or was cut short, as only its end gives all its memory back.
-    """
-    set_up_logging(setting.log_level)
-    store = Store(setting.location, migrate=False).fenced(setting.term)
+def _serve(pipe: Connection, settings: _Settings) -> None:
+    set_up_logging(settings.log_level)
+    store = Store(settings.location, migrate=False).fenced(settings.term)
     at_first = _data_bytes()
-    _limit_data(at_first + setting.most_bytes)
+    _limit_data(at_first + settings.most_bytes)
     goes_on = True
     while goes_on:
         while not isinstance(job_id := pipe.recv(), str):
@@ -146,7 +153,7 @@ def _serve(pipe: Connection, setting: _Setting) -> None:
         del runner
         store.database.close()
         goes_on = not was_stopped and 0 < _data_bytes() < at_first + _MOST_KEPT_BYTES
-        pipe.send(goes_on)
+        pipe.send(_Finished(goes_on))
 
 
 def _data_bytes() -> int:

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 
 from consift.errors import ConsiftError, JobError
 from consift.evaluation.tasks import Task
-from consift.execution.journal import Entry, replay
 from consift.execution.messages import decode_answers, encode
+from consift.execution.replay import Entry, replay
 from consift.store import Store
 from consift.store.errors import Deposed, Missing, StoreError, WrongStatus
 from consift.store.journal import JobNews
@@ -21,8 +21,8 @@ from consift_services.coordinator.conversation import (
     Began,
     Capacity,
     Divide,
-    FromStudy,
     GiveUp,
+    Hear,
     PendingMessage,
     Stop,
     ToStudy,
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 0.25
 _PARTIAL_SECONDS = 0.5
-_PARTIAL_CPU_SHARE = 0.01
+_PARTIAL_CPU_SHARE = 0.01  # the most of its time that a study spends on describing its progress
 # After a restart, each answer is saved before it is used. If it is what ended the study, the next
 # replay ends it too, and that counts against the job.
 _WARY_SECONDS = 5.0
@@ -41,9 +41,9 @@ _WARY_SECONDS = 5.0
 class StudyRunner:
     """Call `turn` with each batch of commands, and at least every `SAVE_SECONDS`, until `ended`."""
 
-    def __init__(self, store: Store, job_id: str, tell: Callable[[FromStudy], None]) -> None:
+    def __init__(self, store: Store, job_id: str, hear: Hear) -> None:
         self.ended = self.stopped = False
-        self._store, self._id, self._tell = store, job_id, tell
+        self._store, self._id, self._tell = store, job_id, hear
         self._study: Study | None = None
         self._error: str | None = None
         self._capacity = Capacity(0, 0.0)

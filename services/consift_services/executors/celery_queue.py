@@ -42,9 +42,10 @@ _WRITE_TEST_KEY = f"{PREFIX}writable"
 
 
 class CeleryExecutor(Executor):
-    """Coordinators with one `service` id are standbys of each other, and no rivals.
+    """Refuses to share a Redis database with a coordinator that has another `service` id.
 
-    It leaves Redis alone while `leads` is false, as another coordinator may have taken over.
+    Those with the same id are standbys of each other. It leaves Redis alone while `leads` is
+    false, as one of them may have taken over.
     """
 
     kind = "celery"
@@ -130,7 +131,7 @@ class CeleryExecutor(Executor):
         return False
 
     def _introduce(self, connection: Any) -> None:
-        """Unlike `client_name`, this goes on where a managed Redis forbids the command."""
+        """Name the connection. redis-py's `client_name` fails where a managed Redis forbids it."""
         connection.on_connect()
         with suppress(ResponseError):
             connection.send_command("CLIENT", "SETNAME", self._name)
@@ -191,7 +192,7 @@ class CeleryExecutor(Executor):
             self._disconnect()
 
     def _read_reports(self) -> list[Report]:
-        """Reading from the start and deleting what was read needs no position to survive."""
+        """Read from the start and delete what was read, so no position has to survive an outage."""
         with self._redis.pipeline(transaction=False) as pipeline:
             if self._read:
                 pipeline.xdel(REPORTS_KEY, *self._read)

@@ -13,7 +13,7 @@ class _NotCachedError(Exception):
 
 
 class _NoCompiling(event.Listener):
-    """Every child would wait for that, even one that needs no kernel. A slot compiles instead."""
+    """Leaves an uncached kernel to a slot. Compiling it here would hold up every child."""
 
     def on_start(self, _: object) -> None:
         raise _NotCachedError

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from consift.errors import InputError
 from consift.evaluation.tasks import Answer, Task
-from consift.execution.journal import Entry, replay
 from consift.execution.messages import encode
+from consift.execution.replay import Entry, replay
 from consift.foundation.version import engine_version
 from consift.study.study import Study
 

@@ -31,7 +31,7 @@ class Message(NamedTuple):
     """One queue message. Short tasks travel together, as each message has a fixed cost."""
 
     ticket: str
-    """Names this one sending. Tasks that are sent again get a new ticket."""
+    """Names this attempt. A message that is sent again gets a new ticket."""
     kind: Kind
     table: str
     """A dataset's digest; or for a query, the name of the result that it is about."""

@@ -23,7 +23,7 @@ from consift.execution.messages import (
     decode_tasks,
     encode,
 )
-from consift.execution.queries import answer_query
+from consift.execution.query_answers import answer_query
 from consift.execution.result_cache import ResultCache
 from consift.models.base import Candidate
 from consift.models.spec import ModelSpec

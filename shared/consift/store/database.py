@@ -52,7 +52,11 @@ class Database(ABC):
 
     @contextmanager
     def writing(self, *, durable: bool = True, alone: bool = False) -> Iterator[Connection]:
-        """A power cut may undo a commit that is not `durable`. Those `alone` take turns."""
+        """Yield a transaction.
+
+        A power cut may undo one that is not `durable`. Those that are `alone` wait for each other,
+        for checks such as a limit that two of them could pass together.
+        """
         with self._transaction(durable, alone) as connection:
             if self.term is not None and not connection.scalar(_FENCE, {"term": self.term}):
                 raise Deposed

@@ -17,7 +17,7 @@ from consift.results.saved import to_archive
 from consift.spec.resolved import Resolved, stored_spec
 from consift.store.database import Database
 from consift.store.errors import QueueFull, WrongStatus, no_job
-from consift.store.listing import headline, matching, searchable
+from consift.store.listing import headline, matching, page_of, searchable
 from consift.store.schema import jobs, journal, listed_files, partials, results, specs, tables
 from consift.store.uploads import drop_file_if_unused, file_id, keep_file
 
@@ -164,11 +164,10 @@ class Jobs:
         """Return some jobs, newest first, and how many there are in all."""
         wanted = [] if status is None else [jobs.c.status == status]
         wanted += matching(jobs.c.words, search)
-        query = _RECORDS.where(*wanted).order_by(jobs.c.number.desc()).limit(limit).offset(offset)
-        count = select(func.count()).select_from(jobs).where(*wanted)
+        query = _RECORDS.where(*wanted).order_by(jobs.c.number.desc())
         with self._database.reading() as connection:
-            total = connection.execute(count).scalar_one()
-            return [Job(*row) for row in connection.execute(query)], total
+            rows, total = page_of(connection, query, limit, offset)
+        return [Job(*row) for row in rows], total
 
     def count_by_status(self) -> dict[Status, int]:
         query = select(jobs.c.status, func.count()).group_by(jobs.c.status)
@@ -198,7 +197,7 @@ class Jobs:
         return job, Dataset.from_bytes(table), stored_spec(json.loads(resolved))
 
     def forget_starts(self, job_ids: list[str]) -> None:
-        """These jobs' studies were stopped on purpose, which is not to be held against them."""
+        """Reset `starts` for studies that were stopped on purpose, so that they count no death."""
         with self._database.writing(durable=False) as connection:
             connection.execute(update(jobs).where(jobs.c.id.in_(job_ids)).values(starts=0))
 

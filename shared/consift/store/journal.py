@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, insert, select, update
 
-from consift.execution.journal import Entry
+from consift.execution.replay import Entry
 from consift.foundation.version import engine_version
 from consift.store.activity import add_counts
 from consift.store.database import Database

@@ -1,9 +1,9 @@
 """What a list shows of a job, and how lists are searched."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement
+from sqlalchemy import Column, ColumnElement, Connection, Select, func
 
 from consift.metrics import METRICS
 
@@ -19,6 +19,15 @@ def matching(column: Column[str], search: str | None) -> list[ColumnElement[bool
     """Return the conditions that a `searchable` column holds every word of `search`."""
     words = (search or "").casefold().split()[:_MOST_WORDS]
     return [column.contains(word, autoescape=True) for word in words]
+
+
+def page_of(
+    connection: Connection, query: Select[*tuple[Any, ...]], limit: int, offset: int
+) -> tuple[Sequence[Any], int]:
+    """Return some of a query's rows, and how many it has in all."""
+    count = query.with_only_columns(func.count(), maintain_column_froms=True).order_by(None)
+    total = connection.execute(count).scalar_one()
+    return connection.execute(query.limit(limit).offset(offset)).all(), total
 
 
 def headline(document: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Short work on a finished job's result, which the API leaves here for the coordinator."""
+"""Queries on finished jobs' results, which the API leaves here for the coordinator."""
 
 import hashlib
 from typing import NamedTuple

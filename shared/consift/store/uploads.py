@@ -11,7 +11,7 @@ from sqlalchemy import Connection, delete, exists, func, insert, select
 
 from consift.store.database import Database
 from consift.store.errors import Missing
-from consift.store.listing import matching, searchable
+from consift.store.listing import matching, page_of, searchable
 from consift.store.schema import files, jobs, listed_files
 
 
@@ -57,12 +57,9 @@ class Uploads:
         """Return some uploads, newest first, and how many there are in all."""
         wanted = matching(listed_files.c.words, search)
         query = _RECORDS.where(*wanted).order_by(listed_files.c.created_at.desc(), "id")
-        count = select(func.count()).select_from(listed_files).where(*wanted)
         with self._database.reading() as connection:
-            total = connection.execute(count).scalar_one()
-            return [
-                Upload(*r) for r in connection.execute(query.limit(limit).offset(offset))
-            ], total
+            rows, total = page_of(connection, query, limit, offset)
+        return [Upload(*row) for row in rows], total
 
     def delete(self, upload_id: str) -> None:
         """Jobs that were made from it keep their file."""

@@ -97,10 +97,16 @@ class InlineStudy:
 class InlineCoordinator:
     """The real loop, whose studies and workers do all that they can at each turn."""
 
-    def __init__(self, store, executor, max_running_jobs=16):
+    def __init__(self, store, executor):
         self._store, self._executor, self._studies = store, executor, []
         self.inbox = SimpleQueue()
-        settings = loop.Settings(0.25, 900, max_running_jobs)
+        settings = loop.Settings(
+            task_seconds=0.25,
+            task_timeout=900,
+            max_running_jobs=16,
+            max_job_mb=2000,
+            health_file=None,
+        )
         self.loop = loop.Coordinator(store, executor, self._start, self.inbox, settings)
 
     def turn(self):

@@ -12,8 +12,8 @@ from consift.data.splits import Split
 from consift.data.subsets import members, neighbours, subset_of
 from consift.evaluation.steps import at_budget, outcomes, together
 from consift.evaluation.tasks import Answer, Setup
-from consift.execution.journal import Entry, replay
 from consift.execution.messages import encode
+from consift.execution.replay import Entry, replay
 from consift.models.base import Candidate
 from consift.models.spec import ModelSpec
 from consift.study import outcome_cache, scheduler

@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import consift
-from consift.execution.journal import Entry
+from consift.execution.replay import Entry
 from consift.jobs.result import Result
 from consift.preparation.prepare import prepare
 from consift.spec.given import parse_spec

@@ -1,4 +1,4 @@
-"""The answers that a study has had. Delivering them to a new study is all that recovery needs."""
+"""A journal is the answers that a study has had. Recovery delivers them to a new study."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Short work on a finished job's result that the service has done in a slot, not in the API."""
+"""A slot's side of a query: a search on a finished job's result, such as a design."""
 
 import json
 from collections.abc import Callable
