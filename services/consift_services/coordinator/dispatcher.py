@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -299,9 +300,10 @@ class Dispatcher:
         attempt.unregister()
 
 
-def _precedence(share: Share) -> tuple[int, int, bool]:
-    """Fewest messages under way, then longest unserved. Of new customers, the small go first."""
-    return len(share.attempts), share.last_served, not share.customer.is_small
+def _precedence(share: Share) -> tuple[int, bool, int]:
+    """Fewest messages under way; then a small customer until its first answer; then by turns."""
+    is_urgent = share.customer.is_small and share.answered_at == -math.inf
+    return len(share.attempts), not is_urgent, share.last_served
 
 
 def _load(worker: Worker) -> float:

@@ -28,6 +28,10 @@ class _Held:
     child: Child | None = None
     recalled: bool = False
 
+    @property
+    def seconds(self) -> float | None:
+        return self.started_at and time.monotonic() - self.started_at
+
 
 class _Slot:
     """A process that scores, which is replaced when it dies."""
@@ -81,6 +85,7 @@ class LocalExecutor(Executor):
         with self._lock:
             for ticket in self._held.keys() & tickets:
                 self._held[ticket].recalled = True
+            self._kill_recalled()
 
     def close(self) -> None:
         self._closed.set()
@@ -92,15 +97,17 @@ class LocalExecutor(Executor):
 
     def _beat(self) -> None:
         while not self._closed.is_set():
-            now = time.monotonic()
             with self._lock:
-                seconds = {t: h.started_at and now - h.started_at for t, h in self._held.items()}
-                for ticket, held in self._held.items():
-                    if held.recalled and held.child and (seconds[ticket] or 0) > KILL_AFTER_SECONDS:
-                        held.child.kill()
+                self._kill_recalled()
+                seconds = {ticket: held.seconds for ticket, held in self._held.items()}
             version = worker_version()
             self._post(Heartbeat(worker="local", version=version, slots=self._slots, held=seconds))
             self._closed.wait(HEARTBEAT_SECONDS)
+
+    def _kill_recalled(self) -> None:
+        for held in self._held.values():
+            if held.recalled and held.child and (held.seconds or 0) > KILL_AFTER_SECONDS:
+                held.child.kill()
 
     def _tend_slot(self) -> None:
         slot = _Slot()

@@ -259,15 +259,17 @@ def test_any_number_of_new_jobs_get_a_slot_while_the_oldest_slow_message_runs_on
     assert oldest in held(simulation)
 
 
-def test_of_the_jobs_that_have_had_no_turn_a_small_one_goes_first():
+def test_a_small_job_goes_before_other_new_ones_also_when_its_message_was_moved():
     simulation = Simulation(a=1)
     for _ in range(4):
         simulation.add(TABLE, **MANY_RUNS)
     small = simulation.add(planted_table(30, 6, seed=1), is_small=True, **QUICK)
 
     simulation.answer(held(simulation)[0])
+    assert [message.table == small.table for message in held(simulation)] == [False, True]
 
-    assert simulation.executor.sent[-1].table == small.table
+    simulation.wait(1.5)  # The message before it turns out to be slow.
+    assert held(simulation)[0].table == small.table
 
 
 def test_a_message_that_waits_behind_a_slow_one_moves_to_an_idle_worker():
