@@ -71,12 +71,13 @@ class ScoreRequest(ScoreOptions):
 
 
 class PredictionRequest(ScoreRequest, PredictionOptions):
-    """Name the `columns` that GET at this address lists, in the place of `column`."""
+    """The columns depend on the job: GET at this address gives an `example` to paste here."""
 
 
 class PredictionInputs(BaseModel):
     columns: list[str]
     targets: list[str]
+    example: dict[str, Any] = Field(description="A body for POST, with one typical row")
 
 
 class Predictions(BaseModel):

@@ -6,7 +6,7 @@ from jinja2 import ChoiceLoader, PackageLoader
 
 from consift.prediction.answer import as_percent
 from consift.report.pages import TEMPLATES
-from consift.report.settings import CHOICES, FLAGS, LABELS
+from consift.report.spec_text import CHOICES, FLAGS, LABELS
 
 _TEMPLATES = TEMPLATES.overlay(
     loader=ChoiceLoader([PackageLoader("consift_api.dashboard"), PackageLoader("consift.report")])

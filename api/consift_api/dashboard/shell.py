@@ -8,8 +8,8 @@ from flask import Response, send_file, send_from_directory
 
 from consift.metrics import METRICS
 from consift.models import MODELS
+from consift.report.formatting import metric_name
 from consift.report.pages import ASSETS, content_policy, plotly_js
-from consift.report.wording import metric_name
 from consift.spec.given import CompareSpec, SelectSpec
 from consift.spec.presets import COMPARISON
 from consift.store.jobs import Status

@@ -95,10 +95,16 @@ def get_report(id: str, query_data: FeaturesQuery) -> Response:
 @blueprint.output(PredictionInputs)
 def get_prediction_inputs(id: str, query_data: FeaturesQuery) -> dict[str, Any]:
     """See which columns a prediction needs."""
+    from consift.design import design_form
     from consift.prediction import needed_columns
 
     result = load_result(id, query_data.features)
-    return {"columns": needed_columns(result), "targets": result.dataset.targets}
+    row = {own["name"]: own["typical"] for own in design_form(result)["columns"] if own["used"]}
+    return {
+        "columns": needed_columns(result),
+        "targets": result.dataset.targets,
+        "example": {"rows": [row]},
+    }
 
 
 @blueprint.post("/predict")
@@ -111,7 +117,8 @@ def get_prediction_inputs(id: str, query_data: FeaturesQuery) -> dict[str, Any]:
 def predict_rows(id: str, query_data: PredictionQuery) -> Response:
     """Predict the targets of new rows.
 
-    Only the selected columns are needed.
+    Only the selected columns are needed. For a JSON body that suits the job, take the `example`
+    that GET at this address gives.
     """
     from consift.prediction import as_records
 

@@ -17,10 +17,14 @@ Kind = Literal["number", "flag", "category"]
 _TAIL = 0.05
 """A curve leaves out this share of the rows at each end, where few rows support it."""
 _MOST_LEVELS = 12
-_FEWEST_KNOTS, _MOST_KNOTS = 5, 9
-_GROUPS_PER_KNOT = 10
-_MANY_CURVES, _KNOTS_OF_MANY = 400, 3
+_FEWEST_KNOTS, _MOST_KNOTS, _GROUPS_PER_KNOT = 5, 9, 10
+"""A knot is a value at which a number's curve is read. Each needs independent rows behind it."""
+_MANY_CURVES, _MANY_COLUMNS, _KNOTS_OF_MANY = 400, 24, 3
+"""Many curves get the fewest knots, or with many columns fewer still, to keep a result small."""
+_FEWEST_OUTPUTS_COUNTED = 4
+"""A column takes its predictions however few the targets are."""
 _CHECKED_ROWS, _MOST_CHECKED_VALUES = (500, 3000), 30_000
+"""The range of the sample whose residuals correct the curves, and its rows times outputs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +35,13 @@ class Axis:
     name: str
     kind: Kind
     columns: Ints
-    """In the dataset."""
+    """Its positions in the dataset's `x`."""
     grid: list[float] | list[str]
+    """The knots of a number, or the commonest levels of a category."""
     points: Floats
-    """Shape (points, columns): what a row holds at each."""
+    """Shape (points, columns): the cells of a row that lies at each point."""
     place: Floats
-    """Each row's point. A number may lie between two, or beyond the grid. NaN: a rare level."""
+    """Each row's position on the grid: 1.5 is halfway between two knots, and NaN a rare level."""
     is_blank: Mask
 
     @property
@@ -90,8 +95,8 @@ def axes_of(dataset: Dataset, subset: Subset) -> list[Axis]:
     """Return an axis for each feature, and for each column of a bundle."""
     parts = [(f, *part) for f in members(subset) for part in _parts(dataset, f)]
     knots = int(np.clip(dataset.n_groups // _GROUPS_PER_KNOT, _FEWEST_KNOTS, _MOST_KNOTS))
-    if len(parts) * max(dataset.y.shape[1], 4) > _MANY_CURVES:
-        knots = _KNOTS_OF_MANY if len(parts) > _MOST_LEVELS * 2 else _FEWEST_KNOTS
+    if len(parts) * max(dataset.y.shape[1], _FEWEST_OUTPUTS_COUNTED) > _MANY_CURVES:
+        knots = _KNOTS_OF_MANY if len(parts) > _MANY_COLUMNS else _FEWEST_KNOTS
     return [
         _of_levels(dataset, feature, name, columns, levels)
         if levels
@@ -146,7 +151,8 @@ def _of_numbers(dataset: Dataset, feature: int, name: str, columns: Ints, most: 
     x = dataset.x_by_column[columns[0]]
     is_blank = np.isnan(x)
     values, counts = np.unique(x[~is_blank], return_counts=True)
-    # An ingredient that most rows lack still gets a curve over the amounts that occur.
+    # The commonest value counts for at most a quarter of the others. So an ingredient that most
+    # rows lack still gets a curve over the amounts that occur.
     reached = np.minimum(counts, max(1, (counts.sum() - counts.max()) / 4)).cumsum()
     at = np.searchsorted(reached / reached[-1], np.linspace(_TAIL, 1 - _TAIL, most))
     knots = values[at[0] : at[-1] + 1] if at[-1] - at[0] < most else values[np.unique(at)]

@@ -10,6 +10,8 @@ from consift.foundation.arrays import Floats, Ints, Mask
 
 _ENTANGLED_ABOVE = 50.0
 """A variance inflation factor: the other features explain 98% of such a column."""
+_MOST_INFLATION = 1e6
+"""A ridge penalty of one over this keeps the factor finite for exactly collinear columns."""
 
 
 class Basis(NamedTuple):
@@ -18,7 +20,9 @@ class Basis(NamedTuple):
     at_points: Floats
     """Shape (points, shapes)."""
     at_rows: Floats
+    """Shape (rows, shapes)."""
     degrees: Ints
+    """Of each shape: 1 for a slope or a level, 2 for a bend, and so on."""
 
     @classmethod
     def of(cls, axis: Axis, rows: Ints) -> "Basis":
@@ -38,15 +42,15 @@ class Basis(NamedTuple):
 
 
 def entangled_axes(axes: Sequence[Axis], bases: Sequence[Basis]) -> Mask:
-    """Return for each axis whether it all but never moves without the others."""
+    """Return for each axis whether it is nearly collinear with the others."""
     parts = [
         basis.at_rows[:, : 1 if axis.is_ordered else max(len(axis.grid) - 1, 1)]
         for axis, basis in zip(axes, bases, strict=True)
     ]
     x = np.hstack(parts)
     x -= x.mean(axis=0)
-    x *= 1e3 / np.linalg.norm(x, axis=0).clip(1e-12)
-    inflation = 1e6 * (1 - (ridge_influence(x) * x.T).sum(axis=1))
+    x *= np.sqrt(_MOST_INFLATION) / np.linalg.norm(x, axis=0).clip(1e-12)
+    inflation = _MOST_INFLATION * (1 - (ridge_influence(x) * x.T).sum(axis=1))
     inflation[~x.any(axis=0)] = 1.0
     by_axis = np.split(inflation, np.cumsum([part.shape[1] for part in parts])[:-1])
     return np.array([len(own) > 0 and own.min() > _ENTANGLED_ABOVE for own in by_axis])

@@ -17,18 +17,18 @@ from consift.effects.noise import Noise
 from consift.foundation.arrays import Floats, Ints
 
 _BEND = 1.2
-"""How far a model may miss a bend, against a slope. Finer shapes fall as their degree squared."""
+"""The prior SD of what a model misses of a curved shape is this over its degree squared."""
 _DOUBT_IF_ENTANGLED = 0.5
-"""A further standard error, as a share of the curve."""
+"""An entangled curve gets a further standard error of this share of its own size."""
 
 
 class Curves(NamedTuple):
-    """One axis, for all outputs."""
+    """The effect of one axis on every output."""
 
     values: Floats
     """Shape (outputs, points), with mean 0 over the rows."""
     covariances: Floats
-    """Shape (2, outputs, points, points): by clusters, and as if all rows erred alike."""
+    """Shape (2, outputs, points, points): cluster-robust, and as if all rows erred alike."""
     freedom: Floats
     """Degrees of freedom, by output."""
     entangled: bool
@@ -78,7 +78,10 @@ def corrected(
 
 
 class _Regression:
-    """Of residuals on shapes whose weights are a priori as large as the noise. Rows by cluster."""
+    """A Bayesian regression of residuals on shapes, whose weights have the noise's SD a priori.
+
+    The rows must be sorted by cluster.
+    """
 
     def __init__(
         self, x: Floats, residuals: Floats, errors: Floats, clusters: Ints, noise: Floats
@@ -91,14 +94,17 @@ class _Regression:
 
     def curves(self, shapes: Floats, block: slice) -> tuple[Floats, Floats]:
         """Return one axis's part of the fit, with covariances as `Curves` has them."""
-        pulls, variances = shapes @ self._influence[block], np.square(self._noise)[:, None, None]
-        posterior = (shapes - pulls @ self._x[:, block]) @ shapes.T
-        by_cluster = pulls * self._errors.T[:, None]
+        influence, variances = (
+            shapes @ self._influence[block],
+            np.square(self._noise)[:, None, None],
+        )
+        posterior = (shapes - influence @ self._x[:, block]) @ shapes.T
+        by_cluster = influence * self._errors.T[:, None]
         if len(self._starts) < len(self._x):
             by_cluster = np.add.reduceat(by_cluster, self._starts, axis=2)
-        unseen = variances * (posterior - pulls @ pulls.T)  # what the rows cannot tell
+        unseen = variances * (posterior - influence @ influence.T)  # what the rows cannot tell
         sandwich = unseen + by_cluster @ by_cluster.transpose(0, 2, 1)
-        return (pulls @ self._residuals).T, np.array([sandwich, variances * posterior])
+        return (influence @ self._residuals).T, np.array([sandwich, variances * posterior])
 
 
 def _prior(axis: Axis, basis: Basis, curves: Floats, entangled: bool) -> Floats:

@@ -18,7 +18,7 @@ from consift.foundation.arrays import Floats, Ints
 
 _OUTSIDE_THE_BAND = 0.05
 _DIGITS = 4
-"""Of a target's standard deviation."""
+"""Values are rounded to the place of this many significant digits of the target's SD."""
 
 
 class _Output(NamedTuple):
@@ -31,7 +31,11 @@ class _Output(NamedTuple):
 
 
 class Checked(NamedTuple):
-    """The `checked_rows`: their predictions, with shape (rows, outputs), and their clusters."""
+    """What is known of the `checked_rows`, whose residuals correct the curves.
+
+    `fitted` and `held_out` are predictions with shape (rows, outputs), from models that did and did
+    not learn from them. Rows in one of the `clusters` err together.
+    """
 
     fitted: Floats
     held_out: Floats

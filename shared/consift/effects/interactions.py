@@ -13,15 +13,18 @@ import numpy as np
 from consift.effects.basis import Basis, additive_span, measured_alike
 from consift.foundation.arrays import Floats, Ints, coarse
 
-_MOST_AXES, _MOST_SHAPES = 14, 30
-_MOST_CELLS = 400_000
-_MOST_OUTPUTS = 8
+_MOST_AXES, _MOST_SHAPES, _MOST_LEVELS_OF_AN_AXIS = 14, 30, 4
+"""The products grow as the square of the shapes, and each one makes the test stricter for all."""
+_MOST_CELLS, _MOST_OUTPUTS = 400_000, 8
+"""Larger tables are sampled: in rows times products, and in targets."""
 _MOST_TERMS = 8
 _FEWEST_SPARE_ROWS = 4
+"""The residual degrees of freedom that a test needs."""
 _LEVEL = 0.02
 """How often features that merely add up get an interaction."""
 _WEAKEST = 0.05
-_LISTED = 10
+"""In SDs of the target. A weaker interaction may be real, but changes no decision."""
+_MOST_LISTED = 10
 
 
 class Interaction(NamedTuple):
@@ -39,7 +42,7 @@ def interactions(
         (at, bases[at].at_rows[:, shape])
         for degree in (1, 2)
         for at in among[:_MOST_AXES]
-        for shape in np.flatnonzero(bases[at].degrees == degree)[:4].tolist()
+        for shape in np.flatnonzero(bases[at].degrees == degree)[:_MOST_LEVELS_OF_AN_AXIS].tolist()
     ][:_MOST_SHAPES]
     pairs = [(a, b) for a, b in combinations(shapes, 2) if a[0] != b[0]]
     if not pairs:
@@ -66,7 +69,7 @@ def interactions(
                 strength = round(float(np.sqrt(explained / (own @ own))), 3)
                 if strength > (strongest[pair].strength if pair in strongest else _WEAKEST):
                     strongest[pair] = Interaction(pair, int(outputs[at]), strength)
-    return sorted(strongest.values(), key=lambda found: -found.strength)[:_LISTED]
+    return sorted(strongest.values(), key=lambda found: -found.strength)[:_MOST_LISTED]
 
 
 def _stepwise(
@@ -74,7 +77,8 @@ def _stepwise(
 ) -> Iterator[tuple[int, float]]:
     """Yield the terms that are beyond chance, each with the sum of squares that it explains.
 
-    One that fails is passed over, as it may have failed only for the noise that the next makes.
+    This is forward selection on the residuals `left`, which have `spare` degrees of freedom. A
+    term that fails its test is kept if the next one passes, since that one was part of its noise.
     """
     from scipy.special import stdtr
 

@@ -14,14 +14,16 @@ from consift.effects.axes import spread_rows
 from consift.foundation.arrays import Floats
 
 _MOST_CELLS, _FEWEST_ROWS, _MOST_ROWS = 500_000, 200, 2000
+"""The size of the sample of rows."""
 _LEAST_SIMILARITY = 0.8
 _LEVEL = 0.01
+"""How often a feature gets a stand-in by chance, among all the columns."""
 _MOST_STAND_INS = 5
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 _FEWEST_CHANNELS = 16
-_LEAST_NEIGHBOURLINESS = 0.7
-_SMOOTHER_BY = 3.0
+_LEAST_NEIGHBOUR_CORRELATION, _SMOOTHER_BY = 0.7, 3.0
+"""Neighbouring channels correlate this much, and are so many times closer than distant ones."""
 
 
 def stand_ins(
@@ -88,7 +90,7 @@ def _is_smooth(channels: Floats) -> bool:
     """Neighbours are alike, and clearly more so than distant channels, as mere copies are not."""
     unit, far = _unit_rows(channels), len(channels) // 3
     near, distant = (np.median((unit[gap:] * unit[:-gap]).sum(axis=1)) for gap in (1, far))
-    return bool(near > _LEAST_NEIGHBOURLINESS and 1 - distant > _SMOOTHER_BY * (1 - near))
+    return bool(near > _LEAST_NEIGHBOUR_CORRELATION and 1 - distant > _SMOOTHER_BY * (1 - near))
 
 
 def _sample(dataset: Dataset) -> Floats:

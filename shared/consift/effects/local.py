@@ -15,6 +15,7 @@ from consift.foundation.arrays import Floats, Ints
 
 _MOST_ROWS_PER_STEP, _FEWEST_ROWS_PER_STEP = 60, 8
 _ROWS_IN_ALL = 6000
+"""The steps share this many rows, each of which takes two predictions."""
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -44,7 +45,7 @@ def local_effects(
                 moves.append(_Move(block.start + step, rows[:most], position[axis.columns], ends))
     per_batch = max(1, _CELLS_AT_ONCE // (2 * most * max(len(columns), dataset.y.shape[1])))
     for start in range(0, len(moves), per_batch):
-        _ask(dataset, columns, predict, moves[start : start + per_batch], found)
+        _predict_moves(dataset, columns, predict, moves[start : start + per_batch], found)
     return found
 
 
@@ -57,6 +58,8 @@ def added_up(axes: Sequence[Axis], local: LocalEffects, rows: Ints) -> Floats:
 
 
 class _Move(NamedTuple):
+    """One step to ask the model about: `rows`, with `columns` set to each of its two `ends`."""
+
     step: int
     rows: Ints
     columns: Ints
@@ -74,7 +77,7 @@ def _rows_by_step(axis: Axis, order: Ints) -> Iterator[Ints]:
             yield order[(place == left) | (place == reached)]
 
 
-def _ask(
+def _predict_moves(
     dataset: Dataset,
     columns: Ints,
     predict: Callable[[Floats], Floats],

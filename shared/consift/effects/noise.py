@@ -14,6 +14,7 @@ from consift.effects.basis import Basis, additive_span, measured_alike
 from consift.foundation.arrays import Floats, Ints
 
 _FEWEST_SPARE = 6
+"""The residual degrees of freedom that the plain regression needs in order to count."""
 _ENOUGH_CLUSTERS = 500
 """With so many, held-out errors are close to the noise."""
 

@@ -14,10 +14,11 @@ _LEVEL = 0.02
 _LEVEL_IF_CONFIRMED = 0.06
 """That such a feature acts on some target is known already."""
 _LEVEL_OF_A_TURN = 0.1
+"""A peak or a dip must differ from both ends of its curve at this level."""
 _LEAST_TURN = 0.15
 """The share of its height that a curve must give back to have a peak."""
 _NEGLIGIBLE = 0.02
-"""Of the target's standard deviation."""
+"""An effect of less than this share of the target's SD is flat, however certain it is."""
 
 
 class Standing(NamedTuple):
@@ -30,6 +31,8 @@ class Standing(NamedTuple):
 
 
 class Shape(NamedTuple):
+    """`start` and `end` are the axis's points between which the effect's size is read."""
+
     direction: str
     start: int
     end: int
@@ -41,9 +44,8 @@ def shapes_of(
     """Return one for each output. `spreads` are the targets' standard deviations."""
     count, points = len(axis.grid), np.eye(len(axis.points))
     tests = points[:count] - axis.shares
-    is_ordered = (
-        axis.is_ordered and not standing.is_label
-    )  # a higher lot number is not more of anything
+    # A higher lot number is not more of anything.
+    is_ordered = axis.is_ordered and not standing.is_label
     if is_ordered:  # a slope and a bend
         tests = basis.at_points[:, : min(2, count - 1)].T * axis.shares
     p_values = len(tests) * _p_values(curves, tests).min(axis=1, initial=1.0)

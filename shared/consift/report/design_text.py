@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from consift.design import Design
+from consift.foundation.arrays import finite_or_none
 from consift.foundation.wording import aligned, number, printable
 from consift.prediction.answer import as_percent
 
@@ -18,6 +19,8 @@ def describe(found: Design) -> str:
             *aligned([(name, *own[start : start + _DESIGNS_ACROSS]) for name, own in rows]),
         ]
     lines.append("")
+    if absent := [str(name) for name, own in found.recipes.items() if (own == 0).all()]:
+        lines.append(f"0 in every design: {', '.join(absent)}.")
     if not found.prediction.dataset.classes:
         lines.append(f"In brackets: the {100 * found.prediction.level:g}% interval.")
     lines += [
@@ -29,27 +32,22 @@ def describe(found: Design) -> str:
 
 
 def _rows(found: Design) -> Iterator[tuple[str, list[str]]]:
-    """An ingredient that no design has is left out."""
+    """Yield each line's name and cells. A column that is 0 in every design gets no line."""
     predicted, dataset = found.prediction, found.prediction.dataset
     yield "Design", [str(at + 1) for at in range(len(found.chances))]
     yield "Chance", [as_percent(chance) for chance in found.chances]
     for name, own in found.recipes.items():
         if (own != 0).any():
-            yield (
-                str(name),
-                [f"{v:.7g}" if isinstance(v, float) else str(v) for v in own.fillna("")],
-            )
+            cells = [f"{v:.7g}" if isinstance(v, float) else str(v) for v in own.fillna("")]
+            yield str(name), cells
     if dataset.classes:
         for target, classes in zip(dataset.targets, predicted.likeliest, strict=True):
             yield target, list(map(str, classes))
         return
     for at, target in enumerate(dataset.targets):
-        ends = zip(
-            predicted.values[:, at], predicted.lower[:, at], predicted.upper[:, at], strict=True
+        ends = (
+            map(number, own[:, at]) for own in (predicted.values, predicted.lower, predicted.upper)
         )
-        yield (
-            target,
-            [f"{number(own)} ({number(low)} to {number(high)})" for own, low, high in ends],
-        )
+        yield target, list(map("{} ({} to {})".format, *ends))
     if predicted.similarity:
-        yield "f2", ["n/a" if f2 != f2 else number(f2) for f2 in predicted.similarity.f2]
+        yield "f2", [number(finite_or_none(f2)) for f2 in predicted.similarity.f2]

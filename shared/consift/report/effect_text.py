@@ -1,23 +1,27 @@
 """Effects, interactions, stand-ins and the front, in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from consift.curves.panels import Panel, full_release, is_stated, panels_of
 from consift.foundation.wording import number
+from consift.report.formatting import in_prose
+from consift.report.score_text import beats_mean
 from consift.results.parts import Effect, Interaction
-from consift.results.record import Selection
+from consift.results.record import Selection, cached_on_record
 
 _LEADING, _FURTHER = 3, 7
+"""How many effects get a sentence in the headline, and how many more below the table."""
 _NAMED_INTERACTIONS = 3
 _NAMED_BANDS = 3
 _NAMED_AT_THE_KNEE = 6
 _WORTH_THE_SAVING = 0.8
+"""The knee is mentioned if it has at most this share of the selection's features."""
 _BAND_GAP = 0.02
 """Selected channels that lie closer than this share of the axis are one band."""
 _WORTH_A_SENTENCE = 0.1
-"""An interaction's strength."""
+"""The least strength of an interaction that is mentioned, in SDs of the target."""
 
 
 def leading_effects(result: Selection) -> list[Effect]:
@@ -40,7 +44,9 @@ def leading_effects(result: Selection) -> list[Effect]:
 
 
 def effect_sentences(result: Selection) -> Iterator[str]:
-    """Yield the few sentences that lead a summary."""
+    """Yield the few sentences that lead a summary. A model no better than the mean gets none."""
+    if not beats_mean(result):
+        return
     yield from _spectrum_sentences(result)
     for effect in _worth_saying(result)[:_LEADING]:
         yield effect_sentence(result, effect)
@@ -51,7 +57,7 @@ def effect_sentences(result: Selection) -> Iterator[str]:
 
 def further_sentences(result: Selection) -> list[str]:
     """Return what `effect_sentences` leaves for later."""
-    if result.predicts_nothing:
+    if result.predicts_nothing or not beats_mean(result):
         return []
     effects = _worth_saying(result)[_LEADING : _LEADING + _FURTHER]
     pairs = (result.interactions or [])[1:_NAMED_INTERACTIONS]
@@ -110,7 +116,7 @@ def front_sentence(result: Selection) -> str | None:
     if knee is None or len(knee["features"]) > _WORTH_THE_SAVING * len(result.selected):
         return None
     count = len(knee["features"])
-    names = f": {listed(knee['features'])}" if count <= _NAMED_AT_THE_KNEE else ""
+    names = f": {in_prose(knee['features'])}" if count <= _NAMED_AT_THE_KNEE else ""
     verb, best = "does" if count == 1 else "do", result.front[-1]
     scores = f"{result.spec['metric']} {number(knee['score'])}"
     if best is not knee:
@@ -124,11 +130,6 @@ def front_caption(result: Selection) -> str:
         f"The best subset found of each size, all scored by {model} on the same splits. These rows "
         "also chose the subsets, so compare the points with each other, and not with the estimate."
     )
-
-
-def listed(names: Sequence[str], most: int = 40) -> str:
-    shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most else names
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 class _Wording:
@@ -167,18 +168,16 @@ class _Wording:
         return f"{_rounded(abs(change) * self._scale, 2)}{self._unit}"
 
 
+@cached_on_record
 def _panels(result: Selection) -> dict[int, tuple[Panel, float | None]]:
     """By target: its panel, and what stands for the whole dose if that is known to be release."""
-    if _panels not in result.derived:
-        dataset, spec = result.dataset, result.resolved
-        found: dict[int, tuple[Panel, float | None]] = {}
-        for panel in panels_of(dataset, spec):
-            stated = is_stated(spec, panel)
-            full = full_release(dataset.y[:, list(panel.targets)], spec) if stated else None
-            found |= dict.fromkeys(panel.targets, (panel, full))
-        result.derived[_panels] = found
-    panels: dict[int, tuple[Panel, float | None]] = result.derived[_panels]
-    return panels
+    dataset, spec = result.dataset, result.resolved
+    found: dict[int, tuple[Panel, float | None]] = {}
+    for panel in panels_of(dataset, spec):
+        stated = is_stated(spec, panel)
+        full = full_release(dataset.y[:, list(panel.targets)], spec) if stated else None
+        found |= dict.fromkeys(panel.targets, (panel, full))
+    return found
 
 
 def _worth_saying(result: Selection) -> list[Effect]:
@@ -209,7 +208,7 @@ def _spectrum_sentences(result: Selection) -> Iterator[str]:
             " to ".join(dict.fromkeys(f"{axis[at]:g}" for at in (band[0], band[-1])))
             for band in bands[:_NAMED_BANDS]
         ]
-        yield f"Of the channels {spectrum['name']}, those at {listed(spans)} matter most."
+        yield f"Of the channels {spectrum['name']}, those at {in_prose(spans)} matter most."
 
 
 def _value(result: Selection, column: str, value: float | str | None) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import date
 from functools import cache, partial
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from consift.curves.panels import is_dissolution, panels_of
 from consift.foundation.wording import number
-from consift.report import effect_text, wording
+from consift.report import effect_text, formatting
 from consift.report.figures import FIGURES
 from consift.report.figures.effects import MOST_EFFECTS, drawable_effects, effect_curves
 from consift.report.figures.held_out import MOST_POINTS
 from consift.report.score_text import in_plain_terms, new_rows
-from consift.report.settings import settings_of
-from consift.report.summary import further_warnings, sentences
+from consift.report.spec_text import as_json, settings_of
+from consift.report.summary import further_warnings, headline_parts
 from consift.results.record import Record, Selection
 
 ASSETS = Path(__file__).with_name("assets")
@@ -35,21 +36,22 @@ TEMPLATES = Environment(
 TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 TEMPLATES.filters.update(
     number=lambda value: number(None if value != value else value),
-    beside=wording.beside,
-    within=wording.within,
-    percent=wording.percent,
-    metric_name=wording.metric_name,
-    direction=wording.direction,
-    link_name=wording.link_name,
+    beside=formatting.beside,
+    within=formatting.within,
+    percent=formatting.percent,
+    p_value=formatting.p_value,
+    metric_name=formatting.metric_name,
+    direction=formatting.direction,
+    link_name=formatting.link_name,
     thousands="{:,}".format,
     numeric=lambda headings: [f"#{heading}" for heading in headings],
-    spec_text=wording.spec_text,
+    as_json=as_json,
     settings=settings_of,
-    model_text=wording.model_text,
+    model_text=formatting.model_text,
     in_plain_terms=in_plain_terms,
     new_rows=new_rows,
-    listing=wording.listing,
-    stem_and_endings=wording.stem_and_endings,
+    listing=formatting.listing,
+    stem_and_endings=formatting.stem_and_endings,
 )
 
 
@@ -81,7 +83,7 @@ def html_report(result: Record, *, table: str | None = None, made: date | None =
     own_script = _assets("figures.js", "printing.js") + "drawResult(document);\n"
     scripts = [plotly_js().read_text("utf-8"), own_script]
     return TEMPLATES.get_template("report.html").render(
-        _context(result),
+        answer=result.document,
         body=result_html(result),
         plotly=scripts[0],
         script=scripts[1],
@@ -124,7 +126,8 @@ def _context(result: Record) -> dict[str, Any]:
     return {
         "answer": result.document,
         "metric": result["spec"]["metric"],
-        "sentences": sentences(result),
+        "headline": (headline := headline_parts(result)),
+        "sentences": list(chain(*headline)),
         "estimate": result.estimate,
         "predicts_nothing": isinstance(result, Selection) and result.predicts_nothing,
         "further_warnings": further_warnings(result),
@@ -136,12 +139,11 @@ def _context(result: Record) -> dict[str, Any]:
             is_dissolution(result.dataset, result.resolved, panel) for panel in panels
         ),
         "draw": lambda name, **options: figures[name](result, **options),
-    } | (_of_selection(result) if isinstance(result, Selection) else {"of_effects": []})
+    } | (_of_selection(result) if isinstance(result, Selection) else {})
 
 
 def _of_selection(result: Selection) -> dict[str, Any]:
     return {
-        "of_effects": list(effect_text.effect_sentences(result)),
         "n_effects": len(drawable_effects(result)),
         "most_effects": MOST_EFFECTS,
         "effect_curves": partial(effect_curves, result),

@@ -1,5 +1,6 @@
 """A prediction in words, for a terminal."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,16 +8,7 @@ import numpy as np
 from consift.foundation.wording import aligned, number, printable
 from consift.prediction.answer import Prediction
 from consift.prediction.scoring import Score
-from consift.report.score_text import in_plain_terms
-
-_ERROR_NAMES = {
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-    "bias": "Bias",
-    "coverage": "Covered",
-    "accuracy": "Right",
-}
+from consift.report.score_text import errors_table, in_plain_terms
 
 
 def describe(found: Prediction, most_rows: int | None = None) -> str:
@@ -54,24 +46,9 @@ def score_sentences(score: Score) -> list[str]:
     return sentences
 
 
-def errors_table(score: Score) -> list[tuple[str, ...]]:
-    """Return a header, and a row of errors for each target."""
-    errors = score["errors"]
-    rows = [
-        (target, *(_error(name, by_target[target]) for name, by_target in errors.items()))
-        for target in score["per_target"]
-    ]
-    return [("Target", *(_ERROR_NAMES[name] for name in errors)), *rows]
-
-
 def describe_score(score: Score) -> str:
-    return "\n".join(map(printable, [*score_sentences(score), *aligned(errors_table(score))]))
-
-
-def _error(name: str, value: float | None) -> str:
-    return (
-        f"{value:.0%}" if value is not None and name in {"coverage", "accuracy"} else number(value)
-    )
+    lines = [*score_sentences(score), *aligned(errors_table(score["errors"]))]
+    return "\n".join(map(printable, lines))
 
 
 def _targets(
@@ -90,8 +67,8 @@ def _targets(
     )
     measured = np.full(len(values), np.nan) if found.measured is None else found.measured[at]
     notes = (
-        text if np.isnan(own) else f"{text}, measured {_number(own)}"
-        for text, own in zip(intervals, measured, strict=True)
+        text if math.isnan(own) else f"{text}, measured {_number(own)}"
+        for text, own in zip(intervals, measured.tolist(), strict=True)
     )
     return list(zip(dataset.targets, map(_number, values), notes, strict=True))
 
@@ -110,6 +87,6 @@ def _notes(found: Prediction, at: int) -> Iterator[str]:
 
 
 def _number(value: float) -> str:
-    if value != value:
+    if math.isnan(value):
         return "undefined"
     return f"{value:.0f}" if abs(value) >= 1e4 else f"{value:.4g}"

@@ -4,18 +4,38 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from consift.foundation.wording import aligned, number
+from consift.foundation.wording import number
+from consift.report.formatting import direction, percent, r_squared
 from consift.results.parts import Estimate, HarderEstimate
+from consift.results.record import Record
 
-Score = Mapping[str, Any]
+Errors = Mapping[str, Any]
+"""Each kind of error, such as `rmse`, by target."""
+
+_COLUMNS: dict[str, tuple[str, Callable[[float | None], str]]] = {
+    "rmse": ("RMSE", number),
+    "mae": ("MAE", number),
+    "r2": ("R²", r_squared),
+    "bias": ("Bias", number),
+    "coverage": ("Covered", percent),
+    "accuracy": ("Right", percent),
+}
 
 
-def in_plain_terms(score: Score) -> str:
+def in_plain_terms(score: Errors) -> str:
     """Return "RMSE 2.40, R² 0.51" or "right for 93% of rows"; nothing for an old result."""
-    if right := _range(score.get("accuracy"), "{:.0%}".format):
+    if right := _range(score.get("accuracy"), percent):
         return f"right for {right} of rows"
-    parts = {"RMSE": _range(score.get("rmse"), number), "R²": _range(score.get("r2"), _r2)}
+    parts = {"RMSE": _range(score.get("rmse"), number), "R²": _range(score.get("r2"), r_squared)}
     return ", ".join(f"{name} {value}" for name, value in parts.items() if value)
+
+
+def beats_mean(result: Record) -> bool:
+    """Whether the model predicts better than the targets' mean, or nothing says otherwise."""
+    if estimate := result.estimate:
+        return estimate["beats_mean"]
+    best = result.document.get("best")  # a comparison of 0.2.0 has no estimate
+    return not (best and best["metric"] == "arrmse" and best["score"] >= 1)
 
 
 def new_rows(harder: HarderEstimate) -> str:
@@ -28,10 +48,9 @@ def estimate_sentences(estimate: Estimate, subject: str) -> Iterator[str]:
     if everything := estimate.get("all_features"):
         others = f"{number(everything['mean'])} with all features and {number(nothing['mean'])} "
         others += "with none"
-    direction = "higher" if estimate["higher_is_better"] else "lower"
     yield (
         f"On held-out rows {subject} scores {_scored(estimate, selected)}, against {others} "
-        f"({direction} is better)."
+        f"({direction(estimate['metric'])})."
     )
     standard_error = (selected["sd"] or 0) / math.sqrt(estimate["folds"])
     gain = abs((selected["mean"] or 0) - (nothing["mean"] or 0))
@@ -61,24 +80,16 @@ def harder_sentence(estimate: Estimate | None, worse: bool) -> Iterator[str]:
         yield f"It does about as well {' and '.join(clauses)}."
 
 
-def targets_table(estimate: Estimate | None) -> list[str]:
-    """Return a line for each of several targets."""
-    score: Score = estimate["selected"] if estimate else {}
-    formats = {"rmse": ("RMSE", number), "r2": ("R²", _r2), "accuracy": ("Right", "{:.0%}".format)}
-    columns = {name: (score[key], show) for key, (name, show) in formats.items() if score.get(key)}
-    if not columns or len(score["per_target"]) < 2:
+def errors_table(errors: Errors, corner: str = "Target") -> list[tuple[str, ...]]:
+    """Return a header and a row for each target; or nothing, for a result too old to have them."""
+    columns = [(errors[key], *look) for key, look in _COLUMNS.items() if errors.get(key)]
+    if not columns:
         return []
-    rows = [
-        (
-            target,
-            *("n/a" if by[target] is None else show(by[target]) for by, show in columns.values()),
-        )
-        for target in score["per_target"]
-    ]
-    return aligned([("Held-out rows", *columns), *rows])
+    rows = [(name, *(show(own[name]) for own, _, show in columns)) for name in columns[0][0]]
+    return [(corner, *(heading for _, heading, _ in columns)), *rows]
 
 
-def _scored(estimate: Estimate, score: Score) -> str:
+def _scored(estimate: Estimate, score: Errors) -> str:
     own, plain = f"{estimate['metric']} {number(score['mean'])}", in_plain_terms(score)
     return f"{own} ({plain})" if plain else own
 
@@ -86,7 +97,3 @@ def _scored(estimate: Estimate, score: Score) -> str:
 def _range(by_target: Mapping[str, float | None] | None, show: Callable[[float], str]) -> str:
     values = sorted(value for value in (by_target or {}).values() if value is not None)
     return " to ".join(dict.fromkeys(map(show, [*values[:1], *values[-1:]])))
-
-
-def _r2(value: float) -> str:
-    return f"{value:.3f}" if value > 0.99 else f"{value + 0.0:.2f}"

@@ -1,23 +1,23 @@
 """A result in words, for a terminal and for the top of the report."""
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 from consift.foundation.wording import aligned, number, printable
 from consift.report.effect_text import (
     effect_sentences,
     front_sentence,
     further_sentences,
-    listed,
     stand_ins_text,
 )
-from consift.report.score_text import estimate_sentences, harder_sentence, targets_table
+from consift.report.formatting import in_prose, p_value
+from consift.report.score_text import errors_table, estimate_sentences, harder_sentence
 from consift.results.parts import Estimate
 from consift.results.record import Comparison, Record, Selection
 
-_LISTED = 40
-_NAMED = 5
+_MOST_IN_TABLE, _MOST_IN_SENTENCE, _MOST_DROPPED = 40, 5, 5
 # The bands of Nogueira, Sechidis and Brown.
 _AGREEMENT = (
     (0.75, "agree closely"),
@@ -39,6 +39,26 @@ _MODEL_WORDS = {
 }
 
 
+class Headline(NamedTuple):
+    """A result's sentences by what they are about, in the order in which they are said."""
+
+    caution: Sequence[str] = ()
+    """On rows for which the model does clearly worse than its estimate."""
+    answer: Sequence[str] = ()
+    effects: Sequence[str] = ()
+    selection: Sequence[str] = ()
+    scores: Sequence[str] = ()
+    fewer_features: Sequence[str] = ()
+    model: Sequence[str] = ()
+
+
+def headline_parts(result: Record) -> Headline:
+    if isinstance(result, Comparison):
+        return _of_comparison(result)
+    assert isinstance(result, Selection)
+    return _of_selection(result)
+
+
 def headline(result: Record) -> str:
     """Return the answer in a few sentences."""
     return " ".join(sentences(result))
@@ -46,10 +66,7 @@ def headline(result: Record) -> str:
 
 def sentences(result: Record) -> list[str]:
     """Return the headline's sentences, the most important first."""
-    if isinstance(result, Comparison):
-        return list(_of_comparison(result))
-    assert isinstance(result, Selection)
-    return list(_of_selection(result))
+    return list(chain(*headline_parts(result)))
 
 
 def describe(result: Record) -> str:
@@ -60,13 +77,18 @@ def describe(result: Record) -> str:
         assert isinstance(result, Selection)
         table, further = _selection_table(result), further_sentences(result)
     notes = [f"Warning: {warning}" for warning in further_warnings(result)]
-    notes += [f"Dropped {entry['name']}: {entry['reason']}" for entry in result.dropped[:5]]
-    if (more := len(result.dropped) - 5) > 0:
+    notes += [
+        f"Dropped {entry['name']}: {entry['reason']}" for entry in result.dropped[:_MOST_DROPPED]
+    ]
+    if (more := len(result.dropped) - _MOST_DROPPED) > 0:
         notes.append(f"{more} more columns were dropped; see `dropped` in the result.")
     cost = result.cost
     noun = "candidate" if cost["candidates"] == 1 else "candidates"
     notes.append(f"{cost['candidates']:,} {noun} in {cost['wall_seconds']:.1f} s.")
-    parts = [sentences(result), table, further, targets_table(result.estimate), notes]
+    errors = []
+    if result.estimate and len(result.dataset.targets) > 1:
+        errors = aligned(errors_table(result.estimate["selected"], "Held-out rows"))
+    parts = [sentences(result), table, further, errors, notes]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in parts if lines)
 
 
@@ -78,62 +100,70 @@ def further_warnings(result: Record) -> list[str]:
     return [*others, no_selection.partition(". ")[2]]
 
 
-def what_predicts(result: Record) -> str | None:
-    """Return a sentence about the final model, unless the result is too old to name it."""
-    if not result.model:
-        return None
-    names = [_MODEL_WORDS.get(member["name"], member["name"]) for member in result.model]
-    if len(names) == 1:
-        return f"Predictions come from {names[0]}."
-    shares = [
-        f"{name} ({own['weight']:.0%})" for name, own in zip(names, result.model, strict=True)
-    ]
-    return f"Predictions come from a blend of {listed(shares)}."
-
-
-def _of_selection(result: Selection) -> Iterator[str]:
-    n_selected, n_features, estimate = (
-        len(result.selected),
-        result.data["features"],
-        result.estimate,
-    )
+def _of_selection(result: Selection) -> Headline:
+    estimate = result.estimate
     if result.predicts_nothing:
-        yield (
-            f"Nothing predicts the targets: the {n_features:,} features do not clearly beat "
-            f"the targets' mean.{' Only the kept features are selected.' if n_selected else ''}"
+        kept = " Only the kept features are selected." if result.selected else ""
+        nothing = (
+            f"Nothing predicts the targets: the {result.data['features']:,} features do not "
+            f"clearly beat the targets' mean.{kept}"
         )
-        return
-    yield from harder_sentence(estimate, worse=True)
-    is_given = estimate is not None and estimate.get("optimistic")
-    confirmed = [own["name"] for own in result.features if own.get("confirmed")]
-    if confirmed := [name for name in confirmed if not is_given or name in result.selected]:
-        yield f"Confirmed beyond chance: {listed(confirmed, _NAMED)}."
-    elif result.signal and not is_given:
+        return Headline(answer=[nothing])
+    is_users_list = bool(estimate and estimate.get("optimistic"))
+    if not estimate:
+        scores = ["No held-out estimate was made, so the search's scores flatter it."]
+    elif is_users_list:
+        scores = [*estimate_sentences(estimate, "this list"), _flattered(estimate)]
+    else:
+        scores = list(estimate_sentences(estimate, "the selection"))
+    smaller = None if is_users_list else front_sentence(result)
+    return Headline(
+        caution=list(harder_sentence(estimate, worse=True)),
+        answer=list(_confirmed(result, is_users_list)),
+        effects=list(effect_sentences(result)),
+        selection=list(_selected(result)),
+        scores=scores,
+        fewer_features=[smaller] if smaller else [],
+        model=[*_what_predicts(result), *_agreement(result)],
+    )
+
+
+def _confirmed(result: Selection, is_users_list: bool) -> Iterator[str]:
+    names = [own["name"] for own in result.features if own.get("confirmed")]
+    if names := [name for name in names if not is_users_list or name in result.selected]:
+        yield f"Confirmed beyond chance: {in_prose(names, _MOST_IN_SENTENCE)}."
+    elif result.signal and not is_users_list:
         yield "Together the features beat chance, but no single one is confirmed."
-    if not estimate or estimate["beats_mean"]:  # or else the model's effects are not worth a word
-        yield from effect_sentences(result)
-    yield f"{n_selected} of {n_features:,} features {'is' if n_selected == 1 else 'are'} selected."
+
+
+def _selected(result: Selection) -> Iterator[str]:
+    count = len(result.selected)
+    verb = "is" if count == 1 else "are"
+    yield f"{count} of {result.data['features']:,} features {verb} selected."
     labels = [f["name"] for f in result.features if f.get("label") and f["name"] in result.selected]
     if labels:
         verb = "is a label: it says" if len(labels) == 1 else "are labels: they say"
-        yield f"{listed(labels, _NAMED)} {verb} which rows belong together, and not why."
-    if estimate and estimate.get("optimistic"):
-        yield from estimate_sentences(estimate, "this list")
-        yield _flattered(estimate)
-    elif estimate:
-        yield from estimate_sentences(estimate, "the selection")
-    else:
-        yield "No held-out estimate was made, so the search's scores flatter it."
-    if not is_given and (smaller := front_sentence(result)):
-        yield smaller
-    if model := what_predicts(result):
-        yield model
+        names = in_prose(labels, _MOST_IN_SENTENCE)
+        yield f"{names} {verb} which rows belong together, and not why."
+
+
+def _what_predicts(result: Selection) -> Iterator[str]:
+    """A result of 0.2.0 does not name its model."""
+    weights = [(_MODEL_WORDS.get(m["name"], m["name"]), m["weight"]) for m in result.model or ()]
+    if len(weights) == 1:
+        yield f"Predictions come from {weights[0][0]}."
+    elif weights:
+        shares = [f"{name} ({weight:.0%})" for name, weight in weights]
+        yield f"Predictions come from a blend of {in_prose(shares)}."
+
+
+def _agreement(result: Selection) -> Iterator[str]:
     who, stability = "The runs", result.stability
-    if estimate:
-        who, stability = "Selections from different rows", estimate["stability"]
+    if result.estimate:
+        who, stability = "Selections from different rows", result.estimate["stability"]
     if stability is not None:
         agreement = next(words for least, words in _AGREEMENT if stability >= least)
-        yield f"{who} {agreement} (stability {stability:.2f})."
+        yield f"{who} {agreement} (stability {stability:z.2f})."
 
 
 def _flattered(estimate: Estimate) -> str:
@@ -152,35 +182,33 @@ def _selection_table(result: Selection) -> list[str]:
         "Score": [f"{own['score']:.3f}" for own in features],
         "Beyond chance": [_verdict(own) for own in features],
         "Chosen in": [f"{own['frequency']:.0%}" for own in features],
-        "Same as": [listed(own["same_as"], 2) for own in features],
+        "Same as": [in_prose(own["same_as"], 2) for own in features],
         "Could stand in": [stand_ins_text(result, own["name"], 2) for own in features],
     }
     rows = list(
         zip(*((name, *cells) for name, cells in columns.items() if any(cells)), strict=True)
     )
-    more = [f"and {len(features) - _LISTED} more"] if len(features) > _LISTED else []
-    return aligned(rows[: _LISTED + 1]) + more
+    more = [f"and {len(features) - _MOST_IN_TABLE} more"] if len(features) > _MOST_IN_TABLE else []
+    return aligned(rows[: _MOST_IN_TABLE + 1]) + more
 
 
 def _verdict(feature: Mapping[str, Any]) -> str:
     if "p_value" not in feature or feature["label"]:
         return "a label" if feature.get("label") else ""
-    p_value = f"p = {feature['p_value']:.2g}" if feature["p_value"] >= 0.001 else "p < 0.001"
-    return f"{'yes' if feature['confirmed'] else 'no'}, {p_value}"
+    return f"{'yes' if feature['confirmed'] else 'no'}, {p_value(feature['p_value'])}"
 
 
-def _of_comparison(result: Comparison) -> Iterator[str]:
+def _of_comparison(result: Comparison) -> Headline:
     if (best := result.best) is None:
-        yield "No model could be fitted."
-        return
-    yield from harder_sentence(result.estimate, worse=True)
+        return Headline(answer=["No model could be fitted."])
+    estimate = result.estimate
     link = "no link" if best["link"] == "none" else f"the {best['link']} link"
-    yield (
+    winner = (
         f"For a new row the best model is {best['model']} with {link}: "
         f"{best['metric']} {number(best['score'])} on the rows that picked it."
     )
-    if result.estimate:
-        yield from estimate_sentences(result.estimate, "a model that is chosen this way")
+    scores = estimate_sentences(estimate, "a model that is chosen this way") if estimate else ()
+    return Headline(list(harder_sentence(estimate, worse=True)), [winner], scores=list(scores))
 
 
 def _comparison_table(result: Comparison) -> list[str]:

@@ -180,6 +180,10 @@ def test_a_result_is_downloaded_in_each_format(api):
 def test_predictions_equal_those_of_the_library(api):
     table, spec = TABLE.assign(y3=TABLE.y1 + TABLE.y2), QUICK | {"targets": ["y1", "y2", "y3"]}
     address = f"{api.finished_job(spec, table.to_csv(index=False).encode())}/predict"
+    [typical] = api.http.post(address, json=api.http.get(address).json["example"]).json[
+        "predictions"
+    ]
+    assert (typical["blank"], typical["outside"]) == ("", "")
     rows = planted_table(4, 5, seed=9)[api.http.get(address).json["columns"]]
     expected = consift.select(table, n_jobs=1, **spec).predict(rows, reference=[1, 2, 3])
 

@@ -287,6 +287,8 @@ def test_the_command_asks_what_python_does(release, tmp_path):
     text = CliRunner().invoke(main, [*command, *options, "--out", str(tmp_path / "d.csv")]).stdout
     assert text.startswith(wanted.attrs["verdict"])
     np.testing.assert_allclose(pd.read_csv(tmp_path / "d.csv")["chance"], wanted["chance"])
+    uncoated = CliRunner().invoke(main, [*command, "--fix", "coated=0", "--fix", "peo=0"]).stdout
+    assert "0 in every design: coated, peo." in uncoated
     refused = CliRunner().invoke(main, [*command, "--fix", "dose"])
     assert (refused.exit_code, refused.stdout) == (2, "")
 

@@ -10,8 +10,8 @@ from consift import InputError, Result
 from consift.design import DesignRequest, design_form, design_query
 from consift.prediction import needed_columns
 from consift.prediction.answer import as_percent
-from consift_api.dashboard import designing, predicting, profiling
-from consift_api.dashboard.feature_choice import chosen_from
+from consift_api.dashboard import design_page, predict_page, profiler_page
+from consift_api.dashboard.model_pages import chosen_from
 from consift_api.schemas import PredictionOptions
 from tests.unit.report.test_pages import RELEASED, Page
 
@@ -19,14 +19,17 @@ EARLIER = [path for path in RELEASED if path.stem in {"default", "long", "compar
 
 
 def check_forms_and_a_move(result):
-    forms = [predicting.form_html(result, result), profiling.form_html(result, result)]
-    pages = [Page(form) for form in (*forms, designing.form_html(result))]
+    forms = [predict_page.form_html(result, result), profiler_page.form_html(result, result)]
+    pages = [Page(form) for form in (*forms, design_page.form_html(result))]
     assert not {"b", "i", "low", "script"} & {tag for page in pages for tag in page.tags}
     if "form" not in pages[0].tags:
         assert not any("form" in page.tags for page in pages)
+        assert not result.document.get("selected")
+        assert not result.document.get("best")
         return
-    assert set(pages[1].values("data-column")) == set(needed_columns(result))
-    moved = profiling.profile(result, {}, PredictionOptions())
+    for page in pages[:2]:
+        assert sorted(page.values("data-column")) == sorted(needed_columns(result))
+    moved = profiler_page.profile(result, {}, PredictionOptions())
     json.dumps(moved, allow_nan=False)
     assert Page(moved["summary"]).values("class").count("value") == len(result.dataset.targets)
 
@@ -41,14 +44,14 @@ def test_a_result_of_an_earlier_release_can_be_profiled_scored_and_designed_from
     check_forms_and_a_move(result)
 
     table = path.with_name("long.csv" if result.spec["curve"] else "wide.csv").read_bytes()
-    found = predicting.predicted(result, table, PredictionOptions())
-    assert "Errors by target" in predicting.predictions_html(result, *found)
+    found = predict_page.predicted(result, table, PredictionOptions())
+    assert "Errors by target" in predict_page.predictions_html(result, *found)
 
     target = design_form(result)["targets"][0]
     asked = {"goals": {target["name"]: target.get("classes", ["max"])[0]}, "count": 2}
     request, answer = DesignRequest(**asked), design_query(result, **asked)
-    assert answer["verdict"] in Page(designing.designs_html(result, request, answer)).text
-    saved = pd.read_csv(io.BytesIO(designing.designs_file(result, request, answer, "csv")))
+    assert answer["verdict"] in Page(design_page.designs_html(result, request, answer)).text
+    saved = pd.read_csv(io.BytesIO(design_page.designs_file(result, request, answer, "csv")))
     assert saved.design.tolist() == [1, 2]
 
 
@@ -59,16 +62,16 @@ def test_an_unusual_combination_and_the_chance_are_shown(results):
         for at, name in enumerate(result.dataset.names(result.dataset.everything))
     }
     page = Page(
-        predicting.predictions_html(
-            result, *predicting.predicted(result, [zigzag], PredictionOptions())
+        predict_page.predictions_html(
+            result, *predict_page.predicted(result, [zigzag], PredictionOptions())
         )
     )
     assert "the combination of" in page.text
 
     result, options = results("profile"), PredictionOptions(reference=[30, 50, 70])
     rows = [dict.fromkeys(result.selected, value) for value in (0.3, 0.5)]
-    found, _ = predicting.predicted(result, rows, options)
-    text = Page(predicting.predictions_html(result, found, "")).text
+    found, _ = predict_page.predicted(result, rows, options)
+    text = Page(predict_page.predictions_html(result, found, "")).text
     assert all(as_percent(chance) in text for chance in found.chance_similar)
 
 

@@ -3,16 +3,18 @@ import re
 from html.parser import HTMLParser
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
-from consift import Result
+from consift import Result, select
 from consift.export import result_tables
 from consift.foundation.wording import number
 from consift.jobs.with_features import with_features
-from consift.report import html_report, wording
+from consift.report import formatting, html_report
 from consift.report.effect_text import effect_sentence, leading_effects
 from consift.report.pages import result_html
-from consift.report.settings import settings_of
+from consift.report.spec_text import as_json, settings_of
 from consift.report.summary import headline
 from consift.spec.given import parse_spec
 
@@ -48,7 +50,9 @@ def test_the_report_is_complete_and_refers_to_nothing_else(any_result):
     warnings = [said for said in any_result.warnings if not said.startswith("Nothing predicts")]
     for said in [*warnings, *(column["reason"] for column in any_result.dropped)]:
         assert said in page.text
-    assert all(json.loads(figure)["data"] for figure in page.values("data-figure"))
+    figures = [json.loads(figure) for figure in page.values("data-figure")]
+    assert all(figure["data"] for figure in figures)
+    assert bool(figures) == bool(any_result.document.get("best", True))
 
 
 def test_nothing_predicts_is_said_once_with_its_advice(results):
@@ -64,6 +68,21 @@ def test_the_headline_says_when_an_f2_is_worth_little(results):
     result.estimate["selected"] |= {"mean": 37.9, "sd": 7.6, "err_f2": 0.81}
     result.estimate["no_features"]["mean"], result.estimate["stability"] = 37.2, 0.02
     assert re.search("own error. 81% .* not similar .* hardly agree", headline(result))
+
+
+def test_no_effect_is_stated_for_a_model_that_does_not_beat_the_mean():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 6)), columns=[*"abcdey"])
+    table["y"] = table.sum(axis=1) - 0.9 * table.y
+    methods = [{"search": "importance", "model": "linear"}]
+    result = select(table, 1, targets="y", keep=[*"abcd"], methods=methods, outer_folds=2)
+    assert repr(result).count("raises y") == 5
+    result.estimate["beats_mean"] = False
+    assert "raises y" not in repr(result)
+
+
+@pytest.mark.parametrize(("value", "text"), [(-0.001, "0.00"), (0.9951, "0.995"), (None, "n/a")])
+def test_r_squared_has_no_negative_zero(value, text):
+    assert formatting.r_squared(value) == text
 
 
 def test_a_printed_comparison_marks_the_row_and_score_of_its_headline(results):
@@ -102,7 +121,7 @@ def test_the_slider_lists_what_the_chosen_threshold_selects(results):
 
 def test_the_settings_shown_are_a_spec_that_can_be_run_again(results):
     spec = results("two curves").spec
-    assert parse_spec(json.loads(wording.spec_text(spec))).model_dump(mode="json") == spec
+    assert parse_spec(json.loads(as_json(spec))).model_dump(mode="json") == spec
 
 
 @pytest.mark.parametrize(
@@ -110,7 +129,7 @@ def test_the_settings_shown_are_a_spec_that_can_be_run_again(results):
     [(2.113, 47.3, "2.1"), (0.004, 47.3, "0.004"), (0, 1, "0.00"), (1234.5, 20_000, "1,234")],
 )
 def test_a_spread_is_written_like_its_mean(spread, mean, text):
-    assert wording.beside(spread, mean) == text
+    assert formatting.beside(spread, mean) == text
 
 
 @pytest.mark.parametrize(
@@ -118,7 +137,7 @@ def test_a_spread_is_written_like_its_mean(spread, mean, text):
     [(0.0168, 46, "0.0"), (1000.0123, 0.2, "1,000.012"), (float("nan"), 1, "n/a"), (2, 0, "2.00")],
 )
 def test_a_prediction_is_written_as_finely_as_its_interval(value, width, text):
-    assert wording.within(value, width) == text
+    assert formatting.within(value, width) == text
 
 
 def test_chance_the_model_and_the_harder_estimate_are_shown_and_exported(results):

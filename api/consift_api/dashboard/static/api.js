@@ -5,8 +5,9 @@ import { currentToken, replaceToken } from "./token.js";
 
 const QUICK_MILLISECONDS = 6000;
 const SLOW_MILLISECONDS = 600_000;
-const RETRY_MILLISECONDS = 1000;
+const SAVING_MILLISECONDS = 60_000;
 
+export const RETRY_MILLISECONDS = 1000;
 export const NO_ANSWER = "The server does not answer.";
 
 /** A fault that is worded for the user. `status` is 0 if the server did not answer. */
@@ -103,7 +104,7 @@ export async function insist(path, method, notYet) {
 export async function download(path, name, options) {
   const href = URL.createObjectURL(await request(path, { ...options, slow: true }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  setTimeout(() => URL.revokeObjectURL(href), SAVING_MILLISECONDS);
 }
 
 export function formWithTable(file) {

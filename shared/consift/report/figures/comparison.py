@@ -9,11 +9,11 @@ from consift.errors import InputError, suggestion
 from consift.metrics import METRICS
 from consift.report.figures import style
 from consift.report.figures.style import Figure
-from consift.report.wording import direction, link_name, metric_name
+from consift.report.formatting import direction, link_name, metric_name
 from consift.results.record import Record
 
-# In typical errors. One model that went wild should not flatten the others.
-_LONGEST_AXIS = 4
+_LONGEST_AXIS, _HEADROOM = 4, 1.25
+"""Errors over so many times the median run off the axis, so that they do not flatten the rest."""
 _LINK_COLOURS = {"none": "#8b98a5", "previous": style.colour(0), "random": style.colour(1)}
 
 
@@ -85,6 +85,6 @@ def _error_axis(metric: str, peaks: list[float]) -> dict[str, Any]:
     """`peaks` has the height of each bar or line."""
     title = f"Held-out {metric_name(metric)} ({direction(metric)})"
     highest_usual = max(peak for peak in peaks if peak <= _LONGEST_AXIS * median_low(peaks))
-    if 0 < 1.25 * highest_usual < max(peaks):
-        return style.axis(f"{title}, cut off", range=[0, 1.25 * highest_usual])
+    if 0 < _HEADROOM * highest_usual < max(peaks):
+        return style.axis(f"{title}, cut off", range=[0, _HEADROOM * highest_usual])
     return style.axis(title, rangemode="tozero")

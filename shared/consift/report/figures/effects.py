@@ -1,5 +1,6 @@
 """What each feature does: its effect, its interactions, and its place in a spectrum."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,9 +15,8 @@ from consift.results.parts import Effect
 from consift.results.record import Selection
 
 MOST_EFFECTS = 12
-_MOST_CATEGORIES = 12
-_MOST_INTERACTIONS = 10
 _ACROSS, _HEIGHT = 3, 230
+"""Figures in a row of the grid, and the pixels of each. report.css reserves that height."""
 _MARGIN = 1.12
 """An axis is this much longer than what it shows."""
 
@@ -27,7 +27,7 @@ def effects(result: Selection, target: str | None = None, top: int = MOST_EFFECT
     if not figures:
         return None
     across = min(len(figures), _ACROSS)
-    down = -(-len(figures) // across)
+    down = math.ceil(len(figures) / across)
     grid = {"rows": down, "columns": across, "pattern": "independent", "xgap": 0.3, "ygap": 0.4}
     whole = style.figure([], "", "", 80 + _HEIGHT * down, grid=grid, showlegend=False)
     for number, own in enumerate(figures, 1):
@@ -74,7 +74,7 @@ def drawable_effects(result: Selection, target: str | None = None) -> list[Effec
 
 def interactions(result: Selection) -> Figure | None:
     """How much of the targets' spread each pair explains beyond its two effects."""
-    if not (pairs := (result.interactions or [])[:_MOST_INTERACTIONS]):
+    if not (pairs := result.interactions):
         return None
     names = [own["features"] for own in pairs]
     trace = {
@@ -151,13 +151,8 @@ def _curve(effect: Effect, title: str, y_axis: dict[str, Any]) -> Figure:
             label = {"mode": "markers+text", "textposition": "middle left"}
             traces.append(_points([beside], ["blank"], of_blank, colour) | label)
     else:
-        kept = np.arange(len(grid))
-        if len(grid) > _MOST_CATEGORIES:  # the lowest and the highest
-            ranked, half = points[0].argsort(), _MOST_CATEGORIES // 2
-            kept = np.r_[ranked[:half], ranked[-half:]]
-            title += f" ({len(kept)} of {len(grid)})"
-        names = [_category(grid[at]) for at in kept] + ["blank"] * bool(blank)
-        points = np.hstack([points[:, kept], of_blank.reshape(3, -1)])
+        names = [*map(_category, grid), *["blank"] * bool(blank)]
+        points = np.hstack([points, of_blank.reshape(3, -1)])
         x_axis = style.named_axis(names, title, range=[-0.5, len(names) - 0.5])
         traces = [_points(range(len(names)), names, points, colour)]
     margin = {"t": 10, "r": 8}

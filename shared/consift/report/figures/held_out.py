@@ -1,5 +1,6 @@
 """Measured values against the predictions of a model that was not fitted on them."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ from consift.curves.panels import Panel, panel_for
 from consift.foundation.arrays import Floats, Ints
 from consift.report.figures import style
 from consift.report.figures.style import Figure
-from consift.report.wording import stem_and_endings
+from consift.report.formatting import stem_and_endings
 from consift.results.record import Record
 
 MOST_POINTS = 3000
@@ -33,7 +34,7 @@ def against_measured(
     panel: Panel, targets: Sequence[str], rows: Sequence[str], measured: Floats, predicted: Floats
 ) -> Figure:
     """Both arrays have shape (rows, the panel's targets)."""
-    every = slice(None, None, -(-measured.size // MOST_POINTS))
+    every = slice(None, None, math.ceil(measured.size / MOST_POINTS))
     labels = [style.text(row) for row in rows[every]]
     in_legend = style.labels(stem_and_endings([targets[at] for at in panel.targets])[1])
     traces = [

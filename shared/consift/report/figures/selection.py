@@ -1,11 +1,12 @@
 """The consensus, the front, and the first paper's profiles and baseline."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from consift.report.figures import style
 from consift.report.figures.style import Figure, Trace
-from consift.report.wording import metric_name
+from consift.report.formatting import metric_name
 from consift.results.record import Record
 
 _FEWEST_BARS, _MOST_BARS, _RUNNERS_UP = 12, 30, 5
@@ -87,7 +88,7 @@ def front(result: Record) -> Figure | None:
     ring = {"symbol": "circle-open", "size": 18, "color": style.colour(1), "line": {"width": 2.5}}
     ringed = style.line([sizes[knee]], [scores[knee]], "Knee", style.colour(1), marker=ring)
     is_wide = sizes[-1] > _WIDEST_LINEAR_FRONT
-    ticks = {"type": "log", "dtick": "D2"} if is_wide else {"dtick": -(-sizes[-1] // 10)}
+    ticks = {"type": "log", "dtick": "D2"} if is_wide else {"dtick": math.ceil(sizes[-1] / 10)}
     x_axis = style.axis("Features", minorloglabels="complete", **ticks)
     y_title = search_score(result["spec"]["metric"])
     return style.figure([best, ringed], x_axis, y_title, showlegend=False)

@@ -1,5 +1,6 @@
 """What all figures share. A figure is plain data in Plotly's schema, so building one is quick."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from consift.curves.panels import Panel
 from consift.errors import InputError
-from consift.report.wording import stem_and_endings
+from consift.report.formatting import stem_and_endings
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]
@@ -91,7 +92,7 @@ def time_axis(panel: Panel, targets: Sequence[str]) -> tuple[list[float], dict[s
         roomy = gaps.min() * 2 * _MOST_TICKS >= span
         return panel.times, axis("Time", **({"tickvals": panel.times} if roomy else {}))
     stem, names = stem_and_endings([targets[at] for at in panel.targets])
-    step = -(-len(names) // _MOST_TICKS)
+    step = math.ceil(len(names) / _MOST_TICKS)
     settings = named_axis(names, stem, ticklabelstep=step, range=[-0.3, len(names) - 0.7])
     return list(range(len(names))), settings
 
@@ -121,9 +122,9 @@ def band(x: ArrayLike, lower: ArrayLike, upper: ArrayLike, name: str, colour: st
 
 
 def checked_top(top: object) -> int:
-    if not isinstance(top, int) or top < 1:
+    if not isinstance(top, int | np.integer) or top < 1:
         raise InputError(f"`top` is a number of features, 1 or more, but got {top!r}.")
-    return top
+    return int(top)
 
 
 def hover(name: str, template: str) -> str:
@@ -163,6 +164,7 @@ def shortened(names: Sequence[str]) -> list[str]:
 
 
 def _told_apart(names: list[str]) -> dict[str, str]:
+    """Keep each name's start, and the part where the names first differ. Failing that, number."""
     head = _LONGEST_LABEL // 3
     differ = (at for at, letters in enumerate(zip_longest(*names)) if len(set(letters)) > 1)
     start = max(next(differ) - head // 2, head)

@@ -65,7 +65,7 @@ export function showDesignError(form, { message, field }) {
   showError(
     form,
     {
-      message: message.replace(/^(goals|bounds|fixed|total|design\S*): (.)/, (...[, , first]) =>
+      message: message.replace(/^(goals|bounds|fixed|total|design\S*): (.)/, (_, key, first) =>
         first.toUpperCase(),
       ),
       field: isOfRow ? named[0].dataset.field : field === "fixed" ? "bounds" : field,

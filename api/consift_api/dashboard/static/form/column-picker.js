@@ -63,7 +63,6 @@ class ColumnPicker extends HTMLElement {
     this.addEventListener("focusout", ({ relatedTarget: next }) => {
       if (next && !this.contains(next)) this.#details.open = false;
     });
-    addEventListener("pointerdown", ({ target }) => (this.#details.open &&= this.contains(target)));
     this.#render();
   }
 
@@ -205,5 +204,12 @@ function option({ name, isMissing, ...column }) {
     h("small", {}, isMissing ? "not in this table" : samplesOf(column, 3)),
   );
 }
+
+// One listener for all, since one for each picker would keep every past page in memory.
+addEventListener("pointerdown", ({ target }) => {
+  for (const menu of document.querySelectorAll("column-picker details[open]")) {
+    menu.open = menu.contains(target);
+  }
+});
 
 customElements.define("column-picker", ColumnPicker);

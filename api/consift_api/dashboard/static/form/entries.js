@@ -26,7 +26,7 @@ export const keptEntries = (page, id) => ({
   ...recall(`reference ${id}`),
 });
 
-export function enter(form, entries) {
+export function restoreEntries(form, entries) {
   for (const control of controlsIn(form)) {
     control[stateOf(control)] = entries[keyOf(control)] ?? control[stateOf(control)];
   }

@@ -31,7 +31,7 @@ export function showApplicable(form) {
 /** Return as much of a spec as the form holds. What is blank is left to the server's defaults. */
 export function readSpec(form) {
   const [spec, further] = [readFields(form), readFurther(form)];
-  const clash = Object.keys(further).find((key) => key in spec && !same(spec[key], further[key]));
+  const clash = Object.keys(spec).find((key) => key in further && !same(spec[key], further[key]));
   if (clash) {
     const field = `“${fieldOf(form, clash).dataset.label}”`;
     throw new Problem(`${field} above and "${clash}" here disagree. Keep one of them.`, "spec");

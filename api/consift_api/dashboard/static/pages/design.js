@@ -1,13 +1,12 @@
 // From a goal and constraints to recipes.
 
-import { download, html } from "../api.js";
-import { whileBusy } from "../banner.js";
+import { html } from "../api.js";
 import { Constraints } from "../design/constraints.js";
 import { readDesignRequest, showDesignError } from "../design/request.js";
 import { onClick } from "../dom.js";
-import { addEntries, enter, keepEntries, keptEntries } from "../form/entries.js";
-import { clearErrors } from "../form/fields.js";
-import { showAnswer, showRendered } from "../plots.js";
+import { connectAnswer } from "../form/answer.js";
+import { addEntries, keepEntries, keptEntries, restoreEntries } from "../form/entries.js";
+import { showRendered } from "../plots.js";
 
 export async function showDesign(page, signal, { id }) {
   const path = `views/jobs/${id}/designs`;
@@ -16,34 +15,16 @@ export async function showDesign(page, signal, { id }) {
   if (!form) return;
   const kept = keptEntries("design", id);
   const constraints = new Constraints(form, kept.constraints);
-  let [shown, changed] = [null, false];
-  const keep = (searched) =>
-    keepEntries(form, "design", id, { constraints: constraints.state, searched });
 
-  async function search() {
-    const body = readDesignRequest(form, constraints);
-    changed = false;
-    const rendered = await html(path, { body, signal, slow: true });
-    shown = body;
-    keep(!changed);
-    output.classList.toggle("stale", changed);
-    showAnswer(output, rendered, form);
-    output.querySelector(".verdict").scrollIntoView({ block: "center" });
-  }
-
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    clearErrors(form);
-    whileBusy(form.querySelector(".primary"), search, (error) => showDesignError(form, error));
-  });
-  form.addEventListener("input", () => {
-    changed = true;
-    keep(false);
-    output.classList.toggle("stale", shown !== null);
-  });
-  onClick(output, "[data-format]", (button) => {
-    const { format } = button.dataset;
-    whileBusy(button, () => download(`${path}.${format}`, `designs.${format}`, { body: shown }));
+  connectAnswer(form, output, {
+    path,
+    signal,
+    read: () => readDesignRequest(form, constraints),
+    file: (format) => [`${path}.${format}`, `designs.${format}`],
+    keep: (searched) =>
+      keepEntries(form, "design", id, { constraints: constraints.state, searched }),
+    onShown: () => output.querySelector(".verdict").scrollIntoView({ block: "center" }),
+    onError: (error) => showDesignError(form, error),
   });
   onClick(output, "[data-recipe]", ({ dataset }) => {
     const values = JSON.parse(dataset.recipe).map(([name, value]) => [
@@ -54,7 +35,7 @@ export async function showDesign(page, signal, { id }) {
     location.assign(`#/jobs/${id}/profiler`);
   });
 
-  enter(form, kept);
+  restoreEntries(form, kept);
   // A limit that applies must not be out of sight.
   const limits = form.querySelector("[data-field=goals] details");
   const isSet = (control) => (control.type === "checkbox" ? control.checked : control.value);

@@ -3,9 +3,10 @@
 import { Problem, download, formWithTable, html } from "../api.js";
 import { whileBusy } from "../banner.js";
 import { onClick } from "../dom.js";
-import { enter, keepEntries, keptEntries, readReference } from "../form/entries.js";
-import { clearErrors, readTimes, showChosenFile, showError, showSections } from "../form/fields.js";
-import { showAnswer, showRendered } from "../plots.js";
+import { connectAnswer } from "../form/answer.js";
+import { keepEntries, keptEntries, readReference, restoreEntries } from "../form/entries.js";
+import { readTimes, showChosenFile, showError, showSections } from "../form/fields.js";
+import { showRendered } from "../plots.js";
 import { connectFeatureChoice } from "./features.js";
 
 // By job. Unlike what was typed, a file does not outlast a reload.
@@ -17,44 +18,23 @@ export async function showPredict(page, signal, { id }, query) {
   connectFeatureChoice(page);
   const [form, output] = [page.querySelector("form"), page.querySelector("#prediction")];
   if (!form) return;
-  let [shown, changed] = [null, false];
-  const keep = (predicted) =>
-    keepEntries(form, "predict", id, {
-      source: form.elements.source.value,
-      predicted: predicted && query,
-    });
+  const { source } = form.elements;
 
-  async function predict() {
-    const body = readRequest(form, tables.get(id));
-    changed = false;
-    const rendered = await html(view("predict"), { body, signal, slow: true });
-    shown = body;
-    keep(!changed);
-    output.classList.toggle("stale", changed);
-    showAnswer(output, rendered);
-    output.scrollIntoView({ block: "nearest" });
-  }
-
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    clearErrors(form);
-    whileBusy(form.querySelector(".primary"), predict, (error) => {
-      const typed = form.elements.source.value === "typed";
-      showError(
-        form,
-        typed && error.field === "table" ? new Problem(error.message, "rows") : error,
-        true,
-      );
-    });
-  });
-  // A prediction must not pass for that of values which were changed after it.
-  form.addEventListener("input", () => {
-    changed = true;
-    keep(false);
-    output.classList.toggle("stale", shown !== null);
+  connectAnswer(form, output, {
+    path: view("predict"),
+    signal,
+    read: () => readRequest(form, tables.get(id)),
+    file: (format) => [view(`predictions.${format}`), `predictions.${format}`],
+    keep: (predicted) =>
+      keepEntries(form, "predict", id, { source: source.value, predicted: predicted && query }),
+    onShown: () => output.scrollIntoView({ block: "nearest" }),
+    onError({ message, field }) {
+      const isOfTypedRow = source.value === "typed" && field === "table";
+      showError(form, { message, field: isOfTypedRow ? "rows" : field }, true);
+    },
   });
   form.addEventListener("change", async ({ target }) => {
-    showSections(form, [form.elements.source.value]);
+    showSections(form, [source.value]);
     if (target.type !== "file" || !target.files.length) return;
     // A copy, since a browser will not send a file that has been saved again since it was chosen.
     const [file] = target.files;
@@ -72,17 +52,11 @@ export async function showPredict(page, signal, { id }, query) {
   onClick(form, "#blank-table", (button) =>
     whileBusy(button, () => download(view("blank-table"), "new-formulations.xlsx")),
   );
-  onClick(output, "[data-format]", (button) => {
-    const { format } = button.dataset;
-    whileBusy(button, () =>
-      download(view(`predictions.${format}`), `predictions.${format}`, { body: shown }),
-    );
-  });
 
   const kept = keptEntries("predict", id);
-  enter(form, kept);
-  form.elements.source.value = kept.source ?? "typed";
-  showSections(form, [form.elements.source.value]);
+  restoreEntries(form, kept);
+  source.value = kept.source ?? "typed";
+  showSections(form, [source.value]);
   showChosenFile(form.querySelector("#table"), tables.get(id)?.name ?? null);
   if (kept.predicted === query && (kept.source === "typed" || tables.has(id))) form.requestSubmit();
 }

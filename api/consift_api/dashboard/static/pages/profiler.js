@@ -1,13 +1,12 @@
 // The profiler: each move of a control asks the server for that row's prediction.
 
-import { Problem, html, json, pause } from "../api.js";
+import { Problem, RETRY_MILLISECONDS, html, json, pause } from "../api.js";
 import { h, onClick } from "../dom.js";
-import { enter, keepEntries, keptEntries, readReference } from "../form/entries.js";
+import { keepEntries, keptEntries, readReference, restoreEntries } from "../form/entries.js";
 import { clearErrors, readNumber, showError } from "../form/fields.js";
 import { draw, showRendered } from "../plots.js";
 import { connectFeatureChoice } from "./features.js";
 
-const RETRY_MILLISECONDS = 1000;
 const LATE_MILLISECONDS = 400;
 
 export async function showProfiler(page, signal, { id }, query) {
@@ -64,7 +63,7 @@ export async function showProfiler(page, signal, { id }, query) {
     form.querySelectorAll("[data-column]").forEach((own) => (own.value = own.dataset.typical));
     moved();
   });
-  enter(form, keptEntries("profiler", id));
+  restoreEntries(form, keptEntries("profiler", id));
   moved();
 }
 

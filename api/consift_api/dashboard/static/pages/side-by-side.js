@@ -5,6 +5,8 @@ import { moment } from "../parts.js";
 import { showRendered } from "../plots.js";
 import { poll } from "../poll.js";
 
+const POLL_MILLISECONDS = 3000;
+
 export async function showSideBySide(page, signal, ...ids) {
   let shown = null;
 
@@ -22,5 +24,5 @@ export async function showSideBySide(page, signal, ...ids) {
     shown = statuses;
   }
 
-  await poll(page, signal, refresh, 3000);
+  await poll(page, signal, refresh, POLL_MILLISECONDS);
 }

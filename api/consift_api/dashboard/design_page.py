@@ -8,14 +8,13 @@ from typing import Any
 import pandas as pd
 
 from consift.design import DesignRequest, design_form
+from consift.design.designing import LIKELY
 from consift.design.request import MOST_DESIGNS
 from consift.jobs.result import Result
 from consift.prediction import prediction_for
-from consift.report.figures.predictions import Predicted
-from consift.report.summary import further_warnings, headline
+from consift.report.score_text import beats_mean
 from consift.results.spreadsheets import csv_bytes, xlsx_bytes
-from consift_api.dashboard import predicting
-from consift_api.dashboard.feature_choice import about_model
+from consift_api.dashboard.model_pages import about_in_a_workbook, about_model, figures_of
 from consift_api.dashboard.rendering import render
 
 _MOST_LISTED, _MOST_DRAWN = 20, 3
@@ -30,7 +29,6 @@ def form_html(result: Result) -> str:
         "design_form.html",
         **about_model(result),
         form=design_form(result),
-        takes_reference=predicting.offers_reference(result),
         most_designs=MOST_DESIGNS,
     )
 
@@ -46,21 +44,18 @@ def designs_html(result: Result, request: DesignRequest, answer: Answer) -> str:
     main.update(name for total in form["totals"] for name in total["columns"])
     # A column of the table keeps its name, so the chance may have become `chance_`.
     *_, chance = (key for key in designs[0] if key.rstrip("_") == "chance")
-    drawn = [
-        Predicted(f"Design {at + 1}", found.values[at], found.lower[at], found.upper[at])
-        for at in range(min(len(designs), _MOST_DRAWN))
-    ]
+    drawn = {at: f"Design {at + 1}" for at in range(min(len(designs), _MOST_DRAWN))}
     return render(
         "designs.html",
         answer=answer,
         found=found,
         recipes=recipes,
         chances=[design[chance] for design in designs],
-        beats_mean=predicting.beats_mean(result),
+        is_promising=answer["within_reach"] and beats_mean(result) and designs[0][chance] >= LIKELY,
         used=used,
         main=[name for name in names if name in main],
         others=[name for name in names if name not in main],
-        figures=[] if result.dataset.classes else predicting.figures_of(found, drawn),
+        figures=[] if result.dataset.classes else figures_of(found, drawn),
     )
 
 
@@ -72,13 +67,13 @@ def designs_file(result: Result, request: DesignRequest, answer: Answer, form: s
     table.insert(0, "design", range(1, len(table) + 1), allow_duplicates=True)
     if form == "csv":
         return csv_bytes(table)
-    about = [answer["verdict"], *answer["notes"], headline(result), *further_warnings(result)]
+    about = [answer["verdict"], *answer["notes"], *about_in_a_workbook(result)]
     asked = pd.DataFrame(_asked(request), columns=["setting", "of", "value"])
     return xlsx_bytes({"designs": table, "asked": asked, "about": pd.DataFrame({"about": about})})
 
 
 def _recipe_columns(result: Result, design: Mapping[str, Any]) -> list[str]:
-    """They stand between a record's `row` and its targets."""
+    """Return the job's own columns in a design, which stand between its `row` and its targets."""
     targets = {*result.dataset.targets, *result.resolved.targets}
     is_column = any(column.source == "row" for column in result.dataset.columns)
     before = takewhile(lambda name: name not in targets, design)

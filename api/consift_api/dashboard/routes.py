@@ -1,4 +1,4 @@
-"""What the dashboard asks for besides /v1: rendered results, and the figures that change."""
+"""The /views routes, which only the dashboard uses: rendered results, and figures that change."""
 
 import json
 from typing import Any
@@ -17,8 +17,8 @@ from consift.results.spreadsheets import xlsx_bytes
 from consift.simulation import dissolution_table
 from consift_api.bodies import body_json
 from consift_api.context import service
-from consift_api.dashboard import comparing, designing, predicting, profiling
-from consift_api.dashboard.feature_choice import chosen_from
+from consift_api.dashboard import design_page, predict_page, profiler_page, side_by_side
+from consift_api.dashboard.model_pages import chosen_from
 from consift_api.queries import ask
 from consift_api.routes.results import load_result, rows_and_options
 from consift_api.schemas import PredictionRequest
@@ -35,19 +35,19 @@ def get_result(id: str) -> str:
 
 @views.get("/jobs/<id>/settings")
 def get_settings(id: str) -> str:
-    return comparing.settings_html(service().store.jobs.specs(id))
+    return side_by_side.settings_html(service().store.jobs.specs(id))
 
 
 @views.get("/jobs/<id>/beside/<other>")
 def get_side_by_side(id: str, other: str) -> str:
     jobs = service().store.jobs
     sides = [
-        comparing.Side(
+        side_by_side.Side(
             job, jobs.specs(job.id), load_result(job.id) if job.status == "succeeded" else None
         )
         for job in map(jobs.get, (id, other))
     ]
-    return comparing.side_by_side_html(sides)
+    return side_by_side.side_by_side_html(sides)
 
 
 @views.get("/jobs/<id>/figures")
@@ -65,55 +65,57 @@ def get_running_figures(id: str) -> dict[str, Any]:
 
 @views.get("/jobs/<id>/predict")
 def get_prediction_form(id: str) -> str:
-    return predicting.form_html(_chosen(id), load_result(id))
+    return predict_page.form_html(_chosen(id), load_result(id))
 
 
 @views.get("/jobs/<id>/blank-table")
 def get_blank_table(id: str) -> Response:
-    return _file(xlsx_bytes({"new rows": predicting.blank_table(_chosen(id))}))
+    return _file(xlsx_bytes({"new rows": predict_page.blank_table(_chosen(id))}))
 
 
 @views.post("/jobs/<id>/predict")
 def post_prediction(id: str) -> str:
     """The body is that of POST /v1/jobs/{id}/predict."""
     result = _chosen(id)
-    return predicting.predictions_html(result, *predicting.predicted(result, *rows_and_options()))
+    return predict_page.predictions_html(
+        result, *predict_page.predicted(result, *rows_and_options())
+    )
 
 
 @views.post("/jobs/<id>/predictions.<any(csv, xlsx):form>")
 def post_predictions_file(id: str, form: str) -> Response:
     result = _chosen(id)
-    found, _ = predicting.predicted(result, *rows_and_options())
-    return _file(predicting.predictions_file(result, found, form))
+    found, _ = predict_page.predicted(result, *rows_and_options())
+    return _file(predict_page.predictions_file(result, found, form))
 
 
 @views.get("/jobs/<id>/profiler")
 def get_profiler(id: str) -> str:
-    return profiling.form_html(_chosen(id), load_result(id))
+    return profiler_page.form_html(_chosen(id), load_result(id))
 
 
 @views.post("/jobs/<id>/profiler")
 def post_move(id: str) -> dict[str, Any]:
     """The body is the JSON of POST /v1/jobs/{id}/predict, with one row."""
     move = checked(PredictionRequest, body_json("rows"), "request")
-    return profiling.profile(_chosen(id), move.rows[0], move)
+    return profiler_page.profile(_chosen(id), move.rows[0], move)
 
 
 @views.get("/jobs/<id>/designs")
 def get_design_form(id: str) -> str:
-    return designing.form_html(load_result(id))
+    return design_page.form_html(load_result(id))
 
 
 @views.post("/jobs/<id>/designs")
 def post_designs(id: str) -> str:
     """The body is that of POST /v1/jobs/{id}/design."""
-    return designing.designs_html(load_result(id), *_designed(id))
+    return design_page.designs_html(load_result(id), *_designed(id))
 
 
 @views.post("/jobs/<id>/designs.<any(csv, xlsx):form>")
 def post_designs_file(id: str, form: str) -> Response:
     """The search has the job's seed, so it finds the designs on the screen again."""
-    return _file(designing.designs_file(load_result(id), *_designed(id), form))
+    return _file(design_page.designs_file(load_result(id), *_designed(id), form))
 
 
 @views.get("/throughput")
@@ -145,7 +147,7 @@ def _chosen(job_id: str) -> Result:
     return chosen_from(load_result(job_id), request.args.get("features", ""))
 
 
-def _designed(job_id: str) -> tuple[DesignRequest, designing.Answer]:
+def _designed(job_id: str) -> tuple[DesignRequest, design_page.Answer]:
     asked = checked(DesignRequest, body_json("design"), "design")
     return asked, ask(job_id, "design", **asked.model_dump(mode="json"))
 

@@ -10,35 +10,32 @@ from consift.design import design_form
 from consift.jobs.result import Result
 from consift.prediction import prediction_for
 from consift.report.figures import style
-from consift.report.figures.predictions import Predicted
-from consift_api.dashboard import predicting
-from consift_api.dashboard.feature_choice import about_model
+from consift.report.score_text import beats_mean
+from consift_api.dashboard.model_pages import about_model, figures_of
 from consift_api.dashboard.rendering import render
 from consift_api.schemas import PredictionOptions
 
 _MOST_CONTROLS = 40
 _MARGIN = 0.05
+"""The axis goes this share of its length beyond what it shows."""
 
 
 def form_html(result: Result, job: Result) -> str:
-    columns = _form(result)["columns"]
+    columns = _used_columns(result)
     return render(
         "profiler.html",
         **about_model(result, job),
         controls=[own | _slider(own) for own in columns[:_MOST_CONTROLS]],
         held=len(columns[_MOST_CONTROLS:]),
-        totals=_form(result)["totals"],
-        takes_reference=predicting.offers_reference(result),
+        totals=design_form(result)["totals"],
     )
 
 
 def profile(result: Result, row: Mapping[str, Any], options: PredictionOptions) -> dict[str, Any]:
     """Columns that `row` lacks take their typical values."""
-    form = _form(result)
-    whole = {own["name"]: own["typical"] for own in form["columns"]} | dict(row)
+    whole = {own["name"]: own["typical"] for own in _used_columns(result)} | dict(row)
     found = prediction_for(result, [whole], options.reference, level=options.level)
-    predicted = Predicted("Predicted", found.values[0], found.lower[0], found.upper[0])
-    figures = predicting.figures_of(found, [predicted])
+    figures = figures_of(found, {0: "Predicted"})
     if result.dataset.classes:
         for target, figure in figures:
             figure["layout"]["yaxis"]["ticktext"] = style.labels([target])
@@ -48,7 +45,7 @@ def profile(result: Result, row: Mapping[str, Any], options: PredictionOptions) 
         for (_, figure), panel in zip(figures, curves, strict=False):
             own = list(panel.targets)
             reference = found.similarity.reference[own] if found.similarity else np.empty(0)
-            shown = np.r_[result.dataset.y[:, own].ravel(), predicted.values[own], reference]
+            shown = np.r_[result.dataset.y[:, own].ravel(), found.values[0, own], reference]
             low, high = float(np.nanmin(shown)), float(np.nanmax(shown))
             margin = _MARGIN * (high - low)
             figure["layout"]["yaxis"]["range"] = [low - margin, high + margin]
@@ -57,19 +54,14 @@ def profile(result: Result, row: Mapping[str, Any], options: PredictionOptions) 
     summary = render(
         "profile.html",
         found=found,
-        beats_mean=predicting.beats_mean(result),
-        spans=None if figures else form["targets"],
+        beats_mean=beats_mean(result),
+        spans=None if figures else design_form(result)["targets"],
     )
     return {"summary": summary, "figures": [figure for _, figure in figures]}
 
 
-def _form(result: Result) -> dict[str, Any]:
-    """Return `design_form` with only the model's columns. Every move needs it."""
-    if _form not in result.derived:
-        form = design_form(result)
-        result.derived[_form] = form | {"columns": [own for own in form["columns"] if own["used"]]}
-    found: dict[str, Any] = result.derived[_form]
-    return found
+def _used_columns(result: Result) -> list[dict[str, Any]]:
+    return [own for own in design_form(result)["columns"] if own["used"]]
 
 
 def _slider(column: Mapping[str, Any]) -> dict[str, str]:
@@ -77,9 +69,7 @@ def _slider(column: Mapping[str, Any]) -> dict[str, str]:
     if "step" not in column:
         return {}
     step = column["step"]
-    low, high = (
-        math.ceil(round(column["low"] / step, 6)),
-        math.floor(round(column["high"] / step, 6)),
-    )
+    low = math.ceil(round(column["low"] / step, 6))
+    high = math.floor(round(column["high"] / step, 6))
     start = min(max(round(column["typical"] / step), low), high)
     return {key: f"{n * step:.15g}" for key, n in {"min": low, "max": high, "start": start}.items()}

@@ -1,10 +1,11 @@
 """A job's spec in words. The dashboard's form uses the same labels."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from consift.models.spec import ModelSpec
-from consift.report.wording import metric_name
+from consift.report.formatting import metric_name
 from consift.searches.method import Method
 from consift.spec.resampling import Resampling
 
@@ -62,7 +63,7 @@ FLAGS = {
     "order": (True, "The rows are in time order"),
     "times": (False, "The targets are not a curve"),
 }
-_MOST_LISTED = 30
+_MOST_LISTED, _MOST_SHARED_LISTED = 30, 10
 # The keys of an object that say what it is. The others are its details.
 _NAMING_KEYS = ("search", "name", "kind")
 _USUAL_DETAILS = {
@@ -94,6 +95,12 @@ def settings_of(*specs: Mapping[str, Any]) -> list[Setting]:
     ]
 
 
+def as_json(spec: Mapping[str, Any]) -> str:
+    """Return a spec with a line per key, as `consift run --job` takes it."""
+    lines = (f'  "{key}": {json.dumps(value, ensure_ascii=False)}' for key, value in spec.items())
+    return "{\n" + ",\n".join(lines) + "\n}"
+
+
 def _set_keys(spec: Mapping[str, Any]) -> dict[str, Any]:
     curve = {f"curve.{key}": value for key, value in (spec.get("curve") or {}).items()}
     return {
@@ -110,7 +117,7 @@ def _setting(key: str, values: list[Any]) -> Setting:
     if differs and all(isinstance(value, list) for value in values):
         # A shortened list could hide the very item that differs.
         shared = [item for item in values[0] if all(item in own for own in values)]
-        if len(shared) > _MOST_LISTED // 3:
+        if len(shared) > _MOST_SHARED_LISTED:
             rest = ([item for item in own if item not in shared] for own in values)
             texts = [
                 f"{len(shared):,} in common" + (f", and {_plain(r)}" if r else "") for r in rest

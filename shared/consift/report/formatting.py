@@ -1,6 +1,5 @@
-"""How pages and figures write metrics, links and numbers."""
+"""How sentences, pages and figures write metrics, names and numbers."""
 
-import json
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -10,6 +9,7 @@ from consift.foundation.wording import number
 from consift.metrics import METRICS
 
 _SHORTEST_STEM = 16
+"""Names that share a shorter start are written in full. The dashboard's parts.js has the same."""
 _METRIC_NAMES = {
     "arrmse": "relative RMSE",
     "rmse": "RMSE",
@@ -57,7 +57,18 @@ def stem_and_endings(names: Sequence[str]) -> tuple[str, list[str]]:
     return shared[-1][:-1], [name.removeprefix(shared[-1]) for name in names]
 
 
+def in_prose(names: Sequence[str], most: int = 40) -> str:
+    """Write a list as in a sentence.
+
+    >>> in_prose(["a", "b", "c"]), in_prose(["a", "b", "c"], most=1)
+    ('a, b and c', 'a and 2 more')
+    """
+    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
 def listing(names: Sequence[str], most: int) -> str:
+    """Write a list as in a heading, with a start that all share said once."""
     stem, endings = stem_and_endings(names) if names else ("", [])
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return f"{stem} {', '.join(endings[:most])}{rest}".lstrip()
@@ -82,7 +93,10 @@ def percent(share: float | None, decimals: int = 0) -> str:
     return "n/a" if share is None else f"{share:.{decimals}%}"
 
 
-def spec_text(spec: Mapping[str, Any]) -> str:
-    """Return a spec as JSON with a line per key, which `consift run --job` takes."""
-    lines = (f'  "{key}": {json.dumps(value, ensure_ascii=False)}' for key, value in spec.items())
-    return "{\n" + ",\n".join(lines) + "\n}"
+def p_value(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
+
+
+def r_squared(value: float | None) -> str:
+    """Near 1, the third decimal is what tells two models apart."""
+    return "n/a" if value is None else f"{value:z.{3 if value > 0.99 else 2}f}"

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from consift.foundation.wording import number
 from consift.jobs.result import Result
 from consift.metrics import METRICS
-from consift.report.settings import settings_of
+from consift.report.formatting import metric_name
+from consift.report.spec_text import settings_of
 from consift.report.summary import headline
-from consift.report.wording import metric_name
 from consift.store.jobs import Job, Specs
 from consift_api.dashboard.rendering import render
 
