@@ -45,7 +45,9 @@ def test_without_redis_and_then_with_a_frozen_server(visit, tmp_path):
         stack.worker(redis)
         server = stack.server("--max-running-jobs", 1, env={"CONSIFT_BROKER": redis.url})
         running = server.client.submit(planted_table(), **braked())
-        queued = [server.client.submit(planted_table(), **QUICK) for _ in range(2)]
+        # A small job would not wait.
+        long = QUICK | {"methods": [{"search": "genetic", "population": 200, "generations": 2000}]}
+        queued = [server.client.submit(planted_table(), **long) for _ in range(2)]
         wait_for_progress(running)
         tab = visit(server.url)
         page, state = tab.page, tab.page.locator(".state")
