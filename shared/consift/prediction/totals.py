@@ -7,6 +7,7 @@ import numpy as np
 
 from consift.data.blanks import medians
 from consift.data.dataset import Dataset
+from consift.effects.likeness import spectra
 from consift.foundation.arrays import Floats, Ints
 from consift.prediction.remoteness import some_rows
 
@@ -44,6 +45,9 @@ def _totals(dataset: Dataset) -> Iterator[Total]:
     filled = np.where(np.isnan(x), medians(x), x)
     is_number = np.array([column.category is None for column in dataset.columns])
     left = np.flatnonzero(is_number & (filled.min(axis=0) >= 0) & (np.ptp(filled, axis=0) > 0))
+    if len(left) > _MOST_COLUMNS:  # A spectrum's channels are no ingredients.
+        channels = {name for own in spectra(dataset) for name in own["features"]}
+        left = left[[dataset.columns[at].source not in channels for at in left.tolist()]]
     for _ in range(_MOST_ROUNDS):
         if not 2 <= len(left) <= _MOST_COLUMNS:
             return

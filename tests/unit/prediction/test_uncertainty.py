@@ -223,6 +223,13 @@ def test_totals_are_found_apart_and_only_where_they_are():
     assert not totals_in(quick(table.drop(columns=["d", "g"])).dataset)
 
 
+def test_a_total_is_found_beside_a_spectrum():
+    walks = 100 + np.random.default_rng(0).normal(size=(60, 450)).cumsum(axis=1)
+    dataset = quick(mixtures(60, 0).join(pd.DataFrame(walks).add_prefix("nm")), "ridge").dataset
+    [total] = totals_in(dataset)
+    assert [dataset.columns[at].source for at in total.columns] == PARTS
+
+
 def test_without_an_estimate_intervals_allow_for_a_choice_among_noise():
     methods, covered = [{"search": "forward", "model": "linear"}], []
     for seed in range(12):
