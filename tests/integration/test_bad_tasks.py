@@ -48,5 +48,5 @@ def test_cancelling_stops_a_candidate_that_would_run_on(impatient, table_path):
         assert job.cancel()["status"] == "cancelled"
 
         wait_until(lambda: not any(map(is_alive, stuck())), 10)
-    assert server.client.submit(table_path, **QUICK).wait(60)["status"] == "succeeded"
+    assert {"x0", "x1"} <= set(server.client.submit(table_path, **QUICK).result(60).selected)
     assert job.status()["status"] == "cancelled"

@@ -147,7 +147,7 @@ def test_a_table_that_redis_cannot_hold_fails_its_job_alone(cluster, table_path)
 
         with pytest.raises(consift.JobError, match=r"5\.. MB.*Raise Redis's `maxmemory`"):
             large.result(60)
-        assert small.result(60).selected
+        assert {"x0", "x1"} <= set(small.result(60).selected)
 
         redis.config_set("maxmemory", 1)
         wait_until(lambda: "Redis, the broker, is out of memory" in str(cluster.server.cluster()))

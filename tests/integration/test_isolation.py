@@ -52,7 +52,7 @@ def connect(server):
 
 
 def small_job_succeeds(server, table_path):
-    return server.client.submit(table_path, **QUICK).wait(60)["status"] == "succeeded"
+    return {"x0", "x1"} <= set(server.client.submit(table_path, **QUICK).result(120).selected)
 
 
 def test_a_study_that_never_yields_holds_up_no_job_and_a_cancel_ends_it(server, table_path):
@@ -111,16 +111,17 @@ def test_a_small_job_passes_a_full_coordinator_and_those_that_it_displaces_go_on
     tmp_path, table_path
 ):
     with Stack(tmp_path) as stack:
-        client = stack.server("--concurrency", 2, "--max-running-jobs", 1).client
+        server = stack.server("--concurrency", 2, "--max-running-jobs", 1)
+        client = server.client
         stack.brake.touch()
         heavy = with_model("braked") | {"resampling": {"repeats": 1000}, "outer_folds": 20}
         running, waiting = (client.submit(table_path, **heavy) for _ in range(2))
         seem_small = [client.submit(table_path, **braked()) for _ in range(EXTRA_SMALL_JOBS)]
         wait_until(lambda: all(map(candidates, [running, *seem_small])))
 
-        assert client.submit(table_path, **QUICK).wait(120)["status"] == "succeeded"
+        assert small_job_succeeds(server, table_path)
 
-        assert f"Job {seem_small[0].id} has left" in stack.logs()
+        assert f"Job {seem_small[0].id} has left" in server.log
         statuses = [job.status()["status"] for job in (running, waiting, *seem_small)]
         assert statuses == ["running", "queued", *["running"] * EXTRA_SMALL_JOBS]
         for job in (waiting, running, *seem_small[2:]):
