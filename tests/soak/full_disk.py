@@ -3,14 +3,17 @@
 pytest tests/soak/full_disk.py
 """
 
+import io
 import subprocess
 from contextlib import suppress
 
 import pytest
 import requests
 
+from consift.store import Store
+from consift.store.backup import restore_store
 from tests.integration.jobs import braked, wait_for_progress
-from tests.integration.stack import comparable
+from tests.integration.stack import CONSIFT, comparable
 
 
 @pytest.fixture
@@ -55,3 +58,14 @@ def test_a_full_disk_is_named_and_loses_nothing(disk, stack, table_path):
     stack.brake.unlink()
 
     assert comparable(job.result(60)) == comparable(stack.in_process(table_path, **braked()))
+
+
+def test_a_piped_backup_needs_no_room_in_the_temporary_folder(disk, stack, tmp_path):
+    store = Store(tmp_path / "store")
+    upload = store.uploads.add("larger than the disk", bytes(20_000_000))
+    command = [*CONSIFT, "backup", "-", "--data-dir", store.database.location]
+
+    backup = subprocess.check_output(command, env=stack.env | {"TMPDIR": str(disk)})
+
+    restore_store(io.BytesIO(backup), tmp_path / "restored")
+    assert Store(tmp_path / "restored").uploads.get(upload.id) == upload

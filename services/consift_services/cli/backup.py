@@ -1,5 +1,6 @@
 """`consift backup` and `consift restore`."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -20,7 +21,8 @@ from consift_services.cli.settings import store_options
 def backup(file: Path, data_dir: Path, store: str | None) -> None:
     """Copy a server's store to a new FILE, also while jobs run.
 
-    With - for FILE, the copy passes through the temporary folder (TMPDIR) to standard output.
+    With - for FILE, it goes to standard output, by way of the temporary folder (TMPDIR) or
+    --data-dir, whichever has more room.
     """
     from consift.store.backup import copy_store
 
@@ -31,7 +33,7 @@ def backup(file: Path, data_dir: Path, store: str | None) -> None:
         raise InputError(f"{file} already exists. Choose another name for the backup.")
     with (
         _explaining(f"Cannot write the backup to {'standard output' if piped else file}"),
-        tempfile.TemporaryDirectory(dir=None if piped else file.parent) as scratch,
+        tempfile.TemporaryDirectory(dir=_roomiest(data_dir) if piped else file.parent) as scratch,
     ):
         copy = copy_store(store or data_dir, Path(scratch))
         if piped:
@@ -61,6 +63,12 @@ def restore(file: BinaryIO, data_dir: Path, store: str | None) -> None:
     if replaced:
         click.echo(f"The old store is now in {replaced}", err=True)
     click.echo(f"Restored the store in {place}", err=True)
+
+
+def _roomiest(data_dir: Path) -> Path:
+    """In a container the temporary folder is often memory, and smaller than the store."""
+    folders = [Path(tempfile.gettempdir()), *([data_dir] if os.access(data_dir, os.W_OK) else [])]
+    return max(folders, key=lambda folder: shutil.disk_usage(folder).free)
 
 
 @contextmanager
