@@ -12,7 +12,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import cycle
+from itertools import count, cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,10 +79,11 @@ def features(rows: int, folder: Path, client: consift.Client) -> Iterator[Featur
         content.to_csv(paths[name], index=False)
     (spec_path := folder / "spec.json").write_text(json.dumps(spec))
 
-    jobs = []
+    # The server keeps its scores and designs, so each repeat asks for other ones.
+    jobs, shifts = [], count()
 
     def run_on_the_server() -> None:
-        jobs.append(client.submit(paths["table"], **spec))
+        jobs.append(client.submit(paths["table"], **spec, seed=len(jobs)))
         jobs[-1].wait()
 
     yield Feature(
@@ -157,7 +158,7 @@ def features(rows: int, folder: Path, client: consift.Client) -> Iterator[Featur
         "Design",
         partial(result.design, reference),
         command("design", saved, "--reference", as_text),
-        post("design", json={"reference": reference}),
+        lambda: post("design", json={"reference": [*y.median() + next(shifts) / 100]})(),
     )
     move = {"rows": x[used][:1].to_dict("records"), "reference": reference}
     yield Feature("A move in the profiler", http=post("profiler", "views", json=move))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.data.splits import Split, each_fold, folds, n_folds
+from consift.data.splits import Split, each_fold, folds, looks_ahead, n_folds
 from consift.data.subsets import Subset, subset_of
 from consift.evaluation.steps import Steps, outcomes, together
 from consift.foundation.arrays import Floats
@@ -33,7 +33,11 @@ def findings_for(
     labels: list[int],
 ) -> Steps[Findings]:
     """Blend `models` on the features in `order`. The rest is as for `estimate_for`."""
-    choice = yield from _blend(dataset, spec, subset_of(order), models, each_fold(dataset, outer))
+    # On the estimate's own folds, the chosen models need no further fits. With many of those,
+    # the models that are not chosen would cost more than that saves.
+    shared = smaller_folds == 2 * outer.size and not looks_ahead(dataset, outer)
+    splits = each_fold(dataset, outer._replace(size=smaller_folds) if shared else outer)
+    choice = yield from _blend(dataset, spec, subset_of(order), models, splits)
 
     def estimate_on(split: Split, smaller: int = 0) -> Steps[Estimate]:
         return estimate_for(dataset, spec, split, [choice] * n_folds(dataset, split), smaller)
