@@ -33,8 +33,11 @@ class Schedule(NamedTuple):
     """That they rise from row to row within so many subjects."""
 
 
-def schedule_of(values: Floats, subjects: Ints) -> Schedule | None:
-    """Return None if the column does not tell a subject's rows apart, or does not start afresh."""
+def schedule_of(values: Floats, subjects: Ints, repeats_removed: bool) -> Schedule | None:
+    """Return None if the column does not tell a subject's rows apart, or does not start afresh.
+
+    With `repeats_removed`, it is no evidence that a subject's values all differ.
+    """
     known = ~np.isnan(values)
     if 2 * known.sum() <= len(values):
         return None
@@ -53,20 +56,22 @@ def schedule_of(values: Floats, subjects: Ints) -> Schedule | None:
         length,
         nominal=len(levels) <= _NOMINAL_LEVELS * sizes.max() and ties < _NOMINAL_TIES,
         evenly_spaced=evenly_spaced(levels),
-        chance_so_spread=_chance_so_spread(ranks[by_value], subjects[by_value], length),
+        chance_so_spread=_chance_so_spread(
+            ranks[by_value], subjects[by_value], length, repeats_removed
+        ),
         chance_so_ordered=_chance_so_ordered(values, subjects),
     )
 
 
-def _chance_so_spread(ranks: Floats, subjects: Ints, length: float) -> float:
+def _chance_so_spread(ranks: Floats, subjects: Ints, length: float, skip_ties: bool) -> float:
     """A Poisson test of how few close pairs lie within subjects. Sorted by subject and rank."""
     from scipy.special import pdtr
 
     near = len(ranks) / (3 * length)  # a third of the ranks that each sampling time would fill
     sizes = np.bincount(subjects)
     share_within = (sizes * (sizes - 1)).sum() / (len(ranks) * (len(ranks) - 1))
-    expected = share_within * _close_pairs(np.sort(ranks), near)
-    return float(pdtr(_close_pairs(ranks + 2.0 * len(ranks) * subjects, near), expected))
+    expected = share_within * _close_pairs(np.sort(ranks), near, skip_ties)
+    return float(pdtr(_close_pairs(ranks + 2.0 * len(ranks) * subjects, near, skip_ties), expected))
 
 
 def _chance_so_ordered(values: Floats, subjects: Ints) -> float:
@@ -88,5 +93,6 @@ def evenly_spaced(levels: Floats) -> bool:
     return bool(np.allclose(steps, steps[:1], rtol=_EVEN_WITHIN, atol=0))
 
 
-def _close_pairs(rising: Floats, near: float) -> int:
-    return int((np.searchsorted(rising, rising + near) - np.arange(len(rising)) - 1).sum())
+def _close_pairs(rising: Floats, near: float, skip_ties: bool) -> int:
+    first = np.searchsorted(rising, rising, "right") if skip_ties else np.arange(len(rising)) + 1
+    return int((np.searchsorted(rising, rising + near) - first).sum())

@@ -43,6 +43,8 @@ _IDENTIFYING = 0.75
 """The distinct values per subject of a column that tells them apart. Two may weigh the same."""
 _ENOUGH_SUBJECTS = 8
 """With fewer, it takes two further columns to show that they are described."""
+_DISPERSION = 0.3
+"""The variance of a count over its mean. It is 1 or more for rows that share a value by chance."""
 _FLAG_ZEROS = 0.6
 """The share of zeros that makes a column a flag."""
 _FULL_FACTORIAL = 1.1
@@ -131,7 +133,8 @@ class Subjects:
             # Each vessel or period runs through the times again.
             telling = [own[other] for other in names if other == name or other not in counters]
             once = first_rows(equal_rows([self.codes[rows], *telling], len(rows)))
-            if schedule := schedule_of(own[name][once].astype(float), self.codes[rows][once]):
+            values, subjects = own[name][once].astype(float), self.codes[rows][once]
+            if schedule := schedule_of(values, subjects, repeats_removed=len(once) < len(rows)):
                 found[name] = schedule
         return found
 
@@ -143,6 +146,9 @@ class Subjects:
             return False
         if any(map(is_time_name, self.between)) and not any(map(is_time_name, self.within)):
             return False
+        is_marked = self.ids or self.described or any(map(is_time_name, self.within))
+        if not (is_marked or self._equally_long or self._changing <= _FEW_WITHIN):
+            return False  # one rounded measurement among many
         return any(self._is_sampling(name, schedule) for name, schedule in self.times.items())
 
     def _is_sampling(self, name: str, time: Schedule) -> bool:
@@ -158,12 +164,14 @@ class Subjects:
             # Order alone is too little: any table may be sorted by a category and a number.
             return spread < _STRONG_EVIDENCE or (named and timed)
         if self.identifying:
-            return timed and (named or self._is_long_series(time))
+            is_planned = self._equally_long or spread < _STRONG_EVIDENCE
+            return timed and (named or (is_planned and self._is_long_series(time)))
         if not timed or self._changing > 2:
             return False
         # The subjects are the runs of a design.
         if named or not time.nominal:
-            return named or (time.length >= 3 and min(spread, ordered) < _STRONG_EVIDENCE)
+            chance = min(spread, ordered) if self._equally_long else spread
+            return named or (time.length >= 3 and chance < _STRONG_EVIDENCE)
         if math.prod(self._factor_levels) <= _FULL_FACTORIAL * self.count:
             return (
                 time.length > max(_LEVELS_OF_A_FACTOR, *self._factor_levels)
@@ -178,6 +186,12 @@ class Subjects:
         uneven = time.length >= _SERIES and not time.evenly_spaced
         large = self.count >= _MANY_LEVELS and self.count > time.length
         return large and (irregular or uneven or bool(self.ids and key.dtype.kind == "f"))
+
+    @cached_property
+    def _equally_long(self) -> bool:
+        """Whether the subjects' numbers of rows vary clearly less than chance would make them."""
+        further_rows = np.bincount(self.codes) - 1
+        return bool(further_rows.var() < _DISPERSION * further_rows.mean())
 
     @cached_property
     def _changing(self) -> int:

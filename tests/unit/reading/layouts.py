@@ -84,6 +84,15 @@ def design(kind, rng):
     return _finished(table, rng)[0], len(np.unique(runs, axis=0))
 
 
+def rounded_measurements(rng):
+    """Return independent rows whose values repeat, as ages and scores do, and how many differ."""
+    shape = rng.choice([50, 300, 1500]), rng.choice([2, 2, 3, 6])
+    values = rng.normal(50, rng.choice([3, 10], shape[1]), shape).round()
+    table = _finished(pd.DataFrame(values), rng)[0]
+    table = table.sort_values(list(table)[:2]) if rng.random() < 0.5 else table
+    return table, len(np.unique(values, axis=0))
+
+
 LONG = (
     "nominal",
     "actual times",

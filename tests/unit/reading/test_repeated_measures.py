@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.unit.reading.layouts import DESIGNS, LONG, design, long_table
+from tests.unit.reading.layouts import DESIGNS, LONG, design, long_table, rounded_measurements
 
 
 @pytest.mark.parametrize("kind", LONG)
@@ -22,6 +22,13 @@ def test_a_design_is_grouped_by_its_replicates_alone(kind, dataset_of):
         table, runs = design(kind, np.random.default_rng(seed))
         dataset = dataset_of(table)
         assert (dataset.n_groups, dataset.dropped) == (runs, ())
+
+
+def test_a_rounded_measurement_is_no_subject_s_id(dataset_of):
+    for seed in range(30):
+        table, distinct = rounded_measurements(np.random.default_rng(seed))
+        dataset = dataset_of(table)
+        assert (dataset.n_groups, dataset.dropped) == (distinct, ())
 
 
 def crossed(**levels):
