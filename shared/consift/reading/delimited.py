@@ -27,8 +27,6 @@ _SEPARATOR_LINE = re.compile(rb'"?sep=([\t -~])"?(?=[\r\n])')
 """Excel's way to state the separator."""
 _BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN = 1 << 22, 1 << 13
 """Arrow makes a chunk per block and column, so a wide table needs larger blocks."""
-_COUNTED_BYTES = 1 << 18
-"""What fits in the cache. Counting so takes a fraction of the time of `bytes.count`."""
 _MOST_SLICES = 8
 
 
@@ -128,13 +126,7 @@ def _has_row_names(grid: Grid) -> bool:
 
 
 def _count_lines(text: bytes) -> int:
-    return (_count(text, "\n") or _count(text, "\r")) + (not text.endswith((b"\n", b"\r")))
-
-
-def _count(text: bytes, character: str) -> int:
-    codes = np.frombuffer(text, np.uint8)
-    blocks = np.split(codes, range(_COUNTED_BYTES, len(codes), _COUNTED_BYTES))
-    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
+    return (text.count(b"\n") or text.count(b"\r")) + (not text.endswith((b"\n", b"\r")))
 
 
 def _with_rows(grid: Grid, uneven: dict[int, str], separator: str) -> Grid:
