@@ -7,13 +7,13 @@ from importlib.metadata import version
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset, subset_of
 from consift.errors import InputError, suggestion
 from consift.evaluation import evaluate
 from consift.foundation.arrays import finite_or_none
+from consift.foundation.blas import one_blas_thread
 from consift.foundation.version import engine_version
 from consift.metrics.base import mean_of_known
 from consift.models.lookup import model_for
@@ -54,7 +54,8 @@ def with_features(result: Kind, names: Names) -> Kind:
 
 def _refitted(result: Selection, subset: Subset, place: Mapping[str, int]) -> Selection:
     dataset, started = result.dataset, time.monotonic()
-    order = [place[own["name"]] for own in result.features if subset >> place[own["name"]] & 1]
+    chosen = set(dataset.names(subset))
+    order = [place[own["name"]] for own in result.features if own["name"] in chosen]
     models = blend_models() if result.spec["final_model"] == "auto" else [final_model(result)]
     for model in models:
         model_for(model).check(model, dataset)
@@ -66,7 +67,7 @@ def _refitted(result: Selection, subset: Subset, place: Mapping[str, int]) -> Se
     work = Scheduler(
         findings_for(dataset, result.resolved, order, models, outer, smaller_folds, labels)
     )
-    with threadpool_limits(1):
+    with one_blas_thread():
         while task := work.take():
             work.deliver(task, evaluate(dataset, task))
     found: Findings = work.returned
