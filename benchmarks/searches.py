@@ -71,7 +71,7 @@ def against_refitting(rows: int, search: str, model: str) -> str:
     seeded = {"name": model, "params": SAME_AS_PEERS.get(model, {})}
     one_run = {"methods": [{"search": search, "model": seeded}], "resampling": {"repeats": 1}}
     given = parse_spec(spec | one_run | {"racing": False, "outer_folds": 0})
-    study = Study(dataset, resolve(given, Roles.model_validate(spec)))
+    study = Study(dataset, resolve(given, Roles.model_validate(spec), dataset.n_groups))
     test = study.take()  # the test against chance is no part of a search
     study.deliver(test, evaluate(dataset, test))
     asked, ours = [], 0.0

@@ -136,7 +136,7 @@ def _without_a_file(
                 changed[0],
             )
         roles = Roles.model_validate({key: old[key] for key in Roles.model_fields if key in old})
-        return None, (dataset, resolve(spec, roles))
+        return None, (dataset, resolve(spec, roles, dataset.n_groups))
     return content, _prepare(content, spec)
 
 

@@ -52,7 +52,7 @@ def preview(
             named = roles_in(parsed, read)
             dataset, named = build_dataset(read, named, most_cells)
             if dataset.targets:
-                resolved = resolve(parsed, named)
+                resolved = resolve(parsed, named, dataset.n_groups)
                 PLANS[resolved.kind](dataset, resolved)  # It refuses too few groups.
         except InputError as fault:
             error = fault

@@ -125,8 +125,8 @@ def compare(
         What to compare, each a name, a mapping or a scikit-learn estimator.
     links : list of {"none", "previous", "random"}, optional
         Which earlier targets a later one sees. All three are compared by default.
-    resampling : str or mapping, default="leave_one_out"
-        How rows are held out. With thousands of rows, give "kfold".
+    resampling : str or mapping, optional
+        How rows are held out: one group at a time, or in ten folds if there are over 1,000.
     table, n_jobs, targets, ignore, group, categorical, where, curve, order, times, metric, seed
         As for `select`.
     progress, checkpoint, **more

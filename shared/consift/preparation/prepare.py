@@ -41,7 +41,7 @@ def prepare(
     """
     read = load_table(table, reading_for(spec))
     dataset, roles = build_dataset(read, roles_in(spec, read), most_cells)
-    return dataset, resolve(spec, roles)
+    return dataset, resolve(spec, roles, dataset.n_groups)
 
 
 def build_dataset(

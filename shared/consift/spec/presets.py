@@ -46,6 +46,8 @@ COMPARISON: dict[str, Any] = {
     "links": ["none", "previous", "random"],
     "resampling": "leave_one_out",
 }
+MOST_LEFT_OUT_SINGLY = 1000
+"""With more groups, ten folds tell about as much as leave-one-out, from a hundredth of the fits."""
 
 
 def blend_models() -> list[ModelSpec]:

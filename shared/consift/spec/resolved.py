@@ -51,10 +51,12 @@ def preset_metric(spec: Spec) -> str | None:
     return spec.metric or (presets.PAPER_METRIC if is_paper else None)
 
 
-def resolve(spec: Spec, roles: Roles) -> Resolved:
-    """`roles` are the spec's table keys as `prepare` has settled them."""
+def resolve(spec: Spec, roles: Roles, n_groups: int) -> Resolved:
+    """`roles` are the spec's table keys as `prepare` has settled them, and `n_groups` its count."""
     given = {key: value for key, value in [*spec, *roles] if value is not None}
     if isinstance(spec, CompareSpec):
+        if n_groups > presets.MOST_LEFT_OUT_SINGLY:
+            given.setdefault("resampling", {"folds": 10})
         return ResolvedCompare.model_validate(presets.COMPARISON | given)
     given = presets.SELECTIONS[spec.preset] | given
 

@@ -333,3 +333,13 @@ def test_where_comes_before_the_cells_are_judged(table, dataset_of):
 )
 def test_refusals(table, refusal, columns, spec, field, words):
     refusal(table.assign(**columns), field, words, **spec)
+
+
+@pytest.mark.parametrize(
+    ("rows", "given", "kind"),
+    [(1000, None, "leave_one_out"), (1001, None, "kfold"), (1001, *["leave_one_out"] * 2)],
+)
+def test_a_comparison_of_many_rows_takes_folds_unless_told(rows, given, kind):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 2)), columns=["x", "y"])
+    _, spec = prepare(table, parse_spec({"kind": "compare", "targets": "y", "resampling": given}))
+    assert spec.resampling.kind == kind
