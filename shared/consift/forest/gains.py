@@ -10,6 +10,7 @@ import numpy as np
 from consift.forest.lanes import (
     LANES,
     Vector,
+    add_where,
     inlined,
     lane,
     lanes_at,
@@ -88,10 +89,10 @@ def try_thresholds(work: Work, block: Block, threshold: Vector) -> tuple[Vector,
         for at in range(block.size):
             values = lanes_at(block.table, (block.number, block.rows[block.start + at]))
             left, deviation = values <= threshold, quad_at(deviations, (quad, at))
-            weight = where(left, weight + lane(deviation, 0), weight)
-            first = where(left, first + lane(deviation, 1), first)
-            second = where(left, second + lane(deviation, 2), second)
-            third = where(left, third + lane(deviation, 3), third)
+            weight = add_where(left, weight, lane(deviation, 0))
+            first = add_where(left, first, lane(deviation, 1))
+            second = add_where(left, second, lane(deviation, 2))
+            third = add_where(left, third, lane(deviation, 3))
             above = smaller(where(left, np.inf, values), above)
         gain += quad_gain(work, quad, (weight, first, second, third))
     return gain, above

@@ -19,6 +19,7 @@ from consift.forest.workspace import (
     new_log,
     new_queues,
     new_scratch,
+    new_wave,
 )
 from consift.foundation.arrays import Floats, Ints, Mask
 from consift.foundation.seeds import derive_seed
@@ -94,6 +95,7 @@ class Grower:
             self.columns,
             quads,
             new_queues(n_subsets, n_train, self._n_held_out, self._rules.whole),
+            new_wave(),
             new_scratch(len(lane_order), n_quads, n_train),
             new_fan(),
             new_histogram(n_train),

@@ -11,11 +11,14 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 16
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+HAS_MASKS = "+avx512f" in _FEATURES
+LANES = 16 if HAS_MASKS else 8
+"""One register with AVX-512, or with AVX2. No result depends on it."""
 QUAD = 4
 STRETCH = 64
 """Flags of one byte each, whose comparison fills a uint64."""
@@ -268,6 +271,14 @@ def _converter(instruction: str, dtype: Any) -> Callable[..., Any]:
 as_float = _converter("sitofp", types.float32)
 as_int64 = _converter("zext", types.int64)
 float_bits = _converter("bitcast", types.int32)
+
+
+@inlined
+def add_where(mask: Vector, total: Vector, value: Any) -> Vector:
+    """Add to the lanes of the mask. Without mask registers, adding 0 to the others is quicker."""
+    if HAS_MASKS:
+        return where(mask, total + value, total)
+    return total + where(mask, lanes_of(value), 0)
 
 
 @inlined

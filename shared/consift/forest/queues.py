@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from consift.forest.lanes import LANES, copy_lanes, inlined
-from consift.forest.structures import SHARED, Indices, Node, Queues
+from consift.forest.structures import Indices, Node, Queues
 
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
-_LANES, _SHARED = np.uint64(LANES), np.uint64(SHARED)
+_LANES = np.uint64(LANES)
 
 
 @inlined
@@ -28,39 +28,45 @@ def _copy_range(rows: Indices, start: np.uint64, stop: np.uint64, target: np.uin
 
 
 @inlined
+def is_empty(queues: Queues, queue: np.uint64) -> bool:
+    return bool(queues.splits_top[queue] == queues.splits_base[queue])
+
+
+@inlined
 def push(
     queues: Queues, queue: np.uint64, node: Node, column: np.uint64, threshold: np.float32
 ) -> None:
     split: Any = queues.splits[queues.splits_top[queue]]
     queues.splits_top[queue] += _ONE
-    split.start, split.stop = node.start, node.stop
-    split.held_start, split.held_stop = node.held_start, node.held_stop
-    split.tree, split.key, split.subsets = node.tree, node.key, node.subsets
-    split.column, split.threshold = column, threshold
+    write_node(split, node)
+    split.subsets, split.column, split.threshold = node.subsets, column, threshold
     split.rows_top = queues.rows_top[queue]
 
 
 @inlined
 def take(queues: Queues, queue: np.uint64) -> tuple[Node, np.uint64, np.float32]:
-    """Take the newest split, which keeps the work within few rows and so within the cache.
-
-    From a subset's own queue take the one before. The CPU is still working out the newest, and
-    overlaps that with this one.
-    """
+    """Take the newest split, which keeps the work within few rows and so within the cache."""
     queues.splits_top[queue] -= _ONE
-    newest = queues.splits_top[queue]
-    at = newest - np.uint64(queue != _SHARED and newest > queues.splits_base[queue])
-    split: Any = queues.splits[at]
+    split: Any = queues.splits[queues.splits_top[queue]]
     queues.rows_top[queue] = split.rows_top  # frees the shared rows that were copied since
-    node = Node(
-        np.uint64(split.start),
-        np.uint64(split.stop),
-        np.uint64(split.held_start),
-        np.uint64(split.held_stop),
-        np.uint64(split.tree),
-        split.key,
-        split.subsets,
+    return node_of(split, split.subsets), np.uint64(split.column), split.threshold
+
+
+@inlined
+def write_node(record: Any, node: Node) -> None:
+    record.start, record.stop = node.start, node.stop
+    record.held_start, record.held_stop = node.held_start, node.held_stop
+    record.tree, record.key = node.tree, node.key
+
+
+@inlined
+def node_of(record: Any, subsets: np.uint64) -> Node:
+    return Node(
+        np.uint64(record.start),
+        np.uint64(record.stop),
+        np.uint64(record.held_start),
+        np.uint64(record.held_stop),
+        np.uint64(record.tree),
+        record.key,
+        subsets,
     )
-    taken = node, np.uint64(split.column), split.threshold
-    queues.splits[at] = queues.splits[newest]
-    return taken

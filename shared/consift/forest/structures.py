@@ -23,6 +23,12 @@ LARGEST_FAN = 40
 
 RANKS_AT_ONCE = 4
 
+WAVE_ROWS = 4096
+"""A subset's own nodes are grown in waves of about this many rows, which stay in the cache."""
+
+SIZE_BUCKETS, HELD_BUCKETS = 16, 4
+"""Nodes of a wave are grouped by their training and held-out rows. The last takes all larger."""
+
 
 class Rules(NamedTuple):
     bagging: bool
@@ -90,17 +96,16 @@ class Node(NamedTuple):
     subsets: np.uint64
 
 
+_NODE_FIELDS = [
+    ("key", np.uint64),
+    *((name, np.uint32) for name in ("start", "stop", "held_start", "held_stop", "tree")),
+    ("column", np.int32),
+    ("threshold", np.float32),
+]
 PENDING_SPLIT = np.dtype(
-    [
-        *((name, np.uint32) for name in ("start", "stop", "held_start", "held_stop", "tree")),
-        ("rows_top", np.uint32),
-        ("column", np.uint32),
-        ("threshold", np.float32),
-        ("key", np.uint64),
-        ("subsets", np.uint64),
-    ],
-    align=True,
+    [*_NODE_FIELDS, ("rows_top", np.uint32), ("subsets", np.uint64)], align=True
 )
+WAVE_NODE = np.dtype([*_NODE_FIELDS, ("next", np.uint32)], align=True)
 
 
 class Queues(NamedTuple):
@@ -112,6 +117,14 @@ class Queues(NamedTuple):
     splits_top: NDArray[np.uint64]
     rows_base: NDArray[np.uint64]
     rows_top: NDArray[np.uint64]
+
+
+class Wave(NamedTuple):
+    """Nodes of one subset, in a linked list per bucket. Place 0 ends a list."""
+
+    nodes: NDArray[Any]
+    first: Indices
+    """(bucket,)"""
 
 
 class Scratch(NamedTuple):
@@ -203,6 +216,7 @@ class Work(NamedTuple):
     columns: Columns
     targets: Targets
     queues: Queues
+    wave: Wave
     scratch: Scratch
     fan: Fan
     histogram: Histogram

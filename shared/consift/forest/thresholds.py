@@ -43,7 +43,7 @@ _ZERO, _ONE = np.uint64(0), np.uint64(1)
 _LANES = np.uint64(LANES)
 
 # Where a sweep and a fan were measured to cost the same.
-_FAN_OVERHEAD_ROWS = np.uint64(20)
+_FAN_OVERHEAD_ROWS = np.uint64(40)
 
 
 @inlined

@@ -9,17 +9,22 @@ from numpy.typing import DTypeLike, NDArray
 from consift.forest.lanes import LANES, QUAD, STRETCH
 from consift.forest.structures import (
     BATCH,
+    HELD_BUCKETS,
     LARGEST_FAN,
     NODE,
     PENDING_SPLIT,
     RANKS_AT_ONCE,
+    SIZE_BUCKETS,
     TREES_AT_ONCE,
+    WAVE_NODE,
+    WAVE_ROWS,
     Fan,
     Histogram,
     Layout,
     NodeLog,
     Queues,
     Scratch,
+    Wave,
 )
 
 _CACHE_LINE = 64
@@ -68,6 +73,17 @@ def new_queues(n_subsets: int, n_train: int, n_held_out: int, whole: bool) -> Qu
         splits_top=splits_base.copy(),
         rows_base=rows_base,
         rows_top=rows_base.copy(),
+    )
+
+
+def new_wave() -> Wave:
+    """A wave has no more places than training rows, and place 0.
+
+    It is short of WAVE_ROWS before its last split, which adds up to that many on either side.
+    """
+    return Wave(
+        nodes=np.empty(3 * WAVE_ROWS + 1, WAVE_NODE),
+        first=np.zeros(SIZE_BUCKETS * HELD_BUCKETS, np.uint32),
     )
 
 

@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,6 +15,9 @@ from consift.data.splits import Split
 from consift.data.subsets import from_mask
 from consift.evaluation import evaluate
 from consift.evaluation.tasks import Setup, Task
+from consift.forest.encoding import SortedTable, encode_targets
+from consift.forest.growing import Forest, Grower, salts_for
+from consift.forest.structures import WAVE_ROWS
 from consift.models.base import Candidate
 from consift.models.spec import ModelSpec
 from consift.preparation.prepare import prepare
@@ -82,6 +86,22 @@ def test_a_score_does_not_depend_on_its_batch_or_the_order_of_columns(
     assert [score([at])[0] for at in picks[:5]] == [together[at] for at in picks[:5]]
     shuffled = outcomes(table[random.permutation(table.columns)], targets, setup, candidates)
     assert shuffled(picks) == [together[at] for at in picks]
+
+
+@pytest.mark.parametrize("model", ["bagging", "extra_trees"])
+def test_nodes_too_large_for_a_wave_grow_as_shared_ones_do(model):
+    random = np.random.default_rng(0)
+    table, targets = mixed_table(random, 5 * WAVE_ROWS, 3, 2, blanks=False)
+    x, y = table.drop(columns=targets).to_numpy(float), table[targets].to_numpy()
+    train, held_out = np.split(np.arange(len(x)), [4 * WAVE_ROWS])
+    columns = SortedTable(x, salts_for(["a", "b", "c"])).fold(np.arange(3), train, held_out)
+    grower = Grower(columns, encode_targets(y[train], False), Forest(model == "bagging"))
+    # Two equal subsets share every node, so none of theirs is grown in a wave.
+    alone, shared = (
+        grower.predict(np.ones((n, 3), bool), np.arange(n), np.full(n, 3))[0] for n in (1, 2)
+    )
+    assert np.ptp(alone) > 10
+    np.testing.assert_array_equal(alone, shared)
 
 
 def scores_of_both_forests():
