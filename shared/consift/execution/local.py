@@ -20,7 +20,6 @@ from consift.execution.cores import ONE_BLAS_THREAD
 from consift.execution.progress import progress_bar
 from consift.models.lookup import model_for
 from consift.results.record import Record
-from consift.study.scheduler import TASK_SECONDS
 from consift.study.study import Study
 
 Folder = str | PathLike[str]
@@ -28,6 +27,8 @@ Submit = Callable[[list[Task]], Future[list[Answer]]]
 
 # A process takes this long to load scikit-learn, so a shorter job is better off without any.
 _PROCESS_START_SECONDS = 2.0
+# No other job waits for a core here, and the forests of a whole generation share the most nodes.
+_TASK_SECONDS = 1.0
 
 
 def run_study(
@@ -61,7 +62,7 @@ def answers(study: Study, cores: int) -> Iterator[tuple[Task, Answer]]:
         return cores == 1 or (not threads_will_do and _ends_soon(study, time.monotonic() - started))
 
     with threadpool_limits(1):
-        while stays_alone() and (task := study.take()):
+        while stays_alone() and (task := study.take(1, _TASK_SECONDS)):
             yield task, evaluate(study.dataset, task)
         if not study.done:
             with (_threads if threads_will_do else _processes)(study.dataset, cores) as submit:
@@ -80,7 +81,7 @@ def _in_parallel(study: Study, submit: Submit, cores: int) -> Iterator[tuple[Tas
         # One more than there are cores, so that a core that finishes need not wait for this thread.
         while len(under_way) <= cores:
             busy_seconds = sum(seconds for _, seconds in under_way.values())
-            tasks, seconds = study.pack(cores + 1, TASK_SECONDS, busy_seconds)
+            tasks, seconds = study.pack(cores + 1, _TASK_SECONDS, busy_seconds)
             if not tasks:
                 break
             under_way[submit(tasks)] = tasks, seconds

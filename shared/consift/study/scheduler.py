@@ -19,11 +19,10 @@ _SHORTEST_SECONDS = 0.02
 _UNMEASURED_SUBSETS = 4
 _MOST_SUBSETS = 2000
 _FEWEST_STEPS_FROM_BASE = 64  # these share one factorisation, which is most of their cost
-_SAMPLED_QUEUES = 32
+_SAMPLED_REQUESTS = 32
 _MOST_COSTS = 10_000
-_SECONDS_PER_VALUE = (
-    1e-6  # to carry and store, so that long answers to quick tasks go a few at a time
-)
+# To carry and store, so that long answers to quick tasks go a few at a time.
+_SECONDS_PER_VALUE = 1e-6
 # With this many subsets unsent no more study code runs, so a large job's runs take turns in memory.
 _ENOUGH_UNSENT = 20_000
 
@@ -42,14 +41,21 @@ class _Coroutine:
 
 
 @dataclass(eq=False, slots=True)
-class _Queue:
-    """What is wanted under one setup. It points to candidates, as a wide table's are large."""
+class _Unsent:
+    """What is left to send of one request. Its subsets are alike, so no task mixes two requests."""
 
     setup: Setup
     kind: Hashable
+    budgets: dict[Key, list[int]] = field(default_factory=dict)
+    """By subset, with those that later requests added: a small forest is a part of a large one."""
+
+
+@dataclass(eq=False, slots=True)
+class _Wanted:
+    """What is wanted under one setup. It points to candidates, as a wide table's are large."""
+
     waiting: dict[tuple[Key, int], list[tuple[_Coroutine, int]]] = field(default_factory=dict)
-    unsent: dict[Key, list[int]] = field(default_factory=dict)
-    """The budgets of each subset. They travel together: a small forest is a part of a large one."""
+    unsent: dict[Key, _Unsent] = field(default_factory=dict)
 
 
 class Scheduler:
@@ -68,8 +74,8 @@ class Scheduler:
         self.cache_hits = 0
         self.cpu_seconds = 0.0
         self._cache = OutcomeCache()
-        self._queues: dict[str, _Queue] = {}
-        self._backlog: dict[str, _Queue] = {}
+        self._wanted: dict[str, _Wanted] = {}
+        self._backlog: dict[_Unsent, None] = {}  # an ordered set
         self._seconds_per_budget: LRUCache[Hashable, float] = LRUCache(_MOST_COSTS)
         # A stack, so that runs that have begun end before others begin.
         self._ready = [_Coroutine(steps)]
@@ -97,11 +103,11 @@ class Scheduler:
         self.advance()
         share, tasks, total = self._share(places, seconds, under_way), list[Task](), 0.0
         while self._backlog:
-            queue = next(iter(self._backlog.values()))
-            each = self._seconds_each(queue)
+            unsent = next(iter(self._backlog))
+            each = self._seconds_each(unsent)
             if each is None:
                 return (tasks, total) if tasks else ([self._take(share)], seconds)
-            cost = each * self._batch_size(queue, share)
+            cost = each * self._batch_size(unsent, share)
             if tasks and total + cost / 2 >= share:
                 break
             tasks.append(self._take(share))
@@ -120,12 +126,14 @@ class Scheduler:
         while self._ready and not self._has_asked(setup, *keys[0]):
             self._resume(self._ready.pop())
         awaited = False
-        if queue := self._queues.get(setup):
+        if wanted := self._wanted.get(setup):
             for key in keys:
-                for coroutine, place in queue.waiting.pop(key, ()):
+                for coroutine, place in wanted.waiting.pop(key, ()):
                     self._receive(coroutine, place, found[key])
                     awaited = True
-            self._drop_answered(queue, keys)
+                self._drop_answered(wanted, *key)
+            if not wanted.waiting:
+                del self._wanted[setup]
         carrying = _SECONDS_PER_VALUE * size_of(answer.outcomes[0]) * len(keys)
         per_budget = max(answer.seconds, carrying) / _total_budget(keys)
         kind = _kind(task.setup, task.candidates[0])
@@ -140,21 +148,22 @@ class Scheduler:
         return self._cache.unseen(task.setup.key, {key_of(c.subset) for c in task.candidates})
 
     def _has_asked(self, setup: str, subset: Key, budget: int) -> bool:
-        is_awaited = setup in self._queues and (subset, budget) in self._queues[setup].waiting
+        is_awaited = setup in self._wanted and (subset, budget) in self._wanted[setup].waiting
         return is_awaited or self._cache.get(setup, subset, budget) is not None
 
-    def _drop_answered(self, queue: _Queue, keys: list[tuple[Key, int]]) -> None:
+    def _drop_answered(self, wanted: _Wanted, subset: Key, budget: int) -> None:
         """A journal answers what was never taken."""
-        for subset, budget in keys:
-            if budget in (budgets := queue.unsent.get(subset, [])):
-                budgets.remove(budget)
-                if not budgets:
-                    del queue.unsent[subset]
-                    self.unsent -= 1
-        if not queue.unsent:
-            self._backlog.pop(queue.setup.key, None)
-        if not queue.waiting:
-            del self._queues[queue.setup.key]
+        if (unsent := wanted.unsent.get(subset)) and budget in unsent.budgets[subset]:
+            unsent.budgets[subset].remove(budget)
+            if not unsent.budgets[subset]:
+                self._pop_budgets(wanted, subset)
+
+    def _pop_budgets(self, wanted: _Wanted, subset: Key) -> list[int]:
+        unsent = wanted.unsent.pop(subset)
+        self.unsent -= 1
+        if len(unsent.budgets) == 1:
+            del self._backlog[unsent]
+        return unsent.budgets.pop(subset)
 
     def _resume(self, coroutine: _Coroutine) -> None:
         received, coroutine.received, coroutine.candidates = coroutine.received, None, ()
@@ -173,9 +182,8 @@ class Scheduler:
         elif isinstance(wanted, Request):
             self._request(coroutine, *wanted)
         else:
-            self._ready += [_Coroutine(steps, coroutine, at) for at, steps in enumerate(wanted)][
-                ::-1
-            ]
+            children = [_Coroutine(steps, coroutine, at) for at, steps in enumerate(wanted)]
+            self._ready += reversed(children)
 
     def _receive(self, coroutine: _Coroutine, place: int, value: Any) -> None:
         assert coroutine.received is not None
@@ -186,35 +194,35 @@ class Scheduler:
 
     def _request(self, asking: _Coroutine, setup: Setup, candidates: Sequence[Candidate]) -> None:
         asking.candidates = candidates
-        queue = self._queues.get(setup.key) or _Queue(setup, _kind(setup, candidates[0]))
-        self.unsent -= len(queue.unsent)
+        wanted = self._wanted.get(setup.key) or _Wanted()
+        own = _Unsent(setup, _kind(setup, candidates[0]))
         for place, (subset, budget) in enumerate(candidates):
             key = key_of(subset)
             if (outcome := self._cache.get(setup.key, key, budget)) is not None:
                 self.cache_hits += 1
                 self._receive(asking, place, outcome)
-            elif others := queue.waiting.get((key, budget)):
+            elif others := wanted.waiting.get((key, budget)):
                 self.cache_hits += 1
                 others.append((asking, place))
             else:
-                queue.waiting[key, budget] = [(asking, place)]
-                queue.unsent.setdefault(key, []).append(budget)
-        self.unsent += len(queue.unsent)
-        if queue.waiting:
-            self._queues[setup.key] = queue
-        if queue.unsent:
-            self._backlog[setup.key] = queue
+                wanted.waiting[key, budget] = [(asking, place)]
+                wanted.unsent.setdefault(key, own).budgets.setdefault(key, []).append(budget)
+        if wanted.waiting:
+            self._wanted[setup.key] = wanted
+        if own.budgets:
+            self.unsent += len(own.budgets)
+            self._backlog[own] = None
 
     def _share(self, places: int, seconds: float, under_way: float) -> float:
         """Return the seconds of work for one place: no more than leaves some for the others."""
-        sample = list(islice(self._backlog.values(), _SAMPLED_QUEUES))
-        work = sum((self._seconds_each(q) or seconds) * len(q.unsent) for q in sample)
+        sample = list(islice(self._backlog, _SAMPLED_REQUESTS))
+        work = sum((self._seconds_each(own) or seconds) * len(own.budgets) for own in sample)
         work *= len(self._backlog) / max(len(sample), 1)
         return min(seconds, max((work + under_way) / places, _SHORTEST_SECONDS))
 
-    def _batch_size(self, queue: _Queue, seconds: float) -> int:
-        available, each = len(queue.unsent), self._seconds_each(queue)
-        fewest = _FEWEST_STEPS_FROM_BASE if "base" in queue.setup.options else 1
+    def _batch_size(self, unsent: _Unsent, seconds: float) -> int:
+        available, each = len(unsent.budgets), self._seconds_each(unsent)
+        fewest = _FEWEST_STEPS_FROM_BASE if "base" in unsent.setup.options else 1
         if not seconds or not each:
             return min(available, max(fewest, _UNMEASURED_SUBSETS) if seconds else 1)
         # Even parts: a small remainder would share too few nodes to be quick.
@@ -222,22 +230,19 @@ class Scheduler:
         return min(available, max(fewest, -(-available // parts)))
 
     def _take(self, seconds: float) -> Task:
-        setup, queue = next(iter(self._backlog.items()))
-        candidates = []
-        for subset in list(islice(queue.unsent, self._batch_size(queue, seconds))):
-            self.unsent -= 1
-            for budget in queue.unsent.pop(subset):
-                coroutine, place = queue.waiting[subset, budget][0]
+        unsent = next(iter(self._backlog))
+        wanted, candidates = self._wanted[unsent.setup.key], []
+        for subset in list(islice(unsent.budgets, self._batch_size(unsent, seconds))):
+            for budget in self._pop_budgets(wanted, subset):
+                coroutine, place = wanted.waiting[subset, budget][0]
                 candidates.append(coroutine.candidates[place])
-        if not queue.unsent:
-            del self._backlog[setup]
-        return Task(queue.setup, tuple(candidates))
+        return Task(unsent.setup, tuple(candidates))
 
-    def _seconds_each(self, queue: _Queue) -> float | None:
+    def _seconds_each(self, unsent: _Unsent) -> float | None:
         """Judge the next subset by the last one like it, or return None if there was none."""
         known = self._seconds_per_budget
-        per_budget = known.get((queue.setup.key, queue.kind)) or known.get(queue.kind)
-        return per_budget and per_budget * max(1, *next(iter(queue.unsent.values())))
+        per_budget = known.get((unsent.setup.key, unsent.kind)) or known.get(unsent.kind)
+        return per_budget and per_budget * max(1, *next(iter(unsent.budgets.values())))
 
 
 def _kind(setup: Setup, candidate: Candidate) -> Hashable:
