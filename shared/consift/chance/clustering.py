@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from consift.chance.terms import Sample
+from consift.chance.sample import Sample
 from consift.foundation.arrays import Floats
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from consift.chance.clustering import Clustering
-from consift.chance.terms import ALONE, Sample, Terms
+from consift.chance.terms import ALONE, Terms, TermValues
 from consift.foundation.arrays import Floats, Ints
 
 _MOST_DIRECTIONS = 8
@@ -14,37 +14,40 @@ _NEGLIGIBLE = 1e-9
 
 
 class Regression:
-    """Least squares on the terms that were added so far. `terms` are kept orthogonal to those."""
+    """Least squares on the terms that were added so far. `terms` are those that may be added."""
 
-    def __init__(self, sample: Sample, clustering: Clustering, terms: Terms) -> None:
-        self.sample, self.clustering = sample, clustering
-        self._basis = np.empty((0, sample.y.shape[1]))
-        self._residuals = sample.y
-        self.terms = terms._replace(values=terms.values.copy())
+    def __init__(self, values: TermValues, clustering: Clustering, terms: Terms) -> None:
+        self.values, self.sample, self.clustering = values, values.sample, clustering
+        self.terms = terms
+        self._basis = np.empty((0, self.sample.y.shape[1]))
+        self._residuals = self.sample.y
+        self._sizes_left = terms.size
 
     @property
     def spare_rows(self) -> int:
         return self._basis.shape[1] - 1 - len(self._basis)
 
     def offer(self, terms: Terms) -> None:
-        self.terms = self.terms.joined(terms._replace(values=self._left_of(terms.values)))
+        self.terms = self.terms.joined(terms)
+        self._sizes_left = np.append(self._sizes_left, terms.size - self._along(terms, self._basis))
 
-    def add(self, values: Floats) -> None:
-        """Add terms to the fit, given their values with shape (terms, rows)."""
-        start = len(self._basis)
-        for term in values:
-            left = self._left_of(self._left_of(term))  # twice, or rounding would build up
-            if (size := left @ left) > _NEGLIGIBLE * len(left):
-                self._basis = np.vstack([self._basis, left / np.sqrt(size)])
-        added = self._basis[start:]
+    def add(self, terms: Terms) -> None:
+        start = stop = len(self._basis)
+        basis = np.vstack([self._basis, self.values.of(terms)])
+        for term in basis[start:]:
+            for _ in range(2):  # or rounding would build up
+                term -= basis[:stop] @ term @ basis[:stop]
+            if (size := term @ term) > _NEGLIGIBLE * len(term):
+                basis[stop], stop = term / np.sqrt(size), stop + 1
+        self._basis, added = basis[:stop], basis[start:stop]
         self._residuals = self._residuals - self._residuals @ added.T @ added
-        self.terms.values[:] -= self.terms.values @ added.T @ added
+        self._sizes_left = self._sizes_left - self._along(self.terms, added)
 
     def directions(self) -> Floats:
         """Return the residuals as orthonormal rows. Nothing is left once the fit is exact."""
         residuals = self._residuals * self.sample.measured
         reach = _LARGEST_RESIDUAL * np.sqrt(np.square(residuals).mean(axis=1, keepdims=True))
-        residuals = self._left_of(residuals.clip(-reach, reach))
+        residuals = self.left_of(residuals.clip(-reach, reach))
         residuals -= residuals.mean(axis=1, keepdims=True)
         squares, vectors = np.linalg.eigh(residuals @ residuals.T)
         most = min(_MOST_DIRECTIONS, max(1, self.spare_rows // _ROWS_PER_DIRECTION))
@@ -56,12 +59,17 @@ class Regression:
     def weights(self, directions: Floats) -> Floats:
         """Return each term's weight: a chi-square, less what its share of the level costs."""
         terms = self.terms
-        explained = np.square(terms.values @ directions.T).sum(axis=1) * inverse_sizes(terms.values)
+        explained = self._along(terms, directions) * inverse(self._sizes_left, directions.shape[1])
         factor = bartlett_factor(self._independent_rows(directions), len(directions))
         return np.asarray(2 * terms.log_share - factor * np.log1p(-explained.clip(0, 1 - 1e-12)))
 
-    def _left_of(self, values: Floats) -> Floats:
+    def left_of(self, values: Floats) -> Floats:
+        """Return what the fit does not explain of each row of `values`."""
         return values - values @ self._basis.T @ self._basis
+
+    def _along(self, terms: Terms, vectors: Floats) -> Floats:
+        """How much of each term's size lies in the span of some orthonormal vectors."""
+        return np.asarray(np.square(self.values.times(terms, vectors)).sum(axis=1))
 
     def _independent_rows(self, directions: Floats) -> Floats:
         """The spare rows, divided by how much more a term's twins vary than independent rows would.
@@ -98,10 +106,9 @@ class Regression:
         return rows
 
 
-def inverse_sizes(values: Floats) -> Floats:
-    """One over each row's sum of squares, and 0 for a term of which nothing is left."""
-    sizes = np.einsum("ij,ij->i", values, values)
-    return 1 / np.where(sizes > _NEGLIGIBLE * values.shape[1], sizes, np.inf)
+def inverse(sizes: Floats, n_rows: int) -> Floats:
+    """One over each sum of squares, and 0 for a term of which nothing is left."""
+    return 1 / np.where(sizes > _NEGLIGIBLE * n_rows, sizes, np.inf)
 
 
 def bartlett_factor(rows: Floats | float, n_directions: int) -> Floats:

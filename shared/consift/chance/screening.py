@@ -6,8 +6,8 @@ import numpy as np
 
 from consift.chance.clustering import Clustering
 from consift.chance.labels import labels_in
+from consift.chance.sample import Sample
 from consift.chance.stepwise import Stepwise
-from consift.chance.terms import Sample
 from consift.data.blank_flags import flagged
 from consift.data.dataset import Dataset
 from consift.data.subsets import members
@@ -49,7 +49,7 @@ def screen(dataset: Dataset, rows: Ints, seed: int | None) -> Screening:
     found = Stepwise(sample, clustering, n_features, members(dataset.keep), seed).findings()
     eligible = found.confirmed | is_label | (found.least_p_values < _level(found.confirmed))
     eligible[_related(sample, clustering, found.least_p_values)] = True
-    signal = found.jointly or bool(labels) or bool(found.confirmed.any())
+    signal = found.signal or bool(labels)
     return Screening(found.p_values, found.weights, found.confirmed, eligible, labels, signal)
 
 

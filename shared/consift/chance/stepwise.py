@@ -10,7 +10,8 @@ import numpy as np
 
 from consift.chance.clustering import Clustering
 from consift.chance.regression import Regression
-from consift.chance.terms import ALONE, Sample, Terms
+from consift.chance.sample import Sample
+from consift.chance.terms import ALONE, Terms, TermValues
 from consift.chance.twins import joint_p_value, twin_weights
 from consift.foundation.arrays import Floats, Mask, coarse
 
@@ -38,8 +39,8 @@ class Findings(NamedTuple):
     least_p_values: Floats
     """The least at any step. A feature that a better one stands in for has a small one too."""
     weights: Floats
-    jointly: bool
-    """Whether all features together beat chance."""
+    signal: bool
+    """Whether a feature is confirmed, or else all features together beat chance."""
 
 
 class Stepwise:
@@ -56,14 +57,14 @@ class Stepwise:
         self._sample, self._clustering, self._keep = sample, clustering, keep
         self._n_features = n_features
         self._random = None if seed is None else np.random.RandomState(seed)
-        self._offered = sample.main_terms()
+        self._values = TermValues(sample)
+        self._offered = self._values.main_terms
         self._partners: list[int] = []
-        self._fit = Regression(sample, self._clustering, self._offered)
+        self._fit = Regression(self._values, self._clustering, self._offered)
         self._entered = self._offered.only(np.zeros(0, int))
         self._least_p_values = np.ones(self._n_features)
 
     def findings(self) -> Findings:
-        jointly = bool(self._random) and self._predict_jointly()
         bar, twins = self._bar()
         for feature in dict.fromkeys([*self._keep, *self._pass_beside_all(bar)]):
             self._enter_straight(feature)
@@ -85,12 +86,12 @@ class Stepwise:
             confirmed,
             np.minimum(self._least_p_values, p_values),
             weights.clip(0),
-            jointly,
+            bool(confirmed.any()) or self._predict_jointly(),
         )
 
     def _predict_jointly(self) -> bool:
-        assert self._random
-        return joint_p_value(self._fit, _DRAWS, self._random) <= JOINT_LEVEL
+        fit = Regression(self._values, self._clustering, self._values.main_terms)
+        return self._random is not None and joint_p_value(fit, _DRAWS, self._random) <= JOINT_LEVEL
 
     def _bar(self) -> tuple[float, Floats | None]:
         """Return the weight that confirms a feature now, and the twins' weights."""
@@ -190,7 +191,7 @@ class Stepwise:
         return self._clustering.lag_one(values - values.mean()) if in_time else 0.0
 
     def _enter_pair(self, first: int, second: int) -> None:
-        self._offer(self._sample.products_with(first, np.arange(len(self._sample.x)) == second))
+        self._offer(self._values.products_with(first, np.arange(len(self._sample.x)) == second))
         self._enter(len(self._offered.feature) - 1)
 
     def _enter_straight(self, feature: int) -> None:
@@ -200,22 +201,22 @@ class Stepwise:
     def _enter(self, term: int) -> None:
         entering = self._offered.only(np.array([term]))
         self._entered = self._entered.joined(entering)
-        self._fit.add(entering.values)
+        self._fit.add(entering)
         column = int(entering.column[0])
         if column not in self._partners:
             self._partners.append(column)
             # Later features are multiplied only with those that have entered.
             entered = np.isin(self._sample.feature, self._features(self._entered))
             few = len(self._partners) > _MOST_PARTNERS
-            self._offer(self._sample.products_with(column, entered if few else None))
+            self._offer(self._values.products_with(column, entered if few else None))
 
     def _offer(self, terms: Terms) -> None:
         self._offered = self._offered.joined(terms)
         self._fit.offer(terms)
 
     def _fit_of(self, entered: Terms, offered: Terms) -> Regression:
-        fit = Regression(self._sample, self._clustering, offered)
-        fit.add(entered.values)
+        fit = Regression(self._values, self._clustering, offered)
+        fit.add(entered)
         return fit
 
     def _by_feature(self, fit: Regression, weights: Floats) -> Floats:

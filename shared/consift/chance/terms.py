@@ -1,12 +1,10 @@
-"""The rows that a test sees, and the terms through which their features may act."""
+"""The terms through which a feature may act: a line, a cubic in its ranks, or a product."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from consift.data.blanks import medians
-from consift.data.dataset import Dataset
-from consift.data.wild_values import fences
+from consift.chance.sample import Sample
 from consift.foundation.arrays import Floats, Ints, Mask
 
 ALONE = -1
@@ -14,20 +12,25 @@ ALONE = -1
 # Each feature's share of the test's level is divided among its terms. Most effects are plain.
 _STRAIGHT, _RANKED, _BENT, _WAVY, _PRODUCTS = 0.5, 0.15, 0.12, 0.03, 0.2
 _USUAL_PARTNERS = 5
-_MOST_CELLS = 6_000_000
-_FEWEST_ROWS = 1500
-_LEAST_WITHIN, _MOST_WITHIN = 0.01, 0.7
+_FEW_ROWS = 0.3
+"""Up to this share of a table, copying the rows costs less than multiplying the others too."""
+_MOST_VALUES_OF_A_LEVEL = 5
+"""With more, a column's ranks are a term besides its values."""
 
 
 class Terms(NamedTuple):
-    values: Floats
-    """Shape (terms, rows), centred."""
+    """Each array has one value per term. `TermValues` has the terms' values."""
+
     feature: Ints
     column: Ints
     """Of the sample: the one that the term is made from."""
     partner: Ints
     """The column of `Sample.ranks` that the term is multiplied by, or ALONE."""
+    row: Ints
+    """Where its values are: among the main terms if it is alone, or else among the ranks."""
     log_share: Floats
+    size: Floats
+    """The sum of its squares."""
 
     def only(self, wanted: Mask | Ints) -> "Terms":
         return Terms._make(part[wanted] for part in self)
@@ -36,124 +39,74 @@ class Terms(NamedTuple):
         return Terms(*(np.concatenate(parts) for parts in zip(self, others, strict=True)))
 
 
-class Sample(NamedTuple):
-    """Training rows without blanks. Only the columns that vary in them are here."""
+class TermValues:
+    """The centred values of a sample's terms. Products are too many to keep, and are made anew."""
 
-    x: Floats
-    """Shape (columns, rows), standardised."""
-    ranks: Floats
-    """The same columns by rank, standardised."""
-    feature: Ints
-    """Of each column."""
-    y: Floats
-    """Shape (outputs, rows), standardised, and 0 where blank."""
-    measured: Mask
-    groups: Ints
-    """Numbered from 0."""
-    in_time: Ints | None
-    """The rows from first to last, if the table has a timeline."""
-    n_changes: int = 0
-    """How many columns, the last ones, hold another column's changes within its groups."""
-
-    @classmethod
-    def of(cls, dataset: Dataset, rows: Ints, groups: Ints, without: list[int]) -> Self:
-        most = max(_FEWEST_ROWS, _MOST_CELLS // len(dataset.columns) // _USUAL_PARTNERS)
-        if len(rows) > most:
-            rows = rows[np.sort(np.random.RandomState(0).permutation(len(rows))[:most])]
-        x = dataset.x[rows]
-        x = np.where(np.isnan(x), medians(x), x) if np.isnan(x).any() else x
-        varies = (x != x[0]).any(axis=0) & ~np.isin(dataset.feature_of_column, without)
-        x = x[:, varies]
-        y = dataset.y[rows].T
-        y = y[np.fmax.reduce(y, axis=1) > np.fmin.reduce(y, axis=1)]
-        times = dataset.timeline and np.array(dataset.timeline.ranks)[rows]
-        sample = cls(
-            x=_standardised(np.ascontiguousarray(x.clip(*fences(x)).T)),
-            ranks=_standardised(_ranks(np.ascontiguousarray(x.T))),
-            feature=dataset.feature_of_column[varies],
-            y=_standardised(np.nan_to_num(y - np.nanmean(y, axis=1, keepdims=True))),
-            measured=~np.isnan(y),
-            groups=np.unique(groups[rows], return_inverse=True)[1],
-            in_time=None if times is None else np.argsort(times, kind="stable"),
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+        self._widths = np.bincount(sample.feature)[sample.feature]
+        n_values = (np.diff(np.sort(sample.ranks)) > 0).sum(axis=1) + 1
+        ranked = n_values > _MOST_VALUES_OF_A_LEVEL
+        n_values[sample.is_change] = 2  # a power of a change would differ between groups again
+        square, cube = (sample.ranks[n_values > power] for power in (2, 3))
+        # Less 1.8 times the ranks, their cube no longer goes with them.
+        self._main = np.vstack(
+            [sample.x, sample.ranks[ranked], square * square, cube * (cube * cube - 1.8)]
         )
-        return sample._with_changes_in_groups()
-
-    @property
-    def is_change(self) -> Mask:
-        return np.arange(len(self.x))[::-1] < self.n_changes
-
-    def main_terms(self) -> Terms:
-        """A straight line in each column, and a cubic in its ranks, as far as its values allow."""
-        n_values = (np.diff(np.sort(self.ranks)) > 0).sum(axis=1) + 1
-        ranked = n_values > 5
-        n_values[self.is_change] = 2  # a power of a change would differ between groups again
-        square, cube = (self.ranks[n_values > power] for power in (2, 3))
-        values = np.vstack(
-            [self.x, self.ranks[ranked], square * square, cube * (cube * cube - 1.8)]
-        )
+        self._main -= self._main.mean(axis=1, keepdims=True)
         kinds = [n_values > 1, ranked, n_values > 2, n_values > 3]
         shares = np.column_stack(kinds) * [_STRAIGHT, _RANKED, _BENT, _WAVY]
-        shares *= (1 - _PRODUCTS) / shares.sum(axis=1, keepdims=True) / self._widths()[:, None]
+        shares *= (1 - _PRODUCTS) / shares.sum(axis=1, keepdims=True) / self._widths[:, None]
         kind, column = np.nonzero(kinds)
-        return Terms(
-            values - values.mean(axis=1, keepdims=True),
-            self.feature[column],
-            column,
-            np.full(len(column), ALONE),
-            np.log(shares[column, kind]),
+        self.main_terms = Terms(
+            feature=sample.feature[column],
+            column=column,
+            partner=np.full(len(column), ALONE),
+            row=np.arange(len(column)),
+            log_share=np.log(shares[column, kind]),
+            size=np.einsum("ij,ij->i", self._main, self._main),
         )
+        """Each column's straight line, in the columns' order, and then its other shapes."""
 
     def products_with(self, partner: int, among: Mask | None = None) -> Terms:
         """Each other column, or each of those `among`, times this one."""
-        others = (self.feature != self.feature[partner]) & (True if among is None else among)
-        values = self.ranks[others] * self.ranks[partner]
+        feature, ranks = self.sample.feature, self.sample.ranks
+        others = np.flatnonzero((feature != feature[partner]) & (True if among is None else among))
+        values = ranks[others]
+        values *= ranks[partner]
         return Terms(
-            values - values.mean(axis=1, keepdims=True),
-            self.feature[others],
-            np.flatnonzero(others),
-            np.full(len(values), partner),
-            np.log(_PRODUCTS / _USUAL_PARTNERS / self._widths()[others]),
+            feature=feature[others],
+            column=others,
+            partner=np.full(len(others), partner),
+            row=others,
+            log_share=np.log(_PRODUCTS / _USUAL_PARTNERS / self._widths[others]),
+            size=np.einsum("ij,ij->i", values, values) - values.sum(axis=1) ** 2 / values.shape[1],
         )
 
-    def _with_changes_in_groups(self) -> Self:
-        """Add how a column moves within its groups, if it varies mostly between them.
+    def of(self, terms: Terms) -> Floats:
+        """Return shape (terms, rows)."""
+        ranks, alone = self.sample.ranks, terms.partner == ALONE
+        values = np.empty((len(alone), ranks.shape[1]))
+        values[alone] = self._main[terms.row[alone]]
+        products = ranks[terms.row[~alone]] * ranks[terms.partner[~alone]]
+        values[~alone] = products - products.mean(axis=1, keepdims=True)
+        return values
 
-        A few groups can prove little by their means, but each of their rows shows such a change.
-        """
-        sizes = np.bincount(self.groups)
-        if len(sizes) == len(self.groups) or not len(self.x):
-            return self
-        x, ranks = (
-            own - np.array([np.bincount(self.groups, c) / sizes for c in own])[:, self.groups]
-            for own in (self.x, self.ranks)
-        )
-        within = np.square(ranks).mean(axis=1) * len(self.groups) / (len(self.groups) - len(sizes))
-        wanted = (within > _LEAST_WITHIN) & (within < _MOST_WITHIN)
-        return self._replace(
-            x=np.vstack([self.x, _standardised(x[wanted])]),
-            ranks=np.vstack([self.ranks, _standardised(ranks[wanted])]),
-            feature=np.append(self.feature, self.feature[wanted]),
-            n_changes=int(wanted.sum()),
-        )
-
-    def _widths(self) -> Ints:
-        return np.bincount(self.feature)[self.feature]
+    def times(self, terms: Terms, vectors: Floats) -> Floats:
+        """Return `of(terms) @ vectors.T` for centred vectors, without making the products."""
+        ranks, alone = self.sample.ranks, terms.partner == ALONE
+        found = np.empty((len(alone), len(vectors)))
+        by_row, at = _rows_times(self._main, terms.row[alone], vectors)
+        found[alone] = by_row[at]
+        partners, place = np.unique(terms.partner[~alone], return_inverse=True)
+        weighted = (ranks[partners, None] * vectors).reshape(-1, ranks.shape[1])
+        by_row, at = _rows_times(ranks, terms.row[~alone], weighted)
+        found[~alone] = by_row.reshape(len(by_row), len(partners), len(vectors))[at, place]
+        return found
 
 
-def _standardised(columns: Floats) -> Floats:
-    centred = columns - columns.mean(axis=1, keepdims=True)
-    centred /= np.abs(centred).max(axis=1, keepdims=True).clip(1e-300)  # so no square overflows
-    spread = np.sqrt(np.square(centred).mean(axis=1, keepdims=True))
-    standardised: Floats = centred / spread.clip(1e-300)
-    return standardised
-
-
-def _ranks(columns: Floats) -> Floats:
-    """Equal values share the mean of their ranks. scipy.stats has this, but is slow to import."""
-    order, places = np.argsort(columns), np.arange(columns.shape[1])
-    rises = np.diff(np.take_along_axis(columns, order, 1)) > 0
-    first = np.maximum.accumulate(np.where(np.pad(rises, ((0, 0), (1, 0))), places, 0), axis=1)
-    last = np.where(np.pad(rises, ((0, 0), (0, 1))), places, places[-1])[:, ::-1]
-    ranks = np.empty_like(columns)
-    np.put_along_axis(ranks, order, first + np.minimum.accumulate(last, axis=1)[:, ::-1], 1)
-    return ranks
+def _rows_times(table: Floats, rows: Ints, vectors: Floats) -> tuple[Floats, Ints]:
+    """Return `table @ vectors.T` for at least these rows, and where each of them is in it."""
+    if len(rows) < _FEW_ROWS * len(table):
+        return table[rows] @ vectors.T, np.arange(len(rows))
+    return table @ vectors.T, rows

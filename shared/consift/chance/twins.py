@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from consift.chance.regression import Regression, bartlett_factor, inverse_sizes
+from consift.chance.regression import Regression, bartlett_factor, inverse
 from consift.foundation.arrays import Floats
 
 _CELLS_AT_ONCE = 400_000
@@ -31,16 +31,17 @@ def twin_weights(
             continue
         shuffled = _shuffled(left, draws, random).reshape(-1, left.shape[1])
         for part in np.array_split(wanted, len(wanted) * len(shuffled) // _CELLS_AT_ONCE + 1):
-            values, feature, *_, log_share = terms.only(part)
+            own = terms.only(part)
+            values = regression.left_of(regression.values.of(own))
             if at_group_level:
                 values = clustering.group_sums(values) / clustering.sizes
                 values -= values.mean(axis=1, keepdims=True)
-            values *= np.sqrt(inverse_sizes(values))[:, None]
+            values *= np.sqrt(inverse(np.square(values).sum(axis=1), values.shape[1]))[:, None]
             products = (values @ shuffled.T).reshape(len(part), len(left), draws)
             # The weight is a logarithm, which need be taken only of each feature's best term.
             left_over = 1 - np.einsum("ijk,ijk->ik", products, products)
-            left_over *= np.exp(-2 * log_share / factor)[:, None]
-            features, starts = np.unique(feature, return_index=True)
+            left_over *= np.exp(-2 * own.log_share / factor)[:, None]
+            features, starts = np.unique(own.feature, return_index=True)
             best = -factor * np.log(np.minimum.reduceat(left_over, starts).clip(1e-12))
             weights[features] = np.maximum(weights[features], best)
     return weights
@@ -75,7 +76,7 @@ def joint_p_value(regression: Regression, draws: int, random: np.random.RandomSt
 
 def _shuffled(values: Floats, draws: int, random: np.random.RandomState) -> Floats:
     """Return shape (values, draws, rows)."""
-    return values[:, np.array([random.permutation(values.shape[1]) for _ in range(draws)])]
+    return values.take([random.permutation(values.shape[1]) for _ in range(draws)], axis=1)
 
 
 def _orthonormal(values: Floats) -> Floats:

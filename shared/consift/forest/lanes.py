@@ -11,11 +11,12 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
-from numba.core import cgutils, codegen, config
+from numba.core import cgutils, registry
 from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+# numba knows the features that it compiles for, which a variable may have set.
+_FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()[2]
 HAS_MASKS = "+avx512f" in _FEATURES
 LANES = 16 if HAS_MASKS else 8
 """One register with AVX-512, or with AVX2. No result depends on it."""
