@@ -143,6 +143,8 @@ def _of_levels(dataset: Dataset, feature: int, name: str, columns: Ints, names: 
     shown = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_LEVELS)]
     place = np.where((x[shown] == 1).any(axis=0), x[shown].argmax(axis=0), np.nan)
     points = _with_blank((shown[:, None] == np.arange(len(x))).astype(float), is_blank)
+    if len(names) == 1:  # A tick mark, whose blanks are zeros.
+        is_blank, points = x[0] == 0, np.array([[1.0], [0.0]])
     grid = [names[at] for at in shown.tolist()]
     return Axis(feature, name, "category", columns, grid, points, place, is_blank)
 

@@ -111,6 +111,17 @@ def test_repeating_rows_of_a_group_does_not_narrow_the_band():
     assert often > 0.85 * once
 
 
+@pytest.mark.parametrize("mark", ["x", 3])
+def test_a_tick_mark_differs_from_its_blanks(mark):
+    table, random = uniform(80, ["coat", "other"])
+    ticked = table.coat > 0.5
+    table["y"] = 5 * ticked + table.other + random.normal(0, 0.1, 80)
+    result = job(table.assign(coat=np.where(ticked, mark, None)))
+    effect = by_column(result)["coat"]
+    assert (effect["direction"], effect["start"], effect["end"]) == ("differs", str(mark), None)
+    assert effect["change"] == pytest.approx(-5, abs=0.2)
+
+
 def test_categories_flags_blanks_rare_amounts_and_bundles():
     table, random = uniform(240, ["size", "wax", "p", "q"])
     table["grade"] = random.choice(["fine", "coarse", "milled"], 240)
