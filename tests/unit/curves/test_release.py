@@ -104,6 +104,8 @@ def test_names_may_suggest_a_curve_but_change_no_number(names, sizes):
     plain = fitted(table.set_axis([*"abc", "rate"], axis=1), targets=[*"abc"])
     assert [len(panel.targets) for panel in panels_of(named.dataset, named.resolved)] == sizes
     np.testing.assert_array_equal(named.predict(new), plain.predict(new))
+    line = np.polyfit(table.rate, table.q15, 1)
+    assert named.predict(new)[names[0]].iloc[1] == pytest.approx(np.polyval(line, 0.1))
 
 
 def test_times_overrule_the_names():
@@ -123,7 +125,7 @@ def test_a_column_of_zeros_at_the_start_changes_nothing():
     table, new = release(), {"rate": [0.03, 0.1]}
     plain = fitted(table, times=TIMES, metric="f2")
     with_zero = fitted(table.assign(q0=0), targets=["q0", *NAMES], times=[0, *TIMES], metric="f2")
-    assert with_zero.best["score"] == plain.best["score"]
+    assert with_zero.best["score"] == plain.best["score"] > 50
     found = with_zero.predict(new, [0, 20, 35, 50, 70, 90])
     assert found.pop("q0").tolist() == [0, 0]
     pd.testing.assert_frame_equal(found, plain.predict(new, [20, 35, 50, 70, 90]))
