@@ -84,6 +84,8 @@ def test_a_child_of_a_worker_is_killed(cluster, disturbing):
     with disturbing(cluster.stack, cluster.server) as job:
         kill_a_child(cluster.workers[0], cluster.server)
         wait_for_progress(job, MOVES_AGAIN_SECONDS)
+    assert "most often means too little memory" in cluster.workers[0].log
+    assert "Traceback" not in cluster.workers[0].log
 
 
 def test_one_worker_is_killed_and_the_other_frozen_then_thawed(cluster, disturbing):

@@ -23,6 +23,8 @@ from consift.forest import warm_up
 from consift_worker.consumer import Heart
 from consift_worker.link import Link
 
+log = logging.getLogger(__name__)
+
 _TABLE_CHECK_SECONDS = 0.5
 
 
@@ -46,7 +48,7 @@ def run_worker(broker: Broker, slots: int, health_file: Path | None = None) -> i
         link=link,
         health_file=health_file,
     )
-    logging.getLogger(__name__).info("Worker %s has %d slots, on %r", name, slots, broker)
+    log.info("Worker %s has %d slots, on %r", name, slots, broker)
     gc.freeze()  # A child's garbage collections would otherwise copy every page that it shares.
     worker.start()
     return int(worker.exitcode or 0)
@@ -82,6 +84,8 @@ def create_app(broker: Broker, link: Link) -> Celery:
         consift_worker=link.worker,
     )
     signals.task_failure.connect(partial(_report_crash, link), weak=False)
+    # It would log each such crash too, as a traceback through its pool.
+    logging.getLogger("celery.worker.request").setLevel(logging.CRITICAL)
     return app
 
 
@@ -116,4 +120,5 @@ def _report_crash(link: Link, task_id: str, exception: BaseException, **_: Any) 
     """Celery calls this in the parent when a child dies."""
     killed = re.search(r"prematurely: signal (\d+)", str(exception))
     cause = describe_exit(-int(killed[1])) if killed else f"{type(exception).__name__}: {exception}"
+    log.warning("A message failed: %s", cause)
     link.report(Crashed(ticket=task_id, cause=cause))

@@ -32,6 +32,13 @@ if TYPE_CHECKING:
 Options = dict[str, Any]
 
 _SIGNAL_SECONDS = 0.25
+# What the fork server imports once, for its children to share.
+_FOR_STUDIES = (
+    "consift_services.coordinator.study_processes",
+    "consift.study.selection",
+    "consift.models.forests",
+)
+_FOR_SLOTS = ("consift_services.executors.kernel_preload",)
 _FOR_HELPERS = ("consift_api.app", "consift_api.helpers", "consift.prediction")
 
 log = logging.getLogger(__name__)
@@ -201,8 +208,7 @@ def _coordinating(store: "Store", options: Options) -> Iterator[_Coordinating]:
 
 
 def _for_coordinator(options: Options) -> tuple[str, ...]:
-    studies = ("consift_services.coordinator.study_processes", "consift.study.selection")
-    return studies if options["broker"] else (*studies, "consift_services.executors.kernel_preload")
+    return _FOR_STUDIES if options["broker"] else (*_FOR_STUDIES, *_FOR_SLOTS)
 
 
 def _set_up_process(log_level: int = logging.INFO, preload: tuple[str, ...] = ()) -> None:
