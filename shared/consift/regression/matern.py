@@ -10,9 +10,11 @@ import numpy as np
 
 from consift.foundation.arrays import Floats, Ints
 
-_BLOCK_ROWS = 230
+_ROWS_IN_ONE_BLOCK, _BLOCK_ROWS = 230, 150
 _MOST_ROWS = 900
 _EVALUATIONS = 30
+_LAST_STEPS, _LEAST_GAIN = 3, 0.01
+"""With several blocks, the search ends once these steps gain less log likelihood per row."""
 _SMALL = 0.02
 """The root of a relevance that hardly matters."""
 # A first guess, and the bounds of its logarithm: for all relevances, and for each variance.
@@ -53,7 +55,7 @@ class Covariance(NamedTuple):
 
 def most_probable(x: Floats, y: Floats, groups: Ints) -> Covariance:
     """The likelihood is a product over blocks of rows, so its cost does not grow as their cube."""
-    from scipy.optimize import minimize
+    from scipy.optimize import OptimizeResult, minimize
 
     blocks = [_Block(x[rows], y[rows], groups[rows]) for rows in _blocks(groups)]
     power = np.linalg.eigvalsh(y.T @ y)
@@ -69,11 +71,21 @@ def most_probable(x: Floats, y: Floats, groups: Ints) -> Covariance:
         gradient[:n_columns] += root / (_SMALL + root) / 2
         return worth * sum(values) + np.log1p(root / _SMALL).sum(), gradient
 
+    losses, least_gain = [], _LEAST_GAIN * sum(len(block.y) for block in blocks)
+
+    def stop_when_flat(intermediate_result: OptimizeResult) -> None:
+        losses.append(intermediate_result.fun)
+        gain = losses[-1 - _LAST_STEPS] - losses[-1] if len(losses) > _LAST_STEPS else np.inf
+        if len(blocks) > 1 and gain < least_gain:
+            raise StopIteration
+
     guesses, bounds = zip(*[_RELEVANCE] * n_columns, *_VARIANCES, strict=True)
     start = np.log(guesses)
     start[:n_columns] -= np.log(n_columns)
     options = {"maxfun": _EVALUATIONS, "ftol": 1e-5}
-    logs = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    logs = minimize(
+        loss, start, (), "L-BFGS-B", True, bounds=bounds, options=options, callback=stop_when_flat
+    ).x
     found = Covariance(np.exp(logs[:n_columns]), *np.exp(logs[n_columns:]).tolist())
     return found if any(block.has_groups for block in blocks) else found._replace(offset=0.0)
 
@@ -85,12 +97,12 @@ def _blocks(groups: Ints) -> list[Ints]:
     rows = random.permutation(len(groups))
     rows = rows[random.rand(len(rows)) * sizes[place[rows]] < max(_MOST_ROWS / len(names), 12)]
     rows = rows[np.argsort(random.permutation(len(names))[place[rows]], kind="stable")][:_MOST_ROWS]
-    return np.array_split(rows, -(-len(rows) // _BLOCK_ROWS))
+    return np.array_split(rows, 1 if len(rows) <= _ROWS_IN_ONE_BLOCK else -(-len(rows) // _BLOCK_ROWS))
 
 
 class _Block:
     def __init__(self, x: Floats, y: Floats, groups: Ints) -> None:
-        self._x, self._y = x, y
+        self._x, self.y = x, y
         self._line = x @ x.T / x.shape[1]
         self._square = np.square(self._line)
         self._together = np.flatnonzero(groups[:, None] == groups)
@@ -100,7 +112,7 @@ class _Block:
         """Return minus the log likelihood, and its slope in the logarithm of each setting."""
         from scipy.linalg import lapack
 
-        x, y, (relevance, bend, line, square, offset, noise) = self._x, self._y, covariance
+        x, y, (relevance, bend, line, square, offset, noise) = self._x, self.y, covariance
         offset *= self.has_groups
         shape, steepness = _matern(x, x, relevance)
         total = bend * shape
