@@ -16,6 +16,7 @@ _PER_QUAD = QUAD - 1
 _SPLIT_BITS = 20
 _FLOAT_BITS = 53
 _TREE_BITS = 14
+_MOST_EXACT_COUNT = 2**23  # in float32, of steps from -1 to 1
 
 
 class SortedTable:
@@ -92,7 +93,9 @@ def encode_targets(y: Floats, standardise: bool) -> EncodedTargets:
     for_leaves[:, :, 0] = for_splits[:, :, 0] = measured[first_outputs].T
     for_leaves[:, quad, channel] = on_grid.T
     for_splits[:, quad, channel] = deviations.T * split_scale
-    quads = Targets(for_splits, for_leaves, for_splits[:, :, 0].copy(), not measured.all())
+    are_counts = len(y) <= _MOST_EXACT_COUNT and np.isin(deviations, (-1, 0, 1)).all()
+    many = bool(len(first_outputs) > 1 and are_counts)
+    quads = Targets(for_splits, for_leaves, for_splits[:, :, 0].copy(), not measured.all(), many)
     return EncodedTargets(quads, quad, channel, centre, leaf_scale, split_scale)
 
 

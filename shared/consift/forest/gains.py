@@ -12,6 +12,7 @@ from consift.forest.lanes import (
     Vector,
     add_where,
     inlined,
+    kernel,
     lane,
     lanes_at,
     lanes_of,
@@ -28,6 +29,9 @@ from consift.forest.structures import Indices, Node, Singles, Work
 LANE_NUMBERS = np.arange(LANES, dtype=np.int32).reshape(1, LANES)
 
 _ONE = np.uint64(1)
+
+Sums = tuple[Vector, Vector, Vector, Vector]
+"""For each lane, the weight and the three deviations of a quad."""
 
 
 class Block(NamedTuple):
@@ -66,6 +70,8 @@ def measure_targets(work: Work, node: Node) -> None:
             deviation *= scratch.weights[node.tree, row, quad]
             store(scratch.deviations, (quad, at), deviation)
             total += deviation
+        if work.targets.are_many_classes:
+            store(scratch.totals, quad, total)
         weight = max(lane(total, 0), np.float32(1))
         store(scratch.means, quad, where(is_weight, total, total / weight))
 
@@ -82,24 +88,64 @@ def value_range(block: Block) -> tuple[Vector, Vector]:
 @inlined
 def try_thresholds(work: Work, block: Block, threshold: Vector) -> tuple[Vector, Vector]:
     """Return the gain of one threshold per lane, and the smallest value above it."""
+    if work.targets.are_many_classes:
+        return _try_from_the_right(work, block, threshold)
     deviations = work.scratch.deviations
     gain, above = lanes_of(np.float32(0)), lanes_of(np.float32(np.inf))
     for quad in range(len(deviations)):
-        weight = first = second = third = lanes_of(np.float32(0))
+        sums = _spread(quad_of(np.float32(0)))
         for at in range(block.size):
             values = lanes_at(block.table, (block.number, block.rows[block.start + at]))
-            left, deviation = values <= threshold, quad_at(deviations, (quad, at))
-            weight = add_where(left, weight, lane(deviation, 0))
-            first = add_where(left, first, lane(deviation, 1))
-            second = add_where(left, second, lane(deviation, 2))
-            third = add_where(left, third, lane(deviation, 3))
+            left = values <= threshold
+            sums = _with_row(sums, left, quad_at(deviations, (quad, at)))
             above = smaller(where(left, np.inf, values), above)
-        gain += quad_gain(work, quad, (weight, first, second, third))
+        gain += quad_gain(work, quad, sums)
+    return gain, above
+
+
+@kernel
+def _try_from_the_right(work: Work, block: Block, threshold: Vector) -> tuple[Vector, Vector]:
+    """The same, by taking rows away from the totals. Few rows of a category's flags go right."""
+    scratch, count = work.scratch, np.uint64(0)
+    gain, above = lanes_of(np.float32(0)), lanes_of(np.float32(np.inf))
+    for at in range(block.size):
+        values = lanes_at(block.table, (block.number, block.rows[block.start + at]))
+        above = smaller(where(values > threshold, values, np.inf), above)
+        scratch.places[count] = at
+        count += np.uint64(mask_bits(values > threshold) != 0)
+    for quad in range(len(scratch.deviations)):
+        sums = _spread(quad_at(scratch.totals, quad))
+        for listed in range(count):
+            place = scratch.places[listed]
+            values = lanes_at(block.table, (block.number, block.rows[block.start + place]))
+            taken = quad_at(scratch.deviations, (quad, place)) * -1
+            sums = _with_row(sums, values > threshold, taken)
+        gain += quad_gain(work, quad, sums)
     return gain, above
 
 
 @inlined
-def quad_gain(work: Work, quad: int, left: tuple[Vector, Vector, Vector, Vector]) -> Vector:
+def _spread(quad: Vector) -> Sums:
+    return (
+        lanes_of(lane(quad, 0)),
+        lanes_of(lane(quad, 1)),
+        lanes_of(lane(quad, 2)),
+        lanes_of(lane(quad, 3)),
+    )
+
+
+@inlined
+def _with_row(sums: Sums, mask: Vector, row: Vector) -> Sums:
+    return (
+        add_where(mask, sums[0], lane(row, 0)),
+        add_where(mask, sums[1], lane(row, 1)),
+        add_where(mask, sums[2], lane(row, 2)),
+        add_where(mask, sums[3], lane(row, 3)),
+    )
+
+
+@inlined
+def quad_gain(work: Work, quad: int, left: Sums) -> Vector:
     """The decrease in squared error of one quad, from the sums on the left of a split."""
     means = quad_at(work.scratch.means, quad)
     weight = left[0]

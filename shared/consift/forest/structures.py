@@ -64,6 +64,8 @@ class Targets(NamedTuple):
     measured: Singles
     """(training row, quad): 0 where blank, otherwise 1."""
     has_blanks: bool
+    are_many_classes: bool
+    """Whether they are indicators in several quads. Their sums are exact in any order."""
 
 
 class Layout(NamedTuple):
@@ -136,6 +138,10 @@ class Scratch(NamedTuple):
     """(quad, place in node, 4): weighted, from the node's first row."""
     means: Singles
     """(quad, 4): the node's weight, then its mean deviations."""
+    totals: Singles
+    """(quad, 4): the sums of the deviations. For many classes only, as is the next."""
+    places: Indices
+    """(training row,): of the rows that go right in some lane."""
     merits: NDArray[np.int64]
     """(block, lane): each column's claim to split the node. The largest wins."""
     thresholds: Singles

@@ -39,6 +39,7 @@ def grow_own_plain(work: Work, layout: Layout, subset: np.uint64) -> None:
     assume(layout.n_lanes[0] <= np.uint64(LANES))
     assume(not work.rules.whole)
     assume(not work.targets.has_blanks)
+    assume(not work.targets.are_many_classes)
     assume(len(work.scratch.means) == 1)
     assume(len(work.scratch.deviations) == 1)
     assume(work.scratch.weights.shape[2] == 1)

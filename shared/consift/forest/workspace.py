@@ -94,6 +94,8 @@ def new_scratch(n_lanes: int, n_quads: int, n_train: int) -> Scratch:
         counts=np.ones(n_train, np.float32),
         deviations=np.empty((n_quads, n_train, QUAD), np.float32),
         means=np.empty((n_quads, QUAD), np.float32),
+        totals=np.empty((n_quads, QUAD), np.float32),
+        places=np.empty(n_train, np.uint32),
         merits=_aligned(shape, np.int64),
         thresholds=_aligned(shape, np.float32),
         gains=_aligned(shape, np.float32),

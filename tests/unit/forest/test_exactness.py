@@ -16,7 +16,7 @@ from consift.data.subsets import from_mask
 from consift.evaluation import evaluate
 from consift.evaluation.tasks import Setup, Task
 from consift.forest.encoding import SortedTable, encode_targets
-from consift.forest.growing import Forest, Grower, salts_for
+from consift.forest.growing import Forest, Grower, predict_all_columns, salts_for
 from consift.forest.structures import WAVE_ROWS
 from consift.models.base import Candidate
 from consift.models.spec import ModelSpec
@@ -102,6 +102,21 @@ def test_nodes_too_large_for_a_wave_grow_as_shared_ones_do(model):
     )
     assert np.ptp(alone) > 10
     np.testing.assert_array_equal(alone, shared)
+
+
+@pytest.mark.parametrize("bagging", [True, False])
+def test_many_classes_summed_from_the_right_give_the_same_bits(bagging):
+    random = np.random.default_rng(0)
+    level = random.integers(40, size=500)
+    x = np.column_stack([np.eye(40)[level], random.normal(size=(500, 2))])
+    y = np.eye(11)[(level + (x[:, -1] > 0) + (random.random(500) < 0.2)) % 11]
+    table = SortedTable(x, salts_for([str(at) for at in range(42)]))
+    columns = table.fold(np.arange(42), np.arange(400), np.arange(400, 500))
+    quick = encode_targets(y[:400], False)
+    plain = quick._replace(quads=quick.quads._replace(are_many_classes=False))
+    assert quick.quads.are_many_classes
+    growers = (Grower(columns, targets, Forest(bagging)) for targets in (quick, plain))
+    np.testing.assert_array_equal(*(predict_all_columns(own, 42, 5) for own in growers))
 
 
 def scores_of_both_forests():
