@@ -71,6 +71,7 @@ class Stepwise:
         self._forward(bar)
         self._fit = self._fit_of(self._entered, self._offered)
         if len(self._entered.feature):
+            del twins  # of a wide table, they are most of the test's memory
             bar, twins = self._bar()
         own = self._backward(bar)
         weights = self._by_feature(self._fit, self._fit.weights(self._fit.directions()))
@@ -79,7 +80,8 @@ class Stepwise:
         if twins is None:
             p_values = _tail(weights, len(self._fit.directions()))
         else:
-            pool = np.sort(twins[np.isfinite(twins)])
+            (pool := twins.ravel()).sort()
+            pool = pool[np.searchsorted(pool, -np.inf, "right") :]
             p_values = (1 + len(pool) - np.searchsorted(pool, weights - 1e-7)) / (1 + len(pool))
         return Findings(
             p_values,

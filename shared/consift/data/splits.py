@@ -27,7 +27,8 @@ class Split(NamedTuple):
     kind: Literal["holdout", "kfold", "leave_one_out", "listed", "whole"]
     """`whole` has one fold, which trains on all rows."""
     size: float = 0
-    """The share held out for `holdout`; the number of folds for `kfold`."""
+    """The share held out for `holdout`, the number of folds for `kfold`, and for `whole` the
+    size of a random sample of rows, if it is to be one."""
     seed: int = 0
     part: tuple[int, int] | None = None
     """Only the folds from `part[0]` up to `part[1]`; all of them if None."""
@@ -108,6 +109,9 @@ def _roles(dataset: Dataset, split: Split) -> _Roles:
     if key not in dataset.derived:
         rows = visible_rows(dataset, split.within)
         if split.kind == "whole":
+            if split.size:
+                drawn = np.random.RandomState(split.seed).permutation(len(rows))
+                rows = rows[np.sort(drawn[: int(split.size)])]
             dataset.derived[key] = _Roles(rows, np.full(len(rows), -1))
         elif looks_ahead(dataset, split):
             dataset.derived[key] = _in_time(dataset, rows, split)

@@ -97,7 +97,8 @@ def _blocks(groups: Ints) -> list[Ints]:
     rows = random.permutation(len(groups))
     rows = rows[random.rand(len(rows)) * sizes[place[rows]] < max(_MOST_ROWS / len(names), 12)]
     rows = rows[np.argsort(random.permutation(len(names))[place[rows]], kind="stable")][:_MOST_ROWS]
-    return np.array_split(rows, 1 if len(rows) <= _ROWS_IN_ONE_BLOCK else -(-len(rows) // _BLOCK_ROWS))
+    fit_in_one = len(rows) <= _ROWS_IN_ONE_BLOCK
+    return np.array_split(rows, 1 if fit_in_one else -(-len(rows) // _BLOCK_ROWS))
 
 
 class _Block:

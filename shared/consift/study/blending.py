@@ -12,11 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.data.splits import Split, each_fold, folds
+from consift.data.splits import Split, each_fold, folds, visible_rows
 from consift.data.subsets import members
 from consift.errors import JobError
 from consift.evaluation.steps import Steps, outcomes, together
 from consift.foundation.arrays import Floats, coarse
+from consift.foundation.seeds import derive_seed
 from consift.models.base import Candidate
 from consift.models.spec import ModelSpec
 from consift.searches.base import Run
@@ -34,6 +35,8 @@ from consift.study.splitting import inner_splits, setup_for
 _ENOUGH = ((300, 3), (1500, 2), (0, 10))
 _MOST_FOLDS = 10
 _MOST_JUDGED_CELLS = 50_000
+_SAMPLED_ROWS, _MOST_WORK = (3000, 20_000), 10_000_000
+"""The least and most rows of a sample, and between those its rows x columns x outputs."""
 _FEW_GROUPS = 40
 _JUDGED_BUDGET = 40
 _FITS_PER_SPLIT = 150
@@ -56,9 +59,10 @@ class Blending(Procedure):
     def __init__(self, dataset: Dataset, spec: ResolvedSelect, within: Split | None = None) -> None:
         super().__init__(dataset, spec, within)
         self._models = [spec.final_model] if spec.final_model != "auto" else presets.blend_models()
-        self._splits = _judging_splits(dataset, spec, within)
+        sample = _sample_to_choose_on(dataset, spec, within)
+        self._splits = _judging_splits(dataset, spec, sample)
         self._inner = [Ladders(dataset, spec, split) for split in self._splits]
-        self._whole = Ladders(dataset, spec, within)
+        self._whole = Ladders(dataset, spec, sample)
         self._skills = [1.0] * len(spec.methods)
         self._done = 0.0
         self._sweep_with(presets.blend_models()[0])
@@ -192,15 +196,31 @@ def _vote(run: Run) -> Steps[None]:
     run.weights = coarse(gains / (gains.sum() or 1.0))
 
 
+def _has_preset_resampling(spec: ResolvedSelect) -> bool:
+    return spec.resampling == Resampling.model_validate(presets.BLEND_RESAMPLING)
+
+
+def _sample_to_choose_on(
+    dataset: Dataset, spec: ResolvedSelect, within: Split | None
+) -> Split | None:
+    """A very long table's features and models are chosen on a sample of its rows."""
+    affordable = _MOST_WORK // (len(dataset.columns) * dataset.y.shape[1])
+    most = int(np.clip(affordable, *_SAMPLED_ROWS))
+    if len(visible_rows(dataset, within)) <= most or not _has_preset_resampling(spec):
+        return within
+    return Split("whole", most, derive_seed(spec.seed, "sample"), within=within)
+
+
 def _judging_splits(dataset: Dataset, spec: ResolvedSelect, within: Split | None) -> list[Split]:
     """Each has one fold. The preset's resampling stops once enough groups are scored."""
     splits, scored = [], 0
-    is_preset = spec.resampling == Resampling.model_validate(presets.BLEND_RESAMPLING)
+    is_preset = _has_preset_resampling(spec)
     for split in inner_splits(spec, within):
         if split.kind == "leave_one_out":  # the searches would be run once for every row
             split = split._replace(kind="kfold", size=_MOST_FOLDS)
-        elif is_preset:  # predictions travel, so a very large table holds out a smaller share
-            split = split._replace(size=max(split.size, dataset.y.size // _MOST_JUDGED_CELLS))
+        elif is_preset:  # predictions travel, so with many targets a smaller share is held out
+            cells = len(visible_rows(dataset, within)) * dataset.y.shape[1]
+            split = split._replace(size=max(split.size, cells // _MOST_JUDGED_CELLS))
         for fold in reversed(each_fold(dataset, split)):  # in time, the latest matter most
             splits.append(fold)
             scored += len(np.unique(dataset.groups[next(folds(dataset, fold)).held_out]))

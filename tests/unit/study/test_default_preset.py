@@ -1,3 +1,4 @@
+from collections import defaultdict
 from itertools import product
 
 import numpy as np
@@ -5,8 +6,12 @@ import pandas as pd
 import pytest
 
 import consift
+from consift.data.splits import folds
+from consift.evaluation import evaluate
+from consift.execution import local
 from consift.regression import penalised
 from consift.simulation import dissolution_table, small_table
+from consift.study import blending
 
 
 @pytest.mark.parametrize("seed", [0, 11])
@@ -131,3 +136,21 @@ def test_scores_tell_strong_features_from_weak_ones(normal_table):
     table = normal_table(150, 5).eval("y = 4 * x0 + 2 * x1 + x2 + 0.5 * x4").drop(columns="x4")
     scores = [own["score"] for own in consift.select(table, 1, targets="y", outer_folds=0).features]
     assert scores[0] > 2 * scores[1] > 4 * scores[2] > 8 * scores[3]
+
+
+def test_a_long_table_is_searched_on_a_sample_and_estimated_on_all_rows(normal_table, monkeypatch):
+    monkeypatch.setattr(blending, "_SAMPLED_ROWS", (120, 120))
+    seen = defaultdict(set)
+
+    def watched(dataset, task):
+        for fold in folds(dataset, task.setup.split):
+            seen[task.setup.output].add(len(fold.train) + len(fold.held_out))
+        return evaluate(dataset, task)
+
+    monkeypatch.setattr(local, "evaluate", watched)
+    table = normal_table(400, 6).eval("y = x0 + x1 + 0.3 * x2").drop(columns="x2")
+    result = consift.select(table, 1, targets="y", outer_folds=2)
+    assert set(result.selected) == {"x0", "x1"}
+    assert max(seen["importances"]) == 120
+    assert seen["predictions"] == {120, 400}
+    assert result["estimate"]["selected"]["rmse"]["y"] == pytest.approx(0.3, rel=0.15)
