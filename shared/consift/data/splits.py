@@ -15,6 +15,8 @@ ListedFolds = tuple[tuple[tuple[int, ...], tuple[int, ...]], ...]
 _FIRST_SCORED = 0.5
 _EARLIEST_ORIGIN = 0.7
 
+_WITHOUT_HELD_OUT = ("whole", "sample")
+
 
 class Fold(NamedTuple):
     """A model learns from `train` and is scored on `held_out`. A row may be in neither."""
@@ -24,11 +26,10 @@ class Fold(NamedTuple):
 
 
 class Split(NamedTuple):
-    kind: Literal["holdout", "kfold", "leave_one_out", "listed", "whole"]
-    """`whole` has one fold, which trains on all rows."""
+    kind: Literal["holdout", "kfold", "leave_one_out", "listed", "whole", "sample"]
+    """`whole` has one fold, which trains on all rows. That of `sample` trains on random ones."""
     size: float = 0
-    """The share held out for `holdout`, the number of folds for `kfold`, and for `whole` the
-    size of a random sample of rows, if it is to be one."""
+    """The share held out for `holdout`, the folds of `kfold`, or the rows of `sample`."""
     seed: int = 0
     part: tuple[int, int] | None = None
     """Only the folds from `part[0]` up to `part[1]`; all of them if None."""
@@ -87,7 +88,7 @@ def n_folds(dataset: Dataset, split: Split) -> int:
     """Return how many folds the whole split has: no more than there are groups, or later times."""
     if split.kind == "listed":
         return len(_listed(dataset, split))
-    return 1 if split.kind == "whole" else int(_roles(dataset, split).fold.max()) + 1
+    return 1 if split.kind in _WITHOUT_HELD_OUT else int(_roles(dataset, split).fold.max()) + 1
 
 
 def each_fold(dataset: Dataset, split: Split) -> list[Split]:
@@ -108,10 +109,10 @@ def _roles(dataset: Dataset, split: Split) -> _Roles:
     key = ("split", split._replace(part=None))
     if key not in dataset.derived:
         rows = visible_rows(dataset, split.within)
-        if split.kind == "whole":
-            if split.size:
-                drawn = np.random.RandomState(split.seed).permutation(len(rows))
-                rows = rows[np.sort(drawn[: int(split.size)])]
+        if split.kind == "sample":
+            drawn = np.random.RandomState(split.seed).permutation(len(rows))
+            rows = rows[np.sort(drawn[: int(split.size)])]
+        if split.kind in _WITHOUT_HELD_OUT:
             dataset.derived[key] = _Roles(rows, np.full(len(rows), -1))
         elif looks_ahead(dataset, split):
             dataset.derived[key] = _in_time(dataset, rows, split)

@@ -208,7 +208,7 @@ def _sample_to_choose_on(
     most = int(np.clip(affordable, *_SAMPLED_ROWS))
     if len(visible_rows(dataset, within)) <= most or not _has_preset_resampling(spec):
         return within
-    return Split("whole", most, derive_seed(spec.seed, "sample"), within=within)
+    return Split("sample", most, derive_seed(spec.seed, "sample"), within=within)
 
 
 def _judging_splits(dataset: Dataset, spec: ResolvedSelect, within: Split | None) -> list[Split]:
