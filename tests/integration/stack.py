@@ -128,9 +128,10 @@ class Process:
         return [parent, *parent.children(recursive=True)]
 
     def scoring_children(self):
-        """The processes that score are the ones that have given way to the others."""
+        """Of the processes that have given way to the others, these are no studies."""
         usual = psutil.Process(self.popen.pid).nice()
-        return self._those(lambda each: each.nice() > usual)
+        lowered, studies = self._those(lambda each: each.nice() > usual), self.studies()
+        return [process for process in lowered if process not in studies]
 
     def studies(self):
         """The processes for studies are the ones whose memory is limited."""

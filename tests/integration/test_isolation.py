@@ -121,6 +121,8 @@ def test_a_small_job_passes_a_full_coordinator_and_those_that_it_displaces_go_on
 
         assert small_job_succeeds(server, table_path)
 
+        usual = server.family()[0].nice()
+        assert sum(study.nice() > usual for study in server.studies()) == 1
         assert f"Job {seem_small[0].id} has left" in server.log
         statuses = [job.status()["status"] for job in (running, waiting, *seem_small)]
         assert statuses == ["running", "queued", *["running"] * EXTRA_SMALL_JOBS]

@@ -17,8 +17,9 @@ from kombu.entity import Queue
 
 from consift.execution.broker import SOCKET_OPTIONS, TASK_NAME, Broker, queue_key
 from consift.execution.children import describe_exit
+from consift.execution.cores import give_way
 from consift.execution.messages import Crashed, Message
-from consift.execution.scorer import Scorer, give_way
+from consift.execution.scorer import Scorer
 from consift.forest import warm_up
 from consift_worker.consumer import Heart
 from consift_worker.link import Link

@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import math
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -34,6 +33,7 @@ log = logging.getLogger(__name__)
 
 SILENT_SECONDS = 5.0
 SLOW_SECONDS = 1.0
+_SLOW_WHEN_URGENT_SECONDS = 0.5
 LOST_AFTER_HEARTBEATS = 8
 # A job waits for a message of another at each of its steps, so they are short while jobs share.
 _SHARED_SECONDS = 0.1
@@ -224,8 +224,14 @@ class Dispatcher:
                 attempt.started_at = max(attempt.sent_at, self._now - seconds)
             if self._now - attempt.started_at > self._task_timeout:
                 self._suspect(attempt, "hung", self._too_slow)
-            elif self._now - attempt.started_at > SLOW_SECONDS:
+            elif self._now - attempt.started_at > self._slow_seconds():
                 attempt.mark_slow()
+
+    def _slow_seconds(self) -> float:
+        """A message counts as slow sooner while a small job waits for its first slot."""
+        urgent = (share for share in self._shares.values() if share.is_urgent)
+        is_waiting = any(all(each.started_at is None for each in own.attempts) for own in urgent)
+        return _SLOW_WHEN_URGENT_SECONDS if is_waiting else SLOW_SECONDS
 
     def _check_probe(self, worker: Worker, beat: Heartbeat) -> None:
         probation = worker.probation
@@ -301,9 +307,8 @@ class Dispatcher:
 
 
 def _precedence(share: Share) -> tuple[int, bool, int]:
-    """Fewest messages under way; then a small customer until its first answer; then by turns."""
-    is_urgent = share.customer.is_small and share.answered_at == -math.inf
-    return len(share.attempts), not is_urgent, share.last_served
+    """Fewest messages under way; then the urgent; then by turns."""
+    return len(share.attempts), not share.is_urgent, share.last_served
 
 
 def _load(worker: Worker) -> float:

@@ -25,8 +25,8 @@ from consift_services.executors.base import Executor, TableSource
 
 log = logging.getLogger(__name__)
 
-StartStudy = Callable[[str, Hear], Tell]
-"""Takes a job's id and a receiver for its study's news, and returns a sender for commands."""
+StartStudy = Callable[[str, bool, Hear], Tell]
+"""Takes a job's id, whether it is small, and a receiver for news. Returns a command sender."""
 
 STORE_CHANGED = object()
 """An API in the same process puts this in the inbox, so that a new job need not wait for a poll."""
@@ -197,7 +197,9 @@ class Coordinator:
             )
             return
         job = self._jobs[job_id] = RunningJob(self._source(job_id, "tasks"), is_small)
-        job.tell = self._start_study(job_id, lambda news: self._inbox.put(_StudyNews(job, news)))
+        job.tell = self._start_study(
+            job_id, is_small, lambda news: self._inbox.put(_StudyNews(job, news))
+        )
         self._dispatcher.add(job)
 
     def _follow_queries(self) -> None:

@@ -39,7 +39,7 @@ class Worker:
     heard_at: float = 0.0
     attempts: "set[Attempt]" = field(default_factory=set)
     slow: "set[Attempt]" = field(default_factory=set)
-    """The attempts that take over a second. Nothing should wait behind them."""
+    """The attempts that take a second or so, or longer. Nothing should wait behind them."""
     candidates: Pace = field(default_factory=Pace)
     probation: Probation = field(default_factory=Probation)
 
@@ -80,6 +80,11 @@ class Share:
     interrupted_at: float = -math.inf
     has_been_slow: bool = False
     """Once true, no other job is interrupted for it as a newcomer."""
+
+    @property
+    def is_urgent(self) -> bool:
+        """A small job is, until its first answer."""
+        return self.customer.is_small and self.answered_at == -math.inf
 
 
 @dataclass(eq=False)

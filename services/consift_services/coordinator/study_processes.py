@@ -16,6 +16,7 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from consift.execution.children import Child, ChildEnded
+from consift.execution.cores import give_way
 from consift.store import Store
 from consift.store.database import Location
 from consift_services.coordinator.conversation import Died, Ended, Hear, Stop, Tell, ToStudy
@@ -37,15 +38,21 @@ class _Settings(NamedTuple):
     log_level: int
 
 
+class _Job(NamedTuple):
+    id: str
+    is_small: bool
+
+
 class _Finished(NamedTuple):
     """A process's last word about a job."""
 
     takes_another: bool
-    """Not if it has grown large or was cut short, as only its end gives all its memory back."""
+    """Not if it has grown large or was cut short, as only its end gives all its memory back; nor
+    if it has lowered its priority, which it cannot raise again."""
 
 
 class StudyProcesses:
-    """A process serves one job after another, which saves each the imports of its models."""
+    """A process serves one small job after another, which saves each the imports of its models."""
 
     def __init__(self, store: Store, max_job_mb: float) -> None:
         level = logging.getLogger(__name__).getEffectiveLevel()
@@ -57,7 +64,7 @@ class StudyProcesses:
         self._closed = False
         _in_thread(self._add_spare)
 
-    def start(self, job_id: str, hear: Hear) -> Tell:
+    def start(self, job_id: str, is_small: bool, hear: Hear) -> Tell:
         """Neither this nor what it returns ever waits. `hear` is called in a thread."""
         commands = _Commands()
 
@@ -66,7 +73,7 @@ class StudyProcesses:
             if isinstance(command, Stop):
                 _in_thread(lambda: self._kill_unless_stopped(commands))
 
-        _in_thread(lambda: self._attend(job_id, commands, hear))
+        _in_thread(lambda: self._attend(_Job(job_id, is_small), commands, hear))
         return tell
 
     def close(self) -> None:
@@ -75,11 +82,11 @@ class StudyProcesses:
             for child in (*self._idle, *self._busy.values()):
                 child.kill(wait=True)
 
-    def _attend(self, job_id: str, commands: _Commands, hear: Hear) -> None:
+    def _attend(self, job: _Job, commands: _Commands, hear: Hear) -> None:
         """Run one study in a process, and pass on what each side says until it ends."""
 
         def forward() -> None:
-            child.send(job_id)
+            child.send(job)
             while (command := commands.get()) is not None:
                 child.send(command)
 
@@ -140,9 +147,11 @@ def _serve(pipe: Connection, settings: _Settings) -> None:
     _limit_data(at_first + settings.most_bytes)
     goes_on = True
     while goes_on:
-        while not isinstance(job_id := pipe.recv(), str):
+        while not isinstance(job := pipe.recv(), _Job):
             pass  # It was meant for the last job.
-        runner = StudyRunner(store, job_id, pipe.send)
+        if not job.is_small:
+            give_way()
+        runner = StudyRunner(store, job.id, pipe.send)
         runner.turn([])
         while not runner.ended:
             commands: list[ToStudy] = []
@@ -152,7 +161,9 @@ def _serve(pipe: Connection, settings: _Settings) -> None:
         was_stopped = runner.stopped
         del runner
         store.database.close()
-        goes_on = not was_stopped and 0 < _data_bytes() < at_first + _MOST_KEPT_BYTES
+        goes_on = (
+            job.is_small and not was_stopped and 0 < _data_bytes() < at_first + _MOST_KEPT_BYTES
+        )
         pipe.send(_Finished(goes_on))
 
 

@@ -9,6 +9,7 @@ from multiprocessing.connection import Connection
 from queue import Empty, SimpleQueue
 
 from consift.execution.children import Child, ChildEnded
+from consift.execution.cores import give_way
 from consift.execution.messages import (
     HEARTBEAT_SECONDS,
     KILL_AFTER_SECONDS,
@@ -138,7 +139,7 @@ class LocalExecutor(Executor):
 
 def _serve(pipe: Connection) -> None:
     """A slot reads tables from the store itself, so none passes through the coordinator."""
-    from consift.execution.scorer import Scorer, give_way
+    from consift.execution.scorer import Scorer
     from consift.forest import warm_up
 
     give_way()

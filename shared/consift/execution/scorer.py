@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -36,13 +35,6 @@ _MOST_TABLES = 16
 _TABLE_BYTES = 256 << 20
 _LARGE_BYTES = 1 << 20
 _MOST_DERIVED = 256
-_NICENESS = 10
-
-
-def give_way() -> None:
-    """Let the API and the coordinator go first when they share cores with scoring."""
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)
 
 
 class Scorer:

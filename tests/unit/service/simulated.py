@@ -122,7 +122,7 @@ class InlineCoordinator:
         while self._store.jobs.unfinished():
             self.turn()
 
-    def _start(self, job_id, hear):
+    def _start(self, job_id, is_small, hear):
         self._studies.append(study := InlineStudy(self._store, job_id, hear))
         return study.commands.append
 

@@ -268,7 +268,7 @@ def test_a_small_job_goes_before_other_new_ones_also_when_its_message_was_moved(
     simulation.answer(held(simulation)[0])
     assert [message.table == small.table for message in held(simulation)] == [False, True]
 
-    simulation.wait(1.5)  # The message before it turns out to be slow.
+    simulation.wait(1)  # The message before it turns out to be slow.
     assert held(simulation)[0].table == small.table
 
 
