@@ -1,7 +1,9 @@
 """Turns messages into reports. Each slot is a process with one scorer, under either executor."""
 
+import ctypes
 import gc
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -68,7 +70,7 @@ class Scorer:
             with self._lock:
                 for name in unwanted:
                     self._tables.pop(name, None)
-            gc.collect()  # What was derived from a table may refer to it.
+            _return_free_memory()
 
     def _answer(self, message: Message) -> str | None:
         if message.kind == "probe":
@@ -91,6 +93,13 @@ class Scorer:
         if dataset and len(dataset.derived) > _MOST_DERIVED:  # each new seed leaves its splits
             dataset.derived.clear()
         return dataset
+
+
+def _return_free_memory() -> None:
+    gc.collect()  # What was derived from a table may refer to it.
+    # glibc keeps freed blocks of up to 32 MB for later, unless it is told otherwise.
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _weight(dataset: Dataset) -> int:
