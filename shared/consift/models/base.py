@@ -79,10 +79,6 @@ class Fitted(ABC):
     def predict(self, x: Floats) -> Floats:
         """Return shape (rows, outputs), or raise a JobError with the cause."""
 
-    def spread(self, x: Floats) -> Floats | None:
-        """Return each prediction's standard deviation, if this kind of model has one."""
-        return None
-
 
 class Model(ABC):
     releases_gil = False

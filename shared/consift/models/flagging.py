@@ -43,6 +43,3 @@ class _FittedWithFlags(Fitted):
 
     def predict(self, x: Floats) -> Floats:
         return self._fitted.predict(with_flags(x, *self._layout))
-
-    def spread(self, x: Floats) -> Floats | None:
-        return self._fitted.spread(with_flags(x, *self._layout))

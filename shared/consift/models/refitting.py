@@ -56,7 +56,6 @@ class _Estimator(NamedTuple):
     """From rows of `Inputs` to shape (rows, outputs)."""
     slopes: Callable[[], Floats | None]
     """Each output's change per SD of each column, if the estimator knows it."""
-    spread: Callable[[Floats], Floats] | None = None
 
 
 @dataclass
@@ -67,23 +66,16 @@ class _FittedLearner(Fitted):
     scaled: bool
 
     def predict(self, x: Floats) -> Floats:
-        return self._ask(x, [estimator.predict for _, _, estimator in self.parts])
-
-    def spread(self, x: Floats) -> Floats | None:
-        spreads = [estimator.spread for _, _, estimator in self.parts if estimator.spread]
-        return self._ask(x, spreads) if spreads and len(spreads) == len(self.parts) else None
+        found, has_blanks = np.full((len(x), self.n_outputs), np.nan), np.isnan(x).any()
+        with quiet(), failing_as_job():
+            for at, (inputs, targets, estimator) in enumerate(self.parts):
+                filled = np.where(np.isnan(x), self._medians[at], x) if has_blanks else x
+                found[:, targets.outputs] = estimator.predict(inputs.transform(filled, self.scaled))
+        return found
 
     @cached_property
-    def _fills(self) -> list[Floats]:
+    def _medians(self) -> list[Floats]:
         return [medians(self.table[targets.rows]) for _, targets, _ in self.parts]
-
-    def _ask(self, x: Floats, questions: list[Callable[[Floats], Floats]]) -> Floats:
-        found = np.full((len(x), self.n_outputs), np.nan)
-        fills = self._fills if np.isnan(x).any() else [x[:1]] * len(self.parts)
-        with quiet(), failing_as_job():
-            for (inputs, targets, _), fill, ask in zip(self.parts, fills, questions, strict=True):
-                found[:, targets.outputs] = ask(inputs.like_these(x, fill, self.scaled))
-        return found
 
 
 class Learner(Model):
@@ -193,10 +185,7 @@ class Learner(Model):
             units = scaling.spread[:, None] if self.scaled else inputs.spread
             return np.asarray(np.reshape(weights, (y.shape[1], -1)) * units)
 
-        def spread(rows: Floats) -> Floats:
-            return np.asarray(estimator.spread(rows) * scaling.spread)
-
-        return _Estimator(predict, slopes, spread if hasattr(estimator, "spread") else None)
+        return _Estimator(predict, slopes)
 
     def _fit_classes(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Estimator:
         present, labels = np.unique(targets.y.argmax(axis=1), return_inverse=True)

@@ -82,7 +82,7 @@ class Inputs(NamedTuple):
     def only(self, columns: Mask) -> "Inputs":
         return Inputs(*(part.T.compress(columns, axis=0).T for part in self))
 
-    def like_these(self, x: Floats, fill: Floats, scaled: bool) -> Floats:
-        """Return later rows as `of` would have, given the training rows' medians."""
-        x = np.asfortranarray(np.where(np.isnan(x), fill, x).clip(self.lowest, self.highest))
+    def transform(self, x: Floats, scaled: bool) -> Floats:
+        """Clip and scale further rows, which have no blanks, as the training rows were."""
+        x = np.asfortranarray(x.clip(self.lowest, self.highest))
         return Scaling(self.centre, self.spread).apply(x) if scaled else x

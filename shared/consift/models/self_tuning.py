@@ -26,7 +26,7 @@ class _SelfTuning(Learner):
 
     @abstractmethod
     def _regress(self, training: Training) -> Any:
-        """Return an object with `predict`, `spread`, `slopes_` and `held_out`."""
+        """Return an object with `predict`, `slopes_` and `held_out`."""
 
     def fit_regressor(self, training: Training) -> Any:
         return self._regress(training)

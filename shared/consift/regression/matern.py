@@ -39,11 +39,6 @@ class Covariance(NamedTuple):
         found += (self.line + self.square * products) * products
         return found
 
-    def at(self, rows: Floats) -> Floats:
-        """Return each row's variance."""
-        products = np.square(rows).mean(axis=1)
-        return np.asarray(self.bend + (self.line + self.square * products) * products)
-
     def slopes(self, rows: Floats, others: Floats, weights: Floats) -> Floats:
         """Return the slope of `between(rows, others) @ weights` at each row, in each column."""
         pulls = _matern(rows, others, self.relevance)[1] * weights

@@ -17,22 +17,9 @@ class Ridge(NamedTuple):
     penalties: Floats
     held_out: Floats
     """What the training rows get while they are left out."""
-    noise: Floats
-    """The variance of each target's noise."""
-    right: Floats
-    squares: Floats
-    """The right singular vectors, and the squares of the singular values."""
 
     def predict(self, x: Floats) -> Floats:
         return x @ self.slopes_.T
-
-    def spread(self, x: Floats) -> Floats:
-        """Return the standard deviation of a new measurement, by Bayes' view of ridge."""
-        inside = np.square(x @ self.right.T)
-        outside = (np.square(x).sum(axis=1) - inside.sum(axis=1)).clip(0)
-        leverage = inside @ (1 / (self.squares[:, None] + self.penalties))
-        ratio = 1 + 1 / len(self.held_out) + leverage + outside[:, None] / self.penalties
-        return np.asarray(np.sqrt(self.noise * ratio))
 
 
 def tuning_folds(groups: Ints) -> list[Mask]:
@@ -58,9 +45,7 @@ def fit_ridge(x: Floats, y: Floats, groups: Ints, penalty: float | None = None) 
     best = len(penalties) - 1 - coarse(np.log(errors[::-1] + 1e-12)).argmin(axis=0)
     slopes = (scores.T @ y / (squares[:, None] + penalties[best])).T @ right
     chosen = held_out[best, :, np.arange(y.shape[1])].T
-    spare = len(x) - 1 - (squares[:, None] / (squares[:, None] + penalties[best])).sum(axis=0)
-    noise = np.square(y - x @ slopes.T).sum(axis=0) / spare.clip(1e-6)
-    return Ridge(slopes, penalties[best], chosen, noise, right, squares)
+    return Ridge(slopes, penalties[best], chosen)
 
 
 def _leaving_out_rows(left: Floats, squares: Floats, y: Floats, penalties: Floats) -> Floats:

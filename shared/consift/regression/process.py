@@ -37,17 +37,6 @@ class Process:
         parts = _in_parts(self._inputs(x))
         return np.vstack([self._to_anchors(part) @ self._weights for part in parts])
 
-    def spread(self, x: Floats) -> Floats:
-        """Return the standard deviation of a new measurement, which all targets share."""
-        covariance, variances = self.covariance, []
-        for part in _in_parts(self._inputs(x)):
-            known = _solved(self._factor, self._to_anchors(part).T)
-            variance = covariance.at(part) - np.square(known).sum(axis=0)
-            if not self._is_exact:
-                variance += np.square(_solved(self._inner, known)).sum(axis=0)
-            variances.append(variance.clip(0) + covariance.noise + covariance.offset)
-        return np.asarray(np.sqrt(np.concatenate(variances))[:, None])
-
     @cached_property
     def held_out(self) -> Floats:
         """What the training rows get while they are left out, one at a time."""
@@ -82,16 +71,14 @@ class Process:
         """A group's offset is shared by all its rows, so each of them counts for less."""
         covariance = self.covariance
         noise = np.sqrt(covariance.noise + covariance.offset * np.bincount(groups)[groups])[:, None]
-        self._factor = _root(self._to_anchors(self._anchors), 0.0)
-        gram, moments = (
-            np.zeros((len(self._anchors), n)) for n in (len(self._anchors), len(self._y.T))
-        )
+        factor, size = _root(self._to_anchors(self._anchors), 0.0), len(self._anchors)
+        gram, moments = np.zeros((size, size)), np.zeros((size, self._y.shape[1]))
         for part, y, own in zip(*map(_in_parts, (self._train, self._y, noise)), strict=True):
-            whitened = _solved(self._factor, (self._to_anchors(part) / own).T)
+            whitened = _solved(factor, (self._to_anchors(part) / own).T)
             gram, moments = gram + whitened @ whitened.T, moments + whitened @ (y / own)
-        self._inner = _root(gram, 1.0)
-        solution = _solved(self._inner, _solved(self._inner, moments), transposed=True)
-        self._weights = _solved(self._factor, solution, transposed=True)
+        inner = _root(gram, 1.0)
+        solution = _solved(inner, _solved(inner, moments), transposed=True)
+        self._weights = _solved(factor, solution, transposed=True)
 
 
 class _Inputs:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.linear_model import Ridge, RidgeCV
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.model_selection import LeaveOneOut, PredefinedSplit, cross_val_predict
 
 from consift.models import MODELS
 from consift.regression import matern, penalised, process
@@ -56,10 +56,12 @@ def test_the_process_is_scikit_learns_with_the_same_covariance():
     dot = kernels.DotProduct(1e-12)
     kernel = bend * kernels.Matern(relevance**-0.5, nu=2.5) + line / 2 * dot + square / 4 * dot**2
     theirs = GaussianProcessRegressor(kernel + kernels.WhiteKernel(noise), optimizer=None).fit(x, y)
-    mean, spread = theirs.predict(new, return_std=True)
-    np.testing.assert_allclose(ours.predict(new)[:, 0], mean, atol=1e-5)
-    np.testing.assert_allclose(ours.spread(new)[:, 0], spread, rtol=1e-4)
-    assert spread[1] > 3 * spread[0]
+    np.testing.assert_allclose(ours.predict(new)[:, 0], theirs.predict(new), atol=1e-5)
+    left_out = cross_val_predict(theirs, x, y[:, 0], cv=LeaveOneOut())
+    np.testing.assert_allclose(ours.held_out[:, 0], left_out, atol=1e-5)
+    change = np.transpose([theirs.predict(x + h) - theirs.predict(x - h) for h in np.eye(2) / 1e4])
+    slopes = np.sqrt(np.square(change * 1e4 / 2).mean(axis=0))
+    np.testing.assert_allclose(ours.slopes_[0], slopes, rtol=1e-3)
 
 
 def test_the_likelihoods_slope_is_its_finite_difference():
@@ -81,7 +83,6 @@ def test_inducing_rows_predict_like_all_rows(monkeypatch):
     monkeypatch.setattr(process, "_INDUCING_ROWS", 100)
     sparse = process.Process(x[:350], y[:350], np.arange(350))
     np.testing.assert_allclose(sparse.predict(x[350:]), exact.predict(x[350:]), atol=0.05)
-    np.testing.assert_allclose(sparse.spread(x[350:]), exact.spread(x[350:]), rtol=0.1)
 
 
 def test_the_process_finds_the_relevant_columns(fold):
@@ -124,9 +125,6 @@ def test_a_fitted_model_predicts_what_a_search_scored(name, link, fold, curves):
     fitted = case.model.fit(case.problem._replace(held_out=np.zeros(0, int)), case.everything)
     for _ in range(3):
         np.testing.assert_allclose(fitted.predict(x[-8:]), case.predict(), rtol=1e-7)
-    if name in ("ridge", "gaussian_process") and link == "none":
-        near, far = fitted.spread(x.mean(axis=0)[None] + np.outer([0, 6], x.std(axis=0)))
-        assert (far > near).all()
 
 
 @given(st.sampled_from(["bagging", "extra_trees"]), st.integers(1, 4), st.integers(0, 999))
