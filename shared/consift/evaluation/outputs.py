@@ -40,12 +40,9 @@ def summaries(dataset: Dataset, task: Task) -> list[Outcome]:
 
 
 def predictions(dataset: Dataset, task: Task) -> list[Outcome]:
-    """The held-out rows, and their predictions with shape (outputs, rows)."""
+    """`predicted` has shape (outputs, the held-out rows of one fold after another)."""
     pooled = pool(dataset, task)
-    rows = pooled.rows.tolist()
-    return pooled.or_failure(
-        [{"rows": rows, "predicted": values.tolist()} for values in pooled.scored.predicted]
-    )
+    return pooled.or_failure([{"predicted": values.tolist()} for values in pooled.scored.predicted])
 
 
 def importances(dataset: Dataset, task: Task) -> list[Outcome]:

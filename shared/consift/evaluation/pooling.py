@@ -53,7 +53,6 @@ def predict_fold(
 
 
 class Pooled(NamedTuple):
-    rows: Ints
     scored: Scored
     failures: dict[int, str]
 
@@ -83,4 +82,4 @@ def pool(dataset: Dataset, task: Task) -> Pooled:
         failures.setdefault(at, NOT_FINITE.cause)
         all_predicted[at] = 0.0
     scored = scored_rows(dataset, all_rows, all_predicted, all_naive, task.setup.f2_cutoff)
-    return Pooled(all_rows, scored, failures)
+    return Pooled(scored, failures)

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.data.splits import Split, n_folds
+from consift.data.splits import Split, folds, n_folds
 from consift.data.subsets import Subset
 from consift.evaluation import evaluate
 from consift.evaluation.tasks import Task
@@ -182,13 +182,14 @@ def _unselected(result: Record) -> Iterator[tuple[Ints, Floats]]:
     split = Split("kfold", _FOLDS if len(members) == 1 else _FOLDS_OF_A_BLEND)
     made, needed = n_folds(dataset, split), split.size * _ENOUGH_GROUPS / dataset.n_groups
     split = split.only(max(0, made - math.ceil(needed)), made)  # in time, the latest
+    rows = np.concatenate([fold.held_out for fold in folds(dataset, split)])
     for subset in (dataset.everything, 0):
-        weights, rows, predicted = [], [], list[Any]()
+        weights, predicted = [], []
         for model, _, weight in members:
             setup = replace(setup_for(result.resolved, split, model), output="predictions")
             [found] = evaluate(dataset, Task(setup, (Candidate(subset, model.budget),))).outcomes
             if isinstance(found, dict):
                 weights.append(weight)
-                rows, predicted = found["rows"], [*predicted, found["predicted"]]
+                predicted.append(found["predicted"])
         if weights:
-            yield np.array(rows), np.average(np.array(predicted, float), 0, weights).T
+            yield rows, np.average(np.array(predicted, float), 0, weights).T
