@@ -135,7 +135,8 @@ def _stepwise(procedure: Procedure, choice: Choice, sizes: Sequence[int]) -> Ste
         return []
     model = ModelSpec(name="linear")
     method = Method(search="forward", model=model, max_features=_MOST_STEPS)
-    setup = setup_for(spec, Split("kfold", _FOLDS_OF_STEPS, spec.seed), model)
+    seed = spec.seed % 2**32  # a split takes 32 bits, and a job 63
+    setup = setup_for(spec, Split("kfold", _FOLDS_OF_STEPS, seed), model)
     run = Run(dataset, method, setup, False, dataset.keep, choice.subset)
     with suppress(JobError):
         yield from search(run)

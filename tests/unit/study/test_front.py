@@ -55,8 +55,19 @@ def test_the_default_job_reaches_below_its_confirmed_features(table):
     assert re.search(r"Just 2 do nearly as well .*, against .* with 3\): x3 and x1", repr(result))
 
 
+def test_a_front_of_many_features_takes_any_seed(normal_table):
+    table = normal_table(80, 13)
+    table["y"] = table @ np.linspace(1, 2, 13)
+    spec = {"final_model": "ridge", "resampling": {"folds": 2}, "outer_folds": 0, "seed": 2**40}
+    front = consift.select(table, 1, targets="y", **spec).front
+    assert [len(point["features"]) for point in front] == [1, 2, 3, 4, 6, 9, 13]
+
+
 def test_every_point_holds_keep(table):
-    assert all("x0" in point["features"] for point in select(table, keep="x0").front)
+    front = select(table, keep="x0").front
+    wanted = [{"x0"}, {"x0", "x3"}, {"x0", "x3", "x1"}]
+    assert [set(point["features"]) for point in front[:3]] == wanted
+    assert all("x0" in point["features"] for point in front)
 
 
 def test_there_is_no_front_where_nothing_predicts(normal_table):
