@@ -16,6 +16,7 @@ from consift.models.base import Failure
 from consift.models.chain import sources_for
 from consift.models.spec import Link, ModelSpec
 from consift.results.record import HeldOut
+from consift.spec import presets
 from consift.spec.resolved import ResolvedCompare
 from consift.study.estimate import Estimate
 from consift.study.harder import Harder
@@ -203,6 +204,12 @@ def _summaries(
     ] or None
 
 
+def _asks_for_links(spec: ResolvedCompare) -> bool:
+    """The default's links are not the user's wish."""
+    chosen = spec.links not in (["none"], presets.COMPARISON["links"])
+    return chosen or any(model.link != "none" for model in spec.models)
+
+
 def _warnings(
     dataset: Dataset,
     spec: ResolvedCompare,
@@ -219,7 +226,7 @@ def _warnings(
         "raises the limit."
         for label in dict.fromkeys(row.entry.label for row in compared.rows if not row.converged)
     ]
-    if len(dataset.targets) == 1 and spec.links != ["none"]:
+    if len(dataset.targets) == 1 and _asks_for_links(spec):
         warnings.append("A link needs two or more targets, so the models are compared without one.")
     if not dataset.classes and spec.metric != "mape" and (zeros := int((dataset.y == 0).sum())):
         warnings.append(

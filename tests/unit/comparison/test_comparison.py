@@ -200,6 +200,20 @@ def test_one_target_has_no_links_and_noise_has_no_winner():
     assert any("better than the training mean" in said for said in result.warnings)
 
 
+@pytest.mark.parametrize(
+    ("spec", "warns"),
+    [
+        ({}, False),
+        ({"links": "none"}, False),
+        ({"links": "previous"}, True),
+        ({"links": "none", "models": [{"name": "linear", "link": "previous"}]}, True),
+    ],
+)
+def test_one_target_brings_a_warning_only_if_a_link_was_asked_for(spec, warns):
+    result = compare(prescriptions(), targets="c 8h", **spec)
+    assert any("A link needs" in said for said in result.warnings) == warns
+
+
 def test_classes_are_compared_on_their_own_metrics():
     table = prescriptions(16, 1)
     table["high"] = np.where(table["c 1h"] > table["c 1h"].median(), "yes", "no")
