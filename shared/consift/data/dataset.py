@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from consift.data.subsets import Subset, as_masks, members
+from consift.data.subsets import Subset, as_masks, members, subset_of
 from consift.foundation.arrays import Floats, Ints, Mask
 
 
@@ -180,7 +180,7 @@ class Dataset:
             classes=tuple(map(tuple, labels["classes"])),
             times=tuple(labels["times"]),
             curve_length=labels["curve_length"],
-            keep=sum(1 << feature for feature in labels["keep"]),
+            keep=subset_of(labels["keep"]),
             families={name: tuple(family) for name, family in labels["families"].items()},
             dropped=tuple(Dropped(*dropped) for dropped in labels["dropped"]),
             warnings=tuple(labels["warnings"]),

@@ -14,6 +14,7 @@ ListedFolds = tuple[tuple[tuple[int, ...], tuple[int, ...]], ...]
 # In time, the first half only trains: a model that has seen less says little about the whole one.
 _FIRST_SCORED = 0.5
 _EARLIEST_ORIGIN = 0.7
+"""A holdout in time begins at random, from this share of its latest possible start on."""
 
 _WITHOUT_HELD_OUT = ("whole", "sample")
 
@@ -57,7 +58,7 @@ class Split(NamedTuple):
         return Split(kind, size, seed, part and tuple(part), outer, new, rows)
 
 
-class _Roles(NamedTuple):
+class _Assignment(NamedTuple):
     """The folds of a split, in less memory than their rows would take for leave-one-out."""
 
     rows: Ints
@@ -72,7 +73,7 @@ def folds(dataset: Dataset, split: Split) -> Iterator[Fold]:
     if split.kind == "listed":
         yield from (_listed(dataset, split)[fold] for fold in wanted)
         return
-    rows, fold_of_row, times = _roles(dataset, split)
+    rows, fold_of_row, times = _assignment(dataset, split)
     for fold in wanted:
         held_out = fold_of_row == fold
         if times is not None and held_out.any():
@@ -88,7 +89,7 @@ def n_folds(dataset: Dataset, split: Split) -> int:
     """Return how many folds the whole split has: no more than there are groups, or later times."""
     if split.kind == "listed":
         return len(_listed(dataset, split))
-    return 1 if split.kind in _WITHOUT_HELD_OUT else int(_roles(dataset, split).fold.max()) + 1
+    return 1 if split.kind in _WITHOUT_HELD_OUT else int(_assignment(dataset, split).fold.max()) + 1
 
 
 def each_fold(dataset: Dataset, split: Split) -> list[Split]:
@@ -105,7 +106,7 @@ def looks_ahead(dataset: Dataset, split: Split) -> bool:
     return split.new == "time" or bool(dataset.timeline and dataset.timeline.stated)
 
 
-def _roles(dataset: Dataset, split: Split) -> _Roles:
+def _assignment(dataset: Dataset, split: Split) -> _Assignment:
     key = ("split", split._replace(part=None))
     if key not in dataset.derived:
         rows = visible_rows(dataset, split.within)
@@ -113,13 +114,13 @@ def _roles(dataset: Dataset, split: Split) -> _Roles:
             drawn = np.random.RandomState(split.seed).permutation(len(rows))
             rows = rows[np.sort(drawn[: int(split.size)])]
         if split.kind in _WITHOUT_HELD_OUT:
-            dataset.derived[key] = _Roles(rows, np.full(len(rows), -1))
+            dataset.derived[key] = _Assignment(rows, np.full(len(rows), -1))
         elif looks_ahead(dataset, split):
             dataset.derived[key] = _in_time(dataset, rows, split)
         else:
-            dataset.derived[key] = _Roles(rows, _dealt(dataset, rows, split))
-    roles: _Roles = dataset.derived[key]
-    return roles
+            dataset.derived[key] = _Assignment(rows, _dealt(dataset, rows, split))
+    assignment: _Assignment = dataset.derived[key]
+    return assignment
 
 
 def _dealt(dataset: Dataset, rows: Ints, split: Split) -> Ints:
@@ -141,7 +142,7 @@ def _dealt(dataset: Dataset, rows: Ints, split: Split) -> Ints:
     return np.where(place * n_held_out % n_units + n_held_out >= n_units, 0, -1)
 
 
-def _in_time(dataset: Dataset, rows: Ints, split: Split) -> _Roles:
+def _in_time(dataset: Dataset, rows: Ints, split: Split) -> _Assignment:
     """A fold scores the groups that begin in one stretch of time, after all its training rows."""
     times = np.array(dataset.timeline.ranks)[rows] if dataset.timeline else rows
     group_of_row = np.unique(dataset.groups[rows], return_inverse=True)[1]
@@ -162,7 +163,7 @@ def _in_time(dataset: Dataset, rows: Ints, split: Split) -> _Roles:
     edges = sorted({first, *cuts.clip(min(first + 1, len(moments)))[1:].tolist()})
     for fold, (start, stop) in enumerate(pairwise(edges)):
         fold_of_moment[start:stop] = fold
-    return _Roles(rows, fold_of_moment[np.searchsorted(moments, begins)][group_of_row], times)
+    return _Assignment(rows, fold_of_moment[np.searchsorted(moments, begins)][group_of_row], times)
 
 
 def _listed(dataset: Dataset, split: Split) -> list[Fold]:

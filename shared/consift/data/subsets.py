@@ -32,6 +32,19 @@ def members(subset: Subset) -> list[int]:
     return found[::-1]
 
 
+def has(subset: Subset, feature: int) -> bool:
+    return bool(subset >> feature & 1)
+
+
+def contains(subset: Subset, part: Subset) -> bool:
+    return subset & part == part
+
+
+def size_besides(subset: Subset, others: Subset) -> int:
+    """Return how many features of `subset` are not in `others`."""
+    return (subset & ~others).bit_count()
+
+
 def neighbours(base: Subset, features: Sequence[int]) -> Sequence[Subset]:
     """Return `base` with each of `features` added or taken away, without holding them all."""
     return Mapped(lambda feature: base ^ 1 << feature, features)

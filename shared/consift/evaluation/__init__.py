@@ -16,7 +16,7 @@ OUTPUTS: dict[Output, Callable[[Dataset, Task], list[Outcome]]] = {
     "importances": outputs.importances,
     "screening": chance.screening,
     "probe": final.probes,
-    "local_effects": effects.probes_and_steps,
+    "local_effects": effects.probes_and_local_effects,
     "effects": effects.curves,
     "likeness": effects.likenesses,
     "links": links.predictions_by_link,

@@ -9,18 +9,18 @@ from consift.effects.describing import Checked, described
 from consift.effects.likeness import spectra, stand_ins
 from consift.effects.local import LocalEffects, added_up, local_effects
 from consift.effects.shape import Standing
-from consift.errors import JobError
 from consift.evaluation.final import fit_final, probe
 from consift.evaluation.tasks import Outcome, Task
 from consift.foundation.arrays import with_nulls
-from consift.models.base import Candidate, Failure
+from consift.models.base import Candidate
 from consift.models.lookup import model_for
 
 
-def probes_and_steps(dataset: Dataset, task: Task) -> list[Outcome]:
+def probes_and_local_effects(dataset: Dataset, task: Task) -> list[Outcome]:
     """One fit gives a member's probe, and its `local` effects for `Setup.options["features"]`.
 
-    `fitted` is what it makes of the checked rows. A forest has them by heart, so its curves say.
+    `fitted` has its predictions for `checked_rows`. A forest has memorised its training rows, so
+    there it is the sum of the local effects instead.
     """
     axes, rows = _axes(dataset, subset_of(task.setup.options["features"])), checked_rows(dataset)
 
@@ -38,13 +38,7 @@ def probes_and_steps(dataset: Dataset, task: Task) -> list[Outcome]:
             "fitted": with_nulls(at_rows.ravel()),
         }
 
-    def or_failure(candidate: Candidate) -> Outcome:
-        try:
-            return asked(candidate)
-        except JobError as error:
-            return Failure(str(error))
-
-    return [or_failure(candidate) for candidate in task.candidates]
+    return task.each(asked)
 
 
 def curves(dataset: Dataset, task: Task) -> list[Outcome]:
@@ -76,7 +70,7 @@ def likenesses(dataset: Dataset, task: Task) -> list[Outcome]:
 
 
 def _axes(dataset: Dataset, subset: Subset) -> list[Axis]:
-    """Only the last are kept, since a dataset may be asked about any number of subsets."""
+    """Only the last subset's are cached: a dataset may be asked about any number of subsets."""
     known, axes = dataset.derived.get(Axis, (None, []))
     if known != subset:
         axes = axes_of(dataset, subset)

@@ -5,17 +5,17 @@ from threadpoolctl import threadpool_limits
 
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, folds
-from consift.errors import JobError
 from consift.evaluation.pooling import problem_for
 from consift.evaluation.tasks import Outcome, Setup, Task
 from consift.foundation.arrays import Floats, with_nulls
 from consift.metrics.base import mean_of_known
-from consift.models.base import Candidate, Failure, Fitted
+from consift.models.base import Candidate, Fitted
 from consift.models.chain import Chained
 from consift.models.lookup import learner_for, model_for
 
 ALL_ROWS = Split("whole")
-_PROBES = 4
+# Probe i takes feature f from row 7 i + f % 3. Saved results hold the answers, so these must stay.
+_PROBES, _ROWS_APART, _ROWS_MIXED = 4, 7, 3
 
 
 class _Mean(Fitted):
@@ -38,11 +38,10 @@ def fit_final(dataset: Dataset, setup: Setup, candidate: Candidate) -> Fitted:
 
 
 def probe(dataset: Dataset, fitted: Fitted, candidate: Candidate) -> Floats:
-    """Predict a few made-up rows, which mix real ones, since a forest has those by heart."""
+    """Predict a few made-up rows, which mix real ones, since a forest has memorised those."""
     columns = dataset.columns_of(candidate.subset)
-    rows = (7 * np.arange(_PROBES)[:, None] + dataset.feature_of_column[columns] % 3) % len(
-        dataset.y
-    )
+    offsets = dataset.feature_of_column[columns] % _ROWS_MIXED
+    rows = (_ROWS_APART * np.arange(_PROBES)[:, None] + offsets) % len(dataset.y)
     return fitted.predict(dataset.x[rows, columns])
 
 
@@ -50,10 +49,7 @@ def probes(dataset: Dataset, task: Task) -> list[Outcome]:
     """What a result stores in order to know later that its model still predicts the same."""
 
     def probed(candidate: Candidate) -> Outcome:
-        try:
-            fitted = fit_final(dataset, task.setup, candidate)
-            return {"predicted": with_nulls(probe(dataset, fitted, candidate))}
-        except JobError as error:
-            return Failure(str(error))
+        fitted = fit_final(dataset, task.setup, candidate)
+        return {"predicted": with_nulls(probe(dataset, fitted, candidate))}
 
-    return [probed(candidate) for candidate in task.candidates]
+    return task.each(probed)

@@ -7,7 +7,6 @@ import numpy as np
 from consift.data.dataset import Dataset
 from consift.data.splits import Fold, folds, looks_ahead, visible_rows
 from consift.data.subsets import members
-from consift.errors import JobError
 from consift.evaluation.pooling import pool, problem_for
 from consift.evaluation.tasks import UNSCORABLE, Outcome, Task
 from consift.metrics import METRICS
@@ -59,17 +58,14 @@ def importances(dataset: Dataset, task: Task) -> list[Outcome]:
     problem = problem_for(dataset, task.setup, fold)
 
     def per_feature(candidate: Candidate) -> Outcome:
-        try:
-            found = model_for(task.setup.model).importances(problem, candidate)
-        except JobError as error:
-            return Failure(str(error))
+        found = model_for(task.setup.model).importances(problem, candidate)
         own = members(candidate.subset)
         return {
             name: np.bincount(dataset.feature_of_column, per_column)[own].tolist()
             for name, per_column in found._asdict().items()
         }
 
-    return [per_feature(candidate) for candidate in task.candidates]
+    return task.each(per_feature)
 
 
 def _no_score(score: float) -> Failure:

@@ -1,12 +1,14 @@
 """What travels between a study and whoever evaluates for it. All of it has a JSON form."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from consift.data.splits import Split
 from consift.data.subsets import members, subset_of
+from consift.errors import JobError
 from consift.models.base import Candidate, Failure
 from consift.models.spec import ModelSpec
 
@@ -85,6 +87,16 @@ class Task(NamedTuple):
             subset ^= subset_of(change)
             candidates.append(Candidate(subset, budget))
         return cls(Setup.from_json(data["setup"]), tuple(candidates))
+
+    def each(self, outcome_of: Callable[[Candidate], Outcome]) -> list[Outcome]:
+        """Return each candidate's outcome. A JobError fails that candidate alone."""
+        found: list[Outcome] = []
+        for candidate in self.candidates:
+            try:
+                found.append(outcome_of(candidate))
+            except JobError as error:
+                found.append(Failure(str(error)))
+        return found
 
 
 class Answer(NamedTuple):

@@ -95,7 +95,7 @@ class Model(ABC):
     """Whether its scores lose their last bits, which differ between CPUs, before they compete."""
 
     def behave_like(self, model: "Model") -> None:
-        """For a model that wraps another."""
+        """Take over the traits of a model that this one wraps."""
         self.releases_gil, self.has_budget = model.releases_gil, model.has_budget
         self.racing_rounds, self.rounds_scores = model.racing_rounds, model.rounds_scores
         self.relative_cost = model.relative_cost

@@ -22,7 +22,7 @@ from consift.models.targets import outputs_of_targets
 
 
 class Chained(Model):
-    """It fits one model per target, and predicts whole curves from the features alone."""
+    """A regressor chain: one model per target, which also sees predictions of earlier targets."""
 
     def __init__(self, learner: Model) -> None:
         self.learner = learner
@@ -63,7 +63,7 @@ class Chained(Model):
 
 
 def sources_for(dataset: Dataset, link: str, lags: int, seed: int) -> Sources:
-    """Each curve, such as each compound's, is a chain of its own."""
+    """Return the earlier targets that each target sees. A chain starts again with each curve."""
     length = dataset.curve_length or len(dataset.targets)
     return tuple(
         tuple(start + source for source in sources)
@@ -79,7 +79,10 @@ def fitted_chains(
     kinds: Sequence[tuple[str, bool]],
     once: bool = True,
 ) -> list[Chain]:
-    """Each kind is a link, and whether held-out rows see their measured earlier targets."""
+    """Fit a chain of each kind, and predict the held-out rows with it.
+
+    A kind is a link, and whether held-out rows see their measured earlier targets.
+    """
     dataset, model, outputs_of = problem.dataset, problem.model, outputs_of_targets(problem.dataset)
     table = dataset.part(np.concatenate([problem.train, problem.held_out]), candidate.subset)
     y, measured = np.split(table.y, [len(problem.train)])

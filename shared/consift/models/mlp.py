@@ -8,7 +8,7 @@ import numpy as np
 from consift.models.refitting import Learner, Training
 from consift.models.settings import MlpSettings
 
-_USUAL_BATCH = 200
+_USUAL_BATCH = 200  # scikit-learn's default
 
 
 class Mlp(Learner):

@@ -9,7 +9,7 @@ from consift.models.refitting import Learner, Line, Training
 from consift.models.settings import PlsSettings
 from consift.regression.penalised import tuning_folds
 
-_MOST_TUNED = 30
+_MOST_COMPONENTS = 30
 
 
 class Pls(Learner):
@@ -38,14 +38,13 @@ def _tuned(training: Training, y: Floats) -> tuple[Floats, Floats]:
     """Unless `n_components` is given, take as many as best predict groups that are left out."""
     x, count = training.x, training.params.get("n_components")
     if count is None:
-        errors = np.zeros(_MOST_TUNED)
+        errors = np.zeros(_MOST_COMPONENTS)
         for out in tuning_folds(training.groups):
             centre, level = x[~out].mean(axis=0), y[~out].mean(axis=0)
-            rotations, loadings = _components(x[~out] - centre, y[~out] - level, _MOST_TUNED)
-            steps = np.zeros((_MOST_TUNED, *y[out].shape))
-            steps[: len(loadings)] = (rotations @ (x[out] - centre).T)[..., None] * loadings[
-                :, None
-            ]
+            rotations, loadings = _components(x[~out] - centre, y[~out] - level, _MOST_COMPONENTS)
+            scores = rotations @ (x[out] - centre).T
+            steps = np.zeros((_MOST_COMPONENTS, *y[out].shape))  # what each component adds
+            steps[: len(loadings)] = scores[..., None] * loadings[:, None]
             errors += np.square(steps.cumsum(axis=0) + level - y[out]).sum(axis=(1, 2))
         count = 1 + int(coarse(np.log(errors + 1e-12)).argmin())
     return _components(x, y, count)

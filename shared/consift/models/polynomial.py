@@ -13,13 +13,14 @@ from consift.models.refitting import Learner, Line, Training
 from consift.models.settings import PolynomialSettings
 from consift.regression.least_squares import coefficients, row_weights
 
-_MOST_CELLS = 25_000_000
+_MOST_CELLS = 25_000_000  # 200 MB
 _FEW_TERMS = 2000
+"""Up to this many terms are made outright, however few the rows."""
 
 _Expand = Callable[[Floats], Floats]
 
 
-class _Curved(NamedTuple):
+class _FittedPolynomial(NamedTuple):
     expand: _Expand
     line: Line
 
@@ -41,7 +42,7 @@ class Polynomial(Learner):
             weights = row_weights(expanded - expanded.mean(axis=1)[:, None], training.y)
         else:
             weights = coefficients(expanded, training.y)
-        return _Curved(expand, Line(weights, -weights @ centre))
+        return _FittedPolynomial(expand, Line(weights, -weights @ centre))
 
     def fit_classifier(self, training: Training) -> Any:
         from sklearn.decomposition import KernelPCA

@@ -19,6 +19,7 @@ from consift.models.spec import ModelSpec
 from consift.models.targets import target_groups
 
 _ROWS_TO_SHUFFLE = 256
+"""Permutation importance predicts this many training rows once for every column."""
 
 
 class Training(NamedTuple):
@@ -61,6 +62,7 @@ class _Estimator(NamedTuple):
 @dataclass
 class _FittedLearner(Fitted):
     table: Floats
+    """The candidate's columns, for the training medians that a blank may ask for later."""
     n_outputs: int
     parts: list[tuple[Inputs, _Targets, _Estimator]]
     scaled: bool
@@ -85,7 +87,8 @@ class Learner(Model):
     """Whether the estimator needs standardised inputs and targets."""
     joint = False
     """Whether one estimator may take several numeric targets."""
-    tames_wild_values = False
+    clips_outliers = False
+    """Whether values far outside the rest of their column are clipped."""
     relative_cost = 1.0
     settings: type[Settings] = Settings
     class_settings: type[Settings] | None = None
@@ -154,7 +157,7 @@ class Learner(Model):
         dataset = problem.dataset
         for group in target_groups(problem):
             inputs = Inputs.of(
-                dataset, columns, group.train, problem.held_out, self.scaled, self.tames_wild_values
+                dataset, columns, group.train, problem.held_out, self.scaled, self.clips_outliers
             )
             measured = dataset.y[group.train]
             for outputs in [group.outputs] if self.joint and not dataset.classes else group.targets:
@@ -162,6 +165,7 @@ class Learner(Model):
                 yield inputs, _Targets(outputs, y, Scaling.learn(y), group.train)
 
     def _fit_any(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Estimator:
+        """Fit numbers or classes. Where the inputs or targets are constant, predict the mean."""
         if not (inputs.spread.any() and targets.scaling.spread.any()):
             return _Estimator(
                 lambda rows: np.tile(targets.scaling.centre, (len(rows), 1)), lambda: None

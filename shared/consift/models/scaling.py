@@ -52,7 +52,7 @@ class Inputs(NamedTuple):
     """Of each column before any scaling."""
     lowest: Floats
     highest: Floats
-    """Values beyond these were drawn in."""
+    """Values beyond these were clipped."""
 
     @classmethod
     def of(
@@ -62,7 +62,7 @@ class Inputs(NamedTuple):
         train: Ints,
         new: Ints,
         scaled: bool,
-        tame: bool = False,
+        clip: bool = False,
     ) -> Self:
         chosen = dataset.x_by_column.take(columns, axis=0)
         parts = [chosen.take(rows, axis=1).T for rows in (train, new)]
@@ -72,8 +72,8 @@ class Inputs(NamedTuple):
             for part in parts:
                 np.copyto(part, fill, where=np.isnan(part))
         unbounded = np.full(len(columns), np.inf)
-        lowest, highest = fences(parts[0]) if tame else (-unbounded, unbounded)
-        for part in parts if tame else ():
+        lowest, highest = fences(parts[0]) if clip else (-unbounded, unbounded)
+        for part in parts if clip else ():
             part.clip(lowest, highest, out=part)
         scaling = Scaling.learn(parts[0])
         x, new_x = map(scaling.apply, parts) if scaled else parts

@@ -18,23 +18,20 @@ class _SelfTuning(Learner):
     """For classes it regresses their indicators, and turns what it predicts into chances."""
 
     joint = True
-    tames_wild_values = True
+    clips_outliers = True
     rounds_scores = True
 
     def importances(self, problem: Problem, candidate: Candidate) -> Importances:
         return Importances(*map(coarse, super().importances(problem, candidate)))
 
     @abstractmethod
-    def _regress(self, training: Training) -> Any:
-        """Return an object with `predict`, `slopes_` and `held_out`."""
-
     def fit_regressor(self, training: Training) -> Any:
-        return self._regress(training)
+        """Return an object with `predict`, `slopes_` and `held_out`."""
 
     def fit_classifier(self, training: Training) -> Any:
         indicators: Floats = np.eye(training.y.max() + 1)[training.y]
         centred = indicators - indicators.mean(axis=0)
-        regression = self._regress(training._replace(y=centred / centred.std()))
+        regression = self.fit_regressor(training._replace(y=centred / centred.std()))
         return calibrated(regression, indicators)
 
 
@@ -42,14 +39,14 @@ class Ridge(_SelfTuning):
     relative_cost = 2.0
     settings = RidgeSettings
 
-    def _regress(self, training: Training) -> Any:
+    def fit_regressor(self, training: Training) -> Any:
         return fit_ridge(training.x, training.y, training.groups, training.params.get("alpha"))
 
 
 class GaussianProcess(_SelfTuning):
     relative_cost = 25.0
 
-    def _regress(self, training: Training) -> Any:
+    def fit_regressor(self, training: Training) -> Any:
         return Process(training.x, training.y, training.groups)
 
 

@@ -12,6 +12,9 @@ from consift.regression.interior_point import solve
 # libsvm has no limit of its own, and cannot be interrupted.
 _DEFAULTS: dict[str, Any] = {"kernel": "linear", "max_iter": 10_000_000}
 _CALIBRATION_FOLDS = 5
+# libsvm is the quicker on a small table, where a row counts as a few more cells, and on a wide one.
+_SMALL_CELLS, _CELLS_OF_A_ROW = 1500, 4
+_WIDE_COLUMNS_PER_ROW = 1.2
 
 
 class Svr(Learner):
@@ -45,12 +48,13 @@ class Svr(Learner):
 
 
 def _slow_in_libsvm(training: Training) -> bool:
-    """It is quick on small tables and on wide ones. Whoever sets its own options gets it too."""
+    """Whether the interior-point method should serve: never if libsvm's own options are given."""
     rows, columns = training.x.shape
     params = training.params
     if params.get("kernel", "linear") != "linear" or {"tol", "max_iter", "shrinking"} & set(params):
         return False
-    return bool(rows * (columns + 4) > 1500 and columns < 1.2 * rows)
+    is_small = rows * (columns + _CELLS_OF_A_ROW) <= _SMALL_CELLS
+    return bool(not is_small and columns < _WIDE_COLUMNS_PER_ROW * rows)
 
 
 SVR = Svr()

@@ -1,4 +1,4 @@
-"""Which columns a subset owns, and which outputs and rows a target owns."""
+"""Which outputs belong to each target, and which training rows measured it."""
 
 from typing import NamedTuple
 

@@ -8,8 +8,10 @@ from consift.foundation.arrays import Floats
 
 
 class Calibrated(NamedTuple):
+    """A classifier: the softmax of a regression's outputs, scaled and shifted."""
+
     regression: Any
-    sharpness: float
+    scale: float
     offsets: Floats
 
     @property
@@ -17,11 +19,11 @@ class Calibrated(NamedTuple):
         return np.asarray(self.regression.slopes_)
 
     def predict_proba(self, x: Floats) -> Floats:
-        return _softmax(self.sharpness * self.regression.predict(x) + self.offsets)
+        return _softmax(self.scale * self.regression.predict(x) + self.offsets)
 
 
 def calibrated(regression: Any, indicators: Floats) -> Calibrated:
-    """`regression.held_out` is what it gives the training rows while they are left out."""
+    """Fit the scale and offsets to `regression.held_out`, its cross-validated predictions."""
     from scipy.optimize import minimize
 
     # As if one more row had each class, so that classes which part cleanly get no certainty.
@@ -40,7 +42,7 @@ def calibrated(regression: Any, indicators: Floats) -> Calibrated:
     return Calibrated(regression, found[0], found[1:])
 
 
-def _softmax(merits: Floats) -> Floats:
-    odds = np.exp(merits - merits.max(axis=1, keepdims=True))
+def _softmax(logits: Floats) -> Floats:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     chances: Floats = odds / odds.sum(axis=1, keepdims=True)
     return chances

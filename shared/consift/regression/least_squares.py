@@ -19,6 +19,8 @@ _CLEAR = 1.01 * _CUT
 # Normal equations square those shares. They are several times quicker than an SVD but lose twice
 # as many digits, so they serve only if no share lies between these two.
 _ROUNDING, _WELL_CONDITIONED = 1e-13, 1e-7
+# A column's share in the null space is either rounding error or clearly there.
+_NOT_REDUNDANT, _REDUNDANT = 1e-13, 1e-7
 
 
 def coefficients(x: Floats, y: Floats) -> Floats:
@@ -69,6 +71,7 @@ class Changes(NamedTuple):
     rows: Floats
     """Shape (columns, new rows)."""
     sure: Mask
+    """False where rounding could make the update differ from a fresh fit."""
 
 
 class Factorisation:
@@ -94,37 +97,42 @@ class Factorisation:
     def adding(self, x: Floats, new: Floats) -> Changes:
         """Return what each of these standardised columns would change, if it alone were added."""
         overlap = self._left.T @ x
-        fresh = x - self._left @ overlap
-        recipe = overlap / self._singular[:, None]  # each column, fitted from those in use
-        fresh_size, recipe_size = np.square(fresh).sum(axis=0), 1 + np.square(recipe).sum(axis=0)
+        orthogonal = x - self._left @ overlap
+        loadings = overlap / self._singular[:, None]  # each column, fitted from those in use
+        orthogonal_size, loadings_size = (
+            np.square(orthogonal).sum(axis=0),
+            1 + np.square(loadings).sum(axis=0),
+        )
         largest = math.sqrt(self._largest**2 + len(x))
-        novelty = fresh_size / recipe_size
-        independent = self._stays_clear(novelty, largest)
-        dependent = (novelty <= (_NEGLIGIBLE * largest) ** 2) & (
+        new_square = orthogonal_size / loadings_size  # about that of the added singular value
+        independent = self._stays_clear(new_square, largest)
+        dependent = (new_square <= (_NEGLIGIBLE * largest) ** 2) & (
             self._inflation * (_CLEAR * largest) ** 2 < 1
         )
         weights = np.where(
             independent[:, None],
-            fresh.T @ self._residuals / np.where(independent, fresh_size, 1.0)[:, None],
-            recipe.T @ self._coefficients / recipe_size[:, None],
+            orthogonal.T @ self._residuals / np.where(independent, orthogonal_size, 1.0)[:, None],
+            loadings.T @ self._coefficients / loadings_size[:, None],
         )
         sure = (independent | dependent) & self._sure
-        return Changes(weights, (new - self._new @ recipe).T, sure)
+        return Changes(weights, (new - self._new @ loadings).T, sure)
 
     def removing(self) -> Changes:
         """Return what each column in use would change, if it alone were removed."""
         leverage = self._right / self._singular[:, None]
         inflation = np.square(leverage).sum(axis=0)
-        spare = 1 - np.square(self._right).sum(axis=0)  # above 0 if the others can stand in
-        replaceable = (spare > 1e-7) & self._stays_clear(spare / inflation, self._largest)
+        redundancy = 1 - np.square(self._right).sum(axis=0)  # above 0 if others can stand in
+        replaceable = (redundancy > _REDUNDANT) & self._stays_clear(
+            redundancy / inflation, self._largest
+        )
         rows = np.where(
             replaceable,
             self._raw_new - self._new @ self._right,
             self._new @ (leverage / self._singular[:, None]),
         )
         weights = self._right.T @ self._coefficients
-        weights /= -np.where(replaceable, spare, inflation)[:, None]
-        return Changes(weights, rows.T, (replaceable | (spare < 1e-13)) & self._sure)
+        weights /= -np.where(replaceable, redundancy, inflation)[:, None]
+        return Changes(weights, rows.T, (replaceable | (redundancy < _NOT_REDUNDANT)) & self._sure)
 
     def _stays_clear(self, square: Floats, largest: float) -> Mask:
         """Whether no singular value falls to the cut, when one of about sqrt(square) joins them."""

@@ -9,6 +9,8 @@ from consift.foundation.arrays import Floats, Ints, Mask, coarse
 _PENALTIES = np.logspace(-7, 2.5, 20)
 """As shares of the number of rows."""
 _TUNING_FOLDS = 5
+_NEGLIGIBLE = 1e-11
+"""An eigenvalue below this share of the largest is rounding error."""
 
 
 class Ridge(NamedTuple):
@@ -16,7 +18,7 @@ class Ridge(NamedTuple):
     """Shape (targets, columns)."""
     penalties: Floats
     held_out: Floats
-    """What the training rows get while they are left out."""
+    """The cross-validated predictions of the training rows, at those penalties."""
 
     def predict(self, x: Floats) -> Floats:
         return x @ self.slopes_.T
@@ -30,7 +32,7 @@ def tuning_folds(groups: Ints) -> list[Mask]:
 
 
 def fit_ridge(x: Floats, y: Floats, groups: Ints, penalty: float | None = None) -> Ridge:
-    """`x` and `y` are centred."""
+    """Fit centred `x` and `y`. Without a `penalty`, each target gets the one that predicts best."""
     left, squares, right = _thin_svd(x)
     penalties = _PENALTIES * len(x) if penalty is None else np.array([penalty])
     scores = left * np.sqrt(squares)
@@ -70,10 +72,13 @@ def _path(x: Floats, y: Floats, new: Floats, penalties: Floats) -> Floats:
 
 
 def _thin_svd(x: Floats) -> tuple[Floats, Floats, Floats]:
-    """From the smaller Gram matrix, which is quicker than an SVD and always converges."""
+    """Return U, the squared singular values and V transposed.
+
+    They come from the smaller Gram matrix, which is quicker than an SVD and always converges.
+    """
     if len(x) < x.shape[1]:
         left, squares, right = _thin_svd(x.T)
         return right.T, squares, left.T
     squares, vectors = np.linalg.eigh(x.T @ x)
-    kept = squares > 1e-11 * squares[-1]
+    kept = squares > _NEGLIGIBLE * squares[-1]
     return x @ vectors[:, kept] / np.sqrt(squares[kept]), squares[kept], vectors[:, kept].T

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.data.subsets import Subset, as_masks, members, neighbours
+from consift.data.subsets import Subset, as_masks, members, neighbours, size_besides
 from consift.errors import JobError
 from consift.evaluation.steps import Steps, at_budget, outcomes
 from consift.evaluation.tasks import UNSCORABLE, Setup
@@ -20,7 +20,10 @@ from consift.models.lookup import model_for
 from consift.searches.method import Method
 
 _FINALISTS = 10
+"""So many entrants survive every round of a race."""
 _LEAST_BUDGET = 5
+"""Fewer trees rank entrants too poorly for a round."""
+_ROUNDING = 1e-9
 
 
 class UnscorableSplitError(Exception):
@@ -72,8 +75,8 @@ class Run:
     @property
     def limit(self) -> int:
         """The most free features in a selection."""
-        n_free = (self.among & ~self.keep).bit_count()
-        return min(self.method.max_features or n_free, n_free)
+        n_free = size_besides(self.among, self.keep)
+        return self.method.limit(n_free)
 
     def score(self, loss: float) -> float | None:
         """Return a loss as the metric reports it."""
@@ -88,7 +91,7 @@ class Run:
     ) -> Steps[list[float]]:
         """Return each subset's loss, which is infinite if it could not be fitted."""
         setup, model = self.setup, model_for(self.setup.model)
-        if setup.split.kind == "whole":
+        if setup.split.kind == "whole":  # a run that only ranks has no rows to score on
             raise UnscorableSplitError
         if base is not None and model.steps_from_base:
             setup = replace(setup, options={"base": members(base)})
@@ -99,9 +102,10 @@ class Run:
         sign = METRICS[setup.metric].loss(1.0)
         losses = [sign * outcome if isinstance(outcome, float) else math.inf for outcome in found]
         losses = to_six_digits(np.array(losses)).tolist() if model.rounds_scores else losses
-        for subset, loss in zip(subsets, losses, strict=True) if budget is None else ():
-            if loss < self.best_by_size.get(subset.bit_count(), (math.inf, 0))[0]:
-                self.best_by_size[subset.bit_count()] = loss, subset
+        if budget is None:
+            for subset, loss in zip(subsets, losses, strict=True):
+                if loss < self.best_by_size.get(subset.bit_count(), (math.inf, 0))[0]:
+                    self.best_by_size[subset.bit_count()] = loss, subset
         return losses
 
     def best_step(self, base: Subset, features: Sequence[int]) -> Steps[tuple[int, float]]:
@@ -110,9 +114,8 @@ class Run:
         A race drops hopeless entrants on a part of the budget, but only whole fits decide.
         """
         entrants = list(features)
-        for budget_share, survivor_share in (
-            model_for(self.setup.model).racing_rounds if self.racing else ()
-        ):
+        rounds = model_for(self.setup.model).racing_rounds if self.racing else ()
+        for budget_share, survivor_share in rounds:
             budget = round(self.method.model.budget * budget_share)
             survivors = max(_FINALISTS, math.ceil(len(features) * survivor_share))
             if budget >= _LEAST_BUDGET and survivors < len(entrants) * (1 - budget_share):
@@ -138,6 +141,12 @@ class Run:
         return JobError(
             f"The {self.method.search} search could not fit {self.method.model.label}: {cause}"
         )
+
+
+def improves(loss: float, over: float, naive_loss: float) -> bool:
+    """Whether `loss` is lower by more than rounding error, which grows with the mean's loss."""
+    unit = abs(naive_loss) if math.isfinite(naive_loss) else 0.0
+    return loss < over - _ROUNDING * max(unit, abs(loss))
 
 
 class Effort(NamedTuple):

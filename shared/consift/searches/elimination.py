@@ -4,12 +4,14 @@ import math
 
 import numpy as np
 
-from consift.data.subsets import members, ranked, subset_of
+from consift.data.subsets import members, ranked, size_besides, subset_of
 from consift.evaluation.steps import Steps
 from consift.searches.base import Effort, Run, Search
 from consift.searches.method import Method
 
 _DROPPED_SHARE = 0.3
+_WORK_OF_RANKING = 0.7
+"""Its share of the run's progress. The rest is scoring the rounds."""
 
 
 def elimination(run: Run) -> Steps[None]:
@@ -28,10 +30,10 @@ def elimination(run: Run) -> Steps[None]:
         alive = sorted(order[: -max(1, round(len(order) * _DROPPED_SHARE))])
         rounds.append(subset_of(alive) | keep)
         run.weights = votes
-        run.fraction = 0.7 * (1 - len(alive) / len(run.free))
+        run.fraction = _WORK_OF_RANKING * (1 - len(alive) / len(run.free))
     votes[alive] = 1.0
     run.weights = votes
-    allowed = [subset for subset in rounds if (subset & ~keep).bit_count() <= run.limit]
+    allowed = [subset for subset in rounds if size_besides(subset, keep) <= run.limit]
     losses = yield from run.losses(allowed)
     for subset, loss in zip(allowed, losses, strict=True):
         run.note(subset, loss)

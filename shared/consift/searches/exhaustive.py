@@ -6,13 +6,12 @@ from itertools import accumulate, combinations, islice, takewhile
 from consift.errors import InputError
 from consift.evaluation.steps import Steps
 from consift.foundation.mapped import Mapped
-from consift.searches.base import Effort, Run, Search
+from consift.searches.base import Effort, Run, Search, improves
 from consift.searches.method import Method
 
 MOST_SUBSETS = 2**20
 """For one run: all subsets of 20 features."""
 _AT_ONCE = 4000
-_ROUNDING = 1e-9
 
 
 def exhaustive(run: Run) -> Steps[None]:
@@ -20,7 +19,6 @@ def exhaustive(run: Run) -> Steps[None]:
     free, keep = run.free, run.keep
     total, done = _counts(len(free), run.limit)[-1], 0
     (naive_loss,) = yield from run.losses([0])
-    unit = abs(naive_loss) if math.isfinite(naive_loss) else 0.0
     for size in range(0 if keep else 1, run.limit + 1):
         remaining = combinations(free, size)
         while batch := list(islice(remaining, _AT_ONCE)):
@@ -30,7 +28,7 @@ def exhaustive(run: Run) -> Steps[None]:
         if best := run.best_by_size.get(size + keep.bit_count()):
             loss, subset = best
             run.note(subset, loss, features=run.dataset.names(subset))
-            if loss < run.loss - _ROUNDING * max(unit, abs(loss)):
+            if improves(loss, run.loss, naive_loss):
                 run.loss, run.selected = best
 
 
@@ -41,7 +39,7 @@ def _counts(n_free: int, limit: int) -> list[int]:
 
 
 def _effort(method: Method, n_free: int) -> Effort:
-    limit = min(method.max_features or n_free, n_free)
+    limit = method.limit(n_free)
     counts = _counts(n_free, limit)
     if len(counts) <= limit:
         raise InputError(

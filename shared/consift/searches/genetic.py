@@ -17,6 +17,7 @@ from consift.searches.base import Effort, Run, Search
 from consift.searches.method import Method
 
 _PATIENCE = 10
+"""The search ends after so many generations without a lower loss."""
 _TOURNAMENT = 3
 _CROSSOVER = 0.8
 _ELITE_SHARE = 0.04

@@ -33,3 +33,7 @@ class Method(Section):
         if self.floating and self.search not in ("forward", "backward"):
             raise ValueError("Only the forward and backward searches take `floating`.")
         return self
+
+    def limit(self, n_free: int) -> int:
+        """Return how many of `n_free` features a selection may have."""
+        return min(self.max_features or n_free, n_free)

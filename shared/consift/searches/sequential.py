@@ -2,12 +2,14 @@
 
 import math
 
-from consift.data.subsets import Subset, members
+from consift.data.subsets import Subset, has, members, size_besides
 from consift.evaluation.steps import Steps
-from consift.searches.base import Effort, Run, Search
+from consift.searches.base import Effort, Run, Search, improves
 from consift.searches.method import Method
 
-_ROUNDING = 1e-9
+# For the progress bar: the steps that a forward search takes, and those after a head start.
+_USUAL_STEPS, _USUAL_ADDITIONS = 12, 5
+_UNSHARED_COLUMNS_OF_A_REMOVAL = 4
 
 
 class _Walk:
@@ -16,26 +18,25 @@ class _Walk:
     def __init__(self, run: Run, start: Subset, loss: float, naive_loss: float) -> None:
         self.run, self.subset, self.loss = run, start, loss
         self.best = {self.size: (loss, start)}
-        self._unit = abs(naive_loss) if math.isfinite(naive_loss) else 0.0
+        self._naive_loss = naive_loss
 
     @property
     def size(self) -> int:
-        return (self.subset & ~self.run.keep).bit_count()
+        return size_besides(self.subset, self.run.keep)
 
     def options(self, adding: bool) -> list[int]:
         side = self.run.among & ~self.subset if adding else self.subset
         return members(side & ~self.run.keep)
 
     def gains(self, loss: float, over: float) -> bool:
-        """Rounding error is no gain."""
-        return loss < over - _ROUNDING * max(self._unit, abs(loss))
+        return improves(loss, over, self._naive_loss)
 
     def move(self, feature: int, loss: float) -> None:
         self.subset ^= 1 << feature
         self.loss = loss
         if self.size not in self.best or loss < self.best[self.size][0]:
             self.best[self.size] = loss, self.subset
-        change = "added" if self.subset >> feature & 1 else "removed"
+        change = "added" if has(self.subset, feature) else "removed"
         self.run.note(self.subset, loss, **{change: self.run.dataset.features[feature].name})
         self.settle()
 
@@ -101,7 +102,7 @@ def backward(run: Run) -> Steps[None]:
 
 
 def _usual_steps(method: Method) -> int:
-    return min(12 if method.start == "empty" else 5, method.max_features or 12)
+    return method.limit(_USUAL_STEPS if method.start == "empty" else _USUAL_ADDITIONS)
 
 
 def _forward_effort(method: Method, n_free: int) -> Effort:
@@ -109,7 +110,7 @@ def _forward_effort(method: Method, n_free: int) -> Effort:
 
 
 def _backward_effort(method: Method, n_free: int) -> Effort:
-    return Effort(n_free * n_free / (1 if method.floating else 2), 4)
+    return Effort(n_free * n_free / (1 if method.floating else 2), _UNSHARED_COLUMNS_OF_A_REMOVAL)
 
 
 FORWARD = Search(forward, _forward_effort)

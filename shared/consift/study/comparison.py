@@ -33,7 +33,10 @@ from consift.study.splitting import (
 )
 
 _TASK_SECONDS = 0.2
+_SECONDS_PER_FIT, _SECONDS_PER_CELL = 5e-4, 3e-8
+"""Of least squares, roughly."""
 _CHOOSING_FOLDS = 3
+"""Inside an outer fold, the winner is chosen on so many folds."""
 
 
 class ComparisonPlan(Plan[ResolvedCompare]):
@@ -42,7 +45,9 @@ class ComparisonPlan(Plan[ResolvedCompare]):
         check_splits(dataset, spec)
         self._models = [m for at, m in enumerate(spec.models) if m not in spec.models[:at]]
         labelled = zip(self._models, _labels(self._models), strict=True)
-        self._entries = [entry for model, label in labelled for entry in self._of(model, label)]
+        self._entries = [
+            entry for model, label in labelled for entry in self._entries_of(model, label)
+        ]
         # Only what needs no measurement can win.
         self._contenders = [entry for entry in self._entries if entry.previous != "measured"]
         self._splits, self._outer = inner_splits(spec), outer_split(spec)
@@ -75,7 +80,9 @@ class ComparisonPlan(Plan[ResolvedCompare]):
         estimate = self._pooled_winners(compared, winners)
         harder = Harder([], {})
         if estimate:
-            harder = yield from harder_estimates(dataset, spec, estimate, found.labels, self._on)
+            harder = yield from harder_estimates(
+                dataset, spec, estimate, found.labels, self._estimate_on
+            )
         choice = Choice.of(compared.rows[best].entry.model, dataset.everything)
         answer = findings(dataset, spec, compared, best, estimate, harder)
         answer.document["model"] = choice.to_json(dataset)
@@ -101,7 +108,9 @@ class ComparisonPlan(Plan[ResolvedCompare]):
         scored = any(len(fold.rows) for fold in by_fold)
         return Estimate(self.dataset, self.spec, by_fold, len(by_fold)) if scored else None
 
-    def _on(self, outer: Split) -> Steps[Estimate]:
+    def _estimate_on(self, outer: Split) -> Steps[Estimate]:
+        """Choose a winner inside each fold of `outer`, and predict the fold with it."""
+
         def on_fold(fold: Split) -> Steps[FoldPredictions]:
             winner = yield from self._winner(fold)
             compared = yield from self._compare([winner or self._contenders[0]], [fold])
@@ -121,7 +130,7 @@ class ComparisonPlan(Plan[ResolvedCompare]):
         by_key = {"selected": own, "no_features": naive}
         return FoldPredictions(compared.held_out[wanted], by_key, compared.folds[wanted])
 
-    def _of(self, model: ModelSpec, label: str) -> list[Entry]:
+    def _entries_of(self, model: ModelSpec, label: str) -> list[Entry]:
         """A model that names its own link is compared with that link alone."""
         links: Sequence[str] = self.spec.links if model.link == "none" else [model.link]
         if len(self.dataset.targets) == 1:
@@ -174,13 +183,14 @@ class ComparisonPlan(Plan[ResolvedCompare]):
         return found
 
     def _fits_per_fold(self, model: ModelSpec) -> int:
-        links = {entry.model.link for entry in self._of(model, "")}
+        links = {entry.model.link for entry in self._entries_of(model, "")}
         return 1 + (len(self.dataset.targets) - 1) * len(links)
 
     def _fold_seconds(self, model: ModelSpec) -> float:
         """A guess from sizes alone, so that a replay asks for the same tasks."""
         cost = learner_for(model).relative_cost * fit_size(model)
-        return self._fits_per_fold(model) * cost * (5e-4 + 3e-8 * self.dataset.x.size)
+        seconds = _SECONDS_PER_FIT + _SECONDS_PER_CELL * self.dataset.x.size
+        return self._fits_per_fold(model) * cost * seconds
 
 
 def _labels(models: list[ModelSpec]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from consift.data.dataset import Dataset
-from consift.data.subsets import members, subset_of
+from consift.data.subsets import has, members, subset_of
 from consift.effects.axes import checked_rows
 from consift.effects.shape import Standing
 from consift.evaluation.final import ALL_ROWS
@@ -29,7 +29,7 @@ class Probed(NamedTuple):
 
 
 def probed_with_effects(spec: Resolved, choice: Choice) -> Steps[Probed]:
-    """Local effects are linear in the predictions, so each member can be asked by itself."""
+    """Fit each member once, for its probe and its local effects. A blend's are the weighted sum."""
 
     def ask(member: Member) -> Steps[dict[str, Any]]:
         setup = final_setup(spec, member.model)
@@ -73,7 +73,7 @@ def effects_of(
 
     def standing(feature: int) -> Standing:
         is_confirmed = feature in (confirmed or ())
-        is_picked = not (confirmed is None or is_confirmed or dataset.keep >> feature & 1)
+        is_picked = not (confirmed is None or is_confirmed or has(dataset.keep, feature))
         # Benjamini and Yekutieli's allowance for intervals that are reported after a selection.
         strictness = len(order) / len(dataset.features) if is_picked else 1.0
         return Standing(is_confirmed, feature in labels, strictness)

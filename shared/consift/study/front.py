@@ -1,4 +1,4 @@
-"""The front: how the error falls with the number of features.
+"""The Pareto front of error against the number of features.
 
 The searches' scores come from different splits and models, so they only nominate subsets. One
 model then scores the nominees on the same splits.
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from consift.data.splits import Split
-from consift.data.subsets import Subset, members, ranked, subset_of
+from consift.data.subsets import Subset, has, members, ranked, size_besides, subset_of
 from consift.errors import JobError
 from consift.evaluation.steps import Steps
 from consift.evaluation.tasks import Setup
@@ -30,15 +30,18 @@ from consift.study.splitting import setup_for
 from consift.study.sweep import Validation, subsets_by_threshold, validate
 
 _NOMINEES_OF_RUNS = 3
+"""Of each size: the subsets that most runs found best."""
 _SMALL = 6
-# Subsets to score besides the sweep's: this share of a run's candidates, but no fewer than these.
-_SHARE_OF_THE_SEARCH = 0.05
-_FURTHER_AFTER_A_RANKING, _FURTHER_AFTER_A_SEARCH = 2, 10
+"""Sizes up to this are nominated first, as a user is likeliest to want them."""
+# Subsets to score besides the sweep's: a twentieth of the candidates of one split's runs. A cheap
+# job may spend a third, within these bounds.
+_SHARE_OF_THE_SEARCH, _SHARE_OF_A_CHEAP_SEARCH = 0.05, 1 / 3
+_FURTHER_SUBSETS_OF_A_CHEAP_SEARCH = 2, 10
 _MOST_SPLITS_OF_A_BLEND = 5
 _MOST_STEPS, _FOLDS_OF_STEPS = 19, 3
+"""Of the forward search in `_stepwise`. 19 is one of the sizes of `_sizes_below`."""
 _TREES_TO_NOMINATE, _TREES_OF_A_BLEND = 20, 40
-_GAIN_GIVEN_UP = 0.05
-_AS_GOOD = 0.01
+_GAIN_GIVEN_UP, _AS_GOOD = 0.05, 0.01
 """The knee gives up this share of the best point's gain over the mean, or this of its error."""
 _ROUNDING = 1e-9
 
@@ -77,13 +80,13 @@ def front_of(procedure: Procedure, choice: Choice) -> Steps[list[dict[str, Any]]
 def _of_thresholds(
     procedure: Procedure, choice: Choice
 ) -> Steps[tuple[list[Setup], list[Validation]]]:
-    """The final model has scored every threshold already. Further subsets are rationed."""
+    """The final model has scored every threshold already. Only a few further subsets are added."""
     keep = procedure.dataset.keep
     scores = [procedure.scores(), *procedure.scores_by_selector().values()]
     swept = {choice.subset, *(own for by in scores for own in subsets_by_threshold(by, keep))}
     most, n_free = max(run.limit for run in procedure.runs), len(procedure.runs[0].free)
     small = range(min(most, _SMALL) + 1)
-    wishes = [
+    nominees = [
         _confirmed(procedure),
         _tops_of_rankings(procedure, [1])[0],
         *_found_by_runs(procedure, small, 1),
@@ -95,11 +98,11 @@ def _of_thresholds(
     effort = sum(SEARCHES[m.search].effort(m, n_free).candidates for m in procedure.spec.methods)
 
     def allowed(subsets: Iterable[Subset]) -> list[Subset]:
-        return [own for own in subsets if own and (own & ~keep).bit_count() <= most]
+        return [own for own in subsets if own and size_besides(own, keep) <= most]
 
-    further = [own for own in allowed(dict.fromkeys(wishes)) if own not in swept]
-    ration = np.clip(effort / 3, _FURTHER_AFTER_A_RANKING, _FURTHER_AFTER_A_SEARCH)
-    further = further[: round(max(ration, _SHARE_OF_THE_SEARCH * effort))]
+    further = [own for own in allowed(dict.fromkeys(nominees)) if own not in swept]
+    allowance = np.clip(_SHARE_OF_A_CHEAP_SEARCH * effort, *_FURTHER_SUBSETS_OF_A_CHEAP_SEARCH)
+    further = further[: round(max(allowance, _SHARE_OF_THE_SEARCH * effort))]
     return procedure.sweep_setups, (yield from procedure.validate(allowed(sorted(swept)) + further))
 
 
@@ -113,13 +116,13 @@ def _of_a_blend(
     n_splits = min(math.ceil(len(procedure.sweep_setups) / 2), _MOST_SPLITS_OF_A_BLEND)
     quick, model = procedure.sweep_setups[:n_splits], choice.members[0].model
     keep = procedure.dataset.keep
-    limit, sure = ((own & ~keep).bit_count() for own in (choice.subset, _confirmed(procedure)))
+    limit, sure = (size_besides(own, keep) for own in (choice.subset, _confirmed(procedure)))
     sizes = sorted({*_sizes_below(limit), min(sure, limit)} - {limit})
     stepwise = yield from _stepwise(procedure, choice, sizes)
     searched = _found_by_runs(procedure, sizes, _NOMINEES_OF_RUNS)
     nominees = {*_tops_of_rankings(procedure, sizes), *searched, *stepwise} - {0}
-    rivals = Counter(subset.bit_count() for subset in nominees)
-    subsets = sorted(subset for subset in nominees if rivals[subset.bit_count()] == 1)
+    per_size = Counter(subset.bit_count() for subset in nominees)
+    subsets = sorted(subset for subset in nominees if per_size[subset.bit_count()] == 1)
     contested = [Candidate(own, _TREES_TO_NOMINATE) for own in sorted(nominees - {*subsets})]
     picked = _best_by_size(procedure, (yield from validate(quick, contested)))
     subsets += [*(own.candidate.subset for own in picked), choice.subset]
@@ -163,7 +166,7 @@ def _tops_of_rankings(procedure: Procedure, sizes: Sequence[int]) -> list[Subset
     free = ranked(members(procedure.dataset.everything & ~keep), overall)
     by_selector = procedure.scores_by_selector().values()
     rankings = [free, *(ranked(free, coarse(own)) for own in by_selector)]
-    confirmed = [feature for feature in procedure.screened.confirmed if not keep >> feature & 1]
+    confirmed = [feature for feature in procedure.screened.confirmed if not has(keep, feature)]
     rankings.insert(0, list(dict.fromkeys([*confirmed, *free])))
     return [keep | subset_of(ranking[:size]) for ranking in rankings for size in sizes]
 

@@ -9,7 +9,7 @@ import numpy as np
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, n_folds
 from consift.evaluation.steps import Steps, together
-from consift.foundation.arrays import Floats
+from consift.foundation.arrays import Floats, Mask
 from consift.foundation.seeds import derive_seed
 from consift.results.record import LATER_ROWS, HeldOut
 from consift.spec.resolved import Resolved
@@ -20,10 +20,10 @@ _STRETCHES_OF_TIME = 3
 _FOLDS_OF_LEVELS = 5
 _MOST_LABELS = 2
 _FEWEST_GROUPS = 20
-_CLEARLY_WORSE = 1.1
-_DRIFT_BEYOND_CHANCE = 4.0  # in standard errors
-_WANDERS_ABOVE = 0.8
-_SORTED_ABOVE = 0.95
+_CLEARLY_WORSE = 1.1  # times the usual error
+_DRIFT_BEYOND_CHANCE = 4.0  # the errors' autocorrelation, in standard errors
+_WANDERS_ABOVE = 0.8  # a target's autocorrelation
+_SORTED_ABOVE = 0.95  # the share of a column's steps that go one way
 
 
 class Harder(NamedTuple):
@@ -55,9 +55,10 @@ def harder_estimates(
             "kind": "time" if split.new == "time" else "level",
             "folds": n_folds(dataset, split),
             "clearly_worse": bool(estimate.error() > _CLEARLY_WORSE * usual.error()),
-            **{key: estimate.to_json()[key] for key in ("beats_mean", "selected", "no_features")},
+            **{key: found[key] for key in ("beats_mean", "selected", "no_features")},
         }
         for (new, split), estimate in zip(splits.items(), estimates, strict=True)
+        for found in [estimate.to_json()]
     ]
     return Harder(described, {new: e.held_out() for new, e in zip(splits, estimates, strict=True)})
 
@@ -74,19 +75,22 @@ def _drifts(dataset: Dataset, held_out: HeldOut) -> bool:
     y, predicted = dataset.y[rows], held_out.predicted[first_rows]
     if _is_sorted(y).any():
         return False
-    if (_lag_one(y - predicted) * math.sqrt(len(y)) > _DRIFT_BEYOND_CHANCE).any():
+    if (_autocorrelation(y - predicted) * math.sqrt(len(y)) > _DRIFT_BEYOND_CHANCE).any():
         return True
-    return bool((_lag_one(y) > _WANDERS_ABOVE).any() and not _is_sorted(dataset.x[rows]).any())
+    return bool(
+        (_autocorrelation(y) > _WANDERS_ABOVE).any() and not _is_sorted(dataset.x[rows]).any()
+    )
 
 
-def _lag_one(columns: Floats) -> Floats:
+def _autocorrelation(columns: Floats) -> Floats:
+    """Of each column with itself one row later. A blank counts as the mean."""
     known = ~np.isnan(columns)
     centred = np.where(known, columns - np.nansum(columns, axis=0) / known.sum(axis=0).clip(1), 0)
     squares = np.square(centred).sum(axis=0)
     return np.asarray((centred[1:] * centred[:-1]).sum(axis=0) / squares.clip(1e-300))
 
 
-def _is_sorted(columns: Floats) -> Floats:
+def _is_sorted(columns: Floats) -> Mask:
     steps = np.diff(columns, axis=0)
     rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
     return np.asarray(np.maximum(rises, falls) > _SORTED_ABOVE * (rises + falls))

@@ -12,11 +12,12 @@ from consift.models.base import Candidate
 from consift.searches.base import Run
 from consift.study.sweep import smallest_within, validate_each
 
-_TOLERANCE = 0.01
+_TOLERANCE = 0.01  # a smaller head start may have this much more error
 _BUDGET_SHARE = 0.4  # the losses are averaged over all splits, so smaller forests will do
-# The error changes ever less with each further feature, so larger sizes are tried more sparsely.
-_EVERY_SIZE_UP_TO = 20
-_FINE_STEP, _FINE_UP_TO = 7, 50
+# The error changes ever less with each further feature, so larger sizes are tried more sparsely:
+# each one up to 20, then about a seventh apart up to 50, and then half as many again each time.
+_EVERY_SIZE_UP_TO, _FINE_UP_TO = 20, 50
+_FINE_DIVISOR, _COARSE_DIVISOR = 7, 2
 
 
 def head_start(
@@ -51,14 +52,7 @@ def head_start(
 
 def _sizes(limit: int) -> list[int]:
     sizes = [min(1, limit)]
-    while sizes[-1] < limit:
-        size = sizes[-1]
-        growth = (
-            1
-            if size < _EVERY_SIZE_UP_TO
-            else size // _FINE_STEP
-            if size < _FINE_UP_TO
-            else size // 2
-        )
-        sizes.append(min(size + growth, limit))
+    while (size := sizes[-1]) < limit:
+        divisor = _FINE_DIVISOR if size < _FINE_UP_TO else _COARSE_DIVISOR
+        sizes.append(min(size + (1 if size < _EVERY_SIZE_UP_TO else size // divisor), limit))
     return sizes

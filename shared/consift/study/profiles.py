@@ -3,7 +3,7 @@
 from typing import Any
 
 from consift.data.dataset import Dataset
-from consift.data.subsets import Subset, subset_of
+from consift.data.subsets import Subset, size_besides, subset_of
 from consift.evaluation.steps import Steps, together
 from consift.foundation.arrays import Floats
 from consift.models.base import Candidate
@@ -22,7 +22,7 @@ OVERALL = "consensus"
 
 
 def paper_outputs(procedure: Procedure, choice: Choice) -> Steps[dict[str, Any]]:
-    """All scores here come from rows that also cast the votes."""
+    """Return those keys of a result. Their scores flatter: the same rows cast the votes."""
     dataset = procedure.dataset
     scores = {OVERALL: procedure.scores()} | procedure.scores_by_selector()
     baseline = yield from _by_tree_count(procedure, dataset.everything)
@@ -94,4 +94,4 @@ def _family(dataset: Dataset, name: str, best: dict[str, Subset]) -> dict[str, A
 
 
 def _percent_removed(subset: Subset, among: Subset) -> float | None:
-    return 100 * (among & ~subset).bit_count() / among.bit_count() if among else None
+    return 100 * size_besides(among, subset) / among.bit_count() if among else None

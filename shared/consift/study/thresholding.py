@@ -2,7 +2,7 @@
 
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, n_folds
-from consift.data.subsets import Subset, ranked, subset_of
+from consift.data.subsets import Subset, contains, ranked, size_besides, subset_of
 from consift.evaluation.steps import Steps, together
 from consift.models.spec import ModelSpec
 from consift.searches import SEARCHES
@@ -21,7 +21,8 @@ from consift.study.sweep import THRESHOLDS, smallest_within, subsets_by_threshol
 _ADDITION_TOLERANCE = 0.005
 _HANDICAP_PER_ADDITION = 0.001
 
-_SWEPT_SUBSETS = 30
+# For the progress bar: a sweep's distinct subsets, and the share of columns that they do not share.
+_SWEPT_SUBSETS, _UNSHARED_SHARE = 30, 1 / 8
 _NODE_COLUMNS = 8  # the fixed cost of a node, in columns
 
 
@@ -53,7 +54,8 @@ class Thresholding(Procedure):
         return choice if self.screened.signal or is_the_papers else choice.on(self.dataset.keep)
 
     def fraction(self) -> float:
-        effort = Effort(_SWEPT_SUBSETS * len(self._splits), len(self.dataset.features) / 8)
+        unshared = _UNSHARED_SHARE * len(self.dataset.features)
+        effort = Effort(_SWEPT_SUBSETS * len(self._splits), unshared)
         costs = [(self._costs[id(run.method)], run.fraction) for run in self.runs]
         costs.append((_cost(effort, self._model), self._finished))
         return sum(cost * done for cost, done in costs) / sum(cost for cost, _ in costs)
@@ -64,7 +66,7 @@ class Thresholding(Procedure):
         return fits * len(self._splits) * n_folds(self.dataset, self._splits[0])
 
     def _effort(self, method: Method) -> Effort:
-        n_free = len(self.dataset.features) - self.dataset.keep.bit_count()
+        n_free = size_besides(self.dataset.everything, self.dataset.keep)
         effort: Effort = SEARCHES[method.search].effort(method, n_free)
         return effort
 
@@ -89,7 +91,7 @@ class Thresholding(Procedure):
         self._finished = True
         if not later:
             return choices[smallest_within(sweep, self.metric)]
-        handicaps = [_HANDICAP_PER_ADDITION * (c.subset & ~start).bit_count() for c in choices]
+        handicaps = [_HANDICAP_PER_ADDITION * size_besides(c.subset, start) for c in choices]
         return choices[smallest_within(sweep, self.metric, _ADDITION_TOLERANCE, handicaps)]
 
     def _choices(self, start: Subset) -> list[Choice]:
@@ -97,8 +99,7 @@ class Thresholding(Procedure):
         keep, scores, limit = self.dataset.keep, self.scores(), max(run.limit for run in self.runs)
 
         def is_allowed(subset: Subset) -> bool:
-            lacking, added = start & ~subset, subset & ~keep
-            return not lacking and added.bit_count() <= limit
+            return contains(subset, start) and size_besides(subset, keep) <= limit
 
         by_threshold = zip(subsets_by_threshold(scores, keep), THRESHOLDS, strict=True)
         if choices := [Choice.of(self._model, s, t) for s, t in by_threshold if is_allowed(s)]:
