@@ -69,9 +69,11 @@ def test_a_search_never_sees_held_out_targets(fold, curves, name):
     assert np.array_equal(fold(x, y, {"name": name, "link": "previous"}).predict(), before)
 
 
-def test_a_linked_linear_model_equals_the_chain_with_collinear_columns(fold, curves):
+@pytest.mark.parametrize("more_columns", [0, 50])
+def test_a_linked_linear_model_equals_the_chain_with_collinear_columns(fold, curves, more_columns):
     x, y = curves
     x[:32, 3] = x[:32, 0]
+    x = np.hstack([x, np.random.default_rng(1).normal(size=(40, more_columns))])
     inner = make_pipeline(StandardScaler(), LinearRegression())
     wanted = LagChainRegressor(inner).fit(x[:32], y[:32]).predict(x[32:])
     np.testing.assert_allclose(fold(x, y, {"name": "linear", "link": "previous"}).predict(), wanted)

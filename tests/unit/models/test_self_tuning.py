@@ -9,6 +9,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import LeaveOneOut, PredefinedSplit, cross_val_predict
 
+from consift.data.wild_values import fences
 from consift.models import MODELS
 from consift.regression import matern, penalised, process
 
@@ -106,6 +107,22 @@ def test_one_wild_value_does_not_decide_a_fit(name, fold, curves):
     tame = fold(x, y, name).predict()
     x[[0, -1], 3] = 2e37
     assert np.abs(fold(x, y, name).predict() - tame).max() < 0.5 * y.std()
+
+
+@pytest.mark.parametrize(
+    ("values", "n_outliers"),
+    [
+        ([*range(50), 1000], 1),
+        ([-1000, *range(50), 1000], 2),
+        ([1, 3, 10, 100] * 9, 0),
+        ([0] * 200 + [40, 45, 50, 55, 60], 0),
+        ([0] * 200 + [1], 0),
+    ],
+    ids=["a slip", "two slips", "doses", "mostly absent", "a rare flag"],
+)
+def test_only_slips_lie_beyond_the_fences(values, n_outliers):
+    column = np.array(values, float)[:, None]
+    assert (column.clip(*fences(column)) != column).sum() == n_outliers
 
 
 @pytest.mark.parametrize("name", ["ridge", "gaussian_process", "extra_trees"])
