@@ -9,8 +9,8 @@ from consift.data.dataset import Dataset
 from consift.data.wild_values import fences
 from consift.foundation.arrays import Floats, Ints, Mask
 
-# A table with more cells is tested on a sample, of no fewer rows than these.
-_MOST_CELLS, _FEWEST_ROWS = 1_200_000, 1500
+_SAMPLED_ROWS, _MOST_CELLS = (1500, 20_000), 1_200_000
+"""The least and most rows of a large table's sample, and between those its cells."""
 _LEAST_WITHIN, _MOST_WITHIN = 0.01, 0.7
 
 
@@ -35,7 +35,7 @@ class Sample(NamedTuple):
 
     @classmethod
     def of(cls, dataset: Dataset, rows: Ints, groups: Ints, without: list[int]) -> Self:
-        most = max(_FEWEST_ROWS, _MOST_CELLS // len(dataset.columns))
+        most = int(np.clip(_MOST_CELLS // len(dataset.columns), *_SAMPLED_ROWS))
         if len(rows) > most:
             rows = rows[np.sort(np.random.RandomState(0).permutation(len(rows))[:most])]
         x = dataset.x[rows]
