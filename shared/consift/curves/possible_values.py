@@ -114,10 +114,10 @@ def _limits_of_0_2_0(measured: Floats, spec: Resolved, panel: Panel, floor: floa
 
 def _never_falling(curves: Floats, measured: Floats) -> Floats:
     """Return the nearest rising curves. A time that few curves reach gives way to the others."""
-    from scipy.optimize import isotonic_regression
-
     weights = np.maximum((~np.isnan(measured)).sum(axis=0), 1)
     for row in np.flatnonzero((np.fmax.accumulate(curves, axis=1) > curves).any(axis=1)):
+        from scipy.optimize import isotonic_regression  # slow to load, and seldom needed
+
         known = ~np.isnan(curves[row])
         curves[row, known] = isotonic_regression(curves[row, known], weights=weights[known]).x
     return curves
