@@ -17,6 +17,7 @@ _EARLIEST_ORIGIN = 0.7
 """A holdout in time begins at random, from this share of its latest possible start on."""
 
 _WITHOUT_HELD_OUT = ("whole", "sample")
+_FEWEST_SAMPLED_PER_OUTPUT = 30
 
 
 class Fold(NamedTuple):
@@ -111,8 +112,7 @@ def _assignment(dataset: Dataset, split: Split) -> _Assignment:
     if key not in dataset.derived:
         rows = visible_rows(dataset, split.within)
         if split.kind == "sample":
-            drawn = np.random.RandomState(split.seed).permutation(len(rows))
-            rows = rows[np.sort(drawn[: int(split.size)])]
+            rows = _sampled(dataset, rows, split)
         if split.kind in _WITHOUT_HELD_OUT:
             dataset.derived[key] = _Assignment(rows, np.full(len(rows), -1))
         elif looks_ahead(dataset, split):
@@ -121,6 +121,14 @@ def _assignment(dataset: Dataset, split: Split) -> _Assignment:
             dataset.derived[key] = _Assignment(rows, _dealt(dataset, rows, split))
     assignment: _Assignment = dataset.derived[key]
     return assignment
+
+
+def _sampled(dataset: Dataset, rows: Ints, split: Split) -> Ints:
+    """A rare class, or a target that is mostly blank, gets some more rows than it was drawn."""
+    drawn = np.random.RandomState(split.seed).permutation(rows)
+    has_output = (own > 0 if dataset.classes else ~np.isnan(own) for own in dataset.y.T)
+    firsts = (drawn[own[drawn]][:_FEWEST_SAMPLED_PER_OUTPUT] for own in has_output)
+    return np.unique(np.concatenate([drawn[: int(split.size)], *firsts]))
 
 
 def _dealt(dataset: Dataset, rows: Ints, split: Split) -> Ints:

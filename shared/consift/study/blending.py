@@ -29,7 +29,7 @@ from consift.study.judging import Judge
 from consift.study.ladders import Ladders, most_features, rung_sizes
 from consift.study.procedure import Procedure, selector_names
 from consift.study.screening import screened
-from consift.study.splitting import inner_splits, setup_for
+from consift.study.splitting import can_split_again, inner_splits, setup_for
 
 # Further splits would tell little more: (groups scored, splits made).
 _ENOUGH = ((300, 3), (1500, 2), (0, 10))
@@ -208,7 +208,9 @@ def _sample_to_choose_on(
     most = int(np.clip(affordable, *_SAMPLED_ROWS))
     if len(visible_rows(dataset, within)) <= most or not _has_preset_resampling(spec):
         return within
-    return Split("sample", most, derive_seed(spec.seed, "sample"), within=within)
+    sample = Split("sample", most, derive_seed(spec.seed, "sample"), within=within)
+    # Where one group or one time has nearly all the rows, a sample may hold no other.
+    return sample if can_split_again(dataset, inner_splits(spec, sample)[0]) else within
 
 
 def _judging_splits(dataset: Dataset, spec: ResolvedSelect, within: Split | None) -> list[Split]:

@@ -93,4 +93,6 @@ def _autocorrelation(columns: Floats) -> Floats:
 def _is_sorted(columns: Floats) -> Mask:
     steps = np.diff(columns, axis=0)
     rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
-    return np.asarray(np.maximum(rises, falls) > _SORTED_ABOVE * (rises + falls))
+    # A flag that only the first or last few rows have goes one way too, but orders nothing.
+    varies = (columns == np.median(columns, axis=0)).mean(axis=0) < _SORTED_ABOVE
+    return np.asarray(varies & (np.maximum(rises, falls) > _SORTED_ABOVE * (rises + falls)))

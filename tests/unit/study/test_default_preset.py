@@ -6,11 +6,13 @@ import pandas as pd
 import pytest
 
 import consift
-from consift.data.splits import folds
+from consift.data.splits import Split, folds
 from consift.evaluation import evaluate
 from consift.execution import local
+from consift.preparation.prepare import prepare
 from consift.regression import penalised
 from consift.simulation import dissolution_table, small_table
+from consift.spec.given import parse_spec
 from consift.study import blending
 
 
@@ -154,3 +156,20 @@ def test_a_long_table_is_searched_on_a_sample_and_estimated_on_all_rows(normal_t
     assert max(seen["importances"]) == 120
     assert seen["predictions"] == {120, 400}
     assert result["estimate"]["selected"]["rmse"]["y"] == pytest.approx(0.3, rel=0.15)
+
+
+def test_a_sample_holds_the_rows_of_a_rare_class(normal_table):
+    table = normal_table(3000, 2).assign(y=lambda own: np.where(own.x0 > 2.6, "rare", "usual"))
+    dataset, _ = prepare(table, parse_spec({"targets": "y"}))
+    sample = next(folds(dataset, Split("sample", 100))).train
+    n_rare = (table.y == "rare").sum()
+    assert dataset.y[sample, 0].sum() == n_rare > 5
+    assert 100 <= len(sample) <= 100 + n_rare
+
+
+def test_a_table_that_is_nearly_one_group_is_not_sampled(normal_table, monkeypatch):
+    monkeypatch.setattr(blending, "_SAMPLED_ROWS", (30, 30))
+    table = normal_table(400, 2).eval("y = 3 * x0 + x1").drop(columns="x1")
+    table["lot"] = np.r_[1:4, [0] * 397]
+    result = consift.select(table, 1, targets="y", group="lot", outer_folds=0)
+    assert result.selected == ["x0"]

@@ -15,7 +15,9 @@ from consift.data.splits import Split, each_fold, folds
 from consift.execution.local import run_study
 from consift.preparation.prepare import prepare
 from consift.report.summary import sentences
+from consift.results.record import HeldOut
 from consift.spec.given import parse_spec
+from consift.study.harder import _drifts
 from consift.study.study import Study
 
 QUICK = {
@@ -156,3 +158,14 @@ def test_a_selector_scores_on_the_splits_that_it_is_given(cv, normal_table):
     ]
     assert run["search_score"] == pytest.approx(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
     assert consift.ConsensusSelector(cv=cv).fit(x, y, groups).support_[1]
+
+
+def test_a_flag_of_the_last_row_alone_does_not_hide_drift():
+    random = np.random.default_rng(2)
+    table = pd.DataFrame(random.normal(size=(150, 3)).cumsum(axis=0), columns=list("aby"))
+    table["trial"] = np.arange(150) == 149
+    dataset, _ = prepare(table, parse_spec({"targets": "y", "keep": "trial"}))
+    rows = np.arange(150)
+    nearly_right = dataset.y + random.normal(0, 0.1, dataset.y.shape)
+    assert len(dataset.features) == 3
+    assert _drifts(dataset, HeldOut(rows, rows % 5, nearly_right))
