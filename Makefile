@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-BENCHMARKS = quality honesty effects design engine shapes learners searches reading cluster interfaces
+BENCHMARKS = quality honesty effects design engine shapes learners searches reading cluster slots interfaces
 
 .PHONY: demo test lint bench soak
 

@@ -100,14 +100,14 @@ def searches(table: Table, paper_repeats: int) -> None:
     header("Job", "Fits", "Ours, s", "Ours, ms each", "scikit-learn, ms each", "Ratio", "Target")
     for model in PEER_FORESTS:
         forward = SEARCH_ONLY | {"methods": [_forward(model)]}
-        measure_job(f"Forward, {model}", "50x", table, racing=False, **forward)
+        measure_job(f"Forward, {model}", "60x", table, 80, racing=False, **forward)
         measure_job(f"Forward, {model}, racing", "100x", table, racing=True, **forward)
         genetic = {"search": "genetic", "model": model, "generations": 15}
         measure_job(f"GA, {model}", "30x", table, 15, methods=[genetic], **SEARCH_ONLY)
     if paper_repeats:
         splits = {"repeats": paper_repeats}
         name = f"`paper` preset, {paper_repeats} of 10 splits"
-        measure_job(name, "50x", table, 150, preset="paper", resampling=splits)
+        measure_job(name, "120x", table, 300, preset="paper", resampling=splits)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"\nPeak memory of this process, which is coordinator and worker in one: {peak:.0f} MB")
 
@@ -169,13 +169,14 @@ def _forward(model: str) -> dict:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--paper-repeats", type=int, default=10, help="0 skips the preset")
+    parser.add_argument("--seed", type=int, default=801, help="of the table, without --data")
     parser.add_argument("--only", nargs="+", default=["forest", "jobs", "racing", "cores", "peers"])
     options = parser.parse_args()
     if options.data:
         path, spec = PUBLIC["sopf"]
         table = Table(pd.read_csv(options.data / path), spec)
     else:
-        frame, truth = dissolution_table()
+        frame, truth = dissolution_table(seed=options.seed)
         table = Table(frame, truth["spec"])
     warm_up()
     parts = {
