@@ -88,14 +88,14 @@ class Grower:
         n_train, quads = self._n_train, self._targets.quads
         n_quads = quads.measured.shape[1]
         holders = (np.uint64(1) << np.arange(n_subsets, dtype=np.uint64)) @ masks
-        lane_order = self._lane_order(masks)
+        lane_order, widest = self._lane_order(masks), int(masks.sum(axis=1).max())
         votes = np.zeros((n_subsets, self._n_held_out, n_quads, QUAD))
         work = Work(
             self._rules,
             self.columns,
             quads,
             new_queues(n_subsets, n_train, self._n_held_out, self._rules.whole),
-            new_wave(),
+            new_wave(widest, n_quads, n_train),
             new_scratch(len(lane_order), n_quads, n_train),
             new_fan(),
             new_histogram(n_train),
@@ -103,7 +103,7 @@ class Grower:
         )
         layouts = (
             new_layout(len(lane_order), n_columns, n_train),
-            new_layout(int(masks.sum(axis=1).max()), n_columns, n_train),
+            new_layout(widest, n_columns, n_train),
         )
         cells = TREES_AT_ONCE * n_train * max(int(masks.sum()), 1)
         step = TREES_AT_ONCE * max(1, _CELLS_PER_CALL // cells)

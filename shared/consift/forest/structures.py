@@ -24,7 +24,7 @@ LARGEST_FAN = 40
 RANKS_AT_ONCE = 4
 
 WAVE_ROWS = 4096
-"""A subset's own nodes are grown in waves of about this many rows, which stay in the cache."""
+"""A subset's own nodes are grown in waves of up to about this many rows."""
 
 SIZE_BUCKETS, HELD_BUCKETS = 16, 4
 """Nodes of a wave are grouped by their training and held-out rows. The last takes all larger."""
@@ -127,6 +127,8 @@ class Wave(NamedTuple):
     nodes: NDArray[Any]
     first: Indices
     """(bucket,)"""
+    rows: np.uint64
+    """About how many training rows a wave takes, so that they stay in the cache."""
 
 
 class Scratch(NamedTuple):

@@ -18,7 +18,6 @@ from consift.forest.structures import (
     HELD_BUCKETS,
     LEAF,
     SIZE_BUCKETS,
-    WAVE_ROWS,
     Layout,
     Node,
     Work,
@@ -70,7 +69,7 @@ def _grow_in_waves(work: Work, layout: Layout, subset: np.uint64) -> None:
 def _start_wave(work: Work, subset: np.uint64) -> np.uint64:
     """Make enough of the splits that wait in the queue. Return the wave's first free place."""
     free, n_rows = _ONE, _ZERO
-    while n_rows < WAVE_ROWS and not is_empty(work.queues, subset):
+    while n_rows < work.wave.rows and not is_empty(work.queues, subset):
         parent, column, threshold = take(work.queues, subset)
         left, right = split(work, parent, column, threshold)
         _put_in_bucket(work, left, free)
@@ -100,7 +99,7 @@ def _split_bucket(work: Work, subset: np.uint64, at: np.uint64, free: np.uint64)
         record: Any = work.wave.nodes[at]
         node, following = node_of(record, _ONE << subset), np.uint64(record.next)
         if record.column != LEAF:
-            if node.stop - node.start > WAVE_ROWS:
+            if node.stop - node.start > work.wave.rows:
                 push(work.queues, subset, node, np.uint64(record.column), record.threshold)
             else:
                 left, right = split(work, node, np.uint64(record.column), record.threshold)

@@ -27,7 +27,8 @@ from consift.forest.structures import (
     Wave,
 )
 
-_CACHE_LINE = 64
+_CACHE_LINE, _SECOND_LEVEL_CACHE = 64, 400_000
+_WAVE_BYTES, _BYTES_PER_QUAD = 64_000, 52
 
 
 def _aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -76,14 +77,19 @@ def new_queues(n_subsets: int, n_train: int, n_held_out: int, whole: bool) -> Qu
     )
 
 
-def new_wave() -> Wave:
+def new_wave(n_lanes: int, n_quads: int, n_train: int) -> Wave:
     """A wave has no more places than training rows, and place 0.
 
-    It is short of WAVE_ROWS before its last split, which adds up to that many on either side.
+    It is short of its rows before its last split, which adds up to that many on either side.
     """
+    # Not from LANES, so that importances are added up in the same order on every CPU.
+    row_bytes = _CACHE_LINE * (1 + n_lanes // 16) + _BYTES_PER_QUAD * n_quads
+    all_fit = n_train * row_bytes <= _SECOND_LEVEL_CACHE
+    rows = WAVE_ROWS if all_fit else min(max(_WAVE_BYTES // row_bytes, 16), WAVE_ROWS)
     return Wave(
-        nodes=np.empty(3 * WAVE_ROWS + 1, WAVE_NODE),
+        nodes=np.empty(3 * rows + 1, WAVE_NODE),
         first=np.zeros(SIZE_BUCKETS * HELD_BUCKETS, np.uint32),
+        rows=np.uint64(rows),
     )
 
 
