@@ -24,7 +24,7 @@ from consift.forest.structures import (
     Node,
     Work,
 )
-from consift.forest.waves import grow_own, grow_own_plain
+from consift.forest.waves import PLAIN_COLUMNS, grow_own, grow_own_plain
 
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
 _LANES, _SHARED = np.uint64(LANES), np.uint64(SHARED)
@@ -51,7 +51,7 @@ def grow_trees(
             _grow_shared(work, together)
         for subset in range(n_subsets):
             _lay_out(work.columns, alone, lane_order, holders, _ONE << subset)
-            if one_full_quad and not work.rules.whole and alone.n_lanes[0] <= _LANES:
+            if one_full_quad and not work.rules.whole and alone.n_lanes[0] <= PLAIN_COLUMNS:
                 grow_own_plain(work, alone, np.uint64(subset))
             else:
                 grow_own(work, alone, np.uint64(subset))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from consift.forest.lanes import LANES, assume, inlined, kernel
+from consift.forest.lanes import assume, inlined, kernel
 from consift.forest.leaves import vote
 from consift.forest.nodes import is_wanted, score, split, winner
 from consift.forest.queues import is_empty, node_of, push, take, write_node
@@ -24,6 +24,7 @@ from consift.forest.structures import (
 )
 
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
+PLAIN_COLUMNS = np.uint64(16)
 _FIRST_TO_SPLIT = 2 * HELD_BUCKETS  # the buckets below hold single rows
 
 
@@ -35,7 +36,7 @@ def grow_own(work: Work, layout: Layout, subset: np.uint64) -> None:
 @kernel
 def grow_own_plain(work: Work, layout: Layout, subset: np.uint64) -> None:
     """The same code, compiled again for the commonest case, where it is a tenth quicker."""
-    assume(layout.n_lanes[0] <= np.uint64(LANES))
+    assume(layout.n_lanes[0] <= PLAIN_COLUMNS)
     assume(not work.rules.whole)
     assume(not work.targets.has_blanks)
     assume(not work.targets.are_many_classes)
