@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import requests
@@ -76,7 +77,10 @@ def test_an_interrupted_run_resumes_to_the_same_result(tablets, tmp_path):
     (tmp_path / "job.json").write_text(json.dumps(spec | {"seed": 9}), "utf-8-sig")
     arguments = ["run", tablets, "--job", tmp_path / "job.json", "--seed", 1, "--json"]
     arguments += ["--out", tmp_path / "o", "--jobs", 1]
-    with subprocess.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE) as first:
+    # A shell starts background commands with Ctrl-C ignored, and their children inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = [*COMMAND, *map(str, arguments)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=heed) as first:
         while not any(path.stat().st_size > 5000 for path in tmp_path.glob("o/checkpoint-*")):
             with pytest.raises(subprocess.TimeoutExpired):
                 first.wait(0.005)

@@ -26,7 +26,6 @@ EXAMPLES = int(os.getenv("OPENAPI_EXAMPLES", "12"))
 @pytest.mark.parametrize("mode", GenerationMode)
 def test_no_request_gets_a_500_or_an_undocumented_answer(api, mode):
     job, dataset = api.finished_job().rpartition("/")[2], api.upload().json["id"]
-    api.coordinator.turn()
     schema = schemathesis.openapi.from_wsgi("/openapi.json", api.app)
     schema.validate()
     operations = [found.ok() for found in schema.get_all_operations()]
@@ -35,6 +34,7 @@ def test_no_request_gets_a_500_or_an_undocumented_answer(api, mode):
     for operation in sorted(operations, key=lambda operation: operation.method == "delete"):
         takes_input = operation.body or operation.query or operation.headers
         if mode is GenerationMode.POSITIVE or takes_input:
+            api.coordinator.turn()  # or on a slow machine it would come to count as down
             try_out(operation, mode, dataset if "datasets" in operation.path else job, dataset)
 
 
