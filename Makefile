@@ -1,19 +1,25 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL = $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
 BENCHMARKS = quality honesty effects design engine shapes learners searches reading cluster slots interfaces
 
-.PHONY: demo test lint bench soak
+.PHONY: demo test lint tools kernel bench soak
 
 demo: $(VENV)/.product
 	$(BIN)/consift demo
 
-test: lint
+# Three processes, since many tests wait for a server or a timeout.
+test:
+	$(MAKE) --no-print-directory --jobs 3 tools lint kernel
+	$(BIN)/pytest --numprocesses 3 --dist worksteal --quiet
+
+tools:
 	bash .ci/install-tools
+
+kernel: $(VENV)/.development
 	$(BIN)/python -c "from consift.forest import warm_up; warm_up()"
-	$(BIN)/pytest --numprocesses 2 --dist worksteal --quiet
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .
@@ -22,9 +28,8 @@ lint: $(VENV)/.development
 	$(BIN)/lint-imports
 
 # DATA is a folder of the public tables; see docs/benchmarks.md.
-bench: $(VENV)/.development
+bench: $(VENV)/.development tools
 	$(INSTALL) ".[test,bench]"
-	bash .ci/install-tools
 	for name in $(BENCHMARKS); do \
 		$(BIN)/python -m benchmarks.$$name $(if $(DATA),--data $(DATA)) || exit; \
 	done
@@ -34,8 +39,7 @@ ifeq ($(shell uname -m),x86_64)
 		--only forest jobs --paper-repeats 1 $(if $(DATA),--data $(DATA))
 endif
 
-soak: $(VENV)/.development
-	bash .ci/install-tools
+soak: $(VENV)/.development tools
 	$(BIN)/pytest -s tests/soak/random_faults.py
 
 $(BIN)/python:
