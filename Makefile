@@ -1,24 +1,25 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-INSTALL = $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
+INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 BENCHMARKS = quality honesty effects design engine shapes learners searches reading cluster slots interfaces
 
-.PHONY: demo test lint tools kernel bench soak
+.PHONY: demo test lint tools compiled bench soak
 
 demo: $(VENV)/.product
 	$(BIN)/consift demo
 
-# Three processes, since many tests wait for a server or a timeout.
 test:
-	$(MAKE) --no-print-directory --jobs 3 tools lint kernel
-	$(BIN)/pytest --numprocesses 3 --dist worksteal --quiet
+	$(MAKE) --no-print-directory --jobs 3 tools lint compiled
+	$(BIN)/pytest --numprocesses 2 --dist worksteal --quiet
 
 tools:
 	bash .ci/install-tools
 
-kernel: $(VENV)/.development
+# The tests start hundreds of processes, which may not be allowed to cache bytecode themselves.
+compiled: $(VENV)/.development
+	$(BIN)/python -m compileall -q api services shared worker
 	$(BIN)/python -c "from consift.forest import warm_up; warm_up()"
 
 lint: $(VENV)/.development
