@@ -20,12 +20,12 @@ import psutil
 
 import consift
 from benchmarks.timing import wall_seconds
-from consift.preparation.prepare import prepare
+from consift.data.preparation.prepare import prepare
+from consift.service.store import Store
+from consift.service.store.jobs import NewJob, Submission
 from consift.simulation import dissolution_table
 from consift.spec.given import parse_spec
 from consift.spec.presets import SELECTIONS
-from consift.store import Store
-from consift.store.jobs import NewJob, Submission
 from tests.integration.forwarder import Forwarder
 from tests.integration.jobs import QUICK, candidates, planted_table, wait_for_progress, with_model
 from tests.integration.stack import Server, Stack, comparable, wait_until

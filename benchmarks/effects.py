@@ -16,13 +16,13 @@ from threadpoolctl import threadpool_limits
 
 import consift
 from benchmarks.timing import arguments, header, row
-from consift.evaluation import evaluate
-from consift.evaluation.final import probes
-from consift.preparation.prepare import prepare
+from consift.data.preparation.prepare import prepare
+from consift.job import Study
+from consift.selection import select_job
 from consift.simulation import dissolution_table, small_table
 from consift.spec.given import parse_spec
-from consift.study import selection
-from consift.study.study import Study
+from consift.study.evaluation import evaluate
+from consift.study.final import probes
 
 STRONG = 1.0
 """A strong effect moves the target by at least this many of its standard deviations."""
@@ -222,13 +222,13 @@ def accuracy(seed: int, repeats: int, designs: list) -> None:
 def seconds_by_part(table: pd.DataFrame, spec: dict) -> Counter:
     """Run a job, and charge each task to the effects, the front or the rest."""
     dataset, resolved = prepare(table, parse_spec(spec))
-    seconds, answers, front_of = Counter(), {}, selection.front_of
+    seconds, answers, front_of = Counter(), {}, select_job.front_of
 
     def no_front(*_):
         return (yield [])
 
     # The front shares candidates with the job, so its cost is that of the ones that are left over.
-    for part, selection.front_of in (("rest", no_front), ("front", front_of)):
+    for part, select_job.front_of in (("rest", no_front), ("front", front_of)):
         study, started = Study(dataset, resolved), time.process_time()
         while task := study.take():
             new = tuple(c for c in task.candidates if (task.setup.key, c) not in answers)

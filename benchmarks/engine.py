@@ -24,14 +24,14 @@ from benchmarks.tables import PUBLIC
 from benchmarks.timing import arguments, cpu_seconds, header, row, wall_seconds
 from consift.data.splits import folds
 from consift.data.subsets import subset_of
-from consift.evaluation import evaluate
-from consift.evaluation.tasks import Task
-from consift.execution import local
-from consift.forest import warm_up
 from consift.metrics import f2
 from consift.models.base import Candidate
+from consift.models.forest import warm_up
+from consift.service import local_run
 from consift.simulation import dissolution_table
+from consift.study.evaluation import evaluate
 from consift.study.splitting import inner_splits
+from consift.study.tasks import Task
 
 OURS = {"bagging": consift.BaggedTrees, "extra_trees": consift.ExtraTrees}
 SEARCH_ONLY = {"outer_folds": 0, "resampling": {"repeats": 3}}
@@ -53,7 +53,7 @@ def recorded_tasks() -> Iterator[list[Task]]:
         tasks.append(task)
         return evaluate(dataset, task)
 
-    with mock.patch.object(local, "evaluate", record):
+    with mock.patch.object(local_run, "evaluate", record):
         yield tasks
 
 

@@ -19,8 +19,8 @@ from benchmarks.peer_models import PEER_LEARNERS
 from benchmarks.tables import sized_table
 from benchmarks.timing import arguments, cpu_seconds, header, row
 from consift.data.splits import folds
-from consift.jobs.result import Result
-from consift.regression.process import Process
+from consift.models.solvers.gaussian_process import Process
+from consift.result import Result
 from consift.simulation import dissolution_table
 from consift.study.splitting import inner_splits
 

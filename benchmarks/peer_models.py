@@ -13,8 +13,8 @@ from sklearn.svm import SVR
 from benchmarks.timing import cpu_seconds
 from consift.data.dataset import Dataset
 from consift.data.splits import folds
-from consift.evaluation.tasks import Setup
 from consift.models.base import Candidate
+from consift.study.tasks import Setup
 
 
 def _scaled(estimator: object) -> TransformedTargetRegressor:

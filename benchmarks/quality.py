@@ -21,15 +21,15 @@ import consift
 from benchmarks import generators, peer_predictors, suite
 from benchmarks.tables import only_rows
 from benchmarks.timing import arguments, cpu_seconds, header, row
-from consift.curves.possible_values import as_delivered
+from consift.data.curves.possible_values import as_delivered
 from consift.data.dataset import Column, Dataset, Feature
-from consift.execution.local import run_study
-from consift.forest import warm_up
+from consift.data.preparation.prepare import prepare
+from consift.job import Study
+from consift.models.forest import warm_up
 from consift.prediction.final_model import final_subset, fitted_model
-from consift.preparation.prepare import prepare
+from consift.service.local_run import run_study
 from consift.simulation import dissolution_table
 from consift.spec.given import parse_spec
-from consift.study.study import Study
 
 NOISE_COLUMNS = 10
 

@@ -12,8 +12,8 @@ import pandas as pd
 from scipy.io.arff import loadarff
 
 from benchmarks.timing import arguments, cpu_seconds, header, row, wall_seconds
-from consift.jobs.preview import preview
-from consift.preparation.prepare import prepare
+from consift.data.preparation.prepare import prepare
+from consift.preview import preview
 from consift.reading.sources import read_table
 from consift.spec.given import parse_spec
 

@@ -16,13 +16,13 @@ from benchmarks.peer_models import PEER_FORESTS, PEER_LEARNERS
 from benchmarks.tables import SIZES, sized_table
 from benchmarks.timing import arguments, cpu_seconds, header, row
 from consift.data.dataset import Dataset
+from consift.data.preparation.prepare import prepare
 from consift.data.splits import Split, folds
-from consift.evaluation import evaluate
-from consift.preparation.prepare import prepare
+from consift.job import Study
 from consift.spec.given import parse_spec
 from consift.spec.resolved import resolve
-from consift.spec.table import Roles
-from consift.study.study import Study
+from consift.spec.table_keys import Roles
+from consift.study.evaluation import evaluate
 
 SECONDS_PER_SEARCH = 1.0
 SEARCHES = ("forward", "backward", "genetic", "importance", "elimination")

@@ -11,11 +11,11 @@ from benchmarks.timing import arguments, cpu_seconds, header, row
 from consift.data.dataset import Dataset
 from consift.data.splits import Split
 from consift.data.subsets import subset_of
-from consift.evaluation import evaluate
-from consift.evaluation.tasks import Setup, Task
-from consift.forest import warm_up
 from consift.models.base import Candidate
+from consift.models.forest import warm_up
 from consift.models.spec import ModelSpec
+from consift.study.evaluation import evaluate
+from consift.study.tasks import Setup, Task
 
 # rows, features, targets
 SHAPES = [

@@ -15,14 +15,14 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import arguments, header, row
 from consift.data.dataset import Dataset
-from consift.evaluation import evaluate
-from consift.evaluation.tasks import Answer, Task
-from consift.forest import warm_up
-from consift.preparation.prepare import prepare
+from consift.data.preparation.prepare import prepare
+from consift.job import Study
+from consift.models.forest import warm_up
 from consift.simulation import dissolution_table
 from consift.spec.given import parse_spec
+from consift.study.evaluation import evaluate
 from consift.study.scheduler import TASK_SECONDS
-from consift.study.study import Study
+from consift.study.tasks import Answer, Task
 from consift_services.coordinator.dispatcher import PLACES_PER_SLOT
 
 MESSAGE_SECONDS = 1 / 1700

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from consift.data.dataset import Dataset
-from consift.preparation.prepare import prepare
+from consift.data.preparation.prepare import prepare
 from consift.simulation import dissolution_table
 from consift.spec.given import parse_spec
 from consift.spec.resolved import Resolved

@@ -6,13 +6,13 @@ from importlib.metadata import version
 from apiflask import APIFlask
 from flask import Response, request
 
-from consift.store import Store
+from consift.service.store import Store
 from consift_api import dashboard, openapi
 from consift_api.bodies import MAX_JSON_BYTES
 from consift_api.context import Service, Settings, service
 from consift_api.guards import guard
 from consift_api.problems import answer_errors_with_problems
-from consift_api.routes import cluster, datasets, jobs, results
+from consift_api.routes import cluster_routes, dataset_routes, job_routes, result_routes
 
 
 def create_app(
@@ -33,9 +33,9 @@ def create_app(
     guard(app)
     app.after_request(_tell_of_changes)
     answer_errors_with_problems(app)
-    for module in (jobs, results, datasets, cluster):
+    for module in (job_routes, result_routes, dataset_routes, cluster_routes):
         app.register_blueprint(module.blueprint)
-    app.register_blueprint(cluster.health)
+    app.register_blueprint(cluster_routes.health)
     app.register_blueprint(dashboard.blueprint)
     app.register_blueprint(dashboard.views)
     openapi.document(app)
@@ -43,6 +43,6 @@ def create_app(
 
 
 def _tell_of_changes(response: Response) -> Response:
-    if request.blueprint == jobs.blueprint.name and request.method != "GET":
+    if request.blueprint == job_routes.blueprint.name and request.method != "GET":
         service().wake_coordinator()
     return response

@@ -8,10 +8,10 @@ from flask import Flask, current_app, request
 from werkzeug.exceptions import ClientDisconnected
 
 from consift.errors import InputError
-from consift.execution.addresses import is_loopback
-from consift.execution.result_cache import ResultCache
 from consift.reading.sources import KeptFile
-from consift.store import Store
+from consift.service.addresses import is_loopback
+from consift.service.result_cache import ResultCache
+from consift.service.store import Store
 
 _KEPT_FILES = 2
 

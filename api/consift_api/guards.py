@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from flask import Flask, Response, request
 
-from consift.execution.addresses import as_address, is_loopback
+from consift.service.addresses import as_address, is_loopback
 from consift_api.context import service
 from consift_api.problems import problem
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flask import request
 
-from consift.store.errors import Missing
+from consift.service.store.store_errors import Missing
 from consift_api.bodies import body_json
 from consift_api.context import service
 

@@ -22,9 +22,9 @@ from werkzeug.exceptions import ClientDisconnected
 from werkzeug.test import run_wsgi_app
 from werkzeug.wsgi import wrap_file
 
-from consift.execution.children import Child, ChildEnded
-from consift.store import Store
-from consift.store.database import Location
+from consift.service.children import Child, ChildEnded
+from consift.service.store import Store
+from consift.service.store.database import Location
 from consift_api.context import Settings, check_client, has_hung_up, service
 from consift_api.heavy_requests import Lane, Need, need_of_request
 from consift_api.problems import problem

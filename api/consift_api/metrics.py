@@ -9,8 +9,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from consift.store import Store
-from consift.store.activity import ClusterState, Totals
+from consift.service.store import Store
+from consift.service.store.activity import ClusterState, Totals
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 

@@ -9,7 +9,14 @@ from pydantic import BaseModel, Field
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound, RequestEntityTooLarge
 
 from consift.errors import ConsiftError, InputError, JobError
-from consift.store.errors import DiskFull, Missing, NotNow, QueueFull, StoreError, WrongStatus
+from consift.service.store.store_errors import (
+    DiskFull,
+    Missing,
+    NotNow,
+    QueueFull,
+    StoreError,
+    WrongStatus,
+)
 from consift_api.context import Settings, service
 
 log = logging.getLogger(__name__)

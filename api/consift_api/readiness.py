@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from consift.store import Store
-from consift.store.activity import ClusterState
-from consift.store.errors import DiskFull
+from consift.service.store import Store
+from consift.service.store.activity import ClusterState
+from consift.service.store.store_errors import DiskFull
 
 
 class Waiting(NamedTuple):

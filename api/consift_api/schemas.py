@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from consift.store.activity import ClusterState, ResendReason, WorkerState
-from consift.store.jobs import Status
+from consift.service.store.activity import ClusterState, ResendReason, WorkerState
+from consift.service.store.jobs import Status
 
 OTHER_FEATURES = "Use these features, as in binder,force, and not the selected ones; or `knee`"
 

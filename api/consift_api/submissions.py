@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from consift.data.dataset import Dataset
+from consift.data.preparation.prepare import prepare
 from consift.errors import InputError
-from consift.preparation.prepare import prepare
+from consift.job import Study
 from consift.reading.limits import TooManyCells
 from consift.results.saved import from_archive
+from consift.service.store.jobs import Job, NewJob, Submission
+from consift.service.store.store_errors import Missing
+from consift.service.store.uploads import file_id
 from consift.spec.given import CompareSpec, SelectSpec, Spec, parse_spec
 from consift.spec.resolved import Resolved, resolve
-from consift.spec.table import Roles
-from consift.store.errors import Missing
-from consift.store.jobs import Job, NewJob, Submission
-from consift.store.uploads import file_id
-from consift.study.study import Study
+from consift.spec.table_keys import Roles
 from consift_api.bodies import Table, as_object, body_json, form_json, is_form, uploaded_table
 from consift_api.context import service
 

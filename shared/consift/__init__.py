@@ -9,39 +9,39 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from consift import metrics as metrics
     from consift.client import Client as Client
-    from consift.curves.kinetics import curve_summary as curve_summary
+    from consift.data.curves.kinetics import curve_summary as curve_summary
     from consift.errors import ConsiftError as ConsiftError
     from consift.errors import InputError as InputError
     from consift.errors import JobError as JobError
-    from consift.estimators.chain import LagChainRegressor as LagChainRegressor
-    from consift.estimators.forests import BaggedTrees as BaggedTrees
-    from consift.estimators.forests import ExtraTrees as ExtraTrees
+    from consift.estimators.forest_regressors import BaggedTrees as BaggedTrees
+    from consift.estimators.forest_regressors import ExtraTrees as ExtraTrees
+    from consift.estimators.lag_chain import LagChainRegressor as LagChainRegressor
     from consift.estimators.selectors import ConsensusSelector as ConsensusSelector
     from consift.estimators.selectors import GeneticSelector as GeneticSelector
     from consift.estimators.selectors import SequentialSelector as SequentialSelector
-    from consift.jobs.result import Result as Result
-    from consift.jobs.running import compare as compare
-    from consift.jobs.running import select as select
     from consift.reading.sources import read_table as read_table
-    from consift.study.consensus import stability as stability
+    from consift.result import Result as Result
+    from consift.running import compare as compare
+    from consift.running import select as select
+    from consift.selection.consensus import stability as stability
 
 _HOMES = {
-    "BaggedTrees": "consift.estimators.forests",
+    "BaggedTrees": "consift.estimators.forest_regressors",
     "Client": "consift.client",
     "ConsensusSelector": "consift.estimators.selectors",
     "ConsiftError": "consift.errors",
-    "ExtraTrees": "consift.estimators.forests",
+    "ExtraTrees": "consift.estimators.forest_regressors",
     "GeneticSelector": "consift.estimators.selectors",
     "InputError": "consift.errors",
     "JobError": "consift.errors",
-    "LagChainRegressor": "consift.estimators.chain",
-    "Result": "consift.jobs.result",
+    "LagChainRegressor": "consift.estimators.lag_chain",
+    "Result": "consift.result",
     "SequentialSelector": "consift.estimators.selectors",
-    "compare": "consift.jobs.running",
-    "curve_summary": "consift.curves.kinetics",
+    "compare": "consift.running",
+    "curve_summary": "consift.data.curves.kinetics",
     "read_table": "consift.reading.sources",
-    "select": "consift.jobs.running",
-    "stability": "consift.study.consensus",
+    "select": "consift.running",
+    "stability": "consift.selection.consensus",
 }
 
 __all__ = [*_HOMES, "metrics"]

@@ -12,11 +12,11 @@ import requests
 from tqdm import tqdm
 
 from consift.errors import ConsiftError, InputError, JobError
-from consift.execution.progress import progress_bar
-from consift.jobs.submission import as_files
+from consift.service.job_files import as_files
+from consift.service.progress import progress_bar
 
 if TYPE_CHECKING:
-    from consift.jobs.result import Result
+    from consift.result import Result
 
 _FIRST_CONTACT_SECONDS = 2.0
 _CONNECT_AND_READ_SECONDS = (10, 600)
@@ -155,7 +155,7 @@ class RemoteJob:
         `progress` shows a bar on standard error. After `timeout` seconds it raises TimeoutError,
         and the job goes on.
         """
-        from consift.jobs.result import Result
+        from consift.result import Result
 
         job = self.wait(timeout, progress=progress)
         if job["status"] != "succeeded":

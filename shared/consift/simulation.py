@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from consift.foundation.arrays import Floats, Ints
+from consift.arrays import Floats, Ints
 
 _N_PRODUCTS = 60
 _TIMES = ["time_1", "time_2", "time_3"]

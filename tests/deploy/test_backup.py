@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from consift.store import Store
+from consift.service.store import Store
 from tests.deploy.manual import in_container
 from tests.integration.jobs import QUICK, planted_table
 from tests.integration.stack import comparable

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 import consift
 from consift.client import ServerError
-from consift.jobs.result import Result
+from consift.result import Result
 from consift_services.cli.main import main
 from tests.integration.jobs import QUICK, braked, planted_table, wait_for_progress, with_model
 from tests.integration.stack import comparable, free_port

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from consift.models.spec import ModelSpec
-from consift.searches.method import Method
 from consift.simulation import dissolution_table
 from consift.spec.given import CompareSpec, SelectSpec, parse_spec
+from consift.spec.method import Method
 from consift.spec.resampling import Resampling
 from tests.integration.stack import ROOT
 

@@ -15,7 +15,7 @@ from operator import xor
 import psutil
 import pytest
 
-from consift.execution.broker import REPORTS_KEY
+from consift.service.broker import REPORTS_KEY
 from tests.integration.forwarder import Forwarder
 from tests.integration.jobs import QUICK, braked, candidates, wait_for_progress
 from tests.integration.stack import Stack, comparable, is_alive, wait_until

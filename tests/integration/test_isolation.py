@@ -18,10 +18,10 @@ from werkzeug.exceptions import ClientDisconnected
 from consift import InputError, JobError
 from consift.client import Client
 from consift.reading import limits
-from consift.store import Store
+from consift.service.store import Store
 from consift_api.app import create_app
 from consift_api.context import Settings
-from consift_api.queries import ask
+from consift_api.slot_queries import ask
 from consift_services.coordinator.admission import EXTRA_SMALL_JOBS
 from tests.integration.jobs import QUICK, braked, candidates, planted_table, with_model
 from tests.integration.stack import Stack, comparable, is_alive, peak_bytes, wait_until

@@ -39,7 +39,7 @@ def test_the_server_of_the_demo_heeds_no_variables_of_another_and_closes_its_sto
 ):
     others = {"CONSIFT_TOKEN": "sesame", "CONSIFT_BROKER": "not a URL", "CONSIFT_STORE": "nor this"}
     code = (
-        "import time, consift, consift_services.cli.roles as roles\n"
+        "import time, consift, consift_services.cli.role_commands as roles\n"
         "with roles.serving('--port', '0', '--concurrency', '1') as service:\n"
         "    print('Jobs:', consift.Client(service.url).jobs())\n"
         f"    consift.Client(service.url).submit({str(table_path)!r}, **{QUICK}).wait()\n"

@@ -10,8 +10,8 @@ from contextlib import suppress
 import pytest
 import requests
 
-from consift.store import Store
-from consift.store.backup import restore_store
+from consift.service.store import Store
+from consift.service.store.backup import restore_store
 from tests.integration.jobs import braked, wait_for_progress
 from tests.integration.stack import CONSIFT, comparable
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from consift.execution.broker import REPORTS_KEY
+from consift.service.broker import REPORTS_KEY
 from tests.integration.jobs import braked
 from tests.integration.stack import comparable, wait_until
 

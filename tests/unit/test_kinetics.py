@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import linregress
 
 from consift import InputError, curve_summary
-from consift.curves.kinetics import curve_summaries
+from consift.data.curves.kinetics import curve_summaries
 
 # Theophylline, subjects 1 and 2 (Boeckmann, Sheiner and Beal 1994).
 FIRST = (

@@ -8,7 +8,7 @@ from sklearn import metrics as reference
 import consift
 from consift.metrics import METRICS, f1, f2
 from consift.metrics.base import Scored, portable_log
-from consift.study.consensus import consensus, mean_of_shares
+from consift.selection.consensus import consensus, mean_of_shares
 
 SHAH_REFERENCE = [34.9167, 59.5, 79.2667, 95.075]
 

@@ -9,7 +9,7 @@ from celery import bootsteps
 from celery.worker import state
 from celery.worker.consumer import Consumer
 
-from consift.execution.messages import (
+from consift.service.messages import (
     HEARTBEAT_SECONDS,
     KILL_AFTER_SECONDS,
     Heartbeat,

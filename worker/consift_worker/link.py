@@ -15,8 +15,8 @@ from redis import (
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 
-from consift.execution.broker import REPORTS_KEY, SOCKET_OPTIONS, Broker, recall_key, table_key
-from consift.execution.messages import Heartbeat, Report
+from consift.service.broker import REPORTS_KEY, SOCKET_OPTIONS, Broker, recall_key, table_key
+from consift.service.messages import Heartbeat, Report
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ import pandas as pd
 from consift.design import DesignRequest, design_form
 from consift.design.designing import LIKELY
 from consift.design.request import MOST_DESIGNS
-from consift.jobs.result import Result
 from consift.prediction import prediction_for
 from consift.report.score_text import beats_mean
+from consift.result import Result
 from consift.results.spreadsheets import csv_bytes, xlsx_bytes
 from consift_api.dashboard.model_pages import about_in_a_workbook, about_model, figures_of
 from consift_api.dashboard.rendering import render

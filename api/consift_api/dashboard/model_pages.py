@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from consift.curves.panels import is_dissolution, panels_of
+from consift.data.curves.panels import is_dissolution, panels_of
 from consift.errors import InputError
-from consift.jobs.result import Result
-from consift.jobs.with_features import with_features
 from consift.prediction import Prediction
 from consift.report.figures.predictions import Predicted, class_chances, predicted_curves
 from consift.report.figures.style import Figure
 from consift.report.pages import positions_of
 from consift.report.summary import further_warnings, headline, headline_parts, sentences
+from consift.result import Result
 from consift.results.record import Selection
+from consift.with_features import with_features
 
 MOST_FIGURES = 12
 

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from consift.curves.panels import panels_of
+from consift.data.curves.panels import panels_of
 from consift.design.variables import variables_of
 from consift.export import ranked_predictions
-from consift.jobs.result import Result
 from consift.prediction import Prediction, Score, score_of
 from consift.prediction.predicting import prediction_to_score
 from consift.prediction.scoring import scored_frame
@@ -18,6 +17,7 @@ from consift.report.figures.held_out import against_measured
 from consift.report.figures.style import Figure
 from consift.report.prediction_text import score_sentences
 from consift.report.score_text import beats_mean, errors_table
+from consift.result import Result
 from consift.results.spreadsheets import csv_bytes, xlsx_bytes
 from consift_api.dashboard.model_pages import (
     MOST_FIGURES,

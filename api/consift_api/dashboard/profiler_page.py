@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from consift.design import design_form
-from consift.jobs.result import Result
 from consift.prediction import prediction_for
 from consift.report.figures import style
 from consift.report.score_text import beats_mean
+from consift.result import Result
 from consift_api.dashboard.model_pages import about_model, figures_of
 from consift_api.dashboard.rendering import render
 from consift_api.schemas import PredictionOptions

@@ -7,21 +7,21 @@ from apiflask import APIBlueprint
 from flask import Response, request
 
 from consift.design import DesignRequest
-from consift.foundation.validation import checked
-from consift.jobs.result import Result
 from consift.report.figures import style
 from consift.report.figures.searches import run_generations, run_paths
-from consift.report.figures.selection import consensus_bars
+from consift.report.figures.selection_figures import consensus_bars
 from consift.report.pages import result_html
+from consift.result import Result
 from consift.results.spreadsheets import xlsx_bytes
 from consift.simulation import dissolution_table
+from consift.validation import checked
 from consift_api.bodies import body_json
 from consift_api.context import service
 from consift_api.dashboard import design_page, predict_page, profiler_page, side_by_side
 from consift_api.dashboard.model_pages import chosen_from
-from consift_api.queries import ask
-from consift_api.routes.results import load_result, rows_and_options
+from consift_api.routes.result_routes import load_result, rows_and_options
 from consift_api.schemas import PredictionRequest
+from consift_api.slot_queries import ask
 
 views = APIBlueprint("views", __name__, enable_openapi=False, url_prefix="/views")
 

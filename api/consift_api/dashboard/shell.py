@@ -10,9 +10,9 @@ from consift.metrics import METRICS
 from consift.models import MODELS
 from consift.report.formatting import metric_name
 from consift.report.pages import ASSETS, content_policy, plotly_js
+from consift.service.store.jobs import Status
 from consift.spec.given import CompareSpec, SelectSpec
 from consift.spec.presets import COMPARISON
-from consift.store.jobs import Status
 from consift_api.context import service
 from consift_api.dashboard.rendering import render
 

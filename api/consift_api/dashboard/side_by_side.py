@@ -5,13 +5,13 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from consift.foundation.wording import number
-from consift.jobs.result import Result
 from consift.metrics import METRICS
 from consift.report.formatting import metric_name
 from consift.report.spec_text import settings_of
 from consift.report.summary import headline
-from consift.store.jobs import Job, Specs
+from consift.result import Result
+from consift.service.store.jobs import Job, Specs
+from consift.wording import number
 from consift_api.dashboard.rendering import render
 
 _LETTERS = "AB"

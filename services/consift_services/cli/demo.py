@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from consift_services.cli.roles import serving, until_stopped
+from consift_services.cli.role_commands import serving, until_stopped
 
 
 @click.command()
@@ -35,7 +35,7 @@ def demo(port: int, rows: int, then_exit: bool) -> None:
 
 
 def _beside(selected: list[str], truth: dict[str, Any]) -> str:
-    from consift.foundation.wording import aligned
+    from consift.wording import aligned
 
     known = dict.fromkeys(truth["planted"], "yes") | dict.fromkeys(truth["times"], "sampling time")
     names = selected + [name for name in truth["planted"] if name not in selected]

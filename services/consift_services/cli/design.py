@@ -59,10 +59,10 @@ def design(
 ) -> None:
     """Propose rows that meet a goal, from the result that `run --out DIR` saved."""
     from consift.design import design_for
-    from consift.foundation.wording import printable
-    from consift.jobs.result import Result
     from consift.report.design_text import describe
     from consift.report.summary import headline
+    from consift.result import Result
+    from consift.wording import printable
 
     files = spreadsheet_files(out, "designs") if out else []
     given = read_object(request, '{"reference": [35, 60, 85]}') if request else {}

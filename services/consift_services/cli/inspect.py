@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from consift.errors import InputError
-from consift.foundation.wording import aligned, printable
+from consift.wording import aligned, printable
 from consift_services.cli.job_options import EXISTING_FILE, job_options
 from consift_services.cli.output import echo
 
@@ -21,7 +21,7 @@ _WIDEST_SAMPLES = 48
 @click.option("--json", "as_json", is_flag=True, help="Print the preview as JSON.")
 def inspect(table: Path, spec: dict[str, Any], as_json: bool) -> None:
     """Show how a table is read: columns, roles, groups, and what is dropped."""
-    from consift.jobs.preview import preview
+    from consift.preview import preview
 
     shown = preview(table, spec)
     echo(json.dumps(shown, indent=1) if as_json else "\n".join(map(printable, _lines(shown))))

@@ -176,8 +176,8 @@ def _methods(
     spec: dict[str, Any], searches: list[str] | None, models: list[str] | None
 ) -> list[dict[str, Any]]:
     """Return each search with each model. The one that is not given stays as in `spec`."""
-    from consift.foundation.validation import listed
     from consift.spec.presets import SELECTIONS
+    from consift.validation import listed
 
     usual = SELECTIONS["paper"]["methods"] if spec.get("preset") == "paper" else []
     known = listed(spec.get("methods") or usual)

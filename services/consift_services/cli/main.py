@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from consift.errors import ConsiftError, InputError
-from consift.foundation.registry import Registry
+from consift.registry import Registry
 
 COMMANDS: Registry[click.Command] = Registry(
     "command",
@@ -16,15 +16,15 @@ COMMANDS: Registry[click.Command] = Registry(
         "inspect": "consift_services.cli.inspect:inspect",
         "predict": "consift_services.cli.predict:predict",
         "design": "consift_services.cli.design:design",
-        "serve": "consift_services.cli.roles:serve",
-        "worker": "consift_services.cli.roles:worker",
-        "api": "consift_services.cli.roles:api",
-        "coordinator": "consift_services.cli.roles:coordinator",
+        "serve": "consift_services.cli.role_commands:serve",
+        "worker": "consift_services.cli.role_commands:worker",
+        "api": "consift_services.cli.role_commands:api",
+        "coordinator": "consift_services.cli.role_commands:coordinator",
         "submit": "consift_services.cli.remote:submit",
         "status": "consift_services.cli.remote:status",
         "cancel": "consift_services.cli.remote:cancel",
-        "backup": "consift_services.cli.backup:backup",
-        "restore": "consift_services.cli.backup:restore",
+        "backup": "consift_services.cli.backup_commands:backup",
+        "restore": "consift_services.cli.backup_commands:restore",
         "demo": "consift_services.cli.demo:demo",
     },
 )

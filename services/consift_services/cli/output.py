@@ -10,7 +10,7 @@ import click
 from consift.errors import InputError
 
 if TYPE_CHECKING:
-    from consift.jobs.result import Result
+    from consift.result import Result
 
 
 def print_result(

@@ -54,13 +54,13 @@ def predict(
 
     If TABLE has the targets, the predictions are also scored against them.
     """
-    from consift.foundation.wording import printable
-    from consift.jobs.result import Result
     from consift.prediction import as_records, score_of
     from consift.prediction.predicting import prediction_to_score
     from consift.prediction.scoring import scored_frame
     from consift.report.prediction_text import describe, describe_score
     from consift.report.summary import headline
+    from consift.result import Result
+    from consift.wording import printable
 
     files = spreadsheet_files(out, "predictions") if out else []
     if any(path.exists() and path.samefile(table) for path in files):

@@ -10,7 +10,7 @@ import click
 
 from consift_services.cli.job_options import EXISTING_FILE, job_options
 from consift_services.cli.output import echo, print_result
-from consift_services.cli.settings import DEFAULT_PORT, setting, token_option
+from consift_services.cli.role_options import DEFAULT_PORT, setting, token_option
 
 if TYPE_CHECKING:
     from consift.client import Client, RemoteJob
@@ -93,7 +93,7 @@ def _show_result(job: "RemoteJob", out: Path | None, as_json: bool) -> None:
 
 
 def _line(job: dict[str, Any]) -> str:
-    from consift.foundation.wording import printable
+    from consift.wording import printable
 
     progress = job["progress"]
     parts = [job["id"], f"{job['status']:9}", f"{progress['fraction']:4.0%}", job["name"]]

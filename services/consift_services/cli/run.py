@@ -27,12 +27,12 @@ def run(
 ) -> None:
     """Select features, or compare models, on this machine."""
     try:
-        from consift.execution.cores import cores_for
-        from consift.execution.local import run_study
-        from consift.jobs.result import Result
-        from consift.preparation.prepare import prepare
+        from consift.data.preparation.prepare import prepare
+        from consift.job import Study
+        from consift.result import Result
+        from consift.service.cores import cores_for
+        from consift.service.local_run import run_study
         from consift.spec.given import parse_spec
-        from consift.study.study import Study
 
         cores, study = cores_for(jobs), Study(*prepare(table, parse_spec(spec)))
         # The checkpoint goes only once the result is saved.

@@ -6,7 +6,7 @@ from collections import deque
 
 from pydantic_core import from_json
 
-from consift.store.queries import Reply
+from consift.service.store.queries import Reply
 from consift_services.coordinator.conversation import (
     Answers,
     Backlog,
@@ -17,7 +17,7 @@ from consift_services.coordinator.conversation import (
     PendingMessage,
     Tell,
 )
-from consift_services.executors.base import TableSource
+from consift_services.executors.executor import TableSource
 
 
 class Customer(ABC):

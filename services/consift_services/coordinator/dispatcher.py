@@ -6,7 +6,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from consift.execution.messages import (
+from consift.service.messages import (
     Answered,
     Crashed,
     Heartbeat,
@@ -15,7 +15,7 @@ from consift.execution.messages import (
     TableMissing,
     worker_version,
 )
-from consift.store.activity import ResendReason, duration_counter, resend_counter
+from consift.service.store.activity import ResendReason, duration_counter, resend_counter
 from consift_services.coordinator.conversation import Capacity
 from consift_services.coordinator.customers import Customer
 from consift_services.coordinator.failures import Failure
@@ -27,7 +27,7 @@ from consift_services.coordinator.roster import (
     youngest_first,
 )
 from consift_services.coordinator.sharing import must_yield, to_interrupt
-from consift_services.executors.base import Executor, TableRefused
+from consift_services.executors.executor import Executor, TableRefused
 
 log = logging.getLogger(__name__)
 

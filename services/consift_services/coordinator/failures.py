@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from consift.store.activity import ResendReason
+from consift.service.store.activity import ResendReason
 from consift_services.coordinator.conversation import PendingMessage
 from consift_services.coordinator.customers import Customer
 

@@ -8,13 +8,13 @@ from contextlib import closing, suppress
 from queue import SimpleQueue
 from typing import Any
 
-from consift.execution.broker import Broker
-from consift.store import Store
-from consift.store.errors import Deposed, StoreError
-from consift.store.lease import LEASE_SECONDS
+from consift.service.broker import Broker
+from consift.service.store import Store
+from consift.service.store.lease import LEASE_SECONDS
+from consift.service.store.store_errors import Deposed, StoreError
 from consift_services.coordinator.loop import STORE_CHANGED, Coordinator, Settings
 from consift_services.coordinator.study_processes import StudyProcesses
-from consift_services.executors.base import Executor
+from consift_services.executors.executor import Executor
 
 log = logging.getLogger(__name__)
 

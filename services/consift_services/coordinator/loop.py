@@ -11,17 +11,17 @@ from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 from consift.errors import ConsiftError
-from consift.execution.messages import Kind
-from consift.store import Store
-from consift.store.activity import ClusterState
-from consift.store.errors import Missing, StoreError
-from consift.store.queries import Reply
+from consift.service.messages import Kind
+from consift.service.store import Store
+from consift.service.store.activity import ClusterState
+from consift.service.store.queries import Reply
+from consift.service.store.store_errors import Missing, StoreError
 from consift_services.coordinator.admission import admitted
 from consift_services.coordinator.conversation import Died, Ended, FromStudy, Hear, Stop, Tell
 from consift_services.coordinator.customers import Query, RunningJob
 from consift_services.coordinator.dispatcher import Dispatcher
 from consift_services.coordinator.overview import Overview
-from consift_services.executors.base import Executor, TableSource
+from consift_services.executors.executor import Executor, TableSource
 
 log = logging.getLogger(__name__)
 

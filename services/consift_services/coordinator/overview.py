@@ -4,10 +4,10 @@ import time
 from collections import deque
 from collections.abc import Collection
 
-from consift.store.activity import ClusterState, WorkerState
+from consift.service.store.activity import ClusterState, WorkerState
 from consift_services.coordinator.customers import RunningJob
 from consift_services.coordinator.roster import Worker, youngest_first
-from consift_services.executors.base import Executor
+from consift_services.executors.executor import Executor
 
 _SAMPLE_SECONDS = 1.0
 _HISTORY_SAMPLES = 300

@@ -15,10 +15,10 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from consift.execution.children import Child, ChildEnded
-from consift.execution.cores import give_way
-from consift.store import Store
-from consift.store.database import Location
+from consift.service.children import Child, ChildEnded
+from consift.service.cores import give_way
+from consift.service.store import Store
+from consift.service.store.database import Location
 from consift_services.coordinator.conversation import Died, Ended, Hear, Stop, Tell, ToStudy
 from consift_services.coordinator.study_runner import SAVE_SECONDS, StudyRunner
 from consift_services.logs import set_up_logging

@@ -8,13 +8,13 @@ from collections import deque
 from collections.abc import Callable, Iterable
 
 from consift.errors import ConsiftError, JobError
-from consift.evaluation.tasks import Task
-from consift.execution.messages import decode_answers, encode
-from consift.execution.replay import Entry, replay
-from consift.store import Store
-from consift.store.errors import Deposed, Missing, StoreError, WrongStatus
-from consift.store.journal import JobNews
-from consift.study.study import Study
+from consift.job import Study
+from consift.service.messages import decode_answers, encode
+from consift.service.replay import Entry, replay
+from consift.service.store import Store
+from consift.service.store.journal import JobNews
+from consift.service.store.store_errors import Deposed, Missing, StoreError, WrongStatus
+from consift.study.tasks import Task
 from consift_services.coordinator.conversation import (
     Answers,
     Backlog,

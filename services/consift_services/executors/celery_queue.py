@@ -15,7 +15,7 @@ from pydantic_core import to_json
 from redis import AuthenticationError, Redis, RedisError, ResponseError
 
 from consift.errors import ConsiftError
-from consift.execution.broker import (
+from consift.service.broker import (
     PREFIX,
     REPORTS_KEY,
     SOCKET_OPTIONS,
@@ -25,8 +25,8 @@ from consift.execution.broker import (
     recall_key,
     table_key,
 )
-from consift.execution.messages import REPORTS, Message, Report
-from consift_services.executors.base import Executor, Post, TableSource
+from consift.service.messages import REPORTS, Message, Report
+from consift_services.executors.executor import Executor, Post, TableSource
 from consift_services.executors.redis_tables import RedisTables
 
 log = logging.getLogger(__name__)

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from numba.core import event
 
-import consift.execution.scorer  # noqa: F401
-from consift.forest import warm_up
+import consift.service.scorer  # noqa: F401
+from consift.models.forest import warm_up
 
 
 class _NotCachedError(Exception):

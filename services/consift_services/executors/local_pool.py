@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from queue import Empty, SimpleQueue
 
-from consift.execution.children import Child, ChildEnded
-from consift.execution.cores import give_way
-from consift.execution.messages import (
+from consift.service.children import Child, ChildEnded
+from consift.service.cores import give_way
+from consift.service.messages import (
     HEARTBEAT_SECONDS,
     KILL_AFTER_SECONDS,
     Crashed,
@@ -18,7 +18,7 @@ from consift.execution.messages import (
     Message,
     worker_version,
 )
-from consift_services.executors.base import Executor, Post, TableSource
+from consift_services.executors.executor import Executor, Post, TableSource
 
 
 @dataclass
@@ -139,8 +139,8 @@ class LocalExecutor(Executor):
 
 def _serve(pipe: Connection) -> None:
     """A slot reads tables from the store itself, so none passes through the coordinator."""
-    from consift.execution.scorer import Scorer
-    from consift.forest import warm_up
+    from consift.models.forest import warm_up
+    from consift.service.scorer import Scorer
 
     give_way()
     warm_up()

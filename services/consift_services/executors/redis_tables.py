@@ -10,8 +10,8 @@ from typing import Any
 from redis import RedisError, ResponseError
 from redis.exceptions import OutOfMemoryError
 
-from consift.execution.broker import table_key
-from consift_services.executors.base import Post, TableRefused, TableSource
+from consift.service.broker import table_key
+from consift_services.executors.executor import Post, TableRefused, TableSource
 
 # The socket's timeout covers the writing of a whole value, so a table travels in pieces.
 _PIECE_BYTES = 1 << 19

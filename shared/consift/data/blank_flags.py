@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from consift.arrays import Floats, Ints, Mask
 from consift.data.dataset import Column, Dataset
-from consift.foundation.arrays import Floats, Ints, Mask
 
 
 class Flagged(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from consift.foundation.arrays import Floats
+from consift.arrays import Floats
 
 
 def medians(train: Floats) -> Floats:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from consift.arrays import Floats, Ints, Mask
 from consift.data.subsets import Subset, as_masks, members, subset_of
-from consift.foundation.arrays import Floats, Ints, Mask
 
 
 class Column(NamedTuple):

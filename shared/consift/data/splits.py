@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from consift.arrays import Ints
 from consift.data.dataset import Dataset
-from consift.foundation.arrays import Ints
 
 ListedFolds = tuple[tuple[tuple[int, ...], tuple[int, ...]], ...]
 

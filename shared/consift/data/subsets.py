@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from consift.foundation.arrays import Floats, Mask
-from consift.foundation.mapped import Mapped
+from consift.arrays import Floats, Mask
+from consift.mapped import Mapped
 
 Subset = int
 

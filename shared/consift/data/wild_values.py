@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from consift.foundation.arrays import Floats
+from consift.arrays import Floats
 
 _TAIL_SHARE = 0.05
 _REACH = 3.0

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from consift.arrays import Floats
 from consift.design.request import DesignRequest
 from consift.design.variables import Variable, variables_of
 from consift.errors import InputError, suggestion
-from consift.foundation.arrays import Floats
 from consift.reading.labels import match_labels
 from consift.reading.notation import BOOLEANS
 from consift.reading.text import quoted

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from consift.arrays import Floats, Mask
 from consift.design.space import Space
-from consift.foundation.arrays import Floats, Mask
+from consift.models.solvers.ridge import fit_ridge
 from consift.prediction.remoteness import nearest
-from consift.regression.penalised import fit_ridge
 
 _MOST_SETTINGS = 5
 """A column with no more values than this has settings, between which nothing was made."""

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from consift.curves.possible_values import as_delivered
+from consift.arrays import Floats
+from consift.blas import one_blas_thread
+from consift.data.curves.possible_values import as_delivered
 from consift.design.completion import completed
 from consift.design.evolution import explore, varied
 from consift.design.goals import Goals
@@ -15,9 +17,6 @@ from consift.design.second_opinion import second_opinion
 from consift.design.space import Space
 from consift.design.variables import Encoder
 from consift.errors import InputError
-from consift.foundation.arrays import Floats
-from consift.foundation.blas import one_blas_thread
-from consift.foundation.validation import as_plain, checked
 from consift.prediction.answer import Prediction, as_percent, as_records, side_by_side
 from consift.prediction.domain import Domain, judged_columns
 from consift.prediction.final_model import final_subset, fitted_model
@@ -25,6 +24,7 @@ from consift.prediction.intervals import Errors, errors_of, harder_rows
 from consift.prediction.options import reference_profile
 from consift.prediction.predicting import prediction_for
 from consift.results.record import Record
+from consift.validation import as_plain, checked
 
 _FREE_DISTANCE, _DISTANCE_PENALTY = 0.5, 1.5
 """Past this share of the domain's limit, the loss grows with the log of Mahalanobis' distance."""

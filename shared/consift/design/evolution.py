@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from consift.arrays import Floats, Ints
 from consift.design.space import Space
-from consift.foundation.arrays import Floats, Ints
 
 _POPULATION, _GENERATIONS = 96, 45
 _INFEASIBLE = 1e30

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from consift.arrays import finite_or_none
 from consift.design.variables import Variable, variables_of
-from consift.foundation.arrays import finite_or_none
 from consift.prediction.totals import totals_in
 from consift.results.record import Record, cached_on_record
 

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from consift.curves.panels import panels_of
-from consift.curves.similarity import SIMILAR_MEAN_SQUARE
+from consift.arrays import Floats, Mask
+from consift.data.curves.panels import panels_of
+from consift.data.curves.similarity import SIMILAR_MEAN_SQUARE
 from consift.design.bounds import label_text, range_of
 from consift.design.request import DesignRequest
 from consift.errors import InputError, suggestion
-from consift.foundation.arrays import Floats, Mask
-from consift.foundation.wording import number
 from consift.metrics.dissolution import SIMILAR_ABOVE, factors
 from consift.prediction.intervals import Errors
 from consift.prediction.options import reference_profile
 from consift.prediction.verdicts import Reference, chance_that
 from consift.reading.labels import match_labels
 from consift.results.record import Record
+from consift.wording import number
 
 _LIKE_NORMAL = 1.7
 """A logistic curve of this slope is within 0.01 of the normal distribution."""

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from consift.arrays import Floats, Ints, Mask
 from consift.design.bounds import Bounds, range_of
 from consift.design.request import TotalRequest
 from consift.errors import InputError
-from consift.foundation.arrays import Floats, Ints, Mask
 from consift.prediction.totals import Total
 from consift.reading.text import quoted
 

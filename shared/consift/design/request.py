@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from consift.foundation.validation import Section, listed
+from consift.validation import Section, listed
 
 MOST_DESIGNS = 200
 

@@ -4,7 +4,7 @@ A forest returns a training row's own measurement at that row, and held-out erro
 comes of picking the best such place. A Gaussian process allows for the noise.
 """
 
-from consift.foundation.arrays import Floats
+from consift.arrays import Floats
 from consift.models.spec import ModelSpec
 from consift.prediction.final_model import Blend, final_choice, final_subset
 from consift.results.record import Record, cached_on_record

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from consift.arrays import Floats, Ints, Mask
 from consift.design import mixtures
 from consift.design.bounds import Bounds
 from consift.design.mixtures import Mixture
@@ -16,7 +17,6 @@ from consift.design.request import DesignRequest
 from consift.design.ties import ties_in
 from consift.design.variables import variables_of
 from consift.errors import InputError
-from consift.foundation.arrays import Floats, Ints, Mask
 from consift.prediction.remoteness import nearest, some_rows
 from consift.prediction.totals import totals_in
 from consift.reading.text import quoted

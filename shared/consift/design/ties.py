@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from consift.foundation.arrays import Floats, Ints
+from consift.arrays import Floats, Ints
 
 _MOST_KEYS = 300
 """A *key* is a column that may settle others, as a drug's name does. Each takes a pass."""

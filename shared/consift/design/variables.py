@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.foundation.arrays import Floats, Ints
+from consift.arrays import Floats, Ints
 from consift.prediction.domain import labels_of
 from consift.prediction.final_model import final_subset
 from consift.results.record import Record, cached_on_record

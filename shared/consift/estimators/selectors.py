@@ -12,13 +12,13 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from consift.arrays import Mask
+from consift.data.preparation.groups import MIN_ROWS
 from consift.errors import InputError
 from consift.estimators.conventions import seed_from
-from consift.foundation.arrays import Mask
-from consift.jobs.running import run_job
 from consift.metrics import METRICS
-from consift.preparation.groups import MIN_ROWS
 from consift.reading.sources import load_table
+from consift.running import run_job
 
 
 class _JobSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]

@@ -1,8 +1,8 @@
 """The metrics, by name."""
 
-from consift.foundation.registry import Registry
 from consift.metrics.base import Metric
 from consift.metrics.dissolution import f1, f2
+from consift.registry import Registry
 
 __all__ = ["METRICS", "f1", "f2"]
 

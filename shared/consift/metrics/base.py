@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.foundation.arrays import Floats
+from consift.arrays import Floats
 
 
 class Scored(NamedTuple):

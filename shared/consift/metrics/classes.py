@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from consift.foundation.arrays import Floats
+from consift.arrays import Floats
 from consift.metrics.base import Metric, Scored, mean_of_known, portable_log, ratio
 
 # A forest can give a class no vote at all. Without a floor, one such row would decide a search.

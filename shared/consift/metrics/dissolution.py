@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from consift.arrays import Floats
 from consift.errors import InputError
-from consift.foundation.arrays import Floats
 from consift.metrics.base import Metric, Scored, mean_of_known, portable_log, ratio
 
 SIMILAR_ABOVE = 50.0

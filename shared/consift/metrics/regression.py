@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from consift.foundation.arrays import Floats
+from consift.arrays import Floats
 from consift.metrics.base import Metric, Scored, mean_of_known, ratio
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from consift.foundation.registry import Registry
+from consift.registry import Registry
 
 MODELS: Registry[Any] = Registry(
     "model",

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from consift.arrays import Floats, Ints
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset
 from consift.errors import JobError
-from consift.foundation.arrays import Floats, Ints
 from consift.models.spec import ModelSpec
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from consift.arrays import Floats, Ints
 from consift.data.dataset import Column, Dataset, Feature
 from consift.errors import JobError
-from consift.foundation.arrays import Floats, Ints
 from consift.models.base import (
     Candidate,
     Fitted,
@@ -18,7 +18,7 @@ from consift.models.base import (
 from consift.models.linear import Linear, is_least_squares
 from consift.models.links import Chain, Sources, fit_chains, link_sources
 from consift.models.spec import ModelSpec
-from consift.models.targets import outputs_of_targets
+from consift.models.target_groups import outputs_of_targets
 
 
 class Chained(Model):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from consift.arrays import Floats, Ints, Mask
 from consift.data.blank_flags import flagged, with_flags
 from consift.data.dataset import Dataset
-from consift.foundation.arrays import Floats, Ints, Mask
 from consift.models.base import Candidate, Fitted, Importances, Model, Predictions, Problem
 from consift.models.spec import ModelSpec
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from consift.arrays import Floats, Ints
 from consift.data.dataset import Dataset
 from consift.errors import InputError
-from consift.forest.encoding import SortedTable, encode_targets
-from consift.forest.growing import Forest, Grower, predict_all_columns, salts_for
-from consift.forest.kept import FittedForest
-from consift.foundation.arrays import Floats, Ints
 from consift.models.base import Candidate, Fitted, Importances, Model, Predictions, Problem, Round
+from consift.models.forest.fold_arrays import SortedTable, encode_targets
+from consift.models.forest.growing import Forest, Grower, predict_all_columns, salts_for
+from consift.models.forest.kept import FittedForest
 from consift.models.spec import ModelSpec
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from consift.arrays import Floats, Ints, Mask
 from consift.data.subsets import Subset
-from consift.foundation.arrays import Floats, Ints, Mask
 from consift.models.base import Candidate, Predictions, Problem
 from consift.models.refitting import Learner, Line, Training
 from consift.models.scaling import Inputs
 from consift.models.settings import LinearSettings, LogisticSettings
-from consift.models.targets import TargetGroup, target_groups
-from consift.regression.least_squares import Changes, Factorisation, coefficients
+from consift.models.solvers.least_squares import Changes, Factorisation, coefficients
+from consift.models.target_groups import TargetGroup, target_groups
 
 # Columns are tried in fixed blocks, wanted or not, because the last bit of a matrix product
 # depends on its shape. A candidate's values are thus the same in any batch.

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from consift.arrays import Floats, Ints
 from consift.errors import JobError
-from consift.foundation.arrays import Floats, Ints
-from consift.foundation.seeds import derive_seed
 from consift.models.base import NOT_FINITE, Failure, Fitted
+from consift.seeds import derive_seed
 
 Sources = tuple[tuple[int, ...], ...]
 """For each target, the positions of the earlier targets that its model is given."""

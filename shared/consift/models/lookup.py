@@ -34,6 +34,8 @@ def _named(spec: ModelSpec) -> Model:
             "Its package must name an object with `fit` and `predict`.",
             "model",
         )
-    from consift.models.given import GivenEstimator  # imports scikit-learn, which takes a second
+    from consift.models.given_estimator import (
+        GivenEstimator,  # imports scikit-learn, which takes a second
+    )
 
     return GivenEstimator(found)

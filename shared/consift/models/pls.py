@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from consift.foundation.arrays import Floats, coarse
+from consift.arrays import Floats, coarse
 from consift.models.refitting import Learner, Line, Training
 from consift.models.settings import PlsSettings
-from consift.regression.penalised import tuning_folds
+from consift.models.solvers.ridge import tuning_folds
 
 _MOST_COMPONENTS = 30
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from consift.foundation.arrays import Floats, Ints
+from consift.arrays import Floats, Ints
 from consift.models.refitting import Learner, Line, Training
 from consift.models.settings import PolynomialSettings
-from consift.regression.least_squares import coefficients, row_weights
+from consift.models.solvers.least_squares import coefficients, row_weights
 
 _MOST_CELLS = 25_000_000  # 200 MB
 _FEW_TERMS = 2000

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from consift.arrays import Floats, Ints
 from consift.data.blanks import medians
 from consift.data.dataset import Dataset
-from consift.foundation.arrays import Floats, Ints
 from consift.models.base import Candidate, Fitted, Importances, Model, Predictions, Problem
 from consift.models.quiet import cause_of, failing_as_job, quiet
 from consift.models.scaling import Inputs, Scaling
 from consift.models.settings import Settings
 from consift.models.spec import ModelSpec
-from consift.models.targets import target_groups
+from consift.models.target_groups import target_groups
 
 _ROWS_TO_SHUFFLE = 256
 """Permutation importance predicts this many training rows once for every column."""

@@ -8,10 +8,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from consift.arrays import Floats, Ints, Mask
 from consift.data.blanks import medians
 from consift.data.dataset import Dataset
 from consift.data.wild_values import fences
-from consift.foundation.arrays import Floats, Ints, Mask
 
 _EPSILON = float(np.finfo(float).eps)
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from consift.foundation.arrays import Floats, coarse
+from consift.arrays import Floats, coarse
 from consift.models.base import Candidate, Importances, Problem
 from consift.models.refitting import Learner, Training
 from consift.models.settings import RidgeSettings
-from consift.regression.calibration import calibrated
-from consift.regression.penalised import fit_ridge
-from consift.regression.process import Process
+from consift.models.solvers.calibration import calibrated
+from consift.models.solvers.gaussian_process import Process
+from consift.models.solvers.ridge import fit_ridge
 
 
 class _SelfTuning(Learner):

@@ -7,8 +7,8 @@ from pydantic import Field, JsonValue, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from consift.errors import suggestion
-from consift.foundation.validation import Section
 from consift.models import MODELS
+from consift.validation import Section
 
 Link = Literal["none", "previous", "random"]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from consift.models.refitting import Learner, Line, Training
 from consift.models.settings import SvcSettings, SvrSettings
-from consift.regression.interior_point import solve
+from consift.models.solvers.interior_point import solve
 
 # libsvm has no limit of its own, and cannot be interrupted.
 _DEFAULTS: dict[str, Any] = {"kernel": "linear", "max_iter": 10_000_000}

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from consift.curves.panels import Panel
-from consift.curves.similarity import Basis, Similarity
+from consift.arrays import Floats, Ints, Mask
+from consift.data.curves.panels import Panel
+from consift.data.curves.similarity import Basis, Similarity
 from consift.data.dataset import Dataset
-from consift.foundation.arrays import Floats, Ints, Mask
 from consift.metrics.classes import likeliest
 from consift.metrics.dissolution import factors
 from consift.results.record import LATER_ROWS

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from consift.arrays import Floats, Ints, Mask
 from consift.data.blanks import medians
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset, subset_of
-from consift.foundation.arrays import Floats, Ints, Mask
 from consift.prediction.remoteness import indicators_among, nearest, some_rows, unknown_cells
 from consift.prediction.totals import totals_in
 from consift.results.record import Record, cached_on_record

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from consift.foundation.arrays import Floats, Ints
+from consift.arrays import Floats, Ints
 from consift.metrics.base import mean_of_known
 
 _REMOTE_SHARES = np.linspace(0.02, 0.8, 27)

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from consift.arrays import Floats
 from consift.data.subsets import Subset, subset_of
 from consift.errors import InputError, JobError
-from consift.evaluation.final import fit_final, probe
-from consift.foundation.arrays import Floats
 from consift.models import MODELS
 from consift.models.base import Candidate, Fitted
 from consift.models.spec import ModelSpec
@@ -17,6 +16,7 @@ from consift.results.record import Record, cached_on_record
 from consift.spec.resolved import ResolvedCompare, ResolvedSelect
 from consift.spec.upgrades import upgraded_model
 from consift.study.choice import Choice, Member, final_setup
+from consift.study.final import fit_final, probe
 
 _SAME_WITHIN = 0.01
 """How far a refit may differ, in SDs of the target. Another CPU's rounding stays far below it."""

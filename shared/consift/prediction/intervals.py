@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from consift.arrays import Floats, Ints, Mask
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, folds, n_folds
 from consift.data.subsets import Subset
-from consift.evaluation import evaluate
-from consift.evaluation.tasks import Task
-from consift.foundation.arrays import Floats, Ints, Mask
 from consift.models.base import Candidate
 from consift.prediction.error_model import ErrorModel, conformal
 from consift.prediction.final_model import final_choice, final_subset, fitted_model
 from consift.prediction.remoteness import Remoteness, some_rows
 from consift.results.record import LATER_ROWS, HeldOut, Record, cached_on_record
+from consift.study.evaluation import evaluate
 from consift.study.splitting import setup_for
+from consift.study.tasks import Task
 
 _FOLDS, _FOLDS_OF_A_BLEND = 10, 5
 """For the errors without a selection. A blend has fewer folds, since each takes several fits."""

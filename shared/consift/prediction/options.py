@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from consift.curves.kinetics import checked_dose
-from consift.curves.panels import Panel, panels_of, zero_targets, zero_times
+from consift.arrays import Floats
+from consift.data.curves.kinetics import checked_dose
+from consift.data.curves.panels import Panel, panels_of, zero_targets, zero_times
+from consift.durations import in_hours
 from consift.errors import InputError, suggestion
-from consift.foundation.arrays import Floats
-from consift.foundation.durations import in_hours
 from consift.metrics.dissolution import FRACTIONS_UP_TO, check_reference, percents
 from consift.results.record import Record, cached_on_record
 

@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from consift.curves.panels import zero_targets
-from consift.curves.possible_values import as_delivered, interval_ends
-from consift.curves.summaries import summaries_of
+from consift.arrays import Floats
+from consift.blas import one_blas_thread
+from consift.data.curves.panels import zero_targets
+from consift.data.curves.possible_values import as_delivered, interval_ends
+from consift.data.curves.summaries import summaries_of
 from consift.data.dataset import Dataset
+from consift.data.preparation.new_rows import NewRows, encode_new_rows
 from consift.data.subsets import Subset
 from consift.errors import InputError
-from consift.foundation.arrays import Floats
-from consift.foundation.blas import one_blas_thread
 from consift.prediction.answer import Prediction
 from consift.prediction.domain import unusual_columns
 from consift.prediction.final_model import final_subset, fitted_model
 from consift.prediction.intervals import errors_of, harder_rows
 from consift.prediction.options import checked_level, doses_of, reference_profile, timed_panels
 from consift.prediction.verdicts import Reference, chance_that
-from consift.preparation.new_rows import NewRows, encode_new_rows
 from consift.results.record import Record
 from consift.spec.resolved import Resolved
 

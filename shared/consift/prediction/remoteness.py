@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from consift.arrays import Floats, Ints, Mask
 from consift.data.blanks import medians
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset
-from consift.foundation.arrays import Floats, Ints, Mask
 from consift.models.base import Fitted
 
 _MOST_TRAINING_ROWS = 1000

@@ -5,8 +5,8 @@ from typing import Any, TypedDict
 import numpy as np
 import pandas as pd
 
+from consift.arrays import Floats, finite_or_none
 from consift.errors import InputError
-from consift.foundation.arrays import Floats, finite_or_none
 from consift.metrics import METRICS
 from consift.metrics.base import Scored, mean_of_known
 from consift.metrics.classes import accuracy, likeliest

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from consift.arrays import Floats, Ints
 from consift.data.blanks import medians
 from consift.data.dataset import Dataset
-from consift.effects.likeness import spectra
-from consift.foundation.arrays import Floats, Ints
+from consift.inspection.likeness import spectra
 from consift.prediction.remoteness import some_rows
 
 _MOST_ROWS, _MOST_COLUMNS = 500, 400

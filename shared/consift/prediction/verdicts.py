@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from consift.curves.panels import Panel, minutes_of
-from consift.curves.possible_values import interval_ends
-from consift.curves.similarity import Similarity, are_similar, similarity
-from consift.foundation.arrays import Floats, Mask
+from consift.arrays import Floats, Mask
+from consift.data.curves.panels import Panel, minutes_of
+from consift.data.curves.possible_values import interval_ends
+from consift.data.curves.similarity import Similarity, are_similar, similarity
 from consift.prediction.intervals import Errors
 from consift.results.record import Record
 

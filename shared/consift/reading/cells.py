@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from consift.foundation.arrays import Floats, Ints, Mask
+from consift.arrays import Floats, Ints, Mask
 from consift.reading.dates import DATE
 from consift.reading.notation import (
     BLANKS,

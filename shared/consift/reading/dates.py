@@ -8,7 +8,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from consift.foundation.arrays import Floats, Ints
+from consift.arrays import Floats, Ints
 
 # How each month begins in the languages of Western Europe and those that spell alike.
 _MONTHS = (

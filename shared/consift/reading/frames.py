@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from consift.arrays import Floats
 from consift.errors import InputError
-from consift.foundation.arrays import Floats
 from consift.reading import limits
 from consift.reading.cells import Kind, table_notation
 from consift.reading.names import UNNAMED, column_names

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from consift.foundation.arrays import Ints, Mask
+from consift.arrays import Ints, Mask
 from consift.reading.text import tidy
 
 Row = list[str]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.foundation.arrays import Ints
+from consift.arrays import Ints
 from consift.reading.notation import BOOLEANS, EXACT_DIGITS, written_number
 from consift.reading.text import alphabetical, loose, plain
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from consift.arrays import Ints
 from consift.errors import InputError
-from consift.foundation.arrays import Ints
 from consift.reading.cells import table_notation
 from consift.reading.grid import Grid, Row, cells_at, is_empty
 from consift.reading.header import find_header

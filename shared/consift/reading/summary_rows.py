@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from consift.foundation.arrays import Floats, Ints
+from consift.arrays import Floats, Ints
 from consift.reading.table import Field, Table
 from consift.reading.text import quoted
 

@@ -12,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from consift.arrays import Floats, Ints, Mask
 from consift.errors import InputError
-from consift.foundation.arrays import Floats, Ints, Mask
 from consift.reading import limits
 from consift.reading.cells import NOT_A_NUMBER, Content, Fault, Kind, distinct_cells, read_cells
 from consift.reading.labels import Labels, one_spelling, sorted_labels

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from consift.foundation.arrays import Floats
+from consift.arrays import Floats
 from consift.reading.notation import INEXACT
 from consift.reading.table import Field, Table
 

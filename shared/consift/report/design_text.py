@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from consift.arrays import finite_or_none
 from consift.design import Design
-from consift.foundation.arrays import finite_or_none
-from consift.foundation.wording import aligned, number, printable
 from consift.prediction.answer import as_percent
+from consift.wording import aligned, number, printable
 
 _DESIGNS_ACROSS = 5
 

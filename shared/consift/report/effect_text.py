@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from consift.curves.panels import Panel, full_release, is_stated, panels_of
-from consift.foundation.wording import number
+from consift.data.curves.panels import Panel, full_release, is_stated, panels_of
 from consift.report.formatting import in_prose
 from consift.report.score_text import beats_mean
 from consift.results.parts import Effect, Interaction
 from consift.results.record import Selection, cached_on_record
+from consift.wording import number
 
 _LEADING, _FURTHER = 3, 7
 """How many effects get a sentence in the headline, and how many more below the table."""

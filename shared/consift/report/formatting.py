@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from consift.foundation.wording import number
 from consift.metrics import METRICS
+from consift.wording import number
 
 _SHORTEST_STEM = 16
 """Names that share a shorter start are written in full. The dashboard's parts.js has the same."""

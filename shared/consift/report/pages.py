@@ -12,16 +12,16 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from consift.curves.panels import is_dissolution, panels_of
-from consift.foundation.wording import number
+from consift.data.curves.panels import is_dissolution, panels_of
 from consift.report import effect_text, formatting
 from consift.report.figures import FIGURES
-from consift.report.figures.effects import MOST_EFFECTS, drawable_effects, effect_curves
+from consift.report.figures.effect_figures import MOST_EFFECTS, drawable_effects, effect_curves
 from consift.report.figures.held_out import MOST_POINTS
 from consift.report.score_text import in_plain_terms, new_rows
 from consift.report.spec_text import as_json, settings_of
 from consift.report.summary import further_warnings, headline_parts
 from consift.results.record import Record, Selection
+from consift.wording import number
 
 ASSETS = Path(__file__).with_name("assets")
 _NOWHERE = "'none'"

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from consift.foundation.wording import aligned, number, printable
 from consift.prediction.answer import Prediction
 from consift.prediction.scoring import Score
 from consift.report.score_text import errors_table, in_plain_terms
+from consift.wording import aligned, number, printable
 
 
 def describe(found: Prediction, most_rows: int | None = None) -> str:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from consift.foundation.wording import number
 from consift.report.formatting import direction, percent, r_squared
 from consift.results.parts import Estimate, HarderEstimate
 from consift.results.record import Record
+from consift.wording import number
 
 Errors = Mapping[str, Any]
 """Each kind of error, such as `rmse`, by target."""

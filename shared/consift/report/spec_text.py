@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from consift.models.spec import ModelSpec
 from consift.report.formatting import metric_name
-from consift.searches.method import Method
+from consift.spec.method import Method
 from consift.spec.resampling import Resampling
 
 # In the order in which they are shown. Any other key follows, under its own name.

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-from consift.foundation.wording import aligned, number, printable
 from consift.report.effect_text import (
     effect_sentences,
     front_sentence,
@@ -16,6 +15,7 @@ from consift.report.formatting import in_prose, p_value
 from consift.report.score_text import errors_table, estimate_sentences, harder_sentence
 from consift.results.parts import Estimate
 from consift.results.record import Comparison, Record, Selection
+from consift.wording import aligned, number, printable
 
 _MOST_IN_TABLE, _MOST_IN_SENTENCE, _MOST_DROPPED = 40, 5, 5
 # The bands of Nogueira, Sechidis and Brown.

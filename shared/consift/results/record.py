@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from typing import Any, Generic, NamedTuple, Self, TypeVar, cast, overload
 
+from consift.arrays import Floats, Ints
 from consift.data.dataset import Dataset
-from consift.foundation.arrays import Floats, Ints
 from consift.results.parts import (
     Cost,
     DataSummary,

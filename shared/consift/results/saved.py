@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from consift.arrays import with_nulls
 from consift.data.dataset import Dataset
 from consift.errors import InputError
-from consift.foundation.arrays import with_nulls
 from consift.results.record import KINDS, HeldOut, Record
 
 FORMAT_VERSION = 2

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from consift.arrays import Floats, to_six_digits
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset, as_masks, members, neighbours, size_besides
 from consift.errors import JobError
-from consift.evaluation.steps import Steps, at_budget, outcomes
-from consift.evaluation.tasks import UNSCORABLE, Setup
-from consift.foundation.arrays import Floats, to_six_digits
 from consift.metrics import METRICS
 from consift.models.base import Candidate, Failure
 from consift.models.lookup import model_for
-from consift.searches.method import Method
+from consift.spec.method import Method
+from consift.study.steps import Steps, at_budget, outcomes
+from consift.study.tasks import UNSCORABLE, Setup
 
 _FINALISTS = 10
 """So many entrants survive every round of a race."""

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from consift.data.subsets import members, ranked, size_besides, subset_of
-from consift.evaluation.steps import Steps
 from consift.searches.base import Effort, Run, Search
-from consift.searches.method import Method
+from consift.spec.method import Method
+from consift.study.steps import Steps
 
 _DROPPED_SHARE = 0.3
 _WORK_OF_RANKING = 0.7

@@ -4,10 +4,10 @@ import math
 from itertools import accumulate, combinations, islice, takewhile
 
 from consift.errors import InputError
-from consift.evaluation.steps import Steps
-from consift.foundation.mapped import Mapped
+from consift.mapped import Mapped
 from consift.searches.base import Effort, Run, Search, improves
-from consift.searches.method import Method
+from consift.spec.method import Method
+from consift.study.steps import Steps
 
 MOST_SUBSETS = 2**20
 """For one run: all subsets of 20 features."""

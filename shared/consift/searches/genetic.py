@@ -11,10 +11,10 @@ import numpy as np
 from deap import tools
 
 from consift.data.subsets import Subset, from_mask
-from consift.evaluation.steps import Steps
-from consift.foundation.seeds import derive_seed
 from consift.searches.base import Effort, Run, Search
-from consift.searches.method import Method
+from consift.seeds import derive_seed
+from consift.spec.method import Method
+from consift.study.steps import Steps
 
 _PATIENCE = 10
 """The search ends after so many generations without a lower loss."""

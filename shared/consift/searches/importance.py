@@ -1,9 +1,9 @@
 """Fit one model on all features; a feature's vote is how much the model uses it."""
 
 from consift.data.subsets import ranked, subset_of
-from consift.evaluation.steps import Steps
 from consift.searches.base import Effort, Run, Search
-from consift.searches.method import Method
+from consift.spec.method import Method
+from consift.study.steps import Steps
 
 
 def importance(run: Run) -> Steps[None]:

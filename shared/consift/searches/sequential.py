@@ -3,9 +3,9 @@
 import math
 
 from consift.data.subsets import Subset, has, members, size_besides
-from consift.evaluation.steps import Steps
 from consift.searches.base import Effort, Run, Search, improves
-from consift.searches.method import Method
+from consift.spec.method import Method
+from consift.study.steps import Steps
 
 # For the progress bar: the steps that a forward search takes, and those after a head start.
 _USUAL_STEPS, _USUAL_ADDITIONS = 12, 5

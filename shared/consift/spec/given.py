@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from consift.errors import InputError
-from consift.foundation.validation import as_plain, checked, listed
 from consift.models.spec import Link, ModelSpec
-from consift.searches.method import Method
+from consift.spec.method import Method
 from consift.spec.resampling import Resampling
-from consift.spec.table import NameOrPosition, TableSpec
+from consift.spec.table_keys import NameOrPosition, TableSpec
 from consift.spec.upgrades import upgraded
+from consift.validation import as_plain, checked, listed
 
 
 class _JobSpec(TableSpec[NameOrPosition]):

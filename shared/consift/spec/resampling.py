@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from consift.foundation.validation import Section
+from consift.validation import Section
 
 _IMPLIED = {"folds": "kfold", "splits": "listed"}
 

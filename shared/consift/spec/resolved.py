@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from consift.models.spec import Link, ModelSpec
-from consift.searches.method import Method
 from consift.spec import presets
 from consift.spec.given import CompareSpec, Spec
+from consift.spec.method import Method
 from consift.spec.resampling import Resampling
-from consift.spec.table import Roles, TableSpec, Task
+from consift.spec.table_keys import Roles, TableSpec, Task
 from consift.spec.upgrades import upgraded
 
 

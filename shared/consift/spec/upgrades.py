@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from consift.foundation.registry import SHADOWED
+from consift.registry import SHADOWED
 
 _OF_SELECT = {"preset", "methods", "final_model", "outer_folds", "racing"}
 _OF_COMPARE = {"models", "links"}

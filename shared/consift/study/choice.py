@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, Self
 
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset
-from consift.evaluation.final import ALL_ROWS
-from consift.evaluation.steps import Steps, outcomes, together
-from consift.evaluation.tasks import Setup
 from consift.models.base import Candidate
 from consift.models.spec import ModelSpec
 from consift.spec.resolved import Resolved
+from consift.study.final import ALL_ROWS
 from consift.study.splitting import setup_for
+from consift.study.steps import Steps, outcomes, together
+from consift.study.tasks import Setup
 
 
 class Member(NamedTuple):

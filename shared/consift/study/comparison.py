@@ -7,23 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from consift.curves.possible_values import as_delivered
+from consift.arrays import Floats
+from consift.data.curves.possible_values import as_delivered
 from consift.data.dataset import Dataset
 from consift.data.splits import Fold, Split, each_fold, folds, n_folds
 from consift.errors import JobError
-from consift.evaluation.steps import Steps, outcomes, together
-from consift.foundation.arrays import Floats
-from consift.foundation.seeds import derive_seed
 from consift.models.base import Candidate, Failure
 from consift.models.lookup import learner_for
 from consift.models.spec import ModelSpec
+from consift.seeds import derive_seed
+from consift.selection.screening.screening_step import screened
 from consift.spec.resolved import ResolvedCompare
 from consift.study.choice import Choice, probed
 from consift.study.comparison_tables import Compared, Entry, Row, best_row, findings
 from consift.study.estimate import Estimate, FoldPredictions
 from consift.study.harder import Harder, harder_estimates
 from consift.study.plan import Findings, Plan, fit_size
-from consift.study.screening import screened
 from consift.study.splitting import (
     can_split_again,
     check_splits,
@@ -31,6 +30,7 @@ from consift.study.splitting import (
     outer_split,
     setup_for,
 )
+from consift.study.steps import Steps, outcomes, together
 
 _TASK_SECONDS = 0.2
 _SECONDS_PER_FIT, _SECONDS_PER_CELL = 5e-4, 3e-8

@@ -4,12 +4,10 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from consift.curves.panels import Panel, panels_of
-from consift.curves.summaries import summaries_of
+from consift.arrays import Floats, Ints, finite_or_none
+from consift.data.curves.panels import Panel, panels_of
+from consift.data.curves.summaries import summaries_of
 from consift.data.dataset import Dataset
-from consift.evaluation.pooling import scored_rows
-from consift.evaluation.tasks import UNSCORABLE
-from consift.foundation.arrays import Floats, Ints, finite_or_none
 from consift.metrics import METRICS
 from consift.metrics.base import Scored
 from consift.models.base import Failure
@@ -21,6 +19,8 @@ from consift.spec.resolved import ResolvedCompare
 from consift.study.estimate import Estimate
 from consift.study.harder import Harder
 from consift.study.plan import Findings
+from consift.study.pooling import scored_rows
+from consift.study.tasks import UNSCORABLE
 
 # Scores this close differ by rounding alone, as a linear model's do with and without a link.
 _ROUNDING = 1e-9

@@ -7,13 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from consift.curves.possible_values import as_delivered
+from consift.arrays import Floats, Ints, finite_or_none, sample_sd
+from consift.data.curves.possible_values import as_delivered
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, each_fold, folds, looks_ahead
 from consift.errors import JobError
-from consift.evaluation.pooling import scored_rows, training_mean
-from consift.evaluation.steps import Steps, outcomes, together
-from consift.foundation.arrays import Floats, Ints, finite_or_none
 from consift.metrics import METRICS
 from consift.metrics.base import Scored, mean_of_known
 from consift.metrics.classes import accuracy
@@ -22,8 +20,9 @@ from consift.models.base import Candidate, Failure
 from consift.results.record import HeldOut
 from consift.spec.resolved import Resolved
 from consift.study.choice import Choice, Member
+from consift.study.pooling import scored_rows, training_mean
 from consift.study.splitting import setup_for
-from consift.study.sweep import sample_sd
+from consift.study.steps import Steps, outcomes, together
 
 
 class FoldPredictions(NamedTuple):

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from consift.arrays import Floats, Mask
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, n_folds
-from consift.evaluation.steps import Steps, together
-from consift.foundation.arrays import Floats, Mask
-from consift.foundation.seeds import derive_seed
 from consift.results.record import LATER_ROWS, HeldOut
+from consift.seeds import derive_seed
 from consift.spec.resolved import Resolved
 from consift.study.estimate import Estimate
 from consift.study.splitting import can_split_again
+from consift.study.steps import Steps, together
 
 _STRETCHES_OF_TIME = 3
 _FOLDS_OF_LEVELS = 5

@@ -11,7 +11,7 @@ from typing import Any
 from cachetools import LRUCache
 
 from consift.data.subsets import Subset
-from consift.evaluation.tasks import Outcome
+from consift.study.tasks import Outcome
 
 Key = int | bytes
 

@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from consift.data.dataset import Dataset
-from consift.evaluation.steps import Steps
-from consift.foundation.registry import Registry
 from consift.models.lookup import model_for
 from consift.models.spec import ModelSpec
+from consift.registry import Registry
 from consift.results.record import HeldOut
 from consift.spec.resolved import Resolved
+from consift.study.steps import Steps
 
 Kind = TypeVar("Kind", bound=Resolved)
 
@@ -58,7 +58,7 @@ def fit_size(model: ModelSpec) -> float:
 PLANS: Registry[type[Plan[Any]]] = Registry(
     "kind",
     {
-        "select": "consift.study.selection:SelectionPlan",
+        "select": "consift.selection.select_job:SelectionPlan",
         "compare": "consift.study.comparison:ComparisonPlan",
     },
 )

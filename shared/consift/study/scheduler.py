@@ -7,10 +7,10 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from consift.evaluation.steps import Request, Steps
-from consift.evaluation.tasks import Answer, Setup, Task
 from consift.models.base import Candidate
 from consift.study.outcome_cache import Key, OutcomeCache, key_of, size_of
+from consift.study.steps import Request, Steps
+from consift.study.tasks import Answer, Setup, Task
 
 TASK_SECONDS = 0.25
 """A message costs a millisecond or two, so this much work in each makes that under 1%."""

@@ -3,10 +3,10 @@
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, each_fold, folds, n_folds
 from consift.errors import InputError
-from consift.evaluation.tasks import Setup
-from consift.foundation.seeds import derive_seed
 from consift.models.spec import ModelSpec
+from consift.seeds import derive_seed
 from consift.spec.resolved import Resolved, ResolvedSelect
+from consift.study.tasks import Setup
 
 _USUAL_FOLDS = 5
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from consift.store import Store
+from consift.service.store import Store
 from consift_api.app import create_app
 from consift_api.context import Settings
 from consift_services.coordinator import loop, study_runner

@@ -6,8 +6,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import consift
-from consift.jobs.result import Result
-from consift.jobs.with_features import with_features
+from consift.result import Result
+from consift.with_features import with_features
 from tests.integration.jobs import QUICK, planted_table
 from tests.integration.stack import comparable
 

@@ -7,8 +7,10 @@ import pytest
 import consift
 from tests.integration.jobs import QUICK
 from tests.integration.stack import comparable
-from tests.released.test_released import FOLDER, STORED, saved_document
+from tests.released.test_released import RELEASES, STORED, saved_document
 from tests.unit.api.test_jobs import TABLE, refusal
+
+FOLDER = RELEASES[0]
 
 
 def again(api, job_id, **changes):
@@ -84,23 +86,26 @@ def upgraded(make_api, tmp_path):
 
 
 def test_a_job_of_0_2_0_finds_its_file_among_the_datasets(upgraded):
-    targets = saved_document("default")["spec"]["targets"][:1]
+    targets = saved_document(FOLDER, "default")["spec"]["targets"][:1]
 
-    job = again(upgraded, STORED["succeeded"]["id"], targets=targets)
+    job = again(upgraded, STORED[FOLDER]["succeeded"]["id"], targets=targets)
 
-    assert (job.json["targets"], job.json["dataset"]) == (targets, STORED["upload"]["id"])
+    assert (job.json["targets"], job.json["dataset"]) == (targets, STORED[FOLDER]["upload"]["id"])
 
 
 def test_without_its_file_a_job_of_0_2_0_can_change_all_but_its_table(upgraded):
-    upgraded.http.delete(f"/v1/datasets/{STORED['upload']['id']}")
-    job_id, released = STORED["queued"]["id"], saved_document(STORED["queued"]["job"])
+    upgraded.http.delete(f"/v1/datasets/{STORED[FOLDER]['upload']['id']}")
+    job_id, released = (
+        STORED[FOLDER]["queued"]["id"],
+        saved_document(FOLDER, STORED[FOLDER]["queued"]["job"]),
+    )
 
     same = again(upgraded, job_id, label="again")
     assert result_of(upgraded, same)["selected"] == released["selected"]
     assert again(upgraded, same.json["id"], seed=1).status_code == 202
-    assert again(upgraded, STORED["succeeded"]["id"], kind="compare").status_code == 202
+    assert again(upgraded, STORED[FOLDER]["succeeded"]["id"], kind="compare").status_code == 202
     problem = refusal(again(upgraded, job_id, target_scale=2), 422)
     assert (problem["field"], "beside `from_job`" in problem["detail"]) == ("target_scale", True)
     upload = upgraded.upload((FOLDER / "wide.csv").read_bytes()).json["id"]
     assert again(upgraded, job_id, target_scale=2, dataset=upload).status_code == 202
-    assert "neither" in refusal(again(upgraded, STORED["failed"]["id"]), 422)["detail"]
+    assert "neither" in refusal(again(upgraded, STORED[FOLDER]["failed"]["id"]), 422)["detail"]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from consift.chance.screening import screen
 from consift.data.dataset import Column, Dataset, Feature, Timeline
+from consift.selection.screening.screen import screen
 
 
 def screened(x, y, groups=None, seed=0, **more):

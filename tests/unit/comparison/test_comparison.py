@@ -13,12 +13,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
 import consift
-from consift.evaluation import evaluate
-from consift.evaluation.tasks import Answer, Task
-from consift.preparation.prepare import prepare
+from consift.data.preparation.prepare import prepare
+from consift.job import Study
 from consift.spec.given import parse_spec
 from consift.study import comparison
-from consift.study.study import Study
+from consift.study.evaluation import evaluate
+from consift.study.tasks import Answer, Task
 
 TIMES = [1.0, 2.0, 4.0, 8.0]
 TARGETS = ["c 1h", "c 2h", "c 4h", "c 8h"]

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import consift
-from consift.curves.panels import panels_of
-from consift.curves.possible_values import as_delivered
-from consift.curves.release import release_summaries
-from consift.curves.similarity import Basis, similarity
+from consift.data.curves.panels import panels_of
+from consift.data.curves.possible_values import as_delivered
+from consift.data.curves.release import release_summaries
+from consift.data.curves.similarity import Basis, similarity
+from consift.data.preparation.prepare import prepare
 from consift.metrics import f2
-from consift.preparation.prepare import prepare
 from consift.spec.given import parse_spec
 
 TIMES = [5, 10, 15, 30, 60]

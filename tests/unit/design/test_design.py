@@ -12,7 +12,7 @@ from scipy.stats import norm
 
 import consift
 from consift.design import design_form
-from consift.execution.query_answers import answer_query, encode_query
+from consift.service.query_answers import answer_query, encode_query
 from consift_services.cli.main import main
 
 CURVE, PARTS = ["q1", "q2", "q4", "q8"], ["hpmc", "wax", "peo", "mcc"]

@@ -10,13 +10,13 @@ from scipy.stats import spearmanr
 from sklearn.linear_model import LinearRegression
 
 import consift
-from consift.effects.axes import axes_of
-from consift.effects.local import local_effects
-from consift.jobs.with_features import with_features
-from consift.preparation.prepare import prepare
+from consift.data.preparation.prepare import prepare
+from consift.inspection.axes import axes_of
+from consift.inspection.local_effects import local_effects
 from consift.report.effect_text import effect_sentence, leading_effects
 from consift.report.summary import sentences
 from consift.spec.given import parse_spec
+from consift.with_features import with_features
 
 
 def uniform(rows, names, seed=0):

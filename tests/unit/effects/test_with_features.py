@@ -8,8 +8,8 @@ from sklearn.linear_model import LinearRegression
 import consift
 from consift.errors import InputError
 from consift.export import result_tables
-from consift.jobs.result import Result
 from consift.report import html_report
+from consift.result import Result
 from consift.simulation import small_table
 
 LINEAR = {"targets": "y", "methods": [{"search": "forward", "model": "linear"}], "n_jobs": 1}

@@ -5,8 +5,8 @@ from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from consift import BaggedTrees, ExtraTrees
-from consift.forest.draws import draw_bootstrap, subkey
 from consift.metrics import f2
+from consift.models.forest.draws import draw_bootstrap, subkey
 from consift.simulation import dissolution_table
 
 PEERS = [(BaggedTrees, RandomForestRegressor), (ExtraTrees, ExtraTreesRegressor)]

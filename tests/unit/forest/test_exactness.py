@@ -11,17 +11,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from consift.data.preparation.prepare import prepare
 from consift.data.splits import Split
 from consift.data.subsets import from_mask
-from consift.evaluation import evaluate
-from consift.evaluation.tasks import Setup, Task
-from consift.forest.encoding import SortedTable, encode_targets
-from consift.forest.growing import Forest, Grower, predict_all_columns, salts_for
-from consift.forest.structures import WAVE_ROWS
 from consift.models.base import Candidate
+from consift.models.forest.fold_arrays import SortedTable, encode_targets
+from consift.models.forest.growing import Forest, Grower, predict_all_columns, salts_for
+from consift.models.forest.structures import WAVE_ROWS
 from consift.models.spec import ModelSpec
-from consift.preparation.prepare import prepare
 from consift.spec.given import parse_spec
+from consift.study.evaluation import evaluate
+from consift.study.tasks import Setup, Task
 
 
 def mixed_table(random, n_rows, n_features, n_targets, blanks):

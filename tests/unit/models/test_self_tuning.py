@@ -11,7 +11,7 @@ from sklearn.model_selection import LeaveOneOut, PredefinedSplit, cross_val_pred
 
 from consift.data.wild_values import fences
 from consift.models import MODELS
-from consift.regression import matern, penalised, process
+from consift.models.solvers import gaussian_process, matern, ridge
 
 
 def standardised(values):
@@ -30,8 +30,8 @@ def test_ridge_chooses_the_penalty_that_leave_one_out_does(rows, columns, seed):
     random = np.random.default_rng(seed)
     x = standardised(random.normal(size=(rows, columns)))
     y = standardised(x[:, :1] + random.normal(size=(rows, 2)))
-    ours = penalised.fit_ridge(x, y, np.arange(rows))
-    theirs = RidgeCV(penalised._PENALTIES * rows, alpha_per_target=True).fit(x, y)
+    ours = ridge.fit_ridge(x, y, np.arange(rows))
+    theirs = RidgeCV(ridge._PENALTIES * rows, alpha_per_target=True).fit(x, y)
     errors = np.square(ours.held_out - y).mean(axis=0)
     np.testing.assert_allclose(errors, -theirs.best_score_, rtol=1e-4)
     for target, penalty in enumerate(ours.penalties):
@@ -43,7 +43,7 @@ def test_ridge_leaves_whole_groups_out():
     random, groups = np.random.default_rng(1), np.repeat(np.arange(15), 4)
     x = standardised(random.normal(size=(15, 12))[groups])
     y = standardised(random.normal(size=(15, 1))[groups] + random.normal(0, 0.01, (60, 1)))
-    by_group, by_row = (penalised.fit_ridge(x, y, own) for own in (groups, np.arange(60)))
+    by_group, by_row = (ridge.fit_ridge(x, y, own) for own in (groups, np.arange(60)))
     assert by_group.penalties[0] > 20 * by_row.penalties[0]
     model, split = Ridge(by_group.penalties[0]), PredefinedSplit(groups % 5)
     wanted = cross_val_predict(model, x, y[:, 0], cv=split)
@@ -52,7 +52,7 @@ def test_ridge_leaves_whole_groups_out():
 
 def test_the_process_is_scikit_learns_with_the_same_covariance():
     (x, y), new = smooth_table(60), np.array([[0.1, -0.4], [3.0, 2.0]])
-    ours = process.Process(x, y, np.arange(60))
+    ours = gaussian_process.Process(x, y, np.arange(60))
     relevance, bend, line, square, _, noise = ours.covariance
     dot = kernels.DotProduct(1e-12)
     kernel = bend * kernels.Matern(relevance**-0.5, nu=2.5) + line / 2 * dot + square / 4 * dot**2
@@ -79,10 +79,10 @@ def test_the_likelihoods_slope_is_its_finite_difference():
 
 def test_inducing_rows_predict_like_all_rows(monkeypatch):
     x, y = smooth_table(400, 4)
-    exact = process.Process(x[:350], y[:350], np.arange(350))
-    monkeypatch.setattr(process, "_MOST_EXACT_ROWS", 100)
-    monkeypatch.setattr(process, "_INDUCING_ROWS", 100)
-    sparse = process.Process(x[:350], y[:350], np.arange(350))
+    exact = gaussian_process.Process(x[:350], y[:350], np.arange(350))
+    monkeypatch.setattr(gaussian_process, "_MOST_EXACT_ROWS", 100)
+    monkeypatch.setattr(gaussian_process, "_INDUCING_ROWS", 100)
+    sparse = gaussian_process.Process(x[:350], y[:350], np.arange(350))
     np.testing.assert_allclose(sparse.predict(x[350:]), exact.predict(x[350:]), atol=0.05)
 
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import consift
-from consift.curves.similarity import similarity
-from consift.foundation.blas import one_blas_thread
+from consift.blas import one_blas_thread
+from consift.data.curves.similarity import similarity
 from consift.prediction.error_model import conformal
 from consift.prediction.totals import totals_in
 

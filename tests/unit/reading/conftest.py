@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from consift.data.preparation.prepare import prepare
 from consift.errors import InputError
-from consift.preparation.prepare import prepare
 from consift.spec.given import parse_spec
 
 

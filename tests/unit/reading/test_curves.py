@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from consift.preparation.new_rows import encode_new_rows
-from consift.preparation.prepare import prepare
+from consift.data.preparation.new_rows import encode_new_rows
+from consift.data.preparation.prepare import prepare
 from consift.spec.given import parse_spec
 
 CURVE = {"id": "id", "time": "t", "at": [1, 4]}

@@ -14,7 +14,7 @@ import pyarrow.parquet
 import pytest
 
 from consift import InputError, read_table
-from consift.preparation.prepare import prepare
+from consift.data.preparation.prepare import prepare
 from consift.reading import limits
 from consift.spec.given import parse_spec
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from consift import InputError
-from consift.jobs.preview import preview
-from consift.jobs.submission import as_files
-from consift.preparation.new_rows import encode_new_rows
-from consift.preparation.prepare import prepare
+from consift.data.preparation.new_rows import encode_new_rows
+from consift.data.preparation.prepare import prepare
+from consift.preview import preview
+from consift.service.job_files import as_files
 from consift.spec.given import parse_spec
 
 

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from consift import InputError
+from consift.data.preparation.new_rows import encode_new_rows
+from consift.data.preparation.prepare import prepare
 from consift.data.subsets import subset_of
-from consift.preparation.new_rows import encode_new_rows
-from consift.preparation.prepare import prepare
 from consift.reading import limits
 from consift.spec.given import parse_spec
 

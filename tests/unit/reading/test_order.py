@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from consift.data.preparation.new_rows import encode_new_rows
+from consift.data.preparation.prepare import prepare
 from consift.errors import InputError
-from consift.preparation.new_rows import encode_new_rows
-from consift.preparation.prepare import prepare
 from consift.spec.given import parse_spec
 
 SHUFFLED = np.random.default_rng(0).permutation(20)

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from consift.data.dataset import Column, Dataset
+from consift.data.preparation.new_rows import encode_new_rows
+from consift.data.preparation.prepare import prepare
 from consift.data.splits import Split, folds
-from consift.preparation.new_rows import encode_new_rows
-from consift.preparation.prepare import prepare
 from consift.spec.given import parse_spec
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from consift.jobs.preview import preview
+from consift.preview import preview
 from consift_services.cli.main import main
 
 

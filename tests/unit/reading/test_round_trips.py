@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from consift import InputError, read_table
-from consift.jobs.preview import preview
-from consift.jobs.submission import as_files
-from consift.preparation.prepare import prepare
+from consift.data.preparation.prepare import prepare
+from consift.preview import preview
 from consift.results.spreadsheets import xlsx_bytes
+from consift.service.job_files import as_files
 from consift.spec.given import parse_spec
 
 WORDS = st.from_regex(r"[xqzµé剂][a-c]([ ,;|\"%=<(]?[a-c0-9]){0,3}", fullmatch=True)

@@ -5,7 +5,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from consift import InputError, read_table
-from consift.jobs.preview import preview
+from consift.preview import preview
 
 NAMES = "drug,dose,HPMC (%),release"
 ROWS = ["A,10,1.5,40.5", "B,20,2.25,55", "A,40,3,61.75", "C,80,4.5,80", "B,5,0.5,22", "C,1,9,90.5"]

@@ -11,7 +11,7 @@ from plotly.graph_objects import Figure
 from sklearn.metrics import confusion_matrix
 
 from consift import InputError
-from consift.curves.panels import panels_of
+from consift.data.curves.panels import panels_of
 from consift.report.figures import FIGURES, style
 
 

@@ -9,14 +9,14 @@ import pytest
 
 from consift import Result, select
 from consift.export import result_tables
-from consift.foundation.wording import number
-from consift.jobs.with_features import with_features
 from consift.report import formatting, html_report
 from consift.report.effect_text import effect_sentence, leading_effects
 from consift.report.pages import result_html
 from consift.report.spec_text import as_json, settings_of
 from consift.report.summary import headline
 from consift.spec.given import parse_spec
+from consift.with_features import with_features
+from consift.wording import number
 
 RELEASED = sorted((Path(__file__).parents[2] / "released").glob("*/*.zip"))
 

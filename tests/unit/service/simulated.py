@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from queue import SimpleQueue
 
-from consift.execution.messages import HEARTBEAT_SECONDS, Heartbeat, worker_version
-from consift.execution.scorer import Scorer
-from consift.preparation.prepare import prepare
+from consift.data.preparation.prepare import prepare
 from consift.results.saved import from_archive
+from consift.service.messages import HEARTBEAT_SECONDS, Heartbeat, worker_version
+from consift.service.scorer import Scorer
+from consift.service.store import Store
+from consift.service.store.jobs import NewJob, Submission
 from consift.spec.given import parse_spec
-from consift.store import Store
-from consift.store.jobs import NewJob, Submission
 from consift_services.coordinator import loop
 from consift_services.coordinator.conversation import Ended
 from consift_services.coordinator.customers import RunningJob
 from consift_services.coordinator.dispatcher import Dispatcher
 from consift_services.coordinator.study_runner import StudyRunner
-from consift_services.executors.base import Executor, TableSource
+from consift_services.executors.executor import Executor, TableSource
 
 
 @dataclass

@@ -1,7 +1,7 @@
 import pytest
 
 from consift import InputError
-from consift.execution.broker import Broker
+from consift.service.broker import Broker
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import consift
-from consift.execution.messages import Crashed, TableMissing, decode_tasks
+from consift.service.messages import Crashed, TableMissing, decode_tasks
 from consift_services.coordinator import study_runner
 from tests.integration.jobs import QUICK, planted_table
 from tests.integration.stack import comparable

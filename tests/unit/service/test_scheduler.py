@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 
 from consift.data.splits import Split
 from consift.data.subsets import members, neighbours, subset_of
-from consift.evaluation.steps import at_budget, outcomes, together
-from consift.evaluation.tasks import Answer, Setup
-from consift.execution.messages import encode
-from consift.execution.replay import Entry, replay
 from consift.models.base import Candidate
 from consift.models.spec import ModelSpec
+from consift.service.messages import encode
+from consift.service.replay import Entry, replay
 from consift.study import outcome_cache, scheduler
 from consift.study.scheduler import Scheduler
+from consift.study.steps import at_budget, outcomes, together
+from consift.study.tasks import Answer, Setup
 
 
 def setup(seed=0, **changes):

@@ -1,12 +1,12 @@
 from consift.data.dataset import Dataset
+from consift.data.preparation.prepare import prepare
 from consift.data.splits import Split
-from consift.evaluation.tasks import Setup, Task
-from consift.execution.messages import Answered, Message, encode
-from consift.execution.scorer import Scorer
 from consift.models.base import Candidate
 from consift.models.spec import ModelSpec
-from consift.preparation.prepare import prepare
+from consift.service.messages import Answered, Message, encode
+from consift.service.scorer import Scorer
 from consift.spec.given import parse_spec
+from consift.study.tasks import Setup, Task
 from tests.integration.jobs import QUICK, planted_table
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from consift.store import Store
+from consift.service.store import Store
 from tests.integration.stack import Stack
 
 

@@ -3,7 +3,7 @@
 import pytest
 from click.testing import CliRunner
 
-from consift.store import Store
+from consift.service.store import Store
 from consift_services.cli.main import main
 
 

@@ -8,16 +8,16 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import consift
-from consift.execution.replay import Entry
-from consift.jobs.result import Result
-from consift.preparation.prepare import prepare
+from consift.data.preparation.prepare import prepare
+from consift.result import Result
+from consift.service.replay import Entry
+from consift.service.store import Store, lease, queries
+from consift.service.store.activity import ClusterState
+from consift.service.store.journal import JobNews
+from consift.service.store.queries import Reply
+from consift.service.store.schema import metadata
+from consift.service.store.store_errors import Deposed, Missing, QueueFull, StoreError, WrongStatus
 from consift.spec.given import parse_spec
-from consift.store import Store, lease, queries
-from consift.store.activity import ClusterState
-from consift.store.errors import Deposed, Missing, QueueFull, StoreError, WrongStatus
-from consift.store.journal import JobNews
-from consift.store.queries import Reply
-from consift.store.schema import metadata
 from tests.integration.jobs import QUICK, planted_table
 from tests.unit.service.simulated import InlineCoordinator, SimulatedExecutor
 from tests.unit.service.simulated import queue as queue_table
@@ -67,7 +67,7 @@ def test_the_journal_of_another_engine_is_not_replayed(store, monkeypatch):
     journal(store, job_id)
     assert list(store.journal.entries(job_id)) == [ENTRY]
 
-    monkeypatch.setattr("consift.store.journal.engine_version", lambda: "later")
+    monkeypatch.setattr("consift.service.store.journal.engine_version", lambda: "later")
 
     assert list(store.journal.entries(job_id)) == []
 

@@ -8,12 +8,19 @@ from click.testing import CliRunner
 from sqlalchemy import select
 
 from consift import Result
-from consift.store import Store
-from consift.store.schema import metadata
+from consift.service.store import Store
+from consift.service.store.schema import metadata
 from consift_services.cli.main import main
-from tests.released.test_released import FOLDER, STORED, assert_predicts_as_released, saved_document
+from tests.released.test_released import (
+    RELEASES,
+    STORED,
+    assert_predicts_as_released,
+    saved_document,
+)
 from tests.unit.service.simulated import InlineCoordinator, SimulatedExecutor
 from tests.unit.store.test_contract import queue
+
+FOLDER = RELEASES[0]
 
 
 def consift(command, file, location):
@@ -44,13 +51,18 @@ def test_a_backup_of_0_2_0_restores_whole_and_its_jobs_go_on(released, location)
     assert consift("restore", released, location).exit_code == 0
 
     store = Store(location)
-    succeeded, running = store.jobs.get(STORED["succeeded"]["id"]), STORED["running"]
-    document = saved_document("default")
+    succeeded, running = (
+        store.jobs.get(STORED[FOLDER]["succeeded"]["id"]),
+        STORED[FOLDER]["running"],
+    )
+    document = saved_document(FOLDER, "default")
     assert json.loads(store.jobs.document(succeeded.id)) == document
     assert succeeded.score["value"] == document["estimate"]["selected"]["mean"]
-    assert store.jobs.get(STORED["succeeded_compare"]["id"]).score["value"] > 0
-    assert store.uploads.content(STORED["upload"]["id"]) == (FOLDER / "wide.csv").read_bytes()
-    assert store.jobs.page(1, 0, None, succeeded.targets[0].upper())[1] == len(STORED) - 1
+    assert store.jobs.get(STORED[FOLDER]["succeeded_compare"]["id"]).score["value"] > 0
+    assert (
+        store.uploads.content(STORED[FOLDER]["upload"]["id"]) == (FOLDER / "wide.csv").read_bytes()
+    )
+    assert store.jobs.page(1, 0, None, succeeded.targets[0].upper())[1] == len(STORED[FOLDER]) - 1
     for job_id in set(store.jobs.unfinished()) - {running["id"]}:
         store.jobs.cancel(job_id)
     newest = queue(store)
@@ -86,4 +98,4 @@ def test_postgresql_keeps_what_a_restore_replaces_and_refuses_one_while_in_use(r
     schema = done.stderr.split("schema ")[1].split()[0]
     with store.database.reading() as connection:
         assert connection.exec_driver_sql(f"SELECT id FROM {schema}.jobs").all() == [(job_id,)]
-    assert store.jobs.page(1, 0)[1] == len(STORED) - 1
+    assert store.jobs.page(1, 0)[1] == len(STORED[FOLDER]) - 1

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from consift import InputError
-from consift.store import Store, lease
-from consift.store.errors import StoreError, Unreachable
+from consift.service.store import Store, lease
+from consift.service.store.store_errors import StoreError, Unreachable
 from tests.integration.stack import free_port
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from filelock import FileLock, Timeout
 
-from consift.jobs.result import Result
-from consift.store import Store
-from consift.store.errors import (
+from consift.result import Result
+from consift.service.store import Store
+from consift.service.store.store_errors import (
     DiskFull,
     Missing,
     StoreError,

@@ -6,14 +6,14 @@ import pandas as pd
 import pytest
 
 import consift
+from consift.data.preparation.prepare import prepare
 from consift.data.splits import Split, folds
-from consift.evaluation import evaluate
-from consift.execution import local
-from consift.preparation.prepare import prepare
-from consift.regression import penalised
+from consift.models.solvers import ridge
+from consift.selection import blending
+from consift.service import local_run
 from consift.simulation import dissolution_table, small_table
 from consift.spec.given import parse_spec
-from consift.study import blending
+from consift.study.evaluation import evaluate
 
 
 @pytest.mark.parametrize("seed", [0, 11])
@@ -104,7 +104,7 @@ def test_a_stored_model_that_would_predict_differently_says_so(monkeypatch):
     saved = consift.select(
         table, 1, targets=[3, 4, 5], final_model="ridge", outer_folds=0
     ).to_bytes()
-    monkeypatch.setattr(penalised, "_PENALTIES", np.array([1.0]))
+    monkeypatch.setattr(ridge, "_PENALTIES", np.array([1.0]))
     with pytest.raises(consift.JobError, match="no longer predicts"):
         consift.Result.from_bytes(saved).predict(table)
 
@@ -149,7 +149,7 @@ def test_a_long_table_is_searched_on_a_sample_and_estimated_on_all_rows(normal_t
             seen[task.setup.output].add(len(fold.train) + len(fold.held_out))
         return evaluate(dataset, task)
 
-    monkeypatch.setattr(local, "evaluate", watched)
+    monkeypatch.setattr(local_run, "evaluate", watched)
     table = normal_table(400, 6).eval("y = x0 + x1 + 0.3 * x2").drop(columns="x2")
     result = consift.select(table, 1, targets="y", outer_folds=2)
     assert set(result.selected) == {"x0", "x1"}

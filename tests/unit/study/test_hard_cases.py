@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import LinearRegression
 
 import consift
+from consift.data.preparation.prepare import prepare
 from consift.data.splits import folds
-from consift.execution.local import answers
-from consift.preparation.prepare import prepare
+from consift.job import Study
+from consift.service.local_run import answers
 from consift.spec.given import parse_spec
-from consift.study.study import Study
 
 LINEAR_FORWARD = [{"search": "forward", "model": "linear"}]
 

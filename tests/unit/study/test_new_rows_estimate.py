@@ -11,14 +11,14 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 import consift
 from consift.data.dataset import Column, Dataset, Feature, Timeline
+from consift.data.preparation.prepare import prepare
 from consift.data.splits import Split, each_fold, folds
-from consift.execution.local import run_study
-from consift.preparation.prepare import prepare
+from consift.job import Study
 from consift.report.summary import sentences
 from consift.results.record import HeldOut
+from consift.service.local_run import run_study
 from consift.spec.given import parse_spec
 from consift.study.harder import _drifts
-from consift.study.study import Study
 
 QUICK = {
     "methods": [{"search": "elimination", "model": {"trees": 20}}],

@@ -7,13 +7,13 @@ from mlxtend.feature_selection import ExhaustiveFeatureSelector, SequentialFeatu
 from sklearn.linear_model import LinearRegression
 
 import consift
+from consift.data.preparation.prepare import prepare
 from consift.data.splits import folds
 from consift.errors import InputError
-from consift.evaluation import evaluate
-from consift.preparation.prepare import prepare
+from consift.job import Study
 from consift.spec.given import parse_spec
+from consift.study.evaluation import evaluate
 from consift.study.splitting import inner_splits
-from consift.study.study import Study
 
 SEARCHES = ["forward", "backward", "genetic", "importance", "elimination", "exhaustive"]
 

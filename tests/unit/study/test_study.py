@@ -12,15 +12,15 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression
 
 import consift
+from consift.data.preparation.prepare import prepare
 from consift.data.splits import Split, folds
-from consift.evaluation import evaluate
-from consift.evaluation.tasks import Answer, Task
-from consift.execution import local
+from consift.job import Study
 from consift.metrics import f2
-from consift.preparation.prepare import prepare
+from consift.service import local_run
 from consift.simulation import dissolution_table
 from consift.spec.given import parse_spec
-from consift.study.study import Study
+from consift.study.evaluation import evaluate
+from consift.study.tasks import Answer, Task
 
 TABLE, TRUTH = dissolution_table(70)
 TABLE = TABLE[TRUTH["planted"] + TRUTH["times"] + TRUTH["families"]["drug"][:6] + TRUTH["targets"]]
@@ -46,7 +46,7 @@ def comparable(result):
 
 def finish(dataset, spec):
     study = Study(dataset, spec)
-    for task, answer in local.answers(study, 1):
+    for task, answer in local_run.answers(study, 1):
         study.deliver(task, answer)
     return study.result()
 
@@ -78,7 +78,7 @@ def test_threads_give_the_same_result(expected):
 
 
 def test_processes_give_the_same_result_with_a_users_estimator(monkeypatch):
-    monkeypatch.setattr(local, "_PROCESS_START_SECONDS", 0)
+    monkeypatch.setattr(local_run, "_PROCESS_START_SECONDS", 0)
     method = {"search": "forward", "model": LinearRegression(), "max_features": 2}
     spec = SPEC | {"methods": [method], "outer_folds": 0}
     one, two = (comparable(consift.select(TABLE, n_jobs=n, **spec)) for n in (1, 2))
@@ -96,7 +96,7 @@ def test_a_stopped_job_goes_on_without_scoring_anything_twice(expected, tmp_path
         return evaluate(dataset, task)
 
     stopped = []
-    monkeypatch.setattr(local, "evaluate", stop_once)
+    monkeypatch.setattr(local_run, "evaluate", stop_once)
     with pytest.raises(KeyboardInterrupt):
         consift.select(TABLE, n_jobs=1, checkpoint=tmp_path, **SPEC)
     (checkpoint,) = tmp_path.iterdir()
@@ -174,7 +174,7 @@ def test_the_paper_preset_is_the_papers_protocol():
 def test_progress_only_rises_and_the_partial_consensus_is_json():
     study = Study(*prepare(TABLE, parse_spec(SPEC)))
     fractions = []
-    for task, answer in local.answers(study, 1):
+    for task, answer in local_run.answers(study, 1):
         study.deliver(task, answer)
         fractions.append(study.progress().fraction)
         partial = json.loads(json.dumps(study.plan.partial(), allow_nan=False))
@@ -197,7 +197,7 @@ def test_splits_spread_the_classes_evenly(seed, split):
 def test_no_row_is_predicted_with_features_that_it_helped_to_choose():
     study = Study(*prepare(TABLE, parse_spec(SPEC | {"outer_folds": 3})))
     choosing, predicted = {}, []
-    for task, answer in local.answers(study, 1):
+    for task, answer in local_run.answers(study, 1):
         study.deliver(task, answer)
         split = task.setup.split
         for train, held_out in folds(study.dataset, split):

@@ -3,7 +3,7 @@ import pytest
 
 from consift.metrics import METRICS
 from consift.models.base import Candidate
-from consift.study.sweep import Validation, smallest_within, subsets_by_threshold
+from consift.selection.sweep import Validation, smallest_within, subsets_by_threshold
 
 
 def validations(*scored):

@@ -3,7 +3,13 @@
 from typing import Any, Protocol
 
 from consift.errors import InputError, suggestion
-from consift.report.figures import comparison, effects, held_out, searches, selection
+from consift.report.figures import (
+    comparison_figures,
+    effect_figures,
+    held_out,
+    searches,
+    selection_figures,
+)
 from consift.report.figures.style import Figure
 from consift.results.record import Record
 
@@ -16,22 +22,22 @@ class _Drawing(Protocol):
 # The first of a kind is its default. A figure is None where the result has nothing to show in it.
 FIGURES: dict[str, dict[str, _Drawing]] = {
     "select": {
-        "consensus": selection.consensus,
-        "effects": effects.effects,
-        "interactions": effects.interactions,
-        "spectrum": effects.spectrum,
-        "front": selection.front,
-        "reduction": selection.reduction,
-        "performance": selection.performance,
-        "baseline": selection.baseline,
+        "consensus": selection_figures.consensus,
+        "effects": effect_figures.effects,
+        "interactions": effect_figures.interactions,
+        "spectrum": effect_figures.spectrum,
+        "front": selection_figures.front,
+        "reduction": selection_figures.reduction,
+        "performance": selection_figures.performance,
+        "baseline": selection_figures.baseline,
         "paths": searches.paths,
         "generations": searches.generations,
         "held_out": held_out.held_out,
         "curves": held_out.curves,
     },
     "compare": {
-        "models": comparison.models,
-        "error_per_time": comparison.error_per_time,
+        "models": comparison_figures.models,
+        "error_per_time": comparison_figures.error_per_time,
         "held_out": held_out.held_out,
         "curves": held_out.curves,
     },

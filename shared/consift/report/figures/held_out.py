@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from consift.curves.panels import Panel, panel_for
-from consift.foundation.arrays import Floats, Ints
+from consift.arrays import Floats, Ints
+from consift.data.curves.panels import Panel, panel_for
 from consift.report.figures import style
 from consift.report.figures.style import Figure
 from consift.report.formatting import stem_and_endings

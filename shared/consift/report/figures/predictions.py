@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from consift.curves.panels import Panel
-from consift.foundation.arrays import Floats
+from consift.arrays import Floats
+from consift.data.curves.panels import Panel
 from consift.report.figures import style
 from consift.report.figures.style import Figure
 

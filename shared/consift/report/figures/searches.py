@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from consift.report.figures import style
-from consift.report.figures.selection import search_score
+from consift.report.figures.selection_figures import search_score
 from consift.report.figures.style import Figure, Trace
 from consift.results.record import Record
 

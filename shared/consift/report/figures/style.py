@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from consift.curves.panels import Panel
+from consift.data.curves.panels import Panel
 from consift.errors import InputError
 from consift.report.formatting import stem_and_endings
 

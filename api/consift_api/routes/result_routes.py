@@ -1,0 +1,221 @@
+"""What a finished job offers: its result, report, downloads, predictions, scores and designs."""
+
+import json
+from datetime import date
+from typing import Any, TypeVar
+
+import pandas as pd
+from apiflask import APIBlueprint
+from flask import Response, jsonify, request
+
+from consift.design import DesignRequest
+from consift.errors import InputError, suggestion
+from consift.export import result_tables
+from consift.result import Result
+from consift.results.spreadsheets import csv_bytes, xlsx_bytes
+from consift.validation import checked
+from consift.with_features import with_features
+from consift_api.bodies import body_json, is_form, uploaded_table
+from consift_api.context import service
+from consift_api.openapi import FILE, gives, takes
+from consift_api.schemas import (
+    OTHER_FEATURES,
+    FeaturesQuery,
+    PredictionInputs,
+    PredictionOptions,
+    PredictionQuery,
+    PredictionRequest,
+    Predictions,
+    ResultQuery,
+    ScoreOptions,
+    ScoreRequest,
+)
+from consift_api.slot_queries import ask
+
+blueprint = APIBlueprint("results", __name__, url_prefix="/v1/jobs/<id>")
+
+Options = TypeVar("Options", bound=ScoreOptions)
+
+_MEDIA_TYPES = {
+    "json": "application/json",
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "zip": "application/zip",
+}
+_SCORE_FIELDS = ("table", *ScoreOptions.model_fields)
+# The page at /docs sends a field's example, or makes one up if it has no default.
+_PREDICTION_FORM = {
+    "table": FILE,
+    "level": {"type": "number", "default": 0.9},
+    **{
+        name: {"type": "string", "default": "", "description": meaning}
+        for name, meaning in {
+            "reference": "A profile to compare with, one value per target, as in 35,60,85",
+            "times": "Of the targets, as in 1,2,4",
+            "dose": "A number, or the name of the column that holds it",
+            "features": OTHER_FEATURES,
+        }.items()
+    },
+}
+
+
+@blueprint.get("/result")
+@blueprint.input(ResultQuery, location="query")
+@blueprint.doc(responses=gives("The result", *_MEDIA_TYPES.values()))
+def get_result(id: str, query_data: ResultQuery) -> Response:
+    """Get a job's result.
+
+    A job that has not succeeded answers 409.
+    """
+    jobs, form, features = service().store.jobs, query_data.format, query_data.features
+    if form == "json":
+        text = json.dumps(load_result(id, features).document) if features else jobs.document(id)
+        return Response(text, mimetype=_MEDIA_TYPES[form])
+    if form == "zip":
+        archive = load_result(id, features).to_bytes() if features else jobs.archive(id)
+        return _download(archive, f"consift-{id}", form)
+    tables = result_tables(load_result(id, features))
+    return _spreadsheet(tables, query_data.table, f"consift-{id}", form)
+
+
+@blueprint.get("/report")
+@blueprint.input(FeaturesQuery, location="query")
+@blueprint.doc(responses=gives("The report", "text/html"))
+def get_report(id: str, query_data: FeaturesQuery) -> Response:
+    """Get the result as one self-contained page."""
+    from consift.report import html_report
+
+    result, job = load_result(id, query_data.features), service().store.jobs.get(id)
+    made = date.fromtimestamp(job.finished_at or job.created_at)
+    return Response(html_report(result, table=job.name, made=made), mimetype="text/html")
+
+
+@blueprint.get("/predict")
+@blueprint.input(FeaturesQuery, location="query")
+@blueprint.output(PredictionInputs)
+def get_prediction_inputs(id: str, query_data: FeaturesQuery) -> dict[str, Any]:
+    """See which columns a prediction needs."""
+    from consift.design import design_form
+    from consift.prediction import needed_columns
+
+    result = load_result(id, query_data.features)
+    row = {own["name"]: own["typical"] for own in design_form(result)["columns"] if own["used"]}
+    return {
+        "columns": needed_columns(result),
+        "targets": result.dataset.targets,
+        "example": {"rows": [row]},
+    }
+
+
+@blueprint.post("/predict")
+@blueprint.input(PredictionQuery, location="query")
+@blueprint.output(Predictions)
+@blueprint.doc(
+    responses=gives("The predictions", _MEDIA_TYPES["csv"], _MEDIA_TYPES["xlsx"]),
+    extensions=takes("PredictionRequest", _PREDICTION_FORM),
+)
+def predict_rows(id: str, query_data: PredictionQuery) -> Response:
+    """Predict the targets of new rows.
+
+    Only the selected columns are needed. For a JSON body that suits the job, take the `example`
+    that GET at this address gives.
+    """
+    from consift.prediction import as_records
+
+    service().store.jobs.check_succeeded(id)
+    table, options = rows_and_options()
+    result = load_result(id, options.features)
+    frame = result.predict(table, **options.model_dump(exclude={"rows"}))
+    if query_data.format == "json":
+        return jsonify(predictions=as_records(frame))
+    tables = {"predictions": frame.rename_axis("row")}
+    return _spreadsheet(tables, None, f"consift-{id}", query_data.format)
+
+
+@blueprint.post("/score")
+@blueprint.input(PredictionQuery, location="query")
+@blueprint.doc(
+    responses=gives("The score", *(_MEDIA_TYPES[form] for form in ("json", "csv", "xlsx"))),
+    extensions=takes("ScoreRequest", {key: _PREDICTION_FORM[key] for key in _SCORE_FIELDS}),
+)
+def score_rows(id: str, query_data: PredictionQuery) -> Response:
+    """Score the model on new rows whose targets were measured.
+
+    A spreadsheet has the rows alone.
+    """
+    from consift.prediction import prediction_for, score_of
+    from consift.prediction.scoring import scored_frame
+
+    service().store.jobs.check_succeeded(id)
+    table, options = _rows_with(ScoreOptions, ScoreRequest)
+    result = load_result(id, options.features)
+    found = prediction_for(result, table, level=options.level, measured=True)
+    score = score_of(result, found)
+    if query_data.format == "json":
+        return jsonify(score)
+    tables = {"scored": scored_frame(found, score).rename_axis("row")}
+    return _spreadsheet(tables, None, f"consift-{id}", query_data.format)
+
+
+@blueprint.post("/design")
+@blueprint.doc(
+    responses=gives("The designs", "application/json"), extensions=takes("DesignRequest")
+)
+def design_rows(id: str) -> Response:
+    """Propose rows that are likely to meet some goals.
+
+    A worker does the search, so with none this answers 503.
+    """
+    given = body_json("design")
+    if not isinstance(given, dict):
+        raise InputError('Send a JSON object, such as {"goals": {"y": "max"}}.', "design")
+    given = {key: value for key, value in given.items() if value is not None}
+    checked(DesignRequest, given, "design")
+    return jsonify(ask(id, "design", **given))
+
+
+def load_result(job_id: str, features: list[str] | str | None = None) -> Result:
+    """Others share it, with its fitted model, so do not change it."""
+    jobs = service().store.jobs
+    jobs.check_succeeded(job_id)
+    result = service().results.get(job_id, lambda: Result.from_bytes(jobs.archive(job_id)))
+    return with_features(result, features) if features else result
+
+
+def rows_and_options() -> tuple[Any, PredictionOptions]:
+    return _rows_with(PredictionOptions, PredictionRequest)
+
+
+def _rows_with(in_form: type[Options], in_json: type[Options]) -> tuple[Any, Options]:
+    if is_form():
+        fields: dict[str, Any] = {name: text for name, text in request.form.items() if text}
+        if "times" in fields:
+            fields["times"] = fields["times"].split(",")
+        return uploaded_table().content, _checked(in_form, fields)
+    body = body_json("rows")
+    given = _checked(in_json, body if isinstance(body, dict) else {"rows": body})
+    return dict(given)["rows"], given
+
+
+def _checked(model: type[Options], given: dict[str, Any]) -> Options:
+    example = 'A request looks like {"rows": [{"column": 1.5}], "level": 0.9}.'
+    return checked(model, given, "request", example)
+
+
+def _spreadsheet(
+    tables: dict[str, pd.DataFrame], wanted: str | None, name: str, form: str
+) -> Response:
+    """A workbook holds every table, and a CSV file the first, unless one is `wanted`."""
+    if wanted is not None and wanted not in tables:
+        raise InputError(f"There is no table {wanted!r}. {suggestion(wanted, tables)}", "table")
+    if form == "xlsx" and wanted is None:
+        return _download(xlsx_bytes(tables), name, form)
+    title = wanted or next(iter(tables))
+    content = csv_bytes(tables[title]) if form == "csv" else xlsx_bytes({title: tables[title]})
+    return _download(content, f"{name}-{title}", form)
+
+
+def _download(content: bytes, name: str, form: str) -> Response:
+    response = Response(content, mimetype=_MEDIA_TYPES[form])
+    response.headers.set("Content-Disposition", "attachment", filename=f"{name}.{form}")
+    return response

@@ -1,0 +1,158 @@
+"""Tie the columns that a spec mentions to a table's own names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from consift.errors import InputError
+from consift.reading.decoding import is_chinese
+from consift.reading.names import Finder
+from consift.reading.sources import Reading
+from consift.reading.table import MendableError, Table
+from consift.reading.text import loose, quoted
+from consift.reading.transposing import names_in_rows
+from consift.spec.given import Spec
+from consift.spec.resolved import preset_metric
+from consift.spec.table_keys import Curve, Roles, TableSpec
+
+Value = TypeVar("Value")
+
+
+def reading_for(spec: TableSpec[Any]) -> Reading:
+    mentioned = (spec.targets, spec.ignore, spec.keep, spec.group, spec.categorical, spec.where)
+    chinese = is_chinese(repr((*mentioned, spec.order, spec.curve, spec.bundles, spec.families)))
+    return Reading(spec.sheet, tuple(spec.target_names), spec.encoding, spec.transpose, chinese)
+
+
+def feature_columns(table: Table, spec: Roles) -> list[str]:
+    """Return the columns that the spec leaves to be features."""
+    taken = {*spec.targets, *spec.ignore, spec.curve and spec.curve.time}
+    taken |= set(spec.order_columns) - set(spec.keep)
+    if not spec.group_as_feature:
+        taken |= {*spec.group_columns, *spec.id_columns} - set(spec.keep)
+    return [name for name in table.fields if name not in taken]
+
+
+def roles_in(spec: Spec, table: Table) -> Roles:
+    """Return the spec's table keys with each column given as the table names it."""
+    finder = table.finder
+    if names_in_rows(table, spec.target_names):
+        remedy = "take `transpose` out" if spec.transpose else "set `transpose` to true"
+        raise MendableError(
+            f"No column is called {quoted(spec.target_names)}, but a row is. If the samples are "
+            f"in columns, {remedy}.",
+            "targets",
+            "Turn the table around.",
+            {"transpose": not spec.transpose},
+        )
+
+    def columns(references: Iterable[str | int], key: str, bundles: bool = False) -> list[str]:
+        known = {loose(name): name for name in spec.bundles} if bundles else {}
+        found = (
+            (isinstance(given, str) and known.get(loose(given))) or finder.name(given, key)
+            for given in references
+        )
+        return list(dict.fromkeys(found))
+
+    targets = columns(spec.targets, "targets")
+    if len(targets) < len(spec.targets):
+        raise InputError("`targets` gives one column twice. Give each once.", "targets")
+    # Not validated again, since a preview may have no targets yet.
+    as_given = Roles.model_construct(**{key: getattr(spec, key) for key in Roles.model_fields})
+    resolved = as_given.model_copy(
+        update={
+            "targets": targets,
+            "cumulative": "auto" if spec.cumulative is None else spec.cumulative,
+            "metric": preset_metric(spec),
+            "ignore": columns(spec.ignore, "ignore"),
+            "where": _by_name(spec.where, finder, "where"),
+            "group": columns(spec.group, "group") if isinstance(spec.group, list) else spec.group,
+            "order": columns(spec.order_columns, "order")[0] if spec.order_columns else spec.order,
+            "keep": columns(spec.keep, "keep", bundles=True),
+            "categorical": columns(spec.categorical, "categorical"),
+            "bundles": {name: columns(given, "bundles") for name, given in spec.bundles.items()},
+            "families": {
+                name: columns(given, "families", bundles=True)
+                for name, given in spec.families.items()
+            },
+            "curve": spec.curve and _resolve_curve(spec.curve, finder),
+        }
+    )
+    _check_roles(resolved)
+    _check_bundles(resolved, table)
+    return resolved
+
+
+def _resolve_curve(curve: Curve[str | int], finder: Finder) -> Curve[str]:
+    return Curve[str](
+        **dict(curve)
+        | {
+            "id": list(dict.fromkeys(finder.name(given, "curve") for given in curve.id)),
+            "time": finder.name(curve.time, "curve"),
+            "at": curve.at and sorted(set(curve.at)),
+            "reduce": _by_name(curve.reduce, finder, "curve"),
+        }
+    )
+
+
+def _by_name(given: Mapping[str | int, Value], finder: Finder, key: str) -> dict[str, Value]:
+    found = {}
+    for reference, value in given.items():
+        # JSON writes a position as text when it is a key.
+        is_position = isinstance(reference, str) and reference.removeprefix("-").isdecimal()
+        is_position = is_position and len(str(reference)) < 10
+        as_position = is_position and not finder.positions(str(reference))
+        name = finder.name(int(reference) if as_position else reference, key)
+        if name in found:
+            raise InputError(f"`{key}` gives the column {name!r} twice. Give it once.", key)
+        found[name] = value
+    return found
+
+
+def _check_roles(spec: Roles) -> None:
+    time = [spec.curve.time] if spec.curve else []
+    reduced = list(spec.curve.reduce) if spec.curve else []
+    clashes: list[tuple[str, Sequence[str], Sequence[str], str]] = [
+        ("keep", spec.keep, spec.targets, "a target and a feature to keep"),
+        ("keep", spec.keep, spec.ignore, "ignored and kept"),
+        ("keep", spec.keep, time, "the curves' time and a feature to keep"),
+        ("group", spec.group_columns, spec.targets, "a target and a group"),
+        ("order", spec.order_columns, spec.targets, "a target and the order"),
+        ("curve", [*spec.id_columns, *time], spec.targets, "a target and a curve's id or time"),
+        ("curve", spec.id_columns, time, "the curves' id and their time"),
+        (
+            "curve",
+            reduced,
+            [*spec.targets, *spec.id_columns, *time],
+            "reduced and part of a curve",
+        ),
+    ]
+    for key, some, others, roles in clashes:
+        for name in some:
+            if name in others:
+                raise InputError(f"Column {name!r} cannot be both {roles}. Choose one.", key)
+
+
+def _check_bundles(spec: Roles, table: Table) -> None:
+    features = set(feature_columns(table, spec))
+    owners: dict[str, str] = {}
+    for bundle, columns in spec.bundles.items():
+        if not columns or not bundle.strip():
+            raise InputError(f"The bundle {bundle!r} needs a name and some columns.", "bundles")
+        if bundle in table.fields and bundle not in columns:
+            raise InputError(
+                f"The bundle {bundle!r} has the name of a column outside it. Rename the bundle.",
+                "bundles",
+            )
+        for name in columns:
+            if name not in features:
+                raise InputError(
+                    f"Column {name!r} is in the bundle {bundle!r}, but it is not a feature: it is "
+                    "a target, ignored, a group or part of a curve. Take it out of the bundle.",
+                    "bundles",
+                )
+            if owners.setdefault(name, bundle) != bundle:
+                raise InputError(
+                    f"Column {name!r} is in the bundles {owners[name]!r} and {bundle!r}. "
+                    "A column can be in one.",
+                    "bundles",
+                )

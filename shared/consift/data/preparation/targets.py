@@ -1,0 +1,168 @@
+"""Turn the target columns into numbers or class indicators, and choose task and metric."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from consift.arrays import Mask
+from consift.data.preparation.encoding import Encoded, with_equal_bits
+from consift.errors import InputError
+from consift.metrics import METRICS
+from consift.metrics.dissolution import FRACTIONS_UP_TO
+from consift.reading import limits
+from consift.reading.notation import BLANKS
+from consift.reading.table import Field, Table
+from consift.reading.text import counted, quoted
+from consift.spec.table_keys import Roles
+
+_PERCENT_UP_TO = 200
+_TOP_PERCENTILE = 95
+"""The size of the targets is judged here, so that one mistyped value does not decide."""
+_MOST_BLANK_WARNINGS = 3
+
+
+def with_task(spec: Roles, table: Table) -> Roles:
+    """Return the spec with its task and metric filled in and checked."""
+    task = spec.task or ("regression" if spec.curve else _task_of(table, spec))
+    classes = task == "classification"
+    metric = spec.metric or ("log_loss" if classes else "arrmse")
+    if METRICS[metric].for_classes != classes:
+        fitting = [name for name in METRICS if METRICS[name].for_classes == classes]
+        other = "regression" if classes else "classification"
+        raise InputError(
+            f"The metric {metric!r} is for {other}, but the task is {task}: the targets "
+            f"{quoted(spec.targets)} are read as {'classes' if classes else 'numbers'}. "
+            f"Use one of {quoted(fitting, 10)}, or set `task`.",
+            "metric",
+        )
+    if classes and (spec.curve or spec.target_scale != 1):
+        key = "curve" if spec.curve else "target_scale"
+        raise InputError(f"`{key}` needs numeric targets, but the task is classification.", key)
+    return spec.model_copy(update={"task": task, "metric": metric})
+
+
+def _task_of(table: Table, spec: Roles) -> str:
+    names = spec.targets
+    classes = [name for name in names if name in spec.categorical or _has_classes(table[name])]
+    numeric = [name for name in names if name not in classes and table[name].kind != "empty"]
+    if classes and numeric:
+        raise InputError(
+            f"The target {classes[0]!r} holds classes and {numeric[0]!r} holds numbers. Run a job "
+            'for each, or set `task` to "classification" if the numbers are classes too.',
+            "targets",
+        )
+    return "classification" if classes else "regression"
+
+
+def _has_classes(field: Field) -> bool:
+    """Codes such as 01 and 02 are text, but as a target they are numbers."""
+    _, numbers, fault, _ = field.content
+    is_text = field.kind == "text" and (field.declared or numbers is None or fault)
+    return bool(is_text) or field.kind == "boolean"
+
+
+def rows_with_a_target(table: Table, names: Sequence[str], spec: Roles) -> Table:
+    """Leave out the rows in which every target is blank."""
+    if spec.task == "classification":
+        for name in names:
+            table = table if name in spec.categorical else _without_blank_marks(table, name)
+        blank = np.array([table[name].blank for name in names])
+    else:
+        otherwise = 'set `task` to "classification"'
+        blank = np.isnan([table.numbers(name, otherwise) for name in names])
+    for name, rows in zip(names, blank, strict=True):
+        if rows.all():
+            raise InputError(f"The target {name!r} is empty. Choose another column.", "targets")
+    useless: Mask = np.logical_and.reduce(blank)
+    if useless.any():
+        noun = "curve" if spec.curve else "row"
+        table = table.warn(
+            f"Left out {counted(int(useless.sum()), noun)} with every target blank: "
+            f"{noun} {quoted(table.rows[useless].tolist(), 20)}."
+        )
+    return table.only(~useless)
+
+
+def _without_blank_marks(table: Table, name: str) -> Table:
+    """A class called NA is far likelier to be a missing value, as R and Excel write one."""
+    field = table[name]
+    marks = [label for label in field.labels.names if label.lower() in BLANKS - {"-"}]
+    if not marks:
+        return table
+    codes = [field.labels.names.index(mark) for mark in marks]
+    cleared = field.blanked(np.isin(field.labels.codes, codes))
+    return table.with_fields([cleared]).warn(
+        f"In the target {name!r}, {quoted(marks)} was read as blank. "
+        "If it is a class, list the column under `categorical`."
+    )
+
+
+def encode_targets(table: Table, names: Sequence[str], spec: Roles) -> list[Encoded]:
+    for name in names:
+        if np.nanmin(values := table[name].comparable) == np.nanmax(values):
+            remedy = "Leave that time out of `curve.at`." if spec.curve else "Leave it out."
+            raise InputError(
+                f"The target {name!r} is constant, so there is nothing to predict. {remedy}",
+                "targets",
+            )
+    if spec.task == "classification":
+        return [_classes(table[name]) for name in names]
+    return [_scaled(table, name, spec.target_scale) for name in names]
+
+
+def _scaled(table: Table, name: str, scale: float) -> Encoded:
+    with np.errstate(over="ignore"):
+        values = with_equal_bits(table.numbers(name) * scale)
+    if (np.abs(values) > limits.MAGNITUDE).any():
+        raise InputError(
+            f"`target_scale` takes the targets past {limits.MAGNITUDE:g}.", "target_scale"
+        )
+    return Encoded(name, values)
+
+
+def _classes(field: Field) -> Encoded:
+    codes, classes = field.labels
+    counts = np.bincount(codes[codes >= 0])
+    if len(classes) > limits.CLASSES or 2 * (counts == 1).sum() > counts.sum():
+        raise InputError(
+            f"The target {field.name!r} has {len(classes):,} different values in "
+            f"{counts.sum():,} rows, such as {quoted(classes[:1])}. Classes must repeat, and the "
+            f"limit is {limits.CLASSES}. If these are measurements, write them as plain numbers "
+            'and use the `task` "regression".',
+            "targets",
+        )
+    return Encoded(field.name, codes, classes)
+
+
+def target_warnings(table: Table, targets: Sequence[Encoded], spec: Roles) -> Iterator[str]:
+    """Also refuses targets that are no percent, if the metric is f2."""
+    blanks = {name: count for name, _, _ in targets if (count := int(table[name].blank.sum()))}
+    if len(blanks) > _MOST_BLANK_WARNINGS:
+        yield (
+            f"{counted(sum(blanks.values()), 'target cell')} are blank, in {quoted(blanks)}. "
+            "The other targets of those rows still count."
+        )
+    else:
+        for name, count in blanks.items():
+            rows = counted(count, "row")
+            yield f"The target {name!r} is blank in {rows}, whose other targets still count."
+    for name, codes, classes in targets:
+        counts = np.bincount(codes[codes >= 0].astype(int)) if classes else ()
+        if rare := [label for label, count in zip(classes, counts, strict=True) if count == 1]:
+            yield (
+                f"In the target {name!r}, the class {quoted(rare)} has one row, so it cannot be "
+                "both learned and scored."
+            )
+    values = [target.values for target in targets]
+    if spec.metric == "mape" and (zeros := int(np.equal(values, 0).sum())):
+        yield f"`mape` leaves out {counted(zeros, 'target value')} of zero."
+    if spec.metric == "f2" and targets:
+        high = float(np.nanpercentile(values, _TOP_PERCENTILE))
+        if high <= FRACTIONS_UP_TO:
+            raise InputError(
+                f"f2 needs targets in percent, but these look like fractions: {_TOP_PERCENTILE}% "
+                f"are {high:.3g} or less. Set `target_scale` to {100 * spec.target_scale:g}.",
+                "target_scale",
+            )
+        if high > _PERCENT_UP_TO:
+            yield f"f2 needs targets in percent, but these reach {high:.4g}. Check `target_scale`."

@@ -1,0 +1,105 @@
+"""The engine's forests as scikit-learn regressors."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from consift.arrays import Floats
+from consift.errors import InputError
+from consift.estimators.conventions import WITH_BLANKS, seed_from
+from consift.models.forest.growing import Forest, salts_for
+from consift.models.forest.kept import FittedForest
+
+
+class _ForestRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    _bootstrap: ClassVar[bool]
+    _fitted: FittedForest
+    _flat: bool
+    forest_: Forest
+
+    def __init__(
+        self, n_estimators: int = 100, *, node_share: float = 1.0, random_state: Any = None
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.node_share = node_share
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Keep the rows and fix the seed. Trees are grown when they are first needed."""
+        if not isinstance(self.n_estimators, Integral) or int(self.n_estimators) < 1:
+            raise InputError(f"n_estimators must be 1 or more, not {self.n_estimators!r}.")
+        if not isinstance(self.node_share, Real) or not 0 < float(self.node_share) <= 1:
+            raise InputError(f"node_share must be above 0 and at most 1, not {self.node_share!r}.")
+        copied = WITH_BLANKS | {"copy": True}
+        x, targets = validate_data(
+            self, X, y, validate_separately=(copied, copied | {"ensure_2d": False})
+        )
+        check_consistent_length(x, targets)
+        if np.isnan(targets).all(axis=0).any():
+            raise InputError("A column of y is all blank (NaN). Leave it out.", "y")
+        seed = seed_from(self.random_state)
+        self.forest_ = Forest(self._bootstrap, int(self.n_estimators), float(self.node_share), seed)
+        names = getattr(self, "feature_names_in_", range(self.n_features_in_))
+        salts = salts_for([str(name) for name in names])
+        self._fitted = FittedForest(x, targets.reshape(len(x), -1), self.forest_, salts, False)
+        self._flat = targets.ndim == 1
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        rows = validate_data(self, X, reset=False, **WITH_BLANKS)
+        predicted = self._fitted.predict(rows)
+        return predicted[:, 0] if self._flat else predicted
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the decrease in squared error, over whole trees."""
+        check_is_fitted(self)
+        gains = self._fitted.impurity_decreases()
+        shares: Floats = gains / (gains.sum() or 1.0)
+        return shares
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class BaggedTrees(_ForestRegressor):
+    """Fully grown trees on bootstrap samples, trying every threshold of every feature.
+
+    The model of `RandomForestRegressor(max_features=1.0)`, for any number of targets. A blank
+    feature gets the training median, and a blank target cell is left out.
+
+    Parameters
+    ----------
+    n_estimators : int, default=100
+        The number of trees.
+    node_share : float, default=1.0
+        The chance that a node may use a feature.
+    random_state : int, RandomState or None, default=None
+
+    Examples
+    --------
+    >>> BaggedTrees(random_state=0).fit([[0], [1]] * 10, [5, 7] * 10).predict([[0], [1]])
+    array([5., 7.])
+    """
+
+    _bootstrap = True
+
+
+class ExtraTrees(_ForestRegressor):
+    """Fully grown trees on all rows, trying one random threshold per feature.
+
+    The model of `ExtraTreesRegressor`. Blanks and parameters are as for `BaggedTrees`.
+
+    >>> ExtraTrees(random_state=0).fit([[0], [1]], [[5, 1], [7, 2]]).predict([[1]])
+    array([[7., 2.]])
+    """
+
+    _bootstrap = False

@@ -1,0 +1,90 @@
+"""A curve's direction, and the two points between which its size is read."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from consift.arrays import Floats, Mask, coarse
+from consift.inspection.axes import Axis
+from consift.inspection.basis import Basis
+from consift.inspection.correction import Curves
+
+_LEVEL = 0.02
+"""How often a feature without any effect gets a direction."""
+_LEVEL_IF_CONFIRMED = 0.06
+"""That such a feature acts on some target is known already."""
+_LEVEL_OF_A_TURN = 0.1
+"""A peak or a dip must differ from both ends of its curve at this level."""
+_LEAST_TURN = 0.15
+"""The share of its height that a curve must give back to have a peak."""
+_NEGLIGIBLE = 0.02
+"""An effect of less than this share of the target's SD is flat, however certain it is."""
+
+
+class Standing(NamedTuple):
+    """What the job has found out about a feature."""
+
+    is_confirmed: bool
+    is_label: bool
+    strictness: float
+    """Multiplies error rates, as one that was picked for looking good must clear a higher bar."""
+
+
+class Shape(NamedTuple):
+    """`start` and `end` are the axis's points between which the effect's size is read."""
+
+    direction: str
+    start: int
+    end: int
+
+
+def shapes_of(
+    axis: Axis, basis: Basis, curves: Curves, spreads: Floats, standing: Standing
+) -> list[Shape]:
+    """Return one for each output. `spreads` are the targets' standard deviations."""
+    count, points = len(axis.grid), np.eye(len(axis.points))
+    tests = points[:count] - axis.shares
+    # A higher lot number is not more of anything.
+    is_ordered = axis.is_ordered and not standing.is_label
+    if is_ordered:  # a slope and a bend
+        tests = basis.at_points[:, : min(2, count - 1)].T * axis.shares
+    p_values = len(tests) * _p_values(curves, tests).min(axis=1, initial=1.0)
+    levels = np.full(len(spreads), _LEVEL * standing.strictness)
+    if standing.is_confirmed:
+        levels[p_values.argmin()] = max(_LEVEL_IF_CONFIRMED / len(spreads), _LEVEL)
+    clear = p_values < levels
+    clear &= np.ptp(curves.values[:, :count], axis=1) > _NEGLIGIBLE * spreads
+    from_ends = np.vstack([points - points[0], points - points[count - 1]])
+    turns = np.logical_and(*np.hsplit(_p_values(curves, from_ends) < _LEVEL_OF_A_TURN, 2))
+    blank_differs = np.zeros(len(clear), bool)
+    if axis.has_blank:
+        blank_differs = _p_values(curves, points[-1:])[:, 0] < levels
+        blank_differs &= np.abs(curves.values[:, -1]) > _NEGLIGIBLE * spreads
+    found = []
+    for at, values in enumerate(curves.values):
+        if clear[at]:
+            found.append(_shape(coarse(values[:count]), turns[at], is_ordered))
+        elif blank_differs[at]:
+            found.append(Shape("differs", int(axis.steps[-1, 0]), count))
+        else:
+            found.append(Shape("flat", 0, count - 1))
+    return found
+
+
+def _shape(values: Floats, turns: Mask, is_ordered: bool) -> Shape:
+    lowest, highest, last = int(values.argmin()), int(values.argmax()), len(values) - 1
+    if not is_ordered:
+        return Shape("differs", lowest, highest)
+    low_end, high_end = (0, last) if values[0] <= values[last] else (last, 0)
+    peak = (values[highest] - values[high_end]) * turns[highest]
+    dip = (values[low_end] - values[lowest]) * turns[lowest]
+    if max(peak, dip) > _LEAST_TURN * np.ptp(values):
+        return Shape("peaks", low_end, highest) if peak >= dip else Shape("dips", high_end, lowest)
+    return Shape("rises" if high_end else "falls", 0, last)
+
+
+def _p_values(curves: Curves, contrasts: Floats) -> Floats:
+    from scipy.special import stdtr
+
+    ratios = np.abs(curves.values @ contrasts.T) / curves.errors(contrasts).clip(1e-150)
+    return np.asarray(2 * stdtr(curves.freedom[:, None], -ratios))

@@ -1,1 +1,0 @@
-"""What a user calls: running a job, previewing one, and asking its result."""

@@ -1,0 +1,141 @@
+"""The engine's entry points: fit forests on many subsets of columns, and predict, in one pass."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from consift.arrays import Floats, Ints, Mask
+from consift.errors import InputError
+from consift.models.forest import compiled
+from consift.models.forest.column_scores import COLUMN_BITS
+from consift.models.forest.fold_arrays import EncodedTargets
+from consift.models.forest.lanes import QUAD
+from consift.models.forest.structures import (
+    BATCH,
+    TREES_AT_ONCE,
+    Columns,
+    Doubles,
+    Rules,
+    Tallies,
+    Work,
+)
+from consift.models.forest.thresholds import FEW_LEVELS
+from consift.models.forest.workspace import (
+    new_fan,
+    new_histogram,
+    new_layout,
+    new_log,
+    new_queues,
+    new_scratch,
+    new_wave,
+)
+from consift.seeds import derive_seed
+
+# A batch's queues take memory in proportion to subsets x rows.
+_ROWS_AT_ONCE = 700_000
+# Python handles Ctrl-C only between calls of the kernel. This is columns x rows x trees per call.
+_CELLS_PER_CALL = 30_000_000
+
+
+class Forest(NamedTuple):
+    bootstrap: bool
+    """True for bagging, False for extra trees."""
+    trees: int = 100
+    node_share: float = 1.0
+    seed: int = 0
+
+
+class Grower:
+    """Grows forests on one fold. A subset's forest is the same in any batch."""
+
+    def __init__(
+        self,
+        columns: Columns,
+        targets: EncodedTargets,
+        forest: Forest,
+        whole: bool = False,
+        most_nodes: int = 0,
+    ) -> None:
+        if len(columns.values) > 1 << COLUMN_BITS:
+            raise InputError(f"A forest takes at most {1 << COLUMN_BITS:,} columns.", "table")
+        self.columns, self._targets = columns, targets
+        share = int(forest.node_share * 2**16)
+        self._rules = Rules(bool(forest.bootstrap), share, whole, np.uint64(forest.seed))
+        self._n_train = columns.ranks.shape[1]
+        self._n_held_out = columns.values.shape[1] - self._n_train
+        self.uses, self.gains = np.zeros((2, len(columns.values)))
+        """Per column, over the whole trees grown so far."""
+        self.log = new_log(most_nodes, targets.quads.measured.shape[1])
+
+    def predict(self, masks: Mask, subset_of: Ints, trees: Ints) -> Floats:
+        """Return predictions of shape (forests, outputs, held-out rows).
+
+        Forest i has `trees[i]` trees on the columns `masks[subset_of[i]]`. The forests of one
+        subset cost no more than the largest, as the others are its first trees.
+        """
+        n_quads = self._targets.quads.measured.shape[1]
+        votes = np.zeros((len(masks), self._n_held_out, n_quads, QUAD))
+        predictions = np.empty((len(trees), len(self._targets.quad), self._n_held_out))
+        grown = 0
+        for count in sorted(set(trees.tolist())):
+            growing = np.unique(subset_of[trees >= count])
+            for batch in self._batches(growing):
+                votes[batch] += self._grow(masks[batch], grown, count)
+            finished = trees == count
+            predictions[finished] = self._targets.decode(votes[subset_of[finished]])
+            grown = count
+        return predictions
+
+    def _batches(self, subsets: Ints) -> list[Ints]:
+        size = min(BATCH, max(1, _ROWS_AT_ONCE // (self._n_train + self._n_held_out)))
+        return np.array_split(subsets, -(-len(subsets) // size))
+
+    def _grow(self, masks: Mask, first_tree: int, last_tree: int) -> Doubles:
+        n_subsets, n_columns = masks.shape
+        n_train, quads = self._n_train, self._targets.quads
+        n_quads = quads.measured.shape[1]
+        holders = (np.uint64(1) << np.arange(n_subsets, dtype=np.uint64)) @ masks
+        lane_order, widest = self._lane_order(masks), int(masks.sum(axis=1).max())
+        votes = np.zeros((n_subsets, self._n_held_out, n_quads, QUAD))
+        work = Work(
+            self._rules,
+            self.columns,
+            quads,
+            new_queues(n_subsets, n_train, self._n_held_out, self._rules.whole),
+            new_wave(widest, n_quads, n_train),
+            new_scratch(len(lane_order), n_quads, n_train),
+            new_fan(),
+            new_histogram(n_train),
+            Tallies(votes, self.uses, self.gains, self.log),
+        )
+        layouts = (
+            new_layout(len(lane_order), n_columns, n_train),
+            new_layout(widest, n_columns, n_train),
+        )
+        cells = TREES_AT_ONCE * n_train * max(int(masks.sum()), 1)
+        step = TREES_AT_ONCE * max(1, _CELLS_PER_CALL // cells)
+        for first in range(first_tree, last_tree, step):
+            trees = (first, min(first + step, last_tree))
+            compiled.entries().grow(work, layouts, lane_order, holders, trees)
+        return votes
+
+    def _lane_order(self, masks: Mask) -> NDArray[np.uint32]:
+        """Order the columns that are used and can split. Only speed depends on the order.
+
+        A block is swept as often as its richest column has values, so like goes with like.
+        Columns that all subsets have come first, and stay put from one subset to the next.
+        """
+        n_levels = self.columns.n_levels
+        order = np.lexsort((~masks.all(axis=0), -np.minimum(n_levels.astype(int), FEW_LEVELS + 1)))
+        return order[(masks.any(axis=0) & (n_levels > 1))[order]].astype(np.uint32)
+
+
+def salts_for(names: list[str]) -> NDArray[np.int32]:
+    return np.array([derive_seed(name) for name in names], np.uint32).view(np.int32)
+
+
+def predict_all_columns(grower: Grower, n_columns: int, trees: int) -> Floats:
+    masks = np.ones((1, n_columns), np.bool_)
+    predictions: Floats = grower.predict(masks, np.zeros(1, np.int64), np.array([trees]))[0]
+    return predictions

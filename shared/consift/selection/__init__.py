@@ -1,0 +1,1 @@
+"""Choosing features: the default procedure, the first paper's, and the `select` job."""

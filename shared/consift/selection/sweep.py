@@ -1,0 +1,96 @@
+"""Score subsets with the final model on every split: the threshold sweep and the baseline."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from consift.arrays import Floats, sample_sd
+from consift.data.subsets import Subset, from_mask
+from consift.errors import JobError
+from consift.metrics.base import Metric
+from consift.models.base import Candidate
+from consift.study.steps import Steps, outcomes, together
+from consift.study.tasks import UNSCORABLE, Setup
+
+THRESHOLDS = tuple(step / 100 for step in range(101))
+_ROUNDING = 1e-9
+
+
+class Validation(NamedTuple):
+    """One candidate's summaries on all splits. These rows also cast the votes."""
+
+    candidate: Candidate
+    summaries: list[dict[str, Any]]
+    """Empty if the model could not be fitted on every split."""
+
+    def error(self, metric: Metric) -> float:
+        scores = [summary["score"] for summary in self.summaries]
+        return metric.error(math.fsum(scores) / len(scores)) if scores else math.inf
+
+    def to_json(self) -> dict[str, Any]:
+        """`sd` is over rows for f2, as in the paper, and otherwise over splits."""
+        if not self.summaries:
+            return {"score": None, "sd": None}
+        scores = [summary["score"] for summary in self.summaries]
+        found = {"score": float(np.mean(scores)), "sd": sample_sd(scores)}
+        if "err_f2" in self.summaries[0]:
+            errors = [summary["err_f2"] for summary in self.summaries]
+            found["sd"] = float(np.mean([summary["sd"] for summary in self.summaries]))
+            found |= {"err_f2": float(np.mean(errors)), "err_f2_sd": sample_sd(errors)}
+        return found
+
+
+def validate(setups: Sequence[Setup], candidates: Sequence[Candidate]) -> Steps[list[Validation]]:
+    """Score each candidate on every split."""
+    distinct = list(dict.fromkeys(candidates))
+    found = yield from validate_each([(setup, distinct) for setup in setups])
+    by_candidate = dict(zip(distinct, found, strict=True))
+    return [by_candidate[candidate] for candidate in candidates]
+
+
+def validate_each(asked: Sequence[tuple[Setup, Sequence[Candidate]]]) -> Steps[list[Validation]]:
+    """Score each split's own candidates, and put together those that have the same position."""
+    by_split = yield from together(
+        outcomes(replace(setup, output="summary"), candidates) for setup, candidates in asked
+    )
+    by_split = [found for found in by_split if UNSCORABLE not in found]
+    if not by_split:
+        raise JobError(
+            f"No split can be scored: {UNSCORABLE.cause}. Try the metric `rmse`, or "
+            "`leave_one_out` resampling."
+        )
+    return [
+        Validation(candidate, list(found) if all(isinstance(s, dict) for s in found) else [])
+        for candidate, found in zip(asked[0][1], zip(*by_split, strict=True), strict=True)
+    ]
+
+
+def subsets_by_threshold(scores: Floats, keep: Subset) -> list[Subset]:
+    """For each of THRESHOLDS, the features whose score is at least that share of the best."""
+    top = scores.max()
+    relative = scores / top if top else scores
+    return [from_mask(relative >= threshold - _ROUNDING) | keep for threshold in THRESHOLDS]
+
+
+def smallest_within(
+    validations: Sequence[Validation],
+    metric: Metric,
+    tolerance: float = 0,
+    handicaps: ArrayLike = 0,
+) -> int:
+    """Return where the smallest subset is whose error exceeds the least by at most that share.
+
+    Each error is first raised by its share in `handicaps`. Among equal subsets the last wins,
+    which in a sweep is the highest threshold.
+    """
+    errors = np.array([validation.error(metric) for validation in validations])
+    errors *= 1 + np.asarray(handicaps)
+    # Not a share of the largest error, which one wild value can make as large as it likes.
+    sizes = [validation.candidate.subset.bit_count() for validation in validations]
+    rounding = _ROUNDING * np.nan_to_num(errors[np.argmin(sizes)], posinf=0)
+    close = np.flatnonzero(errors <= errors.min() * (1 + tolerance) + rounding).tolist()
+    return int(min(reversed(close), key=sizes.__getitem__))

@@ -1,0 +1,112 @@
+"""The first paper's procedure: runs vote, and the final model finds the best threshold."""
+
+from consift.data.dataset import Dataset
+from consift.data.splits import Split, n_folds
+from consift.data.subsets import Subset, contains, ranked, size_besides, subset_of
+from consift.models.spec import ModelSpec
+from consift.searches import SEARCHES
+from consift.searches.base import Effort, Run
+from consift.selection.head_start import head_start
+from consift.selection.procedure import Procedure, search, selector_names
+from consift.selection.screening.screening_step import screened
+from consift.selection.sweep import THRESHOLDS, smallest_within, subsets_by_threshold
+from consift.spec.method import Method
+from consift.spec.resolved import ResolvedSelect
+from consift.study.choice import Choice
+from consift.study.plan import fit_size
+from consift.study.splitting import inner_splits, setup_for
+from consift.study.steps import Steps, together
+
+# Features added to a head start were chosen on the rows that score them, so they must gain more.
+_ADDITION_TOLERANCE = 0.005
+_HANDICAP_PER_ADDITION = 0.001
+
+# For the progress bar: a sweep's distinct subsets, and the share of columns that they do not share.
+_SWEPT_SUBSETS, _UNSHARED_SHARE = 30, 1 / 8
+_NODE_COLUMNS = 8  # the fixed cost of a node, in columns
+
+
+class Thresholding(Procedure):
+    def __init__(self, dataset: Dataset, spec: ResolvedSelect, within: Split | None = None) -> None:
+        super().__init__(dataset, spec, within)
+        assert isinstance(spec.final_model, ModelSpec)
+        self._model, self._splits = spec.final_model, inner_splits(spec, within)
+        self.sweep_setups = [setup_for(spec, split, self._model) for split in self._splits]
+        for name, method in zip(selector_names(spec.methods), spec.methods, strict=True):
+            setups = (setup_for(spec, split, method.model) for split in self._splits)
+            self.selectors[name] += [Run.of(dataset, method, own, spec.racing) for own in setups]
+        self._costs = {id(m): _cost(self._effort(m), m.model) for m in spec.methods}
+        self._finished = False
+
+    def choose(self) -> Steps[Choice]:
+        if self.within:
+            return (yield from self._best_threshold())
+        self.screened = yield from screened(self.spec, None)
+        choice = yield from self._best_threshold()
+        if not choice.subset and self.screened.confirmed and self.spec.preset != "paper":
+            # Runs that overfit can outvote a plain effect, so that no threshold isolates it.
+            limit = max(run.limit for run in self.runs)
+            choices = [choice, choice.on(subset_of(self.screened.confirmed[:limit]))]
+            sweep = yield from self.validate([own.subset for own in choices])
+            choice = choices[smallest_within(sweep, self.metric)]
+        # The paper's own protocol has no test against chance.
+        is_the_papers = self.spec.preset == "paper" and not self.spec.outer_folds
+        return choice if self.screened.signal or is_the_papers else choice.on(self.dataset.keep)
+
+    def fraction(self) -> float:
+        unshared = _UNSHARED_SHARE * len(self.dataset.features)
+        effort = Effort(_SWEPT_SUBSETS * len(self._splits), unshared)
+        costs = [(self._costs[id(run.method)], run.fraction) for run in self.runs]
+        costs.append((_cost(effort, self._model), self._finished))
+        return sum(cost * done for cost, done in costs) / sum(cost for cost, _ in costs)
+
+    def expected_fits(self) -> float:
+        fits = sum(self._effort(m).candidates * fit_size(m.model) for m in self.spec.methods)
+        fits += _SWEPT_SUBSETS * fit_size(self._model)
+        return fits * len(self._splits) * n_folds(self.dataset, self._splits[0])
+
+    def _effort(self, method: Method) -> Effort:
+        n_free = size_besides(self.dataset.everything, self.dataset.keep)
+        effort: Effort = SEARCHES[method.search].effort(method, n_free)
+        return effort
+
+    def _best_threshold(self) -> Steps[Choice]:
+        keep = start = self.dataset.keep
+        first = [run for run in self.runs if run.method.start == "empty"]
+        later = [run for run in self.runs if run.method.start == "consensus"]
+        yield from together(map(search, first))
+        if later:
+            limit = min(run.limit for run in later)
+            start = yield from head_start(first, self.scores(), self.sweep_setups, limit)
+            for run in later:
+                run.start = start
+            yield from together(map(search, later))
+
+        choices = self._choices(start)
+        # With few groups, 70% of them may lose to the mean where all would not. A recipe with a
+        # head start leaves that verdict to the test against chance.
+        if keep or not later:
+            choices.append(Choice.of(self._model, keep))
+        sweep = yield from self.validate([choice.subset for choice in choices])
+        self._finished = True
+        if not later:
+            return choices[smallest_within(sweep, self.metric)]
+        handicaps = [_HANDICAP_PER_ADDITION * size_besides(c.subset, start) for c in choices]
+        return choices[smallest_within(sweep, self.metric, _ADDITION_TOLERANCE, handicaps)]
+
+    def _choices(self, start: Subset) -> list[Choice]:
+        """The thresholds that hold the head start, and no more features than any run may have."""
+        keep, scores, limit = self.dataset.keep, self.scores(), max(run.limit for run in self.runs)
+
+        def is_allowed(subset: Subset) -> bool:
+            return contains(subset, start) and size_besides(subset, keep) <= limit
+
+        by_threshold = zip(subsets_by_threshold(scores, keep), THRESHOLDS, strict=True)
+        if choices := [Choice.of(self._model, s, t) for s, t in by_threshold if is_allowed(s)]:
+            return choices
+        top = ranked(self.runs[0].free, scores)[:limit]  # a tie at the top is cut by name
+        return [Choice.of(self._model, subset_of(top) | keep, 1.0)]
+
+
+def _cost(effort: Effort, model: ModelSpec) -> float:
+    return effort.candidates * (_NODE_COLUMNS + effort.columns) * fit_size(model)

@@ -1,0 +1,45 @@
+"""The service's only durable state, in SQLite or PostgreSQL. The API and the coordinator share it.
+
+Every method is one transaction. It takes full effect, or raises a `StoreError` and has none; only
+when the connection to PostgreSQL breaks during a commit may it raise and have taken effect.
+"""
+
+import copy
+from pathlib import Path
+
+from consift.service.store.activity import Activity
+from consift.service.store.database import Database, Location
+from consift.service.store.jobs import Jobs
+from consift.service.store.journal import Journal
+from consift.service.store.lease import Lease
+from consift.service.store.queries import Queries
+from consift.service.store.sqlite import SQLite
+from consift.service.store.uploads import Uploads
+
+
+class Store:
+    """Opens the store in a folder or at a URL. `migrate` creates it, or brings it up to date."""
+
+    def __init__(self, location: Location, migrate: bool = True) -> None:
+        if isinstance(location, Path):
+            self._use(SQLite(location, migrate))
+        else:
+            from consift.service.store.postgres import Postgres
+
+            self._use(Postgres(location, migrate))
+
+    def fenced(self, term: int | None) -> "Store":
+        """Return this store for the coordinator of `term`: once it has a successor, writes fail."""
+        fenced, database = copy.copy(self), copy.copy(self.database)
+        database.term = term
+        fenced._use(database)
+        return fenced
+
+    def _use(self, database: Database) -> None:
+        self.database = database
+        self.uploads = Uploads(database)
+        self.jobs = Jobs(database)
+        self.journal = Journal(database)
+        self.queries = Queries(database)
+        self.activity = Activity(database)
+        self.lease = Lease(database)

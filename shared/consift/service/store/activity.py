@@ -1,0 +1,121 @@
+"""What the coordinator has counted, and what it last saw of the cluster."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Literal, NamedTuple, get_args
+
+from pydantic import BaseModel, Field, ValidationError
+from sqlalchemy import Connection, insert, select, update
+
+from consift.service.store.database import Database
+from consift.service.store.schema import cluster, counters, lease
+
+ResendReason = Literal["crashed", "hung", "worker_lost", "message_lost", "missing_table"]
+
+_DURATION_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 600.0, float("inf"))
+
+_STALE_SECONDS = 15
+
+
+def resend_counter(reason: ResendReason) -> str:
+    return f"resends:{reason}"
+
+
+def duration_counter(seconds: float) -> str:
+    """Return the counter of the histogram bucket that a task of this length falls in."""
+    return f"tasks:{_DURATION_BOUNDS[bisect_left(_DURATION_BOUNDS, seconds)]}"
+
+
+class Totals(NamedTuple):
+    """Over the life of the store."""
+
+    candidates: float
+    cache_hits: float
+    task_seconds: float
+    workers_lost: float
+    tasks: dict[float, float]
+    """How many fell in each bucket of the histogram, by its upper bound in seconds."""
+    resends: dict[ResendReason, float]
+
+
+class WorkerState(BaseModel):
+    name: str
+    slots: int
+    busy_slots: int
+    candidates: int = Field(description="Scored since the coordinator met this worker")
+    candidates_per_second: float
+    engine: str
+    compatible: bool = Field(description="A worker of another engine version is sent no work")
+    fault: str | None = Field(None, description="Why it is sent no work for now: it fails it all")
+
+
+class ClusterState(BaseModel):
+    """The defaults describe a service whose coordinator is not running."""
+
+    seen_at: float = 0.0
+    coordinator_up: bool = False
+    broker_up: bool = Field(False, description="Always true with a local pool")
+    broker_error: str | None = Field(None, description="Why Redis cannot be used")
+    broker_down_since: float | None = Field(None, description="In seconds since 1970")
+    no_slots_since: float | None = Field(None, description="In seconds since 1970")
+    executor: Literal["local", "celery"] | None = None
+    workers: list[WorkerState] = []
+    slots: int = Field(0, description="Of the workers that are given work")
+    busy_slots: int = 0
+    queue_depth: int = Field(0, description="Candidates that are ready and wait for a slot")
+    stalled_seconds: float = Field(0.0, description="A running job's longest wait for an answer")
+    candidates_per_second: float = 0.0
+    history: list[tuple[float, float]] = Field([], description="Time, and candidates per second")
+
+
+_CLUSTER = select(cluster.c.document)
+_SET_CLUSTER = update(cluster)
+_RENEW = update(lease)
+
+
+class Activity:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def totals(self) -> Totals:
+        with self._database.reading() as connection:
+            rows = connection.execute(select(counters))
+            counts = defaultdict(float, {row.name: row.value for row in rows})
+        return Totals(
+            counts["candidates"],
+            counts["cache_hits"],
+            counts["task_seconds"],
+            counts["workers_lost"],
+            tasks={bound: counts[duration_counter(bound)] for bound in _DURATION_BOUNDS},
+            resends={reason: counts[resend_counter(reason)] for reason in get_args(ResendReason)},
+        )
+
+    def cluster(self) -> ClusterState:
+        with self._database.reading() as connection:
+            document, now = connection.scalar(_CLUSTER) or "{}", self._database.now(connection)
+        # One left by an earlier version may not parse; the coordinator replaces it when it starts.
+        with suppress(ValidationError):
+            state = ClusterState.model_validate_json(document)
+            is_fresh = now - state.seen_at < _STALE_SECONDS
+            return state if is_fresh else ClusterState(seen_at=state.seen_at)
+        return ClusterState()
+
+    def save(self, counts: Mapping[str, float], state: ClusterState) -> None:
+        """This is the coordinator's sign of life, so it renews the lease too."""
+        with self._database.writing(durable=False) as connection:
+            now = self._database.now(connection)
+            document = {"document": state.model_copy(update={"seen_at": now}).model_dump_json()}
+            if not connection.execute(_SET_CLUSTER, document).rowcount:
+                connection.execute(insert(cluster), document | {"id": 1})
+            connection.execute(_RENEW, {"renewed_at": now})
+            add_counts(self._database, connection, counts)
+
+
+def add_counts(database: Database, connection: Connection, counts: Mapping[str, float]) -> None:
+    """In order of name, so that two transactions never wait for each other."""
+    if rows := [{"name": name, "value": n} for name, n in sorted(counts.items()) if n > 0]:
+        row = database.upsert(counters)
+        total = {"value": counters.c.value + row.excluded.value}
+        connection.execute(row.on_conflict_do_update(index_elements=["name"], set_=total), rows)

@@ -1,0 +1,119 @@
+"""What the store asks of a database. `sqlite.py` and `postgres.py` provide it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Engine, Table, bindparam, select
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+
+from consift.errors import ConsiftError
+from consift.service.store.schema import lease
+from consift.service.store.store_errors import Deposed, StoreBusy, StoreError
+
+T = TypeVar("T")
+
+Location = Path | str
+"""A folder for SQLite, or a postgresql:// URL."""
+
+LOCK_WAIT_SECONDS = 30
+
+# The lock lets the holder renew, but makes a successor wait until this transaction has ended.
+_FENCE = (
+    select(lease.c.term)
+    .where(lease.c.term == bindparam("term"))
+    .with_for_update(read=True, key_share=True)
+)
+
+
+class Database(ABC):
+    """It prints as its location, without any password."""
+
+    location: Location
+    shared: bool
+    """Whether processes on other machines can use it too."""
+    term: int | None = None
+    """If set, every write fails unless this is still the term of the leading coordinator."""
+    _engine: Engine
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """Readers never wait for a writer. Each statement sees what was committed before it."""
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except DBAPIError as error:
+            raise self._explain(error.orig) from error
+        except PoolTimeoutError:
+            raise StoreBusy from None
+
+    @contextmanager
+    def writing(self, *, durable: bool = True, alone: bool = False) -> Iterator[Connection]:
+        """Yield a transaction.
+
+        A power cut may undo one that is not `durable`. Those that are `alone` wait for each other,
+        for checks such as a limit that two of them could pass together.
+        """
+        with self._transaction(durable, alone) as connection:
+            if self.term is not None and not connection.scalar(_FENCE, {"term": self.term}):
+                raise Deposed
+            yield connection
+
+    def free(self, delete: Callable[[Connection], T], *, alone: bool = False) -> T:
+        """Run a transaction that deletes, and make the space available again."""
+        with self.writing(alone=alone) as connection:
+            return delete(connection)
+
+    @abstractmethod
+    def now(self, connection: Connection) -> float:
+        """Return the time by the one clock that all processes of the service share."""
+
+    @abstractmethod
+    def upsert(self, table: Table) -> Any:
+        """Return an INSERT that takes an ON CONFLICT clause."""
+
+    @abstractmethod
+    def size(self) -> int: ...
+
+    def free_bytes(self) -> int | None:
+        """Return the room on the store's disk, where that can be known."""
+        return None
+
+    def is_full(self) -> bool:
+        return False
+
+    def sole_coordinator(self) -> AbstractContextManager[None]:
+        """Refuse a second coordinator where it could be no standby."""
+        return nullcontext()
+
+    def end_stuck_writers(self) -> None:  # noqa: B027
+        """Roll back the open transactions of a coordinator that froze."""
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def migrate(self, connection: Connection) -> None:
+        import alembic.command
+        import alembic.config
+        import alembic.util
+
+        config = alembic.config.Config()
+        config.set_main_option("script_location", "consift.service.store:migrations")
+        config.attributes["connection"] = connection
+        try:
+            alembic.command.upgrade(config, "head")
+        except alembic.util.CommandError as unknown:
+            raise StoreError(
+                f"The store in {self} was written by a later Consift ({unknown}). "
+                "Upgrade Consift, or choose another store."
+            ) from None
+
+    @abstractmethod
+    def _transaction(self, durable: bool, alone: bool) -> AbstractContextManager[Connection]: ...
+
+    @abstractmethod
+    def _explain(self, error: Any) -> ConsiftError:
+        """Turn the driver's error into one for the user."""

@@ -1,0 +1,316 @@
+"""Jobs, from queued to finished. A finished job never changes again.
+
+What the coordinator writes need not be durable: after a power cut it would do the same again.
+"""
+
+import json
+import secrets
+import time
+from typing import Any, Literal, NamedTuple, get_args
+
+from sqlalchemy import Column, Connection, bindparam, case, delete, func, insert, select, update
+
+from consift.data.dataset import Dataset
+from consift.errors import InputError
+from consift.results.record import Record
+from consift.results.saved import to_archive
+from consift.service.store.database import Database
+from consift.service.store.listing import headline, matching, page_of, searchable
+from consift.service.store.schema import (
+    jobs,
+    journal,
+    listed_files,
+    partials,
+    results,
+    specs,
+    tables,
+)
+from consift.service.store.store_errors import QueueFull, WrongStatus, no_job
+from consift.service.store.uploads import drop_file_if_unused, file_id, keep_file
+from consift.spec.resolved import Resolved, stored_spec
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+
+class Job(NamedTuple):
+    id: str
+    status: Status
+    name: str
+    kind: str
+    targets: list[str]
+    created_at: float
+    started_at: float | None
+    finished_at: float | None
+    candidates: int
+    fraction: float
+    eta_seconds: float | None
+    error: str | None
+    label: str | None
+    score: dict[str, Any] | None
+    n_selected: int | None
+    file_id: str | None
+    starts: int
+    """How often its study has started since it last saved any progress."""
+    dataset: str | None
+    """The id under which `Uploads` has its file. Schema 1 did not keep that."""
+    queue_position: int | None
+
+    @property
+    def finished(self) -> bool:
+        return self.finished_at is not None
+
+
+class NewJob(NamedTuple):
+    name: str
+    content: bytes | None
+    """The file. None if only the prepared table of an earlier job was to be had."""
+    given: str
+    """The spec as it was given, as JSON text."""
+    dataset: Dataset
+    spec: Resolved
+    is_small: bool = False
+    """Whether it is so little work that it may start ahead of its turn."""
+
+
+class Specs(NamedTuple):
+    """As JSON text. Schema 1 kept no spec as it was given, and none of a job without a result."""
+
+    given: str | None = None
+    resolved: str | None = None
+
+
+class Submission(NamedTuple):
+    """How to recognise a request that is sent again."""
+
+    idempotency_key: str | None = None
+    fingerprint: str = ""
+
+
+# Statements that run many times a second are built once.
+_IS_UNFINISHED = (jobs.c.status == "queued") | (jobs.c.status == "running")
+_LISTED = select(listed_files.c.id).where(listed_files.c.id == jobs.c.file_id).scalar_subquery()
+_OTHERS = jobs.alias()
+_AHEAD = select(func.count()).where(_OTHERS.c.status == "queued", _OTHERS.c.number <= jobs.c.number)
+_COLUMNS: list[Any] = [
+    *(jobs.c[name] for name in Job._fields if name in jobs.c),
+    case((jobs.c.file_id.is_not(None), func.coalesce(_LISTED, jobs.c.id))),
+    case((jobs.c.status == "queued", _AHEAD.scalar_subquery())),
+]
+_RECORDS = select(*_COLUMNS)
+_SPECS = select(specs.c.given, specs.c.resolved).where(specs.c.job_id == bindparam("id"))
+_ONE = _RECORDS.where(jobs.c.id == bindparam("id"))
+_UNFINISHED = select(jobs.c.id, jobs.c.is_small).where(_IS_UNFINISHED).order_by(jobs.c.number)
+_PARTIAL = select(partials.c.document).where(partials.c.job_id == bindparam("id"))
+
+
+class Jobs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, new: NewJob, submission: Submission, most_unfinished: int) -> Job:
+        """Queue a prepared job, or return the one that this submission already made."""
+        name, content, given, dataset, spec, is_small = new
+        owner, table = {"job_id": secrets.token_hex(8)}, dataset.to_bytes()
+        row: dict[str, Any] = submission._asdict() | {
+            "id": owner["job_id"],
+            "status": "queued",
+            "name": name,
+            "kind": spec.kind,
+            "label": spec.label,
+            "targets": list(dataset.targets),
+            "words": searchable(name, spec.label, *dataset.targets),
+            "file_id": None if content is None else file_id(content),
+            "is_small": is_small,
+            "candidates": 0,
+            "fraction": 0.0,
+        }
+        both_specs = Specs(given, spec.model_dump_json())
+        with self._database.writing(alone=True) as connection:
+            if earlier := _earlier(connection, submission):
+                return earlier
+            _check_room(connection, most_unfinished)
+            if content is not None:
+                keep_file(connection, row["file_id"], content)
+            connection.execute(insert(jobs), row | {"created_at": time.time()})
+            connection.execute(insert(specs), owner | both_specs._asdict())
+            connection.execute(insert(tables), owner | {"dataset": table})
+            return _get(connection, row["id"])
+
+    def check_submission(self, submission: Submission, most_unfinished: int) -> Job | None:
+        """Make the checks of `add` early, before any time is spent on preparing the table."""
+        with self._database.reading() as connection:
+            if earlier := _earlier(connection, submission):
+                return earlier
+            _check_room(connection, most_unfinished)
+        return None
+
+    def get(self, job_id: str) -> Job:
+        with self._database.reading() as connection:
+            return _get(connection, job_id)
+
+    def partial(self, job_id: str) -> str | None:
+        """Return, as JSON text, what a running job has found so far."""
+        with self._database.reading() as connection:
+            document: str | None = connection.scalar(_PARTIAL, {"id": job_id})
+        return document
+
+    def specs(self, job_id: str) -> Specs:
+        with self._database.reading() as connection:
+            return Specs(*connection.execute(_SPECS, {"id": job_id}).first() or ())
+
+    def table(self, job_id: str) -> bytes | None:
+        """Return the prepared table, which a finished job keeps only if it has no file."""
+        query = select(tables.c.dataset).where(tables.c.job_id == job_id)
+        with self._database.reading() as connection:
+            content: bytes | None = connection.scalar(query)
+        return content
+
+    def page(
+        self, limit: int, offset: int, status: Status | None = None, search: str | None = None
+    ) -> tuple[list[Job], int]:
+        """Return some jobs, newest first, and how many there are in all."""
+        wanted = [] if status is None else [jobs.c.status == status]
+        wanted += matching(jobs.c.words, search)
+        query = _RECORDS.where(*wanted).order_by(jobs.c.number.desc())
+        with self._database.reading() as connection:
+            rows, total = page_of(connection, query, limit, offset)
+        return [Job(*row) for row in rows], total
+
+    def count_by_status(self) -> dict[Status, int]:
+        query = select(jobs.c.status, func.count()).group_by(jobs.c.status)
+        with self._database.reading() as connection:
+            return dict.fromkeys(STATUSES, 0) | dict(connection.execute(query).all())
+
+    def unfinished(self) -> dict[str, bool]:
+        """Return the ids of queued and running jobs, oldest first, and whether each is small."""
+        with self._database.reading() as connection:
+            return dict(connection.execute(_UNFINISHED).all())
+
+    def start(self, job_id: str) -> tuple[Job, Dataset, Resolved]:
+        """Mark a job as running, if it is not already, and return what it works on."""
+        started = {
+            "status": "running",
+            "started_at": func.coalesce(jobs.c.started_at, time.time()),
+            "starts": jobs.c.starts + 1,
+        }
+        with self._database.writing(durable=False) as connection:
+            connection.execute(
+                update(jobs).where(jobs.c.id == job_id, _IS_UNFINISHED).values(started)
+            )
+            job = _get(connection, job_id)
+        table, resolved = self.table(job_id), self.specs(job_id).resolved
+        if job.finished or table is None or resolved is None:
+            raise WrongStatus(f"Job {job_id} has already ended as {job.status}.")
+        return job, Dataset.from_bytes(table), stored_spec(json.loads(resolved))
+
+    def forget_starts(self, job_ids: list[str]) -> None:
+        """Reset `starts` for studies that were stopped on purpose, so that they count no death."""
+        with self._database.writing(durable=False) as connection:
+            connection.execute(update(jobs).where(jobs.c.id.in_(job_ids)).values(starts=0))
+
+    def succeed(self, job_id: str, result: Record) -> None:
+        """Does nothing if the job was cancelled or deleted in the meantime; nor does `fail`."""
+        document = json.dumps(result.document, allow_nan=False)
+        row = {"job_id": job_id, "document": document, "archive": to_archive(result)}
+        progress = {"candidates": result["cost"]["candidates"], "fraction": 1.0, "eta_seconds": 0.0}
+        progress |= headline(result.document)
+        with self._database.writing(durable=False) as connection:
+            if _finish(connection, job_id, "succeeded", **progress):
+                connection.execute(insert(results), row)
+
+    def fail(self, job_id: str, error: str) -> None:
+        with self._database.writing(durable=False) as connection:
+            _finish(connection, job_id, "failed", error=error)
+
+    def cancel(self, job_id: str) -> Job:
+        def end(connection: Connection) -> Job:
+            _finish(connection, job_id, "cancelled")
+            return _get(connection, job_id)
+
+        job = self._database.free(end)
+        if job.status != "cancelled":
+            raise WrongStatus(f"Job {job_id} has already {job.status}, so it cannot be cancelled.")
+        return job
+
+    def delete(self, job_id: str) -> None:
+        """Remove a job with all that it holds. If it is running, it stops."""
+
+        def remove(connection: Connection) -> None:
+            _get(connection, job_id)
+            its_file = connection.scalar(select(jobs.c.file_id).where(jobs.c.id == job_id))
+            connection.execute(delete(jobs).where(jobs.c.id == job_id))
+            if its_file:
+                drop_file_if_unused(connection, its_file)
+
+        self._database.free(remove, alone=True)
+
+    def document(self, job_id: str) -> str:
+        """Return the result as JSON text."""
+        return str(self._of_result(job_id, results.c.document))
+
+    def archive(self, job_id: str) -> bytes:
+        """Return the result in the form that `Result.from_bytes` reads."""
+        return bytes(self._of_result(job_id, results.c.archive))
+
+    def check_succeeded(self, job_id: str) -> None:
+        with self._database.reading() as connection:
+            check_succeeded(connection, job_id)
+
+    def _of_result(self, job_id: str, column: Column[Any]) -> Any:
+        with self._database.reading() as connection:
+            check_succeeded(connection, job_id)
+            found = connection.scalar(select(column).where(results.c.job_id == job_id))
+        if found is None:
+            raise no_job(job_id)
+        return found
+
+
+def check_succeeded(connection: Connection, job_id: str) -> None:
+    job = _get(connection, job_id)
+    if not job.finished:
+        raise WrongStatus(f"Job {job_id} is still {job.status}. Ask again when it has ended.")
+    if job.status != "succeeded":
+        raise WrongStatus(f"Job {job_id} has no result. {job.error or 'It was cancelled.'}")
+
+
+def _get(connection: Connection, job_id: str) -> Job:
+    row = connection.execute(_ONE, {"id": job_id}).first()
+    if row is None:
+        raise no_job(job_id)
+    return Job(*row)
+
+
+def _earlier(connection: Connection, submission: Submission) -> Job | None:
+    key, fingerprint = submission
+    if key is None:
+        return None
+    query = select(jobs.c.id, jobs.c.fingerprint).where(jobs.c.idempotency_key == key)
+    row = connection.execute(query).first()
+    if row is not None and row.fingerprint != fingerprint:
+        raise InputError(
+            f"This Idempotency-Key made job {row.id}, from another table or spec. Use a new key.",
+            "Idempotency-Key",
+        )
+    return None if row is None else _get(connection, row.id)
+
+
+def _check_room(connection: Connection, most_unfinished: int) -> None:
+    count = connection.execute(select(func.count()).where(_IS_UNFINISHED)).scalar_one()
+    if count >= most_unfinished:
+        raise QueueFull(
+            f"{count:,} jobs are queued or running, which is the limit (--max-queued-jobs). "
+            "Wait for one to end, or cancel one."
+        )
+
+
+def _finish(connection: Connection, job_id: str, status: Status, **values: Any) -> bool:
+    """End an unfinished job, and prune what only a running job needs."""
+    values = {"status": status, "finished_at": time.time(), "eta_seconds": None} | values
+    ending = update(jobs).where(jobs.c.id == job_id, _IS_UNFINISHED).values(values)
+    if not connection.execute(ending).rowcount:
+        return False
+    has_file = connection.scalar(select(jobs.c.file_id).where(jobs.c.id == job_id))
+    for table in (journal, partials, tables) if has_file else (journal, partials):
+        connection.execute(delete(table).where(table.c.job_id == job_id))
+    return True

@@ -1,0 +1,86 @@
+"""Queries on finished jobs' results, which the API leaves here for the coordinator."""
+
+import hashlib
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, delete, select, update
+
+from consift.service.store.database import Database
+from consift.service.store.jobs import check_succeeded
+from consift.service.store.schema import queries
+from consift.service.store.store_errors import no_job
+
+WANTED_SECONDS = 1.5
+"""A query is dropped this long after it was last asked or renewed."""
+_KEPT_SECONDS = 60
+
+
+class Reply(NamedTuple):
+    answer: str | None = None
+    """JSON text."""
+    error: str | None = None
+    field: str | None = None
+
+
+class Wanted(NamedTuple):
+    id: str
+    job_id: str
+
+
+_IS_OPEN = queries.c.answer.is_(None) & queries.c.error.is_(None)
+_WANTED = select(queries.c.id, queries.c.job_id).where(
+    _IS_OPEN, queries.c.wanted_until > bindparam("now")
+)
+_REPLY = select(*(queries.c[name] for name in Reply._fields)).where(queries.c.id == bindparam("id"))
+
+
+class Queries:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def ask(self, job_id: str, body: str) -> str:
+        """Return the query's id. Equal queries are one, and a recent answer is given again."""
+        query_id = hashlib.sha256(f"{job_id} {body}".encode()).hexdigest()[:32]
+        with self._database.writing(durable=False, alone=True) as connection:
+            check_succeeded(connection, job_id)
+            now = self._database.now(connection)
+            connection.execute(delete(queries).where(queries.c.wanted_until < now - _KEPT_SECONDS))
+            afresh = {"wanted_until": now + WANTED_SECONDS, "error": None, "field": None}
+            row = self._database.upsert(queries).values(
+                id=query_id, job_id=job_id, body=body, **afresh
+            )
+            connection.execute(row.on_conflict_do_update(index_elements=["id"], set_=afresh))
+        return query_id
+
+    def renew(self, query_id: str) -> None:
+        with self._database.writing(durable=False) as connection:
+            until = self._database.now(connection) + WANTED_SECONDS
+            connection.execute(
+                update(queries).where(queries.c.id == query_id).values(wanted_until=until)
+            )
+
+    def reply(self, job_id: str, query_id: str) -> Reply | None:
+        with self._database.reading() as connection:
+            row = connection.execute(_REPLY, {"id": query_id}).first()
+        if row is None:
+            raise no_job(job_id)
+        return None if Reply(*row) == Reply() else Reply(*row)
+
+    def wanted(self) -> list[Wanted]:
+        """Return the queries that somebody waits for."""
+        with self._database.reading() as connection:
+            rows = connection.execute(_WANTED, {"now": self._database.now(connection)})
+            return [Wanted(*row) for row in rows]
+
+    def body(self, query_id: str) -> str | None:
+        with self._database.reading() as connection:
+            body: str | None = connection.scalar(
+                select(queries.c.body).where(queries.c.id == query_id)
+            )
+        return body
+
+    def settle(self, query_id: str, reply: Reply) -> None:
+        with self._database.writing(durable=False) as connection:
+            connection.execute(
+                update(queries).where(queries.c.id == query_id).values(reply._asdict())
+            )

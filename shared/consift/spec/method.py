@@ -1,0 +1,39 @@
+"""A search as a spec names it."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from consift.models.spec import ModelSpec
+from consift.searches import SEARCHES
+from consift.validation import Section
+
+
+class Method(Section):
+    """A search with the model that scores its candidates. A bare name stands for the search."""
+
+    search: Annotated[str, AfterValidator(SEARCHES.check)]
+    model: ModelSpec = ModelSpec()
+    max_features: int | None = Field(None, ge=1, description="Most features besides `keep`")
+    floating: bool = Field(False, description="Undo earlier steps when that scores better")
+    start: Literal["empty", "consensus"] = Field(
+        "empty", description="`consensus`: go forward from the other methods' best features"
+    )
+    population: int = Field(50, ge=2, le=10_000)
+    generations: int = Field(40, ge=1, le=10_000)
+
+    @classmethod
+    def _expand(cls, given: Any) -> Any:
+        return {"search": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _fits_the_search(self) -> Self:
+        if self.start != "empty" and self.search != "forward":
+            raise ValueError("Only the forward search takes `start`.")
+        if self.floating and self.search not in ("forward", "backward"):
+            raise ValueError("Only the forward and backward searches take `floating`.")
+        return self
+
+    def limit(self, n_free: int) -> int:
+        """Return how many of `n_free` features a selection may have."""
+        return min(self.max_features or n_free, n_free)
