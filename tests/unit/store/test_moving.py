@@ -68,7 +68,7 @@ def test_a_backup_of_0_2_0_restores_whole_and_its_jobs_go_on(released, location)
     newest = queue(store)
     InlineCoordinator(store, SimulatedExecutor(a=1)).finish()
     assert_predicts_as_released(
-        Result.from_bytes(store.jobs.archive(running["id"])), running["job"]
+        Result.from_bytes(store.jobs.archive(running["id"])), FOLDER, running["job"]
     )
     assert store.jobs.page(1, 0, "succeeded")[0][0].id == newest
 
