@@ -56,3 +56,11 @@ def test_order(options, order):
 def test_label_and_final_model():
     spec = spec_of("--label 'Trial 7' --final-model pls")
     assert (spec.label, spec.final_model.name) == ("Trial 7", "pls")
+
+
+def test_blocks_scales_and_spectral_steps():
+    spec = spec_of("--block day --positive 1 --transform a=log --preprocess snv,d1:11")
+    assert (spec.block, spec.positive, spec.transform) == (["day"], "1", {"a": "log"})
+    assert spec.model_dump()["preprocess"] == ["snv", {"derivative": 1, "window": 11}]
+    spec = spec_of("--transform false --preprocess false")
+    assert spec.transform is spec.preprocess is False

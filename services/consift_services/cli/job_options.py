@@ -16,6 +16,7 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 # A bare number is a name, since the columns of a profile are often called 15, 30 and 45.
 _POSITIONS = re.compile(r"(-?\d{1,5})\.\.(-?\d{1,5})")
+_DERIVATIVE = re.compile(r"d(\d):(\d{1,5})")
 _TRUTHS = {"true": True, "false": False}
 _SEARCHES_FOR_A_MODEL = [{"search": "elimination"}, {"search": "forward", "start": "consensus"}]
 
@@ -65,6 +66,18 @@ def _readings(texts: Sequence[str]) -> dict[str, str | None]:
     return {text: None if value.strip() in ("", "null") else value for text, value in pairs}
 
 
+def _scales(texts: Sequence[str]) -> dict[str, str] | str | bool:
+    is_word = len(texts) == 1 and texts[0] in ("auto", "false")
+    return _TRUTHS.get(texts[0], texts[0]) if is_word else dict(_pairs(texts))
+
+
+def _spectral_steps(texts: Sequence[str]) -> list[str | dict[str, int]] | str | bool:
+    if len(texts) == 1 and texts[0] in ("auto", "false"):
+        return _TRUTHS.get(texts[0], texts[0])
+    steps = ((name, _DERIVATIVE.fullmatch(name)) for name in _names(texts))
+    return [{"derivative": int(d[1]), "window": int(d[2])} if d else name for name, d in steps]
+
+
 def _repeatable(read: Callable[[Sequence[str]], Any], metavar: str, meaning: str) -> dict[str, Any]:
     def callback(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> Any:
         return read(texts) if texts else None
@@ -80,6 +93,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     ),
     "--ignore": _repeatable(_columns, "A,B", "Columns that are not features."),
     "--group": _repeatable(_columns, "A,B", "Columns whose rows never straddle a split."),
+    "--block": _repeatable(_columns, "A,B", "Columns that may shift the targets: a day, a lot."),
     "--order": {
         "metavar": "COLUMN|true",
         "is_flag": False,
@@ -116,6 +130,11 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--metric": {"help": "arrmse (the default), f2, rmse, mae, mape, r2, ..."},
     "--preset": {"help": "default or paper."},
     "--task": {"help": "regression or classification."},
+    "--positive": {"help": "Of two classes, the one that results speak of. By default the rarer."},
+    "--transform": _repeatable(_scales, "COLUMN=log|none", "A column's scale; or auto, or false."),
+    "--preprocess": _repeatable(
+        _spectral_steps, "snv,d1:11", "For spectra: SNV, derivative:window; or auto, or false."
+    ),
     "--sheet": {"help": "The worksheet to read."},
     "--encoding": {"help": "A text file's code page, such as cp1251 or gbk."},
     "--transpose/--no-transpose": {"default": None, "help": "The samples are in columns."},

@@ -51,8 +51,8 @@ class Timeline(NamedTuple):
 class Dataset:
     """A table after `prepare`. Nothing in it was learned from the rows: blanks are still NaN.
 
-    Features are sorted by name and own consecutive columns of `x`, so the order of the user's
-    columns leaves no trace.
+    Features have consecutive columns of `x`. They are sorted by name, with numbers by their value,
+    so channels lie in order along their axis and the order of the user's columns leaves no trace.
     """
 
     x: Floats
@@ -80,6 +80,13 @@ class Dataset:
     timeline: Timeline | None = None
     units: Mapping[str, str] = field(default_factory=dict)
     """By column: the unit that its cells were written in."""
+    blocks: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """By `block` column: each row's level, numbered from 0. A blank is a level."""
+    positive: tuple[int | None, ...] = ()
+    """For each class target, the position of its positive class, or None unless it has two.
+
+    Empty in a dataset that was stored by 0.3.0 or earlier.
+    """
 
     @property
     def n_groups(self) -> int:
@@ -121,9 +128,9 @@ class Dataset:
 
     def levels(self, feature: int) -> Ints:
         """Number the distinct values of a feature in ascending order, with -1 for a blank."""
-        own = self.x_by_column[list(self.features[feature].columns)]
-        codes = np.unique(own[0], return_inverse=True)[1] if len(own) == 1 else own.argmax(axis=0)
-        return np.where(np.isnan(own[0]), -1, codes)
+        x = self.x_by_column[list(self.features[feature].columns)]
+        codes = np.unique(x[0], return_inverse=True)[1] if len(x) == 1 else x.argmax(axis=0)
+        return np.where(np.isnan(x[0]), -1, codes)
 
     def part(self, rows: Ints, subset: Subset) -> "Dataset":
         """Return some rows, with the columns of `subset` as one feature."""
@@ -137,6 +144,8 @@ class Dataset:
             targets=self.targets,
             rows=("",) * len(rows),
             classes=self.classes,
+            blocks={n: tuple(np.take(codes, rows).tolist()) for n, codes in self.blocks.items()},
+            positive=self.positive,
         )
 
     @cached_property
@@ -152,8 +161,9 @@ class Dataset:
         labels = {
             name: getattr(self, name) for name in (*names, "curve_length", "dropped", "warnings")
         }
-        # Left out where there is none, so that a table from format 1 keeps its digest.
-        later = {name: own for name in ("timeline", "units") if (own := getattr(self, name))}
+        # Left out where empty, so that a dataset of an earlier release keeps its digest.
+        optional = ("timeline", "units", "blocks", "positive")
+        later = {name: value for name in optional if (value := getattr(self, name))}
         return json.dumps(labels | {"keep": members(self.keep)} | later)
 
     def to_bytes(self) -> bytes:
@@ -186,4 +196,6 @@ class Dataset:
             warnings=tuple(labels["warnings"]),
             timeline=Timeline(column, tuple(ranks), *rest) if ranks else None,
             units=labels.get("units", {}),
+            blocks={name: tuple(codes) for name, codes in labels.get("blocks", {}).items()},
+            positive=tuple(labels.get("positive", ())),
         )

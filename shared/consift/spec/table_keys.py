@@ -58,6 +58,24 @@ class Curve(Section, Generic[Ref]):
         return "Curve"
 
 
+class SavitzkyGolay(Section):
+    """A derivative of each spectrum by local polynomials (Savitzky and Golay, 1964). 0 smooths."""
+
+    derivative: StrictInt = Field(ge=0, le=2)
+    window: StrictInt = Field(ge=3, description="An odd number of channels")
+
+    @field_validator("window")
+    @classmethod
+    def _is_odd(cls, window: int) -> int:
+        if window % 2 == 0:
+            raise ValueError(f"Give an odd number of channels, such as {window + 1}.")
+        return window
+
+
+SpectralStep = SavitzkyGolay | Literal["snv"]
+SpectralSteps = Annotated[list[SpectralStep], Field(max_length=10), BeforeValidator(listed)]
+
+
 class TableSpec(Section, Generic[Ref]):
     targets: Columns[Ref] = Field(min_length=1, description="Columns to predict, in time order")
     ignore: Columns[Ref] = Field([], description="Columns that are not features")
@@ -66,6 +84,7 @@ class TableSpec(Section, Generic[Ref]):
         None, description="Columns whose rows stay together; false for plain row splits"
     )
     group_as_feature: bool = False
+    block: Columns[Ref] = Field([], description="Columns that may shift the targets: a day, a lot")
     order: StrictBool | Ref | None = Field(
         None, description="A column, or true for the rows' order: splits then learn from the past"
     )
@@ -90,7 +109,16 @@ class TableSpec(Section, Generic[Ref]):
         max_length=100,
         description="What cells such as BLQ stand for; * is every unreadable one",
     )
+    transform: dict[Ref, Literal["log", "none"]] | Literal["auto", False] = Field(
+        "auto", description="The scale of features and targets; false leaves all as they are"
+    )
+    preprocess: SpectralSteps | Literal["auto", False] = Field(
+        "auto", description='For spectra: steps such as "snv", or false for none'
+    )
     task: Task | None = None
+    positive: dict[Ref, Cell] | Cell | None = Field(
+        None, description="Of two classes, the one that results speak of. By default the rarer"
+    )
     metric: Annotated[str, AfterValidator(METRICS.check)] | None = None
 
     @field_validator("*", mode="before")

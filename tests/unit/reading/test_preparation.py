@@ -228,7 +228,8 @@ def test_a_blank_target_is_reported_and_its_row_still_counts(table, dataset_of):
 
 def test_class_targets_become_indicators(table):
     table = table.assign(y=["pass", "fail", "NA"] * 6, coated=[True, False] * 9)
-    dataset, spec = prepare(table.assign(leak=table.y), parse_spec({"targets": ["y", "coated"]}))
+    file = table.assign(leak=table.y).to_csv(index=False).encode()
+    dataset, spec = prepare(file, parse_spec({"targets": ["y", "coated"]}))
     assert (spec.task, spec.metric) == ("classification", "log_loss")
     assert dataset.classes == (("fail", "pass"), ("False", "True"))
     np.testing.assert_array_equal(
@@ -242,7 +243,10 @@ def test_numbers_are_classes_only_on_request(table, dataset_of):
     table = table.assign(y=["01", "02", "10"] * 6)
     assert dataset_of(table).y[:3, 0].tolist() == [1, 2, 10]
     assert dataset_of(table, task="classification").classes == (("01", "02", "10"),)
-    assert dataset_of(table.assign(y=["EU", "NA"] * 9), categorical="y").classes == (("EU", "NA"),)
+    regions = table.assign(y=["EU", "NA"] * 9)
+    assert dataset_of(regions).classes == (("EU", "NA"),)
+    file = regions.to_csv(index=False).encode()
+    assert dataset_of(file, categorical="y").classes == (("EU", "NA"),)
 
 
 def test_f2_refuses_fractions(table, dataset_of, refusal):

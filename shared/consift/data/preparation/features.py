@@ -1,5 +1,6 @@
 """Turn columns into features: drop the useless, merge copies, and bundle."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -16,11 +17,12 @@ from consift.data.subsets import Subset, subset_of
 from consift.errors import InputError
 from consift.reading.notation import written_number
 from consift.reading.table import Table
-from consift.reading.text import alphabetical, counted, quoted
+from consift.reading.text import counted, quoted
 from consift.spec.table_keys import Roles
 
 _HASHED_ROWS = 1000
 """Columns that agree in so many rows, spread over the table, are then compared in full."""
+_NUMBER = re.compile(r"((?:(?<![^\s_=(])-)?[0-9]+(?:[.,][0-9]+)?)")
 
 
 class Features(NamedTuple):
@@ -35,10 +37,20 @@ class Features(NamedTuple):
     """The columns in which replicates agree: those outside `keep`, or all if there are none."""
 
 
+def natural_key(name: str) -> tuple[list[str | float], str]:
+    """Sort names by the alphabet, and the numbers in them by value.
+
+    >>> sorted(["1000 nm", "900.5 nm", "900.25 nm", "x-2", "x-1", "-5"], key=natural_key)
+    ['-5', '900.25 nm', '900.5 nm', '1000 nm', 'x-1', 'x-2']
+    """
+    parts = _NUMBER.split(name.casefold())
+    return [float(p.replace(",", ".")) if at % 2 else p for at, p in enumerate(parts)], name
+
+
 def find_features(table: Table, names: Sequence[str], spec: Roles) -> Features:
-    """Make features of the columns `names`, in the order of the alphabet."""
+    """Make features of the columns `names`, in their natural order."""
     kept = {*spec.keep, *(name for bundle in spec.keep for name in spec.bundles.get(bundle, ()))}
-    names = sorted(names, key=alphabetical)
+    names = sorted(names, key=natural_key)
     reasons = reasons_to_drop(table, (name for name in names if name not in kept), spec)
     numeric = {name for name in names if table[name].kind in ("mixed", "number")}
     numeric -= {*reasons, *spec.categorical}
@@ -48,7 +60,7 @@ def find_features(table: Table, names: Sequence[str], spec: Roles) -> Features:
     members, same_as, copies = _merged(columns, spec.bundles, kept)
 
     features, encoded, index_of, end = [], list[Encoded](), dict[str, int](), 0
-    for index, name in enumerate(sorted(members, key=alphabetical)):
+    for index, name in enumerate(sorted(members, key=natural_key)):
         start, index_of[name] = end, index
         for column in members[name]:
             encoded.append(column)

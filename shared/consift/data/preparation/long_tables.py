@@ -34,7 +34,7 @@ def widen(table: Table, spec: Roles, curve: Curve[str]) -> Wide:
     varying = (n for n in columns if n not in spec.keep and not curves.is_constant(table[n]))
     reasons = reasons_to_drop(table, varying, spec)
     features = [name for name in columns if name not in reasons]
-    wide = one_row_per_curve(table, curves, [*features, *spec.group_columns])
+    wide = one_row_per_curve(table, curves, [*features, *spec.group_columns, *spec.block])
     aside = [*spec.ignore, *reasons]
     targets = []
     measured = [Samples(table, curves, target, curve, spec) for target in spec.targets]

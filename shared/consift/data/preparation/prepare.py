@@ -3,7 +3,7 @@
 from consift.data.curves.panels import modelled_times
 from consift.data.dataset import Dataset, Dropped
 from consift.data.preparation.encoding import Encoded, as_matrix
-from consift.data.preparation.features import Features, find_features
+from consift.data.preparation.features import Features, find_features, natural_key
 from consift.data.preparation.groups import (
     check_can_split,
     check_enough_rows,
@@ -11,14 +11,17 @@ from consift.data.preparation.groups import (
     subjects_in,
 )
 from consift.data.preparation.long_tables import widen
+from consift.data.preparation.partitions import equal_rows
 from consift.data.preparation.roles import feature_columns, reading_for, roles_in
 from consift.data.preparation.row_numbers import run_numbers
 from consift.data.preparation.rows import chosen_rows
+from consift.data.preparation.scales import checked_transform
 from consift.data.preparation.subjects import Subjects
 from consift.data.preparation.targets import (
     encode_targets,
     rows_with_a_target,
     target_warnings,
+    with_positive,
     with_task,
 )
 from consift.data.preparation.timeline import find_timeline
@@ -32,7 +35,6 @@ from consift.reading import limits
 from consift.reading.notation import UNIT
 from consift.reading.sources import Source, load_table
 from consift.reading.table import Table
-from consift.reading.text import alphabetical
 from consift.spec.given import Spec
 from consift.spec.resolved import Resolved, resolve
 from consift.spec.table_keys import Roles
@@ -79,11 +81,16 @@ def build_dataset(
     warnings = [*table.warnings, *table.remarks, *target_warnings(table, targets, spec)]
 
     features, subjects = _features(table, spec.model_copy(update={"targets": given}))
-    dropped = sorted([*dropped, *features.dropped], key=lambda column: alphabetical(column.name))
+    dropped = sorted([*dropped, *features.dropped], key=lambda column: natural_key(column.name))
     if not features.features:
         raise _no_features(dropped)
     widths = {column.name: column.width for column in features.encoded}
     limits.check_encoded(len(table), widths, sum(target.width for target in targets), most_cells)
+
+    positive: tuple[int | None, ...] = ()
+    if names:
+        spec, positive = with_positive(spec, targets)
+        spec = checked_transform(spec, table, features, targets)
 
     groups, group_warnings = find_groups(table, spec, features.not_kept, subjects)
     if names:
@@ -108,6 +115,11 @@ def build_dataset(
         warnings=(*warnings, *features.warnings, *group_warnings),
         units={name: unit for name, unit in units.items() if unit and UNIT.fullmatch(unit)},
         timeline=find_timeline(points, table, spec),
+        blocks={
+            name: tuple(equal_rows([table[name].labels.codes], len(table)).tolist())
+            for name in spec.block
+        },
+        positive=positive,
     )
     return dataset, spec
 

@@ -25,7 +25,7 @@ def reading_for(spec: TableSpec[Any]) -> Reading:
 
 def feature_columns(table: Table, spec: Roles) -> list[str]:
     """Return the columns that the spec leaves to be features."""
-    taken = {*spec.targets, *spec.ignore, spec.curve and spec.curve.time}
+    taken = {*spec.targets, *spec.ignore, *spec.block, spec.curve and spec.curve.time}
     taken |= set(spec.order_columns) - set(spec.keep)
     if not spec.group_as_feature:
         taken |= {*spec.group_columns, *spec.id_columns} - set(spec.keep)
@@ -66,6 +66,7 @@ def roles_in(spec: Spec, table: Table) -> Roles:
             "ignore": columns(spec.ignore, "ignore"),
             "where": _by_name(spec.where, finder, "where"),
             "group": columns(spec.group, "group") if isinstance(spec.group, list) else spec.group,
+            "block": columns(spec.block, "block"),
             "order": columns(spec.order_columns, "order")[0] if spec.order_columns else spec.order,
             "keep": columns(spec.keep, "keep", bundles=True),
             "categorical": columns(spec.categorical, "categorical"),
@@ -75,6 +76,11 @@ def roles_in(spec: Spec, table: Table) -> Roles:
                 for name, given in spec.families.items()
             },
             "curve": spec.curve and _resolve_curve(spec.curve, finder),
+        }
+        | {
+            key: _by_name(given, finder, key)
+            for key, given in (("transform", spec.transform), ("positive", spec.positive))
+            if isinstance(given, dict)
         }
     )
     _check_roles(resolved)
@@ -116,6 +122,9 @@ def _check_roles(spec: Roles) -> None:
         ("keep", spec.keep, spec.ignore, "ignored and kept"),
         ("keep", spec.keep, time, "the curves' time and a feature to keep"),
         ("group", spec.group_columns, spec.targets, "a target and a group"),
+        ("block", spec.block, spec.targets, "a target and a block"),
+        ("block", spec.block, spec.keep, "a block and a feature to keep"),
+        ("block", spec.block, time, "the curves' time and a block"),
         ("order", spec.order_columns, spec.targets, "a target and the order"),
         ("curve", [*spec.id_columns, *time], spec.targets, "a target and a curve's id or time"),
         ("curve", spec.id_columns, time, "the curves' id and their time"),

@@ -20,7 +20,7 @@ from consift.spec.table_keys import Roles
 def chosen_rows(table: Table, spec: Roles) -> tuple[Table, Roles]:
     """Return those rows, and the spec with what a long table says of its dose and unit of time."""
     table = without_totals(table, _label_columns(table, spec), spec.targets)
-    table = filled_down(mended(table, spec), spec.group_columns)
+    table = filled_down(filled_down(mended(table, spec), spec.group_columns), spec.block)
     marks, dose = event_columns(table, spec), dose_column(table, spec)
     marks = marks or ([dose] if dose else [])
     is_measured = measured_rows(table, marks)

@@ -10,10 +10,11 @@ from consift.errors import InputError
 from consift.metrics import METRICS
 from consift.metrics.dissolution import FRACTIONS_UP_TO
 from consift.reading import limits
+from consift.reading.labels import match_labels
 from consift.reading.notation import BLANKS
 from consift.reading.table import Field, Table
-from consift.reading.text import counted, quoted
-from consift.spec.table_keys import Roles
+from consift.reading.text import cell_text, counted, quoted
+from consift.spec.table_keys import Cell, Roles
 
 _PERCENT_UP_TO = 200
 _TOP_PERCENTILE = 95
@@ -45,13 +46,20 @@ def _task_of(table: Table, spec: Roles) -> str:
     names = spec.targets
     classes = [name for name in names if name in spec.categorical or _has_classes(table[name])]
     numeric = [name for name in names if name not in classes and table[name].kind != "empty"]
-    if classes and numeric:
+    binary = numeric and all(_is_binary(table[name]) for name in numeric)
+    if classes and numeric and not binary:
         raise InputError(
             f"The target {classes[0]!r} holds classes and {numeric[0]!r} holds numbers. Run a job "
             'for each, or set `task` to "classification" if the numbers are classes too.',
             "targets",
         )
-    return "classification" if classes else "regression"
+    metric_of_amounts = spec.metric and not METRICS[spec.metric].for_classes
+    as_amounts = spec.times or spec.target_scale != 1 or metric_of_amounts
+    return "classification" if classes or (binary and not as_amounts) else "regression"
+
+
+def _is_binary(field: Field) -> bool:
+    return field.kind == "number" and set(np.unique(field.comparable[~field.blank])) == {0, 1}
 
 
 def _has_classes(field: Field) -> bool:
@@ -84,8 +92,10 @@ def rows_with_a_target(table: Table, names: Sequence[str], spec: Roles) -> Table
 
 
 def _without_blank_marks(table: Table, name: str) -> Table:
-    """A class called NA is far likelier to be a missing value, as R and Excel write one."""
+    """In a text file or a sheet, NA is how R and Excel write a blank. A DataFrame has real ones."""
     field = table[name]
+    if not (field.notation.separator or table.sheets):
+        return table
     marks = [label for label in field.labels.names if label.lower() in BLANKS - {"-"}]
     if not marks:
         return table
@@ -132,6 +142,40 @@ def _classes(field: Field) -> Encoded:
             "targets",
         )
     return Encoded(field.name, codes, classes)
+
+
+def with_positive(spec: Roles, targets: Sequence[Encoded]) -> tuple[Roles, tuple[int | None, ...]]:
+    """Return the spec with `positive` filled in, and that class's position in each class target."""
+    binary = {target.name: target for target in targets if len(target.categories) == 2}
+    given = spec.positive
+    if not isinstance(given, dict):
+        given = {} if given is None else dict.fromkeys(binary or spec.targets, given)
+    if wrong := [name for name in given if name not in binary]:
+        raise InputError(
+            f"`positive` is for a target with two classes, and {wrong[0]!r} is none. Leave it out.",
+            "positive",
+        )
+    positions = {name: _positive(target, given.get(name)) for name, target in binary.items()}
+    labels = {name: binary[name].categories[at] for name, at in positions.items()}
+    positive = next(iter(labels.values())) if len(labels) == 1 else labels or None
+    return (
+        spec.model_copy(update={"positive": positive}),
+        tuple(positions.get(target.name) for target in targets if target.categories),
+    )
+
+
+def _positive(target: Encoded, given: Cell | None) -> int:
+    """Of two classes of one size, the later is taken: 1, True, yes."""
+    name, codes, classes = target
+    if given is None:
+        return int(np.count_nonzero(codes == 1) <= np.count_nonzero(codes == 0))
+    if (position := match_labels([cell_text(given)], classes)[0]) < 0:
+        raise InputError(
+            f"The target {name!r} has no class {quoted([given])}. Give `positive` as one of "
+            f"{quoted(classes)}.",
+            "positive",
+        )
+    return position
 
 
 def target_warnings(table: Table, targets: Sequence[Encoded], spec: Roles) -> Iterator[str]:
