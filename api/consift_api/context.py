@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from cachetools import LRUCache
 from flask import Flask, current_app, request
@@ -12,6 +13,8 @@ from consift.reading.sources import KeptFile
 from consift.service.addresses import is_loopback
 from consift.service.result_cache import ResultCache
 from consift.service.store import Store
+
+View = TypeVar("View", bound=Callable[..., object])
 
 _KEPT_FILES = 2
 
@@ -59,6 +62,12 @@ class Service:
 def service(app: Flask = current_app) -> Service:
     current: Service = app.extensions["consift"]
     return current
+
+
+def light(view: View) -> View:
+    """Mark a route about results as one that loads none, and so needs no helper process."""
+    vars(view)["is_light"] = True  # Decorators that wrap the view copy this.
+    return view
 
 
 def has_hung_up() -> bool:

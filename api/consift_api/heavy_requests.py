@@ -6,14 +6,14 @@ from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
-from flask import request
+from flask import current_app, request
 
 from consift.service.store.store_errors import Missing
 from consift_api.bodies import body_json
 from consift_api.context import service
 
 _LARGE_BYTES = 500_000
-_LIGHT_ENDINGS = ("/figures", "/settings", "/design")
+_LIGHT_ENDINGS = ("/figures", "/settings", "/design", "/throughput")
 """Of the routes about a result, these load none themselves."""
 
 
@@ -53,8 +53,9 @@ def need_of_request() -> Need | None:
             return Need(Lane.DOWNLOAD)
         case "views.get_example":
             return Need(Lane.REPORT)
-    is_about_result = identity and request.blueprint in {"results", "views"}
-    if not is_about_result or request.path.endswith(_LIGHT_ENDINGS):
+    if request.blueprint not in {"results", "views"} or request.path.endswith(_LIGHT_ENDINGS):
+        return None
+    if hasattr(current_app.view_functions[str(request.endpoint)], "is_light"):
         return None
     # A prediction fits the model, and a report on the same result should not wait for that.
     lane = Lane.PREDICTION if request.method == "POST" else Lane.REPORT

@@ -5,6 +5,7 @@ from typing import Any
 
 from apiflask import APIFlask
 from flask import Blueprint
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from consift.design import DesignRequest
@@ -14,6 +15,8 @@ from consift_api.problems import MEDIA_TYPE, Problem
 from consift_api.schemas import PredictionRequest, ScoreRequest
 
 FILE = {"type": "string", "format": "binary"}
+_MODELS: list[type[BaseModel]] = [SelectSpec, CompareSpec, Problem]
+_MODELS += [PredictionRequest, ScoreRequest, DesignRequest]
 _FROM_JOB = {
     "type": "object",
     "description": "A job again, with the spec's keys to change. null removes a key.",
@@ -27,13 +30,18 @@ def ref(name: str) -> dict[str, str]:
 
 
 def takes(
-    json: str | None = None, form: dict[str, Any] | None = None, required: tuple[str, ...] = ()
+    json: type[BaseModel] | str | None = None,
+    form: dict[str, Any] | None = None,
+    required: tuple[str, ...] = (),
 ) -> dict[str, Any]:
     """Describe a body of either type, which APIFlask's `input` cannot."""
     content: dict[str, Any] = {}
     if form:
         schema = {"type": "object", "properties": form, "required": ["table", *required]}
         content["multipart/form-data"] = {"schema": schema}
+    if isinstance(json, type):
+        _MODELS.append(json)
+        json = json.__name__
     if json:
         content["application/json"] = {"schema": ref(json)}
     return {"requestBody": {"required": True, "content": content}}
@@ -79,9 +87,8 @@ def _complete(spec: Any) -> Any:
 
 
 def _request_schemas() -> dict[str, Any]:
-    models = (SelectSpec, CompareSpec, Problem, PredictionRequest, ScoreRequest, DesignRequest)
     _, found = models_json_schema(
-        [(model, "validation") for model in models], ref_template=ref("{model}")["$ref"]
+        [(model, "validation") for model in _MODELS], ref_template=ref("{model}")["$ref"]
     )
     schemas: dict[str, Any] = found["$defs"]
     kinds = [schemas.pop(name) for name in ("SelectSpec", "CompareSpec")]
