@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 import consift
 from benchmarks.timing import arguments, header, row
 from consift.data.preparation.prepare import prepare
+from consift.inspection.effect_outputs import EffectCurves, MemberEffects, SimilarFeatures
 from consift.job import Study
 from consift.selection import select_job
 from consift.simulation import dissolution_table, small_table
@@ -234,9 +235,13 @@ def seconds_by_part(table: pd.DataFrame, spec: dict) -> Counter:
             new = tuple(c for c in task.candidates if (task.setup.key, c) not in answers)
             answer = evaluate(dataset, task._replace(candidates=new))
             answers |= {(task.setup.key, c): o for c, o in zip(new, answer.outcomes, strict=True)}
-            is_effects = task.setup.output in ("local_effects", "effects", "likeness")
+            is_effects = isinstance(
+                task.setup.output, MemberEffects | EffectCurves | SimilarFeatures
+            )
             seconds["effects" if is_effects else part] += answer.cpu_seconds
-            if task.setup.output == "local_effects" and new:  # a job makes this fit in any case
+            if (
+                isinstance(task.setup.output, MemberEffects) and new
+            ):  # a job makes this fit in any case
                 before = time.process_time()
                 probes(dataset, task)
                 seconds["effects"] -= time.process_time() - before

@@ -2,7 +2,7 @@
 
 import time
 from importlib.metadata import version
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from consift.data.dataset import Dataset
 from consift.models.lookup import model_for
 from consift.results.record import KINDS, Record
 from consift.results.saved import FORMAT_VERSION
-from consift.spec.resolved import Resolved
-from consift.study.plan import PLANS, Findings
+from consift.selection.select_job import SelectionPlan
+from consift.spec.resolved import Resolved, ResolvedCompare, ResolvedSelect
+from consift.study.comparison import ComparisonPlan
+from consift.study.plan import Findings, Plan
 from consift.study.scheduler import Scheduler
 from consift.version import engine_version
 
@@ -22,6 +24,13 @@ class Progress(NamedTuple):
     candidates: int
     fraction: float
     eta_seconds: float | None
+
+
+def plan_for(dataset: Dataset, spec: Resolved) -> Plan[Any]:
+    if isinstance(spec, ResolvedSelect):
+        return SelectionPlan(dataset, spec)
+    assert isinstance(spec, ResolvedCompare)
+    return ComparisonPlan(dataset, spec)
 
 
 class Study(Scheduler):
@@ -39,7 +48,7 @@ class Study(Scheduler):
     def __init__(self, dataset: Dataset, spec: Resolved) -> None:
         self.dataset = dataset
         self.spec = spec
-        self.plan = PLANS[spec.kind](dataset, spec)
+        self.plan = plan_for(dataset, spec)
         for model in self.plan.models():
             model_for(model).check(model, dataset)
         super().__init__(self.plan.steps())

@@ -1,4 +1,4 @@
-"""Tables of names whose code is imported on first use."""
+"""The models, searches and metrics that a spec can name."""
 
 import pkgutil
 from collections.abc import Iterator, Mapping
@@ -15,18 +15,18 @@ SHADOWED = "installed:"
 
 
 class Registry(Mapping[str, Entry]):
-    """Maps a name to the object at a "module:attribute" path.
+    """Installed packages add names through the entry point group `plugins`.
 
-    Installed packages add names through the entry point group `plugins`.
+    Theirs are "module:attribute" paths, which are imported on first use.
     """
 
-    def __init__(self, noun: str, paths: dict[str, str], plugins: str | None = None) -> None:
-        self._noun = noun
-        self._built_in = paths
-        self._plugins = plugins
+    def __init__(
+        self, noun: str, built_in: Mapping[str, Entry | str], plugins: str | None = None
+    ) -> None:
+        self._noun, self._built_in, self._plugins = noun, dict(built_in), plugins
 
     @cached_property
-    def _paths(self) -> dict[str, str]:
+    def _entries(self) -> dict[str, Entry | str]:
         added = entry_points(group=self._plugins) if self._plugins else ()
         return self._built_in | {
             f"{SHADOWED}{point.name}" if point.name in self._built_in else point.name: point.value
@@ -34,17 +34,17 @@ class Registry(Mapping[str, Entry]):
         }
 
     def __getitem__(self, name: str) -> Entry:
-        entry: Entry = pkgutil.resolve_name(self._built_in.get(name) or self._paths[name])
-        return entry
+        entry = self._built_in.get(name) or self._entries[name]
+        return pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
 
     def __contains__(self, name: object) -> bool:
-        return name in self._built_in or name in self._paths
+        return name in self._built_in or name in self._entries
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._paths)
+        return iter(self._entries)
 
     def __len__(self) -> int:
-        return len(self._paths)
+        return len(self._entries)
 
     def check(self, name: str) -> str:
         """Return `name`, or raise a ValueError that suggests a registered one."""

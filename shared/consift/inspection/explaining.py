@@ -1,7 +1,6 @@
 """Explaining a choice: its features' effects, and the features that are like them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,15 +9,16 @@ from consift.arrays import with_nulls
 from consift.data.dataset import Dataset
 from consift.data.subsets import has, members, subset_of
 from consift.inspection.axes import checked_rows
+from consift.inspection.effect_outputs import EffectCurves, MemberEffects, SimilarFeatures
 from consift.inspection.shape import Standing
 from consift.models.base import Candidate
 from consift.models.spec import ModelSpec
 from consift.results.record import HeldOut
 from consift.spec.resolved import Resolved
-from consift.study.choice import Choice, Member, final_setup
+from consift.study.choice import Choice, Member
 from consift.study.final import ALL_ROWS
 from consift.study.splitting import setup_for
-from consift.study.steps import Steps, outcomes, together
+from consift.study.steps import Steps, ask, ask_about, together
 
 
 class Probed(NamedTuple):
@@ -31,14 +31,15 @@ class Probed(NamedTuple):
 def probed_with_effects(spec: Resolved, choice: Choice) -> Steps[Probed]:
     """Fit each member once, for its probe and its local effects. A blend's are the weighted sum."""
 
-    def ask(member: Member) -> Steps[dict[str, Any]]:
-        setup = final_setup(spec, member.model)
-        options = setup.options | {"features": members(choice.subset)}
-        setup = replace(setup, output="local_effects", options=options)
-        (found,) = yield from outcomes(setup, [Candidate(member.subset, member.model.budget)])
-        return found if isinstance(found, dict) else {}
+    def of_member(member: Member) -> Steps[dict[str, Any]]:
+        setup, candidate = (
+            setup_for(spec, ALL_ROWS, member.model),
+            Candidate(member.subset, member.model.budget),
+        )
+        (found,) = yield from ask(setup, MemberEffects(members(choice.subset)), [candidate])
+        return dict(found) if isinstance(found, dict) else {}
 
-    found = yield from together(map(ask, choice.members))
+    found = yield from together(map(of_member, choice.members))
     probes = [own.get("predicted") for own in found]
     if not all(found):
         return Probed(probes, None)
@@ -64,13 +65,6 @@ def effects_of(
     Without `confirmed`, no search has picked them.
     """
 
-    def ask(output: str, **options: Any) -> Steps[dict[str, Any]]:
-        setup = setup_for(spec, ALL_ROWS, ModelSpec())
-        setup = replace(setup, output=output, options={"labels": list(labels), **options})
-        (found,) = yield from outcomes(setup, [Candidate(subset_of(order), 1)])
-        assert isinstance(found, dict)
-        return found
-
     def standing(feature: int) -> Standing:
         is_confirmed = feature in (confirmed or ())
         is_picked = not (confirmed is None or is_confirmed or has(dataset.keep, feature))
@@ -78,12 +72,16 @@ def effects_of(
         strictness = len(order) / len(dataset.features) if is_picked else 1.0
         return Standing(is_confirmed, feature in labels, strictness)
 
-    parts = [ask("likeness")]
+    setup, subset = setup_for(spec, ALL_ROWS, ModelSpec()), subset_of(order)
+    parts: list[Steps[Any]] = [ask_about(setup, SimilarFeatures(list(labels)), subset)]
     if order and probed.of_blend:
         predicted = np.full_like(dataset.y, np.nan)
         predicted[held_out.rows] = held_out.predicted
         checked = with_nulls(predicted[checked_rows(dataset)].ravel())
-        standings = [[feature, *standing(feature)] for feature in order]
-        parts.append(ask("effects", standings=standings, held_out=checked, **probed.of_blend))
+        standings = [(feature, *standing(feature)) for feature in order]
+        curves = EffectCurves(
+            probed.of_blend["local"], probed.of_blend["fitted"], checked, list(labels), standings
+        )
+        parts.append(ask_about(setup, curves, subset))
     found = yield from together(parts)
     return {"effects": [], "interactions": []} | {k: v for own in found for k, v in own.items()}

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from consift.arrays import Floats
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset, members
 from consift.inspection.axes import spread_rows
+from consift.results.parts import Spectrum, StandIn
 
 _MOST_CELLS, _FEWEST_ROWS, _MOST_ROWS = 500_000, 200, 2000
 """The size of the sample of rows."""
@@ -26,9 +26,7 @@ _LEAST_NEIGHBOUR_CORRELATION, _SMOOTHER_BY = 0.7, 3.0
 """Neighbouring channels correlate this much, and are so many times closer than distant ones."""
 
 
-def stand_ins(
-    dataset: Dataset, subset: Subset, labels: Sequence[int]
-) -> dict[str, list[dict[str, Any]]]:
+def stand_ins(dataset: Dataset, subset: Subset, labels: Sequence[int]) -> dict[str, list[StandIn]]:
     """Return for each feature of `subset` the others that tell most of what it does.
 
     Similarity is Spearman's correlation without its sign, or for several columns the root of the
@@ -52,7 +50,7 @@ def stand_ins(
     least = betaincinv(*(distinct.T / 2), 1 - _LEVEL / len(sizes))[kind.ravel()]
     least = np.maximum(least, _LEAST_SIMILARITY**2)
     least[[*chosen, *labels]] = np.inf
-    found = {}
+    found: dict[str, list[StandIn]] = {}
     for feature in chosen:
         name, columns, copies = dataset.features[feature]
         explained = np.square(ranks[list(columns)] @ ranks.T).sum(axis=0) / dimensions[feature]
@@ -65,14 +63,14 @@ def stand_ins(
     return found
 
 
-def spectra(dataset: Dataset) -> list[dict[str, Any]]:
+def spectra(dataset: Dataset) -> list[Spectrum]:
     """Return the runs of features whose values change smoothly along a number in their names."""
     by_pattern = defaultdict(list)
     for name, columns, _ in dataset.features:
         if len(columns) == 1 and (numbers := _NUMBER.findall(name)):
             places = [float(number.replace(",", ".")) for number in numbers]
             by_pattern[_NUMBER.sub("0", name)].append((name, columns[0], places))
-    found = []
+    found: list[Spectrum] = []
     for channels in by_pattern.values():
         if len(channels) < _FEWEST_CHANNELS:
             continue

@@ -1,7 +1,9 @@
 """The metrics, by name."""
 
 from consift.metrics.base import Metric
-from consift.metrics.dissolution import f1, f2
+from consift.metrics.classes import BALANCED_ACCURACY, LOG_LOSS
+from consift.metrics.dissolution import F2, f1, f2
+from consift.metrics.regression import ARRMSE, MAE, MAPE, R2, RMSE
 from consift.registry import Registry
 
 __all__ = ["METRICS", "f1", "f2"]
@@ -9,13 +11,13 @@ __all__ = ["METRICS", "f1", "f2"]
 METRICS: Registry[Metric] = Registry(
     "metric",
     {
-        "arrmse": "consift.metrics.regression:ARRMSE",
-        "rmse": "consift.metrics.regression:RMSE",
-        "mae": "consift.metrics.regression:MAE",
-        "mape": "consift.metrics.regression:MAPE",
-        "r2": "consift.metrics.regression:R2",
-        "f2": "consift.metrics.dissolution:F2",
-        "log_loss": "consift.metrics.classes:LOG_LOSS",
-        "balanced_accuracy": "consift.metrics.classes:BALANCED_ACCURACY",
+        "arrmse": ARRMSE,
+        "rmse": RMSE,
+        "mae": MAE,
+        "mape": MAPE,
+        "r2": R2,
+        "f2": F2,
+        "log_loss": LOG_LOSS,
+        "balanced_accuracy": BALANCED_ACCURACY,
     },
 )

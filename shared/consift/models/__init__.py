@@ -1,21 +1,27 @@
 """The learners, by name."""
 
-from typing import Any
-
+from consift.models.base import Model
+from consift.models.forests import BAGGING, EXTRA_TREES
+from consift.models.linear import LINEAR
+from consift.models.mlp import MLP
+from consift.models.pls import PLS
+from consift.models.polynomial import POLYNOMIAL
+from consift.models.self_tuning import GAUSSIAN_PROCESS, RIDGE
+from consift.models.svr import SVR
 from consift.registry import Registry
 
-MODELS: Registry[Any] = Registry(
+MODELS: Registry[Model] = Registry(
     "model",
     {
-        "bagging": "consift.models.forests:BAGGING",
-        "extra_trees": "consift.models.forests:EXTRA_TREES",
-        "linear": "consift.models.linear:LINEAR",
-        "polynomial": "consift.models.polynomial:POLYNOMIAL",
-        "svr": "consift.models.svr:SVR",
-        "mlp": "consift.models.mlp:MLP",
-        "ridge": "consift.models.self_tuning:RIDGE",
-        "gaussian_process": "consift.models.self_tuning:GAUSSIAN_PROCESS",
-        "pls": "consift.models.pls:PLS",
+        "bagging": BAGGING,
+        "extra_trees": EXTRA_TREES,
+        "linear": LINEAR,
+        "polynomial": POLYNOMIAL,
+        "svr": SVR,
+        "mlp": MLP,
+        "ridge": RIDGE,
+        "gaussian_process": GAUSSIAN_PROCESS,
+        "pls": PLS,
     },
     plugins="consift.models",
 )

@@ -1,6 +1,10 @@
-"""The two forests as models: from features and folds to the engine's columns."""
+"""The two forests as models: from features and folds to the engine's columns.
+
+The engine is imported when it is first used, as loading numba takes a quarter of a second.
+"""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +13,12 @@ from consift.arrays import Floats, Ints
 from consift.data.dataset import Dataset
 from consift.errors import InputError
 from consift.models.base import Candidate, Fitted, Importances, Model, Predictions, Problem, Round
-from consift.models.forest.fold_arrays import SortedTable, encode_targets
-from consift.models.forest.growing import Forest, Grower, predict_all_columns, salts_for
-from consift.models.forest.kept import FittedForest
 from consift.models.spec import ModelSpec
+
+if TYPE_CHECKING:
+    from consift.models.forest.fold_arrays import SortedTable
+    from consift.models.forest.growing import Forest, Grower
+    from consift.models.forest.kept import FittedForest
 
 
 class ForestModel(Model):
@@ -28,6 +34,8 @@ class ForestModel(Model):
             raise InputError(message, "methods")
 
     def fit(self, problem: Problem, candidate: Candidate, once: bool = False) -> Fitted:
+        from consift.models.forest.kept import FittedForest
+
         train = problem.dataset.part(problem.train, candidate.subset)
         forest = self._forest(problem)._replace(trees=candidate.budget)
         fitted = FittedForest(train.x, train.y, forest, _salts(train), _standardises(problem))
@@ -48,6 +56,8 @@ class ForestModel(Model):
         return Predictions(values, {})
 
     def importances(self, problem: Problem, candidate: Candidate) -> Importances:
+        from consift.models.forest.growing import predict_all_columns
+
         dataset = problem.dataset
         columns = dataset.columns_of(candidate.subset)
         grower = self._grower(problem._replace(held_out=problem.held_out[:0]), columns, whole=True)
@@ -56,7 +66,10 @@ class ForestModel(Model):
         found.uses[columns], found.gains[columns] = grower.uses, grower.gains
         return found
 
-    def _grower(self, problem: Problem, columns: Ints, whole: bool) -> Grower:
+    def _grower(self, problem: Problem, columns: Ints, whole: bool) -> "Grower":
+        from consift.models.forest.fold_arrays import encode_targets
+        from consift.models.forest.growing import Grower
+
         dataset = problem.dataset
         return Grower(
             _sorted_table(dataset).fold(columns, problem.train, problem.held_out),
@@ -65,12 +78,14 @@ class ForestModel(Model):
             whole,
         )
 
-    def _forest(self, problem: Problem) -> Forest:
+    def _forest(self, problem: Problem) -> "Forest":
+        from consift.models.forest.growing import Forest
+
         return Forest(self.bootstrap, node_share=problem.model.node_share, seed=problem.seed)
 
 
 class _Trees(Fitted):
-    def __init__(self, forest: FittedForest, may_keep: bool) -> None:
+    def __init__(self, forest: "FittedForest", may_keep: bool) -> None:
         self._forest, self._may_keep = forest, may_keep
 
     def predict(self, x: Floats) -> Floats:
@@ -83,10 +98,14 @@ def _standardises(problem: Problem) -> bool:
 
 
 def _salts(dataset: Dataset) -> NDArray[np.int32]:
+    from consift.models.forest.growing import salts_for
+
     return salts_for([repr(tuple(column)) for column in dataset.columns])
 
 
-def _sorted_table(dataset: Dataset) -> SortedTable:
+def _sorted_table(dataset: Dataset) -> "SortedTable":
+    from consift.models.forest.fold_arrays import SortedTable
+
     if SortedTable not in dataset.derived:
         # It stores columns too, so this spares it a copy of its own.
         dataset.derived[SortedTable] = SortedTable(dataset.x_by_column.T, _salts(dataset))

@@ -1,11 +1,27 @@
 """From a spec's model to the code that fits it."""
 
-from consift.errors import InputError
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from consift.errors import InputError, suggestion
 from consift.models import MODELS
 from consift.models.base import Model
 from consift.models.chain import Chained
 from consift.models.flagging import FlaggingBlanks
 from consift.models.spec import ModelSpec
+
+
+def _known(model: ModelSpec) -> ModelSpec:
+    if model.estimator is None:
+        MODELS.check(model.name)
+    elif not (hasattr(model.estimator, "fit") and hasattr(model.estimator, "predict")):
+        raise ValueError(f"Give a model by name. {suggestion('', MODELS)}")
+    return model
+
+
+KnownModel = Annotated[ModelSpec, AfterValidator(_known)]
+"""A spec's model, once it is known to be installed."""
 
 
 def model_for(spec: ModelSpec) -> Model:

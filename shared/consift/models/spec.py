@@ -1,13 +1,11 @@
 """A model as a spec names it."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, JsonValue
 from pydantic.json_schema import SkipJsonSchema
 
-from consift.errors import suggestion
-from consift.models import MODELS
 from consift.validation import Section
 
 Link = Literal["none", "previous", "random"]
@@ -37,14 +35,6 @@ class ModelSpec(Section):
         if isinstance(given, Mapping) and given.get("estimator") is not None:
             return {"name": " ".join(repr(given["estimator"]).split()), **given}
         return given
-
-    @model_validator(mode="after")
-    def _known(self) -> Self:
-        if self.estimator is None:
-            MODELS.check(self.name)
-        elif not (hasattr(self.estimator, "fit") and hasattr(self.estimator, "predict")):
-            raise ValueError(f"Give a model by name. {suggestion('', MODELS)}")
-        return self
 
     @property
     def budget(self) -> int:

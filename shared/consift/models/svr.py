@@ -7,7 +7,6 @@ import numpy as np
 
 from consift.models.refitting import Learner, Line, Training
 from consift.models.settings import SvcSettings, SvrSettings
-from consift.models.solvers.interior_point import solve
 
 # libsvm has no limit of its own, and cannot be interrupted.
 _DEFAULTS: dict[str, Any] = {"kernel": "linear", "max_iter": 10_000_000}
@@ -25,6 +24,8 @@ class Svr(Learner):
     def fit_regressor(self, training: Training) -> Any:
         x, y, params = training.x, training.y[:, 0], _DEFAULTS | training.params
         if _slow_in_libsvm(training):
+            from consift.models.solvers.interior_point import solve
+
             with suppress(np.linalg.LinAlgError):
                 slopes, intercept = solve(x, y, params.get("C", 1.0), params.get("epsilon", 0.1))
                 return Line(slopes[None], intercept)

@@ -15,8 +15,9 @@ from consift.models.spec import ModelSpec
 from consift.results.record import Record, cached_on_record
 from consift.spec.resolved import ResolvedCompare, ResolvedSelect
 from consift.spec.upgrades import upgraded_model
-from consift.study.choice import Choice, Member, final_setup
-from consift.study.final import fit_final, probe
+from consift.study.choice import Choice, Member
+from consift.study.final import ALL_ROWS, fit_final, probe
+from consift.study.splitting import setup_for
 
 _SAME_WITHIN = 0.01
 """How far a refit may differ, in SDs of the target. Another CPU's rounding stays far below it."""
@@ -61,7 +62,12 @@ class Blend(Fitted):
         self._candidates = [Candidate(m.subset, m.model.budget) for m in choice.members]
         with self._naming_the_model():
             self._fitted = [
-                fit_final(dataset, final_setup(result.resolved, member.model), candidate)
+                fit_final(
+                    dataset,
+                    setup_for(result.resolved, ALL_ROWS, member.model),
+                    candidate,
+                    result.resolved.kind == "compare",
+                )
                 for member, candidate in zip(choice.members, self._candidates, strict=True)
             ]
 

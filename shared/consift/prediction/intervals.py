@@ -17,6 +17,7 @@ from consift.prediction.final_model import final_choice, final_subset, fitted_mo
 from consift.prediction.remoteness import Remoteness, some_rows
 from consift.results.record import LATER_ROWS, HeldOut, Record, cached_on_record
 from consift.study.evaluation import evaluate
+from consift.study.outputs import HeldOutPredictions
 from consift.study.splitting import setup_for
 from consift.study.tasks import Task
 
@@ -186,7 +187,7 @@ def _unselected(result: Record) -> Iterator[tuple[Ints, Floats]]:
     for subset in (dataset.everything, 0):
         weights, predicted = [], []
         for model, _, weight in members:
-            setup = replace(setup_for(result.resolved, split, model), output="predictions")
+            setup = replace(setup_for(result.resolved, split, model), output=HeldOutPredictions())
             [found] = evaluate(dataset, Task(setup, (Candidate(subset, model.budget),))).outcomes
             if isinstance(found, dict):
                 weights.append(weight)

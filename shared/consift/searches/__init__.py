@@ -1,17 +1,17 @@
 """The searches, by name."""
 
-from typing import Any
+from consift.searches.base import Search
+from consift.searches.elimination import ELIMINATION
+from consift.searches.exhaustive import EXHAUSTIVE
+from consift.searches.genetic import GENETIC
+from consift.searches.importance import IMPORTANCE
+from consift.searches.sequential import BACKWARD, FORWARD
 
-from consift.registry import Registry
-
-SEARCHES: Registry[Any] = Registry(
-    "search",
-    {
-        "forward": "consift.searches.sequential:FORWARD",
-        "backward": "consift.searches.sequential:BACKWARD",
-        "genetic": "consift.searches.genetic:GENETIC",
-        "importance": "consift.searches.importance:IMPORTANCE",
-        "elimination": "consift.searches.elimination:ELIMINATION",
-        "exhaustive": "consift.searches.exhaustive:EXHAUSTIVE",
-    },
-)
+SEARCHES: dict[str, Search] = {
+    "forward": FORWARD,
+    "backward": BACKWARD,
+    "genetic": GENETIC,
+    "importance": IMPORTANCE,
+    "elimination": ELIMINATION,
+    "exhaustive": EXHAUSTIVE,
+}

@@ -13,10 +13,11 @@ from consift.data.dataset import Dataset
 from consift.data.subsets import Subset, as_masks, members, neighbours, size_besides
 from consift.errors import JobError
 from consift.metrics import METRICS
-from consift.models.base import Candidate, Failure
+from consift.models.base import Failure
 from consift.models.lookup import model_for
 from consift.spec.method import Method
-from consift.study.steps import Steps, at_budget, outcomes
+from consift.study.outputs import FeatureImportances
+from consift.study.steps import Steps, ask_about, at_budget, scores
 from consift.study.tasks import UNSCORABLE, Setup
 
 _FINALISTS = 10
@@ -94,8 +95,8 @@ class Run:
         if setup.split.kind == "whole":  # a run that only ranks has no rows to score on
             raise UnscorableSplitError
         if base is not None and model.steps_from_base:
-            setup = replace(setup, options={"base": members(base)})
-        found = yield from outcomes(setup, at_budget(subsets, budget or setup.model.budget))
+            setup = replace(setup, base=members(base))
+        found = yield from scores(setup, at_budget(subsets, budget or setup.model.budget))
         if UNSCORABLE in found:
             raise UnscorableSplitError
         self.failures.update(outcome.cause for outcome in found if isinstance(outcome, Failure))
@@ -128,11 +129,10 @@ class Run:
 
     def importances(self, subset: Subset) -> Steps[tuple[Floats, Floats]]:
         """Return each feature's uses and gains, from the training rows alone."""
-        setup = replace(self.setup, output="importances")
-        (found,) = yield from outcomes(setup, [Candidate(subset, self.method.model.budget)])
-        if isinstance(found, Failure):
-            raise self.failed(found.cause)
-        assert isinstance(found, dict)
+        try:
+            found = yield from ask_about(self.setup, FeatureImportances(), subset)
+        except JobError as error:
+            raise self.failed(str(error)) from None
         uses, gains = both = np.zeros((2, len(self.dataset.features)))
         both[:, members(subset)] = found["uses"], found["gains"]
         return uses, gains

@@ -22,7 +22,7 @@ def exhaustive(run: Run) -> Steps[None]:
     for size in range(0 if keep else 1, run.limit + 1):
         remaining = combinations(free, size)
         while batch := list(islice(remaining, _AT_ONCE)):
-            yield from run.losses(Mapped(lambda own: keep | sum(1 << f for f in own), batch))
+            yield from run.losses(Mapped(lambda chosen: keep | sum(1 << f for f in chosen), batch))
             done += len(batch)
             run.fraction = min(done / total, 1.0)
         if best := run.best_by_size.get(size + keep.bit_count()):

@@ -28,8 +28,9 @@ from consift.spec import presets
 from consift.spec.resampling import Resampling
 from consift.spec.resolved import ResolvedSelect
 from consift.study.choice import Choice, Member
+from consift.study.outputs import HeldOutPredictions
 from consift.study.splitting import can_split_again, inner_splits, setup_for
-from consift.study.steps import Steps, outcomes, together
+from consift.study.steps import Steps, ask, together
 
 # Further splits would tell little more: (groups scored, splits made).
 _ENOUGH = ((300, 3), (1500, 2), (0, 10))
@@ -132,8 +133,10 @@ class Blending(Procedure):
 
         def on_split(ladders: Ladders) -> Steps[Floats]:
             assert ladders.within
-            setup = replace(setup_for(self.spec, ladders.within, model), output="predictions")
-            found = yield from outcomes(setup, [Candidate(ladders.rung(*r), budget) for r in rungs])
+            setup = setup_for(self.spec, ladders.within, model)
+            found = yield from ask(
+                setup, HeldOutPredictions(), [Candidate(ladders.rung(*r), budget) for r in rungs]
+            )
             n_rows = len(next(folds(self.dataset, ladders.within)).held_out)
             failed = np.full((self.dataset.y.shape[1], n_rows), np.nan)
             return np.array(

@@ -1,7 +1,6 @@
 """A job's answer for features that the user names, without any search."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,9 +17,10 @@ from consift.spec.resolved import Resolved
 from consift.study.choice import Choice, Member
 from consift.study.estimate import Estimate, estimate_for
 from consift.study.harder import harder_estimates
+from consift.study.outputs import HeldOutPredictions
 from consift.study.plan import Findings
 from consift.study.splitting import setup_for
-from consift.study.steps import Steps, outcomes, together
+from consift.study.steps import Steps, ask, together
 
 
 def findings_for(
@@ -66,8 +66,8 @@ def _blend(
         return Choice.of(models[0], subset)
 
     def predict(model: ModelSpec, split: Split) -> Steps[Floats]:
-        setup = replace(setup_for(spec, split, model), output="predictions")
-        (found,) = yield from outcomes(setup, [Candidate(subset, model.budget)])
+        setup = setup_for(spec, split, model)
+        (found,) = yield from ask(setup, HeldOutPredictions(), [Candidate(subset, model.budget)])
         if isinstance(found, dict):
             return np.array(found["predicted"])
         return np.full_like(dataset.y[next(folds(dataset, split)).held_out].T, np.nan)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,8 @@ from consift.data.subsets import Subset, from_mask
 from consift.errors import JobError
 from consift.metrics.base import Metric
 from consift.models.base import Candidate
-from consift.study.steps import Steps, outcomes, together
+from consift.study.outputs import Summaries, Summary
+from consift.study.steps import Steps, ask, together
 from consift.study.tasks import UNSCORABLE, Setup
 
 THRESHOLDS = tuple(step / 100 for step in range(101))
@@ -24,7 +24,7 @@ class Validation(NamedTuple):
     """One candidate's summaries on all splits. These rows also cast the votes."""
 
     candidate: Candidate
-    summaries: list[dict[str, Any]]
+    summaries: list[Summary]
     """Empty if the model could not be fitted on every split."""
 
     def error(self, metric: Metric) -> float:
@@ -55,7 +55,7 @@ def validate(setups: Sequence[Setup], candidates: Sequence[Candidate]) -> Steps[
 def validate_each(asked: Sequence[tuple[Setup, Sequence[Candidate]]]) -> Steps[list[Validation]]:
     """Score each split's own candidates, and put together those that have the same position."""
     by_split = yield from together(
-        outcomes(replace(setup, output="summary"), candidates) for setup, candidates in asked
+        ask(setup, Summaries(), candidates) for setup, candidates in asked
     )
     by_split = [found for found in by_split if UNSCORABLE not in found]
     if not by_split:

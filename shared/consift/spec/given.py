@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from consift.errors import InputError
-from consift.models.spec import Link, ModelSpec
+from consift.models.lookup import KnownModel
+from consift.models.spec import Link
 from consift.spec.method import Method
 from consift.spec.resampling import Resampling
 from consift.spec.table_keys import NameOrPosition, TableSpec
@@ -45,7 +46,7 @@ class SelectSpec(_JobSpec):
     kind: Literal["select"] = "select"
     preset: Literal["default", "paper"] = "default"
     methods: Annotated[list[Method], BeforeValidator(listed)] | None = Field(None, max_length=100)
-    final_model: ModelSpec | Literal["auto"] | None = None
+    final_model: KnownModel | Literal["auto"] | None = None
     outer_folds: int | None = Field(None, ge=0, le=100, description="0 skips the honest estimate")
     racing: bool | None = None
 
@@ -64,7 +65,7 @@ class CompareSpec(_JobSpec):
     """Compare models on all features. A column is a name, or a position counted from 0."""
 
     kind: Literal["compare"]
-    models: Annotated[list[ModelSpec], BeforeValidator(listed)] | None = Field(
+    models: Annotated[list[KnownModel], BeforeValidator(listed)] | None = Field(
         None, min_length=1, max_length=100
     )
     links: Annotated[list[Link], BeforeValidator(listed)] | None = Field(

@@ -4,16 +4,25 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from consift.errors import suggestion
+from consift.models.lookup import KnownModel
 from consift.models.spec import ModelSpec
-from consift.searches import SEARCHES
 from consift.validation import Section
+
+SEARCH_NAMES = ["forward", "backward", "genetic", "importance", "elimination", "exhaustive"]
+
+
+def _known(search: str) -> str:
+    if search not in SEARCH_NAMES:
+        raise ValueError(f"There is no search {search!r}. {suggestion(search, SEARCH_NAMES)}")
+    return search
 
 
 class Method(Section):
     """A search with the model that scores its candidates. A bare name stands for the search."""
 
-    search: Annotated[str, AfterValidator(SEARCHES.check)]
-    model: ModelSpec = ModelSpec()
+    search: Annotated[str, AfterValidator(_known)]
+    model: KnownModel = ModelSpec()
     max_features: int | None = Field(None, ge=1, description="Most features besides `keep`")
     floating: bool = Field(False, description="Undo earlier steps when that scores better")
     start: Literal["empty", "consensus"] = Field(

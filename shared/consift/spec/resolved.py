@@ -6,6 +6,7 @@ A study runs on this, and a result holds it. As JSON it is a spec that can be gi
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from consift.models.lookup import KnownModel
 from consift.models.spec import Link, ModelSpec
 from consift.spec import presets
 from consift.spec.given import CompareSpec, Spec
@@ -30,7 +31,7 @@ class Resolved(TableSpec[str]):
 class ResolvedSelect(Resolved):
     preset: str
     methods: list[Method]
-    final_model: ModelSpec | Literal["auto"]
+    final_model: KnownModel | Literal["auto"]
     outer_folds: int
     racing: bool
 
@@ -41,7 +42,7 @@ class ResolvedSelect(Resolved):
 
 
 class ResolvedCompare(Resolved):
-    models: list[ModelSpec]
+    models: list[KnownModel]
     links: list[Link]
 
 

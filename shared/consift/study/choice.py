@@ -1,7 +1,6 @@
 """What a procedure chooses: the models that predict, each with its features and its weight."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 from consift.data.dataset import Dataset
@@ -9,10 +8,9 @@ from consift.data.subsets import Subset
 from consift.models.base import Candidate
 from consift.models.spec import ModelSpec
 from consift.spec.resolved import Resolved
-from consift.study.final import ALL_ROWS
+from consift.study.final import ALL_ROWS, Probes
 from consift.study.splitting import setup_for
-from consift.study.steps import Steps, outcomes, together
-from consift.study.tasks import Setup
+from consift.study.steps import Steps, ask, together
 
 
 class Member(NamedTuple):
@@ -57,15 +55,14 @@ def union(subsets: Iterable[Subset]) -> Subset:
     return found
 
 
-def final_setup(spec: Resolved, model: ModelSpec) -> Setup:
-    options = {"per_target": spec.kind == "compare"}
-    return replace(setup_for(spec, ALL_ROWS, model), output="probe", options=options)
-
-
 def probed(spec: Resolved, choice: Choice) -> Steps[list[Any]]:
     """Return what each member predicts for a few made-up rows, or None if it cannot be fitted."""
     found = yield from together(
-        outcomes(final_setup(spec, model), [Candidate(subset, model.budget)])
+        ask(
+            setup_for(spec, ALL_ROWS, model),
+            Probes(spec.kind == "compare"),
+            [Candidate(subset, model.budget)],
+        )
         for model, subset, _ in choice.members
     )
     return [own["predicted"] if isinstance(own, dict) else None for [own] in found]

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,7 @@ from consift.arrays import Floats
 from consift.data.curves.possible_values import as_delivered
 from consift.data.dataset import Dataset
 from consift.data.splits import Fold, Split, each_fold, folds, n_folds
-from consift.errors import JobError
-from consift.models.base import Candidate, Failure
+from consift.models.base import Failure
 from consift.models.lookup import learner_for
 from consift.models.spec import ModelSpec
 from consift.seeds import derive_seed
@@ -22,6 +20,7 @@ from consift.study.choice import Choice, probed
 from consift.study.comparison_tables import Compared, Entry, Row, best_row, findings
 from consift.study.estimate import Estimate, FoldPredictions
 from consift.study.harder import Harder, harder_estimates
+from consift.study.link_predictions import ByLink, LinkPredictions
 from consift.study.plan import Findings, Plan, fit_size
 from consift.study.splitting import (
     can_split_again,
@@ -30,7 +29,7 @@ from consift.study.splitting import (
     outer_split,
     setup_for,
 )
-from consift.study.steps import Steps, outcomes, together
+from consift.study.steps import Steps, ask_about, together
 
 _TASK_SECONDS = 0.2
 _SECONDS_PER_FIT, _SECONDS_PER_CELL = 5e-4, 3e-8
@@ -87,7 +86,7 @@ class ComparisonPlan(Plan[ResolvedCompare]):
         answer = findings(dataset, spec, compared, best, estimate, harder)
         answer.document["model"] = choice.to_json(dataset)
         if estimate:
-            answer.document["estimate"]["winners"] = [own and own.described for own in winners]
+            answer.document["estimate"]["winners"] = [w and w.described for w in winners]
         return answer._replace(probes=(yield from probed(spec, choice)))
 
     def _winner(self, fold: Split) -> Steps[Entry | None]:
@@ -103,8 +102,8 @@ class ComparisonPlan(Plan[ResolvedCompare]):
         """Each held-out row keeps the prediction of the model that won without its outer fold."""
         by_fold = []
         for fold, winner in zip(folds(self.dataset, self._outer), winners, strict=False):
-            own = compared.rows[self._entries.index(winner)].predicted if winner else None
-            by_fold.append(self._delivered(compared, own, fold))
+            predicted = compared.rows[self._entries.index(winner)].predicted if winner else None
+            by_fold.append(self._delivered(compared, predicted, fold))
         scored = any(len(fold.rows) for fold in by_fold)
         return Estimate(self.dataset, self.spec, by_fold, len(by_fold)) if scored else None
 
@@ -125,9 +124,9 @@ class ComparisonPlan(Plan[ResolvedCompare]):
     ) -> FoldPredictions:
         wanted = np.isin(compared.held_out, fold.held_out)
         naive = compared.naive[:, wanted]
-        own = predicted[:, wanted] if isinstance(predicted, np.ndarray) else naive * np.nan
-        own = as_delivered(self.dataset, self.spec, fold.train, own.T).T
-        by_key = {"selected": own, "no_features": naive}
+        values = predicted[:, wanted] if isinstance(predicted, np.ndarray) else naive * np.nan
+        values = as_delivered(self.dataset, self.spec, fold.train, values.T).T
+        by_key = {"selected": values, "no_features": naive}
         return FoldPredictions(compared.held_out[wanted], by_key, compared.folds[wanted])
 
     def _entries_of(self, model: ModelSpec, label: str) -> list[Entry]:
@@ -148,11 +147,11 @@ class ComparisonPlan(Plan[ResolvedCompare]):
             self._compare_links([e for e in entries if e.position == position], splits)
             for position in positions
         )
-        return by_model[0]._replace(rows=[row for own in by_model for row in own.rows])
+        return by_model[0]._replace(rows=[row for part in by_model for row in part.rows])
 
     def _compare_links(self, entries: list[Entry], splits: list[Split]) -> Steps[Compared]:
         model = self.spec.models[entries[0].position]
-        chains = [[entry.model.link, entry.previous == "measured"] for entry in entries]
+        chains = LinkPredictions([(e.model.link, e.previous == "measured") for e in entries])
         size = max(1, int(_TASK_SECONDS / self._fold_seconds(model)))
         parts = yield from together(
             self._predict(model, chains, split.only(start, min(start + size, stop)))
@@ -172,15 +171,11 @@ class ComparisonPlan(Plan[ResolvedCompare]):
             ],
         )
 
-    def _predict(self, model: ModelSpec, chains: list[Any], split: Split) -> Steps[dict[str, Any]]:
+    def _predict(self, model: ModelSpec, output: LinkPredictions, split: Split) -> Steps[ByLink]:
         setup = setup_for(self.spec, split, model)
-        setup = replace(setup, output="links", options={"chains": chains})
-        [found] = yield from outcomes(setup, [Candidate(self.dataset.everything, model.budget)])
-        if isinstance(found, Failure):
-            raise JobError(f"{model.name} could not be evaluated: {found.cause}")
-        assert isinstance(found, dict)
-        self._done += len(found["rows"]) * self._fold_seconds(model)
-        return found
+        by_link = yield from ask_about(setup, output, self.dataset.everything)
+        self._done += len(by_link["rows"]) * self._fold_seconds(model)
+        return by_link
 
     def _fits_per_fold(self, model: ModelSpec) -> int:
         links = {entry.model.link for entry in self._entries_of(model, "")}

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,9 +19,10 @@ from consift.models.base import Candidate, Failure
 from consift.results.record import HeldOut
 from consift.spec.resolved import Resolved
 from consift.study.choice import Choice, Member
+from consift.study.outputs import HeldOutPredictions
 from consift.study.pooling import scored_rows, training_mean
 from consift.study.splitting import setup_for
-from consift.study.steps import Steps, outcomes, together
+from consift.study.steps import Steps, ask, together
 
 
 class FoldPredictions(NamedTuple):
@@ -64,13 +64,15 @@ def _predict_fold(
 
     def predict(member: Member) -> Steps[Floats]:
         model = member.model
-        setup = replace(setup_for(spec, split, model), output="predictions")
+        setup = setup_for(spec, split, model)
         subsets = [member.subset, dataset.everything][: 1 + with_all_features]
-        found = yield from outcomes(setup, [Candidate(subset, model.budget) for subset in subsets])
+        found = yield from ask(
+            setup, HeldOutPredictions(), [Candidate(subset, model.budget) for subset in subsets]
+        )
         if isinstance(found[0], Failure):
             raise JobError(f"{model.label} could not fit the selection: {found[0].cause}")
         values = [o["predicted"] if isinstance(o, dict) else naive * np.nan for o in found]
-        return member.weight * np.array(values)
+        return np.asarray(member.weight * np.array(values, float))
 
     blended = np.sum((yield from together(map(predict, choice.members))), axis=0)
     delivered = (as_delivered(dataset, spec, fold.train, own.T).T for own in blended)

@@ -1,5 +1,7 @@
 """A job's final models: fitted on all its rows, the same way on a worker and for a prediction."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -7,11 +9,12 @@ from consift.arrays import Floats, with_nulls
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, folds
 from consift.metrics.base import mean_of_known
-from consift.models.base import Candidate, Fitted
+from consift.models.base import Candidate, Failure, Fitted
 from consift.models.chain import Chained
 from consift.models.lookup import learner_for, model_for
+from consift.study.outputs import Predicted
 from consift.study.pooling import problem_for
-from consift.study.tasks import Outcome, Setup, Task
+from consift.study.tasks import Output, Setup, Task
 
 ALL_ROWS = Split("whole")
 # Probe i takes feature f from row 7 i + f % 3. Saved results hold the answers, so these must stay.
@@ -26,12 +29,12 @@ class _Mean(Fitted):
         return np.tile(self._mean, (len(x), 1))
 
 
-def fit_final(dataset: Dataset, setup: Setup, candidate: Candidate) -> Fitted:
-    """With `Setup.options["per_target"]`, as in a comparison, each target has a model to itself."""
+def fit_final(dataset: Dataset, setup: Setup, candidate: Candidate, per_target: bool) -> Fitted:
+    """With `per_target`, as in a comparison, each target has a model to itself."""
     if not candidate.subset:
         return _Mean(dataset.y)
     model = setup.model
-    code = Chained(learner_for(model)) if setup.options["per_target"] else model_for(model)
+    code = Chained(learner_for(model)) if per_target else model_for(model)
     code.check(model, dataset)
     with threadpool_limits(1):
         return code.fit(problem_for(dataset, setup, next(folds(dataset, setup.split))), candidate)
@@ -45,11 +48,15 @@ def probe(dataset: Dataset, fitted: Fitted, candidate: Candidate) -> Floats:
     return fitted.predict(dataset.x[rows, columns])
 
 
-def probes(dataset: Dataset, task: Task) -> list[Outcome]:
+@dataclass
+class Probes(Output[Predicted]):
     """What a result stores in order to know later that its model still predicts the same."""
 
-    def probed(candidate: Candidate) -> Outcome:
-        fitted = fit_final(dataset, task.setup, candidate)
-        return {"predicted": with_nulls(probe(dataset, fitted, candidate))}
+    per_target: bool
 
-    return task.each(probed)
+    def compute(self, dataset: Dataset, task: Task) -> list[Predicted | Failure]:
+        def probed(candidate: Candidate) -> Predicted:
+            fitted = fit_final(dataset, task.setup, candidate, self.per_target)
+            return Predicted(predicted=with_nulls(probe(dataset, fitted, candidate)))
+
+        return task.each(probed)

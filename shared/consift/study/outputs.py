@@ -1,6 +1,8 @@
 """What a task can ask about its candidates."""
 
 import math
+from dataclasses import dataclass
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -13,59 +15,82 @@ from consift.metrics.dissolution import err_f2
 from consift.models.base import Candidate, Failure
 from consift.models.lookup import model_for
 from consift.study.pooling import pool, problem_for
-from consift.study.tasks import UNSCORABLE, Outcome, Task
+from consift.study.tasks import UNSCORABLE, Output, Task
 
 
-def scores(dataset: Dataset, task: Task) -> list[Outcome]:
+class Summary(TypedDict):
+    score: float
+    sd: NotRequired[float]
+    """Over rows. It comes with `err_f2`, where the metric scores each row."""
+    err_f2: NotRequired[float]
+
+
+class Predicted(TypedDict):
+    predicted: list[list[float]]
+    """Shape (outputs, the held-out rows of one fold after another)."""
+
+
+class ByFeature(TypedDict):
+    """The fields of `Importances`, for each feature of the candidate."""
+
+    uses: list[float]
+    gains: list[float]
+
+
+def scores(dataset: Dataset, task: Task) -> list[float | Failure]:
     pooled = pool(dataset, task)
     values = METRICS[task.setup.metric].score(pooled.scored).tolist()
     return pooled.or_failure([v if math.isfinite(v) else _no_score(v) for v in values])
 
 
-def summaries(dataset: Dataset, task: Task) -> list[Outcome]:
-    """The score, with its spread over rows and `err_f2` where the metric scores each row."""
-    pooled = pool(dataset, task)
-    metric = METRICS[task.setup.metric]
-    parts = metric.parts(pooled.scored)
-    means = mean_of_known(parts)
-    found = [{"score": mean} for mean in means.tolist()]
-    if metric.per_row:
-        spreads = np.sqrt(mean_of_known(np.square(parts - means[:, None])))
-        for summary, sd, share in zip(found, spreads.tolist(), err_f2(parts).tolist(), strict=True):
-            summary |= {"sd": sd, "err_f2": share}
-    return pooled.or_failure(
-        [s if math.isfinite(s["score"]) else _no_score(s["score"]) for s in found]
-    )
+@dataclass
+class Summaries(Output[Summary]):
+    def compute(self, dataset: Dataset, task: Task) -> list[Summary | Failure]:
+        pooled = pool(dataset, task)
+        metric = METRICS[task.setup.metric]
+        parts = metric.parts(pooled.scored)
+        means = mean_of_known(parts)
+        summaries = [Summary(score=mean) for mean in means.tolist()]
+        if metric.per_row:
+            spreads = np.sqrt(mean_of_known(np.square(parts - means[:, None]))).tolist()
+            for summary, sd, share in zip(summaries, spreads, err_f2(parts).tolist(), strict=True):
+                summary["sd"], summary["err_f2"] = sd, share
+        return pooled.or_failure(
+            [s if math.isfinite(s["score"]) else _no_score(s["score"]) for s in summaries]
+        )
 
 
-def predictions(dataset: Dataset, task: Task) -> list[Outcome]:
-    """`predicted` has shape (outputs, the held-out rows of one fold after another)."""
-    pooled = pool(dataset, task)
-    return pooled.or_failure([{"predicted": values.tolist()} for values in pooled.scored.predicted])
+@dataclass
+class HeldOutPredictions(Output[Predicted]):
+    def compute(self, dataset: Dataset, task: Task) -> list[Predicted | Failure]:
+        pooled = pool(dataset, task)
+        return pooled.or_failure([Predicted(predicted=p.tolist()) for p in pooled.scored.predicted])
 
 
-def importances(dataset: Dataset, task: Task) -> list[Outcome]:
-    """The uses and gains of a candidate's features, from the training rows of a split.
+@dataclass
+class FeatureImportances(Output[ByFeature]):
+    """They come from the training rows of a split.
 
     A split of several folds trains on all its rows in turn, so it is fitted on all of them. In
     time that would be to learn from the future, so there it is fitted on the first fold's.
     """
-    split = task.setup.split
-    if split.kind in ("holdout", "listed") or looks_ahead(dataset, split):
-        fold = next(folds(dataset, split))
-    else:
-        fold = Fold(visible_rows(dataset, split.within), np.empty(0, np.int64))
-    problem = problem_for(dataset, task.setup, fold)
 
-    def per_feature(candidate: Candidate) -> Outcome:
-        found = model_for(task.setup.model).importances(problem, candidate)
-        own = members(candidate.subset)
-        return {
-            name: np.bincount(dataset.feature_of_column, per_column)[own].tolist()
-            for name, per_column in found._asdict().items()
-        }
+    def compute(self, dataset: Dataset, task: Task) -> list[ByFeature | Failure]:
+        split = task.setup.split
+        if split.kind in ("holdout", "listed") or looks_ahead(dataset, split):
+            fold = next(folds(dataset, split))
+        else:
+            fold = Fold(visible_rows(dataset, split.within), np.empty(0, np.int64))
+        problem = problem_for(dataset, task.setup, fold)
 
-    return task.each(per_feature)
+        def by_feature(candidate: Candidate) -> ByFeature:
+            uses, gains = (
+                np.bincount(dataset.feature_of_column, values)[members(candidate.subset)].tolist()
+                for values in model_for(task.setup.model).importances(problem, candidate)
+            )
+            return ByFeature(uses=uses, gains=gains)
+
+        return task.each(by_feature)
 
 
 def _no_score(score: float) -> Failure:

@@ -14,12 +14,12 @@ from consift.metrics.base import Scored, mean_of_known
 from consift.models.base import NOT_FINITE, Candidate, Failure, Problem
 from consift.models.lookup import model_for
 from consift.seeds import derive_seed
-from consift.study.tasks import Outcome, Setup, Task
+from consift.study.tasks import Details, Setup, Task
 
 
 def problem_for(dataset: Dataset, setup: Setup, fold: Fold) -> Problem:
     seed = derive_seed(setup.seed, "model", setup.split.seed)
-    base = subset_of(setup.options["base"]) if "base" in setup.options else None
+    base = None if setup.base is None else subset_of(setup.base)
     standardise = METRICS[setup.metric].scale_free
     return Problem(dataset, *fold, setup.model, seed, standardise, base, setup.seed)
 
@@ -56,7 +56,7 @@ class Pooled(NamedTuple):
     scored: Scored
     failures: dict[int, str]
 
-    def or_failure(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    def or_failure(self, outcomes: Sequence[Details | Failure]) -> list[Details | Failure]:
         checked = list(outcomes)
         for at, cause in self.failures.items():
             checked[at] = Failure(cause)

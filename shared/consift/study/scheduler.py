@@ -195,7 +195,7 @@ class Scheduler:
     def _request(self, asking: _Coroutine, setup: Setup, candidates: Sequence[Candidate]) -> None:
         asking.candidates = candidates
         wanted = self._wanted.get(setup.key) or _Wanted()
-        own = _Unsent(setup, _kind(setup, candidates[0]))
+        unsent = _Unsent(setup, _kind(setup, candidates[0]))
         for place, (subset, budget) in enumerate(candidates):
             key = key_of(subset)
             if (outcome := self._cache.get(setup.key, key, budget)) is not None:
@@ -206,23 +206,23 @@ class Scheduler:
                 others.append((asking, place))
             else:
                 wanted.waiting[key, budget] = [(asking, place)]
-                wanted.unsent.setdefault(key, own).budgets.setdefault(key, []).append(budget)
+                wanted.unsent.setdefault(key, unsent).budgets.setdefault(key, []).append(budget)
         if wanted.waiting:
             self._wanted[setup.key] = wanted
-        if own.budgets:
-            self.unsent += len(own.budgets)
-            self._backlog[own] = None
+        if unsent.budgets:
+            self.unsent += len(unsent.budgets)
+            self._backlog[unsent] = None
 
     def _share(self, places: int, seconds: float, under_way: float) -> float:
         """Return the seconds of work for one place: no more than leaves some for the others."""
         sample = list(islice(self._backlog, _SAMPLED_REQUESTS))
-        work = sum((self._seconds_each(own) or seconds) * len(own.budgets) for own in sample)
+        work = sum((self._seconds_each(each) or seconds) * len(each.budgets) for each in sample)
         work *= len(self._backlog) / max(len(sample), 1)
         return min(seconds, max((work + under_way) / places, _SHORTEST_SECONDS))
 
     def _batch_size(self, unsent: _Unsent, seconds: float) -> int:
         available, each = len(unsent.budgets), self._seconds_each(unsent)
-        fewest = _FEWEST_STEPS_FROM_BASE if "base" in unsent.setup.options else 1
+        fewest = _FEWEST_STEPS_FROM_BASE if unsent.setup.base is not None else 1
         if not seconds or not each:
             return min(available, max(fewest, _UNMEASURED_SUBSETS) if seconds else 1)
         # Even parts: a small remainder would share too few nodes to be quick.
@@ -251,7 +251,13 @@ def _kind(setup: Setup, candidate: Candidate) -> Hashable:
     The empty subset is a kind of its own, as no model is fitted for it.
     """
     size = (candidate.subset.bit_count().bit_length() + 1) // 2
-    return setup.model.label, setup.output, setup.split.kind, tuple(setup.options), size
+    return (
+        setup.model.label,
+        type(setup.output).__name__,
+        setup.split.kind,
+        setup.base is None,
+        size,
+    )
 
 
 def _total_budget(candidates: list[tuple[Key, int]]) -> int:

@@ -1,16 +1,18 @@
 """The two things that study code may wait for: outcomes, and other study code.
 
-Study code is a generator that does no I/O. It says `yield from outcomes(...)` or
-`yield from together(...)`, and a `Study` resumes it when the answer is complete.
+Study code is a generator that does no I/O. It says `yield from scores(...)`, `ask(...)` or
+`together(...)`, and a `Study` resumes it when the answer is complete.
 """
 
 from collections.abc import Generator, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 from consift.data.subsets import Subset
+from consift.errors import JobError
 from consift.mapped import Mapped
-from consift.models.base import Candidate
-from consift.study.tasks import Outcome, Setup
+from consift.models.base import Candidate, Failure
+from consift.study.tasks import Output, Setup
 
 T = TypeVar("T")
 
@@ -28,10 +30,26 @@ def at_budget(subsets: Sequence[Subset], budget: int) -> Sequence[Candidate]:
     return Mapped(lambda subset: Candidate(subset, budget), subsets)
 
 
-def outcomes(setup: Setup, candidates: Sequence[Candidate]) -> Steps[list[Outcome]]:
+def scores(setup: Setup, candidates: Sequence[Candidate]) -> Steps[list[float | Failure]]:
+    """Wait for each candidate's score in the setup's metric."""
+    outcomes: list[float | Failure] = yield Request(setup, candidates)
+    return outcomes
+
+
+def ask(
+    setup: Setup, output: Output[T], candidates: Sequence[Candidate]
+) -> Steps[list[T | Failure]]:
     """Wait for one outcome per candidate. Outcomes are shared, so do not change them."""
-    found: list[Outcome] = yield Request(setup, candidates)
-    return found
+    outcomes: list[T | Failure] = yield Request(replace(setup, output=output), candidates)
+    return outcomes
+
+
+def ask_about(setup: Setup, output: Output[T], subset: Subset) -> Steps[T]:
+    """Like `ask`, for one subset with the model's whole budget. A failure is a JobError."""
+    (outcome,) = yield from ask(setup, output, [Candidate(subset, setup.model.budget)])
+    if isinstance(outcome, Failure):
+        raise JobError(outcome.cause)
+    return outcome
 
 
 def together(parts: Iterable[Steps[T]]) -> Steps[list[T]]:

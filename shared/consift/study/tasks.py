@@ -1,11 +1,14 @@
 """What travels between a study and whoever evaluates for it. All of it has a JSON form."""
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
 
+from consift.data.dataset import Dataset
 from consift.data.splits import Split
 from consift.data.subsets import members, subset_of
 from consift.errors import JobError
@@ -18,10 +21,28 @@ UNSCORABLE = Failure(
 """This is about the split, not the candidate."""
 
 Outcome = float | dict[str, Any] | Failure
-"""A score, the details that `Setup.output` asks for, or why there are none."""
+"""A score, the details that an `Output` gives, or why there are none."""
 
-Output = str
-"""A key of `consift.study.evaluation.OUTPUTS`."""
+Details = TypeVar("Details", covariant=True)
+
+
+class Output(ABC, Generic[Details]):
+    """What a task asks about its candidates: a dataclass whose fields and details are JSON data."""
+
+    @abstractmethod
+    def compute(self, dataset: Dataset, task: "Task") -> Sequence[Details | Failure]:
+        """Return one outcome for each candidate. This is what a worker runs."""
+
+    def to_json(self) -> list[Any]:
+        kind = type(self)
+        return [f"{kind.__module__.removeprefix('consift.')}:{kind.__name__}", vars(self)]
+
+    @staticmethod
+    def from_json(data: list[Any]) -> "Output[Any]":
+        kind = pkgutil.resolve_name(f"consift.{data[0]}")
+        if not issubclass(kind, Output):
+            raise TypeError(f"{data[0]} is no output of a task.")
+        return cast(Output[Any], kind(**data[1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +55,14 @@ class Setup:
     metric: str
     seed: int
     f2_cutoff: float | None = None
-    output: Output = "score"
-    options: dict[str, Any] = field(default_factory=dict)
-    """Settings of the output."""
+    output: Output[Any] | None = None
+    """None asks for the metric's score."""
+    base: list[int] | None = None
+    """For `Model.steps_from_base`: the features that each candidate differs from by one."""
 
     @cached_property
     def key(self) -> str:
-        """Equal for setups that give equal outcomes, and short whatever the options."""
+        """Equal for setups that give equal outcomes, and short whatever they hold."""
         estimator = self.model.estimator
         text = repr((self.to_json(), None if estimator is None else id(estimator)))
         return hashlib.sha256(text.encode()).hexdigest()[:32]
@@ -52,14 +74,18 @@ class Setup:
             "metric": self.metric,
             "seed": self.seed,
             "f2_cutoff": self.f2_cutoff,
-            "output": self.output,
-            "options": self.options,
+            "output": self.output and self.output.to_json(),
+            "base": self.base,
         }
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        plain = {key: value for key, value in data.items() if key not in ("split", "model")}
-        return cls(Split.from_json(data["split"]), ModelSpec.model_validate(data["model"]), **plain)
+        typed: dict[str, Any] = {
+            "split": Split.from_json(data["split"]),
+            "model": ModelSpec.model_validate(data["model"]),
+            "output": data["output"] and Output.from_json(data["output"]),
+        }
+        return cls(**data | typed)
 
 
 class Task(NamedTuple):
@@ -88,15 +114,15 @@ class Task(NamedTuple):
             candidates.append(Candidate(subset, budget))
         return cls(Setup.from_json(data["setup"]), tuple(candidates))
 
-    def each(self, outcome_of: Callable[[Candidate], Outcome]) -> list[Outcome]:
+    def each(self, outcome_of: Callable[[Candidate], Details]) -> list[Details | Failure]:
         """Return each candidate's outcome. A JobError fails that candidate alone."""
-        found: list[Outcome] = []
+        outcomes: list[Details | Failure] = []
         for candidate in self.candidates:
             try:
-                found.append(outcome_of(candidate))
+                outcomes.append(outcome_of(candidate))
             except JobError as error:
-                found.append(Failure(str(error)))
-        return found
+                outcomes.append(Failure(str(error)))
+        return outcomes
 
 
 class Answer(NamedTuple):

@@ -15,8 +15,9 @@ from consift.models.spec import ModelSpec
 from consift.service.messages import encode
 from consift.service.replay import Entry, replay
 from consift.study import outcome_cache, scheduler
+from consift.study.outputs import FeatureImportances, Summaries
 from consift.study.scheduler import Scheduler
-from consift.study.steps import at_budget, outcomes, together
+from consift.study.steps import at_budget, scores, together
 from consift.study.tasks import Answer, Setup
 
 
@@ -32,7 +33,7 @@ def forward(seed, columns, steps=2):
     subset = 0
     for _ in range(steps):
         free = sorted({*range(columns)} - {*members(subset)})
-        found = yield from outcomes(setup(seed), at_budget(neighbours(subset, free), 1))
+        found = yield from scores(setup(seed), at_budget(neighbours(subset, free), 1))
         subset |= 1 << min(zip(found, free, strict=True))[1]
     return subset
 
@@ -73,7 +74,7 @@ def test_answers_with_lists_are_not_kept(monkeypatch):
 
     def steps():
         for seed in range(30):
-            yield from outcomes(setup(seed, output="importances"), [Candidate(1, 1)])
+            yield from scores(setup(seed, output=FeatureImportances()), [Candidate(1, 1)])
 
     text = json.dumps({"gains": [0.5] * 10_000})
     study = Scheduler(steps())
@@ -100,7 +101,7 @@ def test_a_journal_is_replayed_whole_whatever_the_bounds(monkeypatch, tight):
 
 
 def test_long_answers_to_quick_tasks_go_a_few_at_a_time():
-    study = Scheduler(together(outcomes(setup(seed), [Candidate(1, 1)]) for seed in range(100)))
+    study = Scheduler(together(scores(setup(seed), [Candidate(1, 1)]) for seed in range(100)))
     study.deliver(study.take(), Answer([{"gains": [0.0] * 50_000}], 0, 1e-4))
 
     assert len(study.pack(1, 0.25)[0]) == 5
@@ -108,8 +109,8 @@ def test_long_answers_to_quick_tasks_go_a_few_at_a_time():
 
 def test_the_empty_subset_says_nothing_of_what_a_step_costs():
     def start_and_step(seed):
-        yield from outcomes(setup(seed), [Candidate(0, 1)])
-        yield from outcomes(setup(seed), at_budget(neighbours(0, range(12)), 1))
+        yield from scores(setup(seed), [Candidate(0, 1)])
+        yield from scores(setup(seed), at_budget(neighbours(0, range(12)), 1))
 
     study, seconds = Scheduler(together(map(start_and_step, range(50)))), []
     while tasks := study.pack(1, 0.25)[0]:
@@ -122,14 +123,14 @@ def test_the_empty_subset_says_nothing_of_what_a_step_costs():
 
 
 def test_single_tasks_are_packed_by_the_cost_of_their_kind():
-    costs = {"quick": 0.005, "slow": 0.5}
-    asked = [setup(seed, output=name) for name in costs for seed in range(200)]
-    study, packs = Scheduler(together(outcomes(s, [Candidate(1, 1)]) for s in asked)), []
+    costs = {Summaries: 0.005, FeatureImportances: 0.5}
+    asked = [setup(seed, output=kind()) for kind in costs for seed in range(200)]
+    study, packs = Scheduler(together(scores(s, [Candidate(1, 1)]) for s in asked)), []
 
     while tasks := study.pack(1, 0.25)[0]:
-        packs.append(sum(costs[task.setup.output] for task in tasks))
+        packs.append(sum(costs[type(task.setup.output)] for task in tasks))
         for task in tasks:
-            study.deliver(task, Answer([{}], 0, costs[task.setup.output]))
+            study.deliver(task, Answer([{}], 0, costs[type(task.setup.output)]))
 
     assert max(packs) <= 0.5
     assert len(packs) <= 200 + 6

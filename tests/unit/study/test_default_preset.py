@@ -146,7 +146,7 @@ def test_a_long_table_is_searched_on_a_sample_and_estimated_on_all_rows(normal_t
 
     def watched(dataset, task):
         for fold in folds(dataset, task.setup.split):
-            seen[task.setup.output].add(len(fold.train) + len(fold.held_out))
+            seen[type(task.setup.output).__name__].add(len(fold.train) + len(fold.held_out))
         return evaluate(dataset, task)
 
     monkeypatch.setattr(local_run, "evaluate", watched)

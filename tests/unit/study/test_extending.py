@@ -1,9 +1,7 @@
 """The manual's new search, model and metric each need just one file and one line."""
 
 import re
-import sys
 from pathlib import Path
-from types import ModuleType
 
 import consift
 from consift.metrics import METRICS
@@ -12,16 +10,15 @@ from consift.report import html_report
 from consift.searches import SEARCHES
 
 PAGE = Path(__file__).parents[3] / "docs/architecture.md"
-EXAMPLE = re.compile(r'^# (\w+)/\w+\.py +"(\w+)": "(.*?)"\n(.*?)^```', re.M | re.S)
+EXAMPLE = re.compile(r'^# (\w+)/\w+\.py +"(\w+)": (\w+)\n(.*?)^```', re.M | re.S)
 
 
 def test_the_examples_serve_a_whole_job(monkeypatch, normal_table):
-    registries = {"searches": SEARCHES, "models": MODELS, "metrics": METRICS}
-    for folder, name, path, code in EXAMPLE.findall(PAGE.read_text("utf-8")):
-        module = ModuleType(path.partition(":")[0])
-        exec(code, vars(module))
-        monkeypatch.setitem(sys.modules, module.__name__, module)
-        monkeypatch.setitem(registries[folder]._paths, name, path)
+    registries = {"searches": SEARCHES, "models": MODELS._entries, "metrics": METRICS._entries}
+    for folder, name, entry, code in EXAMPLE.findall(PAGE.read_text("utf-8")):
+        exec(code, module := {})
+        monkeypatch.setitem(registries[folder], name, module[entry])
+    monkeypatch.setattr("consift.spec.method.SEARCH_NAMES", list(SEARCHES))
     table = normal_table().assign(y=lambda table: 3 * table.x4)
 
     method = {"search": "solo", "model": "neighbours"}

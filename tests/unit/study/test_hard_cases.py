@@ -116,7 +116,7 @@ def test_genetic_candidates_respect_the_cap(normal_table):
     table = normal_table(40, 200).eval("y = x0 + x1")
     method = {"search": "genetic", "max_features": 2, "model": {"trees": 3}, "generations": 8}
     tasks = tasks_of(table, methods=[method], resampling={"repeats": 1}, outer_folds=0)
-    searched = [c for _, task in tasks if task.setup.output == "score" for c in task.candidates]
+    searched = [c for _, task in tasks if not task.setup.output for c in task.candidates]
     assert len(searched) > 100
     assert {candidate.subset.bit_count() for candidate in searched} == {1, 2}
 

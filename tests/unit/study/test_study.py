@@ -20,6 +20,7 @@ from consift.service import local_run
 from consift.simulation import dissolution_table
 from consift.spec.given import parse_spec
 from consift.study.evaluation import evaluate
+from consift.study.outputs import HeldOutPredictions
 from consift.study.tasks import Answer, Task
 
 TABLE, TRUTH = dissolution_table(70)
@@ -203,7 +204,7 @@ def test_no_row_is_predicted_with_features_that_it_helped_to_choose():
         for train, held_out in folds(study.dataset, split):
             if split.within:
                 choosing.setdefault(split.within.part[0], set()).update(train, held_out)
-            elif task.setup.output == "predictions":
+            elif isinstance(task.setup.output, HeldOutPredictions):
                 predicted.append((split.part[0], set(held_out), task.candidates))
     selections = study.result()["estimate"]["selections"]
     assert set().union(*(rows for _, rows, _ in predicted)) == set(range(70))

@@ -1,15 +1,21 @@
 """Asking which features beat chance on some rows."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from consift.data.splits import Split
+import numpy as np
+
+from consift.arrays import coarse
+from consift.data.dataset import Dataset
+from consift.data.splits import Split, folds
 from consift.data.subsets import Subset, subset_of
-from consift.models.base import Candidate
 from consift.models.spec import ModelSpec
+from consift.seeds import derive_seed
+from consift.selection.screening.screen import screen
 from consift.spec.resolved import Resolved
 from consift.study.splitting import setup_for
-from consift.study.steps import Steps, outcomes
+from consift.study.steps import Steps, ask_about
+from consift.study.tasks import Output, Task
 
 
 class Screened(NamedTuple):
@@ -21,10 +27,28 @@ class Screened(NamedTuple):
     p_values: list[float]
 
 
+@dataclass
+class ScreeningOutput(Output[dict[str, Any]]):
+    twins: bool
+
+    def compute(self, dataset: Dataset, task: Task) -> list[dict[str, Any]]:
+        setup, draws_twins = task.setup, self.twins
+        rows = next(folds(dataset, setup.split)).train
+        found = screen(dataset, rows, derive_seed(setup.seed, "twins") if draws_twins else None)
+        confirmed = np.flatnonzero(found.confirmed)
+        outcome = {
+            "confirmed": confirmed[
+                np.argsort(-coarse(found.weights[confirmed]), stable=True)
+            ].tolist(),
+            "eligible": np.flatnonzero(found.eligible).tolist(),
+            "labels": found.labels,
+            "signal": found.signal,
+            "p_values": found.p_values.tolist() if draws_twins else None,
+        }
+        return [outcome for _ in task.candidates]
+
+
 def screened(spec: Resolved, within: Split | None, twins: bool = True) -> Steps[Screened]:
-    """Test the training rows of `within`, or all rows. Without `twins` there are no p-values."""
     setup = setup_for(spec, Split("whole", within=within), ModelSpec())
-    setup = replace(setup, output="screening", options={"twins": twins})
-    (found,) = yield from outcomes(setup, [Candidate(0, 1)])
-    assert isinstance(found, dict)
+    found = yield from ask_about(setup, ScreeningOutput(twins), 0)
     return Screened(**found)._replace(eligible=subset_of(found["eligible"]))
