@@ -116,7 +116,7 @@ def test_many_classes_summed_from_the_right_give_the_same_bits(bagging):
     plain = quick._replace(quads=quick.quads._replace(are_many_classes=False))
     assert quick.quads.are_many_classes
     growers = (Grower(columns, targets, Forest(bagging)) for targets in (quick, plain))
-    np.testing.assert_array_equal(*(predict_all_columns(own, 42, 5) for own in growers))
+    np.testing.assert_array_equal(*(predict_all_columns(grower, 42, 5) for grower in growers))
 
 
 def scores_of_both_forests():

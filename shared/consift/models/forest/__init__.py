@@ -1,4 +1,12 @@
-"""Consift's own forest engine: many subsets at once, one column per SIMD lane."""
+"""Bagged trees and extra trees in numba, grown for many subsets of columns at once.
+
+Both are fully grown regression trees that minimise the squared error, summed over the targets.
+Bagging (Breiman 1996, "Bagging predictors") draws a bootstrap sample and tries every threshold.
+Extra trees (Geurts, Ernst and Wehenkel 2006, "Extremely randomized trees") use all rows and try
+one random threshold per column.
+
+Start reading at `growing`, which calls the kernel in `trees`. `structures` defines the terms.
+"""
 
 
 def warm_up() -> None:

@@ -2,49 +2,59 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from pickle import UnpicklingError
+from typing import Any
 
 from filelock import FileLock
 from llvmlite import binding as llvm
 from numba import njit, typeof
 from numba.core import event
 
-from consift.models.forest.descent import descend, link_nodes
-from consift.models.forest.ranking import rank_columns
-from consift.models.forest.trees import grow_trees
 from consift.version import source_digest
 
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
-class _Entry(event.Listener):
-    """A compiled function whose arguments must have the same types and layouts in every call.
 
-    Only the first call's are looked at: numba takes longer over that than over a small forest.
+class EntryPoint(event.Listener):
+    """Decorates a kernel that Python calls, with the same types and layouts in every call.
+
+    Only the first call's types are inspected: that takes numba longer than a small forest.
     """
 
-    def __init__(self, function: Callable[..., None], notice: str | None = None) -> None:
-        self._dispatcher = njit(nogil=True, error_model="numpy")(function)
-        with suppress(RuntimeError):  # no folder is writable, so each start compiles
-            self._dispatcher.enable_caching()
-        self._notice = notice
+    def __init__(self, function: Callable[..., None]) -> None:
+        # numba names a cache after the function, and notices edits to its file only. It would fail
+        # on one that another release left, whose types are gone.
+        function.__qualname__ += "_" + source_digest("models/forest/*.py")
+        self._dispatcher = njit(**_OPTIONS)(function)
         self._compiled: Callable[..., None] | None = None
 
     def __call__(self, *arguments: Any) -> None:
         if self._compiled is None:
-            # Processes that start together wait for one of them to compile.
-            folder = self._dispatcher.stats.cache_path
-            lock = FileLock(Path(folder, "kernel.lock")) if folder else nullcontext()
-            with lock, event.install_listener("numba:compile", self):
-                self._compiled = self._dispatcher.compile(tuple(map(typeof, arguments)))
+            self._compiled = self._compile(tuple(map(typeof, arguments)))
         self._compiled(*arguments)
+
+    def _compile(self, signature: tuple[Any, ...]) -> Any:
+        dispatcher = self._dispatcher
+        with ExitStack() as stack:
+            # Processes that start together wait for one of them to compile. Where no folder is
+            # writable, or the lock is another user's, they do not wait.
+            with suppress(RuntimeError, PermissionError):
+                dispatcher.enable_caching()
+                stack.enter_context(FileLock(Path(dispatcher.stats.cache_path, "kernel.lock")))
+            stack.enter_context(event.install_listener("numba:compile", self))
+            try:
+                return dispatcher.compile(signature)
+            except (EOFError, UnpicklingError, PermissionError):  # cut short, or another user's
+                dispatcher.recompile()  # This replaces the cache's index with an empty one.
+                return dispatcher.compile(signature)
 
     def on_start(self, compilation: Any) -> None:
         """numba calls this only when its cache misses."""
         if compilation.data["dispatcher"] is self._dispatcher:
-            if self._notice:
-                logging.getLogger(__name__).warning(self._notice)
+            _announce_once()
             # Most nodes have a few rows, so setting up an unrolled loop costs more than it saves.
             llvm.set_option("consift", "--unroll-runtime=false")
 
@@ -53,31 +63,7 @@ class _Entry(event.Listener):
             llvm.set_option("consift", "--unroll-runtime=true")
 
 
-class Entries(NamedTuple):
-    rank: _Entry
-    grow: _Entry
-    link: _Entry
-    descend: _Entry
-
-
 @cache
-def entries() -> Entries:
-    def rank(x: Any, order: Any, row_numbers: Any, out: Any) -> None:
-        rank_columns(x, order, row_numbers, out)
-
-    def grow(work: Any, layouts: Any, lane_order: Any, holders: Any, trees: Any) -> None:
-        grow_trees(work, layouts, lane_order, holders, trees)
-
-    def link(trees: Any, seed: Any) -> None:
-        link_nodes(trees, seed)
-
-    def predict(trees: Any, x: Any, narrowed: Any, votes: Any) -> None:
-        descend(trees, x, narrowed, votes)
-
-    # numba names a cache after the function, and notices edits to this file only. It would fail
-    # on one that another release left, whose types are gone.
-    source = source_digest("models/forest/*.py")
-    for function in (rank, grow, link, predict):
-        function.__qualname__ = f"{function.__name__}_{source}"
+def _announce_once() -> None:
     notice = "Compiling the forest engine for this CPU. This takes some seconds, once."
-    return Entries(_Entry(rank, notice), _Entry(grow), _Entry(link), _Entry(predict))
+    logging.getLogger(__name__).warning(notice)

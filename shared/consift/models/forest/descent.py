@@ -1,16 +1,17 @@
-"""Send new rows down trees that were kept."""
+"""Predict new rows from stored trees."""
 
 import numpy as np
 
+from consift.models.forest.column_ranks import rescaling
+from consift.models.forest.compiled import EntryPoint
 from consift.models.forest.draws import subkey
 from consift.models.forest.lanes import inlined, lane, quad_at, store
-from consift.models.forest.ranking import narrowing
 from consift.models.forest.structures import LEAF, Doubles, KeptTrees, Singles
 
 
-@inlined
+@EntryPoint
 def link_nodes(trees: KeptTrees, seed: np.uint64) -> None:
-    """Fill in the roots and children. The nodes are sorted by their keys."""
+    """Fill in the roots and children, by a binary search in nodes that are sorted by key."""
     for tree in range(len(trees.roots)):
         trees.roots[tree] = _find(trees, subkey(subkey(seed, np.uint64(tree)), np.uint64(0)))
     for node in range(len(trees.nodes)):
@@ -29,18 +30,18 @@ def _find(trees: KeptTrees, key: np.uint64) -> int:
     return low
 
 
-@inlined
-def descend(trees: KeptTrees, x: Doubles, narrowed: Singles, votes: Doubles) -> None:
-    """Add to `votes`, of shape (row, quad, 4). `x` and `narrowed` have shape (row, column)."""
+@EntryPoint
+def descend(trees: KeptTrees, x: Doubles, rescaled: Singles, votes: Doubles) -> None:
+    """Add to `votes`, of shape (row, quad, 4). `x` and `rescaled` have shape (row, column)."""
     for column in range(x.shape[1]):
-        _narrow(trees, column, x, narrowed)
+        _rescale(trees, column, x, rescaled)
     for root in trees.roots:
         for row in range(len(x)):
             for quad in range(votes.shape[1]):
                 node = last_measured = root
                 while trees.nodes[node].column != LEAF:
                     split = trees.nodes[node]
-                    node = trees.children[node, int(narrowed[row, split.column] > split.threshold)]
+                    node = trees.children[node, int(rescaled[row, split.column] > split.threshold)]
                     if not trees.has_blanks or lane(quad_at(trees.means, (node, quad)), 0):
                         last_measured = node
                 mean = quad_at(trees.means, (last_measured, quad))
@@ -48,14 +49,14 @@ def descend(trees: KeptTrees, x: Doubles, narrowed: Singles, votes: Doubles) -> 
 
 
 @inlined
-def _narrow(trees: KeptTrees, column: int, x: Doubles, narrowed: Singles) -> None:
+def _rescale(trees: KeptTrees, column: int, x: Doubles, rescaled: Singles) -> None:
     """Give each value the float32 that it would have got beside the training rows."""
     values = trees.sorted_values[column]
-    centre, scale = narrowing(values[0], values[len(values) // 2], values[-1])
+    centre, scale = rescaling(values[0], values[len(values) // 2], values[-1])
     for row in range(len(x)):
-        low, high = 0, len(values)
+        low, high = 0, len(values)  # a binary search
         while low < high:
             middle = (low + high) // 2
             low, high = (middle + 1, high) if values[middle] <= x[row, column] else (low, middle)
         level = trees.sorted_levels[column, low - 1] if low else np.float32(-np.inf)
-        narrowed[row, column] = max(np.float32((x[row, column] / 2 - centre) * scale), level)
+        rescaled[row, column] = max(np.float32((x[row, column] / 2 - centre) * scale), level)

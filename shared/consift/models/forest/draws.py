@@ -1,4 +1,4 @@
-"""Random draws that are keyed, not streamed.
+"""Counter-based random numbers (Salmon et al. 2011): each draw is a hash of where it is used.
 
 A node's key follows from the seed, the tree's number and the path to the node, and a column's
 draws from that key and its name. So a column splits a node the same way in every subset.
@@ -15,7 +15,7 @@ _LOW_HALF = np.uint64(0xFFFFFFFF)
 
 @inlined
 def subkey(key: np.uint64, branch: np.uint64) -> np.uint64:
-    """The key of a numbered branch. The mixing is SplitMix64's."""
+    """The key of a numbered branch, by SplitMix64 (Steele, Lea and Flood 2014)."""
     mixed = key + (branch + np.uint64(1)) * _GOLDEN
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -29,9 +29,8 @@ def draw_bootstrap(key: np.uint64, counts: NDArray[np.float32]) -> None:
     for row in range(n_rows):
         counts[row] = 0
     for draw in range(n_rows):
-        counts[((subkey(key, np.uint64(draw)) & _LOW_HALF) * n_rows) >> np.uint64(32)] += (
-            np.float32(1)
-        )
+        drawn = ((subkey(key, np.uint64(draw)) & _LOW_HALF) * n_rows) >> np.uint64(32)
+        counts[drawn] += np.float32(1)
 
 
 @inlined

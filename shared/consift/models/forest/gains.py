@@ -3,7 +3,7 @@
 Sums run over the node's rows in their order, so a lane's result never depends on the other lanes.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,18 +24,17 @@ from consift.models.forest.lanes import (
     store,
     where,
 )
-from consift.models.forest.structures import Indices, Node, Singles, Work
+from consift.models.forest.structures import ONE, ZERO, Indices, Node, Singles, Work
 
 LANE_NUMBERS = np.arange(LANES, dtype=np.int32).reshape(1, LANES)
 
-_ONE = np.uint64(1)
 
 Sums = tuple[Vector, Vector, Vector, Vector]
 """For each lane, the weight and the three deviations of a quad."""
 
 
 class Block(NamedTuple):
-    """A node's values: its i-th row has the lanes `table[number, rows[start + i]]`."""
+    """One block of columns at one node. `values_at` reads its rows."""
 
     table: Singles
     number: np.uint64
@@ -45,20 +44,25 @@ class Block(NamedTuple):
 
 
 @inlined
+def values_at(block: Block, at: Any) -> Vector:
+    return lanes_at(block.table, (block.number, block.rows[block.start + at]))
+
+
+@inlined
 def is_pure(work: Work, node: Node) -> bool:
     """Whether all rows have the first row's targets, or blanks."""
     rows, targets = work.queues.rows, work.targets.for_leaves
-    for at in range(node.start + _ONE, node.stop):
+    for at in range(node.start + ONE, node.stop):
         for quad in range(len(work.scratch.means)):
-            own = quad_at(targets, (rows[at], quad))
-            if mask_bits(own != quad_at(targets, (rows[node.start], quad))) and lane(own, 0):
+            target = quad_at(targets, (rows[at], quad))
+            if mask_bits(target != quad_at(targets, (rows[node.start], quad))) and lane(target, 0):
                 return False
     return True
 
 
 @inlined
-def measure_targets(work: Work, node: Node) -> None:
-    """Fill in the scratch deviations and means. Deviations from a row of the node stay precise."""
+def centre_targets(work: Work, node: Node) -> None:
+    """Fill in the scratch deviations and means. Centring on the first row avoids cancellation."""
     rows, targets, scratch = work.queues.rows, work.targets.for_splits, work.scratch
     is_weight = quad_at(LANE_NUMBERS, 0) == 0
     for quad in range(len(scratch.means)):
@@ -78,9 +82,9 @@ def measure_targets(work: Work, node: Node) -> None:
 
 @inlined
 def value_range(block: Block) -> tuple[Vector, Vector]:
-    low = high = lanes_at(block.table, (block.number, block.rows[block.start]))
-    for at in range(_ONE, block.size):
-        values = lanes_at(block.table, (block.number, block.rows[block.start + at]))
+    low = high = values_at(block, ZERO)
+    for at in range(ONE, block.size):
+        values = values_at(block, at)
         low, high = smaller(values, low), larger(values, high)
     return low, high
 
@@ -93,9 +97,9 @@ def try_thresholds(work: Work, block: Block, threshold: Vector) -> tuple[Vector,
     deviations = work.scratch.deviations
     gain, above = lanes_of(np.float32(0)), lanes_of(np.float32(np.inf))
     for quad in range(len(deviations)):
-        sums = _spread(quad_of(np.float32(0)))
+        sums = _broadcast(quad_of(np.float32(0)))
         for at in range(block.size):
-            values = lanes_at(block.table, (block.number, block.rows[block.start + at]))
+            values = values_at(block, at)
             left = values <= threshold
             sums = _with_row(sums, left, quad_at(deviations, (quad, at)))
             above = smaller(where(left, np.inf, values), above)
@@ -105,19 +109,19 @@ def try_thresholds(work: Work, block: Block, threshold: Vector) -> tuple[Vector,
 
 @kernel
 def _try_from_the_right(work: Work, block: Block, threshold: Vector) -> tuple[Vector, Vector]:
-    """The same, by taking rows away from the totals. Few rows of a category's flags go right."""
+    """The same, by subtracting from the totals. With dummy variables, few rows go right."""
     scratch, count = work.scratch, np.uint64(0)
     gain, above = lanes_of(np.float32(0)), lanes_of(np.float32(np.inf))
     for at in range(block.size):
-        values = lanes_at(block.table, (block.number, block.rows[block.start + at]))
+        values = values_at(block, at)
         above = smaller(where(values > threshold, values, np.inf), above)
         scratch.places[count] = at
         count += np.uint64(mask_bits(values > threshold) != 0)
     for quad in range(len(scratch.deviations)):
-        sums = _spread(quad_at(scratch.totals, quad))
+        sums = _broadcast(quad_at(scratch.totals, quad))
         for listed in range(count):
             place = scratch.places[listed]
-            values = lanes_at(block.table, (block.number, block.rows[block.start + place]))
+            values = values_at(block, place)
             taken = quad_at(scratch.deviations, (quad, place)) * -1
             sums = _with_row(sums, values > threshold, taken)
         gain += quad_gain(work, quad, sums)
@@ -125,7 +129,7 @@ def _try_from_the_right(work: Work, block: Block, threshold: Vector) -> tuple[Ve
 
 
 @inlined
-def _spread(quad: Vector) -> Sums:
+def _broadcast(quad: Vector) -> Sums:
     return (
         lanes_of(lane(quad, 0)),
         lanes_of(lane(quad, 1)),
@@ -146,12 +150,15 @@ def _with_row(sums: Sums, mask: Vector, row: Vector) -> Sums:
 
 @inlined
 def quad_gain(work: Work, quad: int, left: Sums) -> Vector:
-    """The decrease in squared error of one quad, from the sums on the left of a split."""
+    """Return the between-children sum of squares of one quad's targets.
+
+    With S the sum of the left child's deviations from the mean, it is S^2 n / (n_left n_right).
+    """
     means = quad_at(work.scratch.means, quad)
     weight = left[0]
     first = left[1] - weight * lane(means, 1)
     second = left[2] - weight * lane(means, 2)
     third = left[3] - weight * lane(means, 3)
     total = lanes_of(lane(means, 0))
-    balance = larger(weight * (total - weight), lanes_of(np.float32(1)))
-    return (first * first + second * second + third * third) * (total / balance)
+    product = larger(weight * (total - weight), lanes_of(np.float32(1)))
+    return (first * first + second * second + third * third) * (total / product)

@@ -1,4 +1,4 @@
-"""The engine's entry points: fit forests on many subsets of columns, and predict, in one pass."""
+"""Fit forests on many subsets of columns, and predict the held-out rows, in one pass."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from consift.arrays import Floats, Ints, Mask
 from consift.errors import InputError
-from consift.models.forest import compiled
 from consift.models.forest.column_scores import COLUMN_BITS
 from consift.models.forest.fold_arrays import EncodedTargets
 from consift.models.forest.lanes import QUAD
@@ -16,17 +15,18 @@ from consift.models.forest.structures import (
     TREES_AT_ONCE,
     Columns,
     Doubles,
-    Rules,
-    Tallies,
+    Outputs,
+    Settings,
     Work,
 )
 from consift.models.forest.thresholds import FEW_LEVELS
+from consift.models.forest.trees import grow_trees
 from consift.models.forest.workspace import (
-    new_fan,
     new_histogram,
     new_layout,
     new_log,
     new_queues,
+    new_rank_lanes,
     new_scratch,
     new_wave,
 )
@@ -43,6 +43,7 @@ class Forest(NamedTuple):
     """True for bagging, False for extra trees."""
     trees: int = 100
     node_share: float = 1.0
+    """The chance that a column is eligible at a node, as a random forest's `max_features`."""
     seed: int = 0
 
 
@@ -54,18 +55,18 @@ class Grower:
         columns: Columns,
         targets: EncodedTargets,
         forest: Forest,
-        whole: bool = False,
+        full_trees: bool = False,
         most_nodes: int = 0,
     ) -> None:
         if len(columns.values) > 1 << COLUMN_BITS:
             raise InputError(f"A forest takes at most {1 << COLUMN_BITS:,} columns.", "table")
         self.columns, self._targets = columns, targets
         share = int(forest.node_share * 2**16)
-        self._rules = Rules(bool(forest.bootstrap), share, whole, np.uint64(forest.seed))
+        self._settings = Settings(bool(forest.bootstrap), share, full_trees, np.uint64(forest.seed))
         self._n_train = columns.ranks.shape[1]
         self._n_held_out = columns.values.shape[1] - self._n_train
         self.uses, self.gains = np.zeros((2, len(columns.values)))
-        """Per column, over the whole trees grown so far."""
+        """Per column: its number of splits and their summed gain, over the full trees grown."""
         self.log = new_log(most_nodes, targets.quads.measured.shape[1])
 
     def predict(self, masks: Mask, subset_of: Ints, trees: Ints) -> Floats:
@@ -95,19 +96,19 @@ class Grower:
         n_subsets, n_columns = masks.shape
         n_train, quads = self._n_train, self._targets.quads
         n_quads = quads.measured.shape[1]
-        holders = (np.uint64(1) << np.arange(n_subsets, dtype=np.uint64)) @ masks
+        column_subsets = (np.uint64(1) << np.arange(n_subsets, dtype=np.uint64)) @ masks
         lane_order, widest = self._lane_order(masks), int(masks.sum(axis=1).max())
         votes = np.zeros((n_subsets, self._n_held_out, n_quads, QUAD))
         work = Work(
-            self._rules,
+            self._settings,
             self.columns,
             quads,
-            new_queues(n_subsets, n_train, self._n_held_out, self._rules.whole),
+            new_queues(n_subsets, n_train, self._n_held_out, self._settings.full_trees),
             new_wave(widest, n_quads, n_train),
             new_scratch(len(lane_order), n_quads, n_train),
-            new_fan(),
+            new_rank_lanes(),
             new_histogram(n_train),
-            Tallies(votes, self.uses, self.gains, self.log),
+            Outputs(votes, self.uses, self.gains, self.log),
         )
         layouts = (
             new_layout(len(lane_order), n_columns, n_train),
@@ -117,13 +118,13 @@ class Grower:
         step = TREES_AT_ONCE * max(1, _CELLS_PER_CALL // cells)
         for first in range(first_tree, last_tree, step):
             trees = (first, min(first + step, last_tree))
-            compiled.entries().grow(work, layouts, lane_order, holders, trees)
+            grow_trees(work, layouts, lane_order, column_subsets, trees)
         return votes
 
     def _lane_order(self, masks: Mask) -> NDArray[np.uint32]:
         """Order the columns that are used and can split. Only speed depends on the order.
 
-        A block is swept as often as its richest column has values, so like goes with like.
+        A block takes a pass per level of its column with the most, so columns are sorted by levels.
         Columns that all subsets have come first, and stay put from one subset to the next.
         """
         n_levels = self.columns.n_levels

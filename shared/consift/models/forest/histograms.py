@@ -1,4 +1,4 @@
-"""Sum a node's targets in the order of one column, without comparing any values."""
+"""Cumulative sums of a node's targets in the order of one column, by a counting sort."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from consift.models.forest.lanes import (
-    STRETCH,
+    WORD,
     Vector,
     count_ones,
     inlined,
@@ -14,26 +14,26 @@ from consift.models.forest.lanes import (
     quad_at,
     quad_of,
     store,
-    stretch_at,
     trailing_zeros,
+    word_at,
 )
-from consift.models.forest.structures import RANKS_AT_ONCE, Histogram, Node, Work
+from consift.models.forest.structures import ONE, RANKS_AT_ONCE, ZERO, Histogram, Node, Work
 
-_ZERO, _ONE, _STRETCH = np.uint64(0), np.uint64(1), np.uint64(STRETCH)
-_FEW_STRETCHES = 16
+_WORD = np.uint64(WORD)
+_FEW_WORDS = 16
 
 
 @inlined
 def fill_histogram(work: Work, node: Node, column: np.uint64, quad: int, n_before: int) -> int:
     """Fill in the histogram's ranks and left sums, and return how many there are.
 
-    With many values most stretches of flags are empty. A second level of flags then keeps the
-    cost to that of the node's rows, and later quads keep the `n_before` ranks of the first. Both
-    ways add the same numbers in the same order.
+    Flags mark the ranks that occur, and are read a word at a time. With many levels most words
+    are empty, so a second bitmap marks the others, and later quads reuse the `n_before` ranks of
+    the first. Both ways add the same numbers in the same order.
     """
     rows, histogram = work.queues.rows, work.histogram
-    n_stretches = (work.columns.n_levels[column] + _STRETCH - _ONE) // _STRETCH
-    sparse = n_stretches > _FEW_STRETCHES
+    n_words = (work.columns.n_levels[column] + _WORD - ONE) // _WORD
+    sparse = n_words > _FEW_WORDS
     for at in range(node.stop - node.start):
         rank = work.columns.ranks[column, rows[node.start + at]]
         deviation = quad_at(work.scratch.deviations, (quad, at))
@@ -41,47 +41,47 @@ def fill_histogram(work: Work, node: Node, column: np.uint64, quad: int, n_befor
         if not sparse:
             histogram.seen[rank] = 1
         elif not quad:
-            histogram.seen[rank] = histogram.seen_stretches[rank // _STRETCH] = 1
-    count, left = _ZERO, quad_of(np.float32(0))
+            histogram.seen[rank] = histogram.seen_words[rank // _WORD] = 1
+    count, left = ZERO, quad_of(np.float32(0))
     if sparse:
-        count = np.uint64(n_before) if quad else _list_ranks(histogram, n_stretches)
+        count = np.uint64(n_before) if quad else _list_ranks(histogram, n_words)
         for at in range(count):
             left = _add_rank(histogram, histogram.ranks[at], at, left)
     else:
-        for stretch in range(n_stretches):
-            seen = _take_flags(histogram.seen, stretch)
+        for word in range(n_words):
+            seen = _take_flags(histogram.seen, word)
             while seen:
-                rank = histogram.ranks[count] = stretch * _STRETCH + trailing_zeros(seen)
-                seen &= seen - _ONE
+                rank = histogram.ranks[count] = word * _WORD + trailing_zeros(seen)
+                seen &= seen - ONE
                 left = _add_rank(histogram, rank, count, left)
-                count += _ONE
+                count += ONE
     return np.int64(count)  # type: ignore[return-value]
 
 
 @inlined
-def _list_ranks(histogram: Histogram, n_stretches: np.uint64) -> np.uint64:
-    count = _ZERO
-    for part in range((n_stretches + _STRETCH - _ONE) // _STRETCH):
-        stretches = _take_flags(histogram.seen_stretches, part)
-        while stretches:
-            stretch = part * _STRETCH + trailing_zeros(stretches)
-            stretches &= stretches - _ONE
-            seen = _take_flags(histogram.seen, stretch)
+def _list_ranks(histogram: Histogram, n_words: np.uint64) -> np.uint64:
+    count = ZERO
+    for part in range((n_words + _WORD - ONE) // _WORD):
+        words = _take_flags(histogram.seen_words, part)
+        while words:
+            word = part * _WORD + trailing_zeros(words)
+            words &= words - ONE
+            seen = _take_flags(histogram.seen, word)
             at, count = count, count + count_ones(seen)
             while seen:
                 # Writing past the last rank costs less than a branch that cannot be predicted.
                 for _ in range(RANKS_AT_ONCE):
-                    histogram.ranks[at] = stretch * _STRETCH + trailing_zeros(seen)
-                    seen &= seen - _ONE
-                    at += _ONE
+                    histogram.ranks[at] = word * _WORD + trailing_zeros(seen)
+                    seen &= seen - ONE
+                    at += ONE
     return count
 
 
 @inlined
-def _take_flags(flags: NDArray[np.uint8], stretch: Any) -> Any:
-    """Clear one stretch of flags, and return what they were as bits."""
-    taken = stretch_at(flags, stretch)
-    store(flags, stretch, taken & 0)
+def _take_flags(flags: NDArray[np.uint8], word: Any) -> Any:
+    """Clear one word of flags, and return what they were as bits."""
+    taken = word_at(flags, word)
+    store(flags, word, taken & 0)
     return mask_bits(taken != 0)
 
 

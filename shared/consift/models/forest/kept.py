@@ -1,11 +1,11 @@
-"""A forest that is grown whole and kept, so that it answers many times at little cost."""
+"""A fitted forest, which stores its trees once it is asked to predict a second time."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from consift.arrays import Floats
 from consift.data.blanks import medians
-from consift.models.forest import compiled
+from consift.models.forest.descent import descend, link_nodes
 from consift.models.forest.fold_arrays import SortedTable, encode_targets
 from consift.models.forest.growing import Forest, Grower, predict_all_columns
 from consift.models.forest.lanes import QUAD
@@ -18,7 +18,7 @@ _BYTES_PER_NODE, _BYTES_PER_QUAD = 24, 32
 class FittedForest:
     """It predicts the same to the bit, whether it keeps its trees or grows them for each call.
 
-    `salts` stand for the columns' names in random draws. NaN is a blank.
+    `salts` are hashes of the columns' names, from `salts_for`. NaN is a blank.
     """
 
     def __init__(
@@ -28,10 +28,10 @@ class FittedForest:
         self._targets = encode_targets(y, standardise)
         self._n_quads = self._targets.quads.measured.shape[1]
         self._kept: tuple[KeptTrees, Floats] | None = None
-        self._was_asked = False
+        self._has_predicted = False
 
     def keep_trees(self) -> None:
-        """Grow whole trees now, unless they would take too much memory."""
+        """Grow full trees now, unless they would take too much memory."""
         most_nodes = 2 * len(self._x) * self._forest.trees
         size = most_nodes * (_BYTES_PER_NODE + _BYTES_PER_QUAD * self._n_quads)
         if self._kept or size > _MOST_BYTES:
@@ -49,26 +49,26 @@ class FittedForest:
             sorted_levels=np.sort(grower.columns.values),
             has_blanks=self._targets.quads.has_blanks,
         )
-        compiled.entries().link(trees, np.uint64(self._forest.seed))
+        link_nodes(trees, np.uint64(self._forest.seed))
         self._kept = trees, fill
 
     def predict(self, x: Floats, may_keep: bool = True) -> Floats:
         """Return shape (rows, outputs)."""
         # Growing only the nodes that the rows reach is quicker for one call, but not for many.
-        if self._was_asked:
+        if self._has_predicted:
             self.keep_trees()
-        self._was_asked = may_keep
+        self._has_predicted = may_keep
         if self._kept is None:
             return predict_all_columns(self._grower(x), x.shape[1], self._forest.trees).T
         trees, fill = self._kept
         filled = np.ascontiguousarray(np.where(np.isnan(x), fill, x))
         votes = np.zeros((len(x), self._n_quads, QUAD))
-        compiled.entries().descend(trees, filled, np.empty(x.shape, np.float32), votes)
+        descend(trees, filled, np.empty(x.shape, np.float32), votes)
         predicted: Floats = self._targets.decode(votes[None])[0].T
         return predicted
 
     def impurity_decreases(self) -> Floats:
-        """Return each column's decrease in squared error over whole trees, in arbitrary units."""
+        """Return each column's decrease in squared error over full trees, in arbitrary units."""
         grower = self._grower(self._x[:0])
         predict_all_columns(grower, self._x.shape[1], self._forest.trees)
         return grower.gains

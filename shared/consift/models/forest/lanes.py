@@ -1,6 +1,6 @@
 """SIMD vectors for numba, as LLVM vector types. LLVM maps them to whatever the CPU has.
 
-Vectors take the usual operators, lane by lane, and a scalar on the right is spread over the
+Vectors take the usual operators, lane by lane, and a scalar on the right is broadcast to the
 lanes. No operation is fused or reordered, so every CPU gives the same bits.
 """
 
@@ -15,21 +15,21 @@ from numba.core import cgutils, registry
 from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-# numba knows the features that it compiles for, which a variable may have set.
+# The features that numba compiles for, which NUMBA_CPU_FEATURES may have overridden.
 _FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()[2]
 HAS_MASKS = "+avx512f" in _FEATURES
 LANES = 16 if HAS_MASKS else 8
 """One register with AVX-512, or with AVX2. No result depends on it."""
 QUAD = 4
-STRETCH = 64
-"""Flags of one byte each, whose comparison fills a uint64."""
+WORD = 64
+"""Flags, of one byte each, that `mask_bits` packs into one uint64."""
 
 Vector = Any
 """A value of `VectorType` in compiled code."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Kernels allocate nothing, so they need no reference counts, which would cost more than they do.
+# Kernels allocate nothing, so numba's costly reference counting (NRT) is turned off.
 _KERNEL = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True}
 _KERNEL |= {"no_cfunc_wrapper": True}
 
@@ -78,7 +78,7 @@ def _shuffle(builder: Any, vector: Any, picks: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_INT32, len(picks))(picks))
 
 
-def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: VectorType) -> Any:
+def _broadcast(context: Any, builder: Any, value: Any, given: Any, wanted: VectorType) -> Any:
     if isinstance(given, VectorType):
         return value
     value = context.cast(builder, value, given, wanted.dtype)
@@ -95,7 +95,7 @@ def _define_operator(function: Any, on_floats: str, on_ints: str, compares: bool
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = signature.args[0]
-        left, right = args[0], _spread(context, builder, args[1], signature.args[1], kind)
+        left, right = args[0], _broadcast(context, builder, args[1], signature.args[1], kind)
         floats = isinstance(kind.dtype, types.Float)
         if compares:
             compare = builder.fcmp_ordered if floats else builder.icmp_signed
@@ -149,20 +149,20 @@ def _loader(count: int) -> Callable[..., Any]:
     return _primitive(load)
 
 
-def _filler(count: int) -> Callable[..., Any]:
+def _broadcaster(count: int) -> Callable[..., Any]:
     def fill(_: Any, value: Any) -> Any:
         vector = VectorType(types.unliteral(value), count)
-        return vector(value), lambda context, builder, _, args: _spread(
+        return vector(value), lambda context, builder, _, args: _broadcast(
             context, builder, args[0], value, vector
         )
 
     return _primitive(fill)
 
 
-lanes_at, quad_at, stretch_at = _loader(LANES), _loader(QUAD), _loader(STRETCH)
+lanes_at, quad_at, word_at = _loader(LANES), _loader(QUAD), _loader(WORD)
 """`lanes_at(array, index)` is `array[index]`, for an array whose last axis has that length."""
 
-lanes_of, quad_of = _filler(LANES), _filler(QUAD)
+lanes_of, quad_of = _broadcaster(LANES), _broadcaster(QUAD)
 """`lanes_of(value)` holds the scalar in every lane."""
 
 
@@ -211,8 +211,8 @@ def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
     vector = yes if isinstance(yes, VectorType) else no
     return vector(mask, yes, no), lambda context, builder, _, args: builder.select(
         args[0],
-        _spread(context, builder, args[1], yes, vector),
-        _spread(context, builder, args[2], no, vector),
+        _broadcast(context, builder, args[1], yes, vector),
+        _broadcast(context, builder, args[2], no, vector),
     )
 
 

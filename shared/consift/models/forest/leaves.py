@@ -1,6 +1,4 @@
-"""Add leaves to the held-out rows' votes."""
-
-import numpy as np
+"""Add a leaf's mean, its vote, to the predictions of the held-out rows that reach it."""
 
 from consift.models.forest.lanes import (
     Vector,
@@ -11,16 +9,15 @@ from consift.models.forest.lanes import (
     store,
     trailing_zeros,
 )
-from consift.models.forest.structures import Node, Work
+from consift.models.forest.structures import ONE, Node, Work
 
-_ONE = np.uint64(1)
 _ROUNDER = 1.5 * 2.0**52  # adding and taking it away rounds to a whole number
 
 
 @inlined
 def vote(work: Work, leaf: Node) -> None:
     for quad in range(len(work.scratch.means)):
-        if leaf.stop - leaf.start == _ONE:
+        if leaf.stop - leaf.start == ONE:
             value = quad_at(work.targets.for_leaves, (work.queues.rows[leaf.start], quad))
         else:
             value = node_mean(work, leaf, quad)
@@ -45,7 +42,7 @@ def _is_measured(work: Work, node: Node, quad: int) -> bool:
 
 @inlined
 def node_mean(work: Work, node: Node, quad: int) -> Vector:
-    """One vote and the rounded means; all 0 if the node's targets are blank."""
+    """Return a quad of 1 and the rounded means, or of zeros if the node's targets are blank."""
     total = quad_of(0.0)
     for at in range(node.start, node.stop):
         row = work.queues.rows[at]
@@ -56,11 +53,11 @@ def node_mean(work: Work, node: Node, quad: int) -> Vector:
 
 @inlined
 def _add(work: Work, node: Node, quad: int, value: Vector) -> None:
-    votes, n_train = work.tallies.votes, len(work.scratch.counts)
+    votes, n_train = work.outputs.votes, len(work.scratch.counts)
     subsets = node.subsets
     while subsets:
         subset = trailing_zeros(subsets)
-        subsets &= subsets - _ONE
+        subsets &= subsets - ONE
         for at in range(node.held_start, node.held_stop):
             place = (subset, work.queues.rows[at] - n_train, quad)
             store(votes, place, quad_at(votes, place) + value)

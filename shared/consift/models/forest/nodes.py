@@ -1,39 +1,41 @@
-"""What growing does at one node, whether several subsets share it or not."""
+"""Score and split one node, whether several subsets share it or not."""
 
 import numpy as np
 
-from consift.models.forest.column_scores import COLUMN_BITS, NO_SPLIT, best_merit
+from consift.models.forest.column_scores import COLUMN_BITS, NO_SPLIT, best_priority
 from consift.models.forest.draws import subkey
 from consift.models.forest.lanes import LANES, inlined, store
 from consift.models.forest.leaves import inherit_blanks, node_mean
-from consift.models.forest.structures import LEAF, Layout, Node, Work
+from consift.models.forest.structures import LEAF, ONE, ZERO, Layout, Node, Work
 
-_ZERO, _ONE, _LANES = np.uint64(0), np.uint64(1), np.uint64(LANES)
+_LANES = np.uint64(LANES)
 
 
 @inlined
-def is_wanted(work: Work, node: Node) -> bool:
-    """Whether the node is to be grown. This takes no branch, which could not be predicted."""
-    return bool((node.held_start < node.held_stop) | (work.rules.whole & (node.start < node.stop)))
+def is_needed(work: Work, node: Node) -> bool:
+    """Whether the node is to be grown. Branchless, as the CPU could not predict the answer."""
+    return bool(
+        (node.held_start < node.held_stop) | (work.settings.full_trees & (node.start < node.stop))
+    )
 
 
 @inlined
 def score(work: Work, layout: Layout, node: Node) -> int:
-    """Return the merit of the best split, or NO_SPLIT."""
-    merit = best_merit(work, layout, node)
-    if work.rules.whole and len(work.tallies.log.nodes):
-        _log(work, layout, node, merit)
-    return merit
+    """Return the priority of the best split, or NO_SPLIT."""
+    priority = best_priority(work, layout, node)
+    if work.settings.full_trees and len(work.outputs.log.nodes):
+        _log(work, layout, node, priority)
+    return priority
 
 
 @inlined
-def winner(work: Work, layout: Layout, merit: int) -> tuple[np.uint64, np.float32]:
-    """Return the column and threshold of a merit at the node that was scored last."""
-    column = np.uint64(merit & ((1 << COLUMN_BITS) - 1))
+def winner(work: Work, layout: Layout, priority: int) -> tuple[np.uint64, np.float32]:
+    """Return the column and threshold that have this priority at the node that was scored last."""
+    column = np.uint64(priority & ((1 << COLUMN_BITS) - 1))
     block, at = layout.place[column] // _LANES, layout.place[column] % _LANES
-    if work.rules.whole:
-        work.tallies.uses[column] += 1
-        work.tallies.gains[column] += work.scratch.gains[block, at]
+    if work.settings.full_trees:
+        work.outputs.uses[column] += 1
+        work.outputs.gains[column] += work.scratch.gains[block, at]
     return column, work.scratch.thresholds[block, at]
 
 
@@ -42,8 +44,8 @@ def split(work: Work, parent: Node, column: np.uint64, threshold: np.float32) ->
     start, stop, held_start, held_stop, tree, key, subsets = parent
     middle = _partition(work, column, threshold, start, stop)
     held_middle = _partition(work, column, threshold, held_start, held_stop)
-    left = Node(start, middle, held_start, held_middle, tree, subkey(key, _ZERO), subsets)
-    right = Node(middle, stop, held_middle, held_stop, tree, subkey(key, _ONE), subsets)
+    left = Node(start, middle, held_start, held_middle, tree, subkey(key, ZERO), subsets)
+    right = Node(middle, stop, held_middle, held_stop, tree, subkey(key, ONE), subsets)
     if work.targets.has_blanks:
         inherit_blanks(work, parent, left)
         inherit_blanks(work, parent, right)
@@ -51,12 +53,12 @@ def split(work: Work, parent: Node, column: np.uint64, threshold: np.float32) ->
 
 
 @inlined
-def _log(work: Work, layout: Layout, node: Node, merit: int) -> None:
-    log, at = work.tallies.log, work.tallies.log.n_nodes[0]
+def _log(work: Work, layout: Layout, node: Node, priority: int) -> None:
+    log, at = work.outputs.log, work.outputs.log.n_nodes[0]
     log.n_nodes[0] += 1
     log.nodes[at].key, log.nodes[at].column = node.key, LEAF
-    if merit != NO_SPLIT:
-        log.nodes[at].column = column = merit & ((1 << COLUMN_BITS) - 1)
+    if priority != NO_SPLIT:
+        log.nodes[at].column = column = priority & ((1 << COLUMN_BITS) - 1)
         place = layout.place[column]
         log.nodes[at].threshold = work.scratch.thresholds[place // _LANES, place % _LANES]
     for quad in range(len(work.scratch.means)):

@@ -1,13 +1,12 @@
-"""Putting nodes aside and taking them up again."""
+"""Push and pop the nodes that wait to be split."""
 
 from typing import Any
 
 import numpy as np
 
 from consift.models.forest.lanes import LANES, copy_lanes, inlined
-from consift.models.forest.structures import Indices, Node, Queues
+from consift.models.forest.structures import ONE, ZERO, Indices, Node, Queues
 
-_ZERO, _ONE = np.uint64(0), np.uint64(1)
 _LANES = np.uint64(LANES)
 
 
@@ -22,7 +21,7 @@ def copy_rows(queues: Queues, queue: np.uint64, node: Node) -> Node:
 @inlined
 def _copy_range(rows: Indices, start: np.uint64, stop: np.uint64, target: np.uint64) -> np.uint64:
     """Copies whole vectors, so it writes up to LANES rows past the end that it returns."""
-    for offset in range(_ZERO, stop - start, _LANES):
+    for offset in range(ZERO, stop - start, _LANES):
         copy_lanes(rows, start + offset, target + offset)
     return target + stop - start
 
@@ -37,16 +36,16 @@ def push(
     queues: Queues, queue: np.uint64, node: Node, column: np.uint64, threshold: np.float32
 ) -> None:
     split: Any = queues.splits[queues.splits_top[queue]]
-    queues.splits_top[queue] += _ONE
+    queues.splits_top[queue] += ONE
     write_node(split, node)
     split.subsets, split.column, split.threshold = node.subsets, column, threshold
     split.rows_top = queues.rows_top[queue]
 
 
 @inlined
-def take(queues: Queues, queue: np.uint64) -> tuple[Node, np.uint64, np.float32]:
-    """Take the newest split, which keeps the work within few rows and so within the cache."""
-    queues.splits_top[queue] -= _ONE
+def pop(queues: Queues, queue: np.uint64) -> tuple[Node, np.uint64, np.float32]:
+    """Pop the newest split, which keeps the work within few rows and so within the cache."""
+    queues.splits_top[queue] -= ONE
     split: Any = queues.splits[queues.splits_top[queue]]
     queues.rows_top[queue] = split.rows_top  # frees the shared rows that were copied since
     return node_of(split, split.subsets), np.uint64(split.column), split.threshold

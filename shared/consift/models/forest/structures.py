@@ -1,4 +1,10 @@
-"""The arrays that the kernel works on. Rows are numbered with the training rows first."""
+"""The arrays that the kernel works on. Rows are numbered with the training rows first.
+
+A *lane* is one element of a SIMD vector, and a *block* is LANES columns, one in each lane.
+A *quad* is a vector of four: a row's weight and three of its targets.
+A *level* is a distinct training value of a column, and a *rank* is its index among them.
+A *gain* is the decrease in the sum of squared errors that a split brings.
+"""
 
 from typing import Any, NamedTuple
 
@@ -9,33 +15,37 @@ Singles = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Indices = NDArray[np.uint32]
 
+ZERO, ONE = np.uint64(0), np.uint64(1)
+"""Indices stay unsigned, which spares numba its check for negative ones."""
+
 BATCH = 64
-"""Subsets grown together. A group of them is then the bits of one uint64."""
+"""Subsets grown together, so that any set of them is a bitset in one uint64."""
 
 SHARED = BATCH
-"""The queue of nodes that several subsets share. Subset i has queue i for nodes of its own."""
+"""The queue of nodes that several subsets share. Subset i has queue i for its unshared nodes."""
 
 TREES_AT_ONCE = 10
-"""Each subset gets its own layout once per this many trees."""
+"""A subset's columns are copied into lanes once per this many trees."""
 
-LARGEST_FAN = 40
-"""At this many rows, a fan and a scan were measured to cost the same."""
+SMALL_NODE = 40
+"""Above this many rows, a histogram was measured to find the best threshold sooner."""
 
 RANKS_AT_ONCE = 4
+"""How far the loop that lists a histogram's ranks is unrolled."""
 
 WAVE_ROWS = 4096
-"""A subset's own nodes are grown in waves of up to about this many rows."""
+"""Unshared nodes are grown in batches, called waves, of up to about this many rows."""
 
 SIZE_BUCKETS, HELD_BUCKETS = 16, 4
 """Nodes of a wave are grouped by their training and held-out rows. The last takes all larger."""
 
 
-class Rules(NamedTuple):
+class Settings(NamedTuple):
     bagging: bool
     """Bootstrap rows and try every threshold; otherwise one random threshold per column."""
     node_share: int
     """The chance that a column is eligible at a node, out of 2**16."""
-    whole: bool
+    full_trees: bool
     """Also grow the nodes that no held-out row reaches, and count their splits."""
     seed: np.uint64
 
@@ -46,21 +56,21 @@ class Columns(NamedTuple):
     values: Singles
     """(column, row): centred and scaled, with distinct training values kept distinct."""
     ranks: Indices
-    """(column, training row): the row's place among the column's distinct values."""
+    """(column, training row): the rank of the row's value."""
     levels: Singles
-    """(column, rank): those values."""
+    """(column, rank)"""
     n_levels: Indices
     salts: NDArray[np.int32]
-    """Stand for the columns' names in random draws."""
+    """Hashes of the columns' names, which seed their random draws."""
 
 
 class Targets(NamedTuple):
-    """Targets in quads: a 1, which sums to the weight, and three targets with the same blanks."""
+    """Targets in quads. The three of one quad are blank in the same rows, where its weight is 0."""
 
     for_splits: Singles
     """(training row, quad, 4)"""
     for_leaves: Doubles
-    """(training row, quad, 4), as whole numbers, so that sums over trees are exact."""
+    """(training row, quad, 4), in fixed point, so that sums over trees are exact."""
     measured: Singles
     """(training row, quad): 0 where blank, otherwise 1."""
     has_blanks: bool
@@ -77,8 +87,8 @@ class Layout(NamedTuple):
     """(block, lane): the column in each lane."""
     salts: NDArray[np.int32]
     n_levels: NDArray[np.int32]
-    holders: NDArray[np.uint64]
-    """(block, lane): the subsets that have the column; none for a spare lane."""
+    subsets: NDArray[np.uint64]
+    """(block, lane): a bitset of the subsets that have the column; empty for a spare lane."""
     place: Indices
     """(column,): block * LANES + lane."""
     n_lanes: NDArray[np.uint64]
@@ -86,7 +96,7 @@ class Layout(NamedTuple):
 
 
 class Node(NamedTuple):
-    """Ranges in `Queues.rows`, and who is there."""
+    """A node's training and held-out rows, as ranges in `Queues.rows`."""
 
     start: np.uint64
     stop: np.uint64
@@ -95,7 +105,9 @@ class Node(NamedTuple):
     tree: np.uint64
     """Its place in `Scratch.weights`. Extra trees all have the same weights."""
     key: np.uint64
+    """A hash of the path to it, which seeds its random draws."""
     subsets: np.uint64
+    """A bitset of those that share it."""
 
 
 _NODE_FIELDS = [
@@ -111,7 +123,7 @@ WAVE_NODE = np.dtype([*_NODE_FIELDS, ("next", np.uint32)], align=True)
 
 
 class Queues(NamedTuple):
-    """Nodes whose split is chosen but not yet made. Each queue owns a stretch of both arrays."""
+    """Nodes whose split is chosen but not made, last in first out. A queue has a slice of each."""
 
     splits: NDArray[Any]
     rows: Indices
@@ -144,16 +156,16 @@ class Scratch(NamedTuple):
     """(quad, 4): the sums of the deviations. For many classes only, as is the next."""
     places: Indices
     """(training row,): of the rows that go right in some lane."""
-    merits: NDArray[np.int64]
-    """(block, lane): each column's claim to split the node. The largest wins."""
+    priorities: NDArray[np.int64]
+    """(block, lane): the column with the highest priority splits the node."""
     thresholds: Singles
     """(block, lane)"""
     gains: Singles
     """(block, lane)"""
 
 
-class Fan(NamedTuple):
-    """One column's ranks at a small node."""
+class RankLanes(NamedTuple):
+    """One column at a small node, arranged to try a different threshold in each lane."""
 
     ranks: NDArray[np.int32]
     """(place in node,)"""
@@ -164,14 +176,14 @@ class Fan(NamedTuple):
 
 
 class Histogram(NamedTuple):
-    """For scanning one column. The sums and flags are zero between uses."""
+    """One column's target sums by rank. The sums and flags are zero between uses."""
 
     sums: Singles
     """(rank, 4)"""
     seen: NDArray[np.uint8]
     """(rank,)"""
-    seen_stretches: NDArray[np.uint8]
-    """(rank // STRETCH,)"""
+    seen_words: NDArray[np.uint8]
+    """(rank // WORD,)"""
     ranks: Indices
     """The ranks present in the node, ascending."""
     left_sums: Singles
@@ -186,11 +198,11 @@ LEAF = -1
 
 
 class NodeLog(NamedTuple):
-    """Every node of whole trees, in the order of growing. Empty unless the trees are kept."""
+    """Every node of full trees, in the order of growing. Empty unless the trees are kept."""
 
     nodes: NDArray[Any]
     means: Doubles
-    """(node, quad, 4): the vote that the node would cast as a leaf."""
+    """(node, quad, 4): what the node would predict as a leaf."""
     n_nodes: NDArray[np.int64]
     """(1,)"""
 
@@ -204,28 +216,26 @@ class KeptTrees(NamedTuple):
     sorted_values: Doubles
     """(column, training row): as the table has them."""
     sorted_levels: Singles
-    """The same, as the thresholds have them."""
+    """The same, rescaled as the thresholds are."""
     has_blanks: bool
 
 
-class Tallies(NamedTuple):
-    """What growing adds to."""
-
+class Outputs(NamedTuple):
     votes: Doubles
-    """(subset, held-out row, quad, 4): the trees that voted, and the sums of their leaves."""
+    """(subset, held-out row, quad, 4): the number of trees, and the sums of their predictions."""
     uses: Doubles
-    """(column,): splits made, in whole trees."""
+    """(column,): splits made, in full trees."""
     gains: Doubles
     log: NodeLog
 
 
 class Work(NamedTuple):
-    rules: Rules
+    settings: Settings
     columns: Columns
     targets: Targets
     queues: Queues
     wave: Wave
     scratch: Scratch
-    fan: Fan
+    rank_lanes: RankLanes
     histogram: Histogram
-    tallies: Tallies
+    outputs: Outputs

@@ -6,23 +6,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from consift.models.forest.lanes import LANES, QUAD, STRETCH
+from consift.models.forest.lanes import LANES, QUAD, WORD
 from consift.models.forest.structures import (
     BATCH,
     HELD_BUCKETS,
-    LARGEST_FAN,
     NODE,
     PENDING_SPLIT,
     RANKS_AT_ONCE,
     SIZE_BUCKETS,
+    SMALL_NODE,
     TREES_AT_ONCE,
     WAVE_NODE,
     WAVE_ROWS,
-    Fan,
     Histogram,
     Layout,
     NodeLog,
     Queues,
+    RankLanes,
     Scratch,
     Wave,
 )
@@ -50,21 +50,21 @@ def new_layout(n_lanes: int, n_columns: int, n_train: int) -> Layout:
         column=np.full(shape, -1, np.int32),
         salts=np.zeros(shape, np.int32),
         n_levels=np.zeros(shape, np.int32),
-        holders=np.zeros(shape, np.uint64),
+        subsets=np.zeros(shape, np.uint64),
         place=np.zeros(n_columns, np.uint32),
         n_lanes=np.zeros(1, np.uint64),
     )
 
 
-def new_queues(n_subsets: int, n_train: int, n_held_out: int, whole: bool) -> Queues:
+def new_queues(n_subsets: int, n_train: int, n_held_out: int, full_trees: bool) -> Queues:
     """In one tree, the nodes that wait for one subset have no row in common.
 
-    Each has two training rows or more, and a held-out row unless the tree is whole. A shared
+    Each has two training rows or more, and a held-out row unless the tree is full. A shared
     node has two subsets or more. Shared rows are also kept for the path to the current node,
     which copies them at most once per subset.
     """
     n_rows = n_train + n_held_out + LANES
-    n_waiting = 1 + (n_train // 2 if whole else min(n_train // 2, n_held_out))
+    n_waiting = 1 + (n_train // 2 if full_trees else min(n_train // 2, n_held_out))
     trees_before = np.minimum(np.arange(BATCH + 1), n_subsets) * TREES_AT_ONCE  # SHARED comes last
     splits_base, rows_base = np.outer([n_waiting, n_rows], trees_before).astype(np.uint64)
     return Queues(
@@ -102,7 +102,7 @@ def new_scratch(n_lanes: int, n_quads: int, n_train: int) -> Scratch:
         means=np.empty((n_quads, QUAD), np.float32),
         totals=np.empty((n_quads, QUAD), np.float32),
         places=np.empty(n_train, np.uint32),
-        merits=_aligned(shape, np.int64),
+        priorities=_aligned(shape, np.int64),
         thresholds=_aligned(shape, np.float32),
         gains=_aligned(shape, np.float32),
     )
@@ -114,20 +114,20 @@ def new_log(most_nodes: int, n_quads: int) -> NodeLog:
     return NodeLog(np.zeros(most_nodes, NODE), means, np.zeros(1, np.int64))
 
 
-def new_fan() -> Fan:
-    return Fan(
-        ranks=_aligned((_blocks(LARGEST_FAN) * LANES,), np.int32),
-        table=_aligned((1, LARGEST_FAN, LANES), np.float32),
-        rows=np.arange(LARGEST_FAN, dtype=np.uint32),
+def new_rank_lanes() -> RankLanes:
+    return RankLanes(
+        ranks=_aligned((_blocks(SMALL_NODE) * LANES,), np.int32),
+        table=_aligned((1, SMALL_NODE, LANES), np.float32),
+        rows=np.arange(SMALL_NODE, dtype=np.uint32),
     )
 
 
 def new_histogram(n_train: int) -> Histogram:
-    n_ranks = -(-n_train // STRETCH) * STRETCH
+    n_ranks = -(-n_train // WORD) * WORD
     return Histogram(
         sums=np.zeros((n_ranks, QUAD), np.float32),
         seen=_aligned((n_ranks,), np.uint8),
-        seen_stretches=_aligned((n_ranks // STRETCH + STRETCH,), np.uint8),
+        seen_words=_aligned((n_ranks // WORD + WORD,), np.uint8),
         ranks=np.zeros(n_ranks + RANKS_AT_ONCE, np.uint32),
         left_sums=_aligned((n_ranks, QUAD), np.float32),
         gains=_aligned((n_ranks // LANES, LANES), np.float32),
