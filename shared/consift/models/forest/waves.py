@@ -47,7 +47,10 @@ def grow_unshared_simple(work: Work, layout: Layout, subset: np.uint64) -> None:
     assume(work.targets.for_splits.shape[1] == 1)
     assume(work.targets.for_leaves.shape[1] == 1)
     assume(work.outputs.votes.shape[2] == 1)
-    _grow_in_waves(work, layout, subset)
+    if work.settings.bagging:  # The call is inlined, so extra trees get a copy without bagging.
+        _grow_in_waves(work, layout, subset)
+    else:
+        _grow_in_waves(work, layout, subset)
 
 
 @inlined
