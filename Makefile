@@ -5,14 +5,23 @@ INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt --ed
 
 BENCHMARKS = quality honesty effects design engine shapes learners searches reading cluster slots interfaces
 
-.PHONY: demo test lint tools compiled bench soak
+# The quick tests start no server. Those of the API's schema and of another CPU take long.
+QUICK = shared tests/unit --ignore tests/unit/store --ignore tests/unit/api/test_openapi.py \
+	--deselect tests/unit/forest/test_exactness.py::test_a_plainer_cpu_gives_the_same_bits
+PYTEST = $(BIN)/pytest --numprocesses 2 --dist worksteal --quiet
+
+.PHONY: demo check test lint tools compiled bench soak
 
 demo: $(VENV)/.product
 	$(BIN)/consift demo
 
+check:
+	$(MAKE) --no-print-directory --jobs 2 lint compiled
+	$(PYTEST) $(QUICK)
+
 test:
 	$(MAKE) --no-print-directory --jobs 3 tools lint compiled
-	$(BIN)/pytest --numprocesses 2 --dist worksteal --quiet
+	$(PYTEST)
 
 tools:
 	bash .ci/install-tools
