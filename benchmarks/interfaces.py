@@ -146,7 +146,7 @@ def features(rows: int, folder: Path, client: consift.Client) -> Iterator[Featur
         lambda: root_mean_squared_error(many[targets], by_forest("measured")),
     )
     # A result keeps its last list of features, so two lists take turns.
-    ranked = [own["name"] for own in result.features]
+    ranked = [feature["name"] for feature in result.features]
     lists = cycle([ranked[1:5], ranked[2:6]])
     yield Feature(
         "Predict with four other features",
@@ -191,8 +191,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=[""], help="words in a feature's name")
     given = parser.parse_args()
 
-    def show(size: str, found: Iterator[Feature]) -> None:
-        for name, *ways in found:
+    def show(size: str, features: Iterator[Feature]) -> None:
+        for name, *ways in features:
             if any(word.lower() in name.lower() for word in given.only):
                 row(name, size, *map(timed, ways))
 

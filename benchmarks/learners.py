@@ -99,7 +99,7 @@ def process() -> None:
     (ours, mine), (theirs, peer) = (
         cpu_seconds(lambda fit=fit: fit(x[:460], y[:460]).predict(x[460:])) for fit in fits
     )
-    errors = [f"{np.sqrt(np.mean((own - y[460:]) ** 2)):.3f}" for own in (mine, peer)]
+    errors = [f"{np.sqrt(np.mean((fitted - y[460:]) ** 2)):.3f}" for fitted in (mine, peer)]
     line("Gaussian process, 460 x 15 (10x)", theirs, ours, "RMSE {} against {}".format(*errors))
 
 

@@ -43,8 +43,8 @@ def compare(
     name: str, ours: Callable, theirs: Callable, *more: str, clock: Callable = cpu_seconds
 ) -> None:
     """Print the least time of each side in milliseconds, and their ratio."""
-    own, peer = (1000 * min(clock(work)[0] for _ in range(3)) for work in (ours, theirs))
-    row(name, f"{own:.1f}", f"{peer:.1f}", f"{own / peer:.2f}", *more)
+    mine, peer = (1000 * min(clock(work)[0] for _ in range(3)) for work in (ours, theirs))
+    row(name, f"{mine:.1f}", f"{peer:.1f}", f"{mine / peer:.2f}", *more)
 
 
 def measurements(rows: int, columns: int) -> pd.DataFrame:

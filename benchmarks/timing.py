@@ -17,14 +17,14 @@ def arguments(description: str) -> argparse.ArgumentParser:
 
 def cpu_seconds(work: Callable[[], T]) -> tuple[float, T]:
     started = time.process_time()
-    found = work()
-    return time.process_time() - started, found
+    result = work()
+    return time.process_time() - started, result
 
 
 def wall_seconds(work: Callable[[], T]) -> tuple[float, T]:
     started = time.perf_counter()
-    found = work()
-    return time.perf_counter() - started, found
+    result = work()
+    return time.perf_counter() - started, result
 
 
 def header(*cells: str) -> None:

@@ -1,4 +1,4 @@
-"""One thread for linear algebra, cheaply enough to ask for around every prediction.
+"""Limit BLAS to one thread, cheaply enough to do so around every prediction.
 
 Our matrices are small. On them more threads gain nothing, and on a busy machine they spin while
 they wait for each other, which takes several times as long.

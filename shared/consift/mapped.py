@@ -1,4 +1,4 @@
-"""A sequence whose items are made when they are asked for."""
+"""A lazy sequence: `map` with a length and indexing."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar

@@ -66,9 +66,9 @@ def dissolution_table(
     pressure, binder = effects["process_04"], effects["excipient_74"]
     log_time = 2.4 + sum(effects.values()) - 1.2 * pressure * binder
     log_time += random.normal(0, 0.14 * noise, rows)
-    steepness = np.exp(-0.7 * effects["process_09"])
+    shape = np.exp(-0.7 * effects["process_09"])
     times = _SCHEDULES[random.integers(len(_SCHEDULES), size=_N_PRODUCTS)][product]
-    dissolved = -100 * np.expm1(-((times.T / np.exp(log_time)) ** steepness))
+    dissolved = -100 * np.expm1(-((times.T / np.exp(log_time)) ** shape))
     dissolved += random.normal(0, 2 * noise, dissolved.shape)
     columns |= dict(zip(_TIMES, times.T, strict=True))
     columns |= dict(zip(_TARGETS, dissolved.clip(0, 105).round(1), strict=True))
@@ -90,9 +90,9 @@ def small_table(rows: int = 40, seed: int = 0) -> pd.DataFrame:
     random = np.random.default_rng(seed)
     ranges = {"binder": (1, 9), "force": (5, 25), "humidity": (20, 60)}
     table = pd.DataFrame({name: random.uniform(*ends, rows) for name, ends in ranges.items()})
-    slowness = np.exp(1.9 + 0.15 * table.binder + 0.03 * table.force)
+    time_constant = np.exp(1.9 + 0.15 * table.binder + 0.03 * table.force)
     for minutes in (15, 30, 60):
-        table[f"q{minutes}"] = -100 * np.expm1(-minutes / slowness) + random.normal(0, 1, rows)
+        table[f"q{minutes}"] = -100 * np.expm1(-minutes / time_constant) + random.normal(0, 1, rows)
     return table.round(1)
 
 
@@ -100,8 +100,8 @@ def _column(random: np.random.Generator, family: _Family, number: int, product: 
     size = _N_PRODUCTS + len(product)
     drawn: Any
     if number < family.flags:
-        common = 0.45 if number in family.planted else random.uniform(0.04, 0.3)
-        drawn = (random.random(size) < common).astype(int)
+        prevalence = 0.45 if number in family.planted else random.uniform(0.04, 0.3)
+        drawn = (random.random(size) < prevalence).astype(int)
     else:
         drawn = random.gamma(7, 1.2, size).round(1)
     varied = random.random(len(product)) < family.varied

@@ -1,4 +1,4 @@
-"""Checking what users give, with pydantic, and wording its complaints."""
+"""Validate users' input with pydantic, and reword its errors."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -38,7 +38,7 @@ class Section(BaseModel):
 
 
 def as_plain(value: Any) -> Any:
-    """Turn tuples, and numpy and pandas values such as `frame.columns[:3]`, into JSON's kinds."""
+    """Turn tuples, and numpy and pandas values such as `frame.columns[:3]`, into JSON types."""
     if isinstance(value, Mapping):
         return {as_plain(key): as_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -66,7 +66,7 @@ def checked(model: type[Checked], given: Any, subject: str, advice: str = "") ->
     except ValidationError as invalid:
         faults = invalid.errors()
     paths = [[part for part in fault["loc"] if not _names_a_type(part)] for fault in faults]
-    # Of a union's members, the one with the right type has the useful complaint.
+    # Of a union's members, the one with the right type has the useful error.
     fault, path = min(
         (pair for pair in zip(faults, paths, strict=True) if pair[1][:1] == paths[0][:1]),
         key=lambda pair: pair[0]["type"].endswith("_type"),

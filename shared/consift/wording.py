@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 
 def printable(text: str) -> str:
-    """Users' names must not steer a terminal."""
+    """Replace control characters, so that a user's text cannot send escapes to a terminal."""
     if text.isprintable():
         return text
     return "".join(character if character.isprintable() else " " for character in text)

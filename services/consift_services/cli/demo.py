@@ -28,13 +28,13 @@ def demo(port: int, rows: int, then_exit: bool) -> None:
             url = service.url
             click.echo(f"Submitting {rows} simulated tablet batches. Watch the job at {url}")
             result = Client(url).submit(path, **truth["spec"]).result(progress=True)
-            click.echo(f"\n{headline(result)}\n\n{_beside(result['selected'], truth)}\n")
+            click.echo(f"\n{headline(result)}\n\n{_against_truth(result['selected'], truth)}\n")
             if not then_exit:
                 click.echo(f"The table is {path}\nThe service stays up at {url} until Ctrl-C.")
                 service.wait()
 
 
-def _beside(selected: list[str], truth: dict[str, Any]) -> str:
+def _against_truth(selected: list[str], truth: dict[str, Any]) -> str:
     from consift.wording import aligned
 
     known = dict.fromkeys(truth["planted"], "yes") | dict.fromkeys(truth["times"], "sampling time")

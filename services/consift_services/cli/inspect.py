@@ -54,8 +54,8 @@ def _lines(shown: dict[str, Any]) -> Iterator[str]:
         "Dropped": [f"{column['name']}: {column['reason']}" for column in shown["dropped"]],
         "Warnings": shown["warnings"],
         "Suggestions": [
-            f"{offer['text']} {json.dumps(offer['spec'], ensure_ascii=False)}"
-            for offer in shown["suggestions"]
+            f"{suggestion['text']} {json.dumps(suggestion['spec'], ensure_ascii=False)}"
+            for suggestion in shown["suggestions"]
         ],
     }
     for title, items in sections.items():

@@ -13,9 +13,7 @@ if TYPE_CHECKING:
     from consift.result import Result
 
 
-def print_result(
-    result: "Result", as_json: bool, out: Path | None, table: str | None = None
-) -> None:
+def print_result(result: "Result", as_json: bool, out: Path | None, table: str | None) -> None:
     """Save first. If that fails, the answer is still printed."""
     try:
         if out:

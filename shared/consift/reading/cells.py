@@ -1,4 +1,4 @@
-"""Work out what a column of text cells holds."""
+"""Infer the type of a column of text cells, and parse its numbers."""
 
 import math
 import re
@@ -17,8 +17,8 @@ from consift.reading.notation import (
     BOOLEANS,
     WITH_UNKNOWN_UNIT,
     Notation,
-    Written,
-    proven_mark,
+    ParsedNumber,
+    commonest_mark,
     resembles_number,
     written_number,
 )
@@ -28,15 +28,15 @@ Kind = Literal["number", "boolean", "text", "date", "mixed", "empty"]
 """A mixed column is numbers with some cells that cannot be read as such."""
 
 _SAMPLE, _LONG = 256, 2048
-"""A column with more cells than the second is first judged by as many as the first."""
+"""In a long column, a sample of the cells is tried first."""
 _NOTATION_COLUMNS, _NOTATION_CELLS, _NOTATION_NUMBERS = 2000, 10_000, 1000
-"""The most columns and cells that are searched for a table's decimal mark, and that vote."""
-_DATES_AMONG_TEXTS = 0.8
+"""The most columns, cells and distinct numbers that are sampled for a table's decimal mark."""
+_LEAST_DATE_SHARE = 0.8
 """The share that makes a column one of dates, with room for a few such as "pending"."""
 _CODE, _MOST_CODES = re.compile(r"\d+[A-Z]\w*"), 12
 _MOST_RANGES = 5
-_GLANCE = 16
-"""The first cells, which settle most questions about a column."""
+_FIRST_CELLS = 16
+"""So many cells usually show a column's type, which saves a pass over the rest."""
 _USUAL_BLANKS = pa.array(sorted({*BLANKS, *map(str.upper, BLANKS), "NaN"}))
 
 NOT_A_NUMBER = "is not a number"
@@ -72,13 +72,11 @@ def table_notation(columns: Sequence[pa.ChunkedArray], separator: str | None) ->
     rows = _NOTATION_CELLS // len(columns)
     sample = pa.chunked_array([c for col in columns for c in col[:rows].chunks], pa.string())
     marked = sample.filter(pc.match_substring_regex(sample, r"\d[.,]\d")).unique()
-    spread = marked.to_pylist()[:: len(marked) // _NOTATION_NUMBERS + 1]
-    numbers = filter(None, (written_number(tidy(text)) for text in spread))
-    if not any("," in plain(text) for text in spread):  # The first proof settles it.
-        return Notation(
-            separator, separator and next((n.proves for n in numbers if n.proves), None)
-        )
-    return Notation(separator, proven_mark(n for n in numbers if separator or "," in n.digits))
+    texts = marked.to_pylist()[:: len(marked) // _NOTATION_NUMBERS + 1]
+    numbers = filter(None, (written_number(tidy(text)) for text in texts))
+    if not any("," in plain(text) for text in texts):  # The first clear cell decides.
+        return Notation(separator, separator and next((n.mark for n in numbers if n.mark), None))
+    return Notation(separator, commonest_mark(n for n in numbers if separator or "," in n.digits))
 
 
 def distinct_cells(cells: pa.ChunkedArray) -> tuple[Ints, list[str]]:
@@ -89,7 +87,7 @@ def distinct_cells(cells: pa.ChunkedArray) -> tuple[Ints, list[str]]:
 
 
 def read_cells(cells: pa.ChunkedArray, notation: Notation) -> Content:
-    """Plain numbers and plain words are told at once. Otherwise each distinct cell is read."""
+    """Try the fast paths for plain numbers and plain words, then parse each distinct cell."""
     if (numbers := _plain_numbers(cells, notation)) is not None:
         return _numeric(cells, numbers)
     if len(cells) > _LONG:
@@ -101,14 +99,14 @@ def read_cells(cells: pa.ChunkedArray, notation: Notation) -> Content:
 
 
 def _plain_numbers(cells: pa.ChunkedArray, notation: Notation) -> Floats | None:
-    """The quick way, for a column of nothing but ordinary numbers and blanks."""
+    """Let Arrow parse the column. Return None unless it has only plain numbers and blanks."""
     if not notation.points_are_decimal:
         if _contains(cells, b"."):
             return None
         if notation.decimal == "," and _contains(cells, b","):
             cells = pa.chunked_array(map(_with_points, cells.chunks), pa.string())
     numbers = _cast(cells)
-    if numbers is None and _cast(_without_blanks(cells[:_GLANCE])) is not None:
+    if numbers is None and _cast(_without_blanks(cells[:_FIRST_CELLS])) is not None:
         return _cast(_without_blanks(cells))
     return numbers
 
@@ -144,14 +142,14 @@ def _characters(chunk: pa.StringArray) -> bytes:
 
 def _with_points(chunk: pa.StringArray) -> pa.StringArray:
     """Swap bytes in the buffer, which is several times quicker than cell by cell."""
-    known, offsets, data = chunk.buffers()
+    validity, offsets, data = chunk.buffers()
     swapped = pa.py_buffer(bytes(data or b"").translate(bytes.maketrans(b",", b".")))
-    return pa.StringArray.from_buffers(len(chunk), offsets, swapped, known, offset=chunk.offset)
+    return pa.StringArray.from_buffers(len(chunk), offsets, swapped, validity, offset=chunk.offset)
 
 
 def _numeric(cells: pa.ChunkedArray, numbers: Floats) -> Content:
     """Tell numbers from an empty column, and from codes such as 007."""
-    if any(value % 1 > 0 for value in numbers[:_GLANCE].tolist()):
+    if any(value % 1 > 0 for value in numbers[:_FIRST_CELLS].tolist()):
         return Content("number", numbers)
     blank = np.isnan(numbers)
     if blank.all():
@@ -163,15 +161,15 @@ def _are_codes(cells: pa.ChunkedArray, numbers: Floats, blank: Mask) -> bool:
     """Whether these are whole numbers and some have a leading zero."""
     if sum(len(_characters(chunk)) for chunk in cells.chunks) == len(cells) - cells.null_count:
         return False  # single digits, as flags are
-    zero_first = pc.fill_null(pc.starts_with(cells, "0"), False).to_numpy()
-    padded = (zero_first & (numbers >= 1)).any()
+    leading_zero = pc.fill_null(pc.starts_with(cells, "0"), False).to_numpy()
+    padded = (leading_zero & (numbers >= 1)).any()
     return bool(padded and (blank | (np.floor(numbers) == numbers)).all())
 
 
 def _text_or_date(words: Sequence[str]) -> Kind:
     sample = words[:_SAMPLE]
     dates = sum(bool(DATE.fullmatch(word)) for word in sample)
-    return "date" if dates >= _DATES_AMONG_TEXTS * len(sample) else "text"
+    return "date" if dates >= _LEAST_DATE_SHARE * len(sample) else "text"
 
 
 def _read_each(cells: pa.ChunkedArray, notation: Notation) -> Content:
@@ -180,37 +178,39 @@ def _read_each(cells: pa.ChunkedArray, notation: Notation) -> Content:
     if all(text.lower() in BOOLEANS for text in filled.values()):
         truths = np.array([BOOLEANS.get(text.lower(), math.nan) for text in texts])
         return Content("boolean" if filled else "empty", truths[codes])
-    written = {code: number for code, text in filled.items() if (number := written_number(text))}
+    parsed = {code: number for code, text in filled.items() if (number := written_number(text))}
     counts = np.bincount(codes)
     if (kind := _text_or_date(list(filled.values()))) == "date":
         return Content(kind)
-    problems = dict.fromkeys(filled.keys() - written.keys(), NOT_A_NUMBER)
-    mark = notation.decimal_of(list(written.values()))
-    problems |= _disagreements(written, counts, mark)
+    problems = dict.fromkeys(filled.keys() - parsed.keys(), NOT_A_NUMBER)
+    mark = notation.decimal_of(list(parsed.values()))
+    problems |= _inconsistent(parsed, counts, mark)
     values = np.full(len(texts), math.nan)
-    for code in written.keys() - problems.keys():
-        values[code] = written[code].under(mark)
+    for code in parsed.keys() - problems.keys():
+        values[code] = parsed[code].under(mark)
     if not problems:
-        unit = next((n.unit for n in written.values() if n.unit and n.with_point != 0), "")
+        unit = next((n.unit for n in parsed.values() if n.unit and n.with_point != 0), "")
         return _numeric(cells, values[codes])._replace(unit=unit)
     rows = np.flatnonzero(np.isin(codes, list(problems)))
-    kind = "mixed" if _meant_as_numbers(filled, written, counts) else "text"
+    kind = "mixed" if _meant_as_numbers(filled, parsed, counts) else "text"
     return Content(kind, values[codes], Fault(rows, problems[int(codes[rows[0]])]))
 
 
-def _disagreements(written: dict[int, Written], counts: Ints, mark: str | None) -> dict[int, str]:
+def _inconsistent(
+    parsed: dict[int, ParsedNumber], counts: Ints, mark: str | None
+) -> dict[int, str]:
     """Return the numbers that cannot be read in the same way as the rest of their column."""
     units = Counter[str]()
-    for code, number in written.items():
+    for code, number in parsed.items():
         if number.with_point != 0:
             units[number.unit] += int(counts[code])
     unit = max(sorted(units), key=units.__getitem__, default="")
     # A spreadsheet in the wrong locale turns 1.412698315 into 1.412.698.315. Real millions
     # have thousands beside them.
-    points = {number.digits.count(".") for number in written.values()}
+    points = {number.digits.count(".") for number in parsed.values()}
     millions = mark == "," and (1 in points or 0 not in points)
     problems = {}
-    for code, number in written.items():
+    for code, number in parsed.items():
         if number.digits.count(".") > 1 and "," not in number.digits and not millions:
             problems[code] = NOT_A_NUMBER
         elif mark is None and number.ambiguous:
@@ -220,7 +220,7 @@ def _disagreements(written: dict[int, Written], counts: Ints, mark: str | None) 
         elif number.unit != unit and number.with_point != 0:
             problems[code] = _OTHER_UNIT
     if mark is None and not problems:
-        return dict.fromkeys(written, _AMBIGUOUS)
+        return dict.fromkeys(parsed, _AMBIGUOUS)
     return problems
 
 
@@ -228,18 +228,20 @@ def _like_a_number(text: str) -> bool:
     return resembles_number(text) or bool(WITH_UNKNOWN_UNIT.fullmatch(text))
 
 
-def _meant_as_numbers(filled: dict[int, str], written: dict[int, Written], counts: Ints) -> bool:
+def _meant_as_numbers(
+    filled: dict[int, str], parsed: dict[int, ParsedNumber], counts: Ints
+) -> bool:
     """Whether a column with unreadable cells is one of numbers, and not one of categories."""
-    near = [c for c, text in filled.items() if c in written or _like_a_number(text)]
-    most_cells = 2 * counts[near].sum() >= counts[list(filled)].sum()
-    most_values = len(near) >= 3 and 2 * len(near) > len(filled)
+    numeric = [c for c, text in filled.items() if c in parsed or _like_a_number(text)]
+    most_cells = 2 * counts[numeric].sum() >= counts[list(filled)].sum()
+    most_values = len(numeric) >= 3 and 2 * len(numeric) > len(filled)
     # A few ranges such as <5 and >10, with no plain number among them, are categories.
     measured = (
-        bool(written) or len(near) > _MOST_RANGES or any("±" in filled[code] for code in near)
+        bool(parsed) or len(numeric) > _MOST_RANGES or any("±" in filled[code] for code in numeric)
     )
-    others = [filled[code] for code in filled.keys() - written.keys()]
-    # 0 among names means none. 10M among 5MG and 20M is a product's code, and no molarity.
-    zeros = bool(written) and all(number.with_point == 0 for number in written.values())
+    others = [filled[code] for code in filled.keys() - parsed.keys()]
+    # A 0 among names means "none". 10M among 5MG and 20M is a product code, not a molarity.
+    zeros = bool(parsed) and all(number.with_point == 0 for number in parsed.values())
     none_or_name = zeros and all(text[0].isalpha() for text in others)
     codes = all(_CODE.fullmatch(text) for text in filled.values()) and len(filled) <= _MOST_CODES
     if others and (none_or_name or codes):

@@ -66,7 +66,7 @@ def days(texts: Sequence[str], codes: Ints, for_order: bool = False) -> Floats:
     orders = [np.argsort(moments, kind="stable") for moments in known]
     if len(readings) == 1 or (for_order and np.array_equal(orders[0], orders[1])):
         return readings[0]
-    in_order = [r for r, k in zip(readings, known, strict=True) if _runs_one_way(k)]
+    in_order = [r for r, k in zip(readings, known, strict=True) if _is_monotonic(k)]
     if len(in_order) == 1:
         return in_order[0]
     raise UnclearDateError(texts[codes[codes >= 0][np.argmax(known[0] != known[1])]], True)
@@ -77,19 +77,19 @@ def month_number(text: str) -> int | None:
     return match.lastindex if match else None
 
 
-def _runs_one_way(values: Floats) -> bool:
+def _is_monotonic(values: Floats) -> bool:
     steps = np.diff(values)
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _readings(texts: Sequence[str]) -> Iterator[Floats]:
-    """Yield the days with the day before the month and, if that differs and can be, after it."""
+    """Yield each distinct reading that fits all the texts: day first, month first, or both."""
     day = pd.Timedelta(days=1)
     if all(map(DURATION.fullmatch, texts)):
         yield (pd.to_timedelta([text.replace(",", "") for text in texts]) / day).to_numpy(float)
         return
     if all(text[4:5] == "-" for text in texts):
-        with suppress(ValueError):  # The quick way.
+        with suppress(ValueError):  # the fast path
             stamps = pd.to_datetime(list(texts), format="ISO8601", utc=True)
             yield ((stamps - pd.Timestamp(0, tz="UTC")) / day).to_numpy(float)
             return
@@ -113,7 +113,7 @@ def _day(text: str, day_first: bool) -> float:
     year = int(numbers.pop(0 if len(numbers[0]) == 4 else -1))
     if words:
         month = 3 * int(words[0][1]) - 2 if words[0][0] in "qQ" else month_number(words[0]) or 0
-    else:  # Nobody who writes points, or the year first, means the other order.
+    else:  # 01.02.2024 always has the day first, and 2024-02-01 the month.
         month_last = len(parts[0]) < 4 and (day_first or "." in text)
         month = int(numbers.pop(-1 if month_last else 0))
     if year < 100:

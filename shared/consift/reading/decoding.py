@@ -30,8 +30,8 @@ def as_utf8(content: bytes, stated: str | None, chinese: bool) -> tuple[bytes, s
     encodings = [stated] if stated and stated.startswith("utf") else ["utf-8", stated or usual]
     decoded = UnicodeDammit(content, user_encodings=[*encodings, "gb18030", "latin-1"])
     text = decoded.unicode_markup or ""
-    taken = codecs.lookup(decoded.original_encoding or "utf-8").name
-    if stated and taken != stated and not taken.startswith("utf"):
+    encoding = codecs.lookup(decoded.original_encoding or "utf-8").name
+    if stated and encoding != stated and not encoding.startswith("utf"):
         raise InputError(f"The file is not in {stated}. Give another `encoding`.", "encoding")
     start = text[:_START]
     is_other_format = _NOT_A_TABLE.match(content[:_START]) or _NOT_A_TABLE.match(start.encode())
@@ -41,7 +41,7 @@ def as_utf8(content: bytes, stated: str | None, chinese: bool) -> tuple[bytes, s
             "Save it as CSV in UTF-8, or as xlsx, xls, ods, Parquet or ARFF.",
             "table",
         )
-    return decoded.markup if taken == "utf-8" else text.encode(), taken
+    return decoded.markup if encoding == "utf-8" else text.encode(), encoding
 
 
 def is_chinese(text: str) -> bool:
@@ -52,7 +52,7 @@ def _checked_encoding(name: str) -> str:
     with suppress(LookupError, ValueError):
         codec = codecs.lookup(name).name
         if codec not in _NO_CODE_PAGES:
-            b"a".decode(codec, "replace")  # It refuses base64, zlib and their kin.
+            b"a".decode(codec, "replace")  # It refuses base64, zlib and the like.
             return codec
     raise InputError(
         f"{name[:40]!r} is no code page. Give one such as cp1252, cp1251, gbk or cp932.", "encoding"

@@ -79,19 +79,19 @@ def _without_padding(text: bytes, separator: str) -> bytes:
 
 
 def _split(text: bytes, separator: str) -> Grid:
-    """Arrow reads the rows of the usual width, and sets the others aside for `_with_rows`."""
+    """Arrow reads the rows of the usual width, and skips the ragged ones, which are put back."""
     width = commonest(
         len(next(csv.reader([line], delimiter=separator))) for line in first_lines(text)
     )
     limits.check_shape(_count_lines(text) - 1, width)
-    uneven: dict[int, str] = {}
+    ragged: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        uneven[row.number - 1] = row.text
+        ragged[row.number - 1] = row.text
         return "skip"
 
     names = [str(position) for position in range(width)]
-    even = pyarrow.csv.read_csv(
+    regular = pyarrow.csv.read_csv(
         pa.BufferReader(text or b"\n"),
         # Without threads, Arrow knows the numbers of the rows that it sets aside.
         pyarrow.csv.ReadOptions(
@@ -112,12 +112,12 @@ def _split(text: bytes, separator: str) -> Grid:
             strings_can_be_null=True,
         ),
     )
-    grid = Grid(even.columns, np.full(len(even), width), separator)
-    return _with_rows(grid, uneven, separator) if uneven else grid
+    grid = Grid(regular.columns, np.full(len(regular), width), separator)
+    return _with_ragged_rows(grid, ragged, separator) if ragged else grid
 
 
 def _has_row_names(grid: Grid) -> bool:
-    """R's `write.table` starts each row with a name of its own, under no heading."""
+    """R's `write.table` starts each row with a row name, and gives that column no heading."""
     first, last, width = grid.columns[0], grid.columns[-1], len(grid.columns)
     if grid.lengths[0] != width - 1 or (grid.lengths[1:] != width).any():
         return False
@@ -129,21 +129,21 @@ def _count_lines(text: bytes) -> int:
     return (text.count(b"\n") or text.count(b"\r")) + (not text.endswith((b"\n", b"\r")))
 
 
-def _with_rows(grid: Grid, uneven: dict[int, str], separator: str) -> Grid:
+def _with_ragged_rows(grid: Grid, ragged: dict[int, str], separator: str) -> Grid:
     """Put back the rows that have another number of cells than most."""
-    count = len(grid.lengths) + len(uneven)
-    limits.check_shape(count, max(text.count(separator) for text in uneven.values()))
-    rows = [next(csv.reader([text], delimiter=separator), []) for text in uneven.values()]
+    count = len(grid.lengths) + len(ragged)
+    limits.check_shape(count, max(text.count(separator) for text in ragged.values()))
+    rows = [next(csv.reader([text], delimiter=separator), []) for text in ragged.values()]
     lengths = np.concatenate([grid.lengths, [len(row) for row in rows]])
-    places = np.array(list(uneven))
+    places = np.array(list(ragged))
     order = np.argsort(np.concatenate([np.delete(np.arange(count), places), places]), kind="stable")
     runs = np.split(order, np.flatnonzero(np.diff(order) != 1) + 1)
     missing = pa.chunked_array([pa.nulls(len(grid.lengths), pa.string())])
     columns = []
     for position in range(max(lengths.max(), len(grid.columns))):
-        even = grid.columns[position] if position < len(grid.columns) else missing
+        regular = grid.columns[position] if position < len(grid.columns) else missing
         cells = [row[position] or None if position < len(row) else None for row in rows]
-        column = pa.chunked_array([*even.chunks, pa.array(cells, pa.string())])
+        column = pa.chunked_array([*regular.chunks, pa.array(cells, pa.string())])
         if len(runs) > _MOST_SLICES:
             columns.append(column.take(order))
         else:  # A title or a footnote should not cost a copy of the table.

@@ -75,7 +75,8 @@ def _number_columns(frame: pd.DataFrame) -> dict[int, Floats]:
     places = [at for at, dtype in dtypes if isinstance(dtype, np.dtype) and dtype.kind in "fiu"]
     numbers = frame.to_numpy(object).T[places].astype(float, order="C")
     inexact = (np.abs(numbers) >= INEXACT).any(axis=1).tolist()
-    return {at: own for at, own, skip in zip(places, numbers, inexact, strict=True) if not skip}
+    columns = zip(places, numbers, inexact, strict=True)
+    return {at: values for at, values, skip in columns if not skip}
 
 
 def _typed(values: "pd.Series[Any]") -> _Typed:

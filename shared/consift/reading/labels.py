@@ -15,8 +15,6 @@ _WORDS = re.compile(r"[^\W\d_]+")
 
 
 class Labels(NamedTuple):
-    """A column as categories."""
-
     codes: Ints
     """Each row's index in `names`, or -1 for a blank."""
     names: tuple[str, ...]
@@ -34,7 +32,7 @@ def sorted_labels(codes: Ints, texts: Sequence[str]) -> Labels:
 
 
 def one_spelling(texts: list[str], counts: Ints) -> list[str]:
-    """Give "Male" and "male" their commonest spelling. Case has meaning in "Aa" or "AaBb"."""
+    """Give "Male" and "male" their commonest spelling. Genotypes such as "Aa" keep their case."""
     spellings: dict[str, dict[str, int]] = defaultdict(dict)
     for text, count in zip(texts, counts.tolist(), strict=True):
         seen = spellings[plain(text).casefold()]
@@ -60,12 +58,12 @@ def match_labels(given: Iterable[str], known: Sequence[str]) -> list[int]:
         return [exact[label] for label in given]
     similar: dict[str | float, int] = {}
     for index, name in enumerate(known):
-        key = _meaning(name)
+        key = _match_key(name)
         similar[key] = -1 if key in similar else index
-    return [exact.get(label, similar.get(_meaning(label), -1)) for label in given]
+    return [exact.get(label, similar.get(_match_key(label), -1)) for label in given]
 
 
-def _meaning(label: str) -> str | float:
+def _match_key(label: str) -> str | float:
     number = written_number(label)
     if number and not number.unit and len(number.digits) <= EXACT_DIGITS:
         return number.value

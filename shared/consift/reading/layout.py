@@ -19,7 +19,7 @@ from consift.reading.table import Field, Table
 from consift.reading.text import quoted
 
 _SEARCHED_CELLS = 5000
-"""Each cell is judged in Python, so in a wide grid fewer rows are searched."""
+"""Each cell is examined in Python, so in a wide grid fewer rows are searched."""
 _HEAD_ROWS, _TAIL_ROWS = (24, 100), (8, 30)
 """The fewest and the most rows that are searched for the header, and for notes below the data."""
 _REPEATED_CELLS = 500_000
@@ -28,7 +28,7 @@ _FOOTNOTE = re.compile(r"[*#†`]|\S+: |(\S+ ){4}")
 """It starts with a sign or with "Source: ", or is a sentence."""
 
 
-def table_from_grid(grid: Grid, wanted: Collection[str] = ()) -> Table:
+def table_from_grid(grid: Grid, wanted: Collection[str]) -> Table:
     """Return the table in a grid. `wanted` are column names that the caller expects."""
     filled = grid.filled_rows()
     if len(filled) < 2:
@@ -97,15 +97,15 @@ def _repeated_headers(grid: Grid, body: Ints, above: list[Row], names_at: int) -
     hits = np.flatnonzero(pc.fill_null(alike, False).to_numpy())
     if not len(hits) or len(hits) * len(names) > _REPEATED_CELLS or 2 * len(hits) > len(body):
         return []
-    found = []
+    repeats = []
     for place in hits[[row == names for row in grid.texts(body[hits])]].tolist():
         top = place - names_at
         places = range(max(top, 0), min(top + len(above), len(body)))
         for at, row in zip(places, grid.texts(body[places]), strict=True):
             # A title may change from one export to the next, in its numbers or as a whole.
             if row == above[at - top] or (_is_title(row) and _is_title(above[at - top])):
-                found.append(at)
-    return found
+                repeats.append(at)
+    return repeats
 
 
 def _is_title(row: Row) -> bool:
@@ -132,7 +132,7 @@ def _notes_below(grid: Grid, body: Ints) -> int:
 def _check_long_rows(
     columns: list[pa.ChunkedArray], named: list[bool], length: int, rows: Ints
 ) -> None:
-    """Cells past the last name mean that a row has slipped, unless most rows have one.
+    """Cells past the last name mean that a row is shifted, unless most rows have one.
 
     `length` is the number of cells that the header was written with, empty ones included.
     """

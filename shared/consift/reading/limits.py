@@ -25,13 +25,13 @@ CLASSES = 100
 MAGNITUDE = 1e100
 """Sums of squares of larger numbers could overflow."""
 
-_TRIM = "Remove the rows or columns that the job does not need."
+_REMEDY = "Remove the rows or columns that the job does not need."
 
 
 def check_file_size(size: int) -> None:
     if size > FILE_BYTES:
         raise InputError(
-            f"The file is larger than the limit of {FILE_BYTES // MEGABYTE} MB. {_TRIM}", "table"
+            f"The file is larger than the limit of {FILE_BYTES // MEGABYTE} MB. {_REMEDY}", "table"
         )
 
 
@@ -49,7 +49,7 @@ def check_shape(rows: int, columns: int) -> None:
     for noun, count, limit in sizes:
         if count > limit:
             raise InputError(
-                f"The table has {count:,} {noun}, and the limit is {limit:,}. {_TRIM}", "table"
+                f"The table has {count:,} {noun}, and the limit is {limit:,}. {_REMEDY}", "table"
             )
 
 

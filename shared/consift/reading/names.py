@@ -1,4 +1,4 @@
-"""The names of columns: how they are told apart, and found as a user refers to them."""
+"""Give columns distinct names, and look them up by name or position."""
 
 import re
 from collections import Counter, defaultdict
@@ -20,7 +20,7 @@ def column_names(header: Sequence[Sequence[str]]) -> list[str]:
     """
     names = [next(filter(None, reversed(cells)), "") for cells in zip(*header, strict=True)]
     for row in reversed(header[:-1]):
-        headings = _spread(row)
+        headings = _forward_filled(row)
         repeats = defaultdict(set)
         for name, heading in zip(names, headings, strict=True):
             repeats[name].add(heading)
@@ -31,14 +31,14 @@ def column_names(header: Sequence[Sequence[str]]) -> list[str]:
     return _numbered([name or UNNAMED for name in names])
 
 
-def _spread(row: Sequence[str]) -> list[str]:
+def _forward_filled(row: Sequence[str]) -> list[str]:
     """A merged heading is stored in its first cell only."""
     heading = ""
     return [heading := cell or heading for cell in row]
 
 
 def _numbered(names: list[str]) -> list[str]:
-    """Turn Q, Q into Q #1, Q #2, passing over a number that another column has."""
+    """Turn Q, Q into Q #1, Q #2, skipping a number that another column has."""
     counts, last = Counter(names), Counter[str]()
     distinct = []
     for name in names:
@@ -52,7 +52,7 @@ def _numbered(names: list[str]) -> list[str]:
 
 
 class Finder:
-    """Finds columns as a user refers to them."""
+    """Looks up a name exactly, and failing that regardless of case, spaces and underscores."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names

@@ -1,8 +1,8 @@
 """How people write numbers and missing values in a cell."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from statistics import multimode
 from typing import NamedTuple
 
 from consift.reading.text import plain
@@ -43,7 +43,7 @@ _WITH_COMMA = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?")
 _LONGEST_NUMBER = 400
 
 
-class Written(NamedTuple):
+class ParsedNumber(NamedTuple):
     """A number as typed: its value under each decimal mark, or None where that cannot be."""
 
     with_point: float | None
@@ -61,8 +61,8 @@ class Written(NamedTuple):
         return self.with_comma if mark == "," else self.with_point
 
     @property
-    def proves(self) -> str | None:
-        """The decimal mark that this cell shows to be in use."""
+    def mark(self) -> str | None:
+        """Its decimal mark, if it can be read in one way only."""
         if self.with_comma is None and "." in self.digits:
             return "."
         return "," if self.with_point is None and "," in self.digits else None
@@ -73,7 +73,7 @@ class Written(NamedTuple):
         return None not in readings and self.with_point != self.with_comma
 
 
-def written_number(text: str) -> Written | None:
+def written_number(text: str) -> ParsedNumber | None:
     """Read one tidy cell, such as "1.234,5" or "12 mg"."""
     if len(text) > _LONGEST_NUMBER:
         return None
@@ -91,21 +91,20 @@ def written_number(text: str) -> Written | None:
         comma = float(sign + bare.replace(".", "").replace(",", ".") + exponent)
     if point is None and comma is None:
         return None
-    return Written(point, comma, digits, currency + unit)
+    return ParsedNumber(point, comma, digits, currency + unit)
 
 
 def resembles_number(text: str) -> bool:
     return bool(_NEARLY_A_NUMBER.fullmatch(text) or written_number(text))
 
 
-def proven_mark(numbers: Iterable[Written | None]) -> str | None:
-    """Return the decimal mark that most cells prove, if any does."""
-    votes = Counter(number.proves for number in numbers if number and number.proves)
-    return max(sorted(votes, reverse=True), key=votes.__getitem__, default=None)
+def commonest_mark(numbers: Iterable[ParsedNumber]) -> str | None:
+    """Return the decimal mark that most unambiguous cells have. The point wins a tie."""
+    return max(multimode(number.mark for number in numbers if number.mark), default=None)
 
 
 class Notation(NamedTuple):
-    """What a whole table says about its numbers."""
+    """The separator and decimal mark of a whole table."""
 
     separator: str | None = None
     """Of a text file. None for a source that stores numbers as numbers."""
@@ -113,30 +112,29 @@ class Notation(NamedTuple):
 
     @property
     def points_are_decimal(self) -> bool:
-        """Whether 1.234 needs no second look."""
+        """Whether 1.234 is surely a decimal, and not 1234."""
         if self.separator is None or self.decimal == ".":
             return True
         return self.decimal is None and self.separator != ";"
 
-    def decimal_of(self, column: Sequence[Written]) -> str | None:
+    def decimal_of(self, column: Sequence[ParsedNumber]) -> str | None:
         """Return the decimal mark of a column, or None if cells such as 1,234 leave it open."""
-        unsure = {mark for n in column if n.ambiguous for mark in ".," if mark in n.digits}
-        own = proven_mark(column)
+        unclear = {mark for n in column if n.ambiguous for mark in ".," if mark in n.digits}
         if self.separator is None:
             # Stored numbers always show a point, so only cells with a comma are evidence.
-            own = proven_mark(number for number in column if "," in number.digits)
-            if own:
-                return None if own == "," and "." in unsure else own
-            return "." if "," not in unsure else "," if self.decimal == "," else None
-        if own or not unsure:
-            return own or self.decimal or "."
-        if self.decimal == "," or (self.decimal and (unsure == {"."} or self.separator != ";")):
+            evident = commonest_mark(number for number in column if "," in number.digits)
+            if evident:
+                return None if evident == "," and "." in unclear else evident
+            return "." if "," not in unclear else "," if self.decimal == "," else None
+        if (evident := commonest_mark(column)) or not unclear:
+            return evident or self.decimal or "."
+        if self.decimal == "," or (self.decimal and (unclear == {"."} or self.separator != ";")):
             return self.decimal
-        if unsure == {"."} and self.separator != ";":
+        if unclear == {"."} and self.separator != ";":
             return "."
-        # Thousands would leave some smaller number without a mark.
+        # Were the mark a thousands separator, some number below 1,000 would lack it.
         all_marked = all(number.ambiguous for number in column)
-        return unsure.pop() if all_marked and len(unsure) == 1 and self.separator == ";" else None
+        return unclear.pop() if all_marked and len(unclear) == 1 and self.separator == ";" else None
 
 
 TYPED = Notation()

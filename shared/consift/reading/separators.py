@@ -1,12 +1,12 @@
 """Tell from the first lines of a text file what separates its cells.
 
-`csv.Sniffer` and its kin take a title for the header and a decimal comma for a separator.
+`csv.Sniffer` and similar tools take a title for the header and a decimal comma for a separator.
 """
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable
+from statistics import multimode
 
 from consift.reading import limits
 from consift.reading.notation import UNIT, written_number
@@ -14,10 +14,10 @@ from consift.reading.notation import UNIT, written_number
 _SEPARATORS = "\t;|,"
 _QUOTED = re.compile(r'(?<![^\s,;|])"[^"\n]*"(?![^\s,;|])')
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d+(\s|$))")
-_TORN = re.compile(r'^"|"$|[\t;|,][-\d]|\d[\t;|,]')
+_BADLY_SPLIT = re.compile(r'^"|"$|[\t;|,][-\d]|\d[\t;|,]')
 """What is left in a cell when its row was split at the wrong character."""
 _FEWEST_LINES, _MOST_LINES, SAMPLE_BYTES = 10, 60, 100_000
-_CELLS_JUDGED = 50
+_SAMPLED_CELLS = 50
 """Of each row."""
 _LONGEST_LINE = 50 * limits.COLUMNS
 
@@ -50,16 +50,18 @@ def find_separator(lines: list[str]) -> str:
         return " "
     if not present:
         return ","
-    return present[0] if len(present) == 1 else max(present, key=lambda mark: _fit(lines, mark))
+    if len(present) == 1:
+        return present[0]
+    return max(present, key=lambda mark: _regularity(lines, mark))
 
 
-def _fit(lines: list[str], separator: str) -> tuple[int, float]:
-    """Return how many rows get the usual width and, for a tie, the share of whole cells in them."""
+def _regularity(lines: list[str], separator: str) -> tuple[int, float]:
+    """Return how many rows get the usual width and, for a tie, the share of intact cells."""
     rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines]
     width = commonest(len(row) for row in rows if len(row) > 1)
-    cells = [cell for row in rows if len(row) == width > 1 for cell in row[:_CELLS_JUDGED]]
-    torn = sum(bool(_TORN.search(cell)) and not written_number(cell) for cell in cells)
-    return sum(len(row) == width > 1 for row in rows), -torn / max(len(cells), 1)
+    cells = [cell for row in rows if len(row) == width > 1 for cell in row[:_SAMPLED_CELLS]]
+    broken = sum(bool(_BADLY_SPLIT.search(cell)) and not written_number(cell) for cell in cells)
+    return sum(len(row) == width > 1 for row in rows), -broken / max(len(cells), 1)
 
 
 def _is_spaced(lines: list[str]) -> bool:
@@ -100,10 +102,9 @@ def _is_units(cells: list[str]) -> bool:
 
 
 def _count_numbers(cells: list[str]) -> int:
-    return sum(map(bool, map(written_number, cells[:_CELLS_JUDGED])))
+    return sum(map(bool, map(written_number, cells[:_SAMPLED_CELLS])))
 
 
 def commonest(counts: Iterable[int]) -> int:
     """Return the most frequent count, and of equally frequent ones the largest."""
-    seen = Counter(counts)
-    return max(seen, key=lambda count: (seen[count], count), default=1)
+    return max(multimode(counts), default=1)

@@ -1,4 +1,8 @@
-"""Leave out the means and totals that stand among or below the rows which they sum up."""
+"""Leave out the means and totals that stand among or below the rows which they sum up.
+
+The evidence that a number is the mean or total of the rows above is a log10 likelihood ratio,
+against a number drawn uniformly from their range. It is summed over the columns.
+"""
 
 import re
 from collections.abc import Collection
@@ -24,10 +28,10 @@ _LAST_ROWS, _FIRST_COLUMNS = 8, 6
 """Where the labels of totals below a table are looked for."""
 _FEWEST_SUMMED = 4
 """Among fewer rows, one is too often the mean of the others by design."""
-_PROOF = 2
-"""Odds of a hundred to one against chance, as a logarithm."""
-_MOST_ODDS, _MOST_DECIMALS = 1000, 7
-"""What one number's agreement can count for, and the decimals to which it is checked."""
+_DECISIVE = 2
+"""A likelihood ratio of 100, which is decisive on Jeffreys' scale."""
+_MOST_RATIO, _MOST_DECIMALS = 1000, 7
+"""The largest likelihood ratio from one number, and the decimals to which it is checked."""
 _ROUNDING = 0.7
 """In units of the last digit: a half, and some more as the rows above were rounded too."""
 
@@ -77,20 +81,20 @@ def _ends_in_totals(table: Table) -> bool:
         # Without a label, a design's centre point must not pass for a mean.
         if evidence[-1] < 0 or (evidence[-1] and (above == numbers[-1]).any()):
             return False
-    return len(evidence) > 1 and sum(evidence) > 2 * _PROOF and evidence[-1] > _PROOF
+    return len(evidence) > 1 and sum(evidence) > 2 * _DECISIVE and evidence[-1] > _DECISIVE
 
 
 def _summary_rows(table: Table, field: Field, targets: Collection[str]) -> Ints:
     """Return the runs of rows, such as Mean, SD and n, whose means or totals add up."""
     codes, names = field.labels
-    found = [_LABEL.fullmatch(name) if len(name) <= _LONGEST_LABEL else None for name in names]
+    matches = [_LABEL.fullmatch(name) if len(name) <= _LONGEST_LABEL else None for name in names]
     # "Mean F1" and "Mean F2" are judged together, by their word. Other statistics have none.
-    word_of_label = np.array([(match[2] or "").lower() if match else "" for match in found])
+    word_of_label = np.array([(match[2] or "").lower() if match else "" for match in matches])
     if not any(word_of_label):
         return np.empty(0, np.int64)
     # "SD F1" belongs with "Mean F1". Without such a mean, "SD 1" is a solid dispersion.
-    subjects = {"", *(_subject(match) for match in found if match and match[2])}
-    labelled = np.array([*(bool(m and _subject(m) in subjects) for m in found), False])[codes]
+    subjects = {"", *(_subject(match) for match in matches if match and match[2])}
+    labelled = np.array([*(bool(m and _subject(m) in subjects) for m in matches), False])[codes]
     # A block is some ordinary rows, and the run of labelled rows below them.
     block = np.cumsum(~labelled & np.append(True, labelled[:-1]))
     rows = np.flatnonzero(labelled)
@@ -99,19 +103,19 @@ def _summary_rows(table: Table, field: Field, targets: Collection[str]) -> Ints:
         if (numbers := other.content.numbers) is not None:
             blocks = pd.Series(numbers[~labelled]).groupby(block[~labelled])
             statistics = blocks.agg(["min", "max", "mean", "sum"]).reindex(block[rows])
-            own = _evidence(numbers[rows], *statistics.to_numpy().T)
-            evidence += own
-            if not targets:  # They tend to come last.
-                of_targets = np.where(own != 0, own, of_targets)
-            of_targets = of_targets + own * (other.name in targets)
+            of_column = _evidence(numbers[rows], *statistics.to_numpy().T)
+            evidence += of_column
+            if not targets:  # The last column that has evidence stands in for them.
+                of_targets = np.where(of_column != 0, of_column, of_targets)
+            of_targets = of_targets + of_column * (other.name in targets)
     words = word_of_label[codes[rows]]
     # The targets must agree, since a design's centre point is the mean of the rest in all else.
-    proven = [
+    confirmed = [
         word
         for word in filter(None, np.unique(words))
-        if evidence[words == word].sum() > _PROOF and of_targets[words == word].sum() > 0
+        if evidence[words == word].sum() > _DECISIVE and of_targets[words == word].sum() > 0
     ]
-    return rows[np.isin(block[rows], block[rows[np.isin(words, proven)]])]
+    return rows[np.isin(block[rows], block[rows[np.isin(words, confirmed)]])]
 
 
 def _subject(label: re.Match[str]) -> str:
@@ -121,7 +125,7 @@ def _subject(label: re.Match[str]) -> str:
 
 @np.errstate(all="ignore")
 def _evidence(written: Floats, low: Floats, high: Floats, mean: Floats, total: Floats) -> Floats:
-    """Return how unlikely it is, as a logarithm, that `written` is the mean or total by chance.
+    """Return the evidence that each `written` number is its block's mean or total.
 
     It is -1 for a number that is neither, and 0 for a blank or a block that does not vary.
     """
@@ -129,5 +133,5 @@ def _evidence(written: Floats, low: Floats, high: Floats, mean: Floats, total: F
         np.round(written, digits) != written for digits in range(_MOST_DECIMALS)
     )
     agrees = np.fmin(np.abs(written - mean), np.abs(written - total)) < _ROUNDING * last_digit
-    odds = np.log10(np.clip((high - low) / last_digit, 1, _MOST_ODDS))
-    return np.where(np.isnan(written) | ~(high > low), 0.0, np.where(agrees, odds, -1.0))
+    log_ratio = np.log10(np.clip((high - low) / last_digit, 1, _MOST_RATIO))
+    return np.where(np.isnan(written) | ~(high > low), 0.0, np.where(agrees, log_ratio, -1.0))

@@ -25,7 +25,7 @@ _NUMERIC = ("number", "boolean", "empty")
 
 
 class MendableError(InputError):
-    """A fault for which the preview can offer a remedy: a sentence, and the keys that it sets."""
+    """An error for which the preview offers a fix: a sentence, and the spec keys to set."""
 
     def __init__(
         self, message: str, field: str, remedy: str = "", spec: dict[str, Any] | None = None
@@ -36,7 +36,7 @@ class MendableError(InputError):
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """One column. Its type is worked out on first use, from the rows that it has then."""
+    """One column. Its type is inferred on first use, from the rows that it has then."""
 
     name: str
     cells: Floats | pa.ChunkedArray
@@ -83,7 +83,7 @@ class Field:
     def labels(self) -> Labels:
         """The cells as categories. Equal numbers are one, and so are spellings of one word."""
         numbers = self.content.numbers
-        if numbers is not None and self.kind in _NUMERIC and not self.text_says_more:
+        if numbers is not None and self.kind in _NUMERIC and not self.has_numeric_ids:
             codes, values = pd.factorize(numbers + 0.0, use_na_sentinel=False)
             return sorted_labels(codes, [self._label(value) for value in values.tolist()])
         codes, texts = distinct_cells(self.cells)
@@ -102,7 +102,7 @@ class Field:
         return cell_text(bool(value) if self.kind == "boolean" and value == value else value)
 
     @property
-    def text_says_more(self) -> bool:
+    def has_numeric_ids(self) -> bool:
         """Whether numbers would merge cells that differ: batches 1.1 and 1.10, or long ids."""
         if isinstance(self.cells, np.ndarray) or self.kind != "number":
             return False

@@ -31,12 +31,12 @@ def tidy(text: str) -> str:
 
 
 def has_surrogate(text: str) -> bool:
-    """Whether the text has half of a character, which cannot be stored or sent."""
+    """Whether the text has a lone surrogate, which cannot be stored or sent."""
     return not text.isascii() and re.search("[\ud800-\udfff]", text) is not None
 
 
 def plain(text: str) -> str:
-    """Return tidy text without what keyboards and word processors vary, and a final full stop."""
+    """Unify lookalike characters, such as dashes and full-width digits. Drop a final full stop."""
     text = text if text.isascii() else text.translate(_LOOKALIKES)
     return text[:-1] if text.endswith(".") and text[-4:-1].isalpha() else text
 

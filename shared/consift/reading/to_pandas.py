@@ -12,9 +12,9 @@ from consift.reading.table import Field, Table
 
 
 def as_read(table: Table, ids_as_text: bool) -> pd.DataFrame:
-    """Return numbers as numbers, without their unit. `ids_as_text` keeps 1.1 and 1.10 two."""
+    """Return numbers as numbers, without their unit. `ids_as_text` keeps 1.1 and 1.10 apart."""
     columns = {
-        name: _text(field) if ids_as_text and field.text_says_more else _values(field)
+        name: _text(field) if ids_as_text and field.has_numeric_ids else _values(field)
         for name, field in table.fields.items()
     }
     return pd.DataFrame(columns, copy=False)
@@ -27,7 +27,7 @@ def as_typed(table: Table) -> pd.DataFrame:
 
 
 def _recognisable(field: Field) -> Any:
-    if field.text_says_more or field.content.unit:
+    if field.has_numeric_ids or field.content.unit:
         return _text(field)
     if field.kind in ("number", "empty") and (blank := field.blank).any():
         filled = np.where(blank, 0, field.comparable)
@@ -41,7 +41,7 @@ def _values(field: Field) -> Any:
         numbers = field.comparable
         if numbers[0].is_integer() and _are_whole(numbers):
             return numbers.astype(np.int64)
-        if abs(numbers[0]) >= INEXACT and field.text_says_more:
+        if abs(numbers[0]) >= INEXACT and field.has_numeric_ids:
             return _text(field)
         return np.require(numbers, requirements=["W"])  # Arrow's memory is read-only.
     if field.kind == "boolean":

@@ -31,17 +31,17 @@ def read_parquet(content: bytes) -> pd.DataFrame:
         groups = [meta.row_group(index) for index in range(meta.num_row_groups)]
         widths = sum(max(meta.schema.column(i).length or 0, 0) for i in range(meta.num_columns))
         limits.check_unpacked_size(sum(g.total_byte_size + g.num_rows * widths for g in groups))
-        # One long text repeated in every row is tiny until it is spelled out, so measure first.
-        repeated = {
+        # A dictionary-encoded column can be far larger once decoded, so measure it first.
+        dictionaries = {
             index
             for group in groups[:1]
             for index in range(meta.num_columns)
             if group.column(index).has_dictionary_page
         }
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=repeated)
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=dictionaries)
         batches, size = [], 0
         for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
-            size += sum(map(_spelled_out_size, batch.columns))
+            size += sum(map(_decoded_size, batch.columns))
             limits.check_unpacked_size(size)
             batches.append(batch)
         frame: pd.DataFrame = pa.Table.from_batches(
@@ -81,7 +81,7 @@ def _check_flat(schema: pa.Schema) -> None:
         )
 
 
-def _spelled_out_size(column: pa.Array) -> int:
+def _decoded_size(column: pa.Array) -> int:
     if pa.types.is_dictionary(column.type):
         return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
     return int(column.nbytes)
