@@ -67,7 +67,7 @@ def measure_job(name: str, target: str, table: Table, sample: int = 40, **spec: 
         for task in tasks
         for subset, trees in task.candidates
         if task.setup.split.kind != "whole"  # the final fit has no rows to predict
-        if subset and (trees in sizes or task.setup.output == "score")
+        if subset and (trees in sizes or task.setup.output is None)
     }
     drawn = random.Random(0).sample(sorted(fits), sample)
     each = [scikit_learn_seconds(result.dataset, fits[k], Candidate(*k[1:])) for k in drawn]
@@ -120,7 +120,7 @@ def racing(table: Table) -> None:
             result = table.select(methods=[_forward(model)], outer_folds=0)
         dataset, losses = result.dataset, []
         number = {feature.name: at for at, feature in enumerate(dataset.features)}
-        setups = {t.setup.key: t.setup for t in tasks if t.setup.output == "score"}
+        setups = {t.setup.key: t.setup for t in tasks if t.setup.output is None}
         for run, setup in zip(result["runs"], setups.values(), strict=True):
             base = 0
             for step in run["history"]:

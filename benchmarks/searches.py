@@ -23,6 +23,7 @@ from consift.spec.given import parse_spec
 from consift.spec.resolved import resolve
 from consift.spec.table_keys import Roles
 from consift.study.evaluation import evaluate
+from consift.study.outputs import FeatureImportances
 
 SECONDS_PER_SEARCH = 1.0
 SEARCHES = ("forward", "backward", "genetic", "importance", "elimination")
@@ -77,17 +78,17 @@ def against_refitting(rows: int, search: str, model: str) -> str:
     asked, ours = [], 0.0
     started = time.process_time()
     while ours < SECONDS_PER_SEARCH and (task := study.take()):
-        if task.setup.output not in ("score", "importances"):  # the search is over
+        if not isinstance(task.setup.output, FeatureImportances | None):  # the search is over
             break
         study.deliver(task, evaluate(dataset, task))
         ours = time.process_time() - started
         asked += [(task.setup, c.subset) for c in task.candidates if c.subset]
     # Like candidates lie side by side, so each sample stands for those around it.
-    asked.sort(key=lambda one: (one[0].output, one[1].bit_count()))
+    asked.sort(key=lambda one: (one[0].output is None, one[1].bit_count()))
     theirs = 0.0
     for alike in np.array_split(np.arange(len(asked)), min(SAMPLES.get(rows, 1), len(asked))):
         setup, subset = asked[alike[len(alike) // 2]]
-        ranking = setup.output == "importances"
+        ranking = setup.output is not None
         theirs += len(alike) * peer_seconds(dataset, setup.split, model, subset, ranking)
     return f"{theirs / ours:.{0 if theirs > 10 * ours else 1}f}x"
 
