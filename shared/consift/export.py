@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from consift.prediction import Prediction  # slow to import, so not at start
 
 WORKBOOK_NAME = "tables.xlsx"
+_CURVE_KEYS = ("grid", "values", "lower", "upper")
 
 
 def result_tables(result: Record) -> dict[str, pd.DataFrame]:
@@ -25,6 +26,12 @@ def result_tables(result: Record) -> dict[str, pd.DataFrame]:
     records["warnings"] = [{"warning": warning} for warning in document["warnings"]]
     tables = {name: pd.DataFrame(map(_flat, rows)) for name, rows in records.items()}
     tables["held_out"] = _held_out(result)
+    by_row = {
+        f"{equation['target']} {key}": equation[key]
+        for equation in document.get("equations") or ()
+        for key in ("fitted", "residuals")
+    }
+    tables["residuals"] = pd.DataFrame(by_row and {"row": result.dataset.rows} | by_row)
     return {name: table for name, table in tables.items() if len(table)}
 
 
@@ -32,11 +39,14 @@ def _selection(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
     selected = set(document["selected"])
     return {
         "features": [
-            {"name": feature["name"], "selected": feature["name"] in selected, **feature}
+            {"name": feature["name"], "selected": feature["name"] in selected}
+            | (_without(feature, "p_value") if "p_adjusted" in feature else feature)
             for feature in document["features"]
         ],
         **_estimates(document),
+        **_equations(document),
         **_effects(document),
+        "transforms": document.get("transforms") or [],
         "front": [
             {"size": len(point["features"]), **point} for point in document.get("front") or ()
         ],
@@ -64,25 +74,39 @@ def _comparison(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
 def _effects(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
     """A result of 0.2.0 has none of these."""
     effects = document.get("effects") or ()
-    scores = {own["name"]: own["score"] for own in document["features"]}
+    scores = {feature["name"]: feature["score"] for feature in document["features"]}
     selected = set(document["selected"])
     return {
-        "effects": [_without(own, "grid", "values", "lower", "upper", "blank") for own in effects],
-        "effect_curves": [point for own in effects for point in _points(own)],
+        "effects": [_without(effect, *_CURVE_KEYS, "blank") for effect in effects],
+        "effect_curves": [point for effect in effects for point in _points(effect)],
         "interactions": [
-            dict(zip(("feature", "with"), own["features"], strict=True)) | _without(own, "features")
-            for own in document.get("interactions") or ()
+            dict(zip(("feature", "with"), pair["features"], strict=True))
+            | _without(pair, "features")
+            for pair in document.get("interactions") or ()
         ],
         "stand_ins": [
-            {"feature": feature, "stand_in": own["name"], "similarity": own["similarity"]}
+            {"feature": feature, "stand_in": other["name"], "similarity": other["similarity"]}
             for feature, others in (document.get("stand_ins") or {}).items()
-            for own in others
+            for other in others
         ],
         "spectra": [
-            {"spectrum": own["name"], "feature": name, "position": position}
+            {"spectrum": spectrum["name"], "feature": name, "position": position}
             | {"score": scores[name], "selected": name in selected}
-            for own in document.get("spectra") or ()
-            for name, position in zip(own["features"], own["axis"], strict=True)
+            for spectrum in document.get("spectra") or ()
+            for name, position in zip(spectrum["features"], spectrum["axis"], strict=True)
+        ],
+    }
+
+
+def _equations(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
+    equations = document.get("equations") or ()
+    return {
+        "equations": [_without(e, "terms", "coding", "fitted", "residuals") for e in equations],
+        "terms": [{"target": e["target"], **term} for e in equations for term in e["terms"]],
+        "coding": [
+            {"target": equation["target"], "factor": factor, **coding}
+            for equation in equations
+            for factor, coding in equation["coding"].items()
         ],
     }
 
@@ -90,7 +114,7 @@ def _effects(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
 def _points(effect: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """The point for a blank comes last, with an empty `at`."""
     about = {key: effect[key] for key in ("column", "target", "class")}
-    points = zip(*(effect[key] for key in ("grid", "values", "lower", "upper")), strict=True)
+    points = zip(*(effect[key] for key in _CURVE_KEYS), strict=True)
     for point in points:
         yield about | dict(zip(("at", "value", "lower", "upper"), point, strict=True))
     if effect["blank"]:
@@ -104,12 +128,12 @@ def _estimates(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
     def by_features(scores: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         """Yield a row each for the selected features, all of them, and none."""
         for name in ("selected", "all_features", "no_features"):
-            if own := scores.get(name):
+            if score := scores.get(name):
                 # Beside f2, the errors per target are RMSE.
                 names = {"per_target": estimate["per_target_metric"]}
                 by_key = {
                     f"{names.get(key, key)} of" if isinstance(value, dict) else key: value
-                    for key, value in own.items()
+                    for key, value in score.items()
                 }
                 yield {"features": name, "metric": estimate["metric"], **by_key}
 
@@ -164,17 +188,17 @@ def _held_out(result: Record) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def ranked_predictions(found: "Prediction", table: pd.DataFrame | None = None) -> pd.DataFrame:
+def ranked_predictions(prediction: "Prediction", table: pd.DataFrame) -> pd.DataFrame:
     """Return predictions with the closest to the reference first.
 
     Each row also holds the intervals' level and the reference, so that a file explains itself.
-    `table` has the same rows with more columns, such as their errors.
     """
-    table = found.to_frame() if table is None else table
-    table = table.rename_axis("row").iloc[found.closest_first]
-    asked: dict[str, Any] = {} if found.dataset.classes else {"interval_level": found.level}
-    if found.similarity:
-        points = zip(found.dataset.targets, found.similarity.reference, strict=True)
+    table = table.rename_axis("row").iloc[prediction.closest_first]
+    asked: dict[str, Any] = (
+        {} if prediction.dataset.classes else {"interval_level": prediction.level}
+    )
+    if prediction.similarity:
+        points = zip(prediction.dataset.targets, prediction.similarity.reference, strict=True)
         asked |= {f"{target}_reference": point for target, point in points}
         table.insert(0, "rank", range(1, len(table) + 1), allow_duplicates=True)
     return pd.concat([table, pd.DataFrame(asked, index=table.index)], axis=1)

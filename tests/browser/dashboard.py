@@ -90,7 +90,11 @@ class Dashboard:
         with self.page.expect_request("**/v1/jobs") as sent:
             self.button("Start the job").click()
         expect(self.error_at("other")).to_be_visible()
-        return {key: value for key, value in sent.value.post_data_json.items() if key != "dataset"}
+        return {
+            key: value
+            for key, value in sent.value.post_data_json.items()
+            if key not in ("dataset", "name")
+        }
 
     def job_id(self):
         self.page.wait_for_url("**/#/jobs/*")
@@ -103,7 +107,12 @@ class Dashboard:
 
     def wait_for_figures(self):
         expect(self.page.locator("[data-figure]").first).to_be_attached()
-        expect(self.page.locator("[data-figure]:not(:has(.main-svg))")).to_have_count(0)
+        undrawn = "[data-figure]:not(:has(.main-svg), details:not([open]) *)"
+        expect(self.page.locator(undrawn)).to_have_count(0)
+
+    def unfold(self, title):
+        self.page.locator("summary").filter(has_text=title).click()
+        self.wait_for_figures()
 
     def drawn(self, selector, what="data"):
         """Return what Plotly was given for a figure."""

@@ -47,6 +47,7 @@ def test_from_a_workbook_to_a_decision(dashboard, server, visit, tmp_path):
     )
     expect(dashboard.table("Selected features").locator("th")).to_have_text(answer["selected"])
 
+    dashboard.unfold("How the search went")
     expect(page.locator(".sweep output")).to_contain_text("(chosen): 2 of 3 features, search f2")
     page.get_by_role("slider").press("Home")
     expect(page.locator(".sweep li")).to_have_text([*answer["selected"], "shelf"])
@@ -129,7 +130,7 @@ def test_watching_cancelling_and_deleting(dashboard, server, stack):
 
     dashboard.excuse("404")
     dashboard.open(f"jobs/{job}")
-    expect(page.locator("main [role=alert]")).to_contain_text(job)
+    expect(page.locator("main [role=alert]")).to_have_text("This job has been deleted.")
 
 
 def test_errors_appear_beside_their_field(dashboard):
@@ -185,7 +186,7 @@ def test_names_stay_text_with_class_targets(dashboard, visit, tmp_path):
     offline = visit(report.as_uri())
     offline.page.goto(offline.url)
     for tab in (dashboard, offline):
-        tab.wait_for_figures()
+        tab.unfold("How the search went")
         ticks = tab.page.locator("#figure-consensus .ytick").all_text_contents()
         assert sorted(ticks) == sorted(ODD_NAMES)
         confusion = tab.page.get_by_role("group", name="Measured and predicted classes")
@@ -201,7 +202,7 @@ def test_names_stay_text_with_class_targets(dashboard, visit, tmp_path):
     dashboard.button("Fill the blanks with typical values").click()
     dashboard.button("Predict").click()
     expect(dashboard.tile(target)).to_have_text("<u>yes</u>")
-    expect(dashboard.tile(target).locator("+ dd")).to_have_text(re.compile(r"\d+% chance"))
+    expect(dashboard.tile(target).locator("+ dd")).to_have_text(re.compile(r"\b\d\d% chance"))
     expect(page.locator("#prediction .legendtext")).to_have_text(classes)
 
 
@@ -332,20 +333,37 @@ def test_a_new_server_with_a_token_and_an_odd_registry_that_goes_away(visit, tmp
 
         for view in ("example", "throughput", f"jobs/{job.id}/result", f"jobs/{job.id}/predict"):
             assert page.request.get(f"{server.url}/views/{view}").status == 401
+        page.evaluate("sessionStorage.setItem('consift-token', 'expired')")
+        expect(page.get_by_text("did not accept")).to_be_visible()
+        expect(page.locator(".headline")).to_be_hidden()
+        page.get_by_label("Access token").fill("open-sesame")
+        page.keyboard.press("Enter")
         tab.button("Sign out").click()
         expect(page.get_by_label("Access token")).to_be_visible()
         expect(page.locator(".headline")).to_have_count(0)
 
 
-def test_the_example_is_ready_to_start_and_leaves_no_settings_behind(dashboard):
+def test_the_example_neither_leaves_its_settings_nor_takes_the_users(dashboard):
+    page = dashboard.page
     dashboard.open("new")
-    dashboard.button("Try a simulated dissolution table").click()
-    expect(dashboard.tile("Targets")).to_have_text("3")
-    expect(dashboard.page.get_by_label("Metric", exact=True)).to_have_value("f2")
-
     dashboard.upload("mine.csv", planted_table())
     dashboard.pick("targets", "y1")
+    dashboard.button("Try a simulated dissolution table").click()
+    expect(dashboard.tile("Targets")).to_have_text("3")
+    expect(page.get_by_label("Metric", exact=True)).to_have_value("f2")
+    dashboard.upload("mine.csv", planted_table())
     expect(dashboard.tile("Features")).to_have_text("13")
+    assert dashboard.spec_sent() == {"kind": "select", "targets": ["y1"]}
+
+    dashboard.button("Try a simulated dissolution table").click()
+    expect(dashboard.tile("Targets")).to_have_text("3")
+    dashboard.button("Start the job").click()
+    job = dashboard.job_id()
+    page.request.post(f"{dashboard.url}/v1/jobs/{job}/cancel")
+    dashboard.link("Run again").click()
+    expect(page.locator("#origin")).to_contain_text("simulated-dissolution.csv")
+    expect(page.locator("#preview:not([data-state]) .tile.main")).to_contain_text("3")
+    expect(page.get_by_label("Metric", exact=True)).to_have_value("f2")
 
 
 def test_the_api_page_works_offline(dashboard):

@@ -1,6 +1,7 @@
 """From a result to a recipe: effects, other features, the profiler, designs and a test set."""
 
 import io
+import json
 import re
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from consift.prediction import needed_columns
 from tests.browser.tables import sheet
 
 HOURS = [1, 2, 4]
@@ -46,24 +48,32 @@ def test_from_the_effects_to_a_prediction_with_other_features(dashboard, job):
     dashboard.open(f"jobs/{job.id}")
     expect(page.locator(".headline .effect").first).to_contain_text(f"More {POLYMER} slows")
     page.get_by_label("Target of the effects").select_option(label="On Q4")
-    expect(page.locator("#effects .ytitle")).to_have_text(["Q4"] * 3)
-    [effect] = [own for own in result.effects if (own["column"], own["target"]) == (POLYMER, "Q4")]
+    expect(page.locator("#effects .infolayer").get_by_text("Q4")).to_have_count(3)
+    [effect] = [e for e in result.effects if (e["column"], e["target"]) == (POLYMER, "Q4")]
     assert dashboard.drawn("#effects")[1]["y"] == effect["values"]
 
+    dashboard.unfold("How few features will do")
     dashboard.link("Predict from these").first.click()
     expect(page.locator(".inputs [data-column]")).to_have_count(1)
     expect(page.locator(".model")).to_contain_text("May flatter")
     page.get_by_role("textbox", name=POLYMER).fill("12")
-    page.get_by_label("Predict from").select_option("own")
-    page.locator("#own-features summary").click()
+    page.get_by_label("Predict from").select_option("custom")
+    page.locator("#custom-features summary").click()
     page.get_by_role("checkbox", name=WAX).click()
     dashboard.button("Done").click()
     dashboard.button("Use these").click()
     page.get_by_role("textbox", name=WAX).fill("3")
     dashboard.button("Predict").click()
     saved = pd.read_csv(io.BytesIO(dashboard.download("CSV")))
-    expected = result.with_features([POLYMER, WAX]).predict({POLYMER: 12, WAX: 3})
+    expected_model = result.with_features([POLYMER, WAX])
+    expected = expected_model.predict({POLYMER: 12, WAX: 3})
     np.testing.assert_allclose(saved[TARGETS], expected[TARGETS])
+    assert saved.predicted_from[0] == ", ".join(needed_columns(expected_model))
+    dashboard.link("Result").click()
+    expect(page.locator(".headline")).to_contain_text("2 of 4 features")
+    assert json.loads(dashboard.download("JSON"))["selected"] == [POLYMER, WAX]
+    dashboard.link("Design").click()
+    expect(page.locator(".model")).to_contain_text(f"It uses {POLYMER} and {WAX}.")
     dashboard.link("Profiler").click()
     expect(page.get_by_role("slider")).to_have_count(2)
     expect(page.get_by_label("filler", exact=True)).to_have_count(0)
@@ -84,6 +94,13 @@ def test_the_profiler_follows_its_controls(dashboard, job):
         assert band["y"][0] == pytest.approx(expected["Q1_upper"])
         assert drawn_reference["y"] == reference
     expect(dashboard.tile("Chance of being similar")).to_have_text("over 99%")
+
+    page.get_by_text("Contour plot of two features").click()
+    page.get_by_label("Across").select_option(WAX)
+    expect(page.locator("#surface .xtitle")).to_have_text(WAX)
+    [surface] = dashboard.drawn("#surface")
+    corner = {WAX: surface["x"][-1], POLYMER: surface["y"][0], "filler": "lactose"}
+    assert surface["z"][0][-1] == pytest.approx(job.result().predict(corner).Q1.item())
 
     page.get_by_role("textbox", name=WAX).fill("much")
     expect(dashboard.error_at(f"column {WAX}")).to_contain_text("plain number")
@@ -120,7 +137,9 @@ def test_designs_keep_their_constraints_and_name_a_contradiction(dashboard, job)
     dashboard.button("Find designs").click()
     expect(page.locator(".verdict")).to_contain_text("chance of meeting the goal")
     page.reload()
-    shown = dashboard.table("Designs 1 to 3").filter(has_text=POLYMER).locator("td")
+    shown = dashboard.table("Designs 1 to 3").filter(has_text=POLYMER).first.locator("td")
+    sums = dashboard.table("Designs 1 to 3").filter(has_text="Sum").locator("td")
+    expect(sums).to_have_text(["20"] * 3)
     expect(shown).to_have_count(3)
     saved = sheet(dashboard.download("Excel"))
     assert saved[POLYMER].tolist() == [float(text) for text in shown.all_text_contents()]

@@ -1,7 +1,11 @@
 """The New job form never loses or changes a choice without saying so."""
 
+import json
+
 import numpy as np
 import pandas as pd
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from tests.browser.tables import release_table, workbook_of
@@ -54,6 +58,95 @@ def test_choices_outlast_mended_files_wrong_files_other_sheets_and_a_reload(dash
     expect(page.locator(".uploads li")).to_contain_text(["Version 2 of 2", "Version 1 of 2"])
 
 
+def test_a_workbooks_only_sheet_stays_chosen_and_an_unreadable_one_hides_no_other(dashboard):
+    page, release = dashboard.page, release_table()
+    sheet = page.get_by_label("Sheet", exact=True)
+    release["made"] = pd.date_range("2024-01-01", periods=300)
+    dashboard.excuse("422")
+    dashboard.open("new")
+    dashboard.upload("one.xlsx", workbook_of(Now=release))
+    dashboard.pick("targets", "released")
+    dashboard.condition("made", "is at least", "2024-02-01")
+    expect(dashboard.tile("Rows")).to_have_text("269")
+    dashboard.upload(
+        "more.xlsx", workbook_of(Old=release[:99], Now=release[:200], Notes=release[:0])
+    )
+    expect(dashboard.tile("Rows")).to_have_text("169")
+
+    dashboard.more_options()
+    page.get_by_label("Seed").fill("7")
+    sheet.select_option(label="Notes")
+    expect(page.locator("#field-error")).to_be_visible()
+    page.reload()
+    expect(sheet.locator("option")).to_have_text(["Old", "Now", "Notes"])
+    expect(page.get_by_label("Seed")).to_be_visible()
+
+
+NAMES = st.lists(st.sampled_from(["a", "B", " c", "5", "<i>", 5]), min_size=1, unique_by=str)
+NUMBERS = st.integers(1, 200) | st.floats(1e-3, 1e6)
+CELLS = st.sampled_from(["film", "", "2024-02-01", 5, 0.5])
+BOUNDS = st.dictionaries(st.sampled_from(["is", "not", "above", "at_most"]), CELLS, min_size=1)
+SPECS = st.fixed_dictionaries(
+    {"kind": st.sampled_from(["select", "compare"]), "targets": NAMES},
+    optional={
+        "sheet": st.sampled_from(["Data", "1", 0, 1]),
+        "ignore": NAMES,
+        "block": NAMES,
+        "group": NAMES | st.just(False),
+        "order": st.sampled_from(["a", True, False]),
+        "where": st.dictionaries(
+            st.sampled_from("aB"), BOUNDS | st.lists(CELLS, min_size=1), min_size=1
+        ),
+        "times": st.sampled_from([False, [0.5, 2]]),
+        "curve": st.fixed_dictionaries(
+            {"id": NAMES, "time": st.just("a")}, optional={"at": st.just([1, 2])}
+        ),
+        "cumulative": st.booleans(),
+        "transform": st.sampled_from([False, {"a": "log", "B": "none"}]),
+        "preprocess": st.sampled_from([False, ["snv"], [{"derivative": 2, "window": 7}]]),
+        "read_as": st.just({"BLQ": 0, "*": None}),
+        "positive": st.sampled_from(["yes", 1]),
+        "models": st.sampled_from([["pls", "linear"], ["linear"], [{"name": "svr"}]]),
+        "target_scale": st.sampled_from([10, 100]),
+        "f2_cutoff": NUMBERS,
+        "outer_folds": st.integers(0, 9),
+        "racing": st.booleans(),
+    },
+)
+
+
+def meaning(value):
+    """The server reads 5, "5" and [5] as one."""
+    if isinstance(value, dict):
+        return {key: meaning(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return meaning(value[0]) if len(value) == 1 else list(map(meaning, value))
+    return f"{value:.12g}" if type(value) in (int, float) else value
+
+
+def test_any_spec_comes_back_from_the_form_and_from_its_draft(dashboard):
+    dashboard.open("new")
+    expect(dashboard.page.locator("form .drop")).to_be_visible()
+
+    @settings(max_examples=60, deadline=None, derandomize=True)
+    @given(SPECS)
+    def comes_back(spec):
+        sent = dashboard.page.evaluate(
+            """async (text) => {
+                const { draftSpec, fillSpec, readSpec } = await import("./assets/form/spec.js");
+                const form = document.querySelector("main form");
+                fillSpec(form, JSON.parse(text));
+                const first = readSpec(form);
+                fillSpec(form, draftSpec(form));
+                return JSON.stringify([first, readSpec(form)]);
+            }""",
+            json.dumps(spec),
+        )
+        assert meaning(json.loads(sent)) == [meaning(spec)] * 2
+
+    comes_back()
+
+
 def test_a_renamed_column_stops_the_job_until_it_is_replaced(dashboard):
     page, table = dashboard.page, planted_table()
     dashboard.open("new")
@@ -61,7 +154,9 @@ def test_a_renamed_column_stops_the_job_until_it_is_replaced(dashboard):
     dashboard.pick("targets", "y1")
     dashboard.pick("ignore", "y2", "x5")
     dashboard.condition("y2", "is", str(table.y2[0]))
-    dashboard.upload("mended.csv", table.rename(columns={"y2": "hardness"}).drop(columns="x5"))
+    dashboard.upload(
+        "mended.csv", table.rename(columns={"y2": "hardness", "x6": "HPMC"}).drop(columns="x5")
+    )
     expect(page.locator("#missing")).to_contain_text("y2 in Leave out and Rows to use")
     sent = []
     page.on("request", lambda request: sent.append(request.url))
@@ -69,8 +164,10 @@ def test_a_renamed_column_stops_the_job_until_it_is_replaced(dashboard):
     expect(page.locator("#missing")).to_be_in_viewport()
     assert not [url for url in sent if url.endswith("v1/jobs")]
 
-    page.get_by_label("Use in place of y2").select_option("hardness")
+    page.get_by_label("Use in place of y2").click()
+    page.keyboard.type("Hardness\n")
     dashboard.button("Forget x5").click()
+    assert page.evaluate("document.activeElement.closest('#settings') !== null")
     spec = dashboard.spec_sent()
     assert (spec["ignore"], list(spec["where"])) == (["hardness"], ["hardness"])
 
@@ -111,7 +208,7 @@ def test_a_second_press_after_a_lost_answer_makes_no_second_job(dashboard, serve
 
 
 def test_a_range_of_columns(dashboard):
-    page, names = dashboard.page, [str(number) for number in range(1700, 2200)]
+    names = [str(number) for number in range(1700, 2200)]
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 500)).round(2), columns=names)
     dashboard.open("new")
     dashboard.upload("spectra.csv", table.add_prefix("nm").rename(columns={"nm1710": "fat"}))
@@ -129,7 +226,7 @@ def test_a_range_of_columns(dashboard):
     search.fill("nm17")
     picker.get_by_label("nm1700").click()
     picker.get_by_label("nm1705").click(modifiers=["Shift"])
-    page.keyboard.press("Escape")
+    dashboard.button("Done").dblclick()
     ranges = [range(1800, 1900), range(2100, 2110), range(1700, 1706)]
     assert dashboard.spec_sent()["ignore"] == [f"nm{n}" for each in ranges for n in each]
 
@@ -161,7 +258,7 @@ def test_a_tables_fault_is_on_screen_at_once_and_in_the_forms_words(visit, serve
         "Or set “Kind of target” to “Classes”.",
         "Set “After a curve's end” to “Hold its last value”, or list it under “Leave out”.",
         "Add rows, or set “Folds of the honest estimate” to 0. Try the metric “RMSE”, or "
-        "`racing` (in “Further settings”).",
+        "“racing” (in “Further settings”).",
         "Choose another “Group”, or tick “The rows are independent” if rows are independent.",
     ]
 

@@ -72,7 +72,7 @@ SPECS = {
     "beyond them": {
         "kind": "compare",
         "targets": [5],
-        "curve": CURVE,
+        "curve": CURVE | {"time": "MINUTES"},
         "target_scale": 10,
         "models": [{"name": "pls", "params": {"n_components": 1}}],
         "resampling": {"folds": 3},
@@ -86,8 +86,9 @@ def test_run_again_asks_for_exactly_the_same_job(dashboard, server, name):
     dashboard.open(f"new?from={job.id}")
     expect(dashboard.tile("Targets")).to_have_text("2")
     further = json.loads(dashboard.page.get_by_label("Further settings").input_value() or "{}")
-    assert list(further) == {"in fields": []}.get(
-        name, ["targets", "target_scale", "models", "resampling"]
-    )
+    assert list(further) == {"in fields": []}.get(name, ["target_scale", "models", "resampling"])
     sent = dashboard.spec_sent()
-    assert sent | {"target_scale": float(sent["target_scale"])} == SPECS[name]
+    assert sent | {"target_scale": float(sent["target_scale"])} == SPECS[name] | {
+        "targets": ["released"],
+        "curve": SPECS[name]["curve"] | CURVE,
+    }

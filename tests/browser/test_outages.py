@@ -26,6 +26,16 @@ def test_orders_outlast_a_network_drop_and_other_tabs_hear_of_them(dashboard, vi
     finally:
         stack.brake.unlink()
 
+    page.context.set_offline(True)
+    dashboard.link("Run again").click()
+    expect(page.locator("main [role=alert]")).to_contain_text("does not answer")
+    page.route("**/preview", lambda route: route.abort(), times=1)
+    page.context.set_offline(False)
+    expect(dashboard.tile("Targets")).to_have_text("2")
+
+    dashboard.open(f"jobs/{job.id}")
+    other.open("jobs")
+    other.page.locator(f'li[data-key="{job.id}"] input').check()
     other.open(f"jobs/{job.id}")
     expect(other.page.locator(".state")).to_be_visible()
     page.get_by_role("button", name="Delete the job “").click()
@@ -36,6 +46,9 @@ def test_orders_outlast_a_network_drop_and_other_tabs_hear_of_them(dashboard, vi
     page.context.set_offline(False)
     expect(other.page.locator("main")).to_contain_text("This job has been deleted.")
     assert page.url.endswith("#/new")
+    other.link("Jobs").click()
+    expect(other.page.locator("#jobs > *").first).to_be_attached()
+    expect(other.page.locator("#ticked")).to_be_empty()
 
 
 def test_without_redis_and_then_with_a_frozen_server(visit, tmp_path):
@@ -56,7 +69,7 @@ def test_without_redis_and_then_with_a_frozen_server(visit, tmp_path):
 
         redis.kill()
         tab.open(f"jobs/{running.id}")
-        expect(state).to_contain_text(re.compile(r"paused.*Since .*\d:\d\d.*Redis.*safe"))
+        expect(state).to_contain_text(re.compile(r"waiting.*Since .*\d:\d\d.*Redis.*safe"))
         expect(state).not_to_contain_text("left")
         tab.link("Cluster").click()
         expect(page.locator("#workers")).to_contain_text("cannot be seen while Redis is down")

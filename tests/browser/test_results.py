@@ -35,13 +35,14 @@ def test_the_report_prints_whole_on_portrait_paper(visit, server, job, tmp_path)
     tab = visit(report.as_uri(), color_scheme="dark")
     tab.page.goto(tab.url)
     tab.wait_for_figures()
-    on_screen = tab.drawn("#figure-consensus", "_fullLayout.width")
+    on_screen = tab.drawn("#effects", "_fullLayout.width")
     tab.page.evaluate(
         """() => matchMedia("print").onchange = ({ matches }) => matches && (window.onPaper = {
             right: Math.max(...[...document.querySelectorAll("td, p, .tile, .main-svg")]
                 .map((element) => element.getBoundingClientRect().right)),
             width: document.documentElement.getBoundingClientRect().width,
             text: document.body.innerText,
+            bars: document.querySelectorAll("#figure-consensus .ytick").length,
             ink: getComputedStyle(document.body).color,
         })"""
     )
@@ -51,16 +52,17 @@ def test_the_report_prints_whole_on_portrait_paper(visit, server, job, tmp_path)
     text = on_paper["text"]
     assert re.search(r"matrix\.csv · \d+ \w+ 20\d\d", text)
     assert "Folds of the honest estimate" in text
+    assert on_paper["bars"] == 3
     assert on_paper["right"] <= on_paper["width"] == pytest.approx((8.27 - 0.8) * 96, abs=5)
     assert on_paper["ink"] == "rgb(23, 36, 47)"
     expect(tab.page.locator("details[open]")).to_have_count(0)
-    assert tab.drawn("#figure-consensus", "_fullLayout.width") == on_screen
+    assert tab.drawn("#effects", "_fullLayout.width") == on_screen
 
 
 def test_long_names_on_a_dark_phone(visit, server, job):
     phone = visit(server.url, width=360, color_scheme="dark")
     phone.open(f"jobs/{job.id}")
-    phone.wait_for_figures()
+    phone.unfold("How the search went")
     phone.wait_until_it_fits()
     ticks = phone.page.locator("#figure-consensus .ytick text")
     assert sorted(re.findall(r"K\d+M", " ".join(ticks.all_text_contents()))) == ["K15M", "K4M"]

@@ -7,69 +7,50 @@ from typing import Any
 
 import pandas as pd
 
-from consift.design import DesignRequest, design_form
+from consift.design import DesignRequest
 from consift.design.designing import LIKELY
-from consift.design.request import MOST_DESIGNS
 from consift.prediction import prediction_for
-from consift.report.score_text import beats_mean
+from consift.report.figures.predictions import prediction_figures
 from consift.result import Result
-from consift.results.spreadsheets import csv_bytes, xlsx_bytes
-from consift_api.dashboard.model_pages import about_in_a_workbook, about_model, figures_of
-from consift_api.dashboard.rendering import render
+from consift_api.dashboard.model_pages import download, model_html
 
 _MOST_LISTED, _MOST_DRAWN = 20, 3
-_MOST_MAIN_COLUMNS = 30
 
 Answer = Mapping[str, Any]
 """What `design_query` returns."""
 
 
-def form_html(result: Result) -> str:
-    return render(
-        "design_form.html",
-        **about_model(result),
-        form=design_form(result),
-        most_designs=MOST_DESIGNS,
-    )
-
-
 def designs_html(result: Result, request: DesignRequest, answer: Answer) -> str:
-    designs, form = answer["designs"][:_MOST_LISTED], design_form(result)
+    designs = answer["designs"][:_MOST_LISTED]
     names = _recipe_columns(result, designs[0])
     recipes = [{name: design[name] for name in names} for design in designs]
-    found = prediction_for(result, recipes, request.reference, level=request.level)
-    used = [own["name"] for own in form["columns"] if own["used"]]
-    main = {*used[:_MOST_MAIN_COLUMNS], *request.bounds, *request.fixed}
-    main.update(name for total in request.total for name in total.columns)
-    main.update(name for total in form["totals"] for name in total["columns"])
+    prediction = prediction_for(result, recipes, request.reference, level=request.level)
     # A column of the table keeps its name, so the chance may have become `chance_`.
     *_, chance = (key for key in designs[0] if key.rstrip("_") == "chance")
     drawn = {at: f"Design {at + 1}" for at in range(min(len(designs), _MOST_DRAWN))}
-    return render(
+    return model_html(
         "designs.html",
-        answer=answer,
-        found=found,
+        result,
+        result,
+        reply=answer,
+        asked=request,
+        prediction=prediction,
         recipes=recipes,
         chances=[design[chance] for design in designs],
-        is_promising=answer["within_reach"] and beats_mean(result) and designs[0][chance] >= LIKELY,
-        used=used,
-        main=[name for name in names if name in main],
-        others=[name for name in names if name not in main],
-        figures=[] if result.dataset.classes else figures_of(found, drawn),
+        is_likely=designs[0][chance] >= LIKELY,
+        figures=[] if result.dataset.classes else prediction_figures(result, prediction, drawn),
     )
 
 
 def designs_file(result: Result, request: DesignRequest, answer: Answer, form: str) -> bytes:
-    """A workbook also says what was asked for, and how good the model is."""
+    """A workbook also says what was asked for."""
     table = pd.DataFrame(answer["designs"])
     if "row" not in _recipe_columns(result, answer["designs"][0]):
         table = table.drop(columns="row")
     table.insert(0, "design", range(1, len(table) + 1), allow_duplicates=True)
-    if form == "csv":
-        return csv_bytes(table)
-    about = [answer["verdict"], *answer["notes"], *about_in_a_workbook(result)]
     asked = pd.DataFrame(_asked(request), columns=["setting", "of", "value"])
-    return xlsx_bytes({"designs": table, "asked": asked, "about": pd.DataFrame({"about": about})})
+    said = [answer["verdict"], *answer["notes"]]
+    return download(result, {"designs": table, "asked": asked}, said, form)
 
 
 def _recipe_columns(result: Result, design: Mapping[str, Any]) -> list[str]:

@@ -1,92 +1,58 @@
-"""What the Predict, Profiler and Design pages share: the model, its features, and its figures."""
+"""What the pages that use a job's model share: which features it has, and how good it is."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from consift.data.curves.panels import is_dissolution, panels_of
+from consift.design import design_form
 from consift.errors import InputError
-from consift.prediction import Prediction
-from consift.report.figures.predictions import Predicted, class_chances, predicted_curves
-from consift.report.figures.style import Figure
-from consift.report.pages import positions_of
-from consift.report.summary import further_warnings, headline, headline_parts, sentences
+from consift.prediction import needed_columns
+from consift.report.figures.surfaces import factors_of, typical_row
+from consift.report.pages import context_of
+from consift.report.summary import further_warnings, headline
 from consift.result import Result
-from consift.results.record import Selection
+from consift.results.spreadsheets import csv_bytes, xlsx_bytes
 from consift.with_features import with_features
+from consift_api.dashboard.rendering import render
 
-MOST_FIGURES = 12
+
+def features_at(job: Result, positions: str) -> list[str]:
+    """Return the features that an address names, as `positions_in` writes them."""
+    names = {str(at): entry["name"] for at, entry in enumerate(job.document.get("features", ()))}
+    if not set(wanted := positions.split(",") if positions else []) <= names.keys():
+        raise InputError("This address names features that the job does not have.", "features")
+    return [names[at] for at in wanted]
 
 
 def chosen_from(job: Result, positions: str) -> Result:
-    """`positions` are as `positions_of` writes them. With none, it is the job's own result."""
-    if not positions:
-        return job
-    names = {str(at): own["name"] for at, own in enumerate(job.document.get("features", ()))}
-    if not set(wanted := positions.split(",")) <= names.keys():
-        raise InputError("This address names features that the job does not have.", "features")
-    return with_features(job, [names[at] for at in wanted])
+    return with_features(job, features_at(job, positions)) if positions else job
 
 
-def about_model(result: Result, job: Result | None = None) -> dict[str, Any]:
-    """Return what templates/model.html shows. With `job`, it offers that job's other features."""
-    choices = None
-    if isinstance(job, Selection):
-        choices = {
-            "names": [own["name"] for own in job.features],
-            "selected": job.selected,
-            "current": result["selected"],
-            "front": [own | {"key": positions_of(job, own["features"])} for own in job.front or ()],
-            "key": "" if result is job else positions_of(job, result["selected"]),
-        }
-    return {
-        "answer": result.document,
-        "about": " ".join(_how_well(result)),
-        "warnings": further_warnings(result),
-        "choices": choices,
-        "takes_reference": _takes_reference(result),
-    }
+def model_html(template: str, result: Result, job: Result, **more: Any) -> str:
+    """`result` is the `job`'s own, or one with other features."""
+    context = context_of(result)
+    is_one_curve = len(context["panels"]) == 1 and context["panels"][0].is_curve
+    could_dissolve = context["dissolves"] or np.nansum(np.diff(result.dataset.y)) >= 0
+    return render(
+        template,
+        **context,
+        **more,
+        job=job,
+        form=design_form(result),
+        typical=typical_row(result),
+        factors=list(factors_of(result)),
+        is_one_curve=is_one_curve,
+        takes_reference=is_one_curve and could_dissolve,
+    )
 
 
-def about_in_a_workbook(result: Result) -> list[str]:
-    return [headline(result), *further_warnings(result)]
-
-
-def figures_of(found: Prediction, names: dict[int, str]) -> list[tuple[str, Figure]]:
-    """Draw the rows that have `names`: a figure for each curve, or for each target of classes."""
-    dataset, reference = found.dataset, found.similarity.reference if found.similarity else None
-    rows = [
-        Predicted(name, found.values[at], found.lower[at], found.upper[at])
-        for at, name in names.items()
-    ]
-    if dataset.classes:
-        blocks = zip(dataset.targets, dataset.classes, dataset.class_blocks, strict=True)
-        return [
-            (target, class_chances(rows, classes, block))
-            for target, classes, block in list(blocks)[:MOST_FIGURES]
-        ]
-    return [
-        (panel.name, predicted_curves(rows, panel, dataset.targets, reference))
-        for panel in found.panels[:MOST_FIGURES]
-        if panel.is_curve
-    ]
-
-
-def dissolves(result: Result) -> bool:
-    dataset, spec = result.dataset, result.resolved
-    return all(is_dissolution(dataset, spec, panel) for panel in panels_of(dataset, spec))
-
-
-def _takes_reference(result: Result) -> bool:
-    """Whether the targets are one curve that is, or could be, percent dissolved."""
-    panels = panels_of(result.dataset, result.resolved)
-    is_one_curve = len(panels) == 1 and panels[0].is_curve
-    return is_one_curve and (dissolves(result) or bool(np.nansum(np.diff(result.dataset.y)) >= 0))
-
-
-def _how_well(result: Result) -> list[str]:
-    """Return the headline without what it says of single features, which Result shows."""
-    if not isinstance(result, Selection) or result.predicts_nothing:
-        return sentences(result)
-    said = headline_parts(result)
-    return [*said.caution, *said.scores, *said.model]
+def download(result: Result, sheets: dict[str, pd.DataFrame], said: list[str], form: str) -> bytes:
+    """A CSV file is the first sheet. Either form says which model answered."""
+    features = ", ".join(needed_columns(result))
+    if form == "csv":
+        table = next(iter(sheets.values()))
+        table.insert(table.shape[1], "predicted_from", features, allow_duplicates=True)
+        return csv_bytes(table)
+    about = [headline(result), f"Predicted from: {features}.", *further_warnings(result), *said]
+    return xlsx_bytes(sheets | {"about": pd.DataFrame({"about": about})})

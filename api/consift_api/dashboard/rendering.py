@@ -4,7 +4,6 @@ from typing import Any
 
 from jinja2 import ChoiceLoader, PackageLoader
 
-from consift.prediction.answer import as_percent
 from consift.report.pages import TEMPLATES
 from consift.report.spec_text import CHOICES, FLAGS, LABELS
 
@@ -12,10 +11,6 @@ _TEMPLATES = TEMPLATES.overlay(
     loader=ChoiceLoader([PackageLoader("consift_api.dashboard"), PackageLoader("consift.report")])
 )
 _TEMPLATES.globals = {**TEMPLATES.globals, "LABELS": LABELS, "CHOICES": CHOICES, "FLAGS": FLAGS}
-_TEMPLATES.filters = {
-    **TEMPLATES.filters,
-    "chance": lambda own: as_percent(own) if own == own else "n/a",
-}
 
 
 def render(template: str, **context: Any) -> str:

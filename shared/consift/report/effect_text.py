@@ -1,4 +1,4 @@
-"""Effects, interactions, stand-ins and the front, in words."""
+"""Effects, interactions and stand-ins, in words."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ import numpy as np
 from consift.data.curves.panels import Panel, full_release, is_stated, panels_of
 from consift.report.formatting import in_prose
 from consift.report.score_text import beats_mean
-from consift.results.parts import Effect, Interaction
+from consift.results.parts import Effect, FeatureScore, Interaction
 from consift.results.record import Selection, cached_on_record
 from consift.wording import number
 
@@ -15,55 +15,52 @@ _LEADING, _FURTHER = 3, 7
 """How many effects get a sentence in the headline, and how many more below the table."""
 _NAMED_INTERACTIONS = 3
 _NAMED_BANDS = 3
-_NAMED_AT_THE_KNEE = 6
-_WORTH_THE_SAVING = 0.8
-"""The knee is mentioned if it has at most this share of the selection's features."""
 _BAND_GAP = 0.02
 """Selected channels that lie closer than this share of the axis are one band."""
 _WORTH_A_SENTENCE = 0.1
 """The least strength of an interaction that is mentioned, in SDs of the target."""
 
 
-def leading_effects(result: Selection) -> list[Effect]:
-    """Return each column's effect on the target that it moves most, the largest first."""
+def leading_effects(result: Selection, target: str | None = None) -> list[Effect]:
+    """Return each column's effect on `target`, or on the one that it moves most, largest first.
+
+    A spectrum's channels are left out: they are read as bands.
+    """
     dataset = result.dataset
+    channels = {name for spectrum in result.spectra or [] for name in spectrum["features"]}
+    effects = [
+        effect
+        for effect in result.effects or []
+        if target in (None, effect["target"]) and effect["feature"] not in channels
+    ]
     spreads = np.ones(len(dataset.targets)) if dataset.classes else np.nanstd(dataset.y, axis=0)
     scales = {  # the points of a curve share their units
         dataset.targets[at]: float(spreads[list(panel.targets)].max()) or 1.0
         for at, (panel, _) in _panels(result).items()
     }
 
-    def merit(effect: Effect) -> tuple[bool, bool, bool, float]:
-        size = abs(effect["change"]) / scales[effect["target"]]
-        return not effect["label"], effect["direction"] != "flat", not effect["entangled"], size
+    def merit(effect: Effect) -> tuple[bool, float]:
+        return not effect["label"], np.ptp(effect["values"]) / scales[effect["target"]]
 
-    leading: dict[str, Effect] = {}
-    for effect in sorted(result.effects or [], key=merit, reverse=True):
-        leading.setdefault(effect["column"], effect)
-    return list(leading.values())
-
-
-def effect_sentences(result: Selection) -> Iterator[str]:
-    """Yield the few sentences that lead a summary. A model no better than the mean gets none."""
-    if not beats_mean(result):
-        return
-    yield from _spectrum_sentences(result)
-    for effect in _worth_saying(result)[:_LEADING]:
-        yield effect_sentence(result, effect)
-    for interaction in (result.interactions or [])[:1]:
-        if interaction["strength"] >= _WORTH_A_SENTENCE:
-            yield interaction_sentence(result, interaction)
+    # The last entry of a column wins, and a clear effect is sorted after an unclear one.
+    effects.sort(key=lambda effect: (effect["direction"] != "flat", merit(effect)))
+    return sorted(
+        {effect["column"]: effect for effect in effects}.values(), key=merit, reverse=True
+    )
 
 
-def further_sentences(result: Selection) -> list[str]:
-    """Return what `effect_sentences` leaves for later."""
+def effect_sentences(result: Selection) -> tuple[list[str], list[str]]:
+    """Return the sentences that lead a summary, and further ones. A useless model gets none."""
     if result.predicts_nothing or not beats_mean(result):
-        return []
-    effects = _worth_saying(result)[_LEADING : _LEADING + _FURTHER]
-    pairs = (result.interactions or [])[1:_NAMED_INTERACTIONS]
-    return [effect_sentence(result, effect) for effect in effects] + [
-        interaction_sentence(result, own) for own in pairs if own["strength"] >= _WORTH_A_SENTENCE
+        return [], []
+    effects = [effect_sentence(result, e) for e in _worth_saying(result)[: _LEADING + _FURTHER]]
+    pairs = [
+        interaction_sentence(result, pair)
+        for pair in (result.interactions or [])[:_NAMED_INTERACTIONS]
+        if pair["strength"] >= _WORTH_A_SENTENCE
     ]
+    leading = [*_spectrum_sentences(result), *effects[:_LEADING], *pairs[:1]]
+    return leading, [*effects[_LEADING:], *pairs[1:]]
 
 
 def effect_sentence(result: Selection, effect: Effect) -> str:
@@ -71,10 +68,13 @@ def effect_sentence(result: Selection, effect: Effect) -> str:
     name, direction, words = effect["column"], effect["direction"], _Wording(result, effect)
     start, end = (_value(result, name, effect[key]) for key in ("start", "end"))
     what, at = words.subject, words.when
+    spread = words.size(np.ptp(effect["values"]))
     if effect["label"]:
+        return f"{name} is a label, not a cause: {what} differs by up to {spread}{at} with it."
+    if direction == "flat" and effect["entangled"]:
         return (
-            f"{name} is a label, not a cause: {what} differs by up to "
-            f"{words.size(np.ptp(effect['values']))}{at} between its values."
+            f"With {name}, {what}{at} moves by up to {spread}. It moves with other selected "
+            "features too, so it has no clear effect of its own."
         )
     if direction == "flat":
         return f"{name} has no clear effect of its own on {what}{at}."
@@ -89,13 +89,13 @@ def effect_sentence(result: Selection, effect: Effect) -> str:
         sentence = f"With {name} near {end}, {what}{at} is {extreme}: {apart} than with {start}"
     elif effect["kind"] == "flag":
         sentence = f"Having {name} {words.verb(rises)} by {size}{at}"
-    elif words.has_unit:
+    elif words.unit:
         amount = f"{size} {'more' if rises else 'less'}"
         sentence = f"More {name} {words.verb(rises)}: from {start} to {end}, {amount}{at}"
     else:
         sentence = f"More {name} {words.verb(rises)}{at}: going from {start} to {end}, by {size}"
-    doubt = " (it moves with other selected features, so its own part is uncertain)"
-    return f"{sentence}{doubt if effect['entangled'] else ''}."
+    caveat = " (it moves with other selected features, so its own part is uncertain)"
+    return f"{sentence}{caveat if effect['entangled'] else ''}."
 
 
 def interaction_sentence(result: Selection, interaction: Interaction) -> str:
@@ -103,33 +103,11 @@ def interaction_sentence(result: Selection, interaction: Interaction) -> str:
     return f"The effect of {first} on {words.subject}{words.when} depends on {second}."
 
 
-def stand_ins_text(result: Selection, feature: str, most: int = 5) -> str:
+def stand_ins_text(result: Selection, feature: FeatureScore, most: int = 3) -> str:
     """Return "a (0.97), b (0.91)", without the exact copies, which `same_as` has."""
-    copies = next(own["same_as"] for own in result.features if own["name"] == feature)
-    others = [own for own in (result.stand_ins or {}).get(feature, []) if own["name"] not in copies]
-    return ", ".join(f"{own['name']} ({own['similarity']:.2f})" for own in others[:most])
-
-
-def front_sentence(result: Selection) -> str | None:
-    """Return a sentence about the knee, if it has clearly fewer features than the selection."""
-    knee = next((point for point in result.front or [] if point["knee"]), None)
-    if knee is None or len(knee["features"]) > _WORTH_THE_SAVING * len(result.selected):
-        return None
-    count = len(knee["features"])
-    names = f": {in_prose(knee['features'])}" if count <= _NAMED_AT_THE_KNEE else ""
-    verb, best = "does" if count == 1 else "do", result.front[-1]
-    scores = f"{result.spec['metric']} {number(knee['score'])}"
-    if best is not knee:
-        scores += f", against {number(best['score'])} with {len(best['features'])}"
-    return f"Just {count} {verb} nearly as well in the search ({scores}){names}."
-
-
-def front_caption(result: Selection) -> str:
-    model = result.front[0]["model"].replace("_", " ") if result.front else "one model"
-    return (
-        f"The best subset found of each size, all scored by {model} on the same splits. These rows "
-        "also chose the subsets, so compare the points with each other, and not with the estimate."
-    )
+    alike = (result.stand_ins or {}).get(feature["name"], [])
+    others = [other for other in alike if other["name"] not in feature["same_as"]]
+    return ", ".join(f"{other['name']} ({other['similarity']:.2f})" for other in others[:most])
 
 
 class _Wording:
@@ -140,63 +118,57 @@ class _Wording:
         at = dataset.targets.index(target)
         panel, full = _panels(result)[at]
         self.subject, self.when, self._is_release = target, "", False
-        self._scale, self._unit = 1.0, _unit(result, target)
+        self._scale, self.unit = 1.0, _unit(result, target)
         if of["class"] is not None:
             self.subject = f"the chance that {target} is {of['class']}"
-            self._scale, self._unit = 100.0, " points"
+            self._scale, self.unit = 100.0, " points"
         elif panel.times:
             time = f"{panel.times[panel.targets.index(at)]:g}"
             self.when = f" at {time} {spec.time_unit}" if spec.time_unit else f" at time {time}"
             self.subject = panel.name or "the curve"
         if full:
-            self._scale, self._unit, self._is_release = 100 / full, " points", True
+            self._scale, self.unit, self._is_release = 100 / full, " points", True
             several = len(panel.targets) < len(dataset.targets)
             self.subject = f"release ({panel.name})" if several else "release"
             self.when = self.when or f" at {target}"
-        elif self._unit == "%":
-            self._unit = " points"
-
-    @property
-    def has_unit(self) -> bool:
-        return bool(self._unit)
+        elif self.unit == "%":
+            self.unit = " points"
 
     def verb(self, rises: bool) -> str:
         up, down = ("speeds up", "slows") if self._is_release else ("raises", "lowers")
         return f"{up if rises else down} {self.subject}"
 
     def size(self, change: float) -> str:
-        return f"{_rounded(abs(change) * self._scale, 2)}{self._unit}"
+        return f"{_rounded(abs(change) * self._scale, 2)}{self.unit}"
 
 
 @cached_on_record
 def _panels(result: Selection) -> dict[int, tuple[Panel, float | None]]:
     """By target: its panel, and what stands for the whole dose if that is known to be release."""
     dataset, spec = result.dataset, result.resolved
-    found: dict[int, tuple[Panel, float | None]] = {}
+    by_target: dict[int, tuple[Panel, float | None]] = {}
     for panel in panels_of(dataset, spec):
         stated = is_stated(spec, panel)
         full = full_release(dataset.y[:, list(panel.targets)], spec) if stated else None
-        found |= dict.fromkeys(panel.targets, (panel, full))
-    return found
+        by_target |= dict.fromkeys(panel.targets, (panel, full))
+    return by_target
 
 
 def _worth_saying(result: Selection) -> list[Effect]:
     """Only confirmed features and the user's own: the others were picked for looking good."""
-    confirmed = {own["name"] for own in result.features if own.get("confirmed")}
+    confirmed = {feature["name"] for feature in result.features if feature.get("confirmed")}
     is_given = result.estimate and result.estimate.get("optimistic")
     confirmed.update(result.selected if is_given else result.dataset.names(result.dataset.keep))
-    channels = {name for spectrum in result.spectra or [] for name in spectrum["features"]}
     return [
         effect
         for effect in leading_effects(result)
-        if effect["feature"] in confirmed and effect["feature"] not in channels
-        if effect["direction"] != "flat" and not effect["label"]
+        if effect["feature"] in confirmed and effect["direction"] != "flat" and not effect["label"]
     ]
 
 
 def _spectrum_sentences(result: Selection) -> Iterator[str]:
     selected = set(result.selected)
-    scores = {own["name"]: own["score"] for own in result.features if own["name"] in selected}
+    scores = {feature["name"]: feature["score"] for feature in result.features}
     for spectrum in result.spectra or []:
         names, axis = spectrum["features"], np.array(spectrum["axis"])
         if not (chosen := [at for at, name in enumerate(names) if name in selected]):
@@ -214,7 +186,7 @@ def _spectrum_sentences(result: Selection) -> Iterator[str]:
 def _value(result: Selection, column: str, value: float | str | None) -> str:
     if value is None or isinstance(value, str):
         return value or "blank"
-    grid = next(own["grid"] for own in result.effects if own["column"] == column)
+    grid = next(effect["grid"] for effect in result.effects if effect["column"] == column)
     # Enough digits to tell the ends apart, as of years or of a pH.
     width = (grid[-1] - grid[0]) or abs(value) or 1
     digits = 3 + max(0, int(np.log10(max(abs(value) / width, 1))))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from consift.metrics import METRICS
@@ -10,17 +10,13 @@ from consift.wording import number
 
 _SHORTEST_STEM = 16
 """Names that share a shorter start are written in full. The dashboard's parts.js has the same."""
-_METRIC_NAMES = {
-    "arrmse": "relative RMSE",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "mape": "MAPE",
-    "r2": "R²",
-}
+_METRIC_NAMES = {"arrmse": "relative RMSE", "r2": "R²"}
+_ABBREVIATIONS = {"rmse", "mae", "mape", "roc_auc"}
 
 
 def metric_name(metric: str) -> str:
-    return _METRIC_NAMES.get(metric, metric.replace("_", " "))
+    words = metric.replace("_", " ")
+    return words.upper() if metric in _ABBREVIATIONS else _METRIC_NAMES.get(metric, words)
 
 
 def direction(metric: str) -> str:
@@ -30,18 +26,6 @@ def direction(metric: str) -> str:
 def link_name(row: Mapping[str, Any]) -> str:
     """Say what a row of a comparison is given besides the features."""
     return "no link" if row["link"] == "none" else f"{row['link']} link, {row['previous']}"
-
-
-def model_text(answer: Mapping[str, Any]) -> str:
-    """Say what predicts. A result that predates `model` has only its spec or best row to go by."""
-    if parts := answer.get("model"):
-        if len(parts) == 1:
-            return str(parts[0]["name"])
-        return ", ".join(f"{part['name']} {part['weight']:.0%}" for part in parts)
-    if answer["spec"]["kind"] == "compare":
-        return str(answer["best"]["model"]) if answer["best"] else ""
-    final = answer["spec"]["final_model"]
-    return str(final["name"]) if isinstance(final, Mapping) else ""
 
 
 def stem_and_endings(names: Sequence[str]) -> tuple[str, list[str]]:
@@ -74,6 +58,12 @@ def listing(names: Sequence[str], most: int) -> str:
     return f"{stem} {', '.join(endings[:most])}{rest}".lstrip()
 
 
+def positions_in(names: Iterable[str], ranking: Sequence[str]) -> str:
+    """Return features' places in the ranking, as "0,1,4", which is short enough for an address."""
+    wanted = set(names)
+    return ",".join(str(at) for at, name in enumerate(ranking) if name in wanted)
+
+
 def beside(spread: float, mean: float) -> str:
     """Write a spread with the decimals of its mean, unless that would hide it."""
     decimals = number(mean).partition(".")[2]
@@ -90,10 +80,15 @@ def within(value: float, width: float) -> str:
 
 
 def percent(share: float | None, decimals: int = 0) -> str:
-    return "n/a" if share is None else f"{share:.{decimals}%}"
+    """What is short of 100% is not rounded up to it."""
+    if share is None:
+        return "n/a"
+    return f"{min(share, 1 - 0.01 / 10**decimals) if share < 1 else share:.{decimals}%}"
 
 
-def p_value(value: float) -> str:
+def p_value(value: float | None) -> str:
+    if value is None:
+        return "n/a"
     return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
 
 

@@ -2,25 +2,20 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable
 from datetime import date
-from functools import cache, partial
+from functools import cache
 from importlib.resources import files
-from itertools import chain
+from inspect import getmembers, isfunction
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from consift.data.curves.panels import is_dissolution, panels_of
-from consift.report import effect_text, formatting
-from consift.report.figures import FIGURES
-from consift.report.figures.effect_figures import MOST_EFFECTS, drawable_effects, effect_curves
-from consift.report.figures.held_out import MOST_POINTS
-from consift.report.score_text import in_plain_terms, new_rows
-from consift.report.spec_text import as_json, settings_of
-from consift.report.summary import further_warnings, headline_parts
-from consift.results.record import Record, Selection
+from consift.prediction.answer import as_percent
+from consift.report import effect_text, formatting, model_text, score_text, spec_text, summary
+from consift.report.figures import FIGURES, effect_figures, held_out
+from consift.results.record import Record
 from consift.wording import number
 
 ASSETS = Path(__file__).with_name("assets")
@@ -34,30 +29,27 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+# Each function of these modules is a filter of the same name.
+for _module in (formatting, effect_text, model_text, score_text, spec_text, summary):
+    TEMPLATES.filters |= dict(getmembers(_module, isfunction))
 TEMPLATES.filters.update(
     number=lambda value: number(None if value != value else value),
-    beside=formatting.beside,
-    within=formatting.within,
-    percent=formatting.percent,
-    p_value=formatting.p_value,
-    metric_name=formatting.metric_name,
-    direction=formatting.direction,
-    link_name=formatting.link_name,
+    chance=lambda value: as_percent(value) if value == value else "n/a",
     thousands="{:,}".format,
     numeric=lambda headings: [f"#{heading}" for heading in headings],
-    as_json=as_json,
-    settings=settings_of,
-    model_text=formatting.model_text,
-    in_plain_terms=in_plain_terms,
-    new_rows=new_rows,
-    listing=formatting.listing,
-    stem_and_endings=formatting.stem_and_endings,
+    effect_curves=effect_figures.effect_curves,
+)
+TEMPLATES.globals.update(
+    FLATTERS=model_text.FLATTERS,
+    MOST_EFFECTS=effect_figures.MOST_EFFECTS,
+    MOST_POINTS=held_out.MOST_POINTS,
 )
 
 
-def result_html(result: Record) -> str:
+def result_html(result: Record, in_report: bool = False) -> str:
     """Return the sections of a result. assets/figures.js draws their figures."""
-    return TEMPLATES.get_template(f"{result['spec']['kind']}.html").render(_context(result))
+    template = TEMPLATES.get_template(f"{result['spec']['kind']}.html")
+    return template.render(context_of(result), in_report=in_report)
 
 
 def html_report(result: Record, *, table: str | None = None, made: date | None = None) -> str:
@@ -80,11 +72,11 @@ def html_report(result: Record, *, table: str | None = None, made: date | None =
     >>> "tablets.csv" in html_report(result, table="tablets.csv")
     True
     """
-    own_script = _assets("figures.js", "printing.js") + "drawResult(document);\n"
-    scripts = [plotly_js().read_text("utf-8"), own_script]
+    script = _assets("figures.js") + "drawResult(document);\n"
+    scripts = [plotly_js().read_text("utf-8"), script]
     return TEMPLATES.get_template("report.html").render(
         answer=result.document,
-        body=result_html(result),
+        body=result_html(result, in_report=True),
         plotly=scripts[0],
         script=scripts[1],
         styles=_assets("report.css", "figures.css", "print.css"),
@@ -96,13 +88,7 @@ def html_report(result: Record, *, table: str | None = None, made: date | None =
 
 def notebook_html(result: Record) -> str:
     """Return the answer and its main table. It has no scripts, so it shows wherever a cell does."""
-    return TEMPLATES.get_template("notebook.html").render(_context(result))
-
-
-def positions_of(result: Record, names: Iterable[str]) -> str:
-    """Return features' places in the ranking, as "0,1,4", which is short enough for an address."""
-    wanted = set(names)
-    return ",".join(str(at) for at, own in enumerate(result["features"]) if own["name"] in wanted)
+    return TEMPLATES.get_template("notebook.html").render(context_of(result))
 
 
 def plotly_js() -> Path:
@@ -121,37 +107,18 @@ def content_policy(scripts: str, origin: str = "") -> str:
     )
 
 
-def _context(result: Record) -> dict[str, Any]:
-    figures, panels = FIGURES[result["spec"]["kind"]], panels_of(result.dataset, result.resolved)
+def context_of(result: Record) -> dict[str, Any]:
+    """Return what every template about a result is given."""
+    dataset, spec = result.dataset, result.resolved
+    panels = panels_of(dataset, spec)
     return {
+        "result": result,
         "answer": result.document,
-        "metric": result["spec"]["metric"],
-        "headline": (headline := headline_parts(result)),
-        "sentences": list(chain(*headline)),
+        "metric": spec.metric,
         "estimate": result.estimate,
-        "predicts_nothing": isinstance(result, Selection) and result.predicts_nothing,
-        "further_warnings": further_warnings(result),
-        "kept": result.dataset.names(result.dataset.keep),
-        "has_classes": bool(result.dataset.classes),
-        "most_points": MOST_POINTS,
         "panels": panels,
-        "dissolves": all(
-            is_dissolution(result.dataset, result.resolved, panel) for panel in panels
-        ),
-        "draw": lambda name, **options: figures[name](result, **options),
-    } | (_of_selection(result) if isinstance(result, Selection) else {})
-
-
-def _of_selection(result: Selection) -> dict[str, Any]:
-    return {
-        "n_effects": len(drawable_effects(result)),
-        "most_effects": MOST_EFFECTS,
-        "effect_curves": partial(effect_curves, result),
-        "effect_sentence": partial(effect_text.effect_sentence, result),
-        "interaction_sentence": partial(effect_text.interaction_sentence, result),
-        "stand_ins": partial(effect_text.stand_ins_text, result, most=3),
-        "front_caption": partial(effect_text.front_caption, result),
-        "positions": partial(positions_of, result),
+        "dissolves": all(is_dissolution(dataset, spec, panel) for panel in panels),
+        "draw": lambda name, **options: FIGURES[spec.kind][name](result, **options),
     }
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from consift.report.formatting import direction, percent, r_squared
+from consift.report.formatting import direction, metric_name, percent, r_squared
 from consift.results.parts import Estimate, HarderEstimate
 from consift.results.record import Record
 from consift.wording import number
@@ -12,13 +12,19 @@ from consift.wording import number
 Errors = Mapping[str, Any]
 """Each kind of error, such as `rmse`, by target."""
 
-_COLUMNS: dict[str, tuple[str, Callable[[float | None], str]]] = {
+
+def _by_class(shares: Mapping[str, float | None]) -> str:
+    return ", ".join(f"{percent(share)} of {name}" for name, share in shares.items())
+
+
+_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "rmse": ("RMSE", number),
     "mae": ("MAE", number),
     "r2": ("R²", r_squared),
     "bias": ("Bias", number),
     "coverage": ("Covered", percent),
     "accuracy": ("Right", percent),
+    "recall": ("Right in each class (recall)", _by_class),
 }
 
 
@@ -43,15 +49,17 @@ def new_rows(harder: HarderEstimate) -> str:
 
 
 def estimate_sentences(estimate: Estimate, subject: str) -> Iterator[str]:
-    selected, nothing = estimate["selected"], estimate["no_features"]
+    selected: Errors = estimate["selected"]
+    nothing = estimate["no_features"]
     others = f"{number(nothing['mean'])} with no features"
     if everything := estimate.get("all_features"):
-        others = f"{number(everything['mean'])} with all features and {number(nothing['mean'])} "
-        others += "with none"
+        others += f" and {number(everything['mean'])} with all"
     yield (
         f"On held-out rows {subject} scores {_scored(estimate, selected)}, against {others} "
         f"({direction(estimate['metric'])})."
     )
+    for target, shares in selected.get("recall", {}).items():
+        yield f"By class of {target}, it is right for {_by_class(shares)} (recall)."
     standard_error = (selected["sd"] or 0) / math.sqrt(estimate["folds"])
     gain = abs((selected["mean"] or 0) - (nothing["mean"] or 0))
     if not estimate["beats_mean"]:
@@ -68,10 +76,10 @@ def harder_sentence(estimate: Estimate | None, worse: bool) -> Iterator[str]:
     if not estimate:
         return
     clauses = [
-        f"for {new_rows(own)}{'' if worse else ':'} {_scored(estimate, own['selected'])}"
-        + ("" if own["beats_mean"] else ", which is no better than the mean")
-        for own in estimate.get("harder", ())
-        if own["clearly_worse"] == worse
+        f"for {new_rows(harder)}{'' if worse else ':'} {_scored(estimate, harder['selected'])}"
+        + ("" if harder["beats_mean"] else ", which is no better than the mean")
+        for harder in estimate.get("harder", ())
+        if harder["clearly_worse"] == worse
     ]
     if clauses and worse:
         usual = _scored(estimate, estimate["selected"])
@@ -85,13 +93,16 @@ def errors_table(errors: Errors, corner: str = "Target") -> list[tuple[str, ...]
     columns = [(errors[key], *look) for key, look in _COLUMNS.items() if errors.get(key)]
     if not columns:
         return []
-    rows = [(name, *(show(own[name]) for own, _, show in columns)) for name in columns[0][0]]
+    rows = [(name, *(show(cells[name]) for cells, _, show in columns)) for name in columns[0][0]]
     return [(corner, *(heading for _, heading, _ in columns)), *rows]
 
 
 def _scored(estimate: Estimate, score: Errors) -> str:
-    own, plain = f"{estimate['metric']} {number(score['mean'])}", in_plain_terms(score)
-    return f"{own} ({plain})" if plain else own
+    text, plain = (
+        f"{metric_name(estimate['metric'])} {number(score['mean'])}",
+        in_plain_terms(score),
+    )
+    return f"{text} ({plain})" if plain else text
 
 
 def _range(by_target: Mapping[str, float | None] | None, show: Callable[[float], str]) -> str:

@@ -1,6 +1,7 @@
 """A job's spec in words. The dashboard's form uses the same labels."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -28,12 +29,17 @@ LABELS = {
     "time_unit": "Unit of time",
     "cumulative": "Curves only rise",
     "group": "Group",
+    "block": "Blocks",
     "order": "Order in time",
     "ignore": "Leave out",
     "where": "Rows to use",
     "keep": "Always keep",
+    "max_features": "Most features",
     "categorical": "Categories",
     "task": "Kind of target",
+    "positive": "Class of interest",
+    "transform": "Logarithms",
+    "preprocess": "Preprocessing of spectra",
     "target_scale": "Target scale",
     "metric": "Metric",
     "f2_cutoff": "f2 cut-off (%)",
@@ -55,6 +61,8 @@ CHOICES = {
     "cumulative": {"true": "Yes, as in release", "false": "No, they can fall"},
     "task": {"regression": "Amounts", "classification": "Classes"},
     "final_model": {"auto": "The best blend"},
+    "transform": {"auto": "Automatic"},
+    "preprocess": {"auto": "Automatic", "false": "None"},
     "preset": {"default": "Recommended", "paper": "As published"},
 }
 # What a key means by true or false, where it otherwise takes columns or numbers.
@@ -62,8 +70,10 @@ FLAGS = {
     "group": (False, "The rows are independent"),
     "order": (True, "The rows are in time order"),
     "times": (False, "The targets are not a curve"),
+    "transform": (False, "Take no logarithms"),
 }
-_MOST_LISTED, _MOST_SHARED_LISTED = 30, 10
+_MOST_LISTED = 30
+_OFF_BY_DEFAULT = ("transpose", "group_as_feature")
 # The keys of an object that say what it is. The others are its details.
 _NAMING_KEYS = ("search", "name", "kind")
 _USUAL_DETAILS = {
@@ -87,12 +97,14 @@ def settings_of(*specs: Mapping[str, Any]) -> list[Setting]:
     [Setting(label='Rows to use', texts=['dose at least 5'], differs=False)]
     """
     flat = [_set_keys(spec) for spec in specs]
-    keys = dict.fromkeys([*LABELS, *(key for own in flat for key in own)])
-    return [
-        _setting(key, [own.get(key) for own in flat])
-        for key in keys
-        if any(key in own for own in flat)
-    ]
+    keys = dict.fromkeys([*LABELS, *(key for spec in flat for key in spec)])
+    values = {key: [spec.get(key) for spec in flat] for key in keys}
+    return [_setting(key, given) for key, given in values.items() if given != [None] * len(specs)]
+
+
+def labelled(message: str) -> str:
+    """Write each key that a message has in backticks as its label."""
+    return re.sub(r"`([^`]+)`", lambda key: f"“{LABELS.get(key[1], key[1])}”", message)
 
 
 def as_json(spec: Mapping[str, Any]) -> str:
@@ -106,22 +118,21 @@ def _set_keys(spec: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: value
         for key, value in {**spec, **curve, "curve": None}.items()
-        if value not in (None, [], {}) and (value is not False or key in FLAGS | CHOICES)
+        if value not in (None, [], {}) and (value is not False or key not in _OFF_BY_DEFAULT)
     }
 
 
 def _setting(key: str, values: list[Any]) -> Setting:
     label = LABELS.get(key, key.replace("_", " ").capitalize())
-    differs = any(value != values[0] for value in values)
     texts = [_text(key, value) for value in values]
-    if differs and all(isinstance(value, list) for value in values):
-        # A shortened list could hide the very item that differs.
-        shared = [item for item in values[0] if all(item in own for own in values)]
-        if len(shared) > _MOST_SHARED_LISTED:
-            rest = ([item for item in own if item not in shared] for own in values)
-            texts = [
-                f"{len(shared):,} in common" + (f", and {_plain(r)}" if r else "") for r in rest
-            ]
+    # As text, so that 5 and "5" are one value. A shortened list could hide what differs.
+    differs = len(set(texts)) > 1
+    if all(isinstance(value, list) and len(value) > _MOST_LISTED for value in values):
+        shared = [item for item in values[0] if all(item in value for value in values)]
+        if differs := any(value != values[0] for value in values):
+            rests = ([item for item in value if item not in shared] for value in values)
+            common = f"{len(shared):,} in common"
+            texts = [f"{common}, and {_plain(rest)}" if rest else common for rest in rests]
     return Setting(label, texts, differs)
 
 
@@ -134,8 +145,8 @@ def _text(key: str, value: Any) -> str:
         return metric_name(value)
     if key == "where":
         return "; ".join(f"{column} {_condition(wanted)}" for column, wanted in value.items())
-    if key in {"read_as", "curve.reduce", "bundles", "families"}:  # their keys are users' text
-        return "; ".join(f"{name}: {_plain(own)}" for name, own in value.items())
+    if isinstance(value, Mapping) and key not in ("final_model", "resampling"):  # users' names
+        return "; ".join(f"{name}: {_plain(part)}" for name, part in value.items())
     return CHOICES.get(key, {}).get(str(value).lower()) or _plain(value)
 
 

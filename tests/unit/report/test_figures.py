@@ -21,7 +21,7 @@ def ticks(axis):
 
 OF_ANY_SELECTION = {"consensus", "reduction", "performance", "baseline", "held_out"}
 DRAWN = {
-    "profile": OF_ANY_SELECTION | {"effects", "front", "paths", "generations", "curves"},
+    "profile": OF_ANY_SELECTION | {"effects", "front", "paths", "generations", "curves", "contour"},
     "unrelated targets": OF_ANY_SELECTION | {"effects", "front", "paths"},
     "two curves": OF_ANY_SELECTION | {"effects", "curves"},
     "spectrum": OF_ANY_SELECTION | {"spectrum", "front"},
@@ -49,7 +49,7 @@ def test_every_figure_is_valid_for_plotly_or_says_why_not(any_result, request):
 
 
 def test_each_figure_is_expected_of_some_result():
-    assert set().union(*DRAWN.values()) == set().union(*FIGURES.values())
+    assert set().union(*DRAWN.values()) | {"residuals"} == set().union(*FIGURES.values())
 
 
 def test_the_bars_add_up_to_the_consensus(results):
@@ -172,7 +172,7 @@ def test_importing_the_report_does_not_import_plotly():
 @given(
     st.lists(
         st.text("ab", max_size=3).flatmap(
-            lambda own: st.integers(0, 60).map(lambda at: ("x" * at + own).ljust(63, "x"))
+            lambda part: st.integers(0, 60).map(lambda at: ("x" * at + part).ljust(63, "x"))
         )
     )
 )

@@ -10,17 +10,17 @@ from consift import InputError, Result
 from consift.design import DesignRequest, design_form, design_query
 from consift.prediction import needed_columns
 from consift.prediction.answer import as_percent
+from consift.prediction.predicting import prediction_to_score
 from consift_api.dashboard import design_page, predict_page, profiler_page
-from consift_api.dashboard.model_pages import chosen_from
-from consift_api.schemas import PredictionOptions
+from consift_api.dashboard.model_pages import chosen_from, model_html
 from tests.unit.report.test_pages import RELEASED, Page
 
 EARLIER = [path for path in RELEASED if path.stem in {"default", "long", "compare_classes"}]
 
 
 def check_forms_and_a_move(result):
-    forms = [predict_page.form_html(result, result), profiler_page.form_html(result, result)]
-    pages = [Page(form) for form in (*forms, design_page.form_html(result))]
+    tabs = ("predict", "profiler", "designs", "result")
+    pages = [Page(model_html(f"{tab}_page.html", result, result)) for tab in tabs]
     assert not {"b", "i", "low", "script"} & {tag for page in pages for tag in page.tags}
     if "form" not in pages[0].tags:
         assert not any("form" in page.tags for page in pages)
@@ -29,7 +29,7 @@ def check_forms_and_a_move(result):
         return
     for page in pages[:2]:
         assert sorted(page.values("data-column")) == sorted(needed_columns(result))
-    moved = profiler_page.profile(result, {}, PredictionOptions())
+    moved = profiler_page.profile(result, {}, None, None)
     json.dumps(moved, allow_nan=False)
     assert Page(moved["summary"]).values("class").count("value") == len(result.dataset.targets)
 
@@ -44,8 +44,8 @@ def test_a_result_of_an_earlier_release_can_be_profiled_scored_and_designed_from
     check_forms_and_a_move(result)
 
     table = path.with_name("long.csv" if result.spec["curve"] else "wide.csv").read_bytes()
-    found = predict_page.predicted(result, table, PredictionOptions())
-    assert "Errors by target" in predict_page.predictions_html(result, *found)
+    prediction = prediction_to_score(result, table)
+    assert "Errors by target" in predict_page.predictions_html(result, *prediction)
 
     target = design_form(result)["targets"][0]
     asked = {"goals": {target["name"]: target.get("classes", ["max"])[0]}, "count": 2}
@@ -61,18 +61,14 @@ def test_an_unusual_combination_and_the_chance_are_shown(results):
         name: (-1) ** at * 0.2
         for at, name in enumerate(result.dataset.names(result.dataset.everything))
     }
-    page = Page(
-        predict_page.predictions_html(
-            result, *predict_page.predicted(result, [zigzag], PredictionOptions())
-        )
-    )
+    page = Page(predict_page.predictions_html(result, *prediction_to_score(result, [zigzag])))
     assert "the combination of" in page.text
 
-    result, options = results("profile"), PredictionOptions(reference=[30, 50, 70])
+    result = results("profile")
     rows = [dict.fromkeys(result.selected, value) for value in (0.3, 0.5)]
-    found, _ = predict_page.predicted(result, rows, options)
-    text = Page(predict_page.predictions_html(result, found, "")).text
-    assert all(as_percent(chance) in text for chance in found.chance_similar)
+    prediction, _ = prediction_to_score(result, rows, reference=[30, 50, 70])
+    text = Page(predict_page.predictions_html(result, prediction, "")).text
+    assert all(as_percent(chance) in text for chance in prediction.chance_similar)
 
 
 @pytest.mark.parametrize("positions", ["99", "0,,1", "-1", "a"])

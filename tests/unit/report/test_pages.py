@@ -12,7 +12,7 @@ from consift.export import result_tables
 from consift.report import formatting, html_report
 from consift.report.effect_text import effect_sentence, leading_effects
 from consift.report.pages import result_html
-from consift.report.spec_text import as_json, settings_of
+from consift.report.spec_text import as_json, labelled, settings_of
 from consift.report.summary import headline
 from consift.spec.given import parse_spec
 from consift.with_features import with_features
@@ -49,7 +49,7 @@ def test_the_report_is_complete_and_refers_to_nothing_else(any_result):
     assert not {"b", "i", "a", "low"} & set(page.tags)
     warnings = [said for said in any_result.warnings if not said.startswith("Nothing predicts")]
     for said in [*warnings, *(column["reason"] for column in any_result.dropped)]:
-        assert said in page.text
+        assert labelled(said) in page.text
     figures = [json.loads(figure) for figure in page.values("data-figure")]
     assert all(figure["data"] for figure in figures)
     assert bool(figures) == bool(any_result.document.get("best", True))
@@ -64,10 +64,10 @@ def test_nothing_predicts_is_said_once_with_its_advice(results):
 
 def test_the_headline_says_when_an_f2_is_worth_little(results):
     result = Result.from_bytes(results("profile").to_bytes())
-    assert not re.search("own error|not similar|hardly", headline(result))
+    assert not re.search("own error|not similar", headline(result))
     result.estimate["selected"] |= {"mean": 37.9, "sd": 7.6, "err_f2": 0.81}
-    result.estimate["no_features"]["mean"], result.estimate["stability"] = 37.2, 0.02
-    assert re.search("own error. 81% .* not similar .* hardly agree", headline(result))
+    result.estimate["no_features"]["mean"], result.estimate["selections"] = 37.2, [["noise"], []]
+    assert re.search("always kept 0 of them.* own error. 81% .* not similar", headline(result))
 
 
 def test_no_effect_is_stated_for_a_model_that_does_not_beat_the_mean():
@@ -89,7 +89,7 @@ def test_a_printed_comparison_marks_the_row_and_score_of_its_headline(results):
     result = results("comparison")
     [best] = [line for line in repr(result).splitlines() if line.endswith("best")]
     assert best.split()[:2] == [result.best["model"], result.best["link"]]
-    assert re.search(r"arrmse (\S+) on", headline(result))[1] in best.split()
+    assert re.search(r"relative RMSE (\S+) on", headline(result))[1] in best.split()
 
 
 def test_a_saved_result_gives_the_same_page(results):
@@ -146,10 +146,10 @@ def test_chance_the_model_and_the_harder_estimate_are_shown_and_exported(results
     page, tables = Page(result_html(result)), result_tables(result)
     assert later["clearly_worse"]
     assert {"Harder estimates", "Target by target"} <= set(page.values("aria-label"))
-    assert f"{result.estimate['selected']['r2']['y']:.3f}" in page.text
+    assert formatting.r_squared(result.estimate["selected"]["r2"]["y"]) in page.text
     assert "For later rows" in page.text
     for shown in (page.text, Page(result._repr_html_()).text):
-        assert re.search(r"wear\D+confirmed\s+p [<=] 0", shown)
+        assert re.search(r"wear\D+confirmed", shown)
     assert tables["harder_estimates"].loc[0, "rmse of y"] == later["selected"]["rmse"]["y"]
     assert tables["model"].weight.tolist() == [member["weight"] for member in result.model]
     assert tables["features"].confirmed.tolist() == [own["confirmed"] for own in result.features]
@@ -197,7 +197,9 @@ def test_a_result_of_an_earlier_release_shows_whole(path):
     result = Result.from_bytes(path.read_bytes())
     for shown in (result_html(result), result._repr_html_()):
         assert headline(result) in Page(shown).text
-        assert not re.search('Beyond chance|id="effects"|id="front"|stand-in', shown)
+        assert not re.search(r"p [<=] 0|The equation", shown)
+        if path.parent.name == "0.2.0":
+            assert not re.search('Beyond chance|id="effects"|id="front"|stand-in', shown)
     assert len(result_tables(result)["held_out"]) == len(result.held_out.rows)
 
 

@@ -1,6 +1,6 @@
 // Requests to the server. Paths are relative, so the dashboard works under any prefix.
 
-import { showBanner } from "./banner.js";
+import { clearBanner, showBanner } from "./banner.js";
 import { currentToken, replaceToken } from "./token.js";
 
 const QUICK_MILLISECONDS = 6000;
@@ -38,6 +38,7 @@ async function request(path, options = {}) {
     await replaceToken(token);
     return request(path, options);
   }
+  clearBanner(NO_ANSWER);
   if (ok) return content;
   const { detail, field } = await new Response(content).json().catch(() => ({}));
   throw new Problem(detail ?? `The server answered ${status}.`, field, status);

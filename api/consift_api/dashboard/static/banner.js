@@ -12,6 +12,11 @@ export function showBanner(message, source = "action") {
   update(document.querySelector("#banner"), lines);
 }
 
+/** Take back a button's fault, if this was it. */
+export function clearBanner(message) {
+  if (messages.get("action") === message) showBanner(null);
+}
+
 /** Run what a button does, ignoring further clicks meanwhile. It keeps the focus, unlike a disabled one. */
 export async function whileBusy(button, action, report = (error) => showBanner(error.message)) {
   if (button.ariaBusy) return;

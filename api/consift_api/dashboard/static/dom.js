@@ -42,3 +42,19 @@ export function onClick(root, selector, handle) {
     if (element) handle(element);
   });
 }
+
+/** When a redraw removes or hides the focused element, the nearest thing around it takes the focus. */
+export function keepFocus(root) {
+  let path = [];
+  root.addEventListener("focusin", (event) => (path = event.composedPath()));
+  const rescue = () => {
+    const isThere = (element) => element.checkVisibility?.();
+    if (!path.length || isThere(path[0])) return;
+    const heir = path.find(isThere);
+    if (![document.body, path[0]].includes(document.activeElement) || !heir) return;
+    if (heir.tabIndex < 0) heir.tabIndex = -1;
+    heir.focus({ preventScroll: true });
+  };
+  const changes = { subtree: true, childList: true, attributeFilter: ["hidden"] };
+  new MutationObserver(rescue).observe(root, changes);
+}

@@ -8,7 +8,7 @@ const TONES = { running: "accent", succeeded: "good", failed: "bad" };
 
 /** A job that the server counts as running may be standing still. */
 export const statusBadge = ({ status, waiting }) =>
-  status === "running" && waiting ? badge("paused", "caution") : badge(status, TONES[status]);
+  status === "running" && waiting ? badge("waiting", "caution") : badge(status, TONES[status]);
 
 export const waitingNotice = (waiting, since) =>
   notice(waiting && since ? `Since ${moment(since)}: ${waiting}` : waiting);
@@ -22,26 +22,26 @@ export function question(job) {
   return `${job.kind === "compare" ? "Models for" : "What predicts"} ${names(job.targets)}`;
 }
 
-export function progressBar({ status, progress }) {
+export function progressBar({ progress }) {
   return h("progress", {
     max: 1,
-    value: status === "running" ? progress.fraction : 0,
+    value: progress.fraction,
     "aria-label": "Progress",
   });
 }
 
 export function progressText(job) {
   const { status, progress, started_at, finished_at, queue_position, waiting } = job;
-  if (status === "queued")
-    return queue_position > 1
-      ? `Number ${count(queue_position)} in the queue`
-      : "Next in the queue";
+  const percent = `${Math.floor(100 * progress.fraction)}%`;
+  if (status === "queued") {
+    const place = queue_position > 1 ? `Number ${count(queue_position)}` : "Next";
+    return `${place} in the queue${started_at ? `, at ${percent}` : ""}`;
+  }
   if (status !== "running") {
     if (!started_at) return "Never started";
     const seconds = (new Date(finished_at) - new Date(started_at)) / 1000;
     return `${status === "succeeded" ? "Took" : "Stopped after"} ${duration(seconds)}`;
   }
-  const percent = `${Math.floor(100 * progress.fraction)}%`;
   if (waiting) return `Waiting at ${percent}`;
   const left = progress.eta_seconds !== null && `, about ${duration(progress.eta_seconds)} left`;
   return h("span", {}, percent, h("span", { class: "eta" }, left));

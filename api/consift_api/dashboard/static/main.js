@@ -1,15 +1,14 @@
 // Shows the page that the address names.
 
-import { Problem } from "./api.js";
+import { Problem, RETRY_MILLISECONDS, pause } from "./api.js";
 import { showBanner } from "./banner.js";
-import { h } from "./dom.js";
+import { h, keepFocus } from "./dom.js";
 import { showCluster } from "./pages/cluster.js";
 import { showJob } from "./pages/job.js";
 import { showJobs } from "./pages/jobs.js";
 import { showNewJob } from "./pages/new-job.js";
 import { showSideBySide } from "./pages/side-by-side.js";
 import { forgetFigures } from "./plots.js";
-import "./report/printing.js";
 import { connectScheme } from "./scheme.js";
 import { signOut } from "./token.js";
 
@@ -17,10 +16,11 @@ const ROUTES = [
   [/^#\/new(?:\?from=([\w-]+))?$/, "New job", showNewJob],
   [/^#\/cluster$/, "Cluster", showCluster],
   [/^#\/jobs\/([\w-]+)\/beside\/([\w-]+)$/, "Two jobs", showSideBySide],
-  [/^#\/jobs\/([\w-]+)(\/\w+)?(\?features=[\d,]+)?$/, "Job", showJob],
+  [/^#\/jobs\/([\w-]+)(\/[\w-]+)?(\?features=[\d,]+)?$/, "Job", showJob],
   [/(?:\?(.*))?$/, "Jobs", showJobs],
 ];
 
+const GONE = "This job has been deleted.";
 const main = document.querySelector("main");
 let visit = new AbortController();
 
@@ -44,9 +44,15 @@ async function showPage() {
     if (signal.aborted) return;
     if (!(error instanceof Problem)) reportError(error);
     forgetFigures(page);
+    if (error.isPassing) pause(RETRY_MILLISECONDS).then(() => signal.aborted || showPage());
     const back = h("a", { href: "#/jobs" }, "See all jobs");
     page.replaceChildren(
-      h("div", { class: "card empty" }, h("p", { role: "alert" }, error.message), back),
+      h(
+        "div",
+        { class: "card empty" },
+        h("p", { role: "alert" }, error.status === 404 ? GONE : error.message),
+        back,
+      ),
     );
   }
 }
@@ -61,5 +67,6 @@ for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.target.type === "file" || event.preventDefault());
 }
 document.querySelector("#sign-out")?.addEventListener("click", signOut);
+keepFocus(main);
 connectScheme(document.querySelector("#scheme"));
 showPage();

@@ -21,13 +21,17 @@ export async function drawFigure(element, { data, layout }) {
 
 export async function drawResult(root) {
   root.querySelectorAll("#effects select").forEach(connectTargetChoice);
-  await drawAll(root);
   root.querySelectorAll("[data-sweep]").forEach(connectSlider);
+  for (const details of root.querySelectorAll("details:has([data-figure])")) {
+    details.addEventListener("toggle", () => drawAll(details));
+  }
+  await drawAll(root);
 }
 
+/** A figure that is folded away waits until it is shown. */
 async function drawAll(root) {
   for (const element of root.querySelectorAll("[data-figure]")) {
-    if (!element.isConnected) continue;
+    if (!element.checkVisibility() || element.data) continue;
     await drawFigure(element, JSON.parse(element.dataset.figure));
     await new Promise((resolve) => setTimeout(resolve)); // the page stays responsive meanwhile
   }
@@ -72,7 +76,7 @@ function connectSlider(section) {
   function moveMarkers() {
     const x = thresholds[slider.valueAsNumber];
     const marker = { "shapes[0].x0": x, "shapes[0].x1": x, "shapes[0].visible": true };
-    section.querySelectorAll(".plot").forEach((plot) => Plotly.relayout(plot, marker));
+    section.querySelectorAll(".js-plotly-plot").forEach((plot) => Plotly.relayout(plot, marker));
   }
 
   const nearest = Math.max(
@@ -83,4 +87,41 @@ function connectSlider(section) {
   slider.addEventListener("input", describe);
   slider.addEventListener("input", moveMarkers);
   describe();
+}
+
+// While a page is printed, its sections open, and figures and tables take the paper's width.
+// In pixels, that fits portrait A4 and Letter within the browsers' default margins.
+const PAPER_WIDTH = 680;
+const THIRD = 216;
+
+const inPage = (selector) => [...document.querySelectorAll(`main ${selector}`)];
+let opened = [];
+let heights = new Map();
+
+addEventListener("beforeprint", () => {
+  opened = inPage("details:not([open], .on-screen, form *)");
+  opened.forEach((details) => (details.open = true));
+  for (const table of inPage("table")) {
+    table.style.width = "min-content";
+    const zoom = Math.min(PAPER_WIDTH / table.offsetWidth, 1);
+    table.style.cssText = `--zoom-on-paper: ${zoom}`;
+  }
+  for (const plot of inPage("[data-figure]:not(.js-plotly-plot)")) {
+    drawFigure(plot, JSON.parse(plot.dataset.figure));
+  }
+  heights = new Map(inPage(".js-plotly-plot").map((plot) => [plot, plot.offsetHeight]));
+  redraw((plot) => ({ width: plot.closest(".multiples") ? THIRD : PAPER_WIDTH, autosize: false }));
+});
+
+addEventListener("afterprint", () => {
+  opened.forEach((details) => (details.open = false));
+  redraw(() => ({ width: undefined, autosize: true }));
+  heights.clear();
+});
+
+// Afresh, since a figure that is only resized keeps the margins that its legend took before.
+function redraw(sizeOf) {
+  for (const [plot, height] of heights) {
+    Plotly.newPlot(plot, plot.data, { ...plot.layout, ...sizeOf(plot), height });
+  }
 }

@@ -1,46 +1,33 @@
 """Every figure, written once for the dashboard, the report and `Result.plot`."""
 
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Any
 
-from consift.errors import InputError, suggestion
-from consift.report.figures import (
-    comparison_figures,
-    effect_figures,
-    held_out,
-    searches,
-    selection_figures,
-)
-from consift.report.figures.style import Figure
+from consift.errors import InputError
+from consift.report.figures import comparison_figures, effect_figures, held_out, selection_figures
+from consift.report.figures.searches import generations, paths
+from consift.report.figures.style import Figure, one_of
+from consift.report.figures.surfaces import contour, residuals
 from consift.results.record import Record
 
-
-class _Drawing(Protocol):
-    def __call__(self, result: Any, /) -> Figure | None:
-        """Some also take options of their own."""
-
-
 # The first of a kind is its default. A figure is None where the result has nothing to show in it.
-FIGURES: dict[str, dict[str, _Drawing]] = {
-    "select": {
-        "consensus": selection_figures.consensus,
-        "effects": effect_figures.effects,
-        "interactions": effect_figures.interactions,
-        "spectrum": effect_figures.spectrum,
-        "front": selection_figures.front,
-        "reduction": selection_figures.reduction,
-        "performance": selection_figures.performance,
-        "baseline": selection_figures.baseline,
-        "paths": searches.paths,
-        "generations": searches.generations,
-        "held_out": held_out.held_out,
-        "curves": held_out.curves,
-    },
-    "compare": {
-        "models": comparison_figures.models,
-        "error_per_time": comparison_figures.error_per_time,
-        "held_out": held_out.held_out,
-        "curves": held_out.curves,
-    },
+_OF_A_SELECTION: list[Callable[..., Figure | None]] = [
+    selection_figures.consensus,
+    selection_figures.front,
+    selection_figures.reduction,
+    selection_figures.performance,
+    selection_figures.baseline,
+    effect_figures.effects,
+    effect_figures.interactions,
+    effect_figures.spectrum,
+    paths,
+    generations,
+    residuals,
+]
+_OF_A_COMPARISON = [comparison_figures.models, comparison_figures.error_per_time]
+FIGURES: dict[str, dict[str, Callable[..., Figure | None]]] = {
+    kind: {draw.__name__: draw for draw in [*drawings, held_out.held_out, held_out.curves, contour]}
+    for kind, drawings in (("select", _OF_A_SELECTION), ("compare", _OF_A_COMPARISON))
 }
 
 
@@ -52,9 +39,7 @@ def plot(result: Record, name: str | None = None, **options: Any) -> Any:
     from plotly.graph_objects import Figure as PlotlyFigure
 
     known = FIGURES[result["spec"]["kind"]]
-    name = next(iter(known)) if name is None else name
-    if name not in known:
-        raise InputError(f"This result has no figure {name!r}. {suggestion(str(name), known)}")
+    name = one_of(known, name, "figure")
     if (figure := known[name](result, **options)) is None:
         drawable = ", ".join(repr(other) for other, draw in known.items() if draw(result))
         raise InputError(

@@ -5,7 +5,6 @@ from statistics import median_low
 from typing import Any
 
 from consift.data.curves.panels import Panel, panel_for
-from consift.errors import InputError, suggestion
 from consift.metrics import METRICS
 from consift.report.figures import style
 from consift.report.figures.style import Figure
@@ -25,20 +24,15 @@ def models(result: Record, metric: str | None = None) -> Figure | None:
     for row in sorted(rows, key=lambda row: row["previous"] == "measured"):
         by_link[link_name(row)].append(row)
     traces = [
-        {
-            "type": "bar",
-            "name": link,
-            "x": [names.index(row["model"]) for row in own],
-            "y": [row[metric]["mean"] for row in own],
-            "hovertemplate": style.hover(link, "%{y:.4g}"),
-            "marker": {"color": _bar_colour(own[0])},
-        }
-        for link, own in by_link.items()
+        style.bars([row[metric]["mean"] for row in linked], link, _bar_colour(linked[0]))
+        | {"y": [names.index(row["model"]) for row in linked]}
+        for link, linked in by_link.items()
     ]
     if not traces:
         return None
-    y_axis = _error_axis(metric, [row[metric]["mean"] for row in rows])
-    return style.figure(traces, style.named_axis(names), y_axis, height=400)
+    x_axis = _error_axis(metric, [row[metric]["mean"] for row in rows])
+    y_axis = style.named_axis(names, autorange="reversed")
+    return style.figure(traces, x_axis, y_axis, 150 + len(names) * (14 + 7 * len(traces)))
 
 
 def error_per_time(
@@ -49,13 +43,13 @@ def error_per_time(
     targets, panel = result.dataset.targets, panel_for(result.dataset, result.resolved, target)
     if not panel.is_curve:
         panel = Panel("", range(len(targets)))
-    x, x_axis = style.time_axis(panel, targets)
+    x, x_axis = style.time_axis(result, panel)
     loss = METRICS[result["spec"]["metric"]].loss
     traces = []
     for at, model in enumerate(dict.fromkeys(row["model"] for row in rows)):
-        own = sorted((r for r in rows if r["model"] == model), key=lambda r: loss(r["score"]))
-        unaided = [row for row in own if row["previous"] != "measured"][:1]
-        aided = [r for r in own if (r["link"], r["previous"]) == ("previous", "measured")]
+        links = sorted((r for r in rows if r["model"] == model), key=lambda r: loss(r["score"]))
+        unaided = [row for row in links if row["previous"] != "measured"][:1]
+        aided = [r for r in links if (r["link"], r["previous"]) == ("previous", "measured")]
         for row in unaided + aided:
             errors = [row[metric]["per_target"][targets[position]] for position in panel.targets]
             template = style.hover(f"{model}, {link_name(row)}", "%{y:.4g}")
@@ -70,10 +64,8 @@ def error_per_time(
 
 
 def _scored_rows(result: Record, metric: str | None) -> tuple[str, list[dict[str, Any]]]:
-    known, own = result["metrics"], result["spec"]["metric"]
-    metric = metric or (own if own in known else known[0])
-    if metric not in known:
-        raise InputError(f"This comparison has no metric {metric!r}. {suggestion(metric, known)}")
+    known, default = result["metrics"], result["spec"]["metric"]
+    metric = style.one_of(known, metric or (default if default in known else None), "metric")
     return metric, [row for row in result["rows"] if row[metric]]
 
 

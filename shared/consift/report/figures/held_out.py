@@ -75,7 +75,7 @@ def curves(result: Record, target: str | None = None) -> Figure | None:
     errors = np.nanmean(np.square(measured - predicted)[fullest], axis=1)
     ranked = fullest[np.argsort(errors, kind="stable")]
     shown = {ranked[round(share * (len(ranked) - 1))]: rank for rank, share in _RANKS.items()}
-    x, x_axis = style.time_axis(panel, dataset.targets)
+    x, x_axis = style.time_axis(result, panel)
     noun = "curve" if result["spec"]["curve"] else "row"
     traces = []
     for at, (row, rank) in enumerate(shown.items()):
@@ -111,10 +111,7 @@ def _confusion(result: Record, panel: Panel) -> Figure | None:
         "zmin": 0,
         "texttemplate": "%{z}",
         "hovertemplate": "%{z} rows<extra></extra>",
-        "colorscale": [
-            [0, style.faded(style.colour(0), 0.06)],
-            [1, style.faded(style.colour(0), 0.6)],
-        ],
+        "colorscale": style.SHADES,
         "textfont": {"color": style.INK},
         "showscale": False,
         "xgap": 3,
@@ -122,7 +119,7 @@ def _confusion(result: Record, panel: Panel) -> Figure | None:
     }
     return style.figure(
         [trace],
-        style.named_axis(classes, f"Predicted {panel.name}", showline=False),
+        style.named_axis(classes, f"Predicted {panel.name}", autotickangles=[0, 90]),
         style.named_axis(classes, f"Measured {panel.name}", autorange="reversed"),
         height=min(220 + 40 * len(classes), 700),
     )

@@ -1,66 +1,65 @@
 """Predicted curves with their intervals, and predicted chances of classes."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping
 
-from consift.arrays import Floats
 from consift.data.curves.panels import Panel
+from consift.prediction.answer import Prediction, as_percent
 from consift.report.figures import style
 from consift.report.figures.style import Figure
+from consift.results.record import Record
 
+MOST_FIGURES = 12
 _MOST_BANDS = 3
 
 
-class Predicted(NamedTuple):
-    """One new row. Each array has a value per output."""
+def prediction_figures(
+    result: Record, prediction: Prediction, names: Mapping[int, str]
+) -> list[tuple[Panel, Figure]]:
+    """Draw the rows that have `names`: a figure for each curve, or for each target of classes."""
+    panels = prediction.panels[:MOST_FIGURES]
+    if result.dataset.classes:
+        return [(panel, _chances(prediction, names, panel.targets[0])) for panel in panels]
+    return [
+        (panel, _curves(result, prediction, names, panel)) for panel in panels if panel.is_curve
+    ]
 
-    name: str
-    values: Floats
-    lower: Floats
-    upper: Floats
 
-
-def predicted_curves(
-    rows: Sequence[Predicted], panel: Panel, targets: Sequence[str], reference: Floats | None
+def _curves(
+    result: Record, prediction: Prediction, names: Mapping[int, str], panel: Panel
 ) -> Figure:
     """With more than a few rows, an interval is shown on hover only."""
-    x, x_axis = style.time_axis(panel, targets)
+    x, x_axis = style.time_axis(result, panel)
     at, bands, traces = list(panel.targets), [], []
-    for position, row in enumerate(rows):
-        colour, lower, upper = style.colour(position), row.lower[at], row.upper[at]
-        bands.append(style.band(x, lower, upper, row.name, colour))
-        intervals = [f"{low:.4g} to {high:.4g}" for low, high in zip(lower, upper, strict=True)]
-        template = style.hover(row.name, "%{y:.4g} (%{text})")
-        traces.append(
-            style.line(x, row.values[at], row.name, colour, text=intervals, hovertemplate=template)
+    for position, (row, name) in enumerate(names.items()):
+        colour, lower, upper = (
+            style.colour(position),
+            prediction.lower[row, at],
+            prediction.upper[row, at],
         )
-    if reference is not None:
+        bands.append(style.band(x, lower, upper, name, colour))
+        intervals = [f"{low:.4g} to {high:.4g}" for low, high in zip(lower, upper, strict=True)]
+        on_hover = {"text": intervals, "hovertemplate": style.hover(name, "%{y:.4g} (%{text})")}
+        traces.append(style.line(x, prediction.values[row, at], name, colour) | on_hover)
+    if similarity := prediction.similarity:
         marker = {"color": style.INK, "size": 8, "symbol": "diamond"}
         look = {"line": {"dash": "dash"}, "marker": marker, "connectgaps": True}
-        traces.append(style.line(x, reference[at], "Reference", style.INK, **look))
-    shown = bands if len(rows) <= _MOST_BANDS else []
+        traces.append(style.line(x, similarity.reference[at], "Reference", style.INK, **look))
+    shown = bands if len(names) <= _MOST_BANDS else []
     return style.figure([*shown, *traces], x_axis, panel.name or "Predicted", 380, showlegend=True)
 
 
-def class_chances(rows: Sequence[Predicted], classes: Sequence[str], outputs: slice) -> Figure:
-    """`outputs` are those of the target that has these classes."""
-    names = [row.name for row in rows]
+def _chances(prediction: Prediction, names: Mapping[int, str], target: int) -> Figure:
+    dataset = prediction.dataset
+    chances = prediction.values[list(names), dataset.class_blocks[target]].T
+    look = {"textposition": "inside", "insidetextanchor": "middle", "textangle": 0}
     traces = [
-        {
-            "type": "bar",
-            "orientation": "h",
-            "name": style.text(name),
-            "x": style.values([row.values[outputs][at] for row in rows]),
-            "y": list(range(len(names))),
-            "marker": {"color": style.colour(at)},
-            "texttemplate": "%{x:.0%}",
-            "textposition": "inside",
-            "insidetextanchor": "middle",
-            "textangle": 0,
-            "hovertemplate": style.hover(name, "%{x:.0%}"),
+        style.bars(chances[at], name, style.colour(at), **look)
+        | {
+            "text": list(map(as_percent, chances[at])),
+            "hovertemplate": style.hover(name, "%{text}"),
         }
-        for at, name in enumerate(classes)
+        for at, name in enumerate(dataset.classes[target])
     ]
-    chance = style.axis("Predicted chance", tickformat=".0%", range=[0, 1])
-    y_axis = style.named_axis(names, autorange="reversed")
-    return style.figure(traces, chance, y_axis, 180 + 30 * len(names), barmode="stack")
+    x_axis = style.axis("Predicted chance", tickformat=".0%", range=[0, 1])
+    y_axis = style.named_axis(list(names.values()), autorange="reversed")
+    return style.figure(traces, x_axis, y_axis, 180 + 30 * len(names), barmode="stack")

@@ -5,14 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from consift.report.figures import style
-from consift.report.figures.selection_figures import search_score
+from consift.report.figures.selection_figures import search_score, size_axis
 from consift.report.figures.style import Figure, Trace
 from consift.results.record import Record
 
 Runs = Sequence[Mapping[str, Any]]
 
 _RUNS_PER_SELECTOR = 10
-_LOG_AXIS_FROM = 40
 
 
 def paths(result: Record) -> Figure | None:
@@ -34,13 +33,7 @@ def run_paths(runs: Runs, metric: str) -> Figure | None:
         traces.append(trace | {"text": changes, "hovertemplate": template})
     if not traces:
         return None
-    most = max(size for trace in traces for size in trace["x"])
-    least = min(size for trace in traces for size in trace["x"])
-    scale = _whole_numbers(most)
-    if most >= _LOG_AXIS_FROM and least > 0:
-        ticks = [digit * 10**power for power in range(5) for digit in (1, 2, 5)]
-        scale = {"type": "log", "tickvals": ticks}
-    return _figure(traces, style.axis("Features in the subset", **scale), metric)
+    return _figure(traces, size_axis([size for trace in traces for size in trace["x"]]), metric)
 
 
 def run_generations(runs: Runs, metric: str) -> Figure | None:
@@ -52,7 +45,7 @@ def run_generations(runs: Runs, metric: str) -> Figure | None:
     if not traces:
         return None
     last = max(trace["x"][-1] for trace in traces)
-    return _figure(traces, style.axis("Generation", **_whole_numbers(last)), metric)
+    return _figure(traces, style.axis("Generation", dtick=1 if last <= 10 else None), metric)
 
 
 def _histories(runs: Runs, genetic: bool) -> list[tuple[str, str, Runs]]:
@@ -76,10 +69,6 @@ def _trace(history: Runs, x: str, y: str, name: str, colour: str) -> Trace:
 
 def _change(step: Mapping[str, Any]) -> str:
     return "".join(f"<br>{k} {style.text(step[k])}" for k in ("added", "removed") if k in step)
-
-
-def _whole_numbers(most: float) -> dict[str, Any]:
-    return {"dtick": 1} if most <= 10 else {}
 
 
 def _figure(traces: list[Trace], x: dict[str, Any], metric: str) -> Figure:

@@ -4,13 +4,15 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from consift.report.figures import style
-from consift.report.figures.style import Figure, Trace
+from consift.report.figures.style import Figure
 from consift.report.formatting import metric_name
 from consift.results.record import Record
 
 _FEWEST_BARS, _MOST_BARS, _RUNNERS_UP = 12, 30, 5
-_WIDEST_LINEAR_FRONT = 30
+_WIDEST_LINEAR_AXIS = 30
 
 
 def consensus(result: Record, top: int | None = None) -> Figure:
@@ -26,26 +28,16 @@ def consensus_bars(
 ) -> Figure:
     """A running job has no selection yet, and no scores by selector."""
     names = [feature["name"] for feature in features]
-    own = [feature.get("by_selector") or {"consensus": feature["score"]} for feature in features]
+    votes = [feature.get("by_selector") or {"consensus": feature["score"]} for feature in features]
     opacity = [1 if selected is None or name in selected else 0.35 for name in names]
+    shares = np.array([[scores[selector] for selector in votes[0]] for scores in votes])
+    totals = shares.sum(axis=1, keepdims=True)
+    shares = shares / np.where(totals, totals, 1) * [[feature["score"]] for feature in features]
     traces = [
-        {
-            "type": "bar",
-            "orientation": "h",
-            "name": style.text(selector),
-            "y": list(range(len(names))),
-            "x": [
-                feature["score"] * scores[selector] / (sum(scores.values()) or 1)
-                for feature, scores in zip(features, own, strict=True)
-            ],
-            "hovertext": [
-                f"{style.text(name)}<br>{style.text(selector)}: {scores[selector]:.3f}"
-                for name, scores in zip(names, own, strict=True)
-            ],
-            "hoverinfo": "text",
-            "marker": {"color": style.colour(at), "opacity": opacity},
-        }
-        for at, selector in enumerate(own[0])
+        style.bars(shares[:, at], selector, "", text=list(map(style.text, names)))
+        | {"marker": {"color": style.colour(at), "opacity": opacity}, "textposition": "none"}
+        | {"hovertemplate": style.hover(selector, "%{text}: %{x:.3f}")}
+        for at, selector in enumerate(votes[0])
     ]
     return style.figure(
         traces,
@@ -78,20 +70,25 @@ def baseline(result: Record) -> Figure:
 
 
 def front(result: Record) -> Figure | None:
-    """The best score found for each number of features, with a ring around the knee."""
+    """The score of each number of features: held-out if estimated. The knee has a ring."""
     if not (points := result.document.get("front")):
         return None
-    sizes, scores = [len(own["features"]) for own in points], [own["score"] for own in points]
-    knee = [own["knee"] for own in points].index(True)
-    best = style.line(sizes, scores, "Best subset", style.colour(0))
-    best["hovertemplate"] = "%{y:.4g} with %{x}<extra></extra>"
+    sizes, metric = [len(point["features"]) for point in points], result["spec"]["metric"]
+    scores, y_title = [point["score"] for point in points], search_score(metric)
+    if any(point.get("estimate") for point in points):
+        scores = [(point["estimate"] or {}).get("mean") for point in points]
+        y_title = f"Held-out {metric_name(metric)}"
+    knee = [point["knee"] for point in points].index(True)
+    best = style.line(sizes, scores, "Best subset", style.colour(0), connectgaps=True)
     ring = {"symbol": "circle-open", "size": 18, "color": style.colour(1), "line": {"width": 2.5}}
     ringed = style.line([sizes[knee]], [scores[knee]], "Knee", style.colour(1), marker=ring)
-    is_wide = sizes[-1] > _WIDEST_LINEAR_FRONT
-    ticks = {"type": "log", "dtick": "D2"} if is_wide else {"dtick": math.ceil(sizes[-1] / 10)}
-    x_axis = style.axis("Features", minorloglabels="complete", **ticks)
-    y_title = search_score(result["spec"]["metric"])
-    return style.figure([best, ringed], x_axis, y_title, showlegend=False)
+    return style.figure([best, ringed], size_axis(sizes), y_title, showlegend=False)
+
+
+def size_axis(sizes: Sequence[int]) -> dict[str, Any]:
+    if max(sizes) > _WIDEST_LINEAR_AXIS and min(sizes) > 0:
+        return style.axis("Features", type="log", dtick="D2", minorloglabels="complete")
+    return style.axis("Features", dtick=math.ceil(max(sizes) / 10))
 
 
 def search_score(metric: str) -> str:
@@ -99,33 +96,14 @@ def search_score(metric: str) -> str:
 
 
 def _profiles(result: Record, key: str, y: Any) -> Figure:
-    overall, *selectors = result["profiles"]
-    traces = [_steps(own, key, style.colour(at), 1.5) for at, own in enumerate(selectors)]
-    traces.append(_steps(overall, key, style.INK, 2.5) | {"legendrank": 1})
-    marker = {
-        "name": "threshold",
-        "type": "line",
-        "visible": result["threshold"] is not None,
-        "x0": result["threshold"] or 0,
-        "x1": result["threshold"] or 0,
-        "yref": "paper",
-        "y0": 0,
-        "y1": 1,
-        "line": {"color": style.MUTED, "width": 1.5, "dash": "dot"},
-    }
+    """The first profile is the consensus of the others."""
+    traces = []
+    for at, profile in enumerate(result["profiles"]):
+        name, colour = profile["selector"], style.colour(at - 1) if at else style.INK
+        steps = {"mode": "lines", "line": {"width": 1.5 if at else 2.5, "shape": "hv"}}
+        trace = style.line(profile["threshold"], profile[key], name, colour, **steps)
+        template = style.hover(name, "%{y:.4g} with %{customdata} features, at %{x}")
+        traces.append(trace | {"customdata": profile["n_features"], "hovertemplate": template})
+    marker = style.rule("x", result["threshold"] or 0, visible=result["threshold"] is not None)
     threshold = style.axis("Threshold", range=[-0.02, 1.02])
     return style.figure(traces, threshold, y, height=320 + 14 * len(traces), shapes=[marker])
-
-
-def _steps(profile: Mapping[str, Any], key: str, colour: str, width: float) -> Trace:
-    name = profile["selector"]
-    return style.line(
-        profile["threshold"],
-        profile[key],
-        name,
-        colour,
-        mode="lines",
-        line={"width": width, "shape": "hv"},
-        customdata=profile["n_features"],
-        hovertemplate=style.hover(name, "%{y:.4g} with %{customdata} features, at %{x}"),
-    )

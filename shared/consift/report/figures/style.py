@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import zip_longest
 from textwrap import wrap
 from typing import Any
@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from consift.data.curves.panels import Panel
-from consift.errors import InputError
+from consift.errors import InputError, suggestion
 from consift.report.formatting import stem_and_endings
+from consift.results.record import Record
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]
@@ -20,6 +21,7 @@ Trace = dict[str, Any]
 # assets/figures.css names these colours, to exchange them in the dark scheme.
 INK, MUTED, GRID = "#17242f", "#566573", "#e6ebef"
 _COLOURS = ("#0b6e99", "#e08a1e", "#2a9d7c", "#c4508f", "#7461c2", "#cf4b32", "#56b4e9", "#8a7a3c")
+SHADES = [[0, "rgba(11,110,153,0.04)"], [1, "rgba(11,110,153,0.6)"]]
 _FONTS = '-apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
 _LONGEST_LABEL, _LONGEST_TITLE = 26, 48
 _MOST_TICKS = 12
@@ -54,16 +56,7 @@ _THEME = {
     "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "align": "left"},
 }
 # The first of these would upload the figure's data to Plotly's servers.
-_UNWANTED_BUTTONS = [
-    "sendChartToCloud",
-    "select2d",
-    "lasso2d",
-    "zoomIn2d",
-    "zoomOut2d",
-    "pan2d",
-    "zoom2d",
-    "autoScale2d",
-]
+_UNWANTED_BUTTONS = ["sendChartToCloud", "select", "lasso", "zoomin", "zoomout", "pan", "zoom"]
 
 
 def figure(traces: list[Trace], x: Any, y: Any, height: int = 340, **layout: Any) -> Figure:
@@ -82,15 +75,17 @@ def axis(title: str, **settings: Any) -> dict[str, Any]:
 def named_axis(names: Sequence[str], title: str = "", **settings: Any) -> dict[str, Any]:
     """Put names at 0, 1, 2, ... As values, Plotly would take some for numbers or dates."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": labels(names)}
-    return axis(title, showgrid=False, **ticks, **settings)
+    return axis(title, showgrid=False, ticklabeloverflow="allow", **ticks, **settings)
 
 
-def time_axis(panel: Panel, targets: Sequence[str]) -> tuple[list[float], dict[str, Any]]:
+def time_axis(result: Record, panel: Panel) -> tuple[list[float], dict[str, Any]]:
     """Return where a panel's targets lie, and the axis that says so."""
+    targets, unit = result.dataset.targets, result.resolved.time_unit
     if panel.times and panel.is_curve:
         gaps, span = np.diff(panel.times), np.ptp(panel.times)
         roomy = gaps.min() * 2 * _MOST_TICKS >= span
-        return panel.times, axis("Time", **({"tickvals": panel.times} if roomy else {}))
+        title = f"Time ({unit})" if unit else "Time"
+        return panel.times, axis(title, **({"tickvals": panel.times} if roomy else {}))
     stem, names = stem_and_endings([targets[at] for at in panel.targets])
     step = math.ceil(len(names) / _MOST_TICKS)
     settings = named_axis(names, stem, ticklabelstep=step, range=[-0.3, len(names) - 0.7])
@@ -106,10 +101,22 @@ def line(x: ArrayLike, y: ArrayLike, name: str, colour: str, **settings: Any) ->
         "name": text(name),
         "legendgroup": name,
         "marker": {"color": colour, "size": 6},
-        "hovertemplate": hover(name, "%{x}: %{y:.4g}"),
+        "hovertemplate": hover(name, "%{x:.6~g}: %{y:.4g}"),
         **settings,
         "line": {"color": colour, "width": 2, **settings.get("line", {})},
     }
+
+
+def bars(lengths: ArrayLike, name: str, colour: str, **settings: Any) -> Trace:
+    """Horizontal, at 0, 1, 2, ..., so that every name beside them can be read."""
+    x = values(lengths)
+    trace = {"type": "bar", "orientation": "h", "x": x, "y": list(range(len(x)))}
+    look = {
+        "name": text(name),
+        "marker": {"color": colour},
+        "hovertemplate": hover(name, "%{x:.4g}"),
+    }
+    return trace | look | settings
 
 
 def band(x: ArrayLike, lower: ArrayLike, upper: ArrayLike, name: str, colour: str) -> Trace:
@@ -119,6 +126,21 @@ def band(x: ArrayLike, lower: ArrayLike, upper: ArrayLike, name: str, colour: st
     return line(
         *outline, name, colour, showlegend=False, hoverinfo="skip", hovertemplate="", **look
     )
+
+
+def rule(orientation: str, at: float, **settings: Any) -> dict[str, Any]:
+    """Return a dotted line across a figure, at a value of "x" or of "y"."""
+    across = "y" if orientation == "x" else "x"
+    ends = {f"{orientation}0": at, f"{orientation}1": at, f"{across}0": 0, f"{across}1": 1}
+    look = {"type": "line", "line": {"color": MUTED, "width": 1.5, "dash": "dot"}}
+    return {**ends, f"{across}ref": "paper", **look, **settings}
+
+
+def one_of(known: Collection[str], name: str | None, what: str) -> str:
+    """Return the `name` that an option gives, or by default the first."""
+    if name is not None and name not in known:
+        raise InputError(f"This result has no {what} {name!r}. {suggestion(str(name), known)}")
+    return next(iter(known)) if name is None else name
 
 
 def checked_top(top: object) -> int:
@@ -177,6 +199,6 @@ def _told_apart(names: list[str]) -> dict[str, str]:
 
 def values(numbers: ArrayLike) -> list[float | None]:
     """Return numbers as JSON holds them: a blank is None, which leaves a gap."""
-    array = np.asarray(numbers, float)
-    listed: list[float | None] = np.where(np.isfinite(array), array.astype(object), None).tolist()  # type: ignore[call-overload]
-    return listed
+    return [
+        value if math.isfinite(value) else None for value in np.asarray(numbers, float).tolist()
+    ]

@@ -17,7 +17,9 @@ export class Constraints {
 
   constructor(form, { others = [], totals = [] } = {}) {
     this.#form = form;
-    this.#columns = new Map(JSON.parse(form.dataset.columns).map((own) => [own.name, own]));
+    this.#columns = new Map(
+      JSON.parse(form.dataset.columns).map((column) => [column.name, column]),
+    );
     const all = [...this.#columns.values()];
     const leading = all.filter(({ used }) => used).slice(0, MOST_AT_FIRST);
     form.querySelector("#columns").append(...leading.map(columnRow), h("div", { id: "picked" }));
@@ -57,11 +59,9 @@ export class Constraints {
   #addTotal({ columns = [], texts = [] } = {}) {
     const total = fromTemplate("total").firstElementChild;
     const id = `parts-${this.#totalsMade++}`;
-    // A picker reads its attributes when it is made, which createElement does before it has any.
-    total.firstElementChild.innerHTML = `<label id="${id}-label">Parts</label>
-      <column-picker id="${id}" data-as="columns" data-empty="Pick the parts"></column-picker>`;
+    const picker = h("column-picker", { id, "data-as": "columns", "data-empty": "Pick the parts" });
+    total.firstElementChild.append(h("label", { id: `${id}-label` }, "Parts"), picker);
     this.#form.querySelector("#totals").append(total);
-    const picker = total.querySelector("column-picker");
     const numeric = [...this.#columns.values()].filter(({ kind }) => kind !== "category");
     picker.offer(numeric.map(({ name }) => asColumn(name)));
     picker.value = columns;

@@ -3,15 +3,16 @@
 const newJobForm = document.querySelector("#new-job-page").content.querySelector("form");
 const specKeys = newJobForm.dataset.specKeys.split(" ");
 
+const FURTHER = " (in “Further settings”)";
 const quoted = (text) => `“${text.trim()}”`;
 
 /** The fields are those of `form`, and then those of the New job form. */
 export function inFormWords(message, form = newJobForm) {
   const all = (selector) =>
-    [form, newJobForm].flatMap((own) => [...own.querySelectorAll(selector)]);
+    [form, newJobForm].flatMap((root) => [...root.querySelectorAll(selector)]);
   const field = (key) => all("[data-label]").find(({ dataset }) => dataset.field === key);
   const optionIn = (options, value) => {
-    const option = options.find((own) => own.value === value);
+    const option = options.find((known) => known.value === value);
     return option && quoted(option.closest("option, label").textContent);
   };
   let lastKey = null;
@@ -23,28 +24,27 @@ export function inFormWords(message, form = newJobForm) {
   }
 
   function name(whole, key, link, value) {
-    const own = field(key);
-    if (!own) {
-      const isKey = specKeys.includes(key.split(".")[0]);
-      if (isKey) return `${whole} (in “Further settings”)`;
-      return (
-        (optionIn(all("option, [type=radio]"), key) ?? `\`${key}\``) + whole.slice(key.length + 2)
-      );
+    const named = field(key);
+    if (!named) {
+      const option = optionIn(all("option, [type=radio]"), key);
+      const isFurther = !option && specKeys.includes(key.split(".")[0]);
+      return (option ?? quoted(key)) + whole.slice(key.length + 2) + (isFurther ? FURTHER : "");
     }
     const option =
-      value && optionIn([...own.querySelectorAll("option")], value.replaceAll('"', ""));
-    return quoted(own.dataset.label) + (value ? link + (option ?? value) : "");
+      value && optionIn([...named.querySelectorAll("option")], value.replaceAll('"', ""));
+    return quoted(named.dataset.label) + (value ? link + (option ?? value) : "");
   }
 
   return message
-    .replace(/^spec(\.\S+)?: /, "")
+    .replace(/^(spec|request|design|plan)([.[][^:]*)?: /, "")
     .replace(/`ignore` it/g, "list it under `ignore`")
     .replace(/`([\w.]+)`|([Ss]et) (?:it|`([\w.]+)`) to (true|false)/g, (whole, key, ...rest) => {
       if (!key) return tick(whole, ...rest);
       lastKey = key;
       return whole;
     })
-    .replace(/`([\w.]+)`(?:( to | )("\w+"|\d+\b))?/g, name);
+    .replace(/`([\w.]+)`(?:( to | )("\w+"|\d+\b))?/g, name)
+    .replace(/`([^`]+)`/g, (_, text) => quoted(text));
 }
 
 /** Reword the advice in HTML that the server has rendered. */

@@ -18,17 +18,8 @@ class ColumnPicker extends HTMLElement {
   #chosen = new Set();
   #missing = [];
   #lastToggled = null;
-  #single = this.dataset.as === "column";
-  #summary = h("summary", {
-    class: "chips",
-    id: `${this.id}-value`,
-    "aria-labelledby": `${this.id}-label ${this.id}-value`,
-  });
-  #search = h("input", {
-    type: "search",
-    placeholder: this.#single ? "Type to find a column" : "A name, or a range: 1800 to 1999",
-    "aria-label": "Find a column",
-  });
+  #summary = h("summary", { class: "chips" });
+  #search = h("input", { type: "search", "aria-label": "Find a column" });
   #list = h("div", { class: "options", tabindex: -1 });
   #footer = h("div", { class: "actions" });
   #menu = h("div", { class: "menu", tabindex: -1 }, this.#search, this.#list, this.#footer);
@@ -37,6 +28,13 @@ class ColumnPicker extends HTMLElement {
   connectedCallback() {
     if (this.firstChild) return;
     this.append(this.#details);
+    this.#search.placeholder = this.#single
+      ? "Type to find a column"
+      : "A name, or a range: 1800 to 1999";
+    if (this.id) {
+      this.#summary.id = `${this.id}-value`;
+      this.#summary.setAttribute("aria-labelledby", `${this.id}-label ${this.id}-value`);
+    } else this.#summary.ariaLabel = this.dataset.label;
     // Not on `toggle`, which comes late enough to swallow a quick typist's first letters.
     this.#summary.addEventListener("click", (event) => {
       event.preventDefault();
@@ -66,6 +64,10 @@ class ColumnPicker extends HTMLElement {
     this.#render();
   }
 
+  get #single() {
+    return this.dataset.as === "column";
+  }
+
   get value() {
     return [...this.#chosen];
   }
@@ -88,7 +90,7 @@ class ColumnPicker extends HTMLElement {
 
   /** With no `other`, drop `name`. */
   replaceColumn(name, other) {
-    this.value = this.value.map((own) => (own === name ? other : own)).filter(Boolean);
+    this.value = this.value.map((chosen) => (chosen === name ? other : chosen)).filter(Boolean);
   }
 
   #found() {
@@ -119,6 +121,13 @@ class ColumnPicker extends HTMLElement {
   #close() {
     this.#details.open = false;
     this.#summary.focus();
+    // The second half of a double click would land on whatever the list had covered.
+    const swallow = (event) => {
+      if (event.detail < 2) return;
+      event.preventDefault();
+      event.stopPropagation();
+    };
+    addEventListener("click", swallow, { capture: true, once: true });
   }
 
   #onKey(event) {

@@ -7,62 +7,52 @@ import { readNumber, readTimes } from "./fields.js";
 import "./rules.js";
 
 const boxes = (control) => [...control.querySelectorAll("input")];
-const ticked = (control) => boxes(control).flatMap((box) => (box.checked ? [box.value] : []));
 const tick = (control, values) =>
   boxes(control).forEach((box) => (box.checked = values.includes(box.value)));
 const listed = (value) => [value].flat();
 const named = (value) => listed(value).filter((name) => typeof name === "string");
 
-// `get` and `set` move what the user sees, finished or not. `read` and `write` move a spec's value.
-const PLAIN = {
-  get: (control) => control.value,
-  set: (control, value) => (control.value = value),
-  read: (control) => control.value.trim(),
-  write(control, value) {
-    this.set(control, String(value));
-  },
+export const ticked = (control) => boxes(control).flatMap((box) => (box.checked ? box.value : []));
+
+// Each reads its key's value in a spec from a control, and writes one to it.
+const TEXT = { read: ({ value }) => value.trim(), write: (c, value) => (c.value = String(value)) };
+const AS_JSON = {
+  read: ({ value }) => value && JSON.parse(value),
+  write: (control, value) => (control.value = JSON.stringify(value)),
 };
 const TYPES = {
-  text: PLAIN,
-  number: { ...PLAIN, read: ({ value, id }) => value.trim() && readNumber(value, id) },
-  truth: { ...PLAIN, read: ({ value }) => value && value === "true" },
+  text: TEXT,
+  json: AS_JSON,
+  number: { ...TEXT, read: ({ value, id }) => value.trim() && readNumber(value, id) },
   times: {
-    ...PLAIN,
     read: ({ value, id }) => readTimes(value, id),
     write: (control, times) => (control.value = listed(times).join(", ")),
   },
   // It holds its sheet also while the table is a file without that sheet.
   sheet: {
-    ...PLAIN,
-    set(control, name) {
-      if (![...control.options].some(({ value }) => value === name))
-        control.append(h("option", { value: name }, name));
-      control.value = name;
-    },
-    read: (control) => control.value,
+    ...AS_JSON,
     write(control, name) {
-      this.set(control, named(name)[0] ?? "");
+      const value = JSON.stringify(name);
+      if (![...control.options].some((option) => option.value === value))
+        control.append(h("option", { value }, String(name)));
+      control.value = value;
     },
   },
-  check: {
-    get: (control) => control.checked,
-    set: (control, checked) => (control.checked = checked),
-    read: (control) => control.checked || "",
-    write: (control, value) => (control.checked = Boolean(value)),
+  check: { read: ({ checked }) => checked || "", write: (c, value) => (c.checked = !!value) },
+  checks: {
+    read: (c) => (boxes(c).every((box) => box.checked === box.defaultChecked) ? "" : ticked(c)),
+    write: (control, value) => tick(control, listed(value)),
   },
-  checks: { get: ticked, set: tick, read: ticked, write: (c, value) => tick(c, listed(value)) },
-  radios: { get: ticked, set: tick, read: (c) => ticked(c)[0], write: (c, v) => tick(c, [v]) },
-  columns: { ...PLAIN, read: (c) => c.value, write: (c, names) => (c.value = named(names)) },
-  column: { ...PLAIN, read: (c) => c.value[0], write: (c, name) => (c.value = named(name)) },
-  rules: { ...PLAIN, read: (c) => c.spec, write: (c, rules) => (c.spec = rules) },
+  radios: { read: (control) => ticked(control)[0], write: (c, value) => tick(c, [value]) },
+  columns: { read: (c) => c.value, write: (c, names) => (c.value = named(names)) },
+  column: { read: (c) => c.value[0], write: (c, name) => (c.value = named(name)) },
+  rules: { read: (c) => c.spec, write: (c, rules) => (c.spec = rules) },
 };
 
-const typeOf = (control) =>
-  TYPES[control.dataset.as] ?? (control.dataset.flag ? TYPES.check : PLAIN);
+const typeOf = (control) => TYPES[control.dataset.as];
 const flagOf = (control) => control.parentElement.querySelector(`[id="${control.id}-flag"]`);
-const everything = (form) => [...form.querySelectorAll("[data-as], [data-flag], #spec")];
 
-export const controlsOf = (form) => [...form.querySelectorAll("[data-as]")];
+export const controlsOf = (form) => [...form.querySelectorAll("[data-as][id]")];
 export const controlOf = (form, key) => controlsOf(form).find(({ id }) => id === key);
 
 /** Whether the other choices leave this control a part to play. */
@@ -85,12 +75,8 @@ export function writeControl(control, value) {
   else typeOf(control).write(control, value);
 }
 
-/** Return all that the user has entered, as plain data. */
-export const entriesOf = (form) =>
-  Object.fromEntries(everything(form).map((control) => [control.id, typeOf(control).get(control)]));
-
-export function enter(form, entries) {
-  for (const control of everything(form)) {
-    if (control.id in entries) typeOf(control).set(control, entries[control.id]);
-  }
+export function emptyControls(form) {
+  form.reset();
+  controlOf(form, "sheet").value = "";
+  form.querySelectorAll("column-picker, .rules").forEach((control) => (control.value = []));
 }

@@ -1,34 +1,35 @@
-// The job that is being set up. No table, sheet, visit or reload takes a choice out of it.
+// The job that is being set up: a table and a spec. No file, visit or reload takes a choice out.
 
-import { Problem, formWithTable, json } from "../api.js";
+import { Problem, RETRY_MILLISECONDS, json } from "../api.js";
 import { whileBusy } from "../banner.js";
 import { fromTemplate, h, onClick } from "../dom.js";
 import { recall, remember } from "../memory.js";
-import { enter, entriesOf } from "./controls.js";
+import { readControl } from "./controls.js";
 import { clearErrors, showChosenFile, showError } from "./fields.js";
 import { MissingColumns } from "./missing-columns.js";
 import { Preview } from "./preview.js";
 import {
   changeSpec,
   checkComplete,
+  draftSpec,
   fillSpec,
   markFurtherSettings,
   readSpec,
   showApplicable,
 } from "./spec.js";
-import { connectUploads } from "./uploads.js";
+import { connectUploads, upload } from "./uploads.js";
 
 const TYPING_MILLISECONDS = 250;
 const START_BAR_PIXELS = 150;
 
 const alike = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+const isUntouched = ({ sheet, ...spec }) => alike(spec, { kind: "select" });
 
 export class Draft {
   element = h("div", {}, fromTemplate("new-job-page"));
   #form = this.element.querySelector("form");
   #preview = new Preview(this.#part("preview"), (change) => this.#accept(change));
   #missing = new MissingColumns(this.#form);
-  #blank = entriesOf(this.#form);
   #reading = new AbortController();
   #faultInView = new IntersectionObserver(
     (seen) => this.#part("fault").classList.toggle("in-view", seen.at(-1).isIntersecting),
@@ -38,9 +39,9 @@ export class Draft {
   #opening = null;
   #state = {
     table: null,
-    // The entries that the example made. They are not the user's, so they go with its table.
-    example: null,
-    // What the settings were before they were last replaced as a whole, and why they were.
+    // The example's settings are not the user's until they are edited, so they go with its table.
+    isExample: false,
+    // The table and spec before they were last replaced as a whole, and why they were.
     earlier: null,
     origin: null,
     // The last request to start that got no answer, with its idempotency key.
@@ -78,7 +79,7 @@ export class Draft {
   /** Take up what this tab had before it was reloaded. The element must be in the page. */
   restore() {
     const kept = recall("draft");
-    if (kept) this.#resume(kept, kept);
+    if (kept?.spec) this.#resume(kept);
   }
 
   /** Replace the settings with a job's. `table` is null if the server no longer has it. */
@@ -95,28 +96,27 @@ export class Draft {
     return this.element.querySelector(`#${id}`);
   }
 
-  #resume({ entries, table, example }, { earlier = null, origin = null, unanswered = null } = {}) {
-    enter(this.#form, entries);
-    this.#state = { table, example: null, earlier, origin, unanswered };
+  #resume({ spec, table, isExample, ...state }) {
+    fillSpec(this.#form, spec);
+    this.#state = { earlier: null, origin: null, ...state };
     if (table) this.#open(async () => ({ table }));
     else this.#close();
-    this.#state.example = example;
+    this.#state.isExample = isExample;
   }
 
   #replaceSettings(spec, origin, table = this.#state.table) {
-    const [entries, { example }] = [entriesOf(this.#form), this.#state];
-    const wasOwn = !alike({ ...entries, sheet: "" }, this.#blank) && !alike(entries, example);
-    fillSpec(this.#form, spec, this.#blank);
-    const changed = wasOwn && !alike(entries, entriesOf(this.#form));
-    Object.assign(this.#state, { origin, earlier: changed ? { entries, table } : null });
-    for (const details of this.#form.querySelectorAll(".more, #reading-options")) {
-      details.open = !alike({ ...this.#blank, ...entriesOf(details) }, this.#blank);
+    const before = draftSpec(this.#form);
+    fillSpec(this.#form, spec);
+    if (!this.#state.isExample) {
+      const isLost = !isUntouched(before) && !alike(before, draftSpec(this.#form));
+      this.#state.earlier = isLost ? { spec: before, table } : null;
     }
+    Object.assign(this.#state, { origin, isExample: false });
   }
 
   #clear() {
-    const sheet = !this.#part("sheet-field").hidden && this.#part("sheet").value;
-    this.#replaceSettings(sheet ? { sheet } : {}, "The settings are cleared.");
+    const { sheet } = draftSpec(this.#form);
+    this.#replaceSettings({ sheet }, "The settings are cleared.");
     this.#onChange();
   }
 
@@ -130,6 +130,7 @@ export class Draft {
   }
 
   #onChange() {
+    this.#state.isExample = false;
     this.#stopReading();
     this.#refresh();
     if (!this.#state.table) return;
@@ -137,11 +138,11 @@ export class Draft {
     this.#timer = setTimeout(() => this.#read(), TYPING_MILLISECONDS);
   }
 
-  /** Bring the page, and what a reload would find, in line with the entries. */
+  /** Bring the page, and what a reload would find, in line with the form. */
   #refresh() {
-    const [entries, { table, origin, earlier }] = [entriesOf(this.#form), this.#state];
-    const isBlank = alike({ ...entries, sheet: "" }, this.#blank);
     showApplicable(this.#form);
+    const [spec, { table, origin, earlier }] = [draftSpec(this.#form), this.#state];
+    const isBlank = isUntouched(spec);
     markFurtherSettings(this.#form);
     this.#missing.show();
     showChosenFile(this.#part("table"), table?.name ?? null);
@@ -150,7 +151,7 @@ export class Draft {
     this.#part("origin").hidden = !origin;
     this.#part("origin").firstChild.textContent = origin;
     this.#part("undo").hidden = !earlier;
-    remember("draft", { ...this.#state, entries });
+    remember("draft", { ...this.#state, spec });
   }
 
   #stopReading() {
@@ -171,7 +172,10 @@ export class Draft {
   }
 
   async #open(fetchTable) {
-    if (alike(entriesOf(this.#form), this.#state.example)) this.#replaceSettings({}, null);
+    if (this.#state.isExample && fetchTable !== example) {
+      this.#replaceSettings(this.#state.earlier?.spec ?? {}, null);
+      this.#state.earlier = null;
+    }
     const before = this.#state.table;
     this.#close("Reading the table…");
     // Typing must not call off the upload, but another table does.
@@ -180,9 +184,9 @@ export class Draft {
       const { table, spec } = await fetchTable();
       if (opening !== this.#opening) return;
       if (spec) this.#replaceSettings(spec, "These are the example's settings.", before);
-      if (spec) this.#state.example = entriesOf(this.#form);
+      this.#state.isExample ||= Boolean(spec);
       this.#state.table = table;
-      this.#part("sheet-field").hidden = !this.#part("sheet").value;
+      this.#offerSheets();
       this.#refresh();
       await this.#read();
     } catch (error) {
@@ -199,12 +203,15 @@ export class Draft {
     const { spec, fault } = this.#readableSpec();
     try {
       const read = await json(path, { body: spec, signal, slow: true });
+      this.#state.table.sheets = read.sheets;
       this.#offerSheets(read);
       if (!fault && !alike(spec, this.#readableSpec().spec)) return this.#read();
       this.#clearFault();
       this.#missing.offer(read.columns);
       this.#refresh();
       this.#preview.show(read);
+      const classes = read.data?.classes.flat() ?? [];
+      this.#part("classes").replaceChildren(...classes.map((value) => h("option", { value })));
       if (fault || this.#missing.names.length) this.#preview.outdate("behind");
       if (fault || (read.error && (read.error.field === "sheet" || !this.#missing.names.length)))
         this.#showFault(fault ?? read.error);
@@ -214,6 +221,7 @@ export class Draft {
       if (error.status === 404) this.#close();
       else this.#preview.outdate("behind");
       this.#showFault(Object.assign(error, { field: error.field ?? "table" }));
+      if (error.isPassing) this.#timer = setTimeout(() => this.#read(), RETRY_MILLISECONDS);
     }
   }
 
@@ -222,21 +230,33 @@ export class Draft {
     try {
       return { spec: readSpec(this.#form) };
     } catch (fault) {
-      const sheet = !this.#part("sheet-field").hidden && this.#part("sheet").value;
+      const sheet = !this.#part("sheet-field").hidden && readControl(this.#part("sheet"));
       const transpose = this.#part("transpose").checked;
       return { fault, spec: { ...(sheet && { sheet }), ...(transpose && { transpose }) } };
     }
   }
 
-  /** The sheet that is shown is the one that is used, and a chosen one is never exchanged. */
-  #offerSheets({ sheets, sheet }) {
-    const select = this.#part("sheet");
-    const chosen = select.value || (sheets.length > 1 ? sheet : "");
-    const option = (name) =>
-      h("option", { value: name }, sheets.includes(name) ? name : `${name} (not in this file)`);
-    select.replaceChildren(...[...new Set([...sheets, chosen])].filter(Boolean).map(option));
-    select.value = chosen;
-    this.#part("sheet-field").hidden = !chosen || !sheets.length;
+  /**
+   * A chosen sheet is never exchanged. A workbook's only sheet counts as chosen, since its next
+   * version may have others. Until the file has been `read`, a chosen sheet is asked for.
+   */
+  #offerSheets(read) {
+    const [select, { sheets }] = [this.#part("sheet"), this.#state.table];
+    let chosen = readControl(select);
+    const wasRead = read?.sheets.length > 1 && read.error?.field !== "sheet";
+    if (read?.sheet && (chosen === "" || wasRead)) chosen = read.sheet;
+    const option = (name) => {
+      const isThere = !sheets || sheets.includes(name);
+      return h(
+        "option",
+        { value: JSON.stringify(name) },
+        name + (isThere ? "" : " (not in this file)"),
+      );
+    };
+    const names = [...new Set([...(sheets ?? []), chosen])].filter((name) => name !== "");
+    select.replaceChildren(...names.map(option));
+    select.value = JSON.stringify(chosen);
+    this.#part("sheet-field").hidden = chosen === "" || sheets?.length < 2;
   }
 
   #missingMessage() {
@@ -284,8 +304,6 @@ export class Draft {
     location.assign(`#/jobs/${job.id}`);
   }
 }
-
-const upload = (file) => json("v1/datasets", { body: formWithTable(file), slow: true });
 
 async function example() {
   const { csv, spec } = await json("views/example", { slow: true });

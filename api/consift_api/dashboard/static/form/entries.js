@@ -12,9 +12,9 @@ const controlsIn = (form) =>
 export function keepEntries(form, page, id, more = {}) {
   const entries = controlsIn(form).map((control) => [keyOf(control), control[stateOf(control)]]);
   const isShared = ([key]) => key.startsWith("reference-");
-  const { true: shared = [], false: own = [] } = Object.groupBy(entries, isShared);
+  const { true: shared = [], false: others = [] } = Object.groupBy(entries, isShared);
   addEntries("reference", id, Object.fromEntries(shared));
-  addEntries(page, id, { ...Object.fromEntries(own), ...more });
+  addEntries(page, id, { ...Object.fromEntries(others), ...more });
 }
 
 export function addEntries(page, id, entries) {

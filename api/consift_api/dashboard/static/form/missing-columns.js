@@ -1,6 +1,6 @@
 // Choices that name a column which the table lacks, as after a column is renamed in a mended file.
 
-import { h, onClick, update } from "../dom.js";
+import { h, onClick } from "../dom.js";
 import { count, counted } from "../parts.js";
 import { applies, controlsOf } from "./controls.js";
 import { fieldOf } from "./fields.js";
@@ -11,14 +11,15 @@ export class MissingColumns {
   #form;
   #element;
   #columns = [];
+  #shown;
 
   constructor(form) {
     [this.#form, this.#element] = [form, form.querySelector("#missing")];
     // Before the form hears of it, so that it reads the choices as they now are.
     this.#element.addEventListener("input", ({ target }) => {
-      this.#replace(target.closest("li").dataset.key, target.value);
+      this.#replace(target.closest("li").dataset.key, target.value[0]);
     });
-    onClick(this.#element, "button", (button) => {
+    onClick(this.#element, ".forget", (button) => {
       const row = button.closest("li");
       (row ? [row.dataset.key] : [...this.#uses().keys()]).forEach((name) => this.#replace(name));
       form.dispatchEvent(new Event("input"));
@@ -37,7 +38,11 @@ export class MissingColumns {
 
   show() {
     const uses = [...this.#uses()];
-    if (!uses.length) return update(this.#element);
+    // A list that is open stays so while the table is read again.
+    const shown = JSON.stringify([uses, this.#columns.map(({ name }) => name)]);
+    if (shown === this.#shown) return;
+    this.#shown = shown;
+    if (!uses.length) return this.#element.replaceChildren();
     const taken = new Set(this.#controls().flatMap(({ named }) => named));
     const free = this.#columns.filter(({ name }) => !taken.has(name));
     const rest = uses.length - MOST_LISTED;
@@ -51,9 +56,9 @@ export class MissingColumns {
         uses.slice(0, MOST_LISTED).map((use) => row(...use, free)),
       ),
       rest > 0 && h("p", {}, `And ${count(rest)} more.`),
-      uses.length > 1 && h("button", { type: "button", class: "link" }, "Forget them all"),
+      uses.length > 1 && h("button", { type: "button", class: "link forget" }, "Forget them all"),
     );
-    update(this.#element, notice);
+    this.#element.replaceChildren(notice);
   }
 
   #controls() {
@@ -78,13 +83,19 @@ export class MissingColumns {
 }
 
 function row(name, labels, free) {
-  const options = free.map((column) => h("option", { value: column.name }, column.name));
-  const prompt = h("option", { value: "" }, "It is now called…");
+  // A plain list would take the first column that starts with the first letter typed.
+  const about = { "data-as": "column", "data-empty": "It is now called…" };
+  const picker = h("column-picker", { ...about, "data-label": `Use in place of ${name}` });
+  picker.offer(free);
   return h(
     "li",
     { "data-key": name },
     h("span", {}, h("strong", {}, name), ` in ${labels.join(" and ")}`),
-    h("select", { "aria-label": `Use in place of ${name}` }, prompt, options),
-    h("button", { type: "button", class: "link", "aria-label": `Forget ${name}` }, "Forget it"),
+    picker,
+    h(
+      "button",
+      { type: "button", class: "link forget", "aria-label": `Forget ${name}` },
+      "Forget it",
+    ),
   );
 }

@@ -1,4 +1,4 @@
-// Lists of rules: <row-conditions>, <column-reductions> and <cell-readings>.
+// Lists of rules: <row-conditions>, <column-choices> and <cell-readings>.
 // `value` is the rules as typed, finished or not, and `spec` what the finished ones mean.
 
 import { h, onClick, update } from "../dom.js";
@@ -114,7 +114,8 @@ const TESTS = {
   "is blank": "is blank",
   "not blank": "is not blank",
 };
-const TIGHTEST = { at_least: Math.max, above: Math.max, at_most: Math.min, below: Math.min };
+const IS_LOWER = { at_least: true, above: true, at_most: false, below: false };
+const DATE = /\d[-/.]\d+[-/.]\d/;
 const takesValue = (test) => !test.endsWith(" blank");
 
 class RowConditions extends ColumnRules {
@@ -159,27 +160,27 @@ class RowConditions extends ColumnRules {
   #tests(rules) {
     const tests = {};
     for (const [, test, typed] of rules) {
-      if (test in TIGHTEST) {
-        const limit = readNumber(typed, this.id);
-        tests[test] = TIGHTEST[test](tests[test] ?? limit, limit);
+      if (test in IS_LOWER) {
+        const limit = DATE.test(typed) ? typed.trim() : readNumber(typed, this.id);
+        if (!(test in tests) || limit > tests[test] === IS_LOWER[test]) tests[test] = limit;
       } else (tests[test.split(" ")[0]] ??= []).push(takesValue(test) ? typed.trim() : "");
     }
     return Object.keys(tests).join() === "is" ? tests.is : tests;
   }
 }
 
-class ColumnReductions extends ColumnRules {
+/** Each rule gives a column one of the `data-choices`. */
+class ColumnChoices extends ColumnRules {
   controls([column]) {
-    const ways = { first: "its first value", max: "its largest", mean: "its mean" };
-    return [this.columnChoice(column), select("Value to take", ways)];
+    return [this.columnChoice(column), select("What to take", JSON.parse(this.dataset.choices))];
   }
 
   get spec() {
     return Object.fromEntries(this.finished);
   }
 
-  set spec(reduce) {
-    this.value = Object.entries(reduce);
+  set spec(choices) {
+    this.value = Object.entries(choices);
   }
 }
 
@@ -200,5 +201,5 @@ class CellReadings extends Rules {
 }
 
 customElements.define("row-conditions", RowConditions);
-customElements.define("column-reductions", ColumnReductions);
+customElements.define("column-choices", ColumnChoices);
 customElements.define("cell-readings", CellReadings);

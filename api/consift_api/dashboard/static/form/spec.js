@@ -5,9 +5,10 @@ import {
   applies,
   controlOf,
   controlsOf,
-  enter,
+  emptyControls,
   isBlank,
   readControl,
+  ticked,
   writeControl,
 } from "./controls.js";
 import { fieldOf, showSections } from "./fields.js";
@@ -40,6 +41,22 @@ export function readSpec(form) {
   return { ...spec, ...further };
 }
 
+/**
+ * Return the form as a spec that `fillSpec` shows again. An entry that makes no sense yet is kept
+ * as it was typed, and Further settings that make none are kept as text, under `spec`.
+ */
+export function draftSpec(form) {
+  const sheet = readControl(controlOf(form, "sheet"));
+  const spec = { ...(sheet !== "" && { sheet }), ...readFields(form, asTyped) };
+  try {
+    const further = readFurther(form);
+    if (!Object.keys(further).some((key) => key in spec)) return { ...spec, ...further };
+  } catch {
+    // `readSpec` reports it.
+  }
+  return { ...spec, spec: form.querySelector("#spec").value };
+}
+
 /** A field that is blank must not pass for unset while Further settings hold its key. */
 export function markFurtherSettings(form) {
   let further = {};
@@ -56,7 +73,7 @@ export function markFurtherSettings(form) {
 /** Throw what the server cannot see: a part of the form that was begun, or is still empty. */
 export function checkComplete(form, spec) {
   if (!spec.targets) throw new Problem("Choose at least one column to predict.", "targets");
-  if (spec.kind === "compare" && !spec.models)
+  if (spec.kind === "compare" && !ticked(controlOf(form, "models")).length)
     throw new Problem("Choose at least one model.", "models");
   const { curve } = readFields(form);
   const missing = curve && missingFromCurve(curve);
@@ -66,25 +83,30 @@ export function checkComplete(form, spec) {
 }
 
 /** Make the form say `spec`. What its field cannot say exactly goes to Further settings. */
-export function fillSpec(form, given, blankEntries) {
+export function fillSpec(form, { spec: typed, ...given }) {
   const spec = withoutDefaults(form, given);
   const fill = (keys) => {
-    enter(form, { ...blankEntries, ...(spec.models && { models: [] }) });
+    emptyControls(form);
     for (const control of controlsOf(form)) {
       const [key, part] = control.id.split(".");
       const value = part ? spec[key]?.[part] : spec[key];
-      if (keys.includes(key) && !isBlank(value)) writeControl(control, value);
+      if (keys.includes(key) && value !== undefined) writeControl(control, value);
     }
     form.querySelector("#sheet-field").hidden = !form.querySelector("#sheet").value;
     showApplicable(form);
   };
   const keys = Object.keys(spec);
   fill(keys);
-  const said = readFields(form, readIfValid);
+  const said = readFields(form, asTyped);
   const further = keys.filter((key) => !same(said[key], spec[key]));
   fill(keys.filter((key) => !further.includes(key)));
   const lines = further.map((key) => `  "${key}": ${JSON.stringify(spec[key])}`);
-  form.querySelector("#spec").value = lines.length ? `{\n${lines.join(",\n")}\n}` : "";
+  form.querySelector("#spec").value = typed ?? (lines.length ? `{\n${lines.join(",\n")}\n}` : "");
+  // An option that is set must not be out of sight.
+  for (const details of form.querySelectorAll(".more, #reading-options")) {
+    const hasFurther = details.querySelector("#spec")?.value;
+    details.open = hasFurther || controlsOf(details).some(({ id }) => id in spec);
+  }
 }
 
 /** Do what `change` says, and leave all else as it was entered. */
@@ -98,9 +120,9 @@ export function changeSpec(form, change) {
       continue;
     }
     if (key === "curve")
-      Object.entries(value).forEach(([part, own]) => changeSpec(form, { [`curve.${part}`]: own }));
+      Object.keys(value).forEach((part) => changeSpec(form, { [`curve.${part}`]: value[part] }));
     const { as } = control.dataset;
-    if (as === "rules") control.spec = { ...control.spec, ...value };
+    if (as === "rules" && value) control.spec = { ...control.spec, ...value };
     else if (as === "columns" && typeof value !== "boolean")
       control.value = control.value.concat(value);
     else writeControl(control, value);
@@ -110,7 +132,9 @@ export function changeSpec(form, change) {
 
 function withoutDefaults(form, values, prefix = "") {
   const isSet = ([key, value]) =>
-    !isBlank(value) && String(value) !== controlOf(form, prefix + key)?.dataset.default;
+    key === "curve"
+      ? value
+      : !isBlank(value) && String(value) !== controlOf(form, prefix + key)?.dataset.default;
   const set = Object.fromEntries(Object.entries(values).filter(isSet));
   return set.curve ? { ...set, curve: withoutDefaults(form, set.curve, "curve.") } : set;
 }
@@ -127,11 +151,11 @@ function readFields(form, read = readControl) {
   return spec;
 }
 
-function readIfValid(control) {
+function asTyped(control) {
   try {
     return readControl(control);
   } catch {
-    return null;
+    return control.dataset.as === "rules" ? null : control.value;
   }
 }
 

@@ -1,12 +1,18 @@
 // The tables that the server already holds, to use again or to delete.
 
-import { insist, json } from "../api.js";
+import { formWithTable, insist, json } from "../api.js";
 import { showBanner, whileBusy } from "../banner.js";
 import { h, onClick, update } from "../dom.js";
 import { confirmed, count, fileSize, moment } from "../parts.js";
 
 const PAGE_SIZE = 1000;
 const MOST_LISTED = 50;
+
+/** The server keeps the name under which it first got this content. */
+export async function upload(file) {
+  const { id } = await json("v1/datasets", { body: formWithTable(file), slow: true });
+  return { id, name: file.name };
+}
 
 /** Return a function that lists them afresh. */
 export function connectUploads(details, { onUse, onDelete }) {

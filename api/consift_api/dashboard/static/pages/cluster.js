@@ -9,6 +9,8 @@ import { poll } from "../poll.js";
 
 const EXECUTORS = { local: "on this machine", celery: "through Redis" };
 
+const getsWork = ({ compatible, fault }) => compatible && !fault;
+
 export async function showCluster(page, signal) {
   page.append(fromTemplate("cluster-page"));
   await poll(page, signal, async () => {
@@ -31,7 +33,7 @@ function overview({ totals, jobs, ...now }) {
     { class: "tiles" },
     tile(
       "Workers",
-      now.broker_up ? count(now.workers.length) : "unknown",
+      now.broker_up ? count(now.workers.filter(getsWork).length) : "unknown",
       EXECUTORS[now.executor] ?? "no coordinator",
       true,
     ),

@@ -7,32 +7,32 @@ import { onClick } from "../dom.js";
 import { connectAnswer } from "../form/answer.js";
 import { addEntries, keepEntries, keptEntries, restoreEntries } from "../form/entries.js";
 import { showRendered } from "../plots.js";
+import { connectFeatureChoice } from "./features.js";
 
-export async function showDesign(page, signal, { id }) {
-  const path = `views/jobs/${id}/designs`;
-  await showRendered(page, await html(path, { signal, slow: true }));
+export async function showDesign(page, signal, { id }, query) {
+  const view = (ending = "") => `views/jobs/${id}/designs${ending}${query}`;
+  await showRendered(page, await html(view(), { signal, slow: true }));
+  connectFeatureChoice(page);
   const [form, output] = [page.querySelector("form"), page.querySelector("#designs")];
   if (!form) return;
   const kept = keptEntries("design", id);
   const constraints = new Constraints(form, kept.constraints);
 
   connectAnswer(form, output, {
-    path,
+    path: view(),
     signal,
     read: () => readDesignRequest(form, constraints),
-    file: (format) => [`${path}.${format}`, `designs.${format}`],
+    file: (format) => [view(`.${format}`), `designs.${format}`],
     keep: (searched) =>
       keepEntries(form, "design", id, { constraints: constraints.state, searched }),
     onShown: () => output.querySelector(".verdict").scrollIntoView({ block: "center" }),
     onError: (error) => showDesignError(form, error),
   });
   onClick(output, "[data-recipe]", ({ dataset }) => {
-    const values = JSON.parse(dataset.recipe).map(([name, value]) => [
-      `column ${name}`,
-      value ?? "",
-    ]);
-    addEntries("profiler", id, Object.fromEntries(values));
-    location.assign(`#/jobs/${id}/profiler`);
+    const recipe = JSON.parse(dataset.recipe);
+    const values = Object.entries(recipe).map(([name, value]) => [`column ${name}`, value ?? ""]);
+    addEntries("profiler", id, { ...Object.fromEntries(values), recipe });
+    location.assign(`#/jobs/${id}/profiler${query}`);
   });
 
   restoreEntries(form, kept);

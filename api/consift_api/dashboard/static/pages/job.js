@@ -1,6 +1,6 @@
 // One job: its progress while it runs, and then its result or why there is none.
 
-import { Problem, download, html, json } from "../api.js";
+import { download, html, json } from "../api.js";
 import { whileBusy } from "../banner.js";
 import { fromTemplate, h, onClick, update } from "../dom.js";
 import { inFormWords } from "../form/advice.js";
@@ -19,33 +19,35 @@ import { counted, moment } from "../parts.js";
 import { draw, forgetFigures, showRendered } from "../plots.js";
 import { poll } from "../poll.js";
 import { showDesign } from "./design.js";
-import { linkFront } from "./features.js";
+import { connectFeatureChoice, linkTabs } from "./features.js";
 import { showPredict } from "./predict.js";
 import { showProfiler } from "./profiler.js";
 
 const ENDED_POLL_MILLISECONDS = 3000;
 const DOWNLOADS = [
-  ["Report", "report", "report.html"],
-  ["Spreadsheet", "result?format=xlsx", "result.xlsx"],
-  ["JSON", "result", "result.json"],
+  ["Report", "html", "report"],
+  ["Spreadsheet", "xlsx", "result"],
+  ["JSON", "json", "result"],
 ];
 
 const showSettings = async (content, signal, job) =>
   showRendered(content, await html(`views/jobs/${job.id}/settings`, { signal, slow: true }));
 
-async function showResult(content, signal, job) {
-  const result = await html(`views/jobs/${job.id}/result`, { signal, slow: true });
+async function showResult(content, signal, { id }, query) {
+  const result = await html(`views/jobs/${id}/result${query}`, { signal, slow: true });
   const drawing = showRendered(content, result);
-  linkFront(content, job.id);
+  content.querySelector(".answer").append(content.querySelector(".next"));
+  connectFeatureChoice(content);
+  linkTabs(content, id, query);
   await drawing;
 }
 
 // The tabs of a job that has succeeded, by the end of their address. A choice of features goes
-// along from one that `takesFeatures` to another.
+// along from one to another.
 const TABS = {
   "": { text: "Result", show: showResult },
-  "/predict": { text: "Predict", show: showPredict, takesFeatures: true },
-  "/profiler": { text: "Profiler", show: showProfiler, takesFeatures: true },
+  "/predict": { text: "Predict", show: showPredict },
+  "/profiler": { text: "Profiler", show: showProfiler },
   "/design": { text: "Design", show: showDesign },
   "/settings": { text: "Settings", show: showSettings },
 };
@@ -64,17 +66,13 @@ export async function showJob(page, signal, id, wanted, query = "") {
     }),
   );
 
-  const getJob = () =>
-    json(`v1/jobs/${id}?partial=false`, { signal }).catch((error) => {
-      const wasShown = error.status === 404 && top.firstChild;
-      throw wasShown ? new Problem("This job has been deleted.", null, 404) : error;
-    });
+  const getJob = () => json(`v1/jobs/${id}?partial=false`, { signal });
 
   await poll(page, signal, async () => {
     const job = await getJob();
     const hasResult = job.status === "succeeded";
     document.title = `${jobName(job)} · Consift`;
-    update(top, title(job), hasResult ? tabs(job, tab, query) : state(job));
+    update(top, title(job, query), hasResult ? tabs(job, tab, query) : state(job));
     if (job.finished_at) {
       forgetFigures(figures);
       figures.remove();
@@ -100,15 +98,15 @@ async function drawLive(body, figures) {
   }
 }
 
-function title(job) {
+function title(job, query) {
   const stem = job.label || job.name.replace(/\.[^.]*$/, "");
-  const downloads = DOWNLOADS.map(([text, path, file]) =>
+  const downloads = DOWNLOADS.map(([text, format, file]) =>
     h(
       "button",
       {
         class: "download",
-        "data-path": `v1/jobs/${job.id}/${path}`,
-        "data-file": `${stem}-${file}`,
+        "data-path": `views/jobs/${job.id}/result.${format}${query}`,
+        "data-file": `${stem}-${file}.${format}`,
       },
       text,
     ),
@@ -129,11 +127,11 @@ function title(job) {
 }
 
 function tabs({ id }, current, query) {
-  const links = Object.entries(TABS).map(([tab, { text, takesFeatures }]) =>
+  const links = Object.entries(TABS).map(([tab, { text }]) =>
     h(
       "a",
       {
-        href: `#/jobs/${id}${tab}${takesFeatures ? query : ""}`,
+        href: `#/jobs/${id}${tab}${query}`,
         "aria-current": tab === current && "page",
       },
       text,

@@ -3,6 +3,7 @@
 import { json } from "../api.js";
 import { whileBusy } from "../banner.js";
 import { fromTemplate, h, onClick, update } from "../dom.js";
+import { inFormWords } from "../form/advice.js";
 import {
   againLink,
   endButton,
@@ -34,7 +35,12 @@ export async function showJobs(page, signal, address = "") {
     const jobs = await json(`v1/jobs?limit=${PAGE_SIZE}&${asked}`, { signal });
     const unfinished = jobs.items.some((job) => !job.finished_at);
     const cluster = unfinished ? await json("v1/cluster", { signal }) : {};
+    await untickDeleted(jobs.items, signal);
     if (asked !== query) return;
+    if (jobs.offset && !jobs.items.length) {
+      query.set("offset", Math.max(jobs.offset - PAGE_SIZE, 0)); // its last job has gone
+      return location.replace(`#/jobs?${query}`);
+    }
     const isEmpty = !jobs.total && !query.size;
     filters.hidden = isEmpty;
     if (isEmpty) return update(card, welcome());
@@ -44,7 +50,7 @@ export async function showJobs(page, signal, address = "") {
       h(
         "ul",
         { class: "jobs" },
-        jobs.items.map((job) => row({ ...job, waiting: cluster.waiting })),
+        jobs.items.map((job) => row({ waiting: cluster.waiting, ...job })),
       ),
       !jobs.items.length && h("p", { class: "empty" }, "No job matches."),
       pager(jobs, query),
@@ -75,6 +81,15 @@ export async function showJobs(page, signal, address = "") {
     }),
   );
   await poll(page, signal, refresh);
+}
+
+/** Another tab, or another user, may have deleted a ticked job that this page does not list. */
+async function untickDeleted(listed, signal) {
+  for (const id of ticked.keys()) {
+    if (listed.some((job) => job.id === id)) continue;
+    const untick = (error) => error.status === 404 && ticked.delete(id);
+    await json(`v1/jobs/${id}?partial=false`, { signal }).catch(untick);
+  }
 }
 
 function showTicked(page) {
@@ -117,7 +132,8 @@ function row(job) {
 function outcome(job) {
   const { status, score, n_selected, error } = job;
   if (status !== "succeeded") {
-    const said = h("p", { class: error ? "note error" : "note" }, error ?? progressText(job));
+    const text = error ? inFormWords(error) : progressText(job);
+    const said = h("p", { class: error ? "note error" : "note", title: job.waiting }, text);
     return [!job.finished_at && progressBar(job), said];
   }
   const selected = n_selected === null ? "" : `${counted(n_selected, "feature")} · `;
@@ -139,8 +155,7 @@ function pager({ total, offset, items, next }, query) {
   return h(
     "nav",
     { class: "actions pager", "aria-label": "More jobs" },
-    items.length > 0 &&
-      h("span", { class: "note" }, `${offset + 1} to ${offset + items.length} of ${count(total)}`),
+    h("span", { class: "note" }, `${offset + 1} to ${offset + items.length} of ${count(total)}`),
     offset > 0 && link("Newer", offset - PAGE_SIZE),
     next && link("Older", offset + PAGE_SIZE),
   );

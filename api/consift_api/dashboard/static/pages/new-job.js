@@ -25,9 +25,20 @@ async function settingsOf(id, signal) {
   const job = await json(`v1/jobs/${id}?partial=false`, { signal });
   return {
     table: job.dataset && { id: job.dataset, name: job.name },
-    spec: job.spec ?? { kind: job.kind, targets: job.targets },
+    spec: job.spec ? byTableNames(job) : { kind: job.kind, targets: job.targets },
     origin: job.spec
       ? `These are the settings of “${jobName(job)}”. Change what you like, and start it.`
       : `Of the settings of “${jobName(job)}”, only the targets were stored.`,
   };
+}
+
+const COLUMN_KEYS = "targets ignore where group block order keep categorical".split(" ");
+
+/** A spec from the API may give a column by its position, or in another case. */
+function byTableNames({ spec, resolved_spec: resolved }) {
+  if (!resolved) return spec;
+  const named = COLUMN_KEYS.filter((key) => spec[key]).map((key) => [key, resolved[key]]);
+  const { id, time, reduce } = resolved.curve ?? {};
+  const curve = spec.curve && { ...spec.curve, id, time, reduce };
+  return { ...spec, ...Object.fromEntries(named), curve };
 }

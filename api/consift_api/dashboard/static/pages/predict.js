@@ -24,7 +24,7 @@ export async function showPredict(page, signal, { id }, query) {
     path: view("predict"),
     signal,
     read: () => readRequest(form, tables.get(id)),
-    file: (format) => [view(`predictions.${format}`), `predictions.${format}`],
+    file: (format) => [view(`predict.${format}`), `predictions.${format}`],
     keep: (predicted) =>
       keepEntries(form, "predict", id, { source: source.value, predicted: predicted && query }),
     onShown: () => output.scrollIntoView({ block: "nearest" }),
@@ -55,7 +55,7 @@ export async function showPredict(page, signal, { id }, query) {
 
   const kept = keptEntries("predict", id);
   restoreEntries(form, kept);
-  source.value = kept.source ?? "typed";
+  source.value = kept.source ?? source.value;
   showSections(form, [source.value]);
   showChosenFile(form.querySelector("#table"), tables.get(id)?.name ?? null);
   if (kept.predicted === query && (kept.source === "typed" || tables.has(id))) form.requestSubmit();
