@@ -14,6 +14,7 @@ from consift.data.preparation.prepare import build_dataset
 from consift.data.preparation.roles import reading_for, roles_in
 from consift.data.splits import folds
 from consift.errors import InputError
+from consift.job import plan_for
 from consift.reading.limits import ENCODED_CELLS
 from consift.reading.sources import Reading, Source, load_table
 from consift.reading.table import Field, MendableError, Table
@@ -21,7 +22,6 @@ from consift.reading.workbooks import SeveralSheetsError
 from consift.spec.given import Spec, parse_spec
 from consift.spec.resolved import Resolved, ResolvedSelect, resolve
 from consift.spec.table_keys import READING_KEYS, Roles
-from consift.study.plan import PLANS
 from consift.study.splitting import outer_split
 from consift.suggestions import suggestions
 
@@ -53,7 +53,7 @@ def preview(
             dataset, named = build_dataset(read, named, most_cells)
             if dataset.targets:
                 resolved = resolve(parsed, named, dataset.n_groups)
-                PLANS[resolved.kind](dataset, resolved)  # It refuses too few groups.
+                plan_for(dataset, resolved)  # It refuses too few groups.
         except InputError as fault:
             error = fault
     roles = _roles(named, dataset) if named else {}

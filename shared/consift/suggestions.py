@@ -7,8 +7,8 @@ from typing import Any
 from consift.data.curves.times import times_in
 from consift.data.dataset import Dataset
 from consift.data.preparation.groups import MIN_ROWS
-from consift.data.preparation.name_hints import is_label_name
-from consift.data.preparation.row_numbers import could_be_an_id
+from consift.data.preparation.name_hints import is_label_name, is_numbering_name
+from consift.data.preparation.row_numbers import are_distinct_integers, counts_rows
 from consift.reading.names import UNNAMED
 from consift.reading.table import Table
 from consift.spec.table_keys import Roles
@@ -26,7 +26,8 @@ def suggestions(table: Table, spec: Roles | None, dataset: Dataset | None) -> It
         return
     for column, values in zip(dataset.columns, dataset.x.T, strict=True):
         name = column.source
-        if column.category is None and name not in spec.keep and could_be_an_id(name, values):
+        named = is_numbering_name(name) and are_distinct_integers(values)
+        if (named or counts_rows(values)) and column.category is None and name not in spec.keep:
             yield (
                 f"{name!r} is another whole number in each row. Ignore it if it is an id.",
                 {"ignore": [*spec.ignore, name]},

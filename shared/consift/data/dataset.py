@@ -78,10 +78,14 @@ class Dataset:
     dropped: tuple[Dropped, ...] = ()
     warnings: tuple[str, ...] = ()
     timeline: Timeline | None = None
+    samples: Floats = field(default_factory=lambda: np.empty((0, 4)))
+    """A long table's points, each as its target in the spec, its row, its time and its value."""
     units: Mapping[str, str] = field(default_factory=dict)
     """By column: the unit that its cells were written in."""
     blocks: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """By `block` column: each row's level, numbered from 0. A blank is a level."""
+    groupings: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """Further partitions of the rows that may matter: by an ignored column, or several features."""
     positive: tuple[int | None, ...] = ()
     """For each class target, the position of its positive class, or None unless it has two.
 
@@ -127,7 +131,12 @@ class Dataset:
         return np.flatnonzero(self.column_masks([subset]))
 
     def levels(self, feature: int) -> Ints:
-        """Number the distinct values of a feature in ascending order, with -1 for a blank."""
+        """Number the distinct values of a feature in ascending order, with -1 for a blank.
+
+        The `groupings` follow the features.
+        """
+        if feature >= len(self.features):
+            return np.array(list(self.groupings.values())[feature - len(self.features)])
         x = self.x_by_column[list(self.features[feature].columns)]
         codes = np.unique(x[0], return_inverse=True)[1] if len(x) == 1 else x.argmax(axis=0)
         return np.where(np.isnan(x[0]), -1, codes)
@@ -152,7 +161,7 @@ class Dataset:
     def digest(self) -> str:
         """A hash of the whole content."""
         content = hashlib.sha256(self._labels().encode())
-        for array in (self.x, self.y, self.groups):
+        for array in (self.x, self.y, self.groups, self.samples.ravel()):
             content.update(np.ascontiguousarray(array).data)
         return content.hexdigest()
 
@@ -162,7 +171,7 @@ class Dataset:
             name: getattr(self, name) for name in (*names, "curve_length", "dropped", "warnings")
         }
         # Left out where empty, so that a dataset of an earlier release keeps its digest.
-        optional = ("timeline", "units", "blocks", "positive")
+        optional = ("timeline", "units", "blocks", "groupings", "positive")
         later = {name: value for name in optional if (value := getattr(self, name))}
         return json.dumps(labels | {"keep": members(self.keep)} | later)
 
@@ -170,19 +179,23 @@ class Dataset:
         """Return an .npz archive that holds no pickles."""
         archive = io.BytesIO()
         labels = np.frombuffer(self._labels().encode(), np.uint8)
-        np.savez(archive, x=self.x, y=self.y, groups=self.groups, labels=labels)
+        np.savez(
+            archive, x=self.x, y=self.y, groups=self.groups, samples=self.samples, labels=labels
+        )
         return archive.getvalue()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         with np.load(io.BytesIO(content), allow_pickle=False) as archive:
             x, y, groups = archive["x"], archive["y"], archive["groups"]
+            samples = archive.get("samples", np.empty((0, 4)))
             labels = json.loads(archive["labels"].tobytes())
         column, ranks, *rest = labels.get("timeline", (None, (), False))
         return cls(
             x=x,
             y=y,
             groups=groups,
+            samples=samples,
             columns=tuple(Column(*column) for column in labels["columns"]),
             features=tuple(Feature(n, tuple(c), tuple(s)) for n, c, s in labels["features"]),
             targets=tuple(labels["targets"]),
@@ -197,5 +210,6 @@ class Dataset:
             timeline=Timeline(column, tuple(ranks), *rest) if ranks else None,
             units=labels.get("units", {}),
             blocks={name: tuple(codes) for name, codes in labels.get("blocks", {}).items()},
+            groupings={name: tuple(codes) for name, codes in labels.get("groupings", {}).items()},
             positive=tuple(labels.get("positive", ())),
         )

@@ -37,10 +37,11 @@ class Split(NamedTuple):
     """Only the folds from `part[0]` up to `part[1]`; all of them if None."""
     within: "Split | None" = None
     """An outer split of one fold. This split sees its training rows and no others."""
-    new: Literal["time"] | int | None = None
+    new: Literal["time", "run"] | int | None = None
     """What is new in held-out rows besides their group: their time, or their level of a feature.
 
-    Where the job states an order, their time always is.
+    With "run", nothing is: single rows are held out, whatever their group. Where the job states an
+    order, their time always is.
     """
     listed: ListedFolds = ()
     """The user's own training and scoring rows, by their labels in the table."""
@@ -79,7 +80,7 @@ def folds(dataset: Dataset, split: Split) -> Iterator[Fold]:
         held_out = fold_of_row == fold
         if times is not None and held_out.any():
             train = times < times[held_out].min()
-        elif split.new is not None:
+        elif split.new not in (None, "run"):
             train = ~np.isin(dataset.groups[rows], dataset.groups[rows[held_out]])
         else:
             train = ~held_out
@@ -126,13 +127,14 @@ def _assignment(dataset: Dataset, split: Split) -> _Assignment:
 def _sampled(dataset: Dataset, rows: Ints, split: Split) -> Ints:
     """A rare class, or a target that is mostly blank, gets some more rows than it was drawn."""
     drawn = np.random.RandomState(split.seed).permutation(rows)
-    has_output = (own > 0 if dataset.classes else ~np.isnan(own) for own in dataset.y.T)
-    firsts = (drawn[own[drawn]][:_FEWEST_SAMPLED_PER_OUTPUT] for own in has_output)
+    has_output = dataset.y > 0 if dataset.classes else ~np.isnan(dataset.y)
+    firsts = (drawn[has[drawn]][:_FEWEST_SAMPLED_PER_OUTPUT] for has in has_output.T)
     return np.unique(np.concatenate([drawn[: int(split.size)], *firsts]))
 
 
 def _dealt(dataset: Dataset, rows: Ints, split: Split) -> Ints:
     units = dataset.levels(split.new) if isinstance(split.new, int) else dataset.groups
+    units = np.arange(len(units)) if split.new == "run" else units
     _, first_rows, unit_of_row = np.unique(units[rows], return_index=True, return_inverse=True)
     n_units = len(first_rows)
     if split.kind == "leave_one_out":
@@ -184,7 +186,7 @@ def _listed(dataset: Dataset, split: Split) -> list[Fold]:
         def rows(labels: tuple[int, ...]) -> Ints:
             return np.array([row_of[str(label)] for label in labels if str(label) in row_of], int)
 
-        found = (Fold(rows(train), rows(scored)) for train, scored in split.listed)
-        dataset.derived[key] = [fold for fold in found if len(fold.train) and len(fold.held_out)]
+        given = (Fold(rows(train), rows(scored)) for train, scored in split.listed)
+        dataset.derived[key] = [fold for fold in given if len(fold.train) and len(fold.held_out)]
     listed: list[Fold] = dataset.derived[key]
     return listed

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from consift.arrays import Floats, Ints, finite_or_none
-from consift.data.curves.panels import Panel, panels_of
-from consift.data.curves.summaries import summaries_of
+from consift.data.curves.panels import panels_of
+from consift.data.curves.summaries import by_row, measured_summaries, summaries_of, why_blank
 from consift.data.dataset import Dataset
 from consift.metrics import METRICS
 from consift.metrics.base import Scored
@@ -185,23 +185,23 @@ def _summaries(
 ) -> list[dict[str, Any]] | None:
     """Summarise each measured curve, and its first held-out prediction."""
     rows, firsts = np.unique(held_out.rows, return_index=True)
-
-    def by_row(panel: Panel, values: Floats) -> list[dict[str, float | None]]:
-        found = summaries_of(dataset, spec, panel, values)
-        cells = (map(finite_or_none, own) for own in zip(*found.values(), strict=True))
-        return [dict(zip(found, own, strict=True)) for own in cells]
-
-    return [
-        {"curve": dataset.rows[row], "target": panel.name, "measured": seen, "predicted": guessed}
-        for panel in panels_of(dataset, spec)
-        if panel.times and len(rows)
-        for row, seen, guessed in zip(
-            rows.tolist(),
-            [by_row(panel, dataset.y[[row]])[0] for row in rows],  # each has blanks of its own
-            by_row(panel, held_out.predicted[firsts]),
-            strict=True,
-        )
-    ] or None
+    entries = []
+    for panel in panels_of(dataset, spec):
+        if panel.times and len(rows):
+            measured = measured_summaries(dataset, spec, panel)
+            predicted = by_row(summaries_of(dataset, spec, panel, held_out.predicted[firsts]))
+            entries += [
+                {
+                    "curve": dataset.rows[row],
+                    "target": panel.name,
+                    "measured": measured[row],
+                    "predicted": summary,
+                    "measured_note": why_blank(measured[row]),
+                    "predicted_note": why_blank(summary),
+                }
+                for row, summary in zip(rows.tolist(), predicted, strict=True)
+            ]
+    return entries or None
 
 
 def _asks_for_links(spec: ResolvedCompare) -> bool:

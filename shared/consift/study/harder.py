@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from consift.arrays import Floats, Mask
+from consift.data.autocorrelation import lag_one
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, n_folds
+from consift.metrics.base import mean_of_known
 from consift.results.record import LATER_ROWS, HeldOut
 from consift.seeds import derive_seed
 from consift.spec.resolved import Resolved
@@ -55,10 +57,10 @@ def harder_estimates(
             "kind": "time" if split.new == "time" else "level",
             "folds": n_folds(dataset, split),
             "clearly_worse": bool(estimate.error() > _CLEARLY_WORSE * usual.error()),
-            **{key: found[key] for key in ("beats_mean", "selected", "no_features")},
+            **{key: scores[key] for key in ("beats_mean", "selected", "no_features")},
         }
         for (new, split), estimate in zip(splits.items(), estimates, strict=True)
-        for found in [estimate.to_json()]
+        for scores in [estimate.to_json()]
     ]
     return Harder(described, {new: e.held_out() for new, e in zip(splits, estimates, strict=True)})
 
@@ -83,11 +85,8 @@ def _drifts(dataset: Dataset, held_out: HeldOut) -> bool:
 
 
 def _autocorrelation(columns: Floats) -> Floats:
-    """Of each column with itself one row later. A blank counts as the mean."""
-    known = ~np.isnan(columns)
-    centred = np.where(known, columns - np.nansum(columns, axis=0) / known.sum(axis=0).clip(1), 0)
-    squares = np.square(centred).sum(axis=0)
-    return np.asarray((centred[1:] * centred[:-1]).sum(axis=0) / squares.clip(1e-300))
+    """A blank counts as the mean."""
+    return lag_one(np.nan_to_num(columns - mean_of_known(columns.T)).T)
 
 
 def _is_sorted(columns: Floats) -> Mask:

@@ -244,6 +244,22 @@ def test_a_long_table_gives_the_wide_errors_and_summaries_of_its_curves():
     assert {summary["target"] for summary in both.summaries} == {"c", "d"}
 
 
+def test_a_measured_summary_uses_every_sample_of_its_curve():
+    samples = {0.5: 3.0, 1: 9.0, 2: 8.0, 4: 4.0, 8: 2.0, 12: 1.0}
+    rows = [(dose, dose, t, dose * c) for dose in range(1, 9) for t, c in samples.items()]
+    long = pd.DataFrame(rows, columns=["id", "dose", "time", "c"])
+    long = long[(long.id != 2) | (long.time < 2)].query("id != 3 or time < 8")
+    curve = {"id": "id", "time": "time", "at": [4, 8]}
+    result = consift.compare(long, n_jobs=1, targets="c", curve=curve, models="linear")
+    entries = {entry["curve"]: entry for entry in result.summaries}
+    assert "2" not in entries
+    for name, entry in entries.items():
+        subject = long[long.id == int(name)]
+        assert entry["measured"] == consift.curve_summary(subject.time, subject.c)
+    assert entries["1"]["measured_note"] is None
+    assert "three points" in entries["3"]["measured_note"]
+
+
 def test_the_default_network_stops_early_without_a_warning():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 3)), columns=["a", "b", "y"])
     result = consift.compare(table, n_jobs=1, targets="y", models="mlp", resampling={"folds": 2})

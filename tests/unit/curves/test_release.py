@@ -149,7 +149,7 @@ def test_the_verdict_follows_the_rule(reference, test, points, similar, basis):
     assert found.f2[0] == pytest.approx(expected, nan_ok=True)
 
 
-@pytest.mark.parametrize(("unit", "similar"), [(None, True), ("min", True), ("h", False)])
+@pytest.mark.parametrize(("unit", "similar"), [(None, False), ("min", True), ("h", False)])
 def test_very_rapid_means_minutes(unit, similar):
     result = fitted(release(), times=TIMES, time_unit=unit)
     assert result.predict({"rate": 0.19}, [88, 95, 99, 100, 100]).similar.tolist() == [similar]

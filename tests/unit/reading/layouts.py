@@ -106,3 +106,72 @@ DESIGNS = (
     *("factorial", "fractional", "central composite", "Box-Behnken", "mixture"),
     *("mixture by process", "plain"),
 )
+
+
+def scans(kind, rng):
+    """Return repeated scans of samples, each row's sample, and the spec's keys."""
+    count, width = rng.integers(15, 60), rng.integers(6, 40)
+    repeats = rng.integers(1, 5, count) if kind == "uneven" else rng.integers(2, 7)
+    truth = rng.permutation(np.repeat(np.arange(count), repeats))
+    samples, noise = rng.normal(size=(count, width)), 0.5 if kind == "noisy, with an id" else 0.05
+    if kind == "spectra":
+        samples = samples[:, :6] @ rng.normal(size=(6, 200)).cumsum(axis=1) / 8
+    values = samples[truth] + rng.normal(0, noise, (len(truth), samples.shape[1]))
+    table = pd.DataFrame(np.exp(2 * values) if kind == "skewed" else values).add_prefix("x")
+    table = table.mask(rng.random(table.shape) < (0.01 if kind == "blanks" else 0))
+    table["y"] = rng.normal(size=count)[truth]
+    if kind == "noisy, with an id":
+        return table.assign(vial=[f"V{sample}" for sample in truth]), truth, {"ignore": "vial"}
+    return table, truth, {}
+
+
+def _crossed(**levels):
+    return pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+
+
+def study(kind, rng):
+    """Return a long table under its usual names, each row's subject, and the spec's keys."""
+    count, keys = rng.integers(12, 40), {}
+    table = _crossed(unit=range(count), time=SCHEDULES[rng.integers(2)])
+    truth = table.pop("unit").to_numpy()
+    if kind == "design by time":
+        runs = _runs(rng.choice(["central composite", "Box-Behnken", "mixture"]), rng)
+        runs = pd.DataFrame(np.unique(runs, axis=0)).add_prefix("x").reset_index(names="unit")
+        table = runs.merge(pd.DataFrame({"Time (min)": [15, 30, 45, 60]}), how="cross")
+        truth = table.pop("unit").to_numpy()
+    elif kind == "drugs by recipe":
+        drugs = rng.normal(size=(6, 3))[truth % 6]
+        table[["logP", "mass", "pKa"]], table["polymer"] = drugs, truth // 6 * 5.0
+    elif kind == "one covariate":
+        table["weight"] = rng.normal(70, 10, count)[truth]
+    else:
+        table["Patient"] = rng.permutation(900)[:count][truth]
+        table["arm"], table["sex"] = np.array(list("abc"))[truth % 3], truth % 2
+        if kind == "visits":
+            labs = rng.normal(size=(count, 8))[truth] + rng.normal(size=(len(table), 8))
+            table[[f"lab{at}" for at in range(8)]] = labs
+        keys = {"ignore" if kind == "ignored id" else "group": "Patient"} if "id" in kind else {}
+    kept = rng.random(len(table)) > (0 if kind == "design by time" else 0.1)
+    return table.assign(y=rng.normal(size=len(table)))[kept], truth[kept], keys
+
+
+def crossed_factors(rng):
+    """Return a factorial in which one factor has many levels, as an id has."""
+    count = rng.integers(8, 25)
+    name, levels = [
+        ("pH", range(1, count + 1)),
+        ("temperature", np.sort(rng.choice(90, count, replace=False))),
+        ("Polymer ID", [f"P{at}" for at in range(count)]),
+        ("solvent", [chr(65 + at) * 3 for at in range(count)]),
+        ("day", range(1, count + 1)),
+    ][rng.integers(5)]
+    others = [{"conc": [1, 2, 5, 10, 20]}, {"Time": [10, 20, 30]}, {"a": [0, 1], "b": [3, 4, 6]}]
+    table = _crossed(**{name: levels}, **others[rng.integers(3)])
+    return table.assign(y=rng.normal(size=len(table)))
+
+
+SCANS = ("plain", "uneven", "spectra", "skewed", "blanks", "noisy, with an id")
+STUDIES = (
+    *("design by time", "drugs by recipe", "one covariate"),
+    *("visits", "ignored id", "stated id"),
+)

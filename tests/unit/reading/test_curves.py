@@ -199,3 +199,10 @@ def test_a_missing_id_among_alternating_curves_is_not_guessed(long, refusal):
 def test_an_odd_feature_cell_is_named_by_its_row_in_the_file(long, refusal):
     long["dose"] = long.dose.astype(object).mask(long.id == "F3", "<1")
     refusal(long.to_csv(index=False).encode(), "table", "row 6: '<1'", curve=CURVE)
+
+
+def test_several_doses_are_one_only_on_request(trial, dataset_of, refusal):
+    trial = trial[trial.kind == "conc"]
+    twice = pd.concat([trial, trial[trial.evid == 1].iloc[:1].assign(t=2)], ignore_index=True)
+    keys = refusal(twice, "curve", "'F2' has several doses", curve=CURVE).suggestion[1]
+    assert "counts as one: the max" in dataset_of(twice, **keys).warnings[0]

@@ -69,6 +69,11 @@ def test_rows_are_called_by_a_column_of_names(encode):
     assert encode(text.replace(b"F105", b""), "x4").rows == ("F80", "Row 3")
 
 
+def test_a_measurement_names_no_row(encode):
+    assert encode(b"Cost,Candidate,x4\n95,A,1\n96,B,2\n", "x4").labels == ("A", "B")
+    assert encode(b"Cost,Option,x4\n95,1,1\n80,2,2\n", "x4").labels == ("Option 1", "Option 2")
+
+
 def test_ids_that_are_numbers_repeated_or_blank_are_kept(encode):
     new = encode(b"x4,Batch,code\n1,95,1.1\n2,96,1.10\n3,96,1.1\n4,,1.1\n5,7,1.1\n", "x4")
     assert new.labels == ("Batch 95", "Batch 96 (row 3)", "Batch 96 (row 4)", "Row 5", "Batch 7")

@@ -4,16 +4,31 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.unit.reading.layouts import DESIGNS, LONG, design, long_table, rounded_measurements
+from tests.unit.reading.layouts import (
+    DESIGNS,
+    LONG,
+    SCANS,
+    STUDIES,
+    crossed_factors,
+    design,
+    long_table,
+    rounded_measurements,
+    scans,
+    study,
+)
 
 
 @pytest.mark.parametrize("kind", LONG)
-def test_subjects_are_found_and_their_id_is_no_feature(kind, dataset_of):
+def test_subjects_are_found_and_only_a_named_id_is_dropped(kind, dataset_of):
     for seed in range(10):
         table, subjects, id_column = long_table(kind, np.random.default_rng(seed))
         dataset = dataset_of(table)
         assert dataset.groups.tolist() == pd.factorize(subjects)[0].tolist()
-        assert [name for name, _ in dataset.dropped] == ([id_column] if id_column else [])
+        assert dataset.dropped == ()
+        if id_column and not seed % 3:
+            named = dataset_of(table.rename(columns={id_column: "Sample no"}))
+            assert [name for name, _ in named.dropped] == ["Sample no"]
+            assert named.groups.tolist() == dataset.groups.tolist()
 
 
 @pytest.mark.parametrize("kind", DESIGNS)
@@ -80,3 +95,52 @@ def test_the_standard_order_of_the_smallest_design(dataset_of):
 
 def test_a_factor_with_the_levels_one_to_eight_stays(dataset_of):
     assert dataset_of(crossed(a=[1, 2], b=[3, 5], dose=range(1, 9))).dropped == ()
+
+
+@pytest.mark.parametrize(
+    ("make", "kind"), [*((scans, k) for k in SCANS), *((study, k) for k in STUDIES)]
+)
+def test_rows_of_one_sample_or_subject_stay_together(make, kind, dataset_of):
+    whole, counts = [], []
+    for seed in range(5):
+        table, truth, keys = make(kind, np.random.default_rng(seed))
+        dataset = dataset_of(table, **keys)
+        whole += (pd.Series(dataset.groups).groupby(truth).nunique() == 1).tolist()
+        counts.append(dataset.n_groups / len(set(truth)))
+    assert np.mean(whole) > 0.95
+    assert np.mean(counts) > 0.85
+
+
+def test_a_factor_with_many_levels_stays_a_feature_and_joins_no_runs(dataset_of):
+    for seed in range(30):
+        table = crossed_factors(np.random.default_rng(seed))
+        dataset = dataset_of(table)
+        assert (dataset.n_groups, dataset.dropped) == (len(table), ())
+
+
+@pytest.mark.parametrize("kind", ["factorial", "central composite", "Box-Behnken"])
+def test_a_factor_called_time_joins_no_runs(kind, dataset_of):
+    table, runs = design(kind, np.random.default_rng(0))
+    table = crossed(a=[1, 2, 3], b=[5, 7, 9], c=[10, 20, 30]) if kind == "factorial" else table
+    dataset = dataset_of(table.rename(columns={table.columns[1]: "Time"}))
+    assert dataset.n_groups == (27 if kind == "factorial" else runs)
+
+
+def test_a_category_with_descriptors_is_a_factor_on_the_user_s_word(dataset_of):
+    table = crossed(polymer=list("ABCDEFGHIJKL"), conc=[1, 2, 5, 10, 20])
+    table[["mass", "glass"]] = np.random.default_rng(0).normal(size=(12, 2)).repeat(5, axis=0)
+    assert (dataset_of(table).n_groups, dataset_of(table).dropped) == (12, ())
+    assert dataset_of(table, categorical="polymer").n_groups == 60
+
+
+def test_a_worksheet_s_orders_are_dropped_beside_a_measurement(dataset_of):
+    random, table = np.random.default_rng(0), crossed(a=[0, 1], b=[0, 1], c=[0, 1], d=[0, 1])
+    table = table.assign(u=range(1, 17), v=random.permutation(16) + 1, room=random.normal(size=16))
+    dataset = dataset_of(table.assign(press=np.tile([1, 1, 2, 2, 3, 3, 4, 4], 2)))
+    assert ([name for name, _ in dataset.dropped], dataset.n_groups) == (["u", "v"], 16)
+
+
+def test_the_targets_play_no_part(dataset_of):
+    table = scans("plain", np.random.default_rng(0))[0]
+    reversed_targets = dataset_of(table.assign(y=table.y.to_numpy()[::-1]))
+    assert reversed_targets.groups.tolist() == dataset_of(table).groups.tolist()

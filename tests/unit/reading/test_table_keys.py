@@ -38,7 +38,7 @@ def test_a_log_needs_positive_numbers(table, refusal):
     ("step", "words"),
     [
         ("msc", "'snv'"),
-        ({"derivative": 3, "window": 5}, "less than or equal to 2"),
+        ({"derivative": 3, "window": 5}, ".derivative: "),
         ({"derivative": 1, "window": 10}, "odd"),
         ({"derivative": 1}, "required"),
     ],
@@ -75,3 +75,35 @@ def test_channels_lie_in_order_whatever_the_order_of_the_columns(table):
     dataset = prepared(table.iloc[:, ::-1])[0]
     assert dataset.names(dataset.everything) == channels
     assert dataset.digest == prepared(table)[0].digest
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "condition", "rows"),
+    [
+        ("dose", "{},00 mg", {"at_least": "5 mg"}, 12),
+        ("dose (µg)", "{},00", {"below": "5 mcg"}, 6),
+        ("dose", "{},000", {"at_most": "6,500"}, 12),
+        ("dose", "{},000", {"at_most": 6.125}, 12),
+        ("dose", "{}.000,5", {"at_most": "6.500"}, 12),
+        ("dose", "{},500", "6,500", 6),
+        ("dose", "{} mg", {"not": "6 mg"}, 12),
+    ],
+)
+def test_a_condition_is_read_as_a_cell_of_its_column(table, name, cells, condition, rows):
+    table[name] = [cells.format(dose) for dose in (3, 6, 9) * 6]
+    file = table.to_csv(sep=";", decimal=",", index=False).encode()
+    assert len(prepared(file, where={name: condition})[0].y) == rows
+
+
+@pytest.mark.parametrize(
+    ("cells", "bound", "words"),
+    [("{} mg", "0.5 g", "is in mg"), ("{}", "5%", "has no unit"), ("{}", "1,500", "decimal mark")],
+)
+def test_a_bound_in_another_unit_or_an_unclear_one_is_refused(table, refusal, cells, bound, words):
+    table["dose"] = [cells.format(dose) for dose in (3, 6, 9) * 6]
+    refusal(table, "where", "'dose'", words, where={"dose": {"at_least": bound}})
+
+
+def test_a_sheet_is_resolved_to_its_name(table, workbook):
+    rows = [list(table), *table.to_numpy().tolist()]
+    assert prepared(workbook({"Old": rows, "New": rows}), sheet=1)[1].sheet == "New"

@@ -13,9 +13,6 @@ from consift.errors import InputError, suggestion
 from consift.spec.resolved import Resolved
 from consift.spec.table_keys import Roles
 
-_LONGEST_TEST_MINUTES = 240
-"""An immediate-release test is over by then."""
-
 
 class Panel(NamedTuple):
     """The points of one curve, or a single target that has units of its own."""
@@ -99,16 +96,10 @@ def is_dissolution(dataset: Dataset, spec: Resolved, panel: Panel) -> bool:
 
 
 def minutes_of(spec: Resolved, panel: Panel) -> Floats | None:
-    """Return a panel's times in minutes, if their unit is known.
-
-    Without a unit, only a schedule such as 5, 10, 15, 30, 45 is taken to be in minutes.
-    """
-    if not panel.times:
+    """Return a panel's times in minutes, if their unit is known."""
+    if not (panel.times and spec.time_unit):
         return None
-    times: Floats = np.array(panel.times)
-    if spec.time_unit:
-        return times * MINUTES[spec.time_unit]
-    return times if not (times % 5).any() and times.max() <= _LONGEST_TEST_MINUTES else None
+    return np.array([time * MINUTES[spec.time_unit] for time in panel.times])
 
 
 def panel_for(dataset: Dataset, spec: Resolved, target: str | None) -> Panel:

@@ -20,7 +20,7 @@ class Basis(IntEnum):
 
     F2 = 0
     VERY_RAPID = 1
-    """Both are past 85% within 15 minutes, and so similar without f2."""
+    """Both are past 85% within 15 minutes, as the EMA asks. The FDA accepts exactly 85% too."""
     TOO_FEW_POINTS = 2
     NO_VALUES = 3
 

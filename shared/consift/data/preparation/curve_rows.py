@@ -8,7 +8,7 @@ import pandas as pd
 
 from consift.arrays import Ints
 from consift.data.curves.times import unit_in
-from consift.data.preparation.groups import filled_down
+from consift.data.preparation.merged_cells import filled_down
 from consift.data.preparation.partitions import equal_rows, first_rows
 from consift.errors import InputError
 from consift.reading.dates import DURATION, days

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from consift.arrays import Mask
-from consift.reading.table import Table
+from consift.data.preparation.curve_rows import Curves
+from consift.data.preparation.merged_cells import filled_down
+from consift.reading.table import MendableError, Table
 from consift.reading.text import counted, quoted
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import Curve, Roles
 
 _CODES = {"EVID": range(5), "MDV": range(2)}
 
@@ -36,6 +38,28 @@ def dose_column(table: Table, spec: Roles) -> str | None:
     values = [table[target].content.numbers for target in spec.targets]
     placeholders = all(v is not None and not np.nan_to_num(v[dosing]).any() for v in values)
     return name if placeholders and _numeric_column(table, "TIME") else None
+
+
+def with_dose(table: Table, curve: Curve[str], dose: str | None) -> tuple[Table, Curve[str]]:
+    """Give each curve its `dose`. Several doses are one only if `curve.reduce` says how."""
+    name = _numeric_column(table, "AMT")
+    if name is None or name in curve.id or not (dose or name in curve.reduce):
+        return table, curve
+    reduced = curve.model_copy(update={"reduce": {name: "max"} | curve.reduce})
+    curves, dosing = Curves(filled_down(table, curve.id), curve), table[name].comparable > 0
+    several = np.flatnonzero(np.bincount(curves.codes, dosing) > 1)
+    if dosing.all() or not len(several):
+        return table, reduced
+    said = f"The curve {quoted(curves.names[at] for at in several)} has several doses in {name!r}."
+    if name in curve.reduce:
+        return table.warn(f"{said} It counts as one: the {curve.reduce[name]}."), reduced
+    raise MendableError(
+        f"{said} Add the column that tells the occasions apart to `curve.id`, or give "
+        f"`curve.reduce` for {name!r} if one amount stands for the whole regimen.",
+        "curve",
+        "Take each curve's largest dose.",
+        {"curve": reduced.model_dump()},
+    )
 
 
 def measured_rows(table: Table, marks: Sequence[str]) -> Mask:

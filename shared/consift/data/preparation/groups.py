@@ -1,92 +1,93 @@
-"""Decide which rows stay together in every split."""
+"""Decide which rows stay together in every split, and which groupings the job is to test."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Ints
-from consift.data.preparation.name_hints import is_replicate_name, is_time_name
-from consift.data.preparation.partitions import equal_rows, joined
-from consift.data.preparation.repeated_measures import find_subjects, with_replicates
-from consift.data.preparation.row_numbers import counts_rows
-from consift.data.preparation.subjects import Subjects
+from consift.arrays import Ints
+from consift.data.preparation.groupings import constant_together, near_equal
+from consift.data.preparation.name_hints import is_label_name, is_replicate_name
+from consift.data.preparation.partitions import Columns, equal_rows, joined
+from consift.data.preparation.row_numbers import is_counter
+from consift.data.preparation.sampling_units import FEWEST_UNITS, Grouping
 from consift.errors import InputError
-from consift.reading.table import Field, Table
+from consift.reading.table import Table
 from consift.reading.text import counted, quoted
 from consift.spec.table_keys import Roles
 
 MIN_ROWS = 5
-_FEWEST_GROUPS = 3
-"""One to score, and two to choose features with."""
-_CURVE_HINT = " If they are points of curves, set `curve` to predict whole curves."
+_MANY_GROUPS = 10
+_MOST_COLUMNS, _MOST_UNDECIDED = 20, 3
 
 
-def filled_down(table: Table, names: Sequence[str]) -> Table:
-    """Repeat ids that are written only where they change, as merged cells are once saved as CSV."""
-    fields = [_filled_down(table[name]) for name in names]
-    if all(field is table[field.name] for field in fields):
-        return table
-    # Merged cells give each id one block of rows. Otherwise the blanks are just missing.
-    codes = equal_rows([field.labels.codes for field in fields], len(table))
-    return table.with_fields(fields) if (np.diff(codes) >= 0).all() else table
+class Groups(NamedTuple):
+    codes: Ints
+    undecided: dict[str, tuple[int, ...]]
+    warnings: list[str]
 
 
-def _filled_down(field: Field) -> Field:
-    blank, codes = field.blank, field.labels.codes
-    repeats = ~blank[1:] & (codes[1:] == codes[:-1])
-    if not blank.any() or blank[0] or repeats.any():
-        return field
-    return field.take(np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank)))))
-
-
-def subjects_in(
-    table: Table, spec: Roles, features: Mapping[str, Floats | Ints]
-) -> Subjects | None:
-    """Return the subjects of a table of repeated measures, unless the spec settles its rows."""
-    if spec.group is False or spec.curve:
-        return None
-    aside = [table[name] for name in sorted({*spec.ignore, *spec.group_columns} - features.keys())]
-    ignored = {f.name: f.comparable if f.kind == "number" else f.labels.codes for f in aside}
-    return find_subjects(features, ignored)
+def candidate_groupings(table: Table, spec: Roles, features: Columns) -> list[Grouping]:
+    """Return the partitions by a column, by columns that are constant together, and by distance."""
+    if spec.group is False or spec.curve or not features:
+        return []
+    named = [("", codes) for codes in constant_together(features)]
+    named += [("cluster of similar rows", codes) for codes in near_equal(features)]
+    labels = [n for n, values in features.items() if values.dtype.kind == "i" or is_label_name(n)]
+    named += [(n, equal_rows([features[n]], len(table))) for n in labels[:_MOST_COLUMNS]]
+    ids = [n for n in spec.ignore if table[n].kind == "text" or is_counter(n, table[n].comparable)]
+    named += [(name, _named_groups(table, [name])[0]) for name in sorted(ids)[:_MOST_COLUMNS]]
+    groupings = (
+        Grouping(codes, features, name)
+        for name, codes in {codes.tobytes(): (name, codes) for name, codes in named}.values()
+        if codes.max() + 1 < len(table) and FEWEST_UNITS * np.bincount(codes).max() <= len(table)
+    )
+    # The levels of a column under `categorical` are a factor's, on the user's word.
+    factors = {name for name in spec.categorical if not is_label_name(name)}
+    return [g for g in groupings if g.within and factors.isdisjoint(g.keys)]
 
 
 def find_groups(
-    table: Table, spec: Roles, features: Mapping[str, Floats | Ints], subjects: Subjects | None
-) -> tuple[Ints, list[str]]:
-    """Join rows that agree in the `group` columns, and rows of one subject or equal `features`.
-
-    Returns each row's group, and warnings.
-    """
-    count, named = len(table), spec.group_columns
+    table: Table, spec: Roles, features: Columns, units: list[Grouping], others: list[Grouping]
+) -> Groups:
+    """Join the rows of one `group`, those of one sampling unit, and those with equal `features`."""
     if spec.group is False:
-        return np.arange(count), []
-    given, warnings = _named_groups(table, named)
+        return Groups(np.arange(len(table)), {}, [])
+    groups, warnings = _named_groups(table, spec.group_columns)
+    together = joined(units[0].codes, groups) if units else groups
+    if together is not groups and together.max() + 1 >= FEWEST_UNITS:
+        groups, warnings = together, [*warnings, _repeated_measures(units[0])]
 
-    if subjects and (together := joined(given, with_replicates(subjects))).max() + 1 >= MIN_ROWS:
-        said = (
-            f"The rows are repeated measures of {subjects.count:,} subjects, which change in "
-            f"{quoted(subjects.within)}. Each subject's rows are held out together."
+    def with_equal_rows(but: Sequence[str] = ()) -> Ints:
+        return joined(
+            groups, equal_rows((features[n] for n in features if n not in but), len(table))
         )
-        return together, warnings if together is given else [*warnings, said + _CURVE_HINT]
 
-    def groups_without(passing: list[str]) -> Ints:
-        alike = equal_rows((features[name] for name in features if name not in passing), count)
-        return joined(given, alike)
+    equal, replicates = with_equal_rows(), list(filter(is_replicate_name, features))
+    if replicates and 2 <= (together := with_equal_rows(replicates)).max() < equal.max():
+        equal = together
+        warnings.append(f"Rows that differ only in {quoted(replicates)} are held out together.")
+    # Patients who share a dose have equal rows too, and may leave too few groups to learn from.
+    if equal.max() + 1 < _MANY_GROUPS and 1 < groups.max() + 1 < len(table) and not spec.curve:
+        equal = groups if (stated := Grouping(groups, features)).within and stated.series else equal
+    undecided = [
+        (g.name or " and ".join(g.between), tuple(g.codes.tolist()))
+        for g in others
+        if _MANY_GROUPS <= g.count <= equal.max() / 2 and g.name not in features
+        if g.name
+        or (len(g.between) <= 3 and len(g.within) == 1 and max(g.series.values(), default=0) >= 4)
+    ]
+    return Groups(equal, dict(undecided[:_MOST_UNDECIDED]), warnings)
 
-    # These differ between rows of one formulation, and must not part them. But if too few groups
-    # would be left without them, they are the very things that the study varies.
-    replicates = [name for name in features if is_replicate_name(name)]
-    times = [name for name in features if is_time_name(name) and not spec.curve]
-    counters = [name for name in features if counts_rows(features[name])]
-    apart = groups_without([])
-    for passing, fewest in (
-        ([*replicates, *times, *counters], MIN_ROWS),
-        (replicates, _FEWEST_GROUPS),
-    ):
-        if passing and fewest <= (together := groups_without(passing)).max() + 1 <= apart.max():
-            said = f"Rows that differ only in {quoted(sorted(set(passing)))} are held out together."
-            return together, [*warnings, said + (_CURVE_HINT if set(times) & set(passing) else "")]
-    return apart, warnings
+
+def _repeated_measures(units: Grouping) -> str:
+    said = f"The rows are repeated measures of {units.count:,} subjects or samples"
+    if units.name and not units.series:
+        return f"{said}, each held out whole. If the rows are independent, set `group` to false."
+    return (
+        f"{said}, which change in {quoted(units.within)}. Each is held out whole. If they are "
+        "curves, set `curve` to predict them as such."
+    )
 
 
 def _named_groups(table: Table, named: Sequence[str]) -> tuple[Ints, list[str]]:

@@ -9,7 +9,7 @@ from consift.arrays import Floats, Mask
 from consift.data.curves.panels import full_release, is_cumulative
 from consift.data.curves.release import Points
 from consift.data.preparation.curve_rows import Curves
-from consift.data.preparation.name_hints import mentions_replicates
+from consift.data.preparation.name_hints import is_replicate_name
 from consift.errors import InputError
 from consift.reading.table import Table
 from consift.reading.text import counted, quoted
@@ -108,7 +108,7 @@ class Samples:
                 continue
             # A column that sorts rows into kinds has few values, unlike a row number or a note.
             has_kinds = len(labels) <= _MOST_KINDS and 2 * len(labels) <= (codes >= 0).sum()
-            if has_kinds and not mentions_replicates(name):
+            if has_kinds and not is_replicate_name(name):
                 raise self._mixed_kinds(name, int(np.argmax(differs)))
             differing.append(name)
         although = f", although they differ in {quoted(differing)}" if differing else ""

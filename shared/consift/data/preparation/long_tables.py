@@ -25,6 +25,8 @@ class Wide(NamedTuple):
     dropped: list[Dropped]
     curve: Curve[str]
     """With its times, also if they were left out."""
+    samples: Floats
+    """As in `Dataset`, for the rows of `table`."""
 
 
 def widen(table: Table, spec: Roles, curve: Curve[str]) -> Wide:
@@ -57,7 +59,9 @@ def widen(table: Table, spec: Roles, curve: Curve[str]) -> Wide:
         wide = wide.warn(*samples.early_ends(at[-1], curve))
         targets += names
     dropped = [Dropped(*pair) for pair in reasons.items()]
-    return Wide(wide, targets, dropped, curve.model_copy(update={"at": at or None}))
+    points = [np.c_[np.full(len(s.times), at), *s.points] for at, s in enumerate(measured)]
+    curve = curve.model_copy(update={"at": at or None})
+    return Wide(wide, targets, dropped, curve, np.vstack([np.empty((0, 4)), *points]))
 
 
 def _check_covered(values: Floats, at: list[float], times: Floats) -> None:

@@ -100,8 +100,8 @@ def check_cells(table: Table, names: Iterable[str], spec: Roles, otherwise: str)
     texts = {table[name].text(row) for name, f in faults.items() for row in f.rows[:100].tolist()}
     marks = sorted(texts) if len(texts) <= _SUGGESTED else []
     raise MendableError(
-        f"{' '.join(described)} To mend all at once, give `read_as` a number or null for each such "
-        f'text, or {{"*": null}} to leave them all blank. Or {otherwise}.',
+        f"{' '.join(described)} To mend all at once, say in `read_as` which number or blank each "
+        f"such text stands for, or * for all of them. Or {otherwise}.",
         "table",
         f"Read {quoted(marks, _SUGGESTED) or 'all such cells'} as blank.",
         {"read_as": spec.read_as | dict.fromkeys(marks or [EVERY_FAULT])},

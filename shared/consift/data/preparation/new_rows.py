@@ -139,7 +139,7 @@ def encode_new_rows(
         encoded += own
         for row in reduce(np.logical_or, map(inputs.outside, own)).nonzero()[0].tolist():
             outside[row] += (dataset.features[index].name,)
-    rows, labels = row_names(rest, dataset, spec, by_curve=points is not None)
+    rows, labels = row_names(rest, spec, by_curve=points is not None)
     new = NewRows(as_matrix(encoded, len(read)), rows, labels, tuple(outside), as_typed(rest))
     if others:
         given, other_x = _further_features(read, dataset, spec, subset)

@@ -1,23 +1,24 @@
 """Partitions of the rows, each given as a code per row, numbered in order of first appearance."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
 from consift.arrays import Floats, Ints
 
+Columns = Mapping[str, Floats | Ints]
+"""Numbers are floats, and categories are integer codes."""
+
 
 def equal_rows(columns: Iterable[Floats | Ints], count: int) -> Ints:
     """Number the distinct rows. Blanks are equal to each other."""
-    codes = np.zeros(count, np.int64)
-    first = codes
+    codes = first = np.zeros(count, np.int64)
     for values in columns:
-        bits = values.view(np.int64)
-        if np.array_equal(bits, bits[first]):
+        if np.array_equal(bits := values.view(np.int64), bits[first]):
             continue
-        own, distinct = pd.factorize(bits)
-        codes = pd.factorize(codes * len(distinct) + own)[0]
+        levels, distinct = pd.factorize(bits)
+        codes = pd.factorize(codes * len(distinct) + levels)[0]
         if codes.max() == count - 1:
             break
         first = first_rows(codes)[codes]
@@ -33,20 +34,17 @@ def first_rows(codes: Ints) -> Ints:
     return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 
-def lies_within(fine: Ints, coarse: Ints) -> bool:
-    return np.array_equal(coarse, coarse[first_rows(fine)][fine])
+def components(starts: Ints, ends: Ints, count: int) -> Ints:
+    """Return the connected components of a graph, given its edges."""
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(starts)), (starts, ends)), shape=(count, count))
+    return np.asarray(csgraph.connected_components(links, directed=False)[1])
 
 
 def joined(some: Ints, others: Ints) -> Ints:
     """Return the finest partition that splits no part of either."""
-    if lies_within(others, some):
-        return some
-    if lies_within(some, others):
-        return others
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    size = 2 * len(some)
-    links = coo_array((np.ones(len(some)), (some, others + len(some))), shape=(size, size))
-    components: Ints = connected_components(links, directed=False)[1]
-    return pd.factorize(components[some])[0]
+    for fine, coarse in (others, some), (some, others):
+        if np.array_equal(coarse, coarse[first_rows(fine)][fine]):
+            return coarse
+    return pd.factorize(components(some, others + len(some), 2 * len(some))[some])[0]

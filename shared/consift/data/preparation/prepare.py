@@ -1,22 +1,25 @@
 """Turn a table and a spec into a `Dataset`."""
 
+import numpy as np
+
 from consift.data.curves.panels import modelled_times
 from consift.data.dataset import Dataset, Dropped
 from consift.data.preparation.encoding import Encoded, as_matrix
 from consift.data.preparation.features import Features, find_features, natural_key
 from consift.data.preparation.groups import (
+    candidate_groupings,
     check_can_split,
     check_enough_rows,
     find_groups,
-    subjects_in,
 )
 from consift.data.preparation.long_tables import widen
+from consift.data.preparation.name_hints import is_label_name
 from consift.data.preparation.partitions import equal_rows
 from consift.data.preparation.roles import feature_columns, reading_for, roles_in
 from consift.data.preparation.row_numbers import run_numbers
 from consift.data.preparation.rows import chosen_rows
+from consift.data.preparation.sampling_units import Grouping, sampling_units
 from consift.data.preparation.scales import checked_transform
-from consift.data.preparation.subjects import Subjects
 from consift.data.preparation.targets import (
     encode_targets,
     rows_with_a_target,
@@ -64,8 +67,9 @@ def build_dataset(
     """
     table, spec = chosen_rows(table, spec)
     points, names, dropped = table, spec.targets, list[Dropped]()
+    samples = np.empty((0, 4))
     if spec.curve:
-        table, names, dropped, curve = widen(table, spec, spec.curve)
+        table, names, dropped, curve, samples = widen(table, spec, spec.curve)
         spec = spec.model_copy(update={"curve": curve})
 
     targets, given = list[Encoded](), names
@@ -75,12 +79,14 @@ def build_dataset(
         dropped += [Dropped(name, _ZERO_START) for name in given if name not in names]
         if not spec.curve and spec.task == "regression":
             table = with_finished_curves(table, names, spec)
-        table = rows_with_a_target(table, names, spec)
+        table, kept = rows_with_a_target(table, names, spec)
+        samples = samples[kept[samples[:, 1].astype(int)]]
+        samples[:, 1] = kept.cumsum()[samples[:, 1].astype(int)] - 1
         check_enough_rows(len(table), spec)
         targets = encode_targets(table, names, spec)
     warnings = [*table.warnings, *table.remarks, *target_warnings(table, targets, spec)]
 
-    features, subjects = _features(table, spec.model_copy(update={"targets": given}))
+    features, units, groupings = _features(table, spec.model_copy(update={"targets": given}))
     dropped = sorted([*dropped, *features.dropped], key=lambda column: natural_key(column.name))
     if not features.features:
         raise _no_features(dropped)
@@ -92,28 +98,30 @@ def build_dataset(
         spec, positive = with_positive(spec, targets)
         spec = checked_transform(spec, table, features, targets)
 
-    groups, group_warnings = find_groups(table, spec, features.not_kept, subjects)
+    groups = find_groups(table, spec, features.not_kept, units, groupings)
     if names:
-        check_can_split(groups, spec)
+        check_can_split(groups.codes, spec)
 
     times = modelled_times(names, spec) if spec.curve and names else []
-    units = {name: points[name].unit for name in (*widths, *spec.targets)}
+    written = {name: points[name].unit for name in (*widths, *spec.targets)}
     dataset = Dataset(
         x=as_matrix(features.encoded, len(table)),
         y=as_matrix(targets, len(table)),
-        groups=groups,
-        columns=tuple(column for own in features.encoded for column in own.columns),
+        groups=groups.codes,
+        groupings=groups.undecided,
+        columns=tuple(column for encoded in features.encoded for column in encoded.columns),
         features=features.features,
         targets=tuple(names),
         rows=tuple(map(str, table.rows.tolist())),
         classes=tuple(target.categories for target in targets if target.categories),
         times=tuple(times) if len(spec.targets) == 1 else (),
+        samples=samples,
         curve_length=len(times),
         keep=features.keep,
         families=features.families,
         dropped=tuple(dropped),
-        warnings=(*warnings, *features.warnings, *group_warnings),
-        units={name: unit for name, unit in units.items() if unit and UNIT.fullmatch(unit)},
+        warnings=(*warnings, *features.warnings, *groups.warnings),
+        units={name: unit for name, unit in written.items() if unit and UNIT.fullmatch(unit)},
         timeline=find_timeline(points, table, spec),
         blocks={
             name: tuple(equal_rows([table[name].labels.codes], len(table)).tolist())
@@ -124,28 +132,28 @@ def build_dataset(
     return dataset, spec
 
 
-def _features(table: Table, spec: Roles) -> tuple[Features, Subjects | None]:
+def _features(table: Table, spec: Roles) -> tuple[Features, list[Grouping], list[Grouping]]:
     """Return the features, less those that only number the runs or the subjects."""
     names = feature_columns(table, spec)
     features = find_features(table, names, spec)
     values = {column.name: column.values for column in features.encoded}
-    if not values:
-        return features, None
     reasons = dict.fromkeys(run_numbers(values), "It numbers the runs of a design.")
-    others = {name: own for name, own in values.items() if name not in reasons}
-    if subjects := subjects_in(table, spec, others):
-        reasons |= dict.fromkeys(subjects.ids, "It is the id of subjects with several rows each.")
+    others = {name: column for name, column in values.items() if name not in reasons}
+    groupings = candidate_groupings(table, spec, others)
+    units = sampling_units(groupings)
+    ids = (name for grouping in units for name in grouping.keys if is_label_name(name))
+    reasons |= dict.fromkeys(ids, "It is the id of subjects with several rows each.")
     wanted = {*spec.keep, *spec.group_columns}.union(*spec.bundles.values())
-    ids = {
+    dropped = {
         name: reasons[feature.name]
         for feature in features.features
         if feature.name in reasons and feature.name not in wanted
         for name in (feature.name, *feature.same_as)
     }
-    if ids:
-        features = find_features(table, [name for name in names if name not in ids], spec)
-        features.dropped.extend(Dropped(*pair) for pair in ids.items())
-    return features, subjects
+    if dropped:
+        features = find_features(table, [name for name in names if name not in dropped], spec)
+        features.dropped.extend(Dropped(*pair) for pair in dropped.items())
+    return features, units, groupings
 
 
 def _no_features(dropped: list[Dropped]) -> InputError:

@@ -62,6 +62,7 @@ def roles_in(spec: Spec, table: Table) -> Roles:
         update={
             "targets": targets,
             "cumulative": "auto" if spec.cumulative is None else spec.cumulative,
+            "sheet": spec.sheet if spec.sheet is None else table.sheet or spec.sheet,
             "metric": preset_metric(spec),
             "ignore": columns(spec.ignore, "ignore"),
             "where": _by_name(spec.where, finder, "where"),

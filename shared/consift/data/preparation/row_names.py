@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 
-from consift.data.dataset import Dataset
 from consift.data.preparation.name_hints import is_label_name
 from consift.reading.names import UNNAMED
 from consift.reading.table import Field, Table
@@ -13,7 +12,7 @@ from consift.spec.table_keys import Roles
 Names = tuple[str, ...]
 
 
-def row_names(table: Table, dataset: Dataset, spec: Roles, by_curve: bool) -> tuple[Names, Names]:
+def row_names(table: Table, spec: Roles, by_curve: bool) -> tuple[Names, Names]:
     """Return each row's id, and the same for a reader. `table` has no features and no targets.
 
     Where an id is blank or repeated, the row's number in the file stands in or is added.
@@ -21,7 +20,7 @@ def row_names(table: Table, dataset: Dataset, spec: Roles, by_curve: bool) -> tu
     numbers = tuple(map(str, table.rows.tolist()))
     if by_curve:
         return numbers, tuple(_for_reader(", ".join(spec.id_columns), id_) for id_ in numbers)
-    field = _id_column(table, dataset, spec)
+    field = _id_column(table, spec)
     if field is None:
         return numbers, tuple(_for_reader("Row", number) for number in numbers)
     typed = field.as_typed
@@ -38,26 +37,25 @@ def _for_reader(noun: str, id_: str) -> str:
     return f"{noun} {id_}" if id_.partition(" ")[0].replace(".", "").isdecimal() else id_
 
 
-def _id_column(table: Table, dataset: Dataset, spec: Roles) -> Field | None:
+def _id_column(table: Table, spec: Roles) -> Field | None:
     """Of the columns that could be ids, return the first that tells the most rows apart."""
     if not table.fields:
         return None
     known = {*spec.group_columns, *spec.id_columns}
-    measured = set(spec.ignore) | {name for name, _ in dataset.dropped}
 
     def could_be(field: Field) -> bool:
         if field.kind in ("text", "mixed") or field.name in known:
             return True
-        if field.kind != "number":
-            return False
-        if is_label_name(field.name):
-            return True
-        return field.name not in measured and not (field.comparable % 1 > 0).any()
+        # Under another name, numbers are a measurement unless they count the rows.
+        counts = len(table) > 1 and (np.diff(field.comparable) == 1).all()
+        return field.kind == "number" and bool(is_label_name(field.name) or counts)
 
     counts = {field: len(field.as_typed.names) for field in filter(could_be, table.fields.values())}
     telling = [field for field, count in counts.items() if count > 1 or (~field.blank).sum() == 1]
     return max(
-        telling, key=lambda f: (2 * counts[f] > len(table), _is_named(f), counts[f]), default=None
+        telling,
+        key=lambda f: (2 * counts[f] > len(table), _is_named(f), f.kind == "text", counts[f]),
+        default=None,
     )
 
 

@@ -6,9 +6,10 @@ from consift.data.preparation.events import (
     event_columns,
     measured_rows,
     measurements_only,
+    with_dose,
 )
-from consift.data.preparation.groups import filled_down
 from consift.data.preparation.mending import check_cells, mended
+from consift.data.preparation.merged_cells import filled_down
 from consift.data.preparation.roles import feature_columns
 from consift.data.preparation.where import rows_where
 from consift.errors import InputError
@@ -26,8 +27,7 @@ def chosen_rows(table: Table, spec: Roles) -> tuple[Table, Roles]:
     is_measured = measured_rows(table, marks)
     if curve := spec.curve:
         table, unit = with_time_in_numbers(table, curve.time)
-        if dose and dose not in (*spec.ignore, *curve.id):
-            curve = curve.model_copy(update={"reduce": {dose: "max"} | curve.reduce})
+        table, curve = with_dose(table, curve, None if dose in spec.ignore else dose)
         table = with_curve_values(table, curve, list(spec.where))
         spec = spec.model_copy(update={"curve": curve, "time_unit": spec.time_unit or unit})
     table = measurements_only(table, is_measured, marks)

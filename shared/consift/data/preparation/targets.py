@@ -69,8 +69,8 @@ def _has_classes(field: Field) -> bool:
     return bool(is_text) or field.kind == "boolean"
 
 
-def rows_with_a_target(table: Table, names: Sequence[str], spec: Roles) -> Table:
-    """Leave out the rows in which every target is blank."""
+def rows_with_a_target(table: Table, names: Sequence[str], spec: Roles) -> tuple[Table, Mask]:
+    """Return the rows in which some target is not blank, and which those are."""
     if spec.task == "classification":
         for name in names:
             table = table if name in spec.categorical else _without_blank_marks(table, name)
@@ -88,7 +88,7 @@ def rows_with_a_target(table: Table, names: Sequence[str], spec: Roles) -> Table
             f"Left out {counted(int(useless.sum()), noun)} with every target blank: "
             f"{noun} {quoted(table.rows[useless].tolist(), 20)}."
         )
-    return table.only(~useless)
+    return table.only(~useless), ~useless
 
 
 def _without_blank_marks(table: Table, name: str) -> Table:

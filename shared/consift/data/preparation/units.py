@@ -1,4 +1,4 @@
-"""New rows must give a column in the unit that the job had it in."""
+"""A column's unit, in which new rows and bounds must be given too."""
 
 import re
 import unicodedata
@@ -18,15 +18,22 @@ def check_unit(table: Table, name: str, trained: str | None) -> None:
     """`trained` is the unit that the job's cells had. Without one, the name may give it."""
     if not (written := table[name].unit):
         return
-    match = _UNIT_OF_NAME.search(name)
-    unit = trained or ((match[1] or match[2]) if match else "")
-    if UNIT.fullmatch(written) and UNIT.fullmatch(unit) and _spelled(written) != _spelled(unit):
+    if (
+        (unit := trained or unit_in_name(name))
+        and UNIT.fullmatch(written)
+        and spelled(written) != spelled(unit)
+    ):
         row = int(np.argmax(np.nan_to_num(table[name].comparable) != 0))
         problem = f"is in {written}, but the job has the column in {unit}. Convert it"
         raise InputError(table.describe(name, Fault(np.array([row]), problem)), "table")
 
 
-def _spelled(unit: str) -> str:
+def unit_in_name(name: str) -> str:
+    match = _UNIT_OF_NAME.search(name)
+    return unit if match and UNIT.fullmatch(unit := match[1] or match[2]) else ""
+
+
+def spelled(unit: str) -> str:
     """Return one spelling for all that mean the same, as "ug/ml" and "mcg/mL" do."""
     unit = re.sub(r"wt|mol(?= ?%)|vol|\(?[wv]/[wv]\)?|[ ^°º]", "", plain(unit).replace("℃", "C"))
     unit = re.sub(r"\b(?:mc|u)(?=g|l|L|m)", "\u03bc", unit)

@@ -8,7 +8,9 @@ import numpy as np
 
 from consift.arrays import Floats, Mask
 from consift.data.preparation.encoding import as_numbers
+from consift.data.preparation.units import spelled, unit_in_name
 from consift.errors import InputError, suggestion
+from consift.reading.cells import distinct_cells
 from consift.reading.labels import match_labels
 from consift.reading.notation import written_number
 from consift.reading.table import Field, Table
@@ -63,24 +65,51 @@ def _with_bound(
     table: Table, name: str, key: str, values: Sequence[object]
 ) -> tuple[Floats, float]:
     """Return a column and its bound as numbers. A bound on dates counts whole days."""
-    text = tidy(cell_text(values[0])) if len(values) == 1 else ""
+    given = values[0] if len(values) == 1 else ""
     if table[name].kind == "date":
         moments = np.floor(as_numbers(table, name))
         with suppress(ValueError):
-            return moments, (date.fromisoformat(text) - date(1970, 1, 1)).days
+            return moments, (date.fromisoformat(tidy(str(given))) - date(1970, 1, 1)).days
         raise InputError(
             f"`{key}` takes one date such as 2024-01-31, not {quoted(values)}.", "where"
         )
-    number = written_number(text)
-    if number is None or number.with_point is None:
+    numbers = table.numbers(name)
+    if (bound := _as_a_cell(table[name], given)) is None:
         raise InputError(f"`{key}` takes one number, not {quoted(values)}.", "where")
-    return table.numbers(name), number.with_point
+    return numbers, bound
+
+
+def _as_a_cell(field: Field, given: object) -> float | None:
+    """Read a number in the unit and the notation of a column."""
+    number = written_number(tidy(cell_text(given)))
+    if number is None or not isinstance(given, str):
+        return number and number.with_point
+    unit = field.unit or unit_in_name(field.name)
+    if number.unit and spelled(number.unit) != spelled(unit):
+        has = f"is in {unit}" if unit else "has no unit"
+        raise InputError(
+            f"`where` gives {quoted([given])}, but the column {field.name!r} {has}. Give the "
+            "number as the column has it.",
+            "where",
+        )
+    if not number.ambiguous:
+        return number.value
+    texts = [] if isinstance(field.cells, np.ndarray) else distinct_cells(field.cells)[1]
+    mark = field.notation.decimal_of([*filter(None, map(written_number, texts)), number])
+    if mark is None:
+        raise InputError(
+            f"{quoted([given])} could have a decimal mark or a thousands separator, and the column "
+            f"{field.name!r} does not show which. Give it as a plain number, such as 1.5 or 1500.",
+            "where",
+        )
+    return number.under(mark)
 
 
 def _codes(field: Field, values: Sequence[object]) -> list[int | None]:
     """Return each value's code among the field's labels. An empty text matches blank cells."""
-    if not values:
-        return []
     texts = [tidy(cell_text(value)) for value in values]
-    found = zip(texts, match_labels(texts, field.labels.names), strict=True)
-    return [-1 if not text else code if code >= 0 else None for text, code in found]
+    if field.kind == "number" and not field.has_numeric_ids:
+        numbers = (_as_a_cell(field, value) for value in values)
+        texts = [t if n is None else cell_text(n) for t, n in zip(texts, numbers, strict=True)]
+    codes = match_labels(texts, field.labels.names) if values else []
+    return [-1 if not t else c if c >= 0 else None for t, c in zip(texts, codes, strict=True)]

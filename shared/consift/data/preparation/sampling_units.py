@@ -1,0 +1,121 @@
+"""Whether the levels of a grouping are sampling units: subjects, or samples measured repeatedly.
+
+The targets play no part, so the folds do not depend on what is to be predicted.
+"""
+
+from collections.abc import Container
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from consift.arrays import Ints
+from consift.data.preparation import name_hints as hints
+from consift.data.preparation.partitions import Columns, count_distinct, first_rows
+from consift.data.preparation.row_numbers import is_counter
+
+FEWEST_UNITS = 5
+_MOST_COLUMNS = 30
+_SPARSE, _IDENTIFYING = 1.4, 5.0
+"""Values of `lift`, which is 1 in a full factorial and about 2 in a fraction or a composite."""
+
+
+class Grouping:
+    """A partition of the rows. It has a `name` unless the features that it keeps constant do."""
+
+    def __init__(self, codes: Ints, features: Columns, name: str = "") -> None:
+        self.codes, self.features, self.name = codes, features, name
+        self.sizes, first = np.bincount(codes), first_rows(codes)
+        self.count, bits = len(first), (values.view(np.int64) for values in features.values())
+        constant = (np.array_equal(values, values[first][codes]) for values in bits)
+        self.between = {n: features[n][first] for n in features if next(constant)}
+        self.within = [name for name in features if name not in self.between]
+        self.keys = [n for n, v in self.between.items() if count_distinct(v) == self.count]
+
+    def lift(self, without: Container[str] = ()) -> float:
+        """How much more often two rows agree in all `between` than if these were independent."""
+        columns = (v for n, v in self.between.items() if n not in without)
+        # Columns with the same ranks, such as a factor's coded and actual levels, count once.
+        ranks = (np.unique(values, return_inverse=True)[1] for values in columns)
+        distinct = {min(r.tobytes(), (r.max() - r).tobytes()): r for r in ranks}.values()
+        sizes = [self.sizes, *(np.bincount(r, self.sizes) for r in distinct)]
+        joint, *each = np.log([n @ (n - 1) / (n.sum() * (n.sum() - 1)) for n in sizes])
+        return float(np.exp(min(joint - sum(each), 700)))
+
+    def _f_ratio(self, name: str) -> float:
+        """One-way analysis of variance, on ranks."""
+        ranks = pd.Series(self.features[name]).rank(pct=True).fillna(0.5).to_numpy()
+        means = (np.bincount(self.codes, ranks) / self.sizes)[self.codes]
+        within = np.square(ranks - means).sum() / (len(ranks) - self.count)
+        return float(len(ranks) * means.var() / (self.count - 1) / max(within, 1e-300))
+
+    @cached_property
+    def _changing(self) -> list[str]:
+        return [name for name in self.within if not is_counter(name, self.features[name])]
+
+    @cached_property
+    def scheduled(self) -> list[str]:
+        """The columns that vary less between levels than chance would have it, and named times."""
+        from scipy.special import fdtri
+
+        least = fdtri(self.count - 1, len(self.codes) - self.count, 0.002 / len(self.within))
+        numeric = [name for name in self.within if self.features[name].dtype.kind == "f"]
+        few = len(numeric) <= _MOST_COLUMNS
+        return [n for n in numeric if hints.is_time_name(n) or (few and self._f_ratio(n) < least)]
+
+    @cached_property
+    def series(self) -> dict[str, float]:
+        """Those that tell a level's rows apart, vessels aside, with their values per level."""
+        counters = [self.features[name] for name in self.within if name not in self._changing]
+        return {
+            name: count_distinct(self.codes, self.features[name]) / self.count
+            for name in self.scheduled
+            if 2 * count_distinct(self.codes, self.features[name], *counters) > len(self.codes)
+        }
+
+    @cached_property
+    def is_individual(self) -> bool:
+        """Whether a level is one subject or sample: by its name, its covariates or its values."""
+        if any(map(hints.is_subject_name, [self.name, *self.keys])):
+            return True
+        if self.name and self.count**2 >= len(self.codes) and self._changing:
+            spread = self._changing[:: len(self._changing) // _MOST_COLUMNS + 1]
+            f = np.array([self._f_ratio(name) for name in spread])
+            intraclass_correlations = (f - 1) / (f + self.sizes.mean() - 1)
+            # Noise shows in most columns. A series of recipes differs in a few at a time.
+            distinct = np.mean([count_distinct(self.codes, self.features[n]) for n in spread])
+            is_noise = distinct - self.count > (len(self.codes) - self.count) / 10
+            if is_noise and np.quantile(intraclass_correlations, 0.25) > 0.7:
+                return True
+        has_key = any(2 * count_distinct(v) > self.count for v in self.between.values())
+        is_repeated = len(self._changing) <= 1 or self.series
+        return bool(has_key and self.lift() >= _IDENTIFYING and is_repeated)
+
+    @cached_property
+    def is_sampled(self) -> bool:
+        """Whether a series has two of the signs that tell sampling times from a design's factor."""
+        is_category = [values.dtype.kind for values in self.between.values()] == ["i"]
+        if is_category and not hints.is_label_name(self.keys[0] if self.keys else ""):
+            return False  # With its levels held out whole, nothing could be learned of it.
+        if len(self._changing) != 1 or not (length := self.series.get(name := self._changing[0])):
+            return False
+        steps, named = np.diff(np.unique(self.features[name])), hints.is_time_name(name)
+        signs = [named, length > 2 and not np.allclose(steps, steps[0], rtol=0.02)]
+        if length >= 3.5:
+            signs += [6 < length < self.count, named and len(self.between) > 1]
+            signs += [self.lift() > _SPARSE, self.lift() >= _IDENTIFYING]
+        return sum(signs) >= 2
+
+
+def sampling_units(groupings: list[Grouping]) -> list[Grouping]:
+    """Return the groupings that are sampling units, with the one to hold out first.
+
+    That is the coarsest of the best described: a subject, and not one of its periods.
+    """
+    rows = len(groupings[0].codes) if groupings else 0
+    repeating = [g for g in groupings if rows - g.count >= max(4, rows / 10)]
+    units = [g for g in repeating if g.is_individual] or [g for g in repeating if g.is_sampled]
+    ids_and_times = {n for g in units for n in (*filter(hints.is_label_name, g.keys), *g.scheduled)}
+    lifts = {g: g.lift(without=ids_and_times) for g in units}
+    untimed = {g: not any(map(hints.is_time_name, g.within)) for g in units}
+    return sorted(units, key=lambda g: (untimed[g], 2 * lifts[g] < max(lifts.values()), g.count))
