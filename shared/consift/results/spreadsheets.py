@@ -4,8 +4,8 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,8 @@ _SHEET_ROWS = 1_048_575
 """Excel's limit, less the header."""
 _SHEET_NAME = 27
 """Excel's limit of 31 characters, less room for a number."""
-_WIDEST_PIXELS = 300
+_WIDEST = 42
+_CELLS_AT_ONCE = 100_000
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
@@ -43,19 +44,24 @@ def xlsx_bytes(tables: Mapping[str, pd.DataFrame]) -> bytes:
     """Return a workbook with a sheet per table. Text is stored as text, exactly as it is."""
     import xlsxwriter
 
-    content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+    content, taken = io.BytesIO(), set[str]()
+    with tempfile.TemporaryDirectory(prefix="consift-") as folder:
+        # Each row goes to a file at once. In memory a cell would take several hundred bytes.
+        book = xlsxwriter.Workbook(content, {"constant_memory": True, "tmpdir": folder})
         bold = book.add_format({"bold": True})
-        taken: set[str] = set()
         for name, table in tables.items():
-            rows = _rows(table)
-            header = next(rows)
-            for _ in range(max(math.ceil(len(table) / _SHEET_ROWS), 1)):
+            for start in range(0, max(len(table), 1), _SHEET_ROWS):
                 sheet = book.add_worksheet(_sheet_name(name, taken))
-                _fill(sheet, [header, *islice(rows, _SHEET_ROWS)])
                 sheet.set_row(0, None, bold)
                 sheet.freeze_panes(1, 0)
-                sheet.autofit(_WIDEST_PIXELS)
+                for at, cells in enumerate(zip(*_rows(table.head(100)), strict=True)):
+                    width = max(len(f"{c:.10g}" if isinstance(c, float) else str(c)) for c in cells)
+                    sheet.set_column(at, at, min(width + 2, _WIDEST))
+                _fill(sheet, _rows(table.iloc[start : start + _SHEET_ROWS]))
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
     return content.getvalue()
 
 
@@ -66,7 +72,7 @@ def _sheet_name(name: str, taken: set[str]) -> str:
     return title
 
 
-def _fill(sheet: Any, rows: Sequence[Sequence[object]]) -> None:
+def _fill(sheet: Any, rows: Iterable[Sequence[object]]) -> None:
     for number, row in enumerate(rows):
         for column, cell in enumerate(row):
             if isinstance(cell, bool):
@@ -94,8 +100,11 @@ def _rows(table: pd.DataFrame) -> Iterator[Sequence[object]]:
 
 
 def plain_rows(table: pd.DataFrame) -> Iterator[tuple[object, ...]]:
-    """Return each row as Python's numbers, text and None."""
-    return zip(*(_plain_cells(column) for _, column in table.items()), strict=True)
+    """Yield each row as Python's numbers, text and None."""
+    step = max(100, _CELLS_AT_ONCE // max(table.shape[1], 1))
+    for start in range(0, len(table), step):
+        columns = table.iloc[start : start + step].items()
+        yield from zip(*(_plain_cells(column) for _, column in columns), strict=True)
 
 
 def _plain_cells(column: "pd.Series[Any]") -> list[object]:
