@@ -134,8 +134,8 @@ class Process:
         return [process for process in lowered if process not in studies]
 
     def studies(self):
-        """The processes for studies are the ones whose memory is limited."""
-        return self._those(lambda each: each.rlimit(psutil.RLIMIT_DATA)[0] != psutil.RLIM_INFINITY)
+        """By default their memory is limited to less than that of the API's helpers."""
+        return self._those(lambda each: 0 < each.rlimit(psutil.RLIMIT_DATA)[0] < 4e9)
 
     def limit(self, kind, limits_for):
         """Set a resource limit on each process, and so on those that they start later."""
@@ -206,31 +206,42 @@ class Postgres(Process):
 
     PASSWORD = "password_of_postgres"
 
-    def __init__(self, log_path, env):
+    def __init__(self, log_path, env, primary=None):
+        """With a `primary`, it is a standby that streams from that."""
         self.port, self._databases = free_port(), itertools.count()
         self._folder = Path(tempfile.mkdtemp(prefix="consift-postgres-"))
         (self._folder / "password").write_text(self.PASSWORD)
         if os.geteuid() == 0:
             self.user = "postgres"
             shutil.chown(self._folder, self.user)
-        data = self._folder / "data"
-        setup = ["--username=consift", "--auth=scram-sha-256", "--pwfile=password", "--no-sync"]
-        initdb = [postgres_program("initdb"), data, *setup, "--encoding=UTF8", "--no-locale"]
-        subprocess.run(initdb, user=self.user, cwd=self._folder, check=True, capture_output=True)
-        where = ["-h", "127.0.0.1", "-p", self.port, "-k", ""]
-        super().__init__([postgres_program("postgres"), "-D", data, "-F", *where], log_path, env)
+        self.data = self._folder / "data"
+        setup = ["--username=consift", "--auth=scram-sha-256", "--pwfile=password"]
+        make = [postgres_program("initdb"), *setup, "--encoding=UTF8", "--no-locale"]
+        if primary:
+            make = [postgres_program("pg_basebackup"), "-R", "-c", "fast", "-d", primary.url()]
+        make += ["--no-sync", "-D", self.data]
+        subprocess.run(make, user=self.user, cwd=self._folder, check=True, capture_output=True)
+        where = ["-D", self.data, "-h", "127.0.0.1", "-p", self.port, "-k", ""]
+        super().__init__([postgres_program("postgres"), "-F", *where], log_path, env)
 
     def start(self):
         super().start()
-        self.wait_for_log("ready to accept connections")
+        self.wait_for_log("ready to accept (read-only )?connections")
 
-    def new_database(self, name=None):
+    def url(self, database="postgres"):
+        return f"postgresql://consift:{self.PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    def execute(self, *statements):
+        """Return the first value that the last statement gives, if any."""
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            *_, cursor = map(connection.execute, statements)
+            return cursor.description and cursor.fetchone()[0]
+
+    def new_database(self, name=None, options=""):
         """Return the URL of an empty database."""
         name = name or f"store_{next(self._databases)}"
-        server = f"postgresql://consift:{self.PASSWORD}@127.0.0.1:{self.port}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{server}/{name}"
+        self.execute(f"CREATE DATABASE {name} {options}")
+        return self.url(name)
 
     def signal_all(self, number):
         """Each of its processes has a group of its own."""
@@ -316,8 +327,8 @@ class Stack:
     def redis(self, **options):
         return self._keep(Redis(self._log_path("redis"), self.env, **options))
 
-    def postgres(self):
-        return self._keep(Postgres(self._log_path("postgres"), self.env))
+    def postgres(self, primary=None):
+        return self._keep(Postgres(self._log_path("postgres"), self.env, primary))
 
     def server(self, *options, role="serve", token=None, env=None, prefix=(), wait=True):
         """With no options: the embedded server, on a free port, with a slot per core."""

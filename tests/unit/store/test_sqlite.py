@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 
 from consift.result import Result
 from consift.service.store import Store
+from consift.service.store.sqlite import SQLite
 from consift.service.store.store_errors import (
     DiskFull,
     Missing,
@@ -38,6 +39,23 @@ def test_a_version_1_store_opens_and_its_jobs_go_on(tmp_path):
         result = Result.from_bytes(store.jobs.archive(job.id))
         assert "x0" in result.selected
         assert len(result.predict(planted_table(3, 3))) == 3
+
+
+def test_an_upgrade_that_runs_out_of_room_says_so_and_changes_nothing(tmp_path, monkeypatch):
+    with closing(sqlite3.connect(tmp_path / "consift.db")) as old:
+        old.executescript((Path(__file__).parent / "version_1.sql").read_text())
+        old.executescript("UPDATE uploads SET content = zeroblob(2000000)")
+    configure = SQLite._configure
+
+    def with_little_room(self, connection, record):
+        configure(self, connection, record)
+        connection.execute("PRAGMA max_page_count = 700")
+
+    with monkeypatch.context() as patch, pytest.raises(DiskFull):  # noqa: PT012
+        patch.setattr(SQLite, "_configure", with_little_room)
+        Store(tmp_path)
+
+    assert Store(tmp_path).jobs.page(10, 0)[1] == 3
 
 
 def test_a_file_that_is_no_store_gets_a_message(tmp_path):

@@ -46,7 +46,10 @@ class Database(ABC):
             with self._engine.connect() as connection:
                 yield connection
         except DBAPIError as error:
-            raise self._explain(error.orig) from error
+            # Cleaning up after a failed migration can fail too, and hide the cause.
+            first = error.orig and error.orig.__context__
+            cause = first.orig if isinstance(first, DBAPIError) else error.orig
+            raise self._explain(cause) from error
         except PoolTimeoutError:
             raise StoreBusy from None
 

@@ -24,7 +24,7 @@ _OTHERS = text(
 
 def export_postgres(url: str, folder: Path) -> None:
     with (
-        closing(Postgres(url, migrate=False)) as store,
+        closing(Postgres(url, migrate=False, writes=False)) as store,
         closing(SQLite(folder)) as copy,
         copy.writing() as target,
         store.snapshot() as source,
