@@ -2,7 +2,7 @@ import os
 
 from hypothesis import settings
 
-from consift.service.cores import ONE_BLAS_THREAD
+from consift.processes import ONE_BLAS_THREAD
 
 # Some tests call the models directly, and BLAS threads that share busy cores are very slow.
 os.environ.update(ONE_BLAS_THREAD)

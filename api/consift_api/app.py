@@ -11,6 +11,7 @@ from consift_api import dashboard, openapi
 from consift_api.bodies import MAX_JSON_BYTES
 from consift_api.context import Service, Settings, service
 from consift_api.guards import guard
+from consift_api.parameters import refuse_undeclared
 from consift_api.problems import answer_errors_with_problems
 from consift_api.routes import cluster_routes, dataset_routes, job_routes, result_routes
 
@@ -33,11 +34,13 @@ def create_app(
     guard(app)
     app.after_request(_tell_of_changes)
     answer_errors_with_problems(app)
-    for module in (job_routes, result_routes, dataset_routes, cluster_routes):
-        app.register_blueprint(module.blueprint)
+    routes = [r.blueprint for r in (job_routes, result_routes, dataset_routes, cluster_routes)]
+    for blueprint in (*routes, dashboard.views):
+        app.register_blueprint(blueprint)
+        # Unlike a hook of the app, this runs in the helper, which is where a form is parsed.
+        app.before_request_funcs[blueprint.name].append(refuse_undeclared)
     app.register_blueprint(cluster_routes.health)
     app.register_blueprint(dashboard.blueprint)
-    app.register_blueprint(dashboard.views)
     openapi.document(app)
     return app
 

@@ -1,6 +1,7 @@
 """Reading what a request carries: an uploaded table, and JSON."""
 
 import json
+from collections import Counter
 from typing import Any, NamedTuple
 
 from flask import request
@@ -9,7 +10,7 @@ from werkzeug.exceptions import RequestEntityTooLarge, UnsupportedMediaType
 from consift.errors import InputError
 
 MAX_JSON_BYTES = 4_000_000
-_LONGEST_NAME = 200
+LONGEST_NAME = 200
 
 
 class Table(NamedTuple):
@@ -29,7 +30,7 @@ def uploaded_table() -> Table:
             "does.",
             "table",
         )
-    return Table((file.filename or "table")[:_LONGEST_NAME], file.read())
+    return Table((file.filename or "table")[:LONGEST_NAME], file.read())
 
 
 def form_json(field: str) -> Any:
@@ -61,6 +62,21 @@ def _parse(content: bytes, field: str) -> Any:
     if len(content) > MAX_JSON_BYTES:
         raise RequestEntityTooLarge
     try:
-        return json.loads(content)
+        given = json.loads(content, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         raise InputError(f"`{field}` is not valid JSON: {error}.", field) from None
+    # Python reads more than JSON has, and what is stored must be readable by any client.
+    for key, value in given.items() if isinstance(given, dict) else [(field, given)]:
+        try:
+            json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+        except (ValueError, RecursionError):
+            fault = "holds NaN, Infinity or half of a Unicode character. Remove that."
+            raise InputError(f"`{key}` {fault}", key) from None
+    return given
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(given := dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {key[:80]!r} is given twice")
+    return given

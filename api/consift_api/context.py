@@ -28,6 +28,7 @@ class Settings:
     max_fits: float
     max_queued_jobs: int
     max_cells: int = 25_000_000
+    max_request_mb: float = 4000
 
     def __post_init__(self) -> None:
         if not self.token and not is_loopback(self.host):
@@ -70,10 +71,6 @@ def light(view: View) -> View:
     return view
 
 
-def has_hung_up() -> bool:
-    return bool(request.environ.get("waitress.client_disconnected", bool)())
-
-
 def check_client() -> None:
-    if has_hung_up():
+    if request.environ.get("waitress.client_disconnected", bool)():
         raise ClientDisconnected

@@ -4,174 +4,149 @@ So they take neither the GIL nor the memory of the process that answers everythi
 can be stopped. Requests about one table or result take turns in one helper, which keeps it loaded.
 """
 
+import errno
 import io
 import sys
 import tempfile
 import threading
 import time
-from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from http import HTTPStatus
-from multiprocessing.connection import Connection
+from contextlib import contextmanager
+from functools import cache
 from typing import IO, Any
 
-from flask import Flask, Response, request
-from werkzeug.exceptions import ClientDisconnected
+from flask import Flask, Response, current_app, request
 from werkzeug.test import run_wsgi_app
 from werkzeug.wsgi import wrap_file
 
-from consift.service.children import Child, ChildEnded
+from consift.child_process import from_parent, memory, to_parent
+from consift.processes import Child, ChildEnded, Pool
+from consift.service.fair_share import FairShare
 from consift.service.store import Store
 from consift.service.store.database import Location
-from consift_api.context import Settings, check_client, has_hung_up, service
-from consift_api.heavy_requests import Lane, Need, need_of_request
+from consift_api.app import create_app
+from consift_api.bodies import body_json
+from consift_api.context import Settings, check_client, service
 from consift_api.problems import problem
 
-CreateApp = Callable[[Store, Settings], Flask]
+Flow = tuple[Hashable, str | None]
+"""The requests about one subject, or else those of one kind."""
 
-_MOST_BY_LANE = {
-    Lane.SMALL_TABLE: 3,
-    Lane.LARGE_TABLE: 3,
-    Lane.PREDICTION: 3,
-    Lane.REPORT: 2,
-    Lane.DOWNLOAD: 2,
-}
-_MOST_IDLE = 3
-_SUBJECTS = 2  # as many results, or files, as a helper keeps
+_READ_TABLES = {"datasets.upload_dataset", "datasets.preview_dataset", "jobs.submit_job"}
+_MOST_BUSY, _MOST_OF_A_KIND, _MOST_IDLE = 12, 3, 3
+_LARGE_BYTES = 500_000
+_MOST_KEPT_BYTES = 600 << 20
 _PIECE_BYTES = 1 << 16
 _BYTES_IN_MEMORY = 1 << 20  # of an answer; a longer one waits for its client in a temporary file
-_CHECK_SECONDS = 0.1
 # Work that nobody waits for may still end soon, or load what the next request needs.
-_GRACE_SECONDS = 0.5
-_GRACE_WITH_FOLLOWER_SECONDS = 10.0
-# SIGKILL most often means too large a table. With the others the whole server is stopping, and
-# will be back: the helper got SIGTERM, could not start, or lost the fork server.
-_STATUS_OF_EXIT = {-9: 422, -15: 503, 0: 503, 255: 503}
-
-
-@dataclass(eq=False)
-class _Helper:
-    child: Child | None = None
-    subjects: deque[Hashable] = field(default_factory=lambda: deque(maxlen=_SUBJECTS))
-
-    def note(self, need: Need) -> None:
-        """Remember what it has loaded, or end it if none of that is of further use."""
-        if need.is_last_use and self.child and set(self.subjects) <= {need.subject}:
-            self.child.kill(wait=True)  # Only that gives all its memory back.
-        elif need.subject and need.subject not in self.subjects:
-            self.subjects.append(need.subject)
+_GRACE_SECONDS, _GRACE_WITH_FOLLOWER_SECONDS = 0.5, 10.0
+# The first two mean too large a table. With the others the whole server is stopping, and will be
+# back: the helper got SIGTERM, could not start, or lost the fork server.
+_STATUS_OF_EXIT = {-9: 422, errno.ENOMEM: 422, -15: 503, 0: 503, 255: 503}
 
 
 class Helpers:
-    def __init__(self, app: Flask, create_app: CreateApp) -> None:
+    def __init__(self, app: Flask) -> None:
         """`app` leaves its heavy requests to them, once its guards have let those in."""
-        current = service(app)
-        self._arguments = create_app, current.store.database.location, current.settings
+        settings = service(app).settings
+        self._arguments = service(app).store.database.location, settings
+        self._pool = Pool(_MOST_IDLE, settings.max_request_mb * 1e6)
+        self.close = self._pool.close
         self._changed = threading.Condition()
-        self._idle: list[_Helper] = []
-        self._busy: list[Need] = []
-        self._waiting: Counter[Hashable] = Counter()
+        self._fair_share, self._decayed_at = FairShare(), time.monotonic()
+        self._busy: list[Flow] = []
+        self._waiting: list[Flow] = []
         app.before_request(self._serve_if_heavy)
-        self._spare = threading.Thread(target=self._add_spare, name="spare helper", daemon=True)
-        self._spare.start()
-
-    def close(self) -> None:
-        self._spare.join()
-        with self._changed:
-            for helper in self._idle:
-                if helper.child:
-                    helper.child.kill(wait=True)
 
     def _serve_if_heavy(self) -> Response | None:
-        if (need := need_of_request()) is None:
+        if not _is_heavy():
             return None
-        with self._turn(need) as helper:
-            try:
-                if helper.child is None or not helper.child.is_alive():
-                    helper.child = Child(_serve, *self._arguments)
-                response = self._forward(helper.child, need)
-            except ChildEnded as ended:
-                status = _STATUS_OF_EXIT.get(ended.code, 500)
-                return problem(status, f"This request could not be finished: {ended}.")
-            if response.status_code == HTTPStatus.CREATED:  # a dataset, whose previews come next
-                helper.subjects.append(response.headers["Location"].rpartition("/")[2])
-            return response
-
-    def _forward(self, child: Child, need: Need) -> Response:
-        """Both bodies travel in pieces, so this process never holds a large one."""
-        body = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115 (waitress closes it)
+        subject = _subject()
+        kind = "large" if (request.content_length or 0) > _LARGE_BYTES else request.endpoint
+        flow = subject, None if subject else kind
         try:
-            child.send({key: own for key, own in request.environ.items() if isinstance(own, str)})
-            _send_body(request.stream, child.send)
-            self._wait_while_wanted(child, need)
-            status, headers = child.receive()
-            _receive_body(child.receive, body)
-        except BaseException:
-            body.close()
-            child.kill(wait=True)  # The next request would get the rest of this one's answer.
-            raise
-        return Response(wrap_file(request.environ, body), status, headers, direct_passthrough=True)
+            with self._turn(flow), self._pool.lend(subject) as child:
+                child.kill_when(self._is_abandoned(subject))
+                return self._forward(child)
+        except ChildEnded as ended:
+            status = _STATUS_OF_EXIT.get(ended.code, 500)
+            return problem(status, f"This request could not be finished: {ended}.")
 
-    def _wait_while_wanted(self, child: Child, need: Need) -> None:
+    def _forward(self, child: Child) -> Response:
+        """Both bodies travel in pieces, so this process never holds a large one."""
+        environ = {key: value for key, value in request.environ.items() if isinstance(value, str)}
+        child.start(_answer, environ, *self._arguments)
+        _send_body(request.stream, child.send)
+        status, headers = child.receive()
+        body = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115 (waitress closes it)
+        _receive_body(child.receive, body)
+        response = Response(wrap_file(request.environ, body), status, headers)
+        response.direct_passthrough = True
+        # Only a process's end returns all its memory. A dataset's is kept for its previews.
+        if child.receive() > _MOST_KEPT_BYTES and request.blueprint != "datasets":
+            child.kill()
+        if response.status_code == 201:
+            child.keys.append(response.location.rpartition("/")[2])
+        return response
+
+    def _is_abandoned(self, subject: Hashable) -> Callable[[], bool]:
+        has_hung_up = request.environ.get("waitress.client_disconnected", bool)
         wanted_at = time.monotonic()
-        while not child.has_sent(_CHECK_SECONDS):
-            has_follower = need.subject and self._waiting[need.subject]
+
+        def is_abandoned() -> bool:
+            nonlocal wanted_at
+            wanted_at = wanted_at if has_hung_up() else time.monotonic()
+            has_follower = (subject, None) in self._waiting
             grace = _GRACE_WITH_FOLLOWER_SECONDS if has_follower else _GRACE_SECONDS
-            if not has_hung_up():
-                wanted_at = time.monotonic()
-            elif time.monotonic() - wanted_at > grace:
-                raise ClientDisconnected
+            return time.monotonic() - wanted_at > grace
+
+        return is_abandoned
 
     @contextmanager
-    def _turn(self, need: Need) -> Iterator[_Helper]:
+    def _turn(self, flow: Flow) -> Iterator[None]:
         with self._changed:
-            self._waiting[need.subject] += 1
+            self._waiting.append(flow)
             try:
-                while not self._has_room(need):
-                    self._changed.wait(_CHECK_SECONDS)
+                while len(self._busy) >= _MOST_BUSY or self._next() != [flow]:
+                    self._changed.wait(0.1)
                     check_client()
             finally:
-                self._waiting -= Counter([need.subject])
-            self._busy.append(need)
-            helper = self._best_for(need)
-            self._idle = [each for each in self._idle if each is not helper]
+                self._waiting.remove(flow)
+                self._changed.notify_all()
+            self._busy.append(flow)
+        started = time.monotonic()
         try:
-            yield helper
+            yield
         finally:
-            helper.note(need)
             with self._changed:
-                self._busy.remove(need)
-                self._keep(helper)
+                self._busy.remove(flow)
+                self._fair_share.decay((now := time.monotonic()) - self._decayed_at)
+                self._fair_share.charge(flow, now - started)
+                self._decayed_at = now
+                self._changed.notify_all()
 
-    def _best_for(self, need: Need) -> _Helper:
-        """Prefer the helper that has the subject, then one that need forget nothing for it."""
-        if knowing := [each for each in self._idle if need.subject in each.subjects]:
-            return knowing[-1]
-        # It is ended afterwards, so it must keep nothing for others.
-        most = 0 if need.is_last_use else _SUBJECTS - bool(need.subject)
-        if roomy := [each for each in self._idle if len(each.subjects) <= most]:
-            return roomy[-1]
-        return self._idle[0] if self._idle and not need.is_last_use else _Helper()
+    def _next(self) -> list[Flow]:
+        free = (f for f in self._waiting if self._busy.count(f) < (1 if f[0] else _MOST_OF_A_KIND))
+        return self._fair_share.in_turn(free)[:1]
 
-    def _has_room(self, need: Need) -> bool:
-        in_lane = sum(other.lane is need.lane for other in self._busy)
-        is_loading = need.subject and any(other.subject == need.subject for other in self._busy)
-        return in_lane < _MOST_BY_LANE[need.lane] and not is_loading
 
-    def _add_spare(self) -> None:
-        with suppress(ChildEnded):
-            helper = _Helper(Child(_serve, *self._arguments))
-            with self._changed:
-                self._keep(helper)
+def _is_heavy() -> bool:
+    if request.method != "OPTIONS" and request.blueprint in {"results", "views"}:
+        return not hasattr(current_app.view_functions[str(request.endpoint)], "is_light")
+    return request.method == "POST" and request.endpoint in _READ_TABLES
 
-    def _keep(self, helper: _Helper) -> None:
-        if helper.child and helper.child.is_alive():
-            self._idle.append(helper)
-        if len(self._idle) > _MOST_IDLE and (oldest := self._idle.pop(0).child):
-            oldest.kill()
-        self._changed.notify_all()
+
+def _subject() -> Hashable:
+    """Return the stored file or result that the request loads. A job's id stands for its file."""
+    if identity := (request.view_args or {}).get("id"):
+        # A prediction fits the model, and a report on the same result should not wait for that.
+        return identity if request.blueprint == "datasets" else (identity, request.method)
+    if not request.is_json or (request.content_length or 0) > _LARGE_BYTES:
+        return None
+    given = body_json("spec")
+    request.stream = io.BytesIO(request.get_data())  # The helper reads it again.
+    named = isinstance(given, dict) and (given.get("dataset") or given.get("from_job"))
+    return named if isinstance(named, str) else None
 
 
 def _send_body(body: IO[bytes], send: Callable[[bytes], None]) -> None:
@@ -187,15 +162,16 @@ def _receive_body(receive: Callable[[], bytes], body: IO[bytes]) -> int:
     return length
 
 
-def _serve(pipe: Connection, create_app: CreateApp, location: Location, settings: Settings) -> None:
-    app = create_app(Store(location, migrate=False), settings)
+def _answer(environ: dict[str, Any], location: Location, settings: Settings) -> int:
+    """In a helper: serve one request, and return the memory that is then in use."""
+    environ["CONTENT_LENGTH"] = str(_receive_body(from_parent, body := io.BytesIO()))
+    environ |= {"wsgi.input": body, "wsgi.errors": sys.stderr}
+    parts, status, headers = run_wsgi_app(_app(location, settings), environ, buffered=True)
+    to_parent((status, list(headers)))
+    _send_body(io.BytesIO(b"".join(parts)), to_parent)
+    return memory()
 
-    def answer(environ: dict[str, Any]) -> None:
-        environ["CONTENT_LENGTH"] = str(_receive_body(pipe.recv, body := io.BytesIO()))
-        environ |= {"wsgi.input": body, "wsgi.errors": sys.stderr}
-        parts, status, headers = run_wsgi_app(app, environ, buffered=True)
-        pipe.send((status, list(headers)))
-        _send_body(io.BytesIO(b"".join(parts)), pipe.send)
 
-    while True:
-        answer(pipe.recv())
+@cache
+def _app(location: Location, settings: Settings) -> Flask:
+    return create_app(Store(location, migrate=False), settings)

@@ -17,10 +17,11 @@ from consift_api.schemas import PredictionRequest, ScoreRequest
 FILE = {"type": "string", "format": "binary"}
 _MODELS: list[type[BaseModel]] = [SelectSpec, CompareSpec, Problem]
 _MODELS += [PredictionRequest, ScoreRequest, DesignRequest]
+_NAME = {"name": {"type": "string", "description": "What to call the table"}}
 _FROM_JOB = {
     "type": "object",
     "description": "A job again, with the spec's keys to change. null removes a key.",
-    "properties": {"from_job": {"type": "string"}, "dataset": {"type": "string"}},
+    "properties": {"from_job": {"type": "string"}, "dataset": {"type": "string"}} | _NAME,
     "required": ["from_job"],
 }
 
@@ -87,10 +88,10 @@ def _complete(spec: Any) -> Any:
 
 
 def _request_schemas() -> dict[str, Any]:
-    _, found = models_json_schema(
+    _, document = models_json_schema(
         [(model, "validation") for model in _MODELS], ref_template=ref("{model}")["$ref"]
     )
-    schemas: dict[str, Any] = found["$defs"]
+    schemas: dict[str, Any] = document["$defs"]
     kinds = [schemas.pop(name) for name in ("SelectSpec", "CompareSpec")]
     dataset = {"dataset": {"type": "string", "description": "An id from POST /v1/datasets"}}
 
@@ -111,7 +112,7 @@ def _request_schemas() -> dict[str, Any]:
         "Spec": of_either_kind(["targets"], {}) | {"examples": [{"targets": ["y"]}]},
         "PartialSpec": of_either_kind([], {}) | {"examples": [{"targets": ["y"]}]},
         "JobRequest": {
-            "anyOf": [of_either_kind(["dataset", "targets"], dataset), _FROM_JOB],
+            "anyOf": [of_either_kind(["dataset", "targets"], dataset | _NAME), _FROM_JOB],
             "examples": [{"dataset": "ID", "targets": ["y"]}],
         },
     }

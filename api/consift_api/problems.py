@@ -1,5 +1,6 @@
 """Every error is an RFC 9457 problem document."""
 
+import errno
 import logging
 from http import HTTPStatus
 
@@ -61,6 +62,10 @@ def too_large(settings: Settings) -> Response:
     )
 
 
+def temporary_folder_full() -> Response:
+    return problem(507, "The server's temporary folder is full. Free some space, or set TMPDIR.")
+
+
 def answer_errors_with_problems(app: APIFlask) -> None:
     for error, status in _STATUS_OF_ERROR.items():
         app.register_error_handler(
@@ -91,11 +96,12 @@ def _http_error(error: HTTPException) -> Response:
 
 
 def _out_of_memory(_: MemoryError) -> Response:
-    return problem(
-        422, "The server has too little memory for this table. Use a smaller one.", "table"
-    )
+    advice = "Use a smaller table, or raise --max-request-mb."
+    return problem(422, f"This request needs more memory than it may have. {advice}", "table")
 
 
 def _unexpected(error: Exception) -> Response:
+    if getattr(error, "errno", None) in {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}:
+        return temporary_folder_full()
     log.error("%s %r failed", request.method, request.path, exc_info=error)
     return problem(500, "Consift met an unexpected error. The server's log has the details.")

@@ -17,7 +17,7 @@ class Paging(BaseModel):
 
 
 class Search(Paging):
-    q: str | None = Field(None, max_length=500, description="Words to find, in any case")
+    q: str | None = Field(None, max_length=500, description="Words, in any case or accents")
 
 
 class JobsQuery(Search):
@@ -112,11 +112,11 @@ class JobSummary(BaseModel):
     queue_position: int | None = Field(description="Of a queued job; 1 is next")
     score: Score | None = Field(description="On held-out rows")
     n_selected: int | None
+    waiting: str | None = Field(description="What keeps an unfinished job from moving")
+    waiting_since: datetime | None
 
 
 class Job(JobSummary):
-    waiting: str | None = Field(description="What keeps an unfinished job from moving")
-    waiting_since: datetime | None
     spec: dict[str, Any] | None = Field(None, description="As it was given")
     resolved_spec: dict[str, Any] | None = Field(None, description="With every default filled in")
     partial: dict[str, Any] | None = Field(None, description="What it has found so far")

@@ -2,20 +2,25 @@
 
 import logging
 import socket
+import sys
 import threading
+from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Flask
 from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
 from waitress.task import ErrorTask, ThreadedTaskDispatcher
+from waitress.utilities import Error
 
 from consift.errors import ConsiftError
 from consift_api.context import Settings, service
 from consift_api.helpers import Helpers
-from consift_api.problems import MEDIA_TYPE, problem, too_large
+from consift_api.problems import MEDIA_TYPE, problem, temporary_folder_full, too_large
 
 _CONNECTIONS = 500
 _REQUESTS = 200
@@ -25,10 +30,10 @@ _HEALTH_PATH = "/healthz"
 class Server:
     """Listens as soon as it is made. Port 0 takes any free one."""
 
-    def __init__(self, app: Flask, port: int, helpers: Helpers) -> None:
-        self._helpers = helpers
+    def __init__(self, app: Flask, port: int) -> None:
+        self.close = Helpers(app).close
         settings = service(app).settings
-        listener = _listen(settings.host, port)
+        listener, connections = _listen(settings.host, port), _most_connections()
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         self._server = create_server(
@@ -36,7 +41,7 @@ class Server:
             sockets=[listener],
             threads=0,
             # At its own limit waitress accepts nothing more, and says nothing. Ours comes first.
-            connection_limit=2 * _CONNECTIONS,
+            connection_limit=2 * connections,
             asyncore_use_poll=True,
             channel_request_lookahead=1,  # so that it notices a client that hangs up
             # waitress reads a whole body before the app sees it, so the limit must be here too.
@@ -44,16 +49,10 @@ class Server:
             ident="consift",
         )
         self._server.task_dispatcher = _GrowingDispatcher()
-        self._server.channel_class = _channel_class(settings)
+        self._server.channel_class = _channel_class(settings, connections)
         # It warns of a queue whenever a new thread has not yet begun to wait.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-
-    def run(self) -> None:
-        self._server.run()
-
-    def close(self) -> None:
-        """End the helpers, which hold the store open."""
-        self._helpers.close()
+        self.run = self._server.run
 
 
 class _GrowingDispatcher(ThreadedTaskDispatcher):  # type: ignore[misc]
@@ -65,6 +64,26 @@ class _GrowingDispatcher(ThreadedTaskDispatcher):  # type: ignore[misc]
             needed = self.active_count + len(self.queue)
         if needed > len(self.threads):
             self.set_thread_count(needed)
+
+
+class _Parser(HTTPRequestParser):  # type: ignore[misc]
+    """waitress keeps a large body in a temporary file, and hangs up if it cannot write that."""
+
+    def received(self, data: bytes) -> Any:
+        try:
+            return super().received(data)
+        except OSError:
+            with suppress(OSError):
+                self.close()
+            self.error = Error("")
+            self.error.code = 507
+            # The rest is read and dropped, or the client would not get to read the answer.
+            self.body_rcv.buf = deque(maxlen=0)
+            return super().received(data)
+
+    def close(self) -> None:
+        if not isinstance(getattr(self.body_rcv, "buf", None), deque):
+            super().close()
 
 
 def _limiting_requests(app: Flask) -> WSGIApplication:
@@ -84,6 +103,18 @@ def _limiting_requests(app: Flask) -> WSGIApplication:
     return limited
 
 
+def _most_connections() -> int:
+    """Raise the limit on open files, which is 256 on macOS, and leave some for other uses."""
+    if sys.platform == "win32":
+        return _CONNECTIONS
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    files = max(soft, min(8 * _CONNECTIONS, hard))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (files, hard))
+    return min(_CONNECTIONS, files // 2)
+
+
 def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
@@ -95,27 +126,28 @@ def _listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def _channel_class(settings: Settings) -> type[Any]:
+def _channel_class(settings: Settings, connections: int) -> type[Any]:
     """Make the refusals of waitress itself problem documents too."""
 
     class ProblemTask(ErrorTask):  # type: ignore[misc]
         def execute(self) -> None:
             error = self.request.error
             # Its own message may quote a header, and so the token.
-            answer = too_large(settings) if error.code == 413 else problem(error.code, error.reason)
-            self.status = f"{error.code} {error.reason}"
+            ours = {413: too_large(settings), 507: temporary_folder_full()}
+            answer = ours.get(error.code) or problem(error.code, error.reason)
+            self.status = answer.status
             self.response_headers.append(("Content-Type", MEDIA_TYPE))
             self.set_close_on_finish()
             self.content_length = len(answer.data)
             self.write(answer.data)
 
     class Channel(HTTPChannel):  # type: ignore[misc]
-        error_task_class = ProblemTask
+        error_task_class, parser_class = ProblemTask, _Parser
 
         def __init__(self, server: Any, *arguments: Any, **options: Any) -> None:
             """At the limit, the connection that has been idle for longest makes room."""
             channels = [each for each in server.active_channels.values() if not each.will_close]
-            if len(channels) >= _CONNECTIONS and (idle := [c for c in channels if not c.requests]):
+            if len(channels) >= connections and (idle := [c for c in channels if not c.requests]):
                 min(idle, key=lambda channel: channel.last_activity).will_close = True
             super().__init__(server, *arguments, **options)
 

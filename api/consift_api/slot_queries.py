@@ -30,8 +30,8 @@ def ask(job_id: str, name: str, /, **arguments: Any) -> Any:
         check_client()
         if (now := time.monotonic()) - renewed_at > WANTED_SECONDS / 3:
             store.queries.renew(query_id)
-            renewed_at, waiting = now, why_waiting(store)
-            if waiting is None:
+            renewed_at, waiting = now, why_waiting(store, store.activity.cluster())
+            if not waiting.why:
                 moving_at = now
             elif now - moving_at > _PATIENCE_SECONDS:
                 raise NotNow(waiting.why)

@@ -19,7 +19,15 @@ from consift.service.store.uploads import file_id
 from consift.spec.given import CompareSpec, SelectSpec, Spec, parse_spec
 from consift.spec.resolved import Resolved, resolve
 from consift.spec.table_keys import Roles
-from consift_api.bodies import Table, as_object, body_json, form_json, is_form, uploaded_table
+from consift_api.bodies import (
+    LONGEST_NAME,
+    Table,
+    as_object,
+    body_json,
+    form_json,
+    is_form,
+    uploaded_table,
+)
 from consift_api.context import service
 
 Given = dict[str, Any]
@@ -36,8 +44,9 @@ _NAMESAKES_TRIED = 3
 def queue_job(idempotency_key: str | None) -> Job:
     jobs, settings = service().store.jobs, service().settings
     source, given = _source_and_spec()
+    if not isinstance(name := given.pop("name", source.name), str) or not name:
+        raise InputError("`name` is what to call the table, such as data.csv.", "name")
     spec = parse_spec(given)
-    _check_is_json(given)
     fingerprint = hashlib.sha256(
         source.content if isinstance(source, Table) else source.id.encode()
     )
@@ -52,7 +61,7 @@ def queue_job(idempotency_key: str | None) -> Job:
         content, prepared = _without_a_file(source, spec, given)
     cells, fits = _checked_size(*prepared)
     is_small = cells <= _SMALL_CELLS and fits <= _SMALL_FITS
-    new = NewJob(source.name, content, json.dumps(given), *prepared, is_small)
+    new = NewJob(name[:LONGEST_NAME], content, json.dumps(given), *prepared, is_small)
     return jobs.add(new, submission, settings.max_queued_jobs)
 
 
@@ -174,13 +183,3 @@ def _checked_size(dataset: Dataset, spec: Resolved) -> tuple[int, float]:
             "spec",
         )
     return cells, fits
-
-
-def _check_is_json(given: Given) -> None:
-    """Python reads more than JSON has, and what is stored must be readable by any client."""
-    for key, value in given.items():
-        try:
-            json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
-        except ValueError:
-            fault = "holds NaN, Infinity or half of a Unicode character. Remove that."
-            raise InputError(f"`{key}` {fault}", key) from None

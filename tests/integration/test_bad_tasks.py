@@ -27,14 +27,14 @@ def test_each_kind_of_bad_task_fails_its_job_with_the_cause(impatient, table_pat
     causes = {
         "raising": "RuntimeError: the licence server is down",
         "crashing": r"signal 9\), which most often means too little memory. Give the workers",
-        "hanging": r"more than 2 s \(--task-timeout\)",
+        "hanging": r"more than 2 s \(--task-timeout\). Raise that limit",
     }
     bad = {name: server.client.submit(table_path, **with_model(name) | once) for name in causes}
     good = server.client.submit(table_path, **QUICK)
 
     assert {"x0", "x1"} <= set(good.result(60).selected)
     for name, cause in causes.items():
-        with pytest.raises(JobError, match=f"Scoring {name} on 'x3' failed . times: .*{cause}"):
+        with pytest.raises(JobError, match=f"failed . times: .*{cause}.* It was {name} on 'x3'"):
             bad[name].result(60)
     server.wait_for_slots(2)
 

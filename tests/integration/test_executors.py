@@ -122,11 +122,11 @@ def test_of_two_coordinators_that_waited_for_redis_one_stays(stack, tmp_path):
 
 
 def test_a_worker_whose_children_are_spawned_works(stack, table_path):
-    """Windows and macOS start them so."""
+    """Windows starts them so."""
     redis = stack.redis()
     code = (
-        "import billiard, consift_services.cli.main as cli\n"
-        "billiard.set_start_method('spawn')\n"
+        "import consift.processes, consift_services.cli.main as cli\n"
+        "consift.processes.preload = len\n"
         "cli.main(['worker', '--concurrency', '1'])"
     )
     worker = stack.start([sys.executable, "-c", code], "worker", {"CONSIFT_BROKER": redis.url})
@@ -135,7 +135,7 @@ def test_a_worker_whose_children_are_spawned_works(stack, table_path):
     result = server.client.submit(table_path, **QUICK).result(60)
 
     assert comparable(result) == comparable(consift.select(table_path, n_jobs=1, **QUICK))
-    assert "spawn_main" in " ".join(worker.scoring_children()[0].cmdline())
+    assert "consift.child_process" in " ".join(worker.scoring_children()[0].cmdline())
     assert server.metric("consift_resends_total") == 0
 
 

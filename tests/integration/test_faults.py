@@ -16,6 +16,7 @@ import psutil
 import pytest
 
 from consift.service.broker import REPORTS_KEY
+from consift.service.store import Store
 from tests.integration.forwarder import Forwarder
 from tests.integration.jobs import QUICK, braked, candidates, wait_for_progress
 from tests.integration.stack import Stack, comparable, is_alive, wait_until
@@ -132,6 +133,12 @@ def test_redis_is_killed_and_restarts_empty(cluster, disturbing):
         assert "Redis, the broker, is down" in status["waiting"]
         assert status["waiting_since"] > status["started_at"]
 
+        redis.command += ["--requirepass", "another"]
+        redis.start()
+        wait_until(lambda: "refuses our password" in job.status()["waiting"], 10)
+        redis.kill()
+        del redis.command[-2:]
+
         redis.start()
         wait_for_progress(job, MOVES_AGAIN_SECONDS)
         wait_until(lambda: server.get("/readyz").ok, MOVES_AGAIN_SECONDS)
@@ -176,6 +183,29 @@ def test_a_standby_takes_over_and_the_frozen_one_does_no_harm(stack, disturbing)
     assert first.client.jobs() == second.client.jobs()
     assert second.metric("consift_resends_total", reason="crashed") == 0
     assert postgres.PASSWORD not in first.log + second.log
+
+
+def test_postgres_fails_over_to_its_standby_behind_one_address(stack, disturbing):
+    old = stack.postgres()
+    url = old.new_database()
+    new = stack.postgres(primary=old)
+    with Forwarder(old.port) as address:
+        store = url.replace(f":{old.port}/", f":{address.port}/")
+        server = stack.server("--store", store, "--concurrency", 1)
+        with disturbing(stack, server) as job:
+            # A switchover: the old primary is fenced, and keeps its connections.
+            fence = "ALTER SYSTEM SET default_transaction_read_only = on"
+            old.execute(fence, "SELECT pg_reload_conf()")
+            server.wait_for_log("Jobs are paused")
+            sent = old.execute("SELECT pg_current_wal_lsn()")
+            wait_until(lambda: new.execute(f"SELECT pg_last_wal_replay_lsn() >= '{sent}'"))
+            assert new.execute("SELECT pg_promote()")
+            address.target = new.port
+
+            wait_for_progress(job, MOVES_AGAIN_SECONDS)
+        both = Store(url.replace(f":{old.port}/", f":{old.port},127.0.0.1:{new.port}/"))
+        assert both.jobs.get(job.id).status == "succeeded"
+        both.database.close()
 
 
 def test_answers_arrive_twice_and_late(cluster, disturbing):

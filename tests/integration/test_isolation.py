@@ -22,7 +22,7 @@ from consift.service.store import Store
 from consift_api.app import create_app
 from consift_api.context import Settings
 from consift_api.slot_queries import ask
-from consift_services.coordinator.admission import EXTRA_SMALL_JOBS
+from consift_services.coordinator.loop import SPARE_PLACES
 from tests.integration.jobs import QUICK, braked, candidates, planted_table, with_model
 from tests.integration.stack import Stack, comparable, is_alive, peak_bytes, wait_until
 from tests.unit.api.conftest import SETTINGS
@@ -116,21 +116,21 @@ def test_a_small_job_passes_a_full_coordinator_and_those_that_it_displaces_go_on
         stack.brake.touch()
         heavy = with_model("braked") | {"resampling": {"repeats": 1000}, "outer_folds": 20}
         running, waiting = (client.submit(table_path, **heavy) for _ in range(2))
-        seem_small = [client.submit(table_path, **braked()) for _ in range(EXTRA_SMALL_JOBS)]
+        seem_small = [client.submit(table_path, **braked()) for _ in range(SPARE_PLACES)]
         wait_until(lambda: all(map(candidates, [running, *seem_small])))
 
         assert small_job_succeeds(server, table_path)
 
         usual = server.family()[0].nice()
         assert sum(study.nice() > usual for study in server.studies()) == 1
-        assert f"Job {seem_small[0].id} has left" in server.log
-        statuses = [job.status()["status"] for job in (running, waiting, *seem_small)]
-        assert statuses == ["running", "queued", *["running"] * EXTRA_SMALL_JOBS]
-        for job in (waiting, running, *seem_small[2:]):
+        displaced = next(job for job in seem_small if f"Job {job.id} has left" in server.log)
+        undisturbed = next(job for job in seem_small if f"Job {job.id} has left" not in server.log)
+        assert [job.status()["status"] for job in (running, waiting)] == ["running", "queued"]
+        assert "As many jobs are running" in waiting.status()["waiting"]
+        for job in {waiting, running, *seem_small} - {displaced, undisturbed}:
             job.cancel()
         stack.brake.unlink()
-        displaced, undisturbed = (comparable(job.result(120)) for job in seem_small[:2])
-        assert displaced == undisturbed
+        assert comparable(displaced.result(120)) == comparable(undisturbed.result(120))
 
 
 def test_predictions_hold_up_nothing_stop_unwanted_and_fit_once(server, stack, table_path, request):
@@ -215,6 +215,25 @@ def test_a_query_is_done_by_a_slot_and_stops_unwanted(server, stack, table_path,
     wait_until(lambda: not is_alive(slot.pid), 10)
 
 
+def test_queries_that_fill_every_slot_hold_up_no_small_job(server, stack, table_path, braked_work):
+    job = server.client.submit(table_path, **QUICK)
+    job.wait(60)
+    app = create_app(Store(stack.data_dir), Settings(**SETTINGS))
+
+    def query(key):
+        with app.test_request_context():
+            return ask(job.id, "count", key=key, slowly=True)
+
+    with ThreadPoolExecutor(2) as threads:
+        answers = threads.map(query, ["features", "selected"])
+        try:
+            wait_until(lambda: len(braked_work()) == 2)
+            assert small_job_succeeds(server, table_path)
+        finally:
+            stack.brake.unlink()
+    assert list(answers) == [12, len(job.result().selected)]
+
+
 def test_a_crowd_of_slow_submissions_holds_up_no_poll(server, stack, table_path, braked_work):
     before = server.get("/v1/jobs").json()["total"]
 
@@ -271,9 +290,10 @@ def test_no_large_body_is_held_by_the_process_that_answers_everyone(tmp_path, ta
         assert peak_bytes(server.popen.pid) - before < len(content)
 
 
-def test_idle_connections_make_room(server):
-    address = "127.0.0.1", server.url.rpartition(":")[2]
-    with ExitStack() as crowd:
+def test_idle_connections_make_room_under_a_low_limit_on_open_files(tmp_path):
+    with Stack(tmp_path) as stack, ExitStack() as crowd:
+        server = stack.server(role="api", prefix=["prlimit", "--nofile=256:512"])
+        address = "127.0.0.1", server.url.rpartition(":")[2]
         oldest, *_ = [
             crowd.enter_context(socket.create_connection(address, 60)) for _ in range(520)
         ]

@@ -105,6 +105,8 @@ def test_tables_past_a_limit_are_refused_under_a_memory_cap_and_a_full_disk_lose
     server.limit(resource.RLIMIT_FSIZE, lambda _: (10_000, resource.RLIM_INFINITY))
     upload = requests.post(f"{server.url}/v1/datasets", files={"table": table_path.read_bytes()})
     assert (upload.status_code, "is full" in upload.json()["detail"]) == (507, True)
+    large = requests.post(f"{server.url}/v1/datasets", files={"table": bytes(5_000_000)})
+    assert (large.status_code, "temporary folder" in large.json()["detail"]) == (507, True)
     server.wait_for_log("Jobs are paused. The disk that holds the store is full")
     assert job.status()["status"] == "running"
 

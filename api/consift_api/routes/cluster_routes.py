@@ -33,11 +33,11 @@ def get_cluster() -> dict[str, Any]:
     """Get the cluster at a glance."""
     store = service().store
     state, totals = store.activity.cluster(), store.activity.totals()
-    waiting = why_waiting(store)
+    waiting = why_waiting(store, state)
     return {
         **dict(state),
-        "waiting": waiting and waiting.why,
-        "waiting_since": waiting and waiting.since,
+        "waiting": waiting.why,
+        "waiting_since": waiting.since,
         "jobs": store.jobs.count_by_status(),
         "totals": {
             "candidates": totals.candidates,
@@ -71,5 +71,5 @@ def get_readiness() -> Health | Response:
 
     Workers are not needed: jobs wait for them.
     """
-    fault = why_not_ready(service().store)
-    return problem(503, fault.why) if fault else Health()
+    why, _ = why_not_ready(service().store, service().store.activity.cluster())
+    return problem(503, why) if why else Health()

@@ -6,6 +6,7 @@ from apiflask import APIBlueprint, EmptySchema
 from flask import Response, url_for
 from pydantic import BaseModel, Field
 
+from consift.service.store.activity import ClusterState
 from consift.service.store.jobs import Job as JobRecord
 from consift_api.context import service
 from consift_api.openapi import FILE, ref, takes
@@ -44,10 +45,11 @@ def submit_job(headers_data: SubmitHeaders) -> Response:
 @blueprint.input(JobsQuery, location="query")
 @blueprint.output(JobPage)
 def list_jobs(query_data: JobsQuery) -> dict[str, Any]:
-    """List jobs, newest first. `q` searches labels, table names and targets."""
+    """List jobs, newest first. `q` searches ids, labels, table names and targets."""
     limit, offset, status = query_data.limit, query_data.offset, query_data.status
     jobs, total = service().store.jobs.page(limit, offset, status, query_data.q)
-    return page(query_data, [_summary(job) for job in jobs], total)
+    state = service().store.activity.cluster()
+    return page(query_data, [_summary(job, state) for job in jobs], total)
 
 
 @blueprint.get("/<id>")
@@ -79,19 +81,17 @@ def delete_job(id: str) -> Response:
     return Response(status=204)
 
 
-def _summary(job: JobRecord) -> dict[str, Any]:
-    fields = job._asdict()
-    return fields | {"progress": fields}
+def _summary(job: JobRecord, state: ClusterState) -> dict[str, Any]:
+    why, since = why_waiting(service().store, state, job)
+    fields = job._asdict() | ({"eta_seconds": None} if why else {})
+    return fields | {"progress": fields, "waiting": why, "waiting_since": since}
 
 
 def _describe(job: JobRecord, partial: str | None = None) -> Response:
     """The large parts are JSON already, so they are spliced in rather than parsed at each poll."""
     store = service().store
-    why, since = (None if job.finished else why_waiting(store)) or (None, None)
     given, resolved = store.jobs.specs(job.id)
     parts = {"spec": given or resolved, "resolved_spec": resolved, "partial": partial}
-    text = Job(**_summary(job), waiting=why, waiting_since=since).model_dump_json(
-        exclude=set(parts)
-    )
+    text = Job(**_summary(job, store.activity.cluster())).model_dump_json(exclude=set(parts))
     spliced = "".join(f',"{key}":{part or "null"}' for key, part in parts.items())
     return Response(f"{text[:-1]}{spliced}}}", mimetype="application/json")

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
+import consift.processes
 from consift_services.cli.role_options import (
     api_options,
     broker_option,
@@ -39,7 +40,7 @@ _FOR_STUDIES = (
     "consift.models.forests",
 )
 _FOR_SLOTS = ("consift_services.executors.kernel_preload",)
-_FOR_HELPERS = ("consift_api.app", "consift_api.helpers", "consift.prediction")
+_FOR_HELPERS = ("consift_api.helpers", "consift.prediction")
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +84,7 @@ def serve(**options: Any) -> None:
 @until_stopped()
 def api(**options: Any) -> None:
     """Run only the API and the dashboard."""
-    _set_up_process(preload=_FOR_HELPERS)
+    _set_up_process(_FOR_HELPERS)
     settings = _api_settings(options)
     with closing(_server(_open_store(options), settings, options["port"], lambda: None)) as server:
         _freeze_imports()
@@ -102,7 +103,7 @@ def coordinator(**options: Any) -> None:
 
     On PostgreSQL, further ones stand by.
     """
-    _set_up_process(preload=_for_coordinator(options))
+    _set_up_process(_for_coordinator(options))
     with _coordinating(_open_store(options), options) as running:
         _freeze_imports()
         running.wait()
@@ -114,7 +115,7 @@ def coordinator(**options: Any) -> None:
 @until_stopped()
 def worker(broker: str, concurrency: int | None, health_file: Path | None) -> None:
     """Score candidates for the coordinator that uses the same broker."""
-    _set_up_process()
+    _set_up_process((*_FOR_SLOTS, "consift_worker.link"))
     from consift.service.broker import Broker
     from consift.service.cores import cores_for
 
@@ -138,7 +139,7 @@ def serving(*arguments: str) -> Iterator[Serving]:
 
 @contextmanager
 def _serving(options: Options, log_level: int = logging.INFO) -> Iterator[Serving]:
-    _set_up_process(log_level, (*_FOR_HELPERS, *_for_coordinator(options)))
+    _set_up_process((*_FOR_HELPERS, *_for_coordinator(options)), log_level)
     settings, store = _api_settings(options), _open_store(options)
     with (
         closing(store.database),
@@ -171,11 +172,9 @@ def _api_settings(options: Options) -> "Settings":
 
 def _server(store: "Store", settings: "Settings", port: int, wake: Callable[[], None]) -> "Server":
     from consift_api.app import create_app
-    from consift_api.helpers import Helpers
     from consift_api.server import Server
 
-    app = create_app(store, settings, wake)
-    return Server(app, port, Helpers(app, create_app))
+    return Server(create_app(store, settings, wake), port)
 
 
 @contextmanager
@@ -211,15 +210,11 @@ def _for_coordinator(options: Options) -> tuple[str, ...]:
     return _FOR_STUDIES if options["broker"] else (*_FOR_STUDIES, *_FOR_SLOTS)
 
 
-def _set_up_process(log_level: int = logging.INFO, preload: tuple[str, ...] = ()) -> None:
+def _set_up_process(preload: tuple[str, ...], log_level: int = logging.INFO) -> None:
     """Call this before numpy is imported: each slot is one core, so BLAS gets one thread."""
-    from consift.service import children
-    from consift.service.cores import ONE_BLAS_THREAD
-
-    os.environ.update(ONE_BLAS_THREAD)
+    os.environ.update(consift.processes.ONE_BLAS_THREAD)
     set_up_logging(log_level)
-    if preload:
-        children.preload(preload)
+    consift.processes.preload(preload)
 
 
 def _freeze_imports() -> None:

@@ -90,6 +90,7 @@ def api_options(command: Command) -> Command:
             callback=_names,
         ),
         setting("max-upload-mb", "Largest request.", type=_POSITIVE, default=100),
+        setting("max-request-mb", "Memory for one request.", type=_POSITIVE, default=4000),
         setting("max-fits", "Most model fits in one job.", type=_POSITIVE, default=20_000_000),
         setting(
             "max-cells",

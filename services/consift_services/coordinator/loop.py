@@ -16,11 +16,10 @@ from consift.service.store import Store
 from consift.service.store.activity import ClusterState
 from consift.service.store.queries import Reply
 from consift.service.store.store_errors import Missing, StoreError
-from consift_services.coordinator.admission import admitted
-from consift_services.coordinator.conversation import Died, Ended, FromStudy, Hear, Stop, Tell
-from consift_services.coordinator.customers import Query, RunningJob
 from consift_services.coordinator.dispatcher import Dispatcher
+from consift_services.coordinator.flows import Query, RunningJob
 from consift_services.coordinator.overview import Overview
+from consift_services.coordinator.study_protocol import Ended, FromStudy, Hear, Stop, Tell
 from consift_services.executors.executor import Executor, TableSource
 
 log = logging.getLogger(__name__)
@@ -39,6 +38,10 @@ _LONGEST_TURN_SECONDS = 0.5
 _MOST_DEATHS = 2
 _RESTART_SECONDS = 0.5
 _MOST_QUERIES = 32
+SPARE_PLACES = 4
+"""Small jobs that run besides `max_running_jobs`, so that one starts at once."""
+# The slot time after which a small job gives its spare place to one that has had less.
+_QUANTUM_SECONDS = 0.5
 
 
 class Settings(NamedTuple):
@@ -74,10 +77,12 @@ class Coordinator:
         self._store, self._inbox, self._settings = store, inbox, settings
         self._start_study, self._on_renewal = start_study, on_renewal
         self._dispatcher = Dispatcher(executor, settings.task_seconds, settings.task_timeout)
-        self._overview = Overview(executor)
+        self._overview = Overview(self._dispatcher)
         self._jobs: dict[str, RunningJob] = {}
         self._queries: dict[str, Query] = {}
-        self._deaths: dict[str, tuple[Died, float]] = {}
+        self._deaths: dict[str, tuple[str, float]] = {}
+        self._admitted: set[str] = set()
+        self._is_full = False
         self._turned_at = time.monotonic()
         self._polled_at = self._saved_at = 0.0
         self._store_trouble: StoreError | None = None
@@ -87,7 +92,7 @@ class Coordinator:
         while not stop.is_set():
             self.turn()
         with suppress(StoreError):
-            self._store.jobs.forget_starts(list(self._jobs))
+            self._store.jobs.requeue_all_but(())
             self._store.activity.save(self._dispatcher.counts, ClusterState())
             self._store.lease.release()
 
@@ -124,15 +129,15 @@ class Coordinator:
             self._dispatcher.handle(item)
 
     def _hear_study(self, job: RunningJob, news: FromStudy) -> None:
-        if self._jobs.get(job.job_id) is not job:
+        if self._jobs.get(job.name) is not job:
             return
-        if isinstance(news, Died):
-            log.warning("The study of job %s stopped: %s", job.job_id, news.cause)
-            self._deaths[job.job_id] = news, time.monotonic()
-        if isinstance(news, Died | Ended):
-            self._let_go(job)
-        else:
+        if not isinstance(news, Ended):
             job.hear(news)
+            return
+        if news.death:
+            log.warning("The study of job %s stopped: %s", job.name, news.death)
+            self._deaths[job.name] = news.death, time.monotonic()
+        self._let_go(job)
 
     def _keep_store_in_step(self, now: float) -> None:
         pause = _SAVE_SECONDS if self._jobs or self._queries else _IDLE_SAVE_SECONDS
@@ -143,13 +148,13 @@ class Coordinator:
         self._record_endings()
         if now - self._polled_at >= _POLL_SECONDS:
             self._polled_at = now
-            self._follow_jobs(now)
+            self._follow_jobs()
             self._follow_queries()
             self._dispatcher.dispatch()
 
     def _save(self) -> None:
         self._settings.show_life()
-        state = self._overview.state(self._dispatcher.workers.values(), self._jobs.values())
+        state = self._overview.state(self._jobs.values(), self._is_full)
         self._store.activity.save(self._dispatcher.counts, state)
         self._dispatcher.counts.clear()
         if self._store_trouble is not None:
@@ -159,14 +164,14 @@ class Coordinator:
     def _record_endings(self) -> None:
         for job in list(self._jobs.values()):
             if job.error:
-                self._store.jobs.fail(job.job_id, job.error)
+                self._store.jobs.fail(job.name, job.error)
                 self._let_go(job)
         for query_id, query in list(self._queries.items()):
             if query.reply or query.error:
                 self._store.queries.settle(query_id, query.reply or Reply(error=query.error))
                 self._dispatcher.remove(self._queries.pop(query_id))
 
-    def _follow_jobs(self, now: float) -> None:
+    def _follow_jobs(self) -> None:
         """Let go of jobs that were cancelled, deleted or displaced, and start the admitted."""
         unfinished = self._store.jobs.unfinished()
         for job_id in self._jobs.keys() - unfinished.keys():
@@ -175,28 +180,40 @@ class Coordinator:
             del self._deaths[job_id]
         if self._store_trouble or not self._dispatcher.slots:
             return
-        run_seconds = {job_id: now - job.started_at for job_id, job in self._jobs.items()}
-        running = admitted(unfinished, run_seconds, self._settings.max_running_jobs)
-        for job_id in self._jobs.keys() - running:
-            self._store.jobs.forget_starts([job_id])
+        admitted = self._admit(unfinished)
+        self._is_full = len(unfinished) > len(admitted)
+        if admitted != self._admitted and self._is_full:
+            self._store.jobs.requeue_all_but(admitted)
+        self._admitted = admitted
+        for job_id in self._jobs.keys() - admitted:
             self._let_go(self._jobs[job_id])
         for job_id, is_small in unfinished.items():
-            if job_id in running and job_id not in self._jobs:
+            if job_id in admitted and job_id not in self._jobs:
                 with suppress(Missing):
                     self._start(job_id, is_small)
 
+    def _admit(self, is_small: dict[str, bool]) -> set[str]:
+        """Return the oldest jobs, and the small ones whose turn it is for the spare places."""
+        jobs, most = list(is_small), self._settings.max_running_jobs
+        small = [job for job in jobs[most:] if is_small[job]]
+        # Only the newest contend, and of those that have used as much, one that runs stays.
+        contenders = [job for job in small[-SPARE_PLACES:] if job not in self._jobs]
+        contenders += [job for job in small if job in self._jobs]
+        in_turn = self._dispatcher.fair_share.in_turn(contenders, _QUANTUM_SECONDS)
+        return {*jobs[:most], *in_turn[:SPARE_PLACES]}
+
     def _start(self, job_id: str, is_small: bool) -> None:
-        died, died_at = self._deaths.get(job_id, (Died("the coordinator went down too"), -math.inf))
+        death, died_at = self._deaths.get(job_id, ("the coordinator went down too", -math.inf))
         if time.monotonic() - died_at < _RESTART_SECONDS:
             return
         if self._store.jobs.get(job_id).starts >= _MOST_DEATHS:
             self._store.jobs.fail(
                 job_id,
-                f"This job's study stopped twice without getting any further: {died.cause}. Use "
+                f"This job's study stopped twice without getting any further: {death}. Use "
                 "fewer columns, methods or repeats, or give the coordinator more memory.",
             )
             return
-        job = self._jobs[job_id] = RunningJob(self._source(job_id, "tasks"), is_small)
+        job = self._jobs[job_id] = RunningJob(self._source(job_id, "tasks"))
         job.tell = self._start_study(
             job_id, is_small, lambda news: self._inbox.put(_StudyNews(job, news))
         )
@@ -208,15 +225,16 @@ class Coordinator:
             self._dispatcher.remove(self._queries.pop(query_id))
         for query_id in [each for each in wanted if each not in self._queries]:
             if len(self._queries) < _MOST_QUERIES and (body := self._store.queries.body(query_id)):
-                self._queries[query_id] = Query(self._source(wanted[query_id], "query"), body)
-                self._dispatcher.add(self._queries[query_id])
+                query = Query(query_id, self._source(wanted[query_id], "query"), body)
+                self._queries[query_id] = query
+                self._dispatcher.add(query)
 
     def _source(self, job_id: str, kind: Kind) -> TableSource:
         return TableSource(self._store.database.location, job_id, kind)
 
     def _let_go(self, job: RunningJob) -> None:
-        log.info("Job %s has left the coordinator", job.job_id)
-        del self._jobs[job.job_id]
+        log.info("Job %s has left the coordinator", job.name)
+        del self._jobs[job.name]
         job.tell(Stop())
         self._dispatcher.remove(job)
         # Show the freed slots, and start the next job, without the usual pause.

@@ -5,66 +5,74 @@ from collections import deque
 from collections.abc import Collection
 
 from consift.service.store.activity import ClusterState, WorkerState
-from consift_services.coordinator.customers import RunningJob
-from consift_services.coordinator.roster import Worker, youngest_first
-from consift_services.executors.executor import Executor
+from consift_services.coordinator.dispatcher import Dispatcher
+from consift_services.coordinator.flows import RunningJob
+from consift_services.coordinator.roster import youngest_first
 
 _SAMPLE_SECONDS = 1.0
+_PACE_SAMPLES = 5
 _HISTORY_SAMPLES = 300
+_STARVED_SECONDS = 2.0
 
 
 class Overview:
-    def __init__(self, executor: Executor) -> None:
-        self._executor = executor
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+        self._counts: deque[tuple[float, dict[str, int]]] = deque(maxlen=_PACE_SAMPLES)
+        self._counts.append((time.monotonic() - _SAMPLE_SECONDS, {}))
+        self._paces: dict[str, float] = {}
         self._history: deque[tuple[float, float]] = deque(maxlen=_HISTORY_SAMPLES)
-        self._sampled_at = 0.0
-        self._broker_down_since: float | None = None
-        self._no_slots_since: float | None = None
+        self._last = ClusterState()
 
-    def state(self, workers: Collection[Worker], jobs: Collection[RunningJob]) -> ClusterState:
-        now = time.monotonic()
-        if now - self._sampled_at >= _SAMPLE_SECONDS:
-            self._sampled_at = now
-            for worker in workers:
-                worker.candidates.sample(now)
-            pace = sum(worker.candidates.per_second for worker in workers)
-            self._history.append((round(time.time(), 1), round(pace, 1)))
-        connected = self._executor.connected
-        live = [_state(worker) for worker in workers if connected]
-        slots = sum(worker.slots for worker in workers if connected and worker.sound)
-        self._broker_down_since = None if connected else self._broker_down_since or time.time()
-        self._no_slots_since = None if slots else self._no_slots_since or time.time()
-        return ClusterState(
+    def state(self, jobs: Collection[RunningJob], is_full: bool) -> ClusterState:
+        executor, now = self._dispatcher.executor, time.time()
+        self._sample()
+        connected = executor.connected
+        workers = list(self._dispatcher.workers.values()) if connected else []
+        slots = self._dispatcher.slots if connected else 0
+        queued = [message for job in jobs for message in job.pending]
+        queued += [a.message for w in workers for a in youngest_first(w.attempts)[: -w.slots]]
+        silence = {job: self._dispatcher.now - job.answered_at for job in jobs}
+        self._last = ClusterState(
             coordinator_up=True,
             broker_up=connected,
-            broker_error=None if connected else self._executor.error,
-            broker_down_since=self._broker_down_since,
-            no_slots_since=self._no_slots_since,
-            executor=self._executor.kind,
-            workers=live,
+            broker_error=None if connected else executor.error,
+            broker_down_since=None if connected else self._last.broker_down_since or now,
+            no_slots_since=None if slots else self._last.no_slots_since or now,
+            executor=executor.kind,
+            workers=[
+                WorkerState(
+                    name=worker.name,
+                    slots=worker.slots,
+                    busy_slots=worker.slots - worker.idle_slots,
+                    candidates=worker.candidates,
+                    candidates_per_second=self._paces.get(worker.name, 0.0),
+                    engine=worker.version,
+                    compatible=worker.compatible,
+                    fault=worker.probation.fault,
+                )
+                for worker in workers
+            ],
             slots=slots,
-            busy_slots=sum(worker.busy_slots for worker in live),
-            queue_depth=sum(job.waiting_candidates for job in jobs)
-            + sum(map(_waiting_candidates, workers)),
-            stalled_seconds=max((now - job.answered_at for job in jobs), default=0.0),
+            busy_slots=sum(worker.slots - worker.idle_slots for worker in workers),
+            queue_depth=sum(job.unpacked for job in jobs) + sum(m.candidates for m in queued),
+            stalled_seconds=max(silence.values(), default=0.0),
+            is_full=is_full,
+            without_a_slot={
+                job.name: self._last.without_a_slot.get(job.name, now - seconds)
+                for job, seconds in silence.items()
+                if job.pending and not job.in_flight and seconds > _STARVED_SECONDS
+            },
             candidates_per_second=self._history[-1][1],
             history=list(self._history),
         )
+        return self._last
 
-
-def _state(worker: Worker) -> WorkerState:
-    return WorkerState(
-        name=worker.name,
-        slots=worker.slots,
-        busy_slots=worker.slots - worker.idle_slots,
-        candidates=worker.candidates.total,
-        candidates_per_second=worker.candidates.per_second,
-        engine=worker.version,
-        compatible=worker.compatible,
-        fault=worker.probation.fault,
-    )
-
-
-def _waiting_candidates(worker: Worker) -> int:
-    waiting = youngest_first(worker.attempts)[: -worker.slots]
-    return sum(attempt.message.candidates for attempt in waiting)
+    def _sample(self) -> None:
+        if (now := time.monotonic()) - self._counts[-1][0] >= _SAMPLE_SECONDS:
+            counts = {name: worker.candidates for name, worker in self._dispatcher.workers.items()}
+            self._counts.append((now, counts))
+            then, before = self._counts[0]
+            gains = {name: max(0, n - before.get(name, 0)) for name, n in counts.items()}
+            self._paces = {name: round(gain / (now - then), 1) for name, gain in gains.items()}
+            self._history.append((round(time.time(), 1), round(sum(self._paces.values()), 1)))

@@ -9,21 +9,22 @@ from collections.abc import Callable, Iterable
 
 from consift.errors import ConsiftError, JobError
 from consift.job import Study
+from consift.reading.text import quoted
 from consift.service.messages import decode_answers, encode
+from consift.service.progress import TimeLeft
 from consift.service.replay import Entry, replay
 from consift.service.store import Store
 from consift.service.store.journal import JobNews
 from consift.service.store.store_errors import Deposed, Missing, StoreError, WrongStatus
 from consift.study.tasks import Task
-from consift_services.coordinator.conversation import (
+from consift_services.coordinator.study_protocol import (
     Answers,
-    Backlog,
-    Began,
     Capacity,
     Divide,
     GiveUp,
     Hear,
     PendingMessage,
+    Status,
     Stop,
     ToStudy,
 )
@@ -53,6 +54,7 @@ class StudyRunner:
         self._unsaved: list[Entry] = []
         self._commands: deque[ToStudy] = deque()
         self._turned_at = time.monotonic()
+        self._active_seconds, self._time_left = 0.0, TimeLeft()
         self._store_works = True
         self._started_at = self._save_due = self._partial_due = self._wary_until = 0.0
         self._saved_hits = 0
@@ -90,8 +92,8 @@ class StudyRunner:
     def _turn(self) -> bool:
         study = self._study = self._study or self._begin()
         now = time.monotonic()
-        if not (self._capacity.places and self._store_works):
-            study.paused_seconds += now - self._turned_at
+        if self._capacity.places and self._store_works:
+            self._active_seconds += now - self._turned_at
         self._turned_at = now
         while self._commands:
             self._obey(study, self._commands.popleft())
@@ -101,7 +103,7 @@ class StudyRunner:
         self._pack(study)
         if study.done or now >= self._save_due:
             self._save(study)
-            self._tell(Backlog(study.unsent + len(self._singles)))
+            self._tell(Status(study.dataset.digest, study.unsent + len(self._singles)))
         if study.done:
             self._store.jobs.succeed(self._id, study.result(time.time() - self._started_at))
         return study.done
@@ -116,7 +118,7 @@ class StudyRunner:
         self._started_at, self._saved_hits = job.started_at or time.time(), study.cache_hits
         self._turned_at = time.monotonic()
         self._wary_until = self._turned_at + _WARY_SECONDS if is_resumed else 0.0
-        self._tell(Began(dataset.digest))
+        self._tell(Status(dataset.digest, study.unsent))
         return study
 
     def _obey(self, study: Study, command: ToStudy) -> None:
@@ -133,9 +135,9 @@ class StudyRunner:
                 singles = [(single, message) for task in tasks for single in task.singly()]
                 self._singles.extendleft(reversed(singles))
             case GiveUp(number, cause):
-                raise JobError(
-                    f"Scoring {_describe(study, self._unanswered[number][0][0])} {cause}"
-                )
+                task = self._unanswered[number][0][0]
+                features = quoted(study.dataset.names(task.candidates[0].subset)) or "no features"
+                raise JobError(f"Scoring {cause} It was {task.setup.model.label} on {features}.")
 
     def _pack(self, study: Study) -> None:
         places, seconds = self._capacity
@@ -159,8 +161,9 @@ class StudyRunner:
             self._tell(message)
 
     def _save(self, study: Study) -> None:
-        hits = study.cache_hits - self._saved_hits
-        news = JobNews(*study.progress(), hits, self._unsaved, self._partial(study))
+        hits, fraction = study.cache_hits - self._saved_hits, study.progress().fraction
+        left = self._time_left.at(self._active_seconds, fraction)
+        news = JobNews(study.candidates, fraction, left, hits, self._unsaved, self._partial(study))
         self._store.journal.save(self._id, news)
         self._unsaved, self._saved_hits = [], study.cache_hits
         self._save_due = time.monotonic() + SAVE_SECONDS
@@ -174,12 +177,6 @@ class StudyRunner:
         pause = (time.thread_time() - cpu_before) / _PARTIAL_CPU_SHARE
         self._partial_due = started + max(_PARTIAL_SECONDS, pause)
         return document
-
-
-def _describe(study: Study, task: Task) -> str:
-    names = study.dataset.names(task.candidates[0].subset)
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return f"{task.setup.model.label} on {', '.join(map(repr, names[:5])) or 'no features'}{more}"
 
 
 def _describe_failure(job_id: str, error: Exception) -> str:

@@ -91,10 +91,10 @@ class CeleryExecutor(Executor):
                     for worker, message in messages:
                         _publish(self._producer, worker, message)
 
-    def recall(self, worker: str, tickets: Collection[str]) -> None:
+    def recall(self, worker: str, names: Collection[str]) -> None:
         if self.connected:
             with self._surviving(), self._redis.pipeline() as pipeline:
-                pipeline.rpush(recall_key(worker), *tickets)
+                pipeline.rpush(recall_key(worker), *names)
                 pipeline.expire(recall_key(worker), _RECALL_LIFE_SECONDS).execute()
 
     def drop_worker(self, worker: str) -> None:
@@ -142,12 +142,12 @@ class CeleryExecutor(Executor):
         with suppress(ResponseError):
             self._broker.check_server(self._redis.info("cluster"))
         with suppress(ResponseError):  # A managed Redis may not list its clients.
-            own_id = self._redis.client_id()
-            own_db = self._redis.get_connection_kwargs().get("db", 0)
+            our_id = self._redis.client_id()
+            our_db = self._redis.get_connection_kwargs().get("db", 0)
             for client in self._redis.client_list():
                 rival = client["name"].startswith(_CLIENT_NAME) and client["name"] != self._name
-                rival = rival and int(client["db"]) == own_db
-                if rival and int(client["id"]) < own_id and int(client["idle"]) < _ALIVE_SECONDS:
+                rival = rival and int(client["db"]) == our_db
+                if rival and int(client["id"]) < our_id and int(client["idle"]) < _ALIVE_SECONDS:
                     raise ConsiftError(
                         f"Another coordinator is already using the broker {self._broker!r}. Stop "
                         "it, or end the URL with another database number, such as /1."
@@ -188,7 +188,8 @@ class CeleryExecutor(Executor):
         except (RedisError, KombuError, OSError) as error:
             if self.error is None:
                 log.warning("Waiting for the broker %r: %s", self._broker, error)
-            self.error = str(error)
+            is_refused = isinstance(error, AuthenticationError)
+            self.error = str(self._broker.refusal() if is_refused else error)
             self._disconnect()
 
     def _read_reports(self) -> list[Report]:

@@ -64,8 +64,8 @@ class Executor(ABC):
         """Send each message to the worker that is named with it."""
 
     @abstractmethod
-    def recall(self, worker: str, tickets: Collection[str]) -> None:
-        """Have a worker give up messages, killing the process of one that would run on."""
+    def recall(self, worker: str, names: Collection[str]) -> None:
+        """Have a worker give up messages, even running ones, and tables."""
 
     def drop_worker(self, worker: str) -> None:  # noqa: B027
         """Discard what waits for a worker that is gone."""

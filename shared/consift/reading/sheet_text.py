@@ -1,16 +1,14 @@
-"""Write the sheets of a workbook as CSV text. `workbooks` runs this as a process of its own.
+"""The sheets of a workbook as CSV text. `workbooks` calls this in a child process.
 
 A few bytes of a workbook can ask the parser for any amount of memory, and the parser aborts its
-process when it gets none. So this module caps its memory, and imports little so as to start fast.
+process when it gets none. This module imports little, so that the child starts quickly.
 """
 
 import csv
 import io
-import json
-import sys
+import os
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from consift.reading import limits
@@ -62,7 +60,7 @@ def _rows(sheet: Any, merges: list[Merge]) -> Iterator[list[str]]:
         yield row
 
 
-def _sheets(content: bytes, wanted: str | int | None) -> dict[str, Any]:
+def _sheets(content: bytes, wanted: str | int | None) -> tuple[dict[str, str], list[str]]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -74,7 +72,7 @@ def _sheets(content: bytes, wanted: str | int | None) -> dict[str, Any]:
         chosen = _named(names, wanted)
     is_ods = b"opendocument.spreadsheet" in content[:200] or b"content.xml" in content[-4000:]
     ods_merges = _ods_merges(content) if is_ods else {}
-    texts = {}
+    texts = dict.fromkeys(chosen, "")
     for name in chosen:
         sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
         if sheet.end is None:
@@ -86,7 +84,7 @@ def _sheets(content: bytes, wanted: str | int | None) -> dict[str, Any]:
         text = io.StringIO()
         csv.writer(text).writerows(_rows(sheet, ods_merges.get(name, merges)))
         texts[name] = text.getvalue()
-    return {"names": names, "found": bool(chosen), "texts": texts}
+    return texts, names
 
 
 def _named(names: list[str], wanted: str | int) -> list[str]:
@@ -97,28 +95,13 @@ def _named(names: list[str], wanted: str | int) -> list[str]:
     return [names[int(wanted)]] if -len(names) <= int(wanted) < len(names) else []
 
 
-def _cap_memory() -> None:
-    if sys.platform != "win32":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with suppress(ValueError):  # A lower cap is in force already.
-            resource.setrlimit(resource.RLIMIT_AS, (limits.WORKBOOK_MEMORY,) * 2)
-
-
-def main() -> None:
-    """Read a workbook from standard input and print JSON. A failure means it was too large."""
-    _cap_memory()
+def sheet_texts(content: bytes, wanted: str | int | None) -> tuple[dict[str, str], list[str]]:
+    """Return the text of the `wanted` sheet, or else of each visible one, and all sheets' names."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # The parser prints its panics.
     try:
-        answer = _sheets(sys.stdin.buffer.read(), json.loads(sys.argv[1]))
-    except MemoryError:
+        return _sheets(content, wanted)
+    except (MemoryError, ImportError):
         raise
-    except BaseException as error:  # A panic of the parser is no Exception.
-        if "limit exceeded" in str(error):
-            raise
-        answer = {"error": str(error)[:200]}
-    sys.stdout.write(json.dumps(answer))
-
-
-if __name__ == "__main__":
-    main()
+    except BaseException as error:  # A panic is no Exception.
+        kind = MemoryError if "limit exceeded" in str(error) else ValueError
+        raise kind(str(error)[:200]) from None

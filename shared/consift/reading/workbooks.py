@@ -1,19 +1,16 @@
 """Read xlsx, xls and ods workbooks."""
 
 import io
-import json
-import os
-import subprocess
-import sys
 import zipfile
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from typing import Any
 
-from consift.errors import ConsiftError, InputError, suggestion
-from consift.reading import limits, sheet_text
+from consift.errors import InputError, suggestion
+from consift.processes import ChildEnded, Pool
+from consift.reading import limits
 from consift.reading.delimited import read_sheet
 from consift.reading.grid import Grid
+from consift.reading.sheet_text import sheet_texts
 from consift.reading.table import Table
 from consift.reading.text import quoted
 
@@ -43,9 +40,9 @@ def table_on_sheets(
             faults.append((len(grid.lengths), InputError(f"Sheet {name!r}: {fault}", "table")))
 
     def fit(table: Table) -> tuple[int, bool, bool]:
-        found = sum(bool(table.finder.positions(name)) for name in wanted)
+        named = sum(bool(table.finder.positions(name)) for name in wanted)
         numeric = len(table.fields) > 1 and any(f.kind == "number" for f in table.fields.values())
-        return found, numeric, len(table) > _ROWS_OF_A_NOTE
+        return named, numeric, len(table) > _ROWS_OF_A_NOTE
 
     best = max(map(fit, tables), default=(0, False, False))
     fitting = [table for table in tables if fit(table) == best]
@@ -72,49 +69,30 @@ def table_on_sheets(
 
 def read_grids(content: bytes, sheet: str | int | None) -> tuple[dict[str, Grid], list[str]]:
     """Return the cells of `sheet`, or of each visible sheet that has any, and all sheet names."""
-    if content.startswith(_ZIP):
-        try:
-            members = zipfile.ZipFile(io.BytesIO(content)).infolist()
-        except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-            raise _unreadable(str(error)) from None
-        limits.check_unpacked_size(sum(member.file_size for member in members))
-    answer = _convert(content, sheet)
-    if "error" in answer:
-        raise _unreadable(answer["error"])
-    if sheet is not None and not answer["found"]:
-        hint = suggestion(str(sheet), answer["names"])
-        raise InputError(f"The workbook has no sheet {sheet!r}. {hint}", "sheet")
-    grids = {name: read_sheet(text) for name, text in answer["texts"].items()}
-    return grids, answer["names"]
-
-
-def _convert(content: bytes, sheet: str | int | None) -> dict[str, Any]:
-    """Return what `sheet_text` prints."""
     try:
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", sheet_text.__name__, json.dumps(sheet)],
-            input=content,
-            capture_output=True,
-            timeout=limits.WORKBOOK_SECONDS,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            check=True,
-        )
-    except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as failure:
-        if b"ModuleNotFoundError" in (failure.stderr or b""):
-            raise ConsiftError("Reading workbooks needs python-calamine. Install it.") from None
+        if content.startswith(_ZIP):
+            members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+            limits.check_unpacked_size(sum(member.file_size for member in members))
+        with Pool(0, limits.WORKBOOK_MEMORY).lend() as child:
+            child.kill_after(limits.WORKBOOK_SECONDS)
+            texts, names = child.call(sheet_texts, content, sheet)
+    except InputError:
+        raise
+    except (ChildEnded, MemoryError):
         raise InputError(
             f"The workbook is too large to read: the limit for a sheet is {limits.SHEET_CELLS:,} "
             "cells, counted up to its last filled one. Delete stray cells far from the table, "
             "name the one `sheet` to read, or save the table as CSV.",
             "table",
         ) from None
-    answer: dict[str, Any] = json.loads(done.stdout)
-    return answer
-
-
-def _unreadable(cause: str) -> InputError:
-    return InputError(
-        f"The file cannot be read as a workbook ({cause}). It may be damaged, have a password, or "
-        f"be past the limit of {limits.SHEET_CELLS:,} cells. Save the table again as xlsx or CSV.",
-        "table",
-    )
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise InputError(
+            f"The file cannot be read as a workbook ({error}). It may be damaged, have a password, "
+            f"or be past the limit of {limits.SHEET_CELLS:,} cells. Save the table again as xlsx "
+            "or CSV.",
+            "table",
+        ) from None
+    if sheet is not None and not texts:
+        hint = suggestion(str(sheet), names)
+        raise InputError(f"The workbook has no sheet {sheet!r}. {hint}", "sheet")
+    return {name: read_sheet(text) for name, text in texts.items() if text}, names

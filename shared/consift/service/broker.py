@@ -26,7 +26,7 @@ def queue_key(worker: str) -> str:
 
 
 def recall_key(worker: str) -> str:
-    """The tickets that a worker should give up."""
+    """The tickets and tables that a worker should give up."""
     return f"{PREFIX}recall:{worker}"
 
 

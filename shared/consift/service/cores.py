@@ -1,22 +1,10 @@
-"""How Consift uses a machine's cores. This loads no numpy, so that it can come before."""
+"""How many of a machine's cores to use."""
 
-import os
 from numbers import Integral
 
 import loky
 
 from consift.errors import InputError
-
-ONE_BLAS_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
-"""Variables for a process that scores: the cores are already busy with other candidates."""
-
-_NICENESS = 10
-
-
-def give_way() -> None:
-    """Lower this process's priority, so that the API and the coordinator go first."""
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)
 
 
 def cores_for(n_jobs: int | None) -> int:

@@ -1,11 +1,13 @@
 """Score a study's tasks on this machine's cores."""
 
+import os
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from os import PathLike
 from pathlib import Path
 
@@ -13,17 +15,18 @@ import loky
 from threadpoolctl import threadpool_limits
 
 from consift.data.dataset import Dataset
+from consift.errors import JobError
 from consift.job import Study
 from consift.models.lookup import model_for
+from consift.processes import ChildEnded, Pool
 from consift.results.record import Record
 from consift.service.checkpoint import checkpointed
-from consift.service.cores import ONE_BLAS_THREAD
-from consift.service.progress import progress_bar
+from consift.service.progress import TimeLeft, progress_bar
 from consift.study.evaluation import evaluate
 from consift.study.tasks import Answer, Task
 
 Folder = str | PathLike[str]
-Submit = Callable[[list[Task]], Future[list[Answer]]]
+Evaluate = Callable[[list[Task]], list[Answer]]
 
 # A process takes this long to load scikit-learn, so a shorter job is better off without any.
 _PROCESS_START_SECONDS = 2.0
@@ -40,15 +43,17 @@ def run_study(
 ) -> None:
     """`save` gets the result while the checkpoint still exists, so a failure loses nothing."""
     with checkpointed(study, Path(checkpoint)) if checkpoint else nullcontext() as record:
+        time_left = TimeLeft()
         with progress_bar() if progress else nullcontext() as show:
             for task, answer in answers(study, cores):
                 study.deliver(task, answer)
                 if record:
                     record(task, answer)
                 if show:
-                    show(*study.progress())
+                    fraction = study.progress().fraction
+                    show(study.candidates, fraction, time_left.at(time.monotonic(), fraction))
             if show:
-                show(*study.progress())
+                show(study.candidates, 1.0, None)
         if save:
             save(study.result())
 
@@ -64,56 +69,73 @@ def answers(study: Study, cores: int) -> Iterator[tuple[Task, Answer]]:
     with threadpool_limits(1):
         while stays_alone() and (task := study.take(1, _TASK_SECONDS)):
             yield task, evaluate(study.dataset, task)
-        if not study.done:
-            with (_threads if threads_will_do else _processes)(study.dataset, cores) as submit:
-                yield from _in_parallel(study, submit, cores)
+        if study.done:
+            return
+        if threads_will_do:
+            yield from _in_parallel(study, partial(_evaluate_all, study.dataset), cores)
+            return
+        with _in_processes(study.dataset, cores) as evaluate_all:
+            yield from _in_parallel(study, evaluate_all, cores)
 
 
 def _ends_soon(study: Study, elapsed: float) -> bool:
-    """The ETA is rough, so it counts neither at the very start nor for long."""
-    eta = study.progress().eta_seconds or 0.0
-    return elapsed < _PROCESS_START_SECONDS * (0.25 if eta > _PROCESS_START_SECONDS else 1.5)
+    """The estimate is rough, so it counts neither at the very start nor for long."""
+    fraction = study.progress().fraction
+    is_long = elapsed * (1 - fraction) > _PROCESS_START_SECONDS * fraction
+    return elapsed < _PROCESS_START_SECONDS * (0.25 if is_long else 1.5)
 
 
-def _in_parallel(study: Study, submit: Submit, cores: int) -> Iterator[tuple[Task, Answer]]:
+def _in_parallel(study: Study, evaluate_all: Evaluate, cores: int) -> Iterator[tuple[Task, Answer]]:
     under_way: dict[Future[list[Answer]], tuple[list[Task], float]] = {}
-    while not study.done:
-        # One more than there are cores, so that a core that finishes need not wait for this thread.
-        while len(under_way) <= cores:
-            busy_seconds = sum(seconds for _, seconds in under_way.values())
-            tasks, seconds = study.pack(cores + 1, _TASK_SECONDS, busy_seconds)
-            if not tasks:
-                break
-            under_way[submit(tasks)] = tasks, seconds
-        for future in wait(under_way, return_when=FIRST_COMPLETED).done:
-            yield from zip(under_way.pop(future)[0], future.result(), strict=True)
-
-
-@contextmanager
-def _threads(dataset: Dataset, cores: int) -> Iterator[Submit]:
-    pool = ThreadPoolExecutor(cores, "consift")
+    threads = ThreadPoolExecutor(cores, "consift")
     try:
-        yield lambda tasks: pool.submit(lambda: [evaluate(dataset, task) for task in tasks])
+        while not study.done:
+            # One more than there are cores, so that a free core need not wait for this thread.
+            while len(under_way) <= cores:
+                busy_seconds = sum(seconds for _, seconds in under_way.values())
+                tasks, seconds = study.pack(cores + 1, _TASK_SECONDS, busy_seconds)
+                if not tasks:
+                    break
+                under_way[threads.submit(evaluate_all, tasks)] = tasks, seconds
+            for future in wait(under_way, return_when=FIRST_COMPLETED).done:
+                yield from zip(under_way.pop(future)[0], future.result(), strict=True)
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 @contextmanager
-def _processes(dataset: Dataset, cores: int) -> Iterator[Submit]:
-    """loky needs no `__main__` guard, and can send an estimator that was defined in a notebook."""
-    pool = loky.get_reusable_executor(cores, timeout=30, env=ONE_BLAS_THREAD)
+def _in_processes(dataset: Dataset, cores: int) -> Iterator[Evaluate]:
+    def evaluate_all(tasks: list[Task]) -> list[Answer]:
+        # cloudpickle can send an estimator that was defined in a notebook.
+        wrapped = loky.wrap_non_picklable_objects(tasks, keep_wrapper=False)
+        try:
+            with _pool(os.getpid(), cores).lend() as child:
+                child.kill_when(ended.is_set)
+                return list(child.call(_evaluate_saved, path, wrapped))
+        except ChildEnded as error:
+            raise JobError(f"Scoring failed: {error}. Try a smaller `n_jobs`.") from None
+
     with tempfile.TemporaryDirectory(prefix="consift-") as folder:
-        path = Path(folder, dataset.digest)
+        path, ended = Path(folder, dataset.digest), threading.Event()
         path.write_bytes(dataset.to_bytes())
         try:
-            yield lambda tasks: pool.submit(_evaluate_saved, path, tasks)
-        except BaseException:
-            pool.shutdown(wait=False, kill_workers=True)
-            raise
+            yield evaluate_all
+        finally:
+            ended.set()
+
+
+@cache
+def _pool(pid: int, cores: int) -> Pool:
+    """The next job finds its libraries loaded. A forked process must not use its parent's pool."""
+    return Pool(cores, idle_seconds=30)
+
+
+def _evaluate_all(dataset: Dataset, tasks: list[Task]) -> list[Answer]:
+    return [evaluate(dataset, task) for task in tasks]
 
 
 def _evaluate_saved(path: Path, tasks: list[Task]) -> list[Answer]:
-    return [evaluate(_saved_dataset(path), task) for task in tasks]
+    return _evaluate_all(_saved_dataset(path), tasks)
 
 
 @lru_cache(maxsize=1)

@@ -11,10 +11,8 @@ from pydantic_core import from_json, to_json
 from consift.study.tasks import Answer, Task
 from consift.version import engine_version
 
-PROTOCOL = 2
+PROTOCOL = 3
 HEARTBEAT_SECONDS = 0.25
-KILL_AFTER_SECONDS = 0.4
-"""A recalled message that is younger is left to end, which is quicker than a new process."""
 
 
 @cache
@@ -41,7 +39,7 @@ class Message(NamedTuple):
 class Heartbeat(BaseModel):
     kind: Literal["heartbeat"] = "heartbeat"
     worker: str
-    version: str
+    version: str = Field(default_factory=worker_version)
     slots: int
     """0 from a worker that is leaving."""
     held: dict[str, float | None]

@@ -1,6 +1,7 @@
-"""A job's progress as a bar on standard error."""
+"""A job's progress: the time left, and a bar on standard error."""
 
 import sys
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,6 +10,34 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 Show = Callable[[int, float, float | None], None]
 """Takes the candidates scored, the fraction done and the seconds left."""
+
+_LEAST_GAIN = 0.02
+_RECENT = 0.25  # of the time so far
+_STEADY = 1.5  # the largest ratio of the two paces
+
+
+class TimeLeft:
+    """Extrapolates the fraction done, where the pace has been steady enough to allow it."""
+
+    def __init__(self) -> None:
+        self._readings: list[tuple[float, float]] = []
+
+    def at(self, now: float, fraction: float) -> float | None:
+        """Return seconds, if the paces over all of the time and over its last part agree."""
+        readings = self._readings
+        if not readings or now - readings[-1][0] > (now - readings[0][0]) / 100:
+            readings.append((now, fraction))
+        started, at_first = readings[0]
+        if fraction - at_first < _LEAST_GAIN or now == started:
+            return None
+        then, earlier = readings[bisect_right(readings, (now - _RECENT * (now - started), 1)) - 1]
+        overall, recent = (
+            (fraction - at_first) / (now - started),
+            (fraction - earlier) / (now - then),
+        )
+        if max(overall, recent) > _STEADY * min(overall, recent):
+            return None
+        return (1 - fraction) / overall
 
 
 @contextmanager

@@ -1,21 +1,21 @@
-"""Turns messages into reports. Each slot is a process with one scorer, under either executor."""
+"""What a slot's process does: it turns messages into reports, and caches their tables."""
 
 import ctypes
 import gc
 import logging
 import sys
-import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from cachetools import LRUCache
 
+from consift.child_process import lower_priority
 from consift.data.dataset import Column, Dataset, Feature
 from consift.data.splits import Split
 from consift.models.base import Candidate
+from consift.models.forest import warm_up
 from consift.models.spec import ModelSpec
-from consift.results.record import Record
 from consift.results.saved import from_archive
 from consift.service.messages import (
     Answered,
@@ -33,78 +33,67 @@ from consift.study.tasks import Setup, Task
 
 log = logging.getLogger(__name__)
 
+Fetch = Callable[[], bytes | None]
+"""Returns the table or result that a message names, or nothing if it is not to be had."""
+
 _MOST_TABLES = 16
 _TABLE_BYTES = 256 << 20
 _LARGE_BYTES = 1 << 20
 _MOST_DERIVED = 256
 
 
-class Scorer:
-    """`fetch` returns the table or result that a message names, or None if it is not to be had."""
-
-    def __init__(self, fetch: Callable[[str], bytes | None]) -> None:
-        self._fetch = fetch
-        self._tables: LRUCache[str, Dataset] = LRUCache(_TABLE_BYTES, _weight)
-        self._lock = threading.Lock()
-        self._results = ResultCache()
-
-    def score(self, message: Message) -> Report:
-        started = time.perf_counter()
-        try:
-            answers = self._answer(message)
-        except MemoryError:
-            return Crashed(ticket=message.ticket, cause="its process ran out of memory")
-        except Exception as error:
-            log.exception("Scoring failed")
-            return Crashed(ticket=message.ticket, cause=f"{type(error).__name__}: {error}"[:1000])
-        if answers is None:
-            return TableMissing(ticket=message.ticket)
-        seconds = time.perf_counter() - started
-        return Answered(ticket=message.ticket, answers=answers, seconds=seconds)
-
-    def drop_tables(self, is_wanted: Callable[[str], bool]) -> None:
-        """Free the large tables whose jobs have ended. Any thread may call this."""
-        with self._lock:
-            large = [name for name, own in self._tables.items() if own.x.nbytes > _LARGE_BYTES]
-        if unwanted := [name for name in large if not is_wanted(name)]:
-            with self._lock:
-                for name in unwanted:
-                    self._tables.pop(name, None)
-            _return_free_memory()
-
-    def _answer(self, message: Message) -> str | None:
-        if message.kind == "probe":
-            return encode([evaluate(*_probe())])
-        if message.kind == "query":
-            result = self._results.get(message.table, lambda: self._result(message.table))
-            return answer_query(result, message.body) if result else None
-        if (dataset := self._table(message.table)) is None:
-            return None
-        return encode(evaluate(dataset, task) for task in decode_tasks(message.body))
-
-    def _result(self, name: str) -> Record | None:
-        return from_archive(content) if (content := self._fetch(name)) else None
-
-    def _table(self, digest: str) -> Dataset | None:
-        with self._lock:
-            if digest not in self._tables and (content := self._fetch(digest)):
-                self._tables[digest] = Dataset.from_bytes(content)
-            dataset = self._tables.get(digest)
-        if dataset and len(dataset.derived) > _MOST_DERIVED:  # each new seed leaves its splits
-            dataset.derived.clear()
-        return dataset
-
-
-def _return_free_memory() -> None:
-    gc.collect()  # What was derived from a table may refer to it.
-    # glibc keeps freed blocks of up to 32 MB for later, unless it is told otherwise.
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
-
-
 def _weight(dataset: Dataset) -> int:
     """A small table counts for what is derived from it, and any one table fits."""
     return min(max(dataset.x.nbytes, _TABLE_BYTES // _MOST_TABLES), _TABLE_BYTES)
+
+
+_tables: LRUCache[str, Dataset] = LRUCache(_TABLE_BYTES, _weight)
+_results = ResultCache()
+
+
+def prepare() -> None:
+    lower_priority()
+    warm_up()
+
+
+def score(message: Message, fetch: Fetch) -> Report:
+    started = time.perf_counter()
+    try:
+        answers = _answer(message, fetch)
+    except MemoryError:
+        return Crashed(ticket=message.ticket, cause="its process ran out of memory")
+    except Exception as error:
+        log.exception("Scoring failed")
+        return Crashed(ticket=message.ticket, cause=f"{type(error).__name__}: {error}"[:1000])
+    if answers is None:
+        return TableMissing(ticket=message.ticket)
+    return Answered(ticket=message.ticket, answers=answers, seconds=time.perf_counter() - started)
+
+
+def drop_tables(names: Iterable[str]) -> None:
+    """Small tables stay, with what was derived from them, for a job that is run again."""
+    for name in names:
+        if name in _tables and _tables[name].x.nbytes > _LARGE_BYTES:
+            del _tables[name]
+            gc.collect()  # What was derived from a table may refer to it.
+            # glibc keeps freed blocks of up to 32 MB for later, unless it is told otherwise.
+            if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+                libc.malloc_trim(0)
+
+
+def _answer(message: Message, fetch: Fetch) -> str | None:
+    if message.kind == "probe":
+        return encode([evaluate(*_probe())])
+    if message.kind == "query":
+        result = _results.get(message.table, lambda: from_archive(s) if (s := fetch()) else None)
+        return answer_query(result, message.body) if result else None
+    if message.table not in _tables and (content := fetch()):
+        _tables[message.table] = Dataset.from_bytes(content)
+    if (dataset := _tables.get(message.table)) is None:
+        return None
+    if len(dataset.derived) > _MOST_DERIVED:  # each new seed leaves its splits
+        dataset.derived.clear()
+    return encode(evaluate(dataset, task) for task in decode_tasks(message.body))
 
 
 def _probe() -> tuple[Dataset, Task]:

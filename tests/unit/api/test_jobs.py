@@ -1,5 +1,6 @@
 import io
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -8,8 +9,10 @@ from prometheus_client.parser import text_string_to_metric_families
 import consift
 from consift.result import Result
 from consift.with_features import with_features
+from consift_services.coordinator import loop, overview
 from tests.integration.jobs import QUICK, planted_table
 from tests.integration.stack import comparable
+from tests.unit.api.conftest import CSV
 
 TABLE = planted_table(40, 5)
 
@@ -83,6 +86,40 @@ def test_a_request_of_the_wrong_shape_is_told_the_right_one(api):
     assert refusal(api.http.get("/v1/jobs?limit=0"), 422)["field"] == "limit"
     assert "no job 'x'" in refusal(api.http.get("/v1/jobs/x"), 404)["detail"]
     assert "GET" in api.http.put("/v1/jobs").headers["Allow"]
+
+
+def test_a_parameter_that_is_unknown_misplaced_or_repeated_is_refused_on_every_route(api):
+    routes = [r for r in api.app.url_map.iter_rules() if r.rule.startswith(("/v1", "/views"))]
+    for route in routes:
+        for method in route.methods - {"HEAD", "OPTIONS"}:
+            address = re.sub(r"<(?:any\(\W?)?(\w+).*?>", r"\1", route.rule)
+            assert refusal(api.http.open(f"{address}?z=1", method=method), 422)["field"] == "z"
+
+    def form(**fields):
+        return {"table": (io.BytesIO(b"a"), "t.csv"), **fields}
+
+    for response, field in [
+        (api.http.post("/v1/jobs/x/score?level=0.5", json={}), "level"),
+        (api.http.get("/v1/jobs?limit=1&limit=2"), "limit"),
+        (api.http.post("/v1/jobs", data=form(spec="{}", seed="1")), "seed"),
+        (api.http.post("/v1/datasets", data=form(spec=(io.BytesIO(), "job.json"))), "spec"),
+        (api.http.get("/v1/jobs", json={"status": "failed"}), "body"),
+        (api.submit('{"targets": ["y1"], "targets": ["y2"]}'), "spec"),
+        (api.http.post("/v1/jobs/x/design", json={"fixed": {"x": "\ud800"}}), "fixed"),
+    ]:
+        assert refusal(response, 422)["field"] == field
+
+
+def test_the_same_content_under_another_name_renames_nothing(api):
+    first = api.upload().json
+    job = api.http.post("/v1/jobs", json=QUICK | {"dataset": first["id"]}).json
+
+    again = api.http.post("/v1/datasets", data={"table": (io.BytesIO(CSV), "other.csv")}).json
+    other = api.http.post("/v1/jobs", json=QUICK | {"dataset": again["id"], "name": "other.csv"})
+
+    assert again == first
+    tables = [api.http.get(f"/v1/datasets/{each['dataset']}") for each in (job, other.json)]
+    assert [table.json["name"] for table in tables] == ["table.csv", "other.csv"]
 
 
 def test_an_idempotency_key_makes_one_job(make_api):
@@ -299,3 +336,26 @@ def test_a_job_says_what_it_is_waiting_for(api):
     job = api.http.get(address).json
     assert (job["status"], job["waiting"][:9]) == ("queued", "No worker")
     assert api.http.get("/readyz").status_code == 200
+
+
+def test_a_job_without_a_slot_or_a_place_says_so_in_the_list(api, monkeypatch):
+    api.executor.receive = api.executor.heartbeats  # The one slot never finishes.
+    monkeypatch.setattr(overview, "_STARVED_SECONDS", 0)
+    coordinator = api.coordinator.loop
+    coordinator._settings = coordinator._settings._replace(max_running_jobs=1)
+
+    def states(more_jobs):
+        for _ in range(more_jobs):
+            api.submit()
+            api.coordinator.turn()
+        api.coordinator.turn()
+        jobs = reversed(api.http.get("/v1/jobs").json["items"])
+        return [(job["status"], (job["waiting"] or "")[:10]) for job in jobs]
+
+    assert states(5) == [("running", ""), *[("running", "Every slot")] * loop.SPARE_PLACES]
+    pushed_aside = list(api.store.jobs.unfinished())[2]
+    coordinator._dispatcher.fair_share.charge(pushed_aside, 5)
+
+    assert [state for state in enumerate(states(1)) if state[1][0] != "running"] == [
+        (2, ("queued", "As many jo"))
+    ]

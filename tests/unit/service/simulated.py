@@ -9,15 +9,15 @@ from queue import SimpleQueue
 
 from consift.data.preparation.prepare import prepare
 from consift.results.saved import from_archive
+from consift.service import scorer
 from consift.service.messages import HEARTBEAT_SECONDS, Heartbeat, worker_version
-from consift.service.scorer import Scorer
 from consift.service.store import Store
 from consift.service.store.jobs import NewJob, Submission
 from consift.spec.given import parse_spec
 from consift_services.coordinator import loop
-from consift_services.coordinator.conversation import Ended
-from consift_services.coordinator.customers import RunningJob
 from consift_services.coordinator.dispatcher import Dispatcher
+from consift_services.coordinator.flows import RunningJob
+from consift_services.coordinator.study_protocol import Ended
 from consift_services.coordinator.study_runner import StudyRunner
 from consift_services.executors.executor import Executor, TableSource
 
@@ -42,7 +42,9 @@ class SimulatedExecutor(Executor):
         self.workers = {name: SimulatedWorker(count) for name, count in slots.items()}
         self.tables = {}
         self.sent = []
-        self.scorer = Scorer(self.tables.get)
+
+    def score(self, message):
+        return scorer.score(message, lambda: self.tables.get(message.table))
 
     def heartbeats(self):
         return [worker.heartbeat(name) for name, worker in self.workers.items()]
@@ -50,7 +52,7 @@ class SimulatedExecutor(Executor):
     def receive(self):
         """Each worker finishes all that it holds."""
         messages = [w.held.popleft() for w in self.workers.values() for _ in range(len(w.held))]
-        return [*map(self.scorer.score, messages), *self.heartbeats()]
+        return [*map(self.score, messages), *self.heartbeats()]
 
     def provide_table(self, table, source):
         if table not in self.tables:
@@ -128,15 +130,15 @@ class InlineCoordinator:
 
 
 class SimulatedJob(RunningJob):
-    def __init__(self, store, job_id, is_small):
-        super().__init__(TableSource(store.database.location, job_id, "tasks"), is_small)
+    def __init__(self, store, job_id):
+        super().__init__(TableSource(store.database.location, job_id, "tasks"))
         self._store = store
         self.study = InlineStudy(store, job_id, lambda n: isinstance(n, Ended) or self.hear(n))
         self.tell = self.study.commands.append
 
     @property
     def stored(self):
-        return self._store.jobs.get(self.job_id)
+        return self._store.jobs.get(self.name)
 
 
 class Simulation:
@@ -151,11 +153,11 @@ class Simulation:
         self.jobs = []
         self.wait(HEARTBEAT_SECONDS)
 
-    def add(self, table, is_small=False, **spec):
-        return self.resume(queue(self.store, table, **spec), is_small)
+    def add(self, table, **spec):
+        return self.resume(queue(self.store, table, **spec))
 
-    def resume(self, job_id, is_small=False):
-        self.jobs.append(job := SimulatedJob(self.store, job_id, is_small))
+    def resume(self, job_id):
+        self.jobs.append(job := SimulatedJob(self.store, job_id))
         self.dispatcher.add(job)
         self.report()
         return job
@@ -173,7 +175,7 @@ class Simulation:
         for worker in self.workers.values():
             if message in worker.held:
                 worker.held.remove(message)
-        self.report(self.executor.scorer.score(message))
+        self.report(self.executor.score(message))
 
     def wait(self, seconds):
         """Time passes and hearts beat, but nothing is finished."""
@@ -184,7 +186,7 @@ class Simulation:
     def finish(self, job):
         for _ in range(10_000):
             if job.study.runner.ended:
-                return from_archive(self.store.jobs.archive(job.job_id))
+                return from_archive(self.store.jobs.archive(job.name))
             self.dispatcher.pass_time(HEARTBEAT_SECONDS)
             self.report(*self.executor.receive())
         raise AssertionError("The job is stuck")

@@ -1,13 +1,19 @@
 import time
+from collections import Counter, deque
 from functools import cache
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import consift
-from consift.service.messages import Crashed, TableMissing, decode_tasks
+from consift.job import Study
+from consift.service.messages import Answered, Crashed, TableMissing, decode_tasks
 from consift_services.coordinator import study_runner
+from consift_services.coordinator.flows import Query
+from consift_services.coordinator.study_protocol import PendingMessage
+from consift_services.executors.executor import TableSource
 from tests.integration.jobs import QUICK, planted_table
 from tests.integration.stack import comparable
 from tests.unit.service.simulated import SimulatedWorker, Simulation
@@ -46,7 +52,7 @@ def test_no_order_of_events_changes_the_result(events):
             simulation.wait(2)
             continue
         message = worker.held.pop() if event == "lose message" else worker.held.popleft()
-        answer = simulation.executor.scorer.score(message)
+        answer = simulation.executor.score(message)
         late += [answer] * (event == "late")
         reports = {"answer": [answer], "twice": [answer] * 2}
         simulation.report(*reports.get(event, []))
@@ -69,8 +75,8 @@ def test_a_restarted_job_scores_nothing_that_is_in_its_journal(monkeypatch):
 
     second = Simulation(store=first.store, a=3)
 
-    assert comparable(second.finish(second.resume(interrupted.job_id))) == comparable(undisturbed())
-    scored = sum(s.dispatcher.workers["a"].candidates.total for s in (first, second))
+    assert comparable(second.finish(second.resume(interrupted.name))) == comparable(undisturbed())
+    scored = sum(s.dispatcher.workers["a"].candidates for s in (first, second))
     assert scored == undisturbed().cost["candidates"]
 
 
@@ -120,7 +126,7 @@ def test_a_crashed_batch_goes_again_whole_then_singly_and_then_fails_its_job():
 
     assert sizes[0] == sizes[1] > 1
     assert sizes[2:] == [1, 1, 1]
-    assert error == "Scoring extra_trees on 'x2' failed 5 times: out of luck."
+    assert error == "Scoring failed 5 times: out of luck. It was extra_trees on 'x2'."
 
 
 @pytest.mark.parametrize("kinds", [{"tasks", "probe"}, {"tasks"}], ids=["everything", "this job"])
@@ -153,18 +159,16 @@ def test_a_job_waits_for_its_only_worker_to_mend():
 
 def test_the_time_left_leaves_out_a_pause(monkeypatch):
     monkeypatch.setattr(study_runner, "SAVE_SECONDS", 0)
-    simulation, clock = Simulation(a=1), time.monotonic
+    simulation, clock = Simulation(a=1), [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(Study, "progress", lambda _: SimpleNamespace(fraction=clock[0] % 60 / 50))
     job = simulation.add(TABLE, **MANY_RUNS)
-    while job.stored.fraction < 0.3:
+    for seconds, connected in [*[(1, True)] * 9, (1, False), (3600, True), (1, True)]:
+        clock[0] += seconds
+        simulation.executor.connected = connected
         simulation.report(*simulation.executor.receive())
-    simulation.executor.connected = False
-    simulation.report()
 
-    monkeypatch.setattr(time, "monotonic", lambda: clock() + 3600)
-    simulation.executor.connected = True
-    simulation.report(*simulation.executor.receive())
-
-    assert 0 < job.stored.eta_seconds < 600
+    assert job.stored.eta_seconds == pytest.approx(39)
 
 
 def test_outages_use_no_attempts_but_a_worker_that_always_vanishes_does():
@@ -201,10 +205,38 @@ def test_a_new_job_gets_the_next_free_places():
     small = simulation.add(planted_table(30, 6, seed=1), **QUICK)
 
     for _ in range(2):
-        simulation.report(simulation.executor.scorer.score(simulation.workers["a"].held.popleft()))
+        simulation.report(simulation.executor.score(simulation.workers["a"].held.popleft()))
 
     ours = [message.table == small.table for message in held(simulation)]
     assert ours == [False, False, True, True]
+
+
+@pytest.mark.parametrize("lengths", [(0.25, 2.5), (0.5, 0.25, 0.25), (2.0, 0.25, 1.0, 1.5)])
+@pytest.mark.parametrize("slots", [1, 2, 5])
+def test_flows_get_equal_shares_of_slot_time_however_long_their_messages(lengths, slots):
+    simulation, ran = Simulation(a=slots), Counter()
+    source, used = TableSource(simulation.store.database.location, "", "query"), Counter()
+    simulation.executor.provide_table = lambda *_: True
+    flows = [Query(str(number), source, "") for number in range(len(lengths))]
+    for flow, seconds in zip(flows, lengths, strict=True):
+        flow.pending = deque(PendingMessage(0, flow.name, seconds) for _ in range(3000))
+        flow.answered = lambda *_: None
+        simulation.dispatcher.add(flow)
+
+    for _ in range(1200):
+        simulation.wait(0.25)
+        for message in held(simulation)[:slots]:
+            used[message.body] += 0.25
+            ran[message.ticket] += 0.25
+            if (seconds := ran[message.ticket]) == lengths[int(message.body)]:
+                simulation.workers["a"].held.remove(message)
+                simulation.dispatcher.handle(
+                    Answered(ticket=message.ticket, answers="", seconds=seconds)
+                )
+
+    assert [used[flow.name] for flow in flows] == pytest.approx(
+        [300 * slots / len(flows)] * len(flows), rel=0.2
+    )
 
 
 def test_a_new_job_takes_a_slot_from_one_whose_candidates_never_end():
@@ -219,7 +251,7 @@ def test_a_new_job_takes_a_slot_from_one_whose_candidates_never_end():
         if not running:
             break
         simulation.workers["a"].held.remove(running[0])
-        simulation.report(simulation.executor.scorer.score(running[0]))
+        simulation.report(simulation.executor.score(running[0]))
 
     assert small.stored.status == "succeeded"
     assert held(simulation)[0] == oldest
@@ -263,12 +295,12 @@ def test_a_small_job_goes_before_other_new_ones_also_when_its_message_was_moved(
     simulation = Simulation(a=1)
     for _ in range(4):
         simulation.add(TABLE, **MANY_RUNS)
-    small = simulation.add(planted_table(30, 6, seed=1), is_small=True, **QUICK)
+    small = simulation.add(planted_table(30, 6, seed=1), **QUICK)
 
     simulation.answer(held(simulation)[0])
     assert [message.table == small.table for message in held(simulation)] == [False, True]
 
-    simulation.wait(1)  # The message before it turns out to be slow.
+    simulation.wait(1.5)  # The message before it turns out to be slow.
     assert held(simulation)[0].table == small.table
 
 

@@ -128,7 +128,7 @@ def test_a_long_journal_comes_back_in_order_and_a_repeated_save_counts_once(stor
 
 def test_a_file_stays_while_it_is_listed_or_a_job_has_it(store):
     content = TABLE.to_csv(index=False).encode()
-    upload, (one, other) = store.uploads.add("t.csv", content), (queue(store), queue(store))
+    upload, (one, other) = store.uploads.add("table.csv", content), (queue(store), queue(store))
     store.jobs.cancel(one), store.jobs.fail(other, "no")
     assert store.jobs.get(one).dataset == upload.id
 
@@ -143,7 +143,7 @@ def test_a_file_stays_while_it_is_listed_or_a_job_has_it(store):
         assert connection.exec_driver_sql("SELECT count(*) FROM files").scalar() == 0
 
 
-def test_search_ignores_case_and_takes_every_character_literally(store):
+def test_search_ignores_case_and_accents_and_takes_every_character_literally(store):
     labels = ["Größe 100%", "GRÖSSE 1000", "a_b", "axb", "nul\0"]
     for label in labels:
         queue(store, label=label)
@@ -154,7 +154,8 @@ def test_search_ignores_case_and_takes_every_character_literally(store):
         assert total == len(jobs)
         return [job.label for job in reversed(jobs)]
 
-    assert found("größe") == labels[:2]
+    assert found("größe") == found("GROSSE") == labels[:2]
+    assert found(store.jobs.page(1, 2)[0][0].id) == ["a_b"]
     assert (found("100%"), found("_"), found("AXB y2 table")) == ([labels[0]], ["a_b"], ["axb"])
     assert (found("\\"), found("\ud800x"), found("nul\0")) == ([], [], ["nul?"])
     assert store.uploads.page(1, 0, "größe") == (store.uploads.page(1, 3)[0], 2)

@@ -66,6 +66,8 @@ class ClusterState(BaseModel):
     busy_slots: int = 0
     queue_depth: int = Field(0, description="Candidates that are ready and wait for a slot")
     stalled_seconds: float = Field(0.0, description="A running job's longest wait for an answer")
+    is_full: bool = Field(False, description="Whether jobs are queued for --max-running-jobs")
+    without_a_slot: dict[str, float] = Field({}, description="Running jobs that wait; since when")
     candidates_per_second: float = 0.0
     history: list[tuple[float, float]] = Field([], description="Time, and candidates per second")
 

@@ -6,6 +6,7 @@ What the coordinator writes need not be durable: after a power cut it would do t
 import json
 import secrets
 import time
+from collections.abc import Collection
 from typing import Any, Literal, NamedTuple, get_args
 
 from sqlalchemy import Column, Connection, bindparam, case, delete, func, insert, select, update
@@ -89,7 +90,8 @@ class Submission(NamedTuple):
 
 # Statements that run many times a second are built once.
 _IS_UNFINISHED = (jobs.c.status == "queued") | (jobs.c.status == "running")
-_LISTED = select(listed_files.c.id).where(listed_files.c.id == jobs.c.file_id).scalar_subquery()
+_IS_LISTED = (listed_files.c.id == jobs.c.file_id) & (listed_files.c.name == jobs.c.name)
+_LISTED = select(listed_files.c.id).where(_IS_LISTED).scalar_subquery()
 _OTHERS = jobs.alias()
 _AHEAD = select(func.count()).where(_OTHERS.c.status == "queued", _OTHERS.c.number <= jobs.c.number)
 _COLUMNS: list[Any] = [
@@ -171,7 +173,7 @@ class Jobs:
     ) -> tuple[list[Job], int]:
         """Return some jobs, newest first, and how many there are in all."""
         wanted = [] if status is None else [jobs.c.status == status]
-        wanted += matching(jobs.c.words, search)
+        wanted += matching(jobs, search)
         query = _RECORDS.where(*wanted).order_by(jobs.c.number.desc())
         with self._database.reading() as connection:
             rows, total = page_of(connection, query, limit, offset)
@@ -204,10 +206,11 @@ class Jobs:
             raise WrongStatus(f"Job {job_id} has already ended as {job.status}.")
         return job, Dataset.from_bytes(table), stored_spec(json.loads(resolved))
 
-    def forget_starts(self, job_ids: list[str]) -> None:
-        """Reset `starts` for studies that were stopped on purpose, so that they count no death."""
+    def requeue_all_but(self, job_ids: Collection[str]) -> None:
+        """Their studies were stopped on purpose, which counts as no death."""
+        others = update(jobs).where(jobs.c.status == "running", jobs.c.id.not_in(job_ids))
         with self._database.writing(durable=False) as connection:
-            connection.execute(update(jobs).where(jobs.c.id.in_(job_ids)).values(starts=0))
+            connection.execute(others.values(status="queued", starts=0, eta_seconds=None))
 
     def succeed(self, job_id: str, result: Record) -> None:
         """Does nothing if the job was cancelled or deleted in the meantime; nor does `fail`."""
@@ -260,10 +263,10 @@ class Jobs:
     def _of_result(self, job_id: str, column: Column[Any]) -> Any:
         with self._database.reading() as connection:
             check_succeeded(connection, job_id)
-            found = connection.scalar(select(column).where(results.c.job_id == job_id))
-        if found is None:
+            value = connection.scalar(select(column).where(results.c.job_id == job_id))
+        if value is None:
             raise no_job(job_id)
-        return found
+        return value
 
 
 def check_succeeded(connection: Connection, job_id: str) -> None:

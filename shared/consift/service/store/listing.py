@@ -1,24 +1,30 @@
 """What a list shows of a job, and how lists are searched."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Connection, Select, func
+from sqlalchemy import ColumnElement, Connection, Select, Table, func
 
 from consift.metrics import METRICS
 
 _MOST_WORDS = 20
+_SHORTEST_ID = 6
 
 
 def searchable(*texts: str | None) -> str:
-    """Case is folded here, as the two databases fold it differently."""
-    return "\n".join(filter(None, texts)).casefold()
+    """Drop case and accents, here because the two databases do it differently."""
+    letters = unicodedata.normalize("NFKD", "\n".join(filter(None, texts))).casefold()
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
-def matching(column: Column[str], search: str | None) -> list[ColumnElement[bool]]:
-    """Return the conditions that a `searchable` column holds every word of `search`."""
-    words = (search or "").casefold().split()[:_MOST_WORDS]
-    return [column.contains(word, autoescape=True) for word in words]
+def matching(table: Table, search: str | None) -> list[ColumnElement[bool]]:
+    """Return the conditions that each word of `search` is in a row's `words`, or begins its id."""
+    return [
+        table.c.words.contains(word, autoescape=True)
+        | (table.c.id.startswith(word, autoescape=True) & (len(word) >= _SHORTEST_ID))
+        for word in searchable(search).split()[:_MOST_WORDS]
+    ]
 
 
 def page_of(

@@ -33,13 +33,13 @@ class Uploads:
         self._database = database
 
     def add(self, name: str, content: bytes) -> Upload:
-        """The id comes from the content, so the same file is listed once, under its latest name."""
+        """The id comes from the content, so the same file is listed once, under its first name."""
         upload = Upload(file_id(content), name, len(content), time.time())
         with self._database.writing(alone=True) as connection:
             keep_file(connection, upload.id, content)
-            connection.execute(delete(listed_files).where(listed_files.c.id == upload.id))
-            connection.execute(insert(listed_files), upload._asdict() | {"words": searchable(name)})
-        return upload
+            row = upload._asdict() | {"words": searchable(name)}
+            connection.execute(self._database.upsert(listed_files).on_conflict_do_nothing(), row)
+            return _find(connection, upload.id)
 
     def get(self, upload_id: str) -> Upload:
         with self._database.reading() as connection:
@@ -55,7 +55,7 @@ class Uploads:
 
     def page(self, limit: int, offset: int, search: str | None = None) -> tuple[list[Upload], int]:
         """Return some uploads, newest first, and how many there are in all."""
-        wanted = matching(listed_files.c.words, search)
+        wanted = matching(listed_files, search)
         query = _RECORDS.where(*wanted).order_by(listed_files.c.created_at.desc(), "id")
         with self._database.reading() as connection:
             rows, total = page_of(connection, query, limit, offset)

@@ -1,30 +1,33 @@
-"""Those who want slots: running jobs, and queries about finished ones."""
+"""Flows, as fair queueing calls those who compete: running jobs, and queries on finished ones."""
 
-import time
 from abc import ABC, abstractmethod
 from collections import deque
 
 from pydantic_core import from_json
 
 from consift.service.store.queries import Reply
-from consift_services.coordinator.conversation import (
+from consift_services.coordinator.study_protocol import (
     Answers,
-    Backlog,
-    Began,
     Capacity,
     Divide,
     GiveUp,
     PendingMessage,
+    Status,
     Tell,
 )
 from consift_services.executors.executor import TableSource
 
 
-class Customer(ABC):
-    def __init__(self, table: str, source: TableSource, is_small: bool) -> None:
-        self.table, self.source, self.is_small = table, source, is_small
+class Flow(ABC):
+    def __init__(self, name: str, table: str, source: TableSource) -> None:
+        self.name, self.table, self.source = name, table, source
         self.pending: deque[PendingMessage] = deque()
         """The messages that wait for a slot."""
+        self.in_flight = 0
+        self.answered_at = 0.0
+        """Or else when it was added, by the dispatcher's clock."""
+        self.service_seconds = 0.0
+        """How long its latest message took, or has taken so far."""
         self.error: str | None = None
         """Set by the dispatcher if its table cannot reach the slots."""
 
@@ -35,41 +38,32 @@ class Customer(ABC):
     def give_up(self, message: PendingMessage, cause: str) -> None: ...
 
     def divide(self, message: PendingMessage) -> None:
-        """Send its candidates one by one, if it has any."""
-        self.pending.appendleft(message)
+        """Send its candidates one by one. Only a job's message has several."""
+        raise NotImplementedError
 
     def resize(self, capacity: Capacity) -> None:  # noqa: B027
         """Learn how much the cluster can take."""
 
 
-class RunningJob(Customer):
+class RunningJob(Flow):
     """The coordinator's end of a job whose study runs in another process."""
 
     tell: Tell
 
-    def __init__(self, source: TableSource, is_small: bool) -> None:
-        super().__init__("", source, is_small)  # The study names the table once it has begun.
-        self.job_id = source.job_id
-        self.started_at = self.answered_at = time.monotonic()
-        self._backlog = 0
+    def __init__(self, source: TableSource) -> None:
+        super().__init__(source.job_id, "", source)  # The study names the table once it has begun.
+        self.unpacked = 0
         self._capacity: Capacity | None = None
 
-    @property
-    def waiting_candidates(self) -> int:
-        return self._backlog + sum(message.candidates for message in self.pending)
-
-    def hear(self, news: Began | PendingMessage | Backlog) -> None:
-        if isinstance(news, Began):
-            self.table = news.table
-        elif isinstance(news, Backlog):
-            self._backlog = news.subsets
+    def hear(self, news: PendingMessage | Status) -> None:
+        if isinstance(news, Status):
+            self.table, self.unpacked = news
         elif news.failures:  # It goes first, so a candidate that always fails is soon found out.
             self.pending.appendleft(news)
         else:
             self.pending.append(news)
 
     def answered(self, message: PendingMessage, text: str) -> None:
-        self.answered_at = time.monotonic()
         self.tell(Answers(message.number, text))
 
     def give_up(self, message: PendingMessage, cause: str) -> None:
@@ -84,9 +78,9 @@ class RunningJob(Customer):
             self.tell(capacity)
 
 
-class Query(Customer):
-    def __init__(self, source: TableSource, body: str) -> None:
-        super().__init__(f"result-{source.job_id}", source, is_small=True)
+class Query(Flow):
+    def __init__(self, query_id: str, source: TableSource, body: str) -> None:
+        super().__init__(query_id, f"result-{source.job_id}", source)
         self.pending.append(PendingMessage(0, body, 0.0))
         self.reply: Reply | None = None
 

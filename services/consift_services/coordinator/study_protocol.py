@@ -21,29 +21,19 @@ class PendingMessage:
     """The failed attempts that count against it, by reason."""
     failed_on: set[str] = field(default_factory=set)
     """The names of the workers on which it crashed or hung."""
-    interruptions: int = 0
-    """How often it was stopped to make room for a new job."""
+    preemptions: int = 0
 
 
-class Began(NamedTuple):
+class Status(NamedTuple):
     table: str
     """The digest of the job's dataset."""
-
-
-class Backlog(NamedTuple):
-    """The subsets that the study has not yet packed into messages."""
-
-    subsets: int
+    unpacked: int
+    """The subsets that are not yet in messages."""
 
 
 class Ended(NamedTuple):
-    """The study has stopped, and has written to the store whatever came of it."""
-
-
-class Died(NamedTuple):
-    """The study's process ended before the study did."""
-
-    cause: str
+    death: str | None = None
+    """How the process ended, if it did so before the study had written its outcome."""
 
 
 class Capacity(NamedTuple):
@@ -75,7 +65,7 @@ class Stop(NamedTuple):
     pass
 
 
-FromStudy = Began | PendingMessage | Backlog | Ended | Died
+FromStudy = PendingMessage | Status | Ended
 ToStudy = Capacity | Answers | Divide | GiveUp | Stop
 
 Tell = Callable[[ToStudy], None]
