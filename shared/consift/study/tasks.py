@@ -1,6 +1,7 @@
 """What travels between a study and whoever evaluates for it. All of it has a JSON form."""
 
 import hashlib
+import json
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -64,7 +65,7 @@ class Setup:
     def key(self) -> str:
         """Equal for setups that give equal outcomes, and short whatever they hold."""
         estimator = self.model.estimator
-        text = repr((self.to_json(), None if estimator is None else id(estimator)))
+        text = json.dumps([self.to_json(), None if estimator is None else id(estimator)])
         return hashlib.sha256(text.encode()).hexdigest()[:32]
 
     def to_json(self) -> dict[str, Any]:
