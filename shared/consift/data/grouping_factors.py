@@ -43,11 +43,11 @@ def grouping_factors(dataset: Dataset, rows: Ints) -> list[GroupingFactor]:
     _, first, group_of_row = np.unique(dataset.groups[rows], return_index=True, return_inverse=True)
     y = _group_means(dataset.y[rows], group_of_row)
     enough = y.size and len(first) >= 2 * _FEWEST_LEVELS
-    candidates, factors = list(_candidates(dataset, rows[first])) if enough else [], []
-    for feature, levels in candidates:
-        of_row = dataset.levels(feature)[rows]
+    candidates, factors = list(_candidates(dataset, rows, first)) if enough else [], []
+    for feature, of_row in candidates:
         if (of_row != of_row[first][group_of_row]).mean() > 0.2:
             continue  # It varies within groups, as a sampling time does.
+        levels = np.unique(of_row[first], return_inverse=True)[1]
         sizes, basis = np.bincount(levels), _polynomial(dataset, feature, rows[first], levels)
         between = sum((np.bincount(levels, output) ** 2 / sizes).sum() for output in y) / y.size
         smooth = np.square(y @ basis).sum() / y.size
@@ -62,13 +62,13 @@ def grouping_factors(dataset: Dataset, rows: Ints) -> list[GroupingFactor]:
     return sorted(factors, key=lambda factor: -factor.share)
 
 
-def _candidates(dataset: Dataset, rows: Ints) -> Iterator[tuple[int, Ints]]:
+def _candidates(dataset: Dataset, rows: Ints, first: Ints) -> Iterator[tuple[int, Ints]]:
     """Yield the categories, codes and groupings that have many levels, with their level per row."""
-    x = np.nan_to_num(dataset.x[rows])
-    fractional = np.bincount(dataset.feature_of_column, (x != np.rint(x)).any(axis=0))
+    x = dataset.x[rows[first]]
+    fractional = np.bincount(dataset.feature_of_column, (x > np.floor(x)).any(axis=0))
     for feature in np.flatnonzero(np.pad(fractional, (0, len(dataset.groupings))) == 0).tolist():
-        levels = np.unique(dataset.levels(feature)[rows], return_inverse=True)[1]
-        has_many = _FEWEST_LEVELS <= levels.max() + 1 <= len(rows) / 2
+        levels = dataset.levels(feature)[rows]
+        has_many = _FEWEST_LEVELS <= len(np.unique(levels[first])) <= len(first) / 2
         if has_many and _is_nominal(dataset, feature, rows):
             yield feature, levels
 
@@ -88,8 +88,10 @@ def _polynomial(dataset: Dataset, feature: int, rows: Ints, levels: Ints) -> Flo
     """Return an orthonormal basis: a cubic in the amounts that are constant within the levels."""
     from scipy.linalg import orth
 
-    columns = dataset.features[feature].columns if feature < len(dataset.features) else None
-    x = np.nan_to_num(dataset.x[rows] if columns is None else dataset.x[:, columns][rows])
+    is_feature = feature < len(dataset.features)
+    columns = dataset.features[feature].columns if is_feature else range(len(dataset.columns))
+    amounts = [column for column in columns if dataset.columns[column].category is None]
+    x = np.nan_to_num(dataset.x[rows[:, None], amounts])
     constant = x[:, (x == x[np.unique(levels, return_index=True)[1]][levels]).all(axis=0)]
     terms = [np.ones(len(rows))]
     if constant.shape[1] <= 3:

@@ -10,7 +10,7 @@ from consift.data.preparation.groupings import constant_together, near_equal
 from consift.data.preparation.name_hints import is_label_name, is_replicate_name
 from consift.data.preparation.partitions import Columns, equal_rows, joined
 from consift.data.preparation.row_numbers import is_counter
-from consift.data.preparation.sampling_units import FEWEST_UNITS, Grouping
+from consift.data.preparation.sampling_units import Grouping
 from consift.errors import InputError
 from consift.reading.table import Table
 from consift.reading.text import counted, quoted
@@ -40,11 +40,12 @@ def candidate_groupings(table: Table, spec: Roles, features: Columns) -> list[Gr
     groupings = (
         Grouping(codes, features, name)
         for name, codes in {codes.tobytes(): (name, codes) for name, codes in named}.values()
-        if codes.max() + 1 < len(table) and FEWEST_UNITS * np.bincount(codes).max() <= len(table)
+        if MIN_ROWS * np.bincount(codes).max() <= len(table)  # Each level is a small part,
+        if len(table) - codes.max() > max(4, len(table) / 10)  # and enough rows have a sibling.
     )
     # The levels of a column under `categorical` are a factor's, on the user's word.
     factors = {name for name in spec.categorical if not is_label_name(name)}
-    return [g for g in groupings if g.within and factors.isdisjoint(g.keys)]
+    return [g for g in groupings if g.within and not g.keys(factors)]
 
 
 def find_groups(
@@ -55,16 +56,13 @@ def find_groups(
         return Groups(np.arange(len(table)), {}, [])
     groups, warnings = _named_groups(table, spec.group_columns)
     together = joined(units[0].codes, groups) if units else groups
-    if together is not groups and together.max() + 1 >= FEWEST_UNITS:
+    if MIN_ROWS <= together.max() + 1 <= groups.max():
         groups, warnings = together, [*warnings, _repeated_measures(units[0])]
-
-    def with_equal_rows(but: Sequence[str] = ()) -> Ints:
-        return joined(
-            groups, equal_rows((features[n] for n in features if n not in but), len(table))
-        )
-
-    equal, replicates = with_equal_rows(), list(filter(is_replicate_name, features))
-    if replicates and 2 <= (together := with_equal_rows(replicates)).max() < equal.max():
+    equal = joined(groups, equal_rows(features.values(), len(table)))
+    replicates = list(filter(is_replicate_name, features))
+    rest = (values for name, values in features.items() if name not in replicates)
+    together = joined(groups, equal_rows(rest, len(table))) if replicates else equal
+    if 3 <= together.max() + 1 <= equal.max():
         equal = together
         warnings.append(f"Rows that differ only in {quoted(replicates)} are held out together.")
     # Patients who share a dose have equal rows too, and may leave too few groups to learn from.

@@ -13,7 +13,6 @@ from consift.data.preparation.groups import (
     find_groups,
 )
 from consift.data.preparation.long_tables import widen
-from consift.data.preparation.name_hints import is_label_name
 from consift.data.preparation.partitions import equal_rows
 from consift.data.preparation.roles import feature_columns, reading_for, roles_in
 from consift.data.preparation.row_numbers import run_numbers
@@ -141,7 +140,7 @@ def _features(table: Table, spec: Roles) -> tuple[Features, list[Grouping], list
     others = {name: column for name, column in values.items() if name not in reasons}
     groupings = candidate_groupings(table, spec, others)
     units = sampling_units(groupings)
-    ids = (name for grouping in units for name in grouping.keys if is_label_name(name))
+    ids = (name for grouping in units for name in grouping.ids)
     reasons |= dict.fromkeys(ids, "It is the id of subjects with several rows each.")
     wanted = {*spec.keep, *spec.group_columns}.union(*spec.bundles.values())
     dropped = {

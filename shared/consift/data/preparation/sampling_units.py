@@ -3,7 +3,7 @@
 The targets play no part, so the folds do not depend on what is to be predicted.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,6 @@ from consift.data.preparation import name_hints as hints
 from consift.data.preparation.partitions import Columns, count_distinct, first_rows
 from consift.data.preparation.row_numbers import is_counter
 
-FEWEST_UNITS = 5
 _MOST_COLUMNS = 30
 _SPARSE, _IDENTIFYING = 1.4, 5.0
 """Values of `lift`, which is 1 in a full factorial and about 2 in a fraction or a composite."""
@@ -27,10 +26,15 @@ class Grouping:
         self.codes, self.features, self.name = codes, features, name
         self.sizes, first = np.bincount(codes), first_rows(codes)
         self.count, bits = len(first), (values.view(np.int64) for values in features.values())
-        constant = (np.array_equal(values, values[first][codes]) for values in bits)
+        same = first[codes]
+        constant = (np.array_equal(values, values[same]) for values in bits)
         self.between = {n: features[n][first] for n in features if next(constant)}
         self.within = [name for name in features if name not in self.between]
-        self.keys = [n for n, v in self.between.items() if count_distinct(v) == self.count]
+        self.ids = self.keys(filter(hints.is_label_name, self.between))
+
+    def keys(self, names: Iterable[str]) -> list[str]:
+        """Return those features that have a different value for each level."""
+        return [n for n in names if n in self.between and pd.Index(self.between[n]).is_unique]
 
     def lift(self, without: Container[str] = ()) -> float:
         """How much more often two rows agree in all `between` than if these were independent."""
@@ -76,7 +80,7 @@ class Grouping:
     @cached_property
     def is_individual(self) -> bool:
         """Whether a level is one subject or sample: by its name, its covariates or its values."""
-        if any(map(hints.is_subject_name, [self.name, *self.keys])):
+        if any(map(hints.is_subject_name, [self.name, *self.ids])):
             return True
         if self.name and self.count**2 >= len(self.codes) and self._changing:
             spread = self._changing[:: len(self._changing) // _MOST_COLUMNS + 1]
@@ -87,16 +91,15 @@ class Grouping:
             is_noise = distinct - self.count > (len(self.codes) - self.count) / 10
             if is_noise and np.quantile(intraclass_correlations, 0.25) > 0.7:
                 return True
-        has_key = any(2 * count_distinct(v) > self.count for v in self.between.values())
-        is_repeated = len(self._changing) <= 1 or self.series
-        return bool(has_key and self.lift() >= _IDENTIFYING and is_repeated)
+        has_key = any(2 * len(pd.unique(v)) > self.count for v in self.between.values())
+        is_described = has_key and self.lift() >= _IDENTIFYING
+        return is_described and (len(self._changing) <= 1 or bool(self.series))
 
     @cached_property
     def is_sampled(self) -> bool:
         """Whether a series has two of the signs that tell sampling times from a design's factor."""
-        is_category = [values.dtype.kind for values in self.between.values()] == ["i"]
-        if is_category and not hints.is_label_name(self.keys[0] if self.keys else ""):
-            return False  # With its levels held out whole, nothing could be learned of it.
+        if [values.dtype.kind for values in self.between.values()] == ["i"] and not self.ids:
+            return False  # Nothing could be learned of a lone category whose levels are held out.
         if len(self._changing) != 1 or not (length := self.series.get(name := self._changing[0])):
             return False
         steps, named = np.diff(np.unique(self.features[name])), hints.is_time_name(name)
@@ -112,10 +115,8 @@ def sampling_units(groupings: list[Grouping]) -> list[Grouping]:
 
     That is the coarsest of the best described: a subject, and not one of its periods.
     """
-    rows = len(groupings[0].codes) if groupings else 0
-    repeating = [g for g in groupings if rows - g.count >= max(4, rows / 10)]
-    units = [g for g in repeating if g.is_individual] or [g for g in repeating if g.is_sampled]
-    ids_and_times = {n for g in units for n in (*filter(hints.is_label_name, g.keys), *g.scheduled)}
+    units = [g for g in groupings if g.is_individual] or [g for g in groupings if g.is_sampled]
+    ids_and_times = {name for g in units for name in (*g.ids, *g.scheduled)}
     lifts = {g: g.lift(without=ids_and_times) for g in units}
     untimed = {g: not any(map(hints.is_time_name, g.within)) for g in units}
     return sorted(units, key=lambda g: (untimed[g], 2 * lifts[g] < max(lifts.values()), g.count))
