@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from consift import metrics as metrics
     from consift.client import Client as Client
     from consift.data.curves.kinetics import curve_summary as curve_summary
+    from consift.design.planning import plan as plan
     from consift.errors import ConsiftError as ConsiftError
     from consift.errors import InputError as InputError
     from consift.errors import JobError as JobError
@@ -39,6 +40,7 @@ _HOMES = {
     "SequentialSelector": "consift.estimators.selectors",
     "compare": "consift.running",
     "curve_summary": "consift.data.curves.kinetics",
+    "plan": "consift.design.planning",
     "read_table": "consift.reading.sources",
     "select": "consift.running",
     "stability": "consift.selection.consensus",

@@ -58,7 +58,7 @@ class Result(Record):
         name : str, optional
             The figure; the main one by default. A wrong name lists the right ones.
         **options
-            That figure's own, such as `target`.
+            That figure's, such as `target`.
         """
         from consift.report import plot
 
@@ -69,6 +69,7 @@ class Result(Record):
         table: Any,
         reference: Any = None,
         *,
+        goals: Mapping[str, Any] | None = None,
         level: float = 0.9,
         dose: float | Sequence[float | None] | str | None = None,
         times: Sequence[float] | str | None = None,
@@ -82,6 +83,8 @@ class Result(Record):
         reference : sequence or mapping, optional
             A profile in percent, one value per target. Each row gets its `f2` against it, and
             `chance_similar`: the chance that it is similar once it is measured.
+        goals : mapping, optional
+            By target: a range or classes. Each row gets its `chance` of meeting them all.
         level : float, default=0.9
             The share of new rows that an interval should cover.
         dose : float, sequence or column name, optional
@@ -92,7 +95,7 @@ class Result(Record):
         from consift.prediction import prediction_for
 
         return prediction_for(
-            self, table, reference, level=level, dose=dose, times=times
+            self, table, reference, goals=goals, level=level, dose=dose, times=times
         ).to_frame()
 
     def score(self, table: Any, *, level: float = 0.9) -> "Score":
@@ -125,19 +128,11 @@ class Result(Record):
 
         return score_table(self, table, level=level)
 
-    def design(
-        self,
-        reference: Any = None,
-        *,
-        goals: Mapping[str, Any] | None = None,
-        bounds: Mapping[str, Any] | None = None,
-        fixed: Mapping[str, Any] | None = None,
-        total: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
-        count: int = 10,
-        level: float = 0.9,
-        ties: bool = True,
-    ) -> "pd.DataFrame":
+    def design(self, reference: Any = None, **request: Any) -> "pd.DataFrame":
         """Propose varied rows that meet a goal, ranked by their chance of doing so.
+
+        The frame's `attrs` hold `within_reach`, a `verdict` and `notes`. A goal that is out of
+        reach is also a warning.
 
         Parameters
         ----------
@@ -145,25 +140,14 @@ class Result(Record):
             A curve to be similar to, in percent, with one value per target.
         goals : mapping, optional
             By target: a range (None for an open end), "min" or "max"; or the wanted classes.
-        bounds : mapping, optional
-            By column: a range, or the allowed categories. The training range by default.
-        fixed : mapping, optional
-            By column: its value.
+        bounds, fixed : mapping, optional
+            By column: a range, a range with a step, levels or categories; or its one value.
         total : mapping or list of them, optional
             `columns` that have a `sum`, and of which `at_most` so many are not 0.
-        count : int, default=10
-            How many designs to propose.
-        level : float, default=0.9
-            The share of new rows that an interval should cover.
         ties : bool, default=True
-            Whether columns that go together in the job's rows, as a drug's properties do, keep
-            to the combinations seen there.
-
-        Returns
-        -------
-        DataFrame
-            Best first: the job's columns, each target with its interval, and `chance`. Its `attrs`
-            hold `within_reach`, a `verdict` and `notes`. A goal out of reach is also a warning.
+            Whether columns that go together, as a drug's properties do, stay so.
+        count, level : int and float, default=10 and 0.9
+            How many designs to propose, and the share that their intervals should cover.
 
         Examples
         --------
@@ -176,12 +160,39 @@ class Result(Record):
         """
         from consift.design import design_for
 
-        request = {"goals": goals, "bounds": bounds, "fixed": fixed, "total": total}
-        options = {"reference": reference, "count": count, "level": level, "ties": ties}
-        found = design_for(self, request | options)
-        if not found.within_reach:
-            warnings.warn(found.verdict, stacklevel=2)
-        return found.to_frame()
+        design = design_for(self, request | {"reference": reference})
+        if not design.within_reach:
+            warnings.warn(design.verdict, stacklevel=2)
+        return design.to_frame()
+
+    def next_runs(
+        self, goals: Any = None, reference: Any = None, count: int = 4, **request: Any
+    ) -> "pd.DataFrame":
+        """Propose the next `count` runs: towards the goals, or else to learn most.
+
+        `candidates` is a table to pick from, whose index the answer keeps, and `pending` has the
+        rows that are being made. The rest is as in `design`, and `attrs` also hold `worthwhile`.
+        """
+        from consift.design import next_runs_for
+        from consift.reading.sources import read_table
+
+        for key in {"candidates", "pending"} & request.keys():
+            if isinstance(request[key], str | PathLike):
+                request[key] = read_table(request[key])
+        request.update(goals=goals, reference=reference, count=count)
+        return next_runs_for(self, request).to_frame()
+
+    def design_space(
+        self, goals: Any = None, reference: Any = None, chance: float = 0.9, **request: Any
+    ) -> dict[str, Any]:
+        """Return the `ranges` in which all goals are met with this `chance`.
+
+        They are None if no setting reaches it. The answer also has the least `chance` within them,
+        a `set_point`, a `verdict` and `notes`. The constraints are those of `design`.
+        """
+        from consift.design import design_space_query
+
+        return design_space_query(self, goals=goals, reference=reference, chance=chance, **request)
 
     def with_features(self, names: str | Iterable[str] | Mapping[str, Any]) -> Self:
         """Return a result that predicts from other features, with its own intervals and effects.

@@ -8,15 +8,17 @@ import pandas as pd
 from apiflask import APIBlueprint
 from flask import Response, jsonify, request
 
-from consift.design import DesignRequest
+from consift import design
 from consift.errors import InputError, suggestion
 from consift.export import result_tables
+from consift.prediction import as_records, needed_columns, prediction_for, score_of
+from consift.prediction.scoring import scored_frame
 from consift.result import Result
 from consift.results.spreadsheets import csv_bytes, xlsx_bytes
-from consift.validation import checked
+from consift.validation import Section, checked
 from consift.with_features import with_features
-from consift_api.bodies import body_json, is_form, uploaded_table
-from consift_api.context import service
+from consift_api.bodies import as_object, body_json, form_json, is_form, uploaded_table
+from consift_api.context import light, service
 from consift_api.openapi import FILE, gives, takes
 from consift_api.schemas import (
     OTHER_FEATURES,
@@ -32,7 +34,7 @@ from consift_api.schemas import (
 )
 from consift_api.slot_queries import ask
 
-blueprint = APIBlueprint("results", __name__, url_prefix="/v1/jobs/<id>")
+blueprint = APIBlueprint("results", __name__, url_prefix="/v1")
 
 Options = TypeVar("Options", bound=ScoreOptions)
 
@@ -42,6 +44,7 @@ _MEDIA_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "zip": "application/zip",
 }
+_JSON, *_ = _TABLE_TYPES = [_MEDIA_TYPES[form] for form in ("json", "csv", "xlsx")]
 _SCORE_FIELDS = ("table", *ScoreOptions.model_fields)
 # The page at /docs sends a field's example, or makes one up if it has no default.
 _PREDICTION_FORM = {
@@ -51,6 +54,7 @@ _PREDICTION_FORM = {
         name: {"type": "string", "default": "", "description": meaning}
         for name, meaning in {
             "reference": "A profile to compare with, one value per target, as in 35,60,85",
+            "goals": 'Limits as JSON, as in {"hardness": [80, 120]}',
             "times": "Of the targets, as in 1,2,4",
             "dose": "A number, or the name of the column that holds it",
             "features": OTHER_FEATURES,
@@ -59,7 +63,7 @@ _PREDICTION_FORM = {
 }
 
 
-@blueprint.get("/result")
+@blueprint.get("/jobs/<id>/result")
 @blueprint.input(ResultQuery, location="query")
 @blueprint.doc(responses=gives("The result", *_MEDIA_TYPES.values()))
 def get_result(id: str, query_data: ResultQuery) -> Response:
@@ -78,7 +82,7 @@ def get_result(id: str, query_data: ResultQuery) -> Response:
     return _spreadsheet(tables, query_data.table, f"consift-{id}", form)
 
 
-@blueprint.get("/report")
+@blueprint.get("/jobs/<id>/report")
 @blueprint.input(FeaturesQuery, location="query")
 @blueprint.doc(responses=gives("The report", "text/html"))
 def get_report(id: str, query_data: FeaturesQuery) -> Response:
@@ -90,16 +94,13 @@ def get_report(id: str, query_data: FeaturesQuery) -> Response:
     return Response(html_report(result, table=job.name, made=made), mimetype="text/html")
 
 
-@blueprint.get("/predict")
+@blueprint.get("/jobs/<id>/predict")
 @blueprint.input(FeaturesQuery, location="query")
 @blueprint.output(PredictionInputs)
 def get_prediction_inputs(id: str, query_data: FeaturesQuery) -> dict[str, Any]:
     """See which columns a prediction needs."""
-    from consift.design import design_form
-    from consift.prediction import needed_columns
-
     result = load_result(id, query_data.features)
-    row = {own["name"]: own["typical"] for own in design_form(result)["columns"] if own["used"]}
+    row = {c["name"]: c["typical"] for c in design.design_form(result)["columns"] if c["used"]}
     return {
         "columns": needed_columns(result),
         "targets": result.dataset.targets,
@@ -107,7 +108,7 @@ def get_prediction_inputs(id: str, query_data: FeaturesQuery) -> dict[str, Any]:
     }
 
 
-@blueprint.post("/predict")
+@blueprint.post("/jobs/<id>/predict")
 @blueprint.input(PredictionQuery, location="query")
 @blueprint.output(Predictions)
 @blueprint.doc(
@@ -120,8 +121,6 @@ def predict_rows(id: str, query_data: PredictionQuery) -> Response:
     Only the selected columns are needed. For a JSON body that suits the job, take the `example`
     that GET at this address gives.
     """
-    from consift.prediction import as_records
-
     service().store.jobs.check_succeeded(id)
     table, options = rows_and_options()
     result = load_result(id, options.features)
@@ -132,10 +131,10 @@ def predict_rows(id: str, query_data: PredictionQuery) -> Response:
     return _spreadsheet(tables, None, f"consift-{id}", query_data.format)
 
 
-@blueprint.post("/score")
+@blueprint.post("/jobs/<id>/score")
 @blueprint.input(PredictionQuery, location="query")
 @blueprint.doc(
-    responses=gives("The score", *(_MEDIA_TYPES[form] for form in ("json", "csv", "xlsx"))),
+    responses=gives("The score", *_TABLE_TYPES),
     extensions=takes("ScoreRequest", {key: _PREDICTION_FORM[key] for key in _SCORE_FIELDS}),
 )
 def score_rows(id: str, query_data: PredictionQuery) -> Response:
@@ -143,35 +142,56 @@ def score_rows(id: str, query_data: PredictionQuery) -> Response:
 
     A spreadsheet has the rows alone.
     """
-    from consift.prediction import prediction_for, score_of
-    from consift.prediction.scoring import scored_frame
-
     service().store.jobs.check_succeeded(id)
     table, options = _rows_with(ScoreOptions, ScoreRequest)
     result = load_result(id, options.features)
-    found = prediction_for(result, table, level=options.level, measured=True)
-    score = score_of(result, found)
+    prediction = prediction_for(result, table, level=options.level, measured=True)
+    score = score_of(result, prediction)
     if query_data.format == "json":
         return jsonify(score)
-    tables = {"scored": scored_frame(found, score).rename_axis("row")}
+    tables = {"scored": scored_frame(prediction, score).rename_axis("row")}
     return _spreadsheet(tables, None, f"consift-{id}", query_data.format)
 
 
-@blueprint.post("/design")
-@blueprint.doc(
-    responses=gives("The designs", "application/json"), extensions=takes("DesignRequest")
-)
+@blueprint.post("/jobs/<id>/design")
+@blueprint.doc(responses=gives("The designs", _JSON), extensions=takes(design.DesignRequest))
+@light
 def design_rows(id: str) -> Response:
-    """Propose rows that are likely to meet some goals.
+    """Propose rows that are likely to meet some goals."""
+    return _asked(id, "design", design.DesignRequest)
 
-    A worker does the search, so with none this answers 503.
-    """
-    given = body_json("design")
-    if not isinstance(given, dict):
-        raise InputError('Send a JSON object, such as {"goals": {"y": "max"}}.', "design")
-    given = {key: value for key, value in given.items() if value is not None}
-    checked(DesignRequest, given, "design")
-    return jsonify(ask(id, "design", **given))
+
+@blueprint.post("/jobs/<id>/next-runs")
+@blueprint.doc(responses=gives("The runs", _JSON), extensions=takes(design.NextRunsRequest))
+@light
+def next_runs(id: str) -> Response:
+    """Propose the next batch of runs."""
+    return _asked(id, "next_runs", design.NextRunsRequest)
+
+
+@blueprint.post("/jobs/<id>/design-space")
+@blueprint.doc(responses=gives("The ranges", _JSON), extensions=takes(design.DesignSpaceRequest))
+@light
+def design_space(id: str) -> Response:
+    """Find the ranges within which all goals are met with a stated chance."""
+    return _asked(id, "design_space", design.DesignSpaceRequest)
+
+
+@blueprint.post("/plans")
+@blueprint.input(PredictionQuery, location="query")
+@blueprint.doc(responses=gives("The runs", *_TABLE_TYPES), extensions=takes(design.PlanRequest))
+def plan_runs(query_data: PredictionQuery) -> Response:
+    """Plan the first runs of a study."""
+    given = as_object(body_json("plan"), "plan")
+    if query_data.format == "json":
+        return jsonify(design.plan_query(**given))
+    return _spreadsheet({"runs": design.plan_for(given)}, None, "consift", query_data.format)
+
+
+def _asked(job_id: str, name: str, model: type[Section]) -> Response:
+    """A worker does the search, so with none the answer is 503."""
+    asked = checked(model, as_object(body_json(name), name), name)
+    return jsonify(ask(job_id, name, **asked.model_dump(mode="json")))
 
 
 def load_result(job_id: str, features: list[str] | str | None = None) -> Result:
@@ -191,6 +211,8 @@ def _rows_with(in_form: type[Options], in_json: type[Options]) -> tuple[Any, Opt
         fields: dict[str, Any] = {name: text for name, text in request.form.items() if text}
         if "times" in fields:
             fields["times"] = fields["times"].split(",")
+        if "goals" in fields:
+            fields["goals"] = form_json("goals")
         return uploaded_table().content, _checked(in_form, fields)
     body = body_json("rows")
     given = _checked(in_json, body if isinstance(body, dict) else {"rows": body})

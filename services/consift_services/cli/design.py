@@ -1,110 +1,136 @@
-"""`consift design`: rows worth making, from a saved result."""
+"""`consift plan`, `next`, `design` and `space`: a study from its first runs to its ranges."""
 
 import json
+from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from consift.errors import InputError
 from consift_services.cli.job_options import EXISTING_FILE, read_object
 from consift_services.cli.output import echo
-from consift_services.cli.predict import FEATURES, spreadsheet_files, write_spreadsheet
+from consift_services.cli.predict import (
+    AS_JSON,
+    FEATURES,
+    FOLDER,
+    LEVEL,
+    OUT,
+    loaded,
+    pairs,
+    write_files,
+)
+
+if TYPE_CHECKING:
+    from consift.design import Design
 
 
-@click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-@click.option("--reference", metavar="35,60,85", help="A curve to match.")
-@click.option(
-    "--goal",
-    "--goals",
-    "goals",
-    multiple=True,
-    metavar="TARGET=80..120",
-    help="A range, of which either end may be left out; or min, max, or classes. Repeatable.",
+def _repeatable(*names: str, metavar: str, help: str = "") -> Any:
+    return click.option(*names, multiple=True, metavar=metavar, help=f"{help} Repeatable.")
+
+
+_BOUND = "A range, perhaps with a step, as in 0..9:0.5; or levels, as in A,B."
+_TOTAL = _repeatable(
+    "--total", metavar="A,B,C=100[:2]", help="Parts, their sum, and how many to use."
 )
-@click.option(
-    "--bound",
-    "--bounds",
-    "bounds",
-    multiple=True,
-    metavar="COLUMN=0..15",
-    help="A range, or the allowed categories, as in grade=A,B. Repeatable.",
+_REQUEST = click.option("--request", type=EXISTING_FILE, help="A JSON file with Python's keywords.")
+_COUNT = click.option("--count", type=int, help="How many to propose.")
+_GOAL_OPTIONS = (
+    FOLDER,
+    click.option("--reference", metavar="35,60,85", help="A curve to match."),
+    _repeatable(
+        "--goal", "--goals", "goals", metavar="Y=80..120", help="Or ..120, min, max, classes."
+    ),
+    _repeatable("--bound", "--bounds", "bounds", metavar="COLUMN=0..15", help=_BOUND),
+    _repeatable("--fix", "--fixed", "fixed", metavar="COLUMN=50"),
+    _TOTAL,
+    click.option("--ties/--no-ties", default=None, help="Keep a drug's properties together."),
+    _REQUEST,
+    FEATURES,
+    AS_JSON,
 )
-@click.option("--fix", "--fixed", "fixed", multiple=True, metavar="COLUMN=50", help="Repeatable.")
-@click.option(
-    "--total",
-    multiple=True,
-    metavar="A,B,C=100[:2]",
-    help="Parts and their sum, and after a colon how many of them may be used. Repeatable.",
+
+
+def _command(*options: Any, name: str | None = None) -> Callable[[Any], click.Command]:
+    return lambda body: click.command(name)(reduce(lambda f, o: o(f), reversed(options), body))
+
+
+@_command(
+    _repeatable("--factor", "factors", metavar="NAME=1..8", help=_BOUND),
+    _repeatable("--target", "targets", metavar="NAME", help="An empty column to add."),
+    click.option("--runs", type=int, help="By default, the fewest that serve."),
+    click.option("--aim", type=click.Choice(["optimise", "screen"])),
+    click.option("--seed", type=int, help="Of the run order."),
+    *(_TOTAL, _REQUEST, OUT, AS_JSON),
 )
-@click.option("--count", type=int, help="How many designs to propose.  [default: 10]")
-@click.option("--level", type=float, help="What the intervals should cover.  [default: 0.9]")
-@click.option(
-    "--ties/--no-ties",
-    default=None,
-    help="Keep columns together that go together, as a drug's properties do.  [default: ties]",
+def plan(out: Path | None, as_json: bool, **keys: Any) -> None:
+    """Plan the first runs of a study."""
+    from consift.design import plan_for, plan_query
+    from consift.report.design_text import describe_plan
+
+    sheet = plan_for(request := _request(**keys))
+    echo(json.dumps(plan_query(**request)) if as_json else describe_plan(sheet))
+    write_files(sheet, "runs", out)
+
+
+@_command(
+    *(*_GOAL_OPTIONS, _COUNT, LEVEL, OUT),
+    click.option("--candidates", type=EXISTING_FILE, help="A table to pick from."),
+    click.option("--pending", type=EXISTING_FILE, help="A table of the runs that are being made."),
+    name="next",
 )
-@click.option("--request", type=EXISTING_FILE, help="A JSON file with the keys of `Result.design`.")
-@FEATURES
-@click.option("--out", type=click.Path(path_type=Path), help="A .csv or .xlsx file, or a folder.")
-@click.option("--json", "as_json", is_flag=True, help="Print the designs as JSON.")
-def design(
-    folder: Path,
-    request: Path | None,
-    features: tuple[str, ...],
-    out: Path | None,
-    as_json: bool,
-    **keys: Any,
-) -> None:
+def next_runs(folder: Path, out: Path | None, as_json: bool, **keys: Any) -> None:
+    """Propose the next runs, from the result that `run --out DIR` saved."""
+    from consift.design import next_runs_for
+    from consift.reading.sources import read_table
+
+    tables = {key: read_table(keys[key]) for key in ("candidates", "pending") if keys[key]}
+    result = loaded(folder, keys.pop("features"))
+    _show(next_runs_for(result, _request(**keys) | tables), "runs", out, as_json)
+
+
+@_command(*_GOAL_OPTIONS, _COUNT, LEVEL, OUT)
+def design(folder: Path, out: Path | None, as_json: bool, **keys: Any) -> None:
     """Propose rows that meet a goal, from the result that `run --out DIR` saved."""
     from consift.design import design_for
+
+    _show(
+        design_for(loaded(folder, keys.pop("features")), _request(**keys)), "designs", out, as_json
+    )
+
+
+@_command(*_GOAL_OPTIONS, click.option("--chance", type=float, help="To reach.  [default: 0.9]"))
+def space(folder: Path, as_json: bool, **keys: Any) -> None:
+    """Find the ranges in which all goals are met, from the result that `run --out DIR` saved."""
+    from consift.design import design_space_query
+    from consift.report.design_text import describe_space
+
+    answer = design_space_query(loaded(folder, keys.pop("features")), **_request(**keys))
+    echo(json.dumps(answer) if as_json else describe_space(answer))
+
+
+def _show(proposed: "Design", name: str, out: Path | None, as_json: bool) -> None:
     from consift.report.design_text import describe
-    from consift.report.summary import headline
-    from consift.result import Result
-    from consift.wording import printable
 
-    files = spreadsheet_files(out, "designs") if out else []
+    echo(json.dumps(proposed.to_json(), allow_nan=False) if as_json else describe(proposed))
+    write_files(proposed.to_frame(), name, out)
+
+
+def _request(request: Path | None, **keys: Any) -> dict[str, Any]:
+    """Return the keys of the file `request`, with the options on top."""
     given = read_object(request, '{"reference": [35, 60, 85]}') if request else {}
-    for key in ("goals", "bounds", "fixed"):
-        pairs = (_pair(text, key) for text in keys[key])
-        own = {name: _number(text) if key == "fixed" else _choice(text) for name, text in pairs}
-        keys[key] = given[key] | own if isinstance(given.get(key), dict) else own or None
-    keys["total"] = [_total(text) for text in keys["total"]] or None
-    result = Result.load(folder)
-    result = result.with_features(features) if features else result
-    found = design_for(result, given | {key: own for key, own in keys.items() if own is not None})
-    echo(printable(headline(result)), err=True)  # how far to trust what follows
-    echo(json.dumps(found.to_json(), allow_nan=False) if as_json else describe(found))
-    for path in files:
-        write_spreadsheet(found.to_frame(), "designs", path)
-        echo(f"The designs are in {path}", err=True)
-
-
-def _pair(text: str, key: str) -> tuple[str, str]:
-    name, equals, value = text.rpartition("=")
-    if not equals:
-        raise InputError(
-            f"--{key} is {text!r}, which has no '='. See `consift design --help`.", key
-        )
-    return name.strip(), value.strip()
-
-
-def _number(text: str) -> float | str | None:
-    try:
-        return float(text) if text.strip() else None
-    except ValueError:
-        return text.strip()
-
-
-def _choice(text: str) -> Any:
-    """Read "0..15", "..15", "A,B" or "min"."""
-    items = [_number(item) for item in text.split(".." if ".." in text else ",")]
-    return items if len(items) > 1 else items[0]
+    for key in {"goals", "bounds", "fixed", "factors"} & keys.keys():
+        named = pairs(keys[key], key)
+        keys[key] = given[key] | named if isinstance(given.get(key), dict) else named or None
+    keys["total"] = tuple(map(_total, keys["total"]))
+    return given | {key: value for key, value in keys.items() if value not in (None, ())}
 
 
 def _total(text: str) -> dict[str, Any]:
-    names, value = _pair(text, "total")
-    total, _, at_most = value.partition(":")
-    columns = [name.strip() for name in names.split(",")]
-    return {"columns": columns, "sum": _choice(total), "at_most": _number(at_most)}
+    parts, _, at_most = text.rpartition(":") if ":" in text.rpartition("=")[2] else (text, "", "")
+    [(names, total)] = pairs([parts], "total").items()
+    return {
+        "columns": [n.strip() for n in names.split(",")],
+        "sum": total,
+        "at_most": at_most or None,
+    }

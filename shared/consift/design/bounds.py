@@ -1,189 +1,122 @@
 """What each variable may be: the user's bounds and fixed values, or else the training range."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from consift.arrays import Floats
-from consift.design.request import DesignRequest
-from consift.design.variables import Variable, variables_of
+from consift.design.request import GoalRequest
+from consift.design.variables import Variable, categorical, decimals_for, variables_of
 from consift.errors import InputError, suggestion
+from consift.prediction.options import label_text, number_of, range_of
 from consift.reading.labels import match_labels
-from consift.reading.notation import BOOLEANS
-from consift.reading.text import quoted
 from consift.results.record import Record
 
-
-class Bound(NamedTuple):
-    """The range, or the categories, that one variable may take."""
-
-    low: float
-    high: float
-    categories: tuple[int, ...] = ()
-    """Positions among the variable's categories."""
-    stated: bool = False
-    """Whether the request says so. Otherwise it is what the training rows had."""
-    low_is_stated: bool = False
-
-    def closest(self, values: Floats) -> Floats:
-        """Return the allowed values that are closest to `values`."""
-        if self.categories:
-            return np.where(np.isin(values, self.categories), values, self.categories[0])
-        return values.clip(self.low, self.high)
-
-    def describe(self, name: str) -> str:
-        if self.low == self.high:
-            return f"{name!r} fixed at {self.low:g}"
-        source = "" if self.stated else " (its training range)"
-        return f"{name!r} from {self.low:g} to {self.high:g}{source}"
+_MOST_STEPS = 10_000
 
 
-class Bounds:
-    """The `variables` of a design, and the bound of `each`.
-
-    A column that the job left out joins the variables if the request names it.
-    """
-
-    def __init__(self, result: Record, request: DesignRequest) -> None:
-        self._result, self.variables = result, list(variables_of(result).each)
-        self.each = [
-            Bound(own.low, own.high, tuple(range(len(own.categories)))) for own in self.variables
-        ]
-        self._positions = {
-            name: at for at, own in enumerate(self.variables) for name in (*own.same_as, own.name)
-        }
-        for name, given in request.bounds.items():
-            self._restrict(name, given if isinstance(given, list) else [given], "bounds")
-        for name, value in request.fixed.items():
-            self._restrict(name, [value], "fixed")
-
-    def position(self, name: str, key: str) -> int:
-        """Find a variable by name. `key` is the part of the request that names it."""
-        if (at := self._found(name, key)) is None:
-            raise InputError(
-                f"The job left {name!r} out, so its range is unknown. Give it under `fixed` or "
-                "`bounds` as well.",
-                key,
-            )
-        return at
-
-    def _found(self, name: str, key: str) -> int | None:
-        dataset, spec = self._result.dataset, self._result.resolved
-        names = list(self._positions)
-        left_out = [*(own.name for own in dataset.dropped), *spec.ignore, *spec.where]
-        left_out += [spec.group] if isinstance(spec.group, str) else []
-        if name not in self._positions and name in {*dataset.targets, *spec.targets}:
+def bounded_variables(result: Record, request: GoalRequest) -> list[Variable]:
+    """Return the job's variables, and then any that it left out and the request names."""
+    dataset, spec, variables = result.dataset, result.resolved, list(variables_of(result).each)
+    left_out = [*(column.name for column in dataset.dropped), *spec.ignore, *spec.where]
+    left_out += [spec.group] if isinstance(spec.group, str) else []
+    asked = [("bounds", *pair) for pair in request.bounds.items()]
+    for key, name, given in asked + [("fixed", *pair) for pair in request.fixed.items()]:
+        if name in {*dataset.targets, *spec.targets} - {v.name for v in variables}:
             raise InputError(f"{name!r} is a target. Give it under `goals`, not `{key}`.", key)
-        [at] = match_labels([name], list(dict.fromkeys([*names, *left_out])))
-        if at < 0:
-            raise InputError(f"{key}: there is no column {name!r}. {suggestion(name, names)}", key)
-        return self._positions[names[at]] if at < len(names) else None
-
-    def _restrict(self, name: str, given: list[Any], key: str) -> None:
-        if (at := self._found(name, key)) is None:
-            at = self._positions[name] = len(self.variables)
-            self.variables.append(_left_out(name, given, key))
-            self.each.append(Bound(-math.inf, math.inf))
-        before, own = self.each[at], self.variables[at]
-        if own.is_label and own.categories and key == "fixed" and _codes(given, own)[0] < 0:
-            own = self.variables[at] = own._replace(categories=(*own.categories, str(given[0])))
-        new = _categories(own, given, key) if own.categories else _range(own, given, key)
-        ends = np.array(new.categories or new[:2], float)
-        if before.stated and (before.closest(ends) != ends).any():
-            allowed = before.describe(own.name)
-            if own.categories:
-                allowed = quoted(str(own.categories[code]) for code in before.categories)
+        if (at := position(variables, name, key, left_out)) is None:
+            variables.append(stated_variable(name, given, key))
+            continue
+        before, after = variables[at], restricted(variables[at], given, key)
+        is_allowed = before.low <= after.low <= before.high
+        if before.is_stated and not (is_allowed and after.low in (before.levels or [after.low])):
             raise InputError(
-                f"`{key}` gives {name!r} as {', '.join(map(label_text, given))}, but `bounds` "
-                f"allows only {allowed}. Change one of them.",
+                f"`{key}` gives {name!r} as {label_text(given)}, but `bounds` allows only "
+                f"{before.describe()}. Change one of them.",
                 key,
             )
-        self.each[at] = new
+        variables[at] = after
+    return variables
 
 
-def _number_of(value: Any, subject: str, key: str) -> float:
-    try:
-        number = float(BOOLEANS.get(str(value).lower(), value))
-    except (TypeError, ValueError):
-        number = math.nan
-    if not math.isfinite(number):
-        raise InputError(f"{key}: {subject} takes numbers, but got {repr(value)[:80]}.", key)
-    return number
+def position(variables: list[Variable], name: str, key: str, left_out: list[str]) -> int | None:
+    """Find a variable by name, or return None for one of `left_out`."""
+    known = {alias: at for at, v in enumerate(variables) for alias in (*v.same_as, v.name)}
+    [at] = match_labels([name], list(dict.fromkeys([*known, *left_out])))
+    if at < 0:
+        raise InputError(f"{key}: there is no column {name!r}. {suggestion(name, known)}", key)
+    return list(known.values())[at] if at < len(known) else None
 
 
-def range_of(given: Sequence[Any], name: str, key: str) -> tuple[float, float]:
-    """Read a pair of ends, of which an open one is None. That becomes infinite."""
-    if len(given) != 2:
-        raise InputError(
-            f"{key}: give {name!r} a range such as [10, 30], with None for an open end.", key
+def stated_variable(name: str, given: Any, key: str) -> Variable:
+    """Describe a column of which only the request says anything."""
+    items = given if isinstance(given, list) else [given]
+    if None in items or not items:
+        raise InputError(f"{key}: the range of {name!r} is unknown, so give it in full.", key)
+    if any(isinstance(item, str | bool) for item in items):
+        return categorical(name, tuple(dict.fromkeys(map(label_text, items))))._replace(
+            is_stated=True
         )
-    low, high = (
-        end if own is None else _number_of(own, repr(name), key)
-        for own, end in zip(given, (-math.inf, math.inf), strict=True)
-    )
-    if low > high:
-        raise InputError(f"{key}: {name!r} is to be at least {low:g} and at most {high:g}.", key)
-    return low, high
+    v = restricted(Variable(name, -math.inf, math.inf, decimals=1), given, key)
+    return v._replace(typical=(v.low + v.high) / 2, spread=(v.high - v.low) / 2 or 1.0)
 
 
-def _range(own: Variable, given: list[Any], key: str) -> Bound:
-    if key == "fixed":
-        low = high = _number_of(given[0], repr(own.name), key)
+def restricted(variable: Variable, given: Any, key: str) -> Variable:
+    """`given` is a value, a range, a list of levels or categories, or a range with a step."""
+    name, items = variable.name, given if isinstance(given, list) else [given]
+    if isinstance(given, dict):
+        items = _steps(given, name, key)
+    if variable.categories:
+        codes = match_labels(map(label_text, items), [c or "" for c in variable.categories])
+        if variable.is_label and key == "fixed" and codes == [-1]:
+            codes = [len(variable.categories)]
+            variable = variable._replace(categories=(*variable.categories, label_text(given)))
+        if not codes or -1 in codes:
+            wrong = label_text(items[codes.index(-1)]) if codes else ""
+            advice = suggestion(wrong, filter(None, variable.categories))
+            raise InputError(f"{key}: {name!r} has no category {wrong!r}. {advice}", key)
+        levels = sorted(map(float, set(codes)))
+    elif isinstance(given, list) and len(given) in {0, 2}:
+        return _in_range(variable, *range_of(given, name, key), key)
     else:
-        low, high = range_of(given, own.name, key)
-    low_is_stated = math.isfinite(low)
-    low, high = low if low_is_stated else own.low, high if math.isfinite(high) else own.high
+        levels = sorted({number_of(item, name, key) for item in items})
+        if variable.levels and not set(levels) <= set(variable.levels) and not variable.is_stated:
+            raise InputError(f"{key}: {name!r} is 0 or 1 in every row, so give one of those.", key)
+    least = next((level for level in levels if level > 0), 0) if variable.least else 0
+    return variable._replace(
+        low=levels[0], high=levels[-1], levels=tuple(levels), least=least, is_stated=True
+    )
+
+
+def _in_range(variable: Variable, low: float, high: float, key: str) -> Variable:
+    name, decimals = variable.name, variable.decimals
+    low, high = low if low > -math.inf else variable.low, high if high < math.inf else variable.high
     if low > high:
         raise InputError(
-            f"{key}: {own.name!r} has only been between {own.low:g} and {own.high:g}. To go beyond "
-            "that, give both ends.",
+            f"{key}: {name!r} has only been between {variable.low:g} and {variable.high:g}. To go "
+            "beyond that, give both ends.",
             key,
         )
-    if own.kind == "flag":
-        low, high = max(low, 0), min(high, 1)
-    if own.kind == "flag" or (own.kind == "whole" and low < high):
+    if variable.levels:
+        return restricted(
+            variable, [v for v in variable.levels if low <= v <= high] * 3 or low, key
+        )
+    if not decimals and math.ceil(low) <= high:
         low, high = math.ceil(low), math.floor(high)
-    if low > high:
-        kind = "0 or 1" if own.kind == "flag" else "a whole number"
-        raise InputError(
-            f"{key}: {own.name!r} is {kind} in every row, which "
-            f"{' to '.join(map(label_text, given))} rules out.",
-            key,
-        )
-    return Bound(low, high, (), True, low_is_stated)
+    else:
+        decimals = max(decimals, decimals_for((high - low) * (10 if variable.columns else 1)))
+    least = min(variable.least, high) if low >= 0 else 0
+    return variable._replace(low=low, high=high, decimals=decimals, least=least, is_stated=True)
 
 
-def _categories(own: Variable, given: list[Any], key: str) -> Bound:
-    codes = _codes(given, own)
-    known = list(filter(None, own.categories))
-    if not codes:
-        raise InputError(
-            f"{key}: {own.name!r} allows no category. Choose from {quoted(known)}.", key
-        )
-    if -1 in codes:
-        wrong = label_text(given[codes.index(-1)])
-        raise InputError(
-            f"{key}: {own.name!r} has no category {wrong!r}. {suggestion(wrong, known)}", key
-        )
-    return Bound(min(codes), max(codes), tuple(dict.fromkeys(codes)), True)
-
-
-def _codes(given: list[Any], own: Variable) -> list[int]:
-    return match_labels(map(label_text, given), [name or "" for name in own.categories])
-
-
-def label_text(value: Any) -> str:
-    """Write a value as a category's name: 2.0 is "2", and None is blank."""
-    return f"{value:.15g}" if isinstance(value, float) else "" if value is None else str(value)
-
-
-def _left_out(name: str, given: list[Any], key: str) -> Variable:
-    """Describe a column that the job left out, of which only the request says anything."""
-    if not given or any(isinstance(own, str | None) for own in given):
-        if None in given:
-            raise InputError(f"{key}: the job left {name!r} out, so give it in full.", key)
-        return Variable(name, (), 0, len(given) - 1, 0, categories=tuple(map(label_text, given)))
-    low, high = min(given), max(given)
-    return Variable(name, (), low, high, (low + high) / 2, decimals=6 if high - low < 1 else 2)
+def _steps(given: dict[str, float], name: str, key: str) -> list[float]:
+    if given.keys() == {"from", "to", "step"} and given["step"] > 0:
+        count = (given["to"] - given["from"]) / given["step"] + 1e-9
+        if 0 <= count <= _MOST_STEPS:
+            levels = given["from"] + given["step"] * np.arange(int(count) + 1)
+            return [float(f"{level:.12g}") for level in levels.round(14)]
+    raise InputError(
+        f'{key}: give {name!r} as in {{"from": 0, "to": 9, "step": 0.5}}, with at most '
+        f"{_MOST_STEPS:,} steps.",
+        key,
+    )

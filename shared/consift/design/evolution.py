@@ -1,80 +1,50 @@
-"""Search a space for rows of low loss, and pick good ones that differ from each other."""
+"""Search a region for rows of low loss, and pick good ones that differ from each other."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from consift.arrays import Floats, Ints
-from consift.design.space import Space
+from consift.design.recipes import Recipes
 
-_POPULATION, _GENERATIONS = 96, 45
-_INFEASIBLE = 1e30
-"""The loss of a row that misses a total. One that the model cannot predict has half of it."""
-_RELAXATIONS = (
-    (0.15, 2.0),
-    (0.15, 1.4),
-    (0.2, 1.0),
-    (0.3, 0.5),
-    (0.5, 0.2),
-    (0.5, 0.05),
-    (np.inf, 0.05),
-    (np.inf, 1e-9),
-)
-"""Tried in turn: how much more loss than the best a row may have, and how many standard deviations
-it must lie from each row that is already picked."""
+_POPULATION, _CROSSOVER, _MUTATION = 96, 0.9, (0.4, 0.9)
+_PRICE_OF_SAMENESS = 0.5
+"""What a row adds to the loss of its copy. That falls by e with each standard deviation."""
 
 
-def explore(space: Space, loss_of: Callable[[Floats], Floats], seed: int) -> tuple[Floats, Floats]:
+def explore(
+    recipes: Recipes, loss_of: Callable[[Floats], Floats], generations: int
+) -> tuple[Floats, Floats]:
     """Return the rows that differential evolution tried, best first, and their losses.
 
-    It starts from the best of the training rows, and of some rows drawn at random.
+    This is DE/current-to-pbest/1 (Zhang and Sanderson 2009). Unlike scipy's, its population holds
+    repaired rows, which is what lets it move along a total.
     """
-    from scipy.optimize import differential_evolution
-
-    tried, losses = [], []
-    starts = space.trial_genes()
-    base, searched = starts[0], space.searched
-
-    def evaluate(population: Floats) -> Floats:
-        genes = np.tile(base, (population.shape[1], 1))
-        genes[:, searched] = population.T
-        values, met = space.values_of(genes)
-        loss = np.where(met, np.nan_to_num(loss_of(values), nan=_INFEASIBLE / 2), _INFEASIBLE)
-        tried.append(values[met])
-        losses.append(loss[met])
-        return loss
-
-    starts = starts[:, searched]
-    order = np.argsort(evaluate(starts.T), kind="stable")
-    if len(searched):
-        distinct = order[np.sort(np.unique(starts[order], axis=0, return_index=True)[1])]
-        differential_evolution(
-            evaluate,
-            [(0, 1)] * len(searched),
-            strategy="currenttobest1bin",
-            maxiter=_GENERATIONS,
-            mutation=(0.4, 0.9),
-            recombination=0.9,
-            tol=0,
-            init=starts[distinct[:_POPULATION]],
-            polish=False,
-            vectorized=True,
-            updating="deferred",
-            seed=seed % 2**32,
+    random = recipes.random
+    tried, losses = [recipes.starts], [np.nan_to_num(loss_of(recipes.starts), nan=np.inf)]
+    kept = np.resize(np.argsort(losses[0], kind="stable"), _POPULATION)
+    rows, loss = tried[0][kept], losses[0][kept]
+    for _ in range(generations):
+        best = random.choice(np.argsort(loss, kind="stable")[: _POPULATION // 8], _POPULATION)
+        step = rows[best] - rows + random.permutation(rows) - random.permutation(rows)
+        step *= random.uniform(*_MUTATION, (_POPULATION, 1)) * (
+            random.random(rows.shape) < _CROSSOVER
         )
-    rows, loss = np.vstack(tried), np.concatenate(losses)
-    order = np.argsort(loss, kind="stable")
-    return rows[order], loss[order]
+        trials, met = recipes.region.repaired(rows + step)
+        trial_loss = np.where(met, np.nan_to_num(loss_of(trials), nan=np.inf), np.inf)
+        better = trial_loss < loss
+        rows[better], loss[better] = trials[better], trial_loss[better]
+        tried.append(trials[met])
+        losses.append(trial_loss[met])
+    order = np.argsort(np.concatenate(losses), kind="stable")
+    return np.vstack(tried)[order], np.concatenate(losses)[order]
 
 
 def varied(standardised: Floats, losses: Floats, count: int) -> Ints:
-    """Pick up to `count` good rows that lie apart, from rows in the order of rising `losses`."""
+    """Pick up to `count` distinct rows, each penalised for being near those picked before."""
     picked, gaps = list[int](), np.full(len(losses), np.inf)
-    for tolerance, apart in _RELAXATIONS:
-        while len(picked) < count:
-            fitting = np.flatnonzero((losses <= losses[0] + tolerance) & (gaps >= apart**2))
-            if not len(fitting):
-                break
-            picked.append(fitting[0])
-            gaps = np.minimum(gaps, np.square(standardised - standardised[fitting[0]]).sum(axis=1))
+    while len(picked) < count and gaps.any():
+        penalised = losses.clip(max=1e30) + _PRICE_OF_SAMENESS * np.exp(-gaps)
+        picked.append(int(np.where(gaps > 0, penalised, np.inf).argmin()))
+        gaps = np.minimum(gaps, np.linalg.norm(standardised - standardised[picked[-1]], axis=1))
     return np.array(picked)

@@ -13,32 +13,27 @@ from consift.results.record import Record, cached_on_record
 @cached_on_record
 def design_form(result: Record) -> dict[str, Any]:
     """Return the job's `columns`, its `targets` and the `totals` that its rows keep, as JSON."""
-    dataset = result.dataset
-    if dataset.classes:
-        targets: list[dict[str, Any]] = [
-            {"name": name, "classes": list(classes)}
-            for name, classes in zip(dataset.targets, dataset.classes, strict=True)
-        ]
-    else:
-        ends = (map(finite_or_none, own) for own in np.nanpercentile(dataset.y, [0, 50, 100], 0))
-        targets = [
-            {"name": name, "low": low, "typical": typical, "high": high}
-            for name, low, typical, high in zip(dataset.targets, *ends, strict=True)
-        ]
-    return {
-        "columns": [_described(own) for own in variables_of(result).each],
-        "targets": targets,
-        "totals": [
-            {"columns": [dataset.columns[at].source for at in own.columns], "sum": own.sum}
-            for own in totals_in(dataset)
-        ],
-    }
+    dataset, names = result.dataset, [column.source for column in result.dataset.columns]
+    targets: list[dict[str, Any]] = [{"name": name} for name in dataset.targets]
+    for at, target in enumerate(targets):
+        ends = map(finite_or_none, np.nanpercentile(dataset.y[:, at], [0, 50, 100]))
+        span = zip(("low", "typical", "high"), ends, strict=True)
+        target.update({"classes": list(dataset.classes[at])} if dataset.classes else span)
+    totals = [
+        {
+            "columns": [names[at] for at in parts],
+            "sum": sum_,
+            "whole": None if whole is None else names[whole],
+        }
+        for parts, sum_, _, whole in totals_in(dataset)
+    ]
+    columns = list(map(_described, variables_of(result).each))
+    return {"columns": columns, "targets": targets, "totals": totals}
 
 
-def _described(own: Variable) -> dict[str, Any]:
-    common = {"name": own.name, "kind": own.kind, "used": own.is_used, "label": own.is_label}
-    common["typical"] = own.shown(own.typical)
-    if own.categories:
-        return common | {"categories": list(own.categories)}
-    step = 10**-own.decimals if own.decimals else 1
-    return common | {"low": own.shown(own.low), "high": own.shown(own.high), "step": step}
+def _described(v: Variable) -> dict[str, Any]:
+    common = {"name": v.name, "kind": v.kind, "used": v.is_used, "label": v.is_label}
+    common["typical"] = v.shown(v.typical)
+    if v.categories:
+        return common | {"categories": list(v.categories)}
+    return common | {"low": v.shown(v.low), "high": v.shown(v.high), "step": 10**-v.decimals}

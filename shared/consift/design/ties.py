@@ -27,23 +27,23 @@ def ties_in(seen: Floats, groups: Ints, eligible: list[int]) -> Iterator[list[in
     """
     levels = {at: np.unique(seen[:, at], return_inverse=True)[1] for at in eligible}
     by_chance = np.ones(seen.shape[1])
-    by_chance[eligible] = [np.square(np.bincount(own) / len(own)).sum() for own in levels.values()]
-    sizes = {at: own.max() + 1 for at, own in levels.items()}
+    by_chance[eligible] = [np.square(np.bincount(c) / len(c)).sum() for c in levels.values()]
+    sizes = {at: codes.max() + 1 for at, codes in levels.items()}
     keys = [at for at in eligible if _FEWEST_LEVELS <= sizes[at] < _MOST_DISTINCT * len(seen)]
     left, by_variable = [at for at in eligible if by_chance[at] < _MOSTLY_ONE_VALUE], seen.T.copy()
     taken = set[int]()
     for key in sorted(keys, key=lambda at: -sizes[at])[:_MOST_KEYS]:
         if key in taken:
             continue
-        own, others = levels[key], np.array([at for at in left if at not in taken], int)
-        firsts = np.unique(own, return_index=True)[1]
+        codes, others = levels[key], np.array([at for at in left if at not in taken], int)
+        firsts = np.unique(codes, return_index=True)[1]
         values = by_variable[others]
-        differs = values != values.take(firsts[own], axis=1)
+        differs = values != values.take(firsts[codes], axis=1)
         allowed = _MOST_SLIPS * (1 - by_chance[others])
-        repeats = len(np.unique(own * (groups.max() + 1) + groups)) - len(firsts)
+        repeats = len(np.unique(codes * (groups.max() + 1) + groups)) - len(firsts)
         tied = []
         for at in np.flatnonzero((differs.mean(axis=1) <= allowed) & (others != key)):
-            slips = len(np.unique(own[differs[at]]))
+            slips = len(np.unique(codes[differs[at]]))
             evidence = -(repeats - slips) * np.log(by_chance[others[at]]) - slips * np.log1p(
                 repeats
             )

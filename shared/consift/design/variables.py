@@ -6,50 +6,64 @@ from typing import NamedTuple
 import numpy as np
 
 from consift.arrays import Floats, Ints
-from consift.prediction.domain import labels_of
 from consift.prediction.final_model import final_subset
+from consift.prediction.flags import labels_of
+from consift.prediction.sources import by_source, decoded
 from consift.results.record import Record, cached_on_record
 
-_MOST_DECIMALS = 12
-_STEPS_ACROSS = 200
-"""Nobody weighs out finer than this share of a column's usual range."""
-_OFTEN_ABSENT = 0.15
-"""A column that is 0 in this share of the rows is an optional ingredient."""
-_TRACE = 0.1
-"""Less than this share of its range counts as none of it, unless a training row had so little."""
+_MOST_SETTINGS = 5
+"""A column with so few values is a factor at some settings, which say nothing of its precision."""
 
 
 class Variable(NamedTuple):
     """A column of the table. Its value is a number, or the position of a category."""
 
     name: str
-    columns: tuple[int, ...]
-    """Its positions in the dataset's `x`."""
     low: float
     high: float
-    typical: float
+    typical: float = 0.0
+    spread: float = 1.0
     decimals: int = 0
-    trace: float = 0.0
-    """Amounts below this count as none."""
+    levels: tuple[float, ...] = ()
+    """Its only values, in rising order, unless it is continuous."""
     categories: tuple[str | None, ...] = ()
     """None is the blank that stands opposite a tick mark."""
+    least: float = 0.0
+    """Of an optional ingredient: the least amount, unless there is none."""
+    columns: tuple[int, ...] = ()
+    """Its positions in the dataset's `x`."""
     same_as: tuple[str, ...] = ()
     is_used: bool = False
     """Whether the model uses it."""
     is_label: bool = False
+    is_stated: bool = False
+    """Whether a request set its range. Otherwise that is the training rows'."""
 
     @property
     def kind(self) -> str:
         if self.categories:
             return "category"
-        if self.decimals:
-            return "number"
-        return "flag" if (self.low, self.high) == (0, 1) else "whole"
+        return "number" if self.decimals else "flag" if self.levels == (0, 1) else "whole"
 
     def shown(self, value: float) -> float | str | None:
         if self.categories:
             return self.categories[int(value)]
-        return int(value) if not self.decimals and value == int(value) else value
+        return int(value) if not self.decimals and value == int(value) else float(value)
+
+    def nearest(self, values: Floats) -> Floats:
+        """Return the nearest levels, or else round."""
+        if not self.levels:
+            return np.round(values, self.decimals)
+        levels = np.array(self.levels, float)
+        return levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
+
+    def describe(self) -> str:
+        if self.categories:
+            return f"{self.name!r} as {' or '.join(repr(self.shown(c)) for c in self.levels[:5])}"
+        if self.low == self.high:
+            return f"{self.name!r} fixed at {self.low:g}"
+        source = "" if self.is_stated else " (its training range)"
+        return f"{self.name!r} from {self.low:g} to {self.high:g}{source}"
 
 
 class Variables(NamedTuple):
@@ -63,61 +77,81 @@ class Encoder:
 
     def __init__(self, variables: Sequence[Variable], columns: Ints) -> None:
         sources = {
-            column: (at, code if own.categories else -1)
-            for at, own in enumerate(variables)
-            for code, column in enumerate(own.columns)
+            column: (at, code if len(variable.columns) > 1 else -1)
+            for at, variable in enumerate(variables)
+            for code, column in enumerate(variable.columns)
         }
-        self._variables, self._codes = np.array([sources[at] for at in columns.tolist()]).T
+        pairs = np.array([sources[at] for at in columns.tolist()], int).reshape(-1, 2)
+        self._variables, self._codes = pairs.T
 
     def __call__(self, values: Floats) -> Floats:
         x = values[:, self._variables]
         return np.where(self._codes >= 0, x == self._codes, x)
 
 
+def standardised(variables: Sequence[Variable], values: Floats, wanted: Ints) -> Floats:
+    """Return the `wanted` variables in standard deviations. Two categories are 2 apart."""
+    columns = [
+        (values[:, [at]] == np.arange(len(v.categories))) * np.sqrt(2)
+        if (v := variables[at]).categories
+        else (values[:, [at]] - v.typical) / v.spread
+        for at in wanted
+    ]
+    return np.hstack([values[:, :0], *columns])
+
+
+def decimals_for(span: float) -> int:
+    """Nobody weighs out finer than a two-hundredth of a range."""
+    return int(np.clip(np.ceil(np.log10(200 / (span or 1.0))), 1, 12))
+
+
 @cached_on_record
 def variables_of(result: Record) -> Variables:
-    """Return the job's columns: the model's own first, and the most important at the front."""
+    """Return the job's columns: the model's first, and the most important at the front."""
     dataset, labels = result.dataset, set(labels_of(result))
     used = set(dataset.names(final_subset(result)))
-    rank = {own["name"]: at for at, own in enumerate(result.document.get("features", ()))}
+    rank = {score["name"]: at for at, score in enumerate(result.document.get("features", ()))}
     variables, seen = [], []
     for feature in sorted(
         dataset.features, key=lambda f: (f.name not in used, rank.get(f.name, 0))
     ):
-        sources = dict.fromkeys(dataset.columns[at].source for at in feature.columns)
-        for name in sources:
-            columns = tuple(at for at in feature.columns if dataset.columns[at].source == name)
-            categories = tuple(filter(None, (dataset.columns[at].category for at in columns)))
-            x = dataset.x[:, columns]
-            if categories:
-                # A row with no indicator set gets the position after the last: a missing tick.
-                codes = np.c_[x, np.ones(len(x))].argmax(axis=1)
-                values = np.where(np.isnan(x[:, 0]), np.nan, codes)
-                own = _category(name, columns, values, categories)
-            else:
-                values, own = x[:, 0], _number(name, columns, x[:, 0])
-            same_as = feature.same_as if len(sources) == 1 else ()
-            is_used, is_label = feature.name in used, feature.name in labels
-            variables.append(own._replace(same_as=same_as, is_used=is_used, is_label=is_label))
-            seen.append(np.where(np.isnan(values), own.typical, values))
+        sources = by_source(dataset, np.array(feature.columns))
+        for name, positions in sources.items():
+            columns = tuple(feature.columns[at] for at in positions)
+            values = decoded(dataset.x[:, columns])
+            variable = _described(name, np.sort(values[~np.isnan(values)]))
+            if any(names := tuple(dataset.columns[at].category for at in columns)):
+                names = names if len(names) > 1 else (None, *names)
+                commonest = np.bincount(values[~np.isnan(values)].astype(int)).argmax()
+                variable = categorical(name, names)._replace(typical=float(commonest))
+            variable = variable._replace(
+                columns=columns,
+                same_as=feature.same_as if len(sources) == 1 else (),
+                is_used=feature.name in used,
+                is_label=feature.name in labels,
+            )
+            variables.append(variable)
+            seen.append(np.where(np.isnan(values), variable.typical, values))
     return Variables(variables, np.transpose(seen))
 
 
-def _category(
-    name: str, columns: tuple[int, ...], codes: Floats, categories: tuple[str, ...]
-) -> Variable:
-    commonest = float(np.bincount(codes[~np.isnan(codes)].astype(int)).argmax())
-    names = categories if len(categories) > 1 else (*categories, None)
-    return Variable(name, columns, 0, len(names) - 1, commonest, categories=names)
+def categorical(name: str, categories: tuple[str | None, ...]) -> Variable:
+    codes = tuple(range(len(categories)))
+    return Variable(name, 0, len(codes) - 1, levels=codes, categories=categories)
 
 
-def _number(name: str, columns: tuple[int, ...], values: Floats) -> Variable:
-    known = np.sort(values[~np.isnan(values)])
-    low, high, typical = known[[0, -1, len(known) // 2]].tolist()
-    usual = float(np.subtract(*np.quantile(np.unique(known), [0.9, 0.1]))) or abs(typical) or 1.0
-    finest = int(np.clip(np.ceil(np.log10(_STEPS_ACROSS / usual)), 1, _MOST_DECIMALS))
-    written = (d for d in range(finest) if np.allclose(known.round(d), known, 1e-12, 0))
-    trace = 0.0
-    if low == 0 < high and (known == 0).mean() >= _OFTEN_ABSENT:
-        trace = min(float(known[known > 0][0]), _TRACE * high)
-    return Variable(name, columns, low, high, typical, next(written, finest), trace)
+def _described(name: str, ordered: Floats) -> Variable:
+    low, high, typical = ordered[[0, -1, len(ordered) // 2]].tolist()
+    variable = Variable(name, low, high, typical, float(ordered.std()) or 1.0)
+    distinct = np.unique(ordered)
+    if distinct.tolist() == [0, 1]:
+        return variable._replace(levels=(0, 1))
+    sizes = np.sort(np.abs(distinct[distinct != 0])) if distinct.any() else np.ones(1)
+    # The low end of a dilution series needs more decimals than its range does.
+    decimals = decimals_for(min(high - low, 10 * sizes[len(sizes) // 4]))
+    if len(distinct) > _MOST_SETTINGS:
+        written = (d for d in range(decimals) if np.allclose(distinct.round(d), distinct, 1e-12, 0))
+        decimals = next(written, decimals)
+    least = sizes[0] if len(sizes) > 2 * _MOST_SETTINGS else min(sizes[0], 10.0**-decimals)
+    is_optional = low == 0 < high and ordered[1] == 0
+    return variable._replace(decimals=decimals, least=float(least) * is_optional)

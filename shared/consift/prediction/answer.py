@@ -10,18 +10,25 @@ import pandas as pd
 
 from consift.arrays import Floats, Ints, Mask
 from consift.data.curves.panels import Panel
+from consift.data.curves.release import COMPLETE
 from consift.data.curves.similarity import Basis, Similarity
 from consift.data.dataset import Dataset
 from consift.metrics.classes import likeliest
 from consift.metrics.dissolution import factors
+from consift.prediction.sources import by_source, decoded
 from consift.results.record import LATER_ROWS
 from consift.results.spreadsheets import plain_rows
+from consift.spec.resolved import Resolved
 
 
 @dataclass(frozen=True)
 class Prediction:
     dataset: Dataset
+    spec: Resolved
     rows: pd.Index
+    columns: Ints
+    x: Floats
+    """The dataset's columns that the rows were predicted from, and their values."""
     values: Floats
     """Shape (rows, outputs). For classes, each one's probability."""
     lower: Floats
@@ -38,6 +45,8 @@ class Prediction:
     similarity: Similarity | None
     chance_similar: Floats | None
     """Each row's chance of being similar to the reference once it is measured."""
+    chance: Floats | None
+    """Likewise, of meeting all the goals."""
     panels: list[Panel]
     summaries: dict[str, Floats]
     """By name: t50, t80 and MDT of release, or Cmax, Tmax and so on."""
@@ -48,18 +57,31 @@ class Prediction:
     zeros: list[str]
     """The job's first targets that are 0 in every row, and have no place in `values`."""
 
+    @property
+    def inputs(self) -> pd.DataFrame:
+        """The values that the rows were predicted from. A new category is blank."""
+        table: dict[str, Any] = {}
+        for name, at in by_source(self.dataset, self.columns).items():
+            table[name] = values = decoded(self.x[:, at])
+            if any(
+                labels := [self.dataset.columns[column].category for column in self.columns[at]]
+            ):
+                labels = labels if len(labels) > 1 else [None, *labels]
+                table[name] = pd.Series(labels).reindex(values).array
+        return pd.DataFrame(table, self.rows)
+
     def verdict(self, row: int) -> str:
         """Say whether a row is similar to the reference, and on what that rests."""
         if self.similarity is None:
             return ""
         _, f2, f1, similar, _, basis = self.similarity
-        points = self.points_used(row)
+        points, cutoff = self.points_used(row), self.spec.f2_cutoff or COMPLETE
         said = {
             Basis.F2: f"{'Similar' if similar[row] else 'Not similar'}: "
             f"f2 {f2[row]:.1f} and f1 {f1[row]:.1f}, on {points}",
             Basis.VERY_RAPID: "Similar without f2: both are past 85% within 15 minutes",
             Basis.TOO_FEW_POINTS: "Not shown to be similar: f2 needs three points, up to the "
-            f"first at which either profile is past the cutoff, and has only {points}",
+            f"first at which either profile is past {cutoff:g}%, and has only {points}",
             Basis.NO_VALUES: "No verdict: the row has no values",
         }[basis[row]]
         if self.chance_similar is None or np.isnan(chance := self.chance_similar[row]):
@@ -89,13 +111,12 @@ class Prediction:
 
     @property
     def closest_first(self) -> Ints:
-        """The rows' positions: with a reference, the similar ones first, and by falling f2."""
-        if self.similarity is None:
-            return np.arange(len(self.rows))
-        reference, f2, _, similar, _, basis = self.similarity
-        on_all_points = factors(reference[:, None], self.values.T)[0]
-        closeness = np.where(np.isnan(f2), on_all_points, f2)
-        return np.lexsort((-closeness, np.isnan(f2) & ~similar, ~similar, basis == Basis.NO_VALUES))
+        """The rows' positions, by falling chance and then by f2 on all points."""
+        chance = self.chance_similar if self.chance is None else self.chance
+        keys: list[Floats] = [np.zeros(len(self.rows))]
+        if self.similarity:
+            keys.append(-factors(self.similarity.reference[:, None], self.values.T)[0])
+        return np.lexsort(keys if chance is None else [*keys, -chance])
 
     def to_frame(self, further: Iterable[tuple[str, Any]] = ()) -> pd.DataFrame:
         """Return the targets, what is said of them, any `further` columns, and the table's own.
@@ -110,7 +131,7 @@ class Prediction:
         targets, classes = self.dataset.targets, self.dataset.classes
         columns: list[tuple[str, Any]]
         if classes:
-            names = [f"{t}_p_{c}" for t, own in zip(targets, classes, strict=True) for c in own]
+            names = [f"{t}_p_{c}" for t, each in zip(targets, classes, strict=True) for c in each]
             columns = [*zip(targets, self.likeliest, strict=True)]
             columns += zip(names, self.values.T, strict=True)
         else:
@@ -118,7 +139,7 @@ class Prediction:
             columns += zip(targets, self.values.T, strict=True)
             for target, lower, upper in zip(targets, self.lower.T, self.upper.T, strict=True):
                 columns += [(f"{target}_lower", lower), (f"{target}_upper", upper)]
-        return columns
+        return columns if self.chance is None else [*columns, ("chance", self.chance)]
 
     def outside_columns(self) -> list[tuple[str, Any]]:
         return [("outside_training", [*map(bool, self.outside)]), ("outside", self.outside)]

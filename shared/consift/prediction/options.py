@@ -1,6 +1,7 @@
 """A prediction's options, as users give them."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from consift.data.curves.panels import Panel, panels_of, zero_targets, zero_time
 from consift.durations import in_hours
 from consift.errors import InputError, suggestion
 from consift.metrics.dissolution import FRACTIONS_UP_TO, check_reference, percents
-from consift.results.record import Record, cached_on_record
+from consift.reading.limits import MAGNITUDE
+from consift.reading.notation import BOOLEANS
+from consift.results.record import Record
 
 
 def checked_level(level: Any) -> float:
@@ -37,7 +40,7 @@ def reference_profile(reference: Any, result: Record) -> Floats:
     profile = _numbers(reference, "reference", result)
     if np.isnan(profile).all():
         raise InputError("The reference is blank at every point.", "reference")
-    if not _could_be_percent(result):
+    if np.nanpercentile(dataset.y, 95) <= FRACTIONS_UP_TO:  # whatever a few slips say
         raise InputError(
             "f2 needs percent, but this job's targets look like fractions. "
             "Run it again with `target_scale` 100.",
@@ -74,7 +77,7 @@ def doses_of(dose: Any, n_rows: int, columns: Mapping[str, Floats]) -> Floats:
         return np.where(columns[dose] > 0, columns[dose], np.nan)
     if not pd.api.types.is_list_like(dose):
         return np.full(n_rows, checked_dose(dose))
-    doses = np.array([np.nan if own is None else checked_dose(own) for own in dose])
+    doses = np.array([np.nan if each is None else checked_dose(each) for each in dose])
     if len(doses) != n_rows:
         raise InputError(
             f"Give one dose, or one for each of the {n_rows} rows, not {len(doses)}.", "dose"
@@ -82,10 +85,33 @@ def doses_of(dose: Any, n_rows: int, columns: Mapping[str, Floats]) -> Floats:
     return doses
 
 
-@cached_on_record
-def _could_be_percent(result: Record) -> bool:
-    """A few slips among fractions must not pass for percent."""
-    return bool(np.nanpercentile(result.dataset.y, 95) > FRACTIONS_UP_TO)
+def number_of(value: Any, name: str, key: str) -> float:
+    try:
+        number = float(BOOLEANS.get(str(value).lower(), value))
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not abs(number) <= MAGNITUDE:
+        wrong = repr(value)[:80]
+        raise InputError(f"{key}: {name!r} takes numbers up to 1e100, but got {wrong}.", key)
+    return number
+
+
+def range_of(given: Sequence[Any], name: str, key: str) -> tuple[float, float]:
+    """Read a pair of ends, of which an open one is None. That becomes infinite."""
+    if len(given) != 2:
+        raise InputError(
+            f"{key}: give {name!r} a range such as [10, 30], with None for an open end.", key
+        )
+    low = -math.inf if given[0] is None else number_of(given[0], name, key)
+    high = math.inf if given[1] is None else number_of(given[1], name, key)
+    if low > high:
+        raise InputError(f"{key}: {name!r} is to be at least {low:g} and at most {high:g}.", key)
+    return low, high
+
+
+def label_text(value: Any) -> str:
+    """Write a value as a category's name: 2.0 is "2", and None is blank."""
+    return f"{value:.15g}" if isinstance(value, float) else "" if value is None else str(value)
 
 
 def _numbers(given: Any, key: str, result: Record) -> Floats:

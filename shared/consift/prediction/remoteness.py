@@ -1,4 +1,7 @@
-"""How far rows lie from the training rows, in the columns that move the model."""
+"""The distance to the nearest training row, which scales a conformal interval.
+
+See Papadopoulos, Vovk and Gammerman (2011). Stored results' intervals depend on every detail here.
+"""
 
 from collections.abc import Callable
 
@@ -9,6 +12,7 @@ from consift.data.blanks import medians
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset
 from consift.models.base import Fitted
+from consift.prediction.sources import by_source, without_new_categories
 
 _MOST_TRAINING_ROWS = 1000
 """Each new row is set against each of these. Held-out rows are too, so a sample biases nothing."""
@@ -45,23 +49,8 @@ def nearest(
     return places, squares.clip(0)
 
 
-def indicators_among(dataset: Dataset, columns: Ints) -> list[Ints]:
-    """Return, for each column of categories, where its indicators are among `columns`."""
-    sources = [dataset.columns[at].source for at in columns.tolist()]
-    _, source, sizes = np.unique(sources, return_inverse=True, return_counts=True)
-    return [np.flatnonzero(source == at) for at in np.flatnonzero(sizes > 1)]
-
-
-def unknown_cells(x: Floats, indicators: list[Ints]) -> Mask:
-    """Return the cells that are blank, or that belong to a category which the job never saw."""
-    unknown = np.isnan(x)
-    for own in indicators:
-        unknown[:, own] |= ~x[:, own].any(axis=1, keepdims=True)
-    return unknown
-
-
 class Remoteness:
-    """The distance to the nearest training row. Two rows drawn at random are about √2 apart.
+    """Features count by their permutation importance. Two random rows are about √2 apart.
 
     A blank or an unseen category counts as one standard deviation.
     """
@@ -70,7 +59,7 @@ class Remoteness:
         columns = dataset.columns_of(subset)
         self._train = dataset.x[:, columns]
         self._feature = np.unique(dataset.feature_of_column[columns], return_inverse=True)[1]
-        self._indicators = indicators_among(dataset, columns)
+        self._sources = by_source(dataset, columns)
         self._centre = medians(self._train)
         filled = np.where(np.isnan(self._train), self._centre, self._train)
         variances = filled.var(axis=0)
@@ -83,7 +72,7 @@ class Remoteness:
 
     def of(self, x: Floats, hidden: Callable[[slice], Mask] | None = None) -> Floats:
         """`x` has the subset's columns, and `hidden` is about `training_rows`, as in `nearest`."""
-        blank = unknown_cells(x, self._indicators)
+        blank = np.isnan(without_new_categories(x, self._sources))
         scaled = (np.where(blank, 0.0, x - self._centre) * self._scales).clip(-1e100, 1e100)
         return np.asarray(
             np.sqrt(nearest(scaled, self._scaled_train, hidden)[1] + blank @ self._blank_squares)

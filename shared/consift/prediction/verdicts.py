@@ -1,6 +1,7 @@
 """Whether predicted curves are similar to a reference, and the chance that measured ones are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -34,8 +35,8 @@ class Reference:
             at_start = (np.arange(len(profile)) == 0) & unstarted & (profile == 0)
         self._counted = np.where(at_start, np.nan, profile)
         self._panels = [
-            (slice(own.targets.start, own.targets.stop), minutes_of(result.resolved, own))
-            for own in panels
+            (slice(panel.targets.start, panel.targets.stop), minutes_of(result.resolved, panel))
+            for panel in panels
         ]
 
     def similarity(self, curves: Floats) -> Similarity:
@@ -58,24 +59,22 @@ class Reference:
         return np.asarray(np.all(each, axis=0))
 
 
-def chance_that(
-    holds: Callable[[Floats], Mask],
+def simulated(
+    judge: Callable[[Floats], Any],
     result: Record,
     panels: Sequence[Panel],
     values: Floats,
     errors: Errors,
-) -> Floats:
-    """Return each row's chance that `holds` is true of its targets once they are measured.
+) -> Iterator[Floats]:
+    """Judge simulated measurements, each the predicted `values` plus drawn errors.
 
-    It is the share of simulated measurements, each the predicted `values` plus drawn errors.
+    The verdicts come a few rows at a time, with shape (rows, draws).
     """
     low, high = interval_ends(result.dataset, result.resolved, panels, values, np.array(np.inf))
-    chances = np.empty(len(values))
     for start in range(0, len(values), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
         drawn = errors.draws(rows)
         drawn += values[rows].T[..., None]
         np.maximum(drawn, low[rows].T[..., None], out=drawn)
         np.minimum(drawn, high[rows].T[..., None], out=drawn)
-        chances[rows] = holds(drawn.reshape(len(drawn), -1).T).reshape(drawn.shape[1:]).mean(axis=1)
-    return chances
+        yield judge(drawn.reshape(len(drawn), -1).T).reshape(drawn.shape[1:])

@@ -222,16 +222,21 @@ def test_columns_that_the_job_left_out_may_be_named(release):
         ({"goals": {"q1": [40, 30]}}, "'q1' is to be at least 40 and at most 30"),
         ({"bounds": {"wx": [0, 1]}}, "Did you mean 'wax'"),
         ({"bounds": {"q1": [0, 1]}}, "under `goals`"),
-        ({"bounds": {"wax": [1, 2, 3]}}, "a range"),
+        ({"bounds": {"wax": {"from": 1, "to": 3}}}, "step"),
+        ({"bounds": {"wax": [-20, -5]}}, "cannot be below 0"),
+        ({"fixed": {"force": 1e308}}, "up to 1e100"),
+        ({"goals": {"q1": "min", "Q1": "max"}}, "two goals"),
         ({"bounds": {"wax": ["low", 2]}}, "takes numbers"),
         ({"bounds": {"wax": [50, None]}}, "give both ends"),
         ({"bounds": {"grade": ["A", "Z"]}}, "no category 'Z'"),
         ({"bounds": {"grade": []}}, "no category"),
-        ({"bounds": {"dose": [30.2, 30.8]}}, "whole number"),
         ({"fixed": {"coated": 0.5}}, "0 or 1"),
         ({"fixed": {"wax": float("nan")}}, "wax"),
         ({"fixed": {"wax": 20}, "bounds": {"wax": [0, 15]}}, "'wax' as 20.*from 0 to 15"),
-        ({"fixed": {"grade": "C"}, "bounds": {"grade": ["A"]}}, "'grade' as C.*only 'A'"),
+        (
+            {"fixed": {"grade": "C"}, "bounds": {"grade": ["A"]}},
+            "'grade' as C.*only 'grade' as 'A'",
+        ),
         ({"fixed": {"hpmc": 60, "mcc": 60}}, "sum to 100 in the job's rows.*at least 120"),
         ({"total": {"columns": PARTS[:2], "sum": 100}}, "'hpmc', 'wax' sum to 100.*training range"),
         ({"total": {"columns": ["wax", "grade"], "sum": 9}}, "categories"),
@@ -256,12 +261,12 @@ def test_a_bad_request_names_its_fault(release, request_, said):
 
 def test_the_form_and_the_query_are_json(release):
     form = json.loads(json.dumps(design_form(release), allow_nan=False))
-    kinds = {own["name"]: own["kind"] for own in form["columns"]}
+    kinds = {c["name"]: c["kind"] for c in form["columns"]}
     assert [kinds[name] for name in ("wax", "dose", "coated", "grade")] == [
         *("number", "whole", "flag", "category")
     ]
-    assert [own["name"] for own in form["columns"] if own["used"]] == release.selected
-    assert form["totals"] == [{"columns": sorted(PARTS), "sum": 100}]
+    assert [c["name"] for c in form["columns"] if c["used"]] == release.selected
+    assert form["totals"] == [{"columns": sorted(PARTS), "sum": 100, "whole": None}]
     answer, *_ = json.loads(answer_query(release, encode_query("design", {"reference": REFERENCE})))
     assert [row["wax"] for row in json.loads(answer)["designs"]] == list(
         release.design(REFERENCE)["wax"]
@@ -281,8 +286,8 @@ def test_the_command_asks_what_python_does(release, tmp_path):
     command = ["design", str(tmp_path), "--reference", "25,44,68,90", "--count", "3"]
     options = "--goal q1=..30 --bound wax=0..15 --bound grade=A,B --fix dose=50 --total"
     options = [*options.split(), "hpmc,wax,peo,mcc=100:3"]
-    for own in (options, ["--request", str(tmp_path / "request.json")]):
-        answer = json.loads(CliRunner().invoke(main, [*command, *own, "--json"]).stdout)
+    for arguments in (options, ["--request", str(tmp_path / "request.json")]):
+        answer = json.loads(CliRunner().invoke(main, [*command, *arguments, "--json"]).stdout)
         assert [row["hpmc"] for row in answer["designs"]] == list(wanted["hpmc"])
     text = CliRunner().invoke(main, [*command, *options, "--out", str(tmp_path / "d.csv")]).stdout
     assert text.startswith(wanted.attrs["verdict"])

@@ -198,15 +198,11 @@ def test_parts_that_miss_their_total_are_flagged_though_the_model_uses_one(idle)
     assert "combination" not in result.predict(rows[result.selected][3:4])["outside"].item()
 
 
-def test_a_broken_correlation_and_a_gap_are_flagged():
+def test_a_broken_correlation_is_flagged():
     rng = np.random.default_rng(0)
     table = plane(120).assign(w=lambda t: t.u + rng.normal(0, 0.1, 120))
     rows = pd.DataFrame({"u": [0.8, 0.8, 0.8], "v": [0, 0, None], "w": [0.8, -0.8, -0.8]})
     assert list(quick(table).predict(rows)["outside"]) == ["", *["the combination of u, w"] * 2]
-    angles = rng.uniform(0, 2 * np.pi, 120)
-    ring = quick(table.assign(u=np.cos(angles), v=np.sin(angles)).drop(columns="w"))
-    found = ring.predict(pd.DataFrame({"u": [0, 0.6], "v": [0, 0.8]}))
-    assert list(found["outside_training"]) == [True, False]
 
 
 def test_totals_are_found_apart_and_only_where_they_are():

@@ -1,0 +1,179 @@
+"""The next batch of a study: runs that are likely to improve on the best, or to teach most."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from consift.arrays import Floats, Ints, Mask, coarse
+from consift.blas import one_blas_thread
+from consift.design.designing import Design, as_limits, predicted
+from consift.design.evolution import explore
+from consift.design.optimal import d_optimal, polynomial
+from consift.design.recipes import Recipes
+from consift.design.request import NextRunsRequest
+from consift.design.surrogate import Surrogate
+from consift.design.variables import Encoder
+from consift.errors import InputError
+from consift.prediction.answer import as_percent
+from consift.prediction.goals import Goals
+from consift.prediction.options import label_text
+from consift.prediction.predicting import all_columns
+from consift.prediction.remoteness import nearest
+from consift.prediction.sources import decoded
+from consift.reading.labels import match_labels
+from consift.results.record import Record
+from consift.validation import checked
+from consift.with_features import with_features
+
+_MOST_COLUMNS, _MOST_COLUMNS_OF_A_SURFACE = 100, 12
+_POOL, _DRAWS = 1000, 256
+_CLEAR_GAIN, _UNLIKELY = 0.1, 0.1
+"""A gain in the loss, in SDs or in the log of a chance; and the chance below which none is due."""
+_WELL_KNOWN = 0.25
+"""A prediction with this share of the noise's variance gains little from another run."""
+
+
+def next_runs_query(result: Record, **request: Any) -> dict[str, Any]:
+    return next_runs_for(result, request).to_json()
+
+
+@one_blas_thread()
+def next_runs_for(result: Record, given: Mapping[str, Any]) -> Design:
+    """`given` has the keys of a `NextRunsRequest`. Every factor counts, selected or not."""
+    request = checked(NextRunsRequest, given, "next_runs")
+    result = with_features(result, request.features) if request.features else result
+    dataset, recipes = result.dataset, Recipes(result, request)
+    region, random = recipes.region, recipes.random
+    factors = [
+        v for v in region.variables if not v.is_label and (v.is_used or not request.features)
+    ]
+    columns = np.array([at for v in factors for at in v.columns][:_MOST_COLUMNS], int)
+    encode, made = Encoder(region.variables, columns), dataset.x[recipes.rows][:, columns]
+    pending = (
+        made[:0]
+        if request.pending is None or not len(request.pending)
+        else all_columns(result, request.pending)[:, columns]
+    )
+    has_goals = request.goals or request.reference is not None
+    goals = Goals(result, request.goals, request.reference) if has_goals else None
+    search = _Search(Surrogate(dataset, columns), goals) if goals else None
+    if request.candidates is None:
+        corners = region.repaired(
+            region.at(random.choice([0, 0.5, 1], (_POOL // 2, len(region.low))))
+        )
+        rows = np.vstack([recipes.starts, corners[0][corners[1]]])
+        if search:
+            tried = explore(recipes, lambda rows: search.expected_loss(encode(rows)), 15)[0]
+            rows = np.vstack([tried[:: 1 + len(tried) // _POOL], rows])
+        rows = rows[np.sort(np.unique(encode(rows), axis=0, return_index=True)[1])]
+        x = encode(rows)
+    else:
+        table = pd.DataFrame(request.candidates).drop(
+            columns=list(dataset.targets), errors="ignore"
+        )
+        x = all_columns(result, table)
+        allowed = _allowed(recipes, table, x)
+        table, x = table[allowed], x[allowed][:, columns]
+    count, notes = min(request.count, len(x)), [*(goals.notes if goals else ())]
+    if search:
+        picked, gain = search.batch(x, made, pending, count, random)
+        worthwhile = gain >= _UNLIKELY
+        verdict = (
+            f"The chance that one of these clearly beats all runs so far is {as_percent(gain)}."
+        )
+    else:
+        picked, variance = _most_informative(x, np.vstack([made, pending]), count, random)
+        worthwhile = variance > _WELL_KNOWN
+        verdict = f"Least is known at these runs: to {variance**0.5:.2g} SDs of the noise."
+    table = recipes.table(rows[picked]) if request.candidates is None else table.iloc[picked]
+    notes += recipes.notes if request.candidates is None else []
+    notes += [f"The constraints leave room for only {count}."] * (count < request.count)
+    limits = None
+    if goals:
+        limits, event = as_limits(result, request, table)
+        notes.append(f"Each run's chance is that of {event}. Some are chosen for what they teach.")
+    prediction = predicted(result, request, table, limits)
+    within_reach = not goals or not all(any(goals.misses(values)) for values in prediction.values)
+    verdict += "" if worthwhile else " More runs within these constraints are unlikely to help."
+    return Design(table, prediction, within_reach, verdict, notes, bool(worthwhile))
+
+
+class _Search:
+    """Batch noisy expected improvement (Letham and others 2019), by greedy Monte Carlo."""
+
+    def __init__(self, surrogate: Surrogate, goals: Goals) -> None:
+        self._surrogate, self._goals = surrogate, goals
+
+    def expected_loss(self, x: Floats) -> Floats:
+        return self._loss(self._surrogate.mean(x))
+
+    def batch(
+        self, x: Floats, made: Floats, pending: Floats, count: int, random: np.random.Generator
+    ) -> tuple[Ints, float]:
+        """Return rows of `x`, and the chance that the best of them is a clear gain."""
+        ranked = np.argsort(coarse(self.expected_loss(x)), kind="stable")
+        pool = np.r_[ranked[: _POOL // 2], random.permutation(ranked[_POOL // 2 :])[: _POOL // 2]]
+        made = np.vstack([made[np.argsort(self.expected_loss(made))[:100]], pending[:_POOL]])
+        drawn = self._surrogate.draws(np.vstack([made, x[pool]]), _DRAWS, random)
+        losses = self._loss(drawn.reshape(-1, drawn.shape[2])).reshape(_DRAWS, -1)
+        before, losses = losses[:, : len(made)].min(axis=1), losses[:, len(made) :]
+        best, picked, places = before, list[int](), self._surrogate.inputs(x[pool])
+        room = 1.0 * (nearest(places, self._surrogate.inputs(made))[1] > 1e-9)
+        for _ in range(count):
+            # Where no draw improves, rows that nearly do still differ, and so do those far apart.
+            gains = best[:, None] - losses
+            merits = room * (
+                gains.clip(0).mean(axis=0) + 1e-3 / (1 - gains.max(axis=0).clip(max=0))
+            )
+            merits[picked] = -1
+            picked.append(int(coarse(merits).argmax()))
+            best = np.minimum(best, losses[:, picked[-1]])
+            room *= -np.expm1(-2 * np.square(places - places[picked[-1]]).sum(axis=1))
+        return pool[picked], float((before - best > _CLEAR_GAIN).mean())
+
+    def _loss(self, values: Floats) -> Floats:
+        return self._goals.loss(values, np.zeros(1), self._surrogate.noise)
+
+
+def _most_informative(
+    x: Floats, made: Floats, count: int, random: np.random.Generator
+) -> tuple[Ints, float]:
+    """Return rows of `x`, and their largest variance of prediction over that of the noise.
+
+    This is Bayesian D-optimal augmentation (DuMouchel and Jones 1994): main effects are free, and
+    second-order terms have a prior of the noise's size.
+    """
+    pool = random.permutation(len(x))[: 2 * _POOL]
+    both = np.vstack([made, x[pool]])
+    low, high = np.fmin.reduce(both), np.fmax.reduce(both)
+    coded = np.nan_to_num((2 * both - low - high) / (high - low).clip(1e-150))
+    old, new = np.split(polynomial(coded, len(low) <= _MOST_COLUMNS_OF_A_SURFACE), [len(made)])
+    prior = old.T @ old + np.diag(np.where(np.arange(len(old.T)) > len(low), 1, 1e-3))
+    picked = d_optimal(new, np.ones(count, int), prior, random, repeats=False)
+    return pool[picked], float((new[picked] * np.linalg.solve(prior, new[picked].T).T).sum(1).max())
+
+
+def _allowed(recipes: Recipes, table: pd.DataFrame, x: Floats) -> Mask:
+    """Return the candidates that meet the stated constraints. The training range is none."""
+    if len(x) != len(table):
+        raise InputError("Give one row for each candidate, not for each time.", "candidates")
+    values, allowed = np.full((len(x), len(recipes.variables)), np.nan), np.ones(len(x), bool)
+    for at, v in enumerate(recipes.variables):
+        if v.columns:
+            values[:, at] = decoded(x[:, v.columns])
+        elif v.name in table and v.categories:
+            values[:, at] = match_labels(
+                map(label_text, table[v.name]), list(map(str, v.categories))
+            )
+        elif v.name in table:
+            values[:, at] = pd.to_numeric(table[v.name], errors="coerce")
+        if v.is_stated:
+            within = (v.low <= values[:, at]) & (values[:, at] <= v.high)
+            allowed &= np.isin(values[:, at], v.levels) if v.levels else within
+    for mixture in recipes.stated:
+        allowed &= mixture.is_met(values)
+    if not allowed.any():
+        raise InputError("No candidate meets `bounds`, `fixed` and `total`.", "candidates")
+    return allowed

@@ -1,0 +1,175 @@
+"""What rows are to achieve, how near a prediction comes, and its chance of getting there."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from consift.arrays import Floats
+from consift.data.curves.panels import Panel, panels_of
+from consift.data.curves.similarity import SIMILAR_MEAN_SQUARE
+from consift.errors import InputError, suggestion
+from consift.metrics.dissolution import factors
+from consift.prediction.intervals import Errors
+from consift.prediction.options import label_text, range_of, reference_profile
+from consift.prediction.verdicts import Reference, simulated
+from consift.reading.labels import match_labels
+from consift.results.record import Record
+from consift.validation import as_plain
+from consift.wording import number
+
+_LIKE_NORMAL = 1.7
+"""A logistic curve of this slope is within 0.01 of the normal distribution."""
+_LEAST_ERROR = 0.02
+"""In SDs of the target. A model without errors would make the loss a cliff, with no way down."""
+_SIGNS = {"min": 1, "max": -1}
+
+
+class Goals:
+    """A reference, ranges, directions and classes, checked against a job's targets.
+
+    `values` are predictions or measurements, with shape (rows, outputs).
+    """
+
+    def __init__(
+        self, result: Record, goals: Any, reference: Any, panels: Sequence[Panel] = ()
+    ) -> None:
+        self._result, dataset = result, result.dataset
+        self.panels, self.notes = panels or panels_of(dataset, result.resolved), list[str]()
+        self._spread = np.nanstd(dataset.y, axis=0).clip(1e-150)
+        self._low, self._high = np.outer([-np.inf, np.inf], np.ones(len(self._spread)))
+        self.signs = np.zeros(len(self._spread))
+        """For each output, 1 if it is to be least, -1 if it is to be most, and else 0."""
+        self.by_target: dict[str, Any] = {}
+        self._classes: dict[int, list[int]] = {}
+        if not isinstance(goals, Mapping):
+            raise InputError("Give `goals` by target, as in {'hardness': [80, 120]}.", "goals")
+        for name, goal in as_plain(goals).items():
+            self._add(str(name), goal)
+        self._rule = None
+        has_limits = np.isfinite([self._low, self._high]).any()
+        if reference is None and not (has_limits or self.signs.any() or self._classes):
+            raise InputError("Give a `reference` curve to match, `goals`, or both.", "goals")
+        if reference is not None:
+            self._rule = Reference(result, self.panels, reference_profile(reference, result))
+            itself = self._rule.similarity(self._rule.profile[None])
+            self._by_the_rule, known = itself.similar[0], ~np.isnan(self._rule.profile)
+            self._points = known, itself.used[0] if itself.used[0].any() else known
+            if not self._by_the_rule:
+                self.notes.append(
+                    "The reference has fewer than three points up to its first past 85%, so no "
+                    "curve is similar by the regulators' rule. The goal is f2 over 50 on all its "
+                    "points."
+                )
+
+    def require_limits(self) -> None:
+        if self.signs.any():
+            raise InputError(
+                "goals: 'min' and 'max' have no chance of their own. Give a limit, as in "
+                "[80, None].",
+                "goals",
+            )
+
+    def loss(self, values: Floats, scale: Floats, usual: Floats) -> Floats:
+        """Return about minus the log of the chance, but never lower for a less certain row.
+
+        `scale` is each error's size, and `usual` its size among the training rows. A true chance
+        would rise with the error wherever the goal is far, and draw the search away from the data.
+        """
+        if self._classes:
+            return np.asarray(-np.log(self.chances(values, None).clip(1e-6)))
+        usual = np.fmax(usual, _LEAST_ERROR * self._spread)
+        # An error wider than a range is charged apart, or the loss would be flat across the range.
+        pad = np.minimum(scale, (self._high - self._low) / 2)
+        margins = [(values - pad - self._low) / usual, (self._high - values - pad) / usual]
+        if self._rule:
+            squares = np.square(values - self._rule.profile) + scale**2
+            gap = np.sqrt(np.maximum(*(squares[:, at].mean(axis=1) for at in self._points)))
+            unit = max(usual[self._points[0]].mean(), 1.0)
+            margins.append((SIMILAR_MEAN_SQUARE**0.5 - gap[:, None]) / unit)
+        shortfall = np.logaddexp(0, -_LIKE_NORMAL * np.hstack(margins)).sum(axis=1)
+        shortfall += ((scale - pad) / usual).sum(axis=-1)
+        pessimistic = values * self.signs + scale * np.abs(self.signs)
+        return np.asarray(shortfall + (pessimistic / self._spread).sum(axis=1))
+
+    def margins(self, values: Floats) -> Floats:
+        """Return by how many SDs each row meets its tightest goal. Below 0 it misses that."""
+        margins: Floats = np.full(len(values), np.inf)
+        for at in np.flatnonzero(np.isfinite([self._low, self._high]).any(axis=0)):
+            room = np.minimum(values[:, at] - self._low[at], self._high[at] - values[:, at])
+            margins = np.minimum(margins, room / self._spread[at])
+        if self._rule:
+            margins = np.minimum(margins, self._similarity_margins(values))
+        return margins
+
+    def chances(self, values: Floats, errors: Errors | None) -> Floats:
+        """Return each row's chance of meeting all goals at once, when it is measured."""
+        if errors is None:
+            return np.asarray(np.prod([values[:, at].sum(1) for at in self._classes.values()], 0))
+        drawn = simulated(self.margins, self._result, self.panels, values, errors)
+        return np.concatenate([(margins >= 0).mean(axis=1) for margins in drawn])
+
+    def assurance(self, values: Floats, errors: Errors | None, chance: float) -> Floats:
+        """Return the margin that is kept with this `chance`: 0 or more where `chances` reach it."""
+        if errors is None:
+            return self.chances(values, None) - chance
+        drawn = simulated(self.margins, self._result, self.panels, values, errors)
+        return np.concatenate([np.quantile(m, 1 - chance, 1, method="lower") for m in drawn])
+
+    def misses(self, values: Floats) -> Iterator[str]:
+        """Say which goals one row's prediction, of shape (outputs,), does not meet."""
+        dataset = self._result.dataset
+        if self._rule and self._similarity_margins(values[None])[0] < 0:
+            f2 = factors(self._rule.profile[:, None], values[:, None])[0][0]
+            yield f"a curve that is not similar to the reference (f2 {f2:.0f} on all points)"
+        for at in np.flatnonzero((values < self._low) | (values > self._high)).tolist():
+            low = values[at] < self._low[at]
+            wanted = f"at least {self._low[at]:g}" if low else f"at most {self._high[at]:g}"
+            yield f"{dataset.targets[at]!r} {number(values[at])}, where {wanted} is wanted"
+        for at, outputs in self._classes.items():
+            block = dataset.class_blocks[at]
+            if block.start + values[block].argmax() not in outputs:
+                yield f"another class of {dataset.targets[at]!r}"
+
+    def _similarity_margins(self, values: Floats) -> Floats:
+        """The size is from the mean squared gap, and the sign from the regulators' rule."""
+        assert self._rule
+        at = self._points[1 if self._by_the_rule else 0]
+        gaps = np.sqrt(np.square(values.T[at] - self._rule.profile[at, None]).mean(axis=0))
+        room: Floats = (SIMILAR_MEAN_SQUARE**0.5 - gaps) / self._spread[at].mean().clip(1)
+        if self._by_the_rule:
+            room = np.where(self._rule.are_similar(values), 1, -1) * np.abs(room).clip(1e-9)
+        return room
+
+    def _add(self, name: str, goal: Any) -> None:
+        dataset = self._result.dataset
+        [at] = match_labels([name], dataset.targets)
+        if at < 0:
+            advice = suggestion(name, dataset.targets)
+            if any(column.source == name for column in dataset.columns):
+                advice = "For a column that you can set, use `bounds` or `fixed`."
+            raise InputError(f"goals: the job has no target {name!r}. {advice}", "goals")
+        if dataset.targets[at] in self.by_target:
+            raise InputError(f"goals: {dataset.targets[at]!r} has two goals. Keep one.", "goals")
+        self.by_target[dataset.targets[at]] = goal
+        if dataset.classes:
+            wanted = [label_text(label) for label in (goal if isinstance(goal, list) else [goal])]
+            codes = match_labels(wanted, dataset.classes[at])
+            if not codes or -1 in codes:
+                wrong = wanted[codes.index(-1)] if codes else ""
+                advice = suggestion(wrong, dataset.classes[at])
+                raise InputError(f"goals: {name!r} has no class {wrong!r}. {advice}", "goals")
+            self._classes[at] = [dataset.class_blocks[at].start + code for code in set(codes)]
+        elif isinstance(goal, list):
+            self._low[at], self._high[at] = range_of(goal, name, "goals")
+            if self._low[at] == self._high[at]:
+                raise InputError(
+                    f"goals: no measurement hits one exact value. Give {name!r} a range.", "goals"
+                )
+        elif isinstance(goal, str) and goal in _SIGNS:
+            self.signs[at] = _SIGNS[goal]
+        else:
+            raise InputError(
+                f"goals: give {name!r} a range such as [80, 120], 'min' or 'max', not {goal!r}.",
+                "goals",
+            )
