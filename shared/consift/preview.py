@@ -110,6 +110,7 @@ def _roles(spec: Roles, dataset: Dataset | None) -> dict[str, str]:
     """Later entries win: a group column may be a feature as well."""
     roles = dict.fromkeys(spec.ignore, "ignored")
     roles |= dict.fromkeys(spec.group_columns, "group")
+    roles |= dict.fromkeys(spec.block, "block")
     roles |= dict.fromkeys(spec.id_columns, "curve id")
     roles |= dict.fromkeys(spec.order_columns, "order")
     if dataset:

@@ -38,8 +38,8 @@ def suggestions(table: Table, spec: Roles | None, dataset: Dataset | None) -> It
             {"order": timeline.column},
         )
     is_open = spec.times is None and not spec.curve and not dataset.classes
-    if is_open and (found := times_in(spec.targets)):
-        times, unit = found
+    if is_open and (named_times := times_in(spec.targets)):
+        times, unit = named_times
         listed = ", ".join(f"{time:g}" for time in times[:12]) + "..." * (len(times) > 12)
         yield (
             f"The targets look like one curve at {listed}. Say so, to have it treated as one.",

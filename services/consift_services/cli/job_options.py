@@ -17,7 +17,7 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 # A bare number is a name, since the columns of a profile are often called 15, 30 and 45.
 _POSITIONS = re.compile(r"(-?\d{1,5})\.\.(-?\d{1,5})")
 _DERIVATIVE = re.compile(r"d(\d):(\d{1,5})")
-_TRUTHS = {"true": True, "false": False}
+_WORDS = {"true": True, "false": False, "auto": "auto"}
 _SEARCHES_FOR_A_MODEL = [{"search": "elimination"}, {"search": "forward", "start": "consensus"}]
 
 
@@ -53,6 +53,10 @@ def _pairs(texts: Sequence[str]) -> list[tuple[str, str]]:
     return [(column.strip(), value.strip()) for column, value in (t.split("=", 1) for t in texts)]
 
 
+def _mapping(texts: Sequence[str]) -> dict[str, str]:
+    return dict(_pairs(texts))
+
+
 def _conditions(texts: Sequence[str]) -> dict[str, list[str]]:
     conditions: dict[str, list[str]] = {}
     for column, value in _pairs(texts):
@@ -66,16 +70,13 @@ def _readings(texts: Sequence[str]) -> dict[str, str | None]:
     return {text: None if value.strip() in ("", "null") else value for text, value in pairs}
 
 
-def _scales(texts: Sequence[str]) -> dict[str, str] | str | bool:
-    is_word = len(texts) == 1 and texts[0] in ("auto", "false")
-    return _TRUTHS.get(texts[0], texts[0]) if is_word else dict(_pairs(texts))
-
-
-def _spectral_steps(texts: Sequence[str]) -> list[str | dict[str, int]] | str | bool:
-    if len(texts) == 1 and texts[0] in ("auto", "false"):
-        return _TRUTHS.get(texts[0], texts[0])
+def _spectral_steps(texts: Sequence[str]) -> list[str | dict[str, int]]:
     steps = ((name, _DERIVATIVE.fullmatch(name)) for name in _names(texts))
     return [{"derivative": int(d[1]), "window": int(d[2])} if d else name for name, d in steps]
+
+
+def _or_a_word(read: Callable[[Sequence[str]], Any]) -> Callable[[Sequence[str]], Any]:
+    return lambda texts: _WORDS[texts[0]] if texts[0] in _WORDS else read(texts)
 
 
 def _repeatable(read: Callable[[Sequence[str]], Any], metavar: str, meaning: str) -> dict[str, Any]:
@@ -98,7 +99,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "COLUMN|true",
         "is_flag": False,
         "flag_value": "true",
-        "callback": lambda context, option, text: _TRUTHS.get(text, text),
+        "callback": lambda context, option, text: _WORDS.get(text, text),
         "help": "Learn from earlier rows and score later ones. true is the order of the rows.",
     },
     "--keep": _repeatable(_columns, "A,B", "Features in every subset."),
@@ -108,14 +109,14 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--curve-time": {"metavar": "COLUMN", "help": "A long table's time."},
     "--curve-at": _repeatable(_names, "1,7,14", "The times to predict. Chosen if left out."),
     "--curve-reduce": _repeatable(
-        lambda texts: dict(_pairs(texts)), "COLUMN=max", "One value per curve: first, max or mean."
+        _mapping, "COLUMN=max", "One value per curve: first, max or mean."
     ),
     "--curve-after-end": {
         "metavar": "finished|blank|hold",
         "help": "Which curves go on at their last value: finished release, none or all.",
     },
     "--times": _repeatable(
-        lambda texts: _TRUTHS.get(texts[0], _names(texts)),
+        _or_a_word(_names),
         "5,10,15|false",
         "The times of a wide table's targets, or false if they are no curve.",
     ),
@@ -131,9 +132,13 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--preset": {"help": "default or paper."},
     "--task": {"help": "regression or classification."},
     "--positive": {"help": "Of two classes, the one that results speak of. By default the rarer."},
-    "--transform": _repeatable(_scales, "COLUMN=log|none", "A column's scale; or auto, or false."),
+    "--transform": _repeatable(
+        _or_a_word(_mapping), "COLUMN=log|none", "A column's scale; or auto, or false."
+    ),
     "--preprocess": _repeatable(
-        _spectral_steps, "snv,d1:11", "For spectra: SNV, derivative:window; or auto, or false."
+        _or_a_word(_spectral_steps),
+        "snv,d1:11",
+        "For spectra: SNV, derivative:window; or auto, or false.",
     ),
     "--sheet": {"help": "The worksheet to read."},
     "--encoding": {"help": "A text file's code page, such as cp1251 or gbk."},

@@ -5,13 +5,16 @@ import io
 import json
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from consift.arrays import Floats, Ints, Mask
 from consift.data.subsets import Subset, as_masks, members, subset_of
+
+_ARRAYS = ("x", "y", "groups", "samples")
 
 
 class Column(NamedTuple):
@@ -161,8 +164,8 @@ class Dataset:
     def digest(self) -> str:
         """A hash of the whole content."""
         content = hashlib.sha256(self._labels().encode())
-        for array in (self.x, self.y, self.groups, self.samples.ravel()):
-            content.update(np.ascontiguousarray(array).data)
+        for name in _ARRAYS:
+            content.update(getattr(self, name).ravel().data)
         return content.hexdigest()
 
     def _labels(self) -> str:
@@ -177,39 +180,19 @@ class Dataset:
 
     def to_bytes(self) -> bytes:
         """Return an .npz archive that holds no pickles."""
-        archive = io.BytesIO()
-        labels = np.frombuffer(self._labels().encode(), np.uint8)
-        np.savez(
-            archive, x=self.x, y=self.y, groups=self.groups, samples=self.samples, labels=labels
-        )
+        archive, arrays = io.BytesIO(), {name: getattr(self, name) for name in _ARRAYS}
+        np.savez(archive, labels=np.frombuffer(self._labels().encode(), np.uint8), **arrays)
         return archive.getvalue()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-            x, y, groups = archive["x"], archive["y"], archive["groups"]
-            samples = archive.get("samples", np.empty((0, 4)))
-            labels = json.loads(archive["labels"].tobytes())
-        column, ranks, *rest = labels.get("timeline", (None, (), False))
-        return cls(
-            x=x,
-            y=y,
-            groups=groups,
-            samples=samples,
-            columns=tuple(Column(*column) for column in labels["columns"]),
-            features=tuple(Feature(n, tuple(c), tuple(s)) for n, c, s in labels["features"]),
-            targets=tuple(labels["targets"]),
-            rows=tuple(labels["rows"]),
-            classes=tuple(map(tuple, labels["classes"])),
-            times=tuple(labels["times"]),
-            curve_length=labels["curve_length"],
-            keep=subset_of(labels["keep"]),
-            families={name: tuple(family) for name, family in labels["families"].items()},
-            dropped=tuple(Dropped(*dropped) for dropped in labels["dropped"]),
-            warnings=tuple(labels["warnings"]),
-            timeline=Timeline(column, tuple(ranks), *rest) if ranks else None,
-            units=labels.get("units", {}),
-            blocks={name: tuple(codes) for name, codes in labels.get("blocks", {}).items()},
-            groupings={name: tuple(codes) for name, codes in labels.get("groupings", {}).items()},
-            positive=tuple(labels.get("positive", ())),
-        )
+            arrays = dict(archive)
+        labels = json.loads(arrays.pop("labels").tobytes())
+        labels["keep"] = subset_of(labels["keep"])
+        return cls(**arrays, **{k: _adapter(k).validate_python(v) for k, v in labels.items()})
+
+
+@cache
+def _adapter(name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(Dataset.__annotations__[name])

@@ -1,4 +1,4 @@
-"""Harder estimates, wherever the table suggests that new rows will be newer than held-out ones."""
+"""Harder estimates: for later rows, and for new levels of a grouping factor."""
 
 import math
 from collections.abc import Callable
@@ -9,6 +9,7 @@ import numpy as np
 from consift.arrays import Floats, Mask
 from consift.data.autocorrelation import lag_one
 from consift.data.dataset import Dataset
+from consift.data.grouping_factors import grouping_factors
 from consift.data.splits import Split, n_folds
 from consift.metrics.base import mean_of_known
 from consift.results.record import LATER_ROWS, HeldOut
@@ -20,7 +21,7 @@ from consift.study.steps import Steps, together
 
 _STRETCHES_OF_TIME = 3
 _FOLDS_OF_LEVELS = 5
-_MOST_LABELS = 2
+_MOST_FACTORS = 2
 _FEWEST_GROUPS = 20
 _CLEARLY_WORSE = 1.1  # times the usual error
 _DRIFT_BEYOND_CHANCE = 4.0  # the errors' autocorrelation, in standard errors
@@ -42,27 +43,30 @@ def harder_estimates(
     estimate_on: Callable[[Split], Steps[Estimate]],
 ) -> Steps[Harder]:
     """`estimate_on` makes the job's whole choice again inside each fold of a split."""
-    splits, seed = {}, derive_seed(spec.seed, "harder")
+    seed, names = derive_seed(spec.seed, "harder"), dataset.names(dataset.everything)
+    splits: dict[str, tuple[str, Split]] = {}
     if dataset.n_groups >= _FEWEST_GROUPS and not (dataset.timeline and dataset.timeline.stated):
         if dataset.timeline or (spec.order is not False and _drifts(dataset, usual.held_out())):
-            splits[LATER_ROWS] = Split("kfold", _STRETCHES_OF_TIME, seed, new="time")
-        for label in labels[:_MOST_LABELS]:
-            name = dataset.features[label].name
-            splits.setdefault(name, Split("kfold", _FOLDS_OF_LEVELS, seed, new=label))
-    splits = {new: split for new, split in splits.items() if can_split_again(dataset, split)}
-    estimates = yield from together(map(estimate_on, splits.values()))
-    described = [
-        {
-            "new": new,
-            "kind": "time" if split.new == "time" else "level",
-            "folds": n_folds(dataset, split),
-            "clearly_worse": bool(estimate.error() > _CLEARLY_WORSE * usual.error()),
-            **{key: scores[key] for key in ("beats_mean", "selected", "no_features")},
-        }
-        for (new, split), estimate in zip(splits.items(), estimates, strict=True)
-        for scores in [estimate.to_json()]
-    ]
-    return Harder(described, {new: e.held_out() for new, e in zip(splits, estimates, strict=True)})
+            splits[LATER_ROWS] = "time", Split("kfold", _STRETCHES_OF_TIME, seed, new="time")
+        factors = grouping_factors(dataset, np.arange(len(dataset.y))) if dataset.groupings else []
+        others = [factor.feature for factor in factors if factor.feature >= len(names)]
+        for at in [*labels, *others[:1]][:_MOST_FACTORS]:
+            kind = "level" if at < len(names) else "grouping"
+            split = Split("kfold", _FOLDS_OF_LEVELS, seed, new=at)
+            splits.setdefault([*names, *dataset.groupings][at], (kind, split))
+    described, held_out = [], {}
+    splits = {new: pair for new, pair in splits.items() if can_split_again(dataset, pair[1])}
+    estimates = yield from together(estimate_on(split) for _, split in splits.values())
+    for (new, (kind, split)), estimate in zip(splits.items(), estimates, strict=True):
+        scores = estimate.to_json()
+        if kind != "grouping":
+            held_out[new] = estimate.held_out()
+        described.append(
+            {"new": new, "kind": kind, "folds": n_folds(dataset, split)}
+            | {"clearly_worse": bool(estimate.error() > _CLEARLY_WORSE * usual.error())}
+            | {key: scores[key] for key in ("beats_mean", "selected", "no_features")}
+        )
+    return Harder(described, held_out)
 
 
 def _drifts(dataset: Dataset, held_out: HeldOut) -> bool:

@@ -44,8 +44,8 @@ def curve_summary(
             f"Their shapes are {time.shape} and {level.shape}."
         )
     doses = None if dose is None else np.array([checked_dose(dose)])
-    found = curve_summaries(time, level[None], doses)
-    return {name: None if math.isnan(value) else float(value) for name, [value] in found.items()}
+    figures = curve_summaries(time, level[None], doses)
+    return {name: None if math.isnan(value) else float(value) for name, [value] in figures.items()}
 
 
 def checked_dose(dose: object) -> float:
@@ -60,11 +60,11 @@ def curve_summaries(times: Floats, curves: Floats, doses: Floats | None) -> dict
     A time at which all curves are blank is left out. A curve with another blank has no summary.
     """
     time, level = _distinct_points(times, curves)
-    found = np.full((len(_NAMES), len(level)), np.nan)
+    figures = np.full((len(_NAMES), len(level)), np.nan)
     if len(time):
         whole = ~np.isnan(level).any(axis=1)
-        found[:, whole] = _summaries(time, level[whole])
-    summaries = dict(zip(_NAMES, found, strict=True))
+        figures[:, whole] = _summaries(time, level[whole])
+    summaries = dict(zip(_NAMES, figures, strict=True))
     if doses is not None:
         clearance = doses / summaries["AUCINF_obs"]
         summaries |= {"Cl_F_obs": clearance, "Vz_F_obs": clearance / summaries["Lambda_z"]}

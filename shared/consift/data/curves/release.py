@@ -78,19 +78,19 @@ def release_summaries(times: Floats, percent: Floats) -> dict[str, Floats]:
     A curve starts from 0 at time 0, and is straight between its points. A time that it does not
     reach is NaN. The mean is that of what is released by the last point.
 
-    >>> found = release_summaries(np.array([10.0, 20.0]), np.array([[40.0, 60.0]]))
-    >>> {name: round(float(value), 2) for name, [value] in found.items()}
+    >>> figures = release_summaries(np.array([10.0, 20.0]), np.array([[40.0, 60.0]]))
+    >>> {name: round(float(value), 2) for name, [value] in figures.items()}
     {'t50': 15.0, 't80': nan, 'MDT': 8.33}
     """
     known = (times > 0) & ~np.isnan(percent).all(axis=0)
     time = np.append(0.0, times[known])
     level = np.maximum.accumulate(np.pad(percent[:, known], ((0, 0), (1, 0))), axis=1)
-    rows, found = np.arange(len(level)), {}
+    rows, figures = np.arange(len(level)), {}
     with np.errstate(divide="ignore", invalid="ignore"):
         for share in (50, 80):
             after = (level >= share).argmax(axis=1)
             low, high = level[rows, after - 1], level[rows, after]
             crossing = time[after] - (time[after] - time[after - 1]) * (high - share) / (high - low)
-            found[f"t{share}"] = np.where(after > 0, crossing, np.nan)
-        found["MDT"] = np.diff(level) @ ((time[1:] + time[:-1]) / 2) / level[:, -1]
-    return found
+            figures[f"t{share}"] = np.where(after > 0, crossing, np.nan)
+        figures["MDT"] = np.diff(level) @ ((time[1:] + time[:-1]) / 2) / level[:, -1]
+    return figures

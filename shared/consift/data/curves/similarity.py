@@ -47,8 +47,8 @@ def similarity(
     The points count up to the first at which either profile is past `cutoff`, 85 by default.
     Without `minutes`, the time of each point, the rule for very rapid profiles cannot apply.
 
-    >>> found = similarity(np.array([40.0, 65, 87, 97]), np.array([[28.0, 52, 75, 92]]))
-    >>> found.f2.round(1).tolist(), found.similar.tolist(), found.used.tolist()
+    >>> judged = similarity(np.array([40.0, 65, 87, 97]), np.array([[28.0, 52, 75, 92]]))
+    >>> judged.f2.round(1).tolist(), judged.similar.tolist(), judged.used.tolist()
     ([45.4], [False], [[True, True, True, False]])
     """
     used = _counted_points(reference, curves, cutoff)

@@ -36,11 +36,11 @@ def times_in(names: Sequence[str]) -> tuple[list[float], TimeUnit | None] | None
     numbers = [_NUMBER.findall(name) for name in names]
     if len(names) < 2 or not all(numbers) or len(set(map(len, numbers))) > 1:
         return None
-    varying = [at for at, own in enumerate(zip(*numbers, strict=True)) if len(set(own)) > 1]
+    varying = [at for at, written in enumerate(zip(*numbers, strict=True)) if len(set(written)) > 1]
     stems = {re.sub(r"[\W_]", "", _UNIT.sub("", _NUMBER.sub(" ", name))) for name in names}
     if len(varying) != 1 or len(stems) > 1:
         return None
-    times = np.array([float(own[varying[0]].replace(",", ".")) for own in numbers])
+    times = np.array([float(written[varying[0]].replace(",", ".")) for written in numbers])
     units = list(map(_unit_of_target, names))
     first = units[0] if all(units) else None
     if first:

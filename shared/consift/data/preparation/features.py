@@ -66,7 +66,7 @@ def find_features(table: Table, names: Sequence[str], spec: Roles) -> Features:
             encoded.append(column)
             index_of[column.name], end = index, end + column.width
         features.append(Feature(name, tuple(range(start, end)), same_as.get(name, ())))
-    index_of |= {copy: index_of[name] for name, own in same_as.items() for copy in own}
+    index_of |= {copy: index_of[name] for name, others in same_as.items() for copy in others}
 
     keep = {index_of[name] for name in kept if name in index_of}
     not_kept = [column for column in encoded if index_of[column.name] not in keep] or encoded
@@ -75,8 +75,8 @@ def find_features(table: Table, names: Sequence[str], spec: Roles) -> Features:
         encoded=encoded,
         keep=subset_of(keep),
         families={
-            family: tuple(sorted({index_of[name] for name in own if name in index_of}))
-            for family, own in spec.families.items()
+            family: tuple(sorted({index_of[name] for name in listed if name in index_of}))
+            for family, listed in spec.families.items()
         },
         dropped=[Dropped(*pair) for pair in (reasons | copies).items()],
         warnings=list(_warnings(table, encoded, kept | set(spec.categorical))),
@@ -97,7 +97,7 @@ def _merged(
     columns: Sequence[Encoded], bundles: dict[str, list[str]], kept: set[str]
 ) -> tuple[dict[str, list[Encoded]], dict[str, tuple[str, ...]], dict[str, str]]:
     """Return each feature's columns, its copies, and why copies of bundled columns are dropped."""
-    bundle_of = {name: bundle for bundle, own in bundles.items() for name in own}
+    bundle_of = {name: bundle for bundle, names in bundles.items() for name in names}
     members, same_as, dropped = defaultdict(list), {}, dict[str, str]()
     for column in columns:
         if column.name in bundle_of:

@@ -63,7 +63,7 @@ def near_equal(features: Columns) -> Iterator[Ints]:
             yield pd.factorize(components(rows, neighbours[rows, places], len(x)))[0]
 
 
-def _quantiles(columns: list[Floats], rows: Ints) -> Floats:
+def _quantiles(columns: list[Floats | Ints], rows: Ints) -> Floats:
     """Return the values' places in their columns, from 0 to 1. A blank is at the median."""
     samples = (np.sort(values[:: len(values) // _SEARCHED_ROWS + 1]) for values in columns)
     places = [np.searchsorted(s, v[rows]) / len(s) for s, v in zip(samples, columns, strict=True)]

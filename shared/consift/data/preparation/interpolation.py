@@ -102,8 +102,8 @@ class Samples:
         differing = []
         for name in aside:
             codes, labels = self.table[name].labels
-            own = codes[self.rows]
-            differs = (own != own[self.starts][self.point_of_row]) & repeated[self.point_of_row]
+            kinds = codes[self.rows]
+            differs = (kinds != kinds[self.starts][self.point_of_row]) & repeated[self.point_of_row]
             if name == self.target or not differs.any():
                 continue
             # A column that sorts rows into kinds has few values, unlike a row number or a note.

@@ -47,16 +47,16 @@ def _mended(field: Field, rules: dict[str, float | None], is_numeric: bool) -> t
     for text, value in rules.items():  # The rule -99 also holds for a cell -99.0.
         number = written_number(text)
         if number and not number.unit and numbers is not None and kind != "text":
-            found = numbers == number.value
-            values[found] = np.nan if value is None else value
-            given |= found
+            hit = numbers == number.value
+            values[hit] = np.nan if value is None else value
+            given |= hit
     rest = field
     if isinstance(field.cells, pa.ChunkedArray):
         codes, texts = distinct_cells(field.cells)
         keys = [text.casefold() for text in texts]
-        found = np.array([key in rules and key != EVERY_FAULT for key in keys])[codes] & ~given
-        values[found] = np.array([rules.get(key) for key in keys], float)[codes[found]]
-        given |= found
+        hit = np.array([key in rules and key != EVERY_FAULT for key in keys])[codes] & ~given
+        values[hit] = np.array([rules.get(key) for key in keys], float)[codes[hit]]
+        given |= hit
         rest = field.blanked(given) if given.any() else field
         kind, numbers, fault, unit = rest.content
     if kind == "text" and not is_numeric:  # Among categories, a cell can only become a blank.

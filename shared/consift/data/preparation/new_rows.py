@@ -79,7 +79,7 @@ class _Inputs:
         for name, category in dataset.columns:
             if category is not None:
                 levels[name].append(category)
-        self.categories = {name: tuple(own) for name, own in levels.items()}
+        self.categories = {name: tuple(labels) for name, labels in levels.items()}
         ends = zip(np.fmin.reduce(dataset.x), np.fmax.reduce(dataset.x), strict=True)
         self.ranges = dict(zip((column.source for column in dataset.columns), ends, strict=True))
         self.has_chinese = is_chinese(repr(dataset.columns))
@@ -135,9 +135,9 @@ def encode_new_rows(
 
     encoded, outside = list[Encoded](), list[tuple[str, ...]]([()] * len(read))
     for index in members(subset):
-        own = _encode(read, inputs.of_feature[index], dataset, spec)
-        encoded += own
-        for row in reduce(np.logical_or, map(inputs.outside, own)).nonzero()[0].tolist():
+        columns = _encode(read, inputs.of_feature[index], dataset, spec)
+        encoded += columns
+        for row in reduce(np.logical_or, map(inputs.outside, columns)).nonzero()[0].tolist():
             outside[row] += (dataset.features[index].name,)
     rows, labels = row_names(rest, spec, by_curve=points is not None)
     new = NewRows(as_matrix(encoded, len(read)), rows, labels, tuple(outside), as_typed(rest))
@@ -213,9 +213,9 @@ def _split_columns(
             + suggestion(missing[0], table.fields),
             "table",
         )
-    taken = {own for name, own in known.items() if name in copies or name in spec.targets}
+    taken = {given for name, given in known.items() if name in copies or name in spec.targets}
     taken.update(*copies.values())
-    renamed = {n: table[n] if n == own else replace(table[own], name=n) for n, own in known.items()}
+    renamed = {n: table[n] if n == was else replace(table[was], name=n) for n, was in known.items()}
     rest = {name: field for name, field in table.fields.items() if name not in taken}
     return replace(table, fields=renamed), replace(table, fields=rest)
 
@@ -254,7 +254,7 @@ def _further_features(
 
     The model does not need them, so neither a fault nor their size may cost the prediction.
     """
-    found, encoded, cells_left = [], list[Encoded](), limits.ENCODED_CELLS
+    readable, encoded, cells_left = [], list[Encoded](), limits.ENCODED_CELLS
     given, of_feature = set(table.fields), _Inputs.of(dataset).of_feature
     for index in members(dataset.everything & ~subset):
         if not given.issuperset(of_feature[index]):
@@ -262,9 +262,9 @@ def _further_features(
         if (cells := len(dataset.features[index].columns) * len(table)) <= cells_left:
             with suppress(InputError):
                 encoded += _encode(table, of_feature[index], dataset, spec)
-                found.append(index)
+                readable.append(index)
                 cells_left -= cells
-    return subset_of(found), as_matrix(encoded, len(table))
+    return subset_of(readable), as_matrix(encoded, len(table))
 
 
 def _encode(table: Table, names: list[str], dataset: Dataset, spec: Roles) -> list[Encoded]:

@@ -47,11 +47,11 @@ def roles_in(spec: Spec, table: Table) -> Roles:
 
     def columns(references: Iterable[str | int], key: str, bundles: bool = False) -> list[str]:
         known = {loose(name): name for name in spec.bundles} if bundles else {}
-        found = (
+        named = (
             (isinstance(given, str) and known.get(loose(given))) or finder.name(given, key)
             for given in references
         )
-        return list(dict.fromkeys(found))
+        return list(dict.fromkeys(named))
 
     targets = columns(spec.targets, "targets")
     if len(targets) < len(spec.targets):
@@ -102,17 +102,17 @@ def _resolve_curve(curve: Curve[str | int], finder: Finder) -> Curve[str]:
 
 
 def _by_name(given: Mapping[str | int, Value], finder: Finder, key: str) -> dict[str, Value]:
-    found = {}
+    named = {}
     for reference, value in given.items():
         # JSON writes a position as text when it is a key.
         is_position = isinstance(reference, str) and reference.removeprefix("-").isdecimal()
         is_position = is_position and len(str(reference)) < 10
         as_position = is_position and not finder.positions(str(reference))
         name = finder.name(int(reference) if as_position else reference, key)
-        if name in found:
+        if name in named:
             raise InputError(f"`{key}` gives the column {name!r} twice. Give it once.", key)
-        found[name] = value
-    return found
+        named[name] = value
+    return named
 
 
 def _check_roles(spec: Roles) -> None:

@@ -26,8 +26,8 @@ def reasons_to_drop(table: Table, names: Iterable[str], spec: Roles) -> dict[str
     firsts, reasons = np.array([_first_number(field) for field in fields]), {}
     for target in reversed(targets):
         # One row rules out nearly all columns at once, and spectra can be hundreds of targets.
-        theirs = _first_number(target) * np.array([[1], [spec.target_scale]])
-        for at in np.flatnonzero(~_differ(firsts, theirs).all(axis=0)):
+        wanted = _first_number(target) * np.array([[1], [spec.target_scale]])
+        for at in np.flatnonzero(~_differ(firsts, wanted).all(axis=0)):
             if _repeats(fields[at], target, spec.target_scale):
                 reasons[fields[at].name] = f"It repeats the target {target.name!r}."
     return {
@@ -95,25 +95,25 @@ def _first_number(field: Field) -> float:
 
 def _repeats(field: Field, target: Field, scale: float) -> bool:
     """Only equal values count. A multiple of the target may well be its cause."""
-    own, theirs = field.content.numbers, target.content.numbers
+    values, wanted = field.content.numbers, target.content.numbers
     if field.kind == "text" and target.kind == "text":
         codes = {name: float(code) for code, name in enumerate(target.labels.names)}
         recoded = np.array([*(codes.get(name, -1) for name in field.labels.names), np.nan])
         return _equal_where_known(recoded[field.labels.codes], target.comparable)
-    if own is None or theirs is None or field.content.fault or target.content.fault:
+    if values is None or wanted is None or field.content.fault or target.content.fault:
         return False
-    return any(_equal_where_known(own, theirs * factor) for factor in {1, scale})
+    return any(_equal_where_known(values, wanted * factor) for factor in {1, scale})
 
 
-def _differ(own: Floats, theirs: Floats) -> Mask:
+def _differ(values: Floats, wanted: Floats) -> Mask:
     """A blank differs from nothing."""
-    differ: Mask = np.abs(own - theirs) > _ROUNDING * np.abs(theirs)
+    differ: Mask = np.abs(values - wanted) > _ROUNDING * np.abs(wanted)
     return differ
 
 
-def _equal_where_known(own: Floats, theirs: Floats) -> bool:
-    """They must share most of the rows that `own` has, and more than one value."""
-    if _differ(own, theirs).any():
+def _equal_where_known(values: Floats, wanted: Floats) -> bool:
+    """They must share most of the rows that `values` has, and more than one value."""
+    if _differ(values, wanted).any():
         return False
-    known = np.isfinite(own) & np.isfinite(theirs)
-    return bool(2 * known.sum() > np.isfinite(own).sum()) and len(np.unique(own[known])) > 1
+    known = np.isfinite(values) & np.isfinite(wanted)
+    return bool(2 * known.sum() > np.isfinite(values).sum()) and len(np.unique(values[known])) > 1
