@@ -144,3 +144,10 @@ def test_the_targets_play_no_part(dataset_of):
     table = scans("plain", np.random.default_rng(0))[0]
     reversed_targets = dataset_of(table.assign(y=table.y.to_numpy()[::-1]))
     assert reversed_targets.groups.tolist() == dataset_of(table).groups.tolist()
+
+
+def test_an_ignored_id_joins_scans_that_are_only_roughly_alike(dataset_of):
+    random, samples = np.random.default_rng(0), np.arange(30).repeat(3)
+    table = pd.DataFrame(random.normal(size=(30, 10))[samples] + random.normal(0, 0.8, (90, 10)))
+    table = table.add_prefix("x").assign(sample=samples, y=random.normal(size=90))
+    assert dataset_of(table, ignore="sample").groups.tolist() == samples.tolist()

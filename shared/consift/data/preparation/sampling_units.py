@@ -89,7 +89,9 @@ class Grouping:
             # Noise shows in most columns. A series of recipes differs in a few at a time.
             distinct = np.mean([count_distinct(self.codes, self.features[n]) for n in spread])
             is_noise = distinct - self.count > (len(self.codes) - self.count) / 10
-            if is_noise and np.quantile(intraclass_correlations, 0.25) > 0.7:
+            is_ignored_id = self.name not in self.features and hints.is_label_name(self.name)
+            least = 0.3 if is_ignored_id else 0.7
+            if is_noise and np.quantile(intraclass_correlations, 0.25) > least:
                 return True
         has_key = any(2 * len(pd.unique(v)) > self.count for v in self.between.values())
         is_described = has_key and self.lift() >= _IDENTIFYING
