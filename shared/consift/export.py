@@ -191,8 +191,9 @@ def _held_out(result: Record) -> pd.DataFrame:
 def ranked_predictions(prediction: "Prediction", table: pd.DataFrame) -> pd.DataFrame:
     """Return predictions with the closest to the reference first.
 
-    Each row also holds the intervals' level and the reference, so that a file explains itself.
+    Each row also holds its inputs, the intervals' level and the reference, to explain itself.
     """
+    table = pd.concat([table, prediction.inputs.set_axis(table.index)], axis=1)
     table = table.rename_axis("row").iloc[prediction.closest_first]
     asked: dict[str, Any] = (
         {} if prediction.dataset.classes else {"interval_level": prediction.level}

@@ -102,7 +102,7 @@ class Dashboard:
 
     def download(self, button):
         with self.page.expect_download() as saving:
-            self.button(button).click()
+            (self.button(button) if isinstance(button, str) else button).click()
         return Path(saving.value.path()).read_bytes()
 
     def wait_for_figures(self):

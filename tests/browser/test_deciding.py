@@ -179,3 +179,31 @@ def test_a_table_with_its_targets_is_scored(dashboard, job):
     expect(page.locator("#prediction")).not_to_contain_class("stale")
     dashboard.upload("waiting.csv", new.assign(Q4="pending"))
     expect(page.get_by_text("Not scored")).to_contain_text("'pending' is not a number")
+
+
+def test_a_mixture_keeps_its_total_and_every_grade_its_label(visit, server):
+    random, parts = np.random.default_rng(0), ["drug", "filler", "binder"]
+    table = pd.DataFrame(100 * random.dirichlet([3, 3, 3], 60), columns=parts)
+    grades = [
+        "Microcrystalline cellulose",
+        "Lactose monohydrate",
+        "Dicalcium phosphate",
+        "Mannitol",
+    ]
+    table["grade"] = grades * 15
+    table["y"] = table.drug + 9 * table.grade.map(grades.index) + random.normal(size=60)
+    quick = {"methods": [{"search": "forward", "model": "linear"}], "resampling": {"repeats": 2}}
+    job = server.client.submit(table, targets="y", final_model="linear", outer_folds=0, **quick)
+    phone = visit(server.url, width=360)
+    page = phone.page
+    phone.open(f"jobs/{job.id}")
+    labels = page.get_by_role("group", name="Effect of grade").locator(".ytick text")
+    expect(labels).to_have_text(sorted(grades))
+    assert all(label.is_visible() for label in labels.all())
+
+    phone.link("Profiler").click()
+    page.get_by_role("textbox", name="drug").fill("60")
+    expect(page.locator("#profile:not([aria-busy]) .value")).to_be_visible()
+    recipe = pd.read_csv(io.BytesIO(phone.download("CSV")))
+    typed = [float(page.get_by_role("textbox", name=part).input_value()) for part in parts]
+    assert (recipe.drug[0], sum(typed)) == (60, pytest.approx(100, abs=0.01))

@@ -92,3 +92,16 @@ def test_run_again_asks_for_exactly_the_same_job(dashboard, server, name):
         "targets": ["released"],
         "curve": SPECS[name]["curve"] | CURVE,
     }
+
+
+def test_a_winner_is_named_only_where_the_scores_mean_the_same(dashboard, server):
+    spec = {"kind": "compare", "targets": "released", "curve": CURVE | {"at": [10, 20, 40]}}
+    spec |= {"target_scale": 100, "metric": "f2", "models": "linear", "links": "none"}
+    usual, cut_off, unordered = (
+        server.client.submit(release_table(), **spec | change)
+        for change in ({}, {"f2_cutoff": 50}, {"order": False})
+    )
+    unordered.result()
+    for other, verdict in ((cut_off, "different f2 cut-offs"), (unordered, "the same f2")):
+        dashboard.open(f"jobs/{usual.id}/beside/{other.id}")
+        expect(dashboard.page.locator(".two .notice")).to_contain_text(verdict)

@@ -8,7 +8,7 @@ import pandas as pd
 from consift.design import design_form
 from consift.errors import InputError
 from consift.prediction import needed_columns
-from consift.report.figures.surfaces import factors_of, typical_row
+from consift.report.figures.surfaces import typical_row
 from consift.report.pages import context_of
 from consift.report.summary import further_warnings, headline
 from consift.result import Result
@@ -41,7 +41,6 @@ def model_html(template: str, result: Result, job: Result, **more: Any) -> str:
         job=job,
         form=design_form(result),
         typical=typical_row(result),
-        factors=list(factors_of(result)),
         is_one_curve=is_one_curve,
         takes_reference=is_one_curve and could_dissolve,
     )

@@ -26,6 +26,8 @@ class Move(PredictionRequest):
     x: str | None = None
     y: str | None = None
     target: str | None = None
+    goals: dict[str, Any] | None = None
+    ranges: dict[str, list[Any]] | None = None
 
 
 def profile(result: Result, row: Mapping[str, Any], reference: Any, moved: str | None) -> Any:
@@ -46,7 +48,7 @@ def profile(result: Result, row: Mapping[str, Any], reference: Any, moved: str |
             low, high = np.nanpercentile(np.vstack(seen)[:, panel.targets], [0, 100])
             margin = _MARGIN * (high - low)
             figure["layout"]["yaxis"]["range"] = [low - margin, high + margin]
-    context = {"form": form, "parts": parts, "has_figures": bool(figures)}
+    context = {"form": form, "has_figures": bool(figures)}
     return {
         "summary": render("profile.html", result=result, prediction=prediction, **context),
         "figures": [figure for _, figure in figures],

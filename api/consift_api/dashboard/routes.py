@@ -8,7 +8,13 @@ import pandas as pd
 from apiflask import APIBlueprint
 from flask import Response, jsonify, request
 
-from consift.design import DesignRequest
+from consift.design import (
+    DesignRequest,
+    DesignSpaceRequest,
+    NextRunsRequest,
+    PlanRequest,
+    plan_query,
+)
 from consift.export import result_tables
 from consift.prediction import needed_columns
 from consift.prediction.predicting import prediction_to_score
@@ -18,13 +24,13 @@ from consift.report.figures.searches import run_generations, run_paths
 from consift.report.figures.selection_figures import consensus_bars
 from consift.report.figures.surfaces import contour
 from consift.result import Result
-from consift.results.spreadsheets import xlsx_bytes
+from consift.results.spreadsheets import csv_bytes, xlsx_bytes
 from consift.simulation import dissolution_table
-from consift.validation import checked
+from consift.validation import Checked, checked
 from consift_api.bodies import body_json
 from consift_api.context import light, service
 from consift_api.dashboard import design_page, predict_page, side_by_side
-from consift_api.dashboard.model_pages import chosen_from, model_html
+from consift_api.dashboard.model_pages import chosen_from, features_at, model_html
 from consift_api.dashboard.profiler_page import Move, profile
 from consift_api.dashboard.rendering import render
 from consift_api.routes.result_routes import load_result, rows_and_options
@@ -112,18 +118,45 @@ def post_move(id: str) -> Any:
 @views.post("/jobs/<id>/contour")
 def post_contour(id: str) -> Response:
     move = checked(Move, body_json("rows"), "request")
-    return jsonify(contour(_chosen(id), move.x, move.y, move.target, move.rows[0]))
+    options = move.model_dump(include={"x", "y", "target", "goals", "reference", "ranges"})
+    return jsonify(contour(_chosen(id), at=move.rows[0], **options))
 
 
 @views.post("/jobs/<id>/designs")
 @views.post("/jobs/<id>/designs.<any(csv, xlsx):form>")
 def post_designs(id: str, form: str | None = None) -> str | Response:
     """The search has the job's seed, so a file has the designs that are on the screen."""
-    asked = checked(DesignRequest, body_json("design"), "design")
-    answer = ask(id, "design", **asked.model_dump(mode="json"))
+    asked, reply = _ask(id, "design", DesignRequest)
     if form:
-        return _file(design_page.designs_file(_chosen(id), asked, answer, form))
-    return design_page.designs_html(_chosen(id), asked, answer)
+        return _file(design_page.designs_file(_chosen(id), asked, reply, form))
+    return design_page.designs_html(_chosen(id), asked, reply, "Design")
+
+
+@views.post("/jobs/<id>/next-runs")
+@views.post("/jobs/<id>/next-runs.<any(csv, xlsx):form>")
+def post_next_runs(id: str, form: str | None = None) -> str | Response:
+    (asked, reply), store = _ask(id, "next_runs", NextRunsRequest), service().store
+    if not form:
+        return design_page.designs_html(_chosen(id), asked, reply, "Run")
+    content = store.uploads.content(store.jobs.get(id).dataset or "")
+    sheet = design_page.run_sheet(_chosen(id), reply, content)
+    return _file(csv_bytes(sheet) if form == "csv" else xlsx_bytes({"runs": sheet}))
+
+
+@views.post("/jobs/<id>/design-space")
+@views.post("/jobs/<id>/design-space.<any(html):form>")
+def post_design_space(id: str, form: str | None = None) -> str | Response:
+    result, name = _chosen(id), service().store.jobs.get(id).name
+    if form:
+        return _file(html_report(result, table=name, design_space=body_json("design")))
+    asked, space = _ask(id, "design_space", DesignSpaceRequest)
+    return model_html("space_answer.html", result, result, asked=asked, space=space)
+
+
+@views.post("/plan")
+def post_plan() -> str:
+    asked = checked(PlanRequest, body_json("plan"), "plan")
+    return render("plan.html", plan=plan_query(**asked.model_dump()), asked=asked)
 
 
 @views.get("/throughput")
@@ -146,6 +179,12 @@ def get_example() -> dict[str, Any]:
 
 def _chosen(job_id: str) -> Result:
     return chosen_from(load_result(job_id), request.args.get("features", ""))
+
+
+def _ask(job_id: str, query: str, model: type[Checked]) -> tuple[Checked, Any]:
+    asked = checked(model, body_json("design"), "design")
+    features = features_at(load_result(job_id), request.args.get("features", "")) or None
+    return asked, ask(job_id, query, **asked.model_dump(mode="json") | {"features": features})
 
 
 def _file(content: bytes | str) -> Response:

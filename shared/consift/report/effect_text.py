@@ -71,13 +71,13 @@ def effect_sentence(result: Selection, effect: Effect) -> str:
     spread = words.size(np.ptp(effect["values"]))
     if effect["label"]:
         return f"{name} is a label, not a cause: {what} differs by up to {spread}{at} with it."
-    if direction == "flat" and effect["entangled"]:
-        return (
-            f"With {name}, {what}{at} moves by up to {spread}. It moves with other selected "
-            "features too, so it has no clear effect of its own."
-        )
+    caveat = " (it moves with other selected features, so its own part is uncertain)"
+    caveat = caveat if effect["entangled"] else ""
     if direction == "flat":
-        return f"{name} has no clear effect of its own on {what}{at}."
+        return (
+            f"{name} has no clear effect of its own on {what}{at}: the model moves by {spread} "
+            f"with it{caveat or ', which is within its uncertainty'}."
+        )
     size, rises = words.size(effect["change"]), effect["change"] > 0
     apart = f"{size} {'higher' if rises else 'lower'}"
     if effect["end"] is None:
@@ -94,8 +94,7 @@ def effect_sentence(result: Selection, effect: Effect) -> str:
         sentence = f"More {name} {words.verb(rises)}: from {start} to {end}, {amount}{at}"
     else:
         sentence = f"More {name} {words.verb(rises)}{at}: going from {start} to {end}, by {size}"
-    caveat = " (it moves with other selected features, so its own part is uncertain)"
-    return f"{sentence}{caveat if effect['entangled'] else ''}."
+    return f"{sentence}{caveat}."
 
 
 def interaction_sentence(result: Selection, interaction: Interaction) -> str:

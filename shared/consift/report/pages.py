@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Mapping
 from datetime import date
 from functools import cache
 from importlib.resources import files
@@ -12,9 +13,10 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from consift.data.curves.panels import is_dissolution, panels_of
+from consift.design import design_space_query
 from consift.prediction.answer import as_percent
 from consift.report import effect_text, formatting, model_text, score_text, spec_text, summary
-from consift.report.figures import FIGURES, effect_figures, held_out
+from consift.report.figures import FIGURES, effect_figures, held_out, surfaces
 from consift.results.record import Record
 from consift.wording import number
 
@@ -37,6 +39,7 @@ TEMPLATES.filters.update(
     chance=lambda value: as_percent(value) if value == value else "n/a",
     thousands="{:,}".format,
     numeric=lambda headings: [f"#{heading}" for heading in headings],
+    factors_of=surfaces.factors_of,
     effect_curves=effect_figures.effect_curves,
 )
 TEMPLATES.globals.update(
@@ -46,13 +49,13 @@ TEMPLATES.globals.update(
 )
 
 
-def result_html(result: Record, in_report: bool = False) -> str:
-    """Return the sections of a result. assets/figures.js draws their figures."""
-    template = TEMPLATES.get_template(f"{result['spec']['kind']}.html")
-    return template.render(context_of(result), in_report=in_report)
-
-
-def html_report(result: Record, *, table: str | None = None, made: date | None = None) -> str:
+def html_report(
+    result: Record,
+    *,
+    table: str | None = None,
+    made: date | None = None,
+    design_space: Mapping[str, Any] | None = None,
+) -> str:
     """Return a page that holds all it needs, and may load and send nothing.
 
     Parameters
@@ -63,6 +66,8 @@ def html_report(result: Record, *, table: str | None = None, made: date | None =
         The name of the table's file, for the heading.
     made
         The date to put on the report. By default it is today's.
+    design_space
+        The keywords of `Result.design_space`. The report then has its ranges and maps.
 
     Examples
     --------
@@ -75,8 +80,9 @@ def html_report(result: Record, *, table: str | None = None, made: date | None =
     script = _assets("figures.js") + "drawResult(document);\n"
     scripts = [plotly_js().read_text("utf-8"), script]
     return TEMPLATES.get_template("report.html").render(
-        answer=result.document,
-        body=result_html(result, in_report=True),
+        context_of(result),
+        space=design_space and design_space_query(result, **design_space),
+        asked=design_space,
         plotly=scripts[0],
         script=scripts[1],
         styles=_assets("report.css", "figures.css", "print.css"),

@@ -23,7 +23,8 @@ def check_forms_and_a_move(result):
     pages = [Page(model_html(f"{tab}_page.html", result, result)) for tab in tabs]
     assert not {"b", "i", "low", "script"} & {tag for page in pages for tag in page.tags}
     if "form" not in pages[0].tags:
-        assert not any("form" in page.tags for page in pages)
+        assert all("data-predicts" not in dict(page.attributes) for page in pages)
+        assert "form" not in pages[1].tags
         assert not result.document.get("selected")
         assert not result.document.get("best")
         return
@@ -50,7 +51,9 @@ def test_a_result_of_an_earlier_release_can_be_profiled_scored_and_designed_from
     target = design_form(result)["targets"][0]
     asked = {"goals": {target["name"]: target.get("classes", ["max"])[0]}, "count": 2}
     request, answer = DesignRequest(**asked), design_query(result, **asked)
-    assert answer["verdict"] in Page(design_page.designs_html(result, request, answer)).text
+    assert (
+        answer["verdict"] in Page(design_page.designs_html(result, request, answer, "Design")).text
+    )
     saved = pd.read_csv(io.BytesIO(design_page.designs_file(result, request, answer, "csv")))
     assert saved.design.tolist() == [1, 2]
 

@@ -11,14 +11,18 @@ from consift import Result, select
 from consift.export import result_tables
 from consift.report import formatting, html_report
 from consift.report.effect_text import effect_sentence, leading_effects
-from consift.report.pages import result_html
 from consift.report.spec_text import as_json, labelled, settings_of
 from consift.report.summary import headline
 from consift.spec.given import parse_spec
 from consift.with_features import with_features
 from consift.wording import number
+from consift_api.dashboard.model_pages import model_html
 
 RELEASED = sorted((Path(__file__).parents[2] / "released").glob("*/*.zip"))
+
+
+def result_html(result):
+    return model_html("result_page.html", result, result)
 
 
 class Page(HTMLParser):

@@ -7,6 +7,7 @@ import { showCluster } from "./pages/cluster.js";
 import { showJob } from "./pages/job.js";
 import { showJobs } from "./pages/jobs.js";
 import { showNewJob } from "./pages/new-job.js";
+import { showPlan } from "./pages/plan.js";
 import { showSideBySide } from "./pages/side-by-side.js";
 import { forgetFigures } from "./plots.js";
 import { connectScheme } from "./scheme.js";
@@ -14,6 +15,7 @@ import { signOut } from "./token.js";
 
 const ROUTES = [
   [/^#\/new(?:\?from=([\w-]+))?$/, "New job", showNewJob],
+  [/^#\/plan$/, "Plan", showPlan],
   [/^#\/cluster$/, "Cluster", showCluster],
   [/^#\/jobs\/([\w-]+)\/beside\/([\w-]+)$/, "Two jobs", showSideBySide],
   [/^#\/jobs\/([\w-]+)(\/[\w-]+)?(\?features=[\d,]+)?$/, "Job", showJob],

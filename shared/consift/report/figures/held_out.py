@@ -111,9 +111,8 @@ def _confusion(result: Record, panel: Panel) -> Figure | None:
         "zmin": 0,
         "texttemplate": "%{z}",
         "hovertemplate": "%{z} rows<extra></extra>",
-        "colorscale": style.SHADES,
+        **style.shades(0.6),
         "textfont": {"color": style.INK},
-        "showscale": False,
         "xgap": 3,
         "ygap": 3,
     }

@@ -21,7 +21,6 @@ Trace = dict[str, Any]
 # assets/figures.css names these colours, to exchange them in the dark scheme.
 INK, MUTED, GRID = "#17242f", "#566573", "#e6ebef"
 _COLOURS = ("#0b6e99", "#e08a1e", "#2a9d7c", "#c4508f", "#7461c2", "#cf4b32", "#56b4e9", "#8a7a3c")
-SHADES = [[0, "rgba(11,110,153,0.04)"], [1, "rgba(11,110,153,0.6)"]]
 _FONTS = '-apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
 _LONGEST_LABEL, _LONGEST_TITLE = 26, 48
 _MOST_TICKS = 12
@@ -56,7 +55,7 @@ _THEME = {
     "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "align": "left"},
 }
 # The first of these would upload the figure's data to Plotly's servers.
-_UNWANTED_BUTTONS = ["sendChartToCloud", "select", "lasso", "zoomin", "zoomout", "pan", "zoom"]
+_UNWANTED_BUTTONS = "sendChartToCloud+select+lasso+zoomin+zoomout+pan+zoom+autoscale"
 
 
 def figure(traces: list[Trace], x: Any, y: Any, height: int = 340, **layout: Any) -> Figure:
@@ -160,6 +159,14 @@ def colour(position: int) -> str:
 def faded(hex_colour: str, opacity: float) -> str:
     red, green, blue = bytes.fromhex(hex_colour[1:])
     return f"rgba({red},{green},{blue},{opacity})"
+
+
+def shades(darkest: float) -> dict[str, Any]:
+    """Return a colour scale that lets the page's own background through, light or dark."""
+    return {
+        "colorscale": [[0, faded(colour(0), 0.03)], [1, faded(colour(0), darkest)]],
+        "showscale": False,
+    }
 
 
 def text(name: str) -> str:

@@ -21,7 +21,8 @@ export class Constraints {
       JSON.parse(form.dataset.columns).map((column) => [column.name, column]),
     );
     const all = [...this.#columns.values()];
-    const leading = all.filter(({ used }) => used).slice(0, MOST_AT_FIRST);
+    const used = all.filter((column) => column.used);
+    const leading = (used.length ? used : all).slice(0, MOST_AT_FIRST);
     form.querySelector("#columns").append(...leading.map(columnRow), h("div", { id: "picked" }));
 
     const rest = all.slice(leading.length);

@@ -10,7 +10,9 @@ const numbersIn = (row) =>
 const tickedIn = (row) => [...row.querySelectorAll("input:checked")].map(({ value }) => value);
 const isGiven = (number) => number !== null;
 
-export function readDesignRequest(form, constraints) {
+/** `mode` is designs, design-space or next-runs. */
+export function readDesignRequest(form, constraints, mode) {
+  const typed = (id) => numberIn(form.querySelector(`#${id}`).value, id) ?? undefined;
   const goals = [...form.querySelectorAll("[data-target]")].flatMap(readGoal);
   const limits = [...form.querySelectorAll("[data-kind]")].flatMap(readLimits);
   const under = (wanted) =>
@@ -22,8 +24,15 @@ export function readDesignRequest(form, constraints) {
     fixed: under("fixed"),
     total: constraints.state.totals.flatMap(readTotal),
     ties: form.querySelector("[name=ties]").checked,
-    count: numberIn(form.querySelector("#count").value, "count") ?? undefined,
+    ...(mode === "design-space"
+      ? { chance: readChance(typed("chance")) }
+      : { count: typed(mode === "designs" ? "count" : "runs") }),
   };
+}
+
+function readChance(percent) {
+  if (percent < 1 || percent > 99.5) throw new Problem("Give a percent from 1 to 99.5.", "chance");
+  return percent && percent / 100;
 }
 
 function readGoal(row) {

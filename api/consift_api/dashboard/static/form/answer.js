@@ -7,7 +7,7 @@ import { showAnswer } from "../plots.js";
 import { clearErrors } from "./fields.js";
 
 /**
- * `read` returns the request's body, and `file` a download's path and name for a format.
+ * `path` and `read` return the request's path and body, and `file` a download's path and name.
  * `keep` saves the entries, and is told whether the answer on the screen is theirs.
  */
 export function connectAnswer(form, output, { path, signal, read, file, keep, onShown, onError }) {
@@ -16,7 +16,7 @@ export function connectAnswer(form, output, { path, signal, read, file, keep, on
   async function ask() {
     const body = read();
     changed = false;
-    const rendered = await html(path, { body, signal, slow: true });
+    const rendered = await html(path(), { body, signal, slow: true });
     shown = body;
     keep(!changed);
     output.classList.toggle("stale", changed);

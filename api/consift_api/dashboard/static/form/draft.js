@@ -290,7 +290,7 @@ export class Draft {
     this.#clearFault();
     const spec = readSpec(this.#form);
     checkComplete(this.#form, spec);
-    const body = { ...spec, dataset: this.#state.table.id };
+    const body = { ...spec, dataset: this.#state.table.id, name: this.#state.table.name };
     if (!alike(body, this.#state.unanswered?.body))
       this.#state.unanswered = { body, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
     this.#refresh();

@@ -21,6 +21,7 @@ const TONES = {
   kept: "good",
   group: "accent",
   "curve id": "accent",
+  block: "accent",
   time: "accent",
   order: "accent",
   dropped: "caution",

@@ -1,6 +1,7 @@
-// Lists of rules: <row-conditions>, <column-choices> and <cell-readings>.
+// Lists of rules: <row-conditions>, <column-choices>, <cell-readings> and <plan-factors>.
 // `value` is the rules as typed, finished or not, and `spec` what the finished ones mean.
 
+import { Problem } from "../api.js";
 import { h, onClick, update } from "../dom.js";
 import { readNumber } from "./fields.js";
 
@@ -200,6 +201,43 @@ class CellReadings extends Rules {
   }
 }
 
+const KINDS = { range: "A range", part: "Mixture part", levels: "Levels" };
+
+class PlanFactors extends Rules {
+  controls() {
+    const end = (label) => input(label, { placeholder: label, inputmode: "decimal" });
+    const levels = input("Levels", { placeholder: "Such as lactose; starch" });
+    return [
+      input("Name", { placeholder: "Name" }),
+      select("Kind", KINDS),
+      end("From"),
+      end("To"),
+      levels,
+    ];
+  }
+
+  adapt(rule) {
+    const [, kind, from, to, levels] = controlsIn(rule);
+    from.hidden = to.hidden = kind.value === "levels";
+    levels.hidden = !from.hidden;
+  }
+
+  get spec() {
+    const bounds = ([name, kind, from, to, levels]) => {
+      const texts = kind === "levels" ? levels.split(/;|, /) : [from, to];
+      const given = texts.map((text) => text.trim()).filter(Boolean);
+      if (given.length < 2) throw new Problem(`Give “${name}” at least two values.`, this.id);
+      const areNames = kind === "levels" && given.some((text) => isNaN(text.replace(",", ".")));
+      return [name.trim(), areNames ? given : given.map((text) => readNumber(text, this.id))];
+    };
+    const factors = Object.fromEntries(this.finished.map(bounds));
+    if (Object.keys(factors).length < Math.max(this.finished.length, 1))
+      throw new Problem("Give each factor a name of its own.", this.id);
+    return factors;
+  }
+}
+
+customElements.define("plan-factors", PlanFactors);
 customElements.define("row-conditions", RowConditions);
 customElements.define("column-choices", ColumnChoices);
 customElements.define("cell-readings", CellReadings);

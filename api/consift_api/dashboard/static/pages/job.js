@@ -49,6 +49,7 @@ const TABS = {
   "/predict": { text: "Predict", show: showPredict },
   "/profiler": { text: "Profiler", show: showProfiler },
   "/design": { text: "Design", show: showDesign },
+  "/next-runs": { text: "Next runs", show: showDesign },
   "/settings": { text: "Settings", show: showSettings },
 };
 
@@ -81,7 +82,7 @@ export async function showJob(page, signal, id, wanted, query = "") {
       content.replaceChildren(
         h("p", { class: "empty" }, query ? "Fitting a model to these features…" : "Loading…"),
       );
-      await TABS[tab].show(content, signal, job, query);
+      await TABS[tab].show(content, signal, job, query, tab);
     } else if (!content.firstChild) await showSettings(content, signal, job);
     if (job.finished_at) return true;
     await drawLive(figures, await json(`views/jobs/${id}/figures`, { signal }));

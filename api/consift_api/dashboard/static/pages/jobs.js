@@ -47,11 +47,7 @@ export async function showJobs(page, signal, address = "") {
     update(
       card,
       h("div", {}, waitingNotice(cluster.waiting, cluster.waiting_since)),
-      h(
-        "ul",
-        { class: "jobs" },
-        jobs.items.map((job) => row({ waiting: cluster.waiting, ...job })),
-      ),
+      h("ul", { class: "jobs" }, jobs.items.map(row)),
       !jobs.items.length && h("p", { class: "empty" }, "No job matches."),
       pager(jobs, query),
     );
@@ -172,5 +168,7 @@ function welcome() {
       "Bring a spreadsheet of experiments. Consift finds the few columns that matter, and how well they predict.",
     ),
     h("a", { href: "#/new" }, "Start with a table"),
+    ", or ",
+    h("a", { href: "#/plan" }, "plan the first runs"),
   );
 }

@@ -1,14 +1,39 @@
 // From a file, or an earlier job, to a started job.
 
 import { json } from "../api.js";
+import { whileBusy } from "../banner.js";
 import { Draft } from "../form/draft.js";
+import { upload } from "../form/uploads.js";
 import { jobName } from "../job-parts.js";
 
 // It outlives a visit, so that the user can come back and try other settings.
 let draft = null;
+// What the next visit starts from, after a sheet of runs has been filled in.
+let filled = null;
+
+/** A sheet that is dropped in `root` opens with the settings of a `job`, or with a plan's `spec()`. */
+export function connectFilledSheet(root, { job, spec }) {
+  root.addEventListener("change", async ({ target }) => {
+    if (target.type !== "file" || !target.files.length) return;
+    await whileBusy(target, async () => {
+      const table = await upload(target.files[0]);
+      const { sheet, encoding, transpose, ...settings } = job
+        ? (await settingsOf(job)).spec
+        : spec();
+      filled = {
+        table,
+        spec: settings,
+        origin: "Here is your filled-in sheet. Check it, and start the job.",
+      };
+      location.assign("#/new");
+    });
+    target.value = "";
+  });
+}
 
 export async function showNewJob(page, signal, earlierJob) {
-  const again = earlierJob && (await settingsOf(earlierJob, signal));
+  const again = earlierJob ? await settingsOf(earlierJob, signal) : filled;
+  filled = null;
   const isFirstVisit = !draft;
   draft ??= new Draft();
   page.append(draft.element);

@@ -21,7 +21,7 @@ export async function showPredict(page, signal, { id }, query) {
   const { source } = form.elements;
 
   connectAnswer(form, output, {
-    path: view("predict"),
+    path: () => view("predict"),
     signal,
     read: () => readRequest(form, tables.get(id)),
     file: (format) => [view(`predict.${format}`), `predictions.${format}`],

@@ -48,7 +48,7 @@ export async function showProfiler(page, signal, { id }, query) {
       const answer = await json(view("profiler"), { body, signal, slow: true });
       if (!behind) takeParts(answer.parts);
       await show(output, answer);
-      if (surface?.open) await drawContour(surface, view("contour"), readRow(form, recipe), signal);
+      if (surface?.open) await drawContour(surface, view("contour"), { rows: body.rows }, signal);
       output.classList.remove("behind");
       clearErrors(form);
     } catch (error) {
