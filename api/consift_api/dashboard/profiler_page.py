@@ -33,9 +33,10 @@ class Move(PredictionRequest):
 def profile(result: Result, row: Mapping[str, Any], reference: Any, moved: str | None) -> Any:
     """Columns that `row` lacks are typical. A mixture's other parts make room for `moved`."""
     rows, form = pd.DataFrame([typical_row(result) | dict(row)]), design_form(result)
-    if moved is not None:
-        keep_totals(result, rows, [moved])
-    parts = {name: rows[name].item() for total in form["totals"] for name in total["columns"]}
+    parts = [name for total in form["totals"] for name in total["columns"]]
+    wholes = [total["whole"] for total in form["totals"] if total["whole"]]
+    if rebalances := moved in ["", *parts, *wholes]:
+        keep_totals(result, rows, [str(moved)])
     prediction = prediction_for(result, rows, reference)
     figures = prediction_figures(result, prediction, {0: "Predicted"})
     seen = [result.dataset.y, prediction.values]
@@ -52,5 +53,5 @@ def profile(result: Result, row: Mapping[str, Any], reference: Any, moved: str |
     return {
         "summary": render("profile.html", result=result, prediction=prediction, **context),
         "figures": [figure for _, figure in figures],
-        "parts": {} if moved is None else parts,
+        "parts": {name: rows[name].item() for name in parts if rebalances},
     }

@@ -106,7 +106,7 @@ def keep_totals(result: Record, rows: pd.DataFrame, moved: Collection[str]) -> M
         parts = rows[total["columns"]].astype(float).fillna(0)
         others = parts.drop(columns=list(moved), errors="ignore")
         whole = rows[total["whole"]].astype(float) if total["whole"] else total["sum"]
-        room = whole - parts.sum(axis=1) + others.sum(axis=1)
+        room = (whole - parts.sum(axis=1)).fillna(0) + others.sum(axis=1)
         shares = others.div(others.sum(axis=1), axis=0).fillna(1 / max(others.shape[1], 1))
         rows[others.columns] = shares.mul(room.clip(lower=0), axis=0)
         is_possible &= room.round(9).to_numpy() >= 0
