@@ -1,9 +1,14 @@
 """Rows of one subject stay together under any names, and the runs of a design do not."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from consift.data.grouping_factors import grouping_factors
+from consift.data.preparation.partitions import equal_rows, joined
+from consift.errors import InputError
 from tests.unit.reading.layouts import (
     DESIGNS,
     LONG,
@@ -151,3 +156,31 @@ def test_an_ignored_id_joins_scans_that_are_only_roughly_alike(dataset_of):
     table = pd.DataFrame(random.normal(size=(30, 10))[samples] + random.normal(0, 0.8, (90, 10)))
     table = table.add_prefix("x").assign(sample=samples, y=random.normal(size=90))
     assert dataset_of(table, ignore="sample").groups.tolist() == samples.tolist()
+
+
+@pytest.mark.filterwarnings("error")
+def test_any_mix_of_columns_gives_groups_that_hold_equal_rows(dataset_of):
+    names = ["a", "b", "c", "d", "e", "time", "ID", "rep", "Batch", "day"]
+    for seed in range(150):
+        random = np.random.default_rng(seed)
+        rows, size = random.choice([6, 24, 60, 150]), random.integers(1, 7)
+        unit, place = np.divmod(np.arange(rows), size)
+        kinds = [
+            *(unit + 1, place + 1, 2.0**place, unit % 2, np.arange(rows), random.random(rows)),
+            *(random.random(rows)[unit], random.random(rows)[unit] + random.random(rows) / 1e3),
+            *(np.char.add("L", unit.astype(str)), np.where(place, np.nan, unit), place == 0),
+        ]
+        chosen = random.choice(names, random.integers(2, 7), replace=False)
+        table = pd.DataFrame({name: kinds[random.integers(len(kinds))] for name in chosen})
+        table = table.fillna({chosen[0]: -1})  # A row without an id stands alone.
+        keys = [{}, {"ignore": chosen[0]}, {"group": chosen[0]}, {"keep": chosen[0]}][seed % 4]
+        with suppress(InputError):
+            dataset = dataset_of(table.assign(y=random.random(rows)), **keys)
+            grouping_factors(dataset, np.arange(rows))
+            copies = equal_rows([table[n].factorize()[0] for n in table], rows)
+            assert joined(dataset.groups, copies).tolist() == dataset.groups.tolist()
+
+
+def test_a_name_that_is_all_that_describes_a_curve_stays_a_feature(dataset_of):
+    dataset = dataset_of(crossed(Formulation=list("ABCDEFGH"), Time=[5, 10, 30, 60]))
+    assert (dataset.n_groups, dataset.dropped) == (8, ())

@@ -10,7 +10,7 @@ from consift.data.preparation.groupings import constant_together, near_equal
 from consift.data.preparation.name_hints import is_label_name, is_replicate_name
 from consift.data.preparation.partitions import Columns, equal_rows, joined
 from consift.data.preparation.row_numbers import is_counter
-from consift.data.preparation.sampling_units import Grouping
+from consift.data.preparation.sampling_units import CLUSTER, Grouping
 from consift.errors import InputError
 from consift.reading.table import Table
 from consift.reading.text import counted, quoted
@@ -32,7 +32,7 @@ def candidate_groupings(table: Table, spec: Roles, features: Columns) -> list[Gr
     if spec.group is False or spec.curve or not features:
         return []
     named = [("", codes) for codes in constant_together(features)]
-    named += [("cluster of similar rows", codes) for codes in near_equal(features)]
+    named += [(CLUSTER, codes) for codes in near_equal(features)]
     labels = [n for n, values in features.items() if values.dtype.kind == "i" or is_label_name(n)]
     named += [(n, equal_rows([features[n]], len(table))) for n in labels[:_MOST_COLUMNS]]
     ids = [n for n in spec.ignore if table[n].kind == "text" or is_counter(n, table[n].comparable)]

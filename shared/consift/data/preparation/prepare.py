@@ -140,7 +140,8 @@ def _features(table: Table, spec: Roles) -> tuple[Features, list[Grouping], list
     others = {name: column for name, column in values.items() if name not in reasons}
     groupings = candidate_groupings(table, spec, others)
     units = sampling_units(groupings)
-    ids = (name for grouping in units for name in grouping.ids)
+    # A formulation's name stays if nothing else describes it: it may be the cause.
+    ids = (name for g in units for name in g.ids if g.is_individual or len(g.between) > 1)
     reasons |= dict.fromkeys(ids, "It is the id of subjects with several rows each.")
     wanted = {*spec.keep, *spec.group_columns}.union(*spec.bundles.values())
     dropped = {

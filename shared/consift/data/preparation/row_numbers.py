@@ -48,6 +48,7 @@ def run_numbers(features: Columns) -> list[str]:
     ]
 
 
+@np.errstate(invalid="ignore")
 def _numbers_runs(numbers: Floats | Ints, factors: list[Floats | Ints]) -> bool:
     """Whether each number stands for one setting of the factors, and these were planned."""
     runs = int(numbers.max())

@@ -14,6 +14,7 @@ from consift.data.preparation import name_hints as hints
 from consift.data.preparation.partitions import Columns, count_distinct, first_rows
 from consift.data.preparation.row_numbers import is_counter
 
+CLUSTER = "cluster of similar rows"
 _MOST_COLUMNS = 30
 _SPARSE, _IDENTIFYING = 1.4, 5.0
 """Values of `lift`, which is 1 in a full factorial and about 2 in a fraction or a composite."""
@@ -25,10 +26,12 @@ class Grouping:
     def __init__(self, codes: Ints, features: Columns, name: str = "") -> None:
         self.codes, self.features, self.name = codes, features, name
         self.sizes, first = np.bincount(codes), first_rows(codes)
-        self.count, bits = len(first), (values.view(np.int64) for values in features.values())
-        same = first[codes]
-        constant = (np.array_equal(values, values[same]) for values in bits)
-        self.between = {n: features[n][first] for n in features if next(constant)}
+        self.count, first_of_row = len(first), first[codes]
+        self.between = {
+            name: values[first]
+            for name, values in features.items()
+            if np.array_equal(bits := values.view(np.int64), bits[first_of_row])
+        }
         self.within = [name for name in features if name not in self.between]
         self.ids = self.keys(filter(hints.is_label_name, self.between))
 
@@ -77,22 +80,25 @@ class Grouping:
             if 2 * count_distinct(self.codes, self.features[name], *counters) > len(self.codes)
         }
 
+    def _differ_by_noise(self) -> bool:
+        """Whether the levels are small, and most features have a high intraclass correlation."""
+        if not self._changing or self.count**2 < len(self.codes):
+            return False
+        names = self._changing[:: len(self._changing) // _MOST_COLUMNS + 1]
+        # Noise shows in most columns, whereas a series of recipes differs in a few at a time.
+        distinct = np.mean([count_distinct(self.codes, self.features[name]) for name in names])
+        if distinct - self.count <= (len(self.codes) - self.count) / 10:
+            return False
+        f = np.quantile([self._f_ratio(name) for name in names], 0.25)
+        is_ignored_id = self.name not in self.features and hints.is_label_name(self.name)
+        return bool((f - 1) / (f + self.sizes.mean() - 1) > (0.3 if is_ignored_id else 0.7))
+
     @cached_property
     def is_individual(self) -> bool:
-        """Whether a level is one subject or sample: by its name, its covariates or its values."""
-        if any(map(hints.is_subject_name, [self.name, *self.ids])):
+        """Whether a level is one subject or sample: by its name, its values or its covariates."""
+        is_named = any(map(hints.is_subject_name, [self.name, *self.ids]))
+        if is_named or (self.name and self._differ_by_noise()):
             return True
-        if self.name and self.count**2 >= len(self.codes) and self._changing:
-            spread = self._changing[:: len(self._changing) // _MOST_COLUMNS + 1]
-            f = np.array([self._f_ratio(name) for name in spread])
-            intraclass_correlations = (f - 1) / (f + self.sizes.mean() - 1)
-            # Noise shows in most columns. A series of recipes differs in a few at a time.
-            distinct = np.mean([count_distinct(self.codes, self.features[n]) for n in spread])
-            is_noise = distinct - self.count > (len(self.codes) - self.count) / 10
-            is_ignored_id = self.name not in self.features and hints.is_label_name(self.name)
-            least = 0.3 if is_ignored_id else 0.7
-            if is_noise and np.quantile(intraclass_correlations, 0.25) > least:
-                return True
         has_key = any(2 * len(pd.unique(v)) > self.count for v in self.between.values())
         is_described = has_key and self.lift() >= _IDENTIFYING
         return is_described and (len(self._changing) <= 1 or bool(self.series))
@@ -120,5 +126,9 @@ def sampling_units(groupings: list[Grouping]) -> list[Grouping]:
     units = [g for g in groupings if g.is_individual] or [g for g in groupings if g.is_sampled]
     ids_and_times = {name for g in units for name in (*g.ids, *g.scheduled)}
     lifts = {g: g.lift(without=ids_and_times) for g in units}
-    untimed = {g: not any(map(hints.is_time_name, g.within)) for g in units}
-    return sorted(units, key=lambda g: (untimed[g], 2 * lifts[g] < max(lifts.values()), g.count))
+
+    def rank(g: Grouping) -> tuple[bool, bool, bool, int]:
+        is_timed = any(map(hints.is_time_name, g.within))
+        return not is_timed, g.name == CLUSTER, 2 * lifts[g] < max(lifts.values()), g.count
+
+    return sorted(units, key=rank)
