@@ -59,14 +59,14 @@ def test_no_split_parts_a_subject_and_tampering_reaches_no_prediction(kind):
 
 
 @pytest.mark.parametrize("effect", [0, 3])
-def test_an_ignored_lot_that_the_features_betray_brings_a_harder_estimate(effect):
-    random, lots = np.random.default_rng(0), np.arange(120) % 20
-    x = random.normal(size=(20, 20))[lots] + random.normal(size=(120, 20))
-    table = pd.DataFrame(x).add_prefix("x").assign(lot=[f"L{lot}" for lot in lots])
-    table["y"] = effect * random.normal(size=20)[lots] + random.normal(size=120)
-    result = consift.compare(table, 1, targets="y", ignore="lot", models="ridge", metric="r2")
+def test_an_ignored_site_that_the_features_betray_brings_a_harder_estimate(effect):
+    random, sites = np.random.default_rng(0), np.arange(120) % 20
+    x = random.normal(size=(20, 20))[sites] + random.normal(size=(120, 20))
+    table = pd.DataFrame(x).add_prefix("x").assign(site=[f"S{site}" for site in sites])
+    table["y"] = effect * random.normal(size=20)[sites] + random.normal(size=120)
+    result = consift.compare(table, 1, targets="y", ignore="site", models="ridge", metric="r2")
     harder = [(h["new"], h["kind"], h["clearly_worse"]) for h in result.estimate["harder"]]
-    assert harder == ([("lot", "grouping", True)] if effect else [])
+    assert harder == ([("site", "grouping", True)] if effect else [])
     assert len(set(independent_units(result.dataset, np.arange(120)))) == (20 if effect else 120)
     assert len(result.predict(table[:2])) == 2
 

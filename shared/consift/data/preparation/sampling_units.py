@@ -129,6 +129,7 @@ def sampling_units(groupings: list[Grouping]) -> list[Grouping]:
 
     def rank(g: Grouping) -> tuple[bool, bool, bool, int]:
         is_timed = any(map(hints.is_time_name, g.within))
-        return not is_timed, g.name == CLUSTER, 2 * lifts[g] < max(lifts.values()), g.count
+        is_inexact = g.name == CLUSTER and not g.between
+        return not is_timed, is_inexact, 2 * lifts[g] < max(lifts.values()), g.count
 
     return sorted(units, key=rank)
