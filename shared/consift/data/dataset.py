@@ -3,10 +3,10 @@
 import hashlib
 import io
 import json
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from consift.arrays import Floats, Ints, Mask
 from consift.data.subsets import Subset, as_masks, members, subset_of
 
+Value = TypeVar("Value")
 _ARRAYS = ("x", "y", "groups", "samples")
 
 
@@ -122,6 +123,11 @@ class Dataset:
     def derived(self) -> dict[Hashable, Any]:
         """A cache for what is computed from this dataset, and goes when it goes."""
         return {}
+
+    def cached(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        if key not in self.derived:
+            self.derived[key] = compute()
+        return cast(Value, self.derived[key])
 
     def names(self, subset: Subset) -> list[str]:
         return [self.features[feature].name for feature in members(subset)]

@@ -109,19 +109,17 @@ def looks_ahead(dataset: Dataset, split: Split) -> bool:
 
 
 def _assignment(dataset: Dataset, split: Split) -> _Assignment:
-    key = ("split", split._replace(part=None))
-    if key not in dataset.derived:
+    def assign() -> _Assignment:
         rows = visible_rows(dataset, split.within)
         if split.kind == "sample":
             rows = _sampled(dataset, rows, split)
         if split.kind in _WITHOUT_HELD_OUT:
-            dataset.derived[key] = _Assignment(rows, np.full(len(rows), -1))
-        elif looks_ahead(dataset, split):
-            dataset.derived[key] = _in_time(dataset, rows, split)
-        else:
-            dataset.derived[key] = _Assignment(rows, _dealt(dataset, rows, split))
-    assignment: _Assignment = dataset.derived[key]
-    return assignment
+            return _Assignment(rows, np.full(len(rows), -1))
+        if looks_ahead(dataset, split):
+            return _in_time(dataset, rows, split)
+        return _Assignment(rows, _dealt(dataset, rows, split))
+
+    return dataset.cached(split._replace(part=None), assign)
 
 
 def _sampled(dataset: Dataset, rows: Ints, split: Split) -> Ints:
@@ -177,16 +175,15 @@ def _in_time(dataset: Dataset, rows: Ints, split: Split) -> _Assignment:
 
 
 def _listed(dataset: Dataset, split: Split) -> list[Fold]:
+    return dataset.cached(split._replace(part=None), lambda: _by_labels(dataset, split))
+
+
+def _by_labels(dataset: Dataset, split: Split) -> list[Fold]:
     """Rows that the job or an outer fold has left out are passed over, and so are empty folds."""
-    key = ("split", split._replace(part=None))
-    if key not in dataset.derived:
-        visible = visible_rows(dataset, split.within).tolist()
-        row_of = {dataset.rows[row]: row for row in visible}
+    row_of = {dataset.rows[row]: row for row in visible_rows(dataset, split.within).tolist()}
 
-        def rows(labels: tuple[int, ...]) -> Ints:
-            return np.array([row_of[str(label)] for label in labels if str(label) in row_of], int)
+    def rows(labels: tuple[int, ...]) -> Ints:
+        return np.array([row_of[str(label)] for label in labels if str(label) in row_of], int)
 
-        given = (Fold(rows(train), rows(scored)) for train, scored in split.listed)
-        dataset.derived[key] = [fold for fold in given if len(fold.train) and len(fold.held_out)]
-    listed: list[Fold] = dataset.derived[key]
-    return listed
+    given = (Fold(rows(train), rows(scored)) for train, scored in split.listed)
+    return [fold for fold in given if len(fold.train) and len(fold.held_out)]

@@ -81,10 +81,7 @@ def _limits_of_all(dataset: Dataset, spec: Resolved, panel: Panel) -> _Limits:
     """Every prediction needs these, so the dataset keeps them."""
     rules = (spec.cumulative, spec.metric, spec.target_scale)
     key = (_Limits, panel.targets, bool(panel.times), rules)
-    if key not in dataset.derived:
-        dataset.derived[key] = _limits(dataset.y[:, list(panel.targets)], spec, panel)
-    limits: _Limits = dataset.derived[key]
-    return limits
+    return dataset.cached(key, lambda: _limits(dataset.y[:, list(panel.targets)], spec, panel))
 
 
 def _limits(measured: Floats, spec: Resolved, panel: Panel) -> _Limits:

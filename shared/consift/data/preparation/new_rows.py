@@ -86,10 +86,7 @@ class _Inputs:
 
     @staticmethod
     def of(dataset: Dataset) -> "_Inputs":
-        if _Inputs not in dataset.derived:
-            dataset.derived[_Inputs] = _Inputs(dataset)
-        inputs: _Inputs = dataset.derived[_Inputs]
-        return inputs
+        return dataset.cached(_Inputs, lambda: _Inputs(dataset))
 
     def outside(self, column: Encoded) -> Mask:
         """Return the rows whose value or category the job never saw."""

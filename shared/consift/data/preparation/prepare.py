@@ -57,9 +57,7 @@ def prepare(
     return dataset, resolve(spec, roles, dataset.n_groups)
 
 
-def build_dataset(
-    table: Table, spec: Roles, most_cells: int = limits.ENCODED_CELLS
-) -> tuple[Dataset, Roles]:
+def build_dataset(table: Table, spec: Roles, most_cells: int) -> tuple[Dataset, Roles]:
     """Return the dataset, and the spec with its task, metric and times filled in.
 
     For a preview, the spec may have no targets.
@@ -92,14 +90,12 @@ def build_dataset(
     widths = {column.name: column.width for column in features.encoded}
     limits.check_encoded(len(table), widths, sum(target.width for target in targets), most_cells)
 
+    groups = find_groups(table, spec, features.not_kept, units, groupings)
     positive: tuple[int | None, ...] = ()
     if names:
+        check_can_split(groups.codes, spec)
         spec, positive = with_positive(spec, targets)
         spec = checked_transform(spec, table, features, targets)
-
-    groups = find_groups(table, spec, features.not_kept, units, groupings)
-    if names:
-        check_can_split(groups.codes, spec)
 
     times = modelled_times(names, spec) if spec.curve and names else []
     written = {name: points[name].unit for name in (*widths, *spec.targets)}

@@ -91,13 +91,11 @@ def roles_in(spec: Spec, table: Table) -> Roles:
 
 def _resolve_curve(curve: Curve[str | int], finder: Finder) -> Curve[str]:
     return Curve[str](
-        **dict(curve)
-        | {
-            "id": list(dict.fromkeys(finder.name(given, "curve") for given in curve.id)),
-            "time": finder.name(curve.time, "curve"),
-            "at": curve.at and sorted(set(curve.at)),
-            "reduce": _by_name(curve.reduce, finder, "curve"),
-        }
+        id=list(dict.fromkeys(finder.name(given, "curve") for given in curve.id)),
+        time=finder.name(curve.time, "curve"),
+        at=curve.at and sorted(set(curve.at)),
+        reduce=_by_name(curve.reduce, finder, "curve"),
+        after_end=curve.after_end,
     )
 
 
@@ -117,6 +115,7 @@ def _by_name(given: Mapping[str | int, Value], finder: Finder, key: str) -> dict
 
 def _check_roles(spec: Roles) -> None:
     time = [spec.curve.time] if spec.curve else []
+    of_curve = [*spec.id_columns, *time]
     reduced = list(spec.curve.reduce) if spec.curve else []
     clashes: list[tuple[str, Sequence[str], Sequence[str], str]] = [
         ("keep", spec.keep, spec.targets, "a target and a feature to keep"),
@@ -127,14 +126,9 @@ def _check_roles(spec: Roles) -> None:
         ("block", spec.block, spec.keep, "a block and a feature to keep"),
         ("block", spec.block, time, "the curves' time and a block"),
         ("order", spec.order_columns, spec.targets, "a target and the order"),
-        ("curve", [*spec.id_columns, *time], spec.targets, "a target and a curve's id or time"),
+        ("curve", of_curve, spec.targets, "a target and a curve's id or time"),
         ("curve", spec.id_columns, time, "the curves' id and their time"),
-        (
-            "curve",
-            reduced,
-            [*spec.targets, *spec.id_columns, *time],
-            "reduced and part of a curve",
-        ),
+        ("curve", reduced, [*spec.targets, *of_curve], "reduced and part of a curve"),
     ]
     for key, some, others, roles in clashes:
         for name in some:

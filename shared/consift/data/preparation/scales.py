@@ -28,20 +28,14 @@ def checked_transform(
                 f"Column {name!r} is neither a feature nor a target. Take it out of `transform`.",
                 "transform",
             )
-        for column in columns.get(name, ()) if scale == "log" else ():
-            _check_log(column, table)
+        for label, values, categories in columns.get(name, ()) if scale == "log" else ():
+            row = int(np.argmax(values <= 0))
+            if categories or values[row] <= 0:
+                cause = f"is {values[row]:g} in row {table.rows[row]}"
+                cause = "holds categories" if categories else cause
+                raise InputError(
+                    f"Column {label!r} {cause}, and a log needs numbers above 0. Take it out of "
+                    "`transform`.",
+                    "transform",
+                )
     return spec.model_copy(update={"transform": scales})
-
-
-def _check_log(column: Encoded, table: Table) -> None:
-    name, values, categories = column
-    if categories:
-        cause = "holds categories"
-    elif len(rows := np.flatnonzero(values <= 0)):
-        cause = f"is {values[rows[0]]:g} in row {table.rows[rows[0]]}"
-    else:
-        return
-    raise InputError(
-        f"Column {name!r} {cause}, and a log needs numbers above 0. Take it out of `transform`.",
-        "transform",
-    )
