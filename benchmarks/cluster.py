@@ -6,6 +6,7 @@ python -m benchmarks.cluster [--data DIR] [PART ...]
 import argparse
 import http.client
 import random
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
+from subprocess import check_output
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +31,11 @@ from consift.spec.presets import SELECTIONS
 from tests.integration.forwarder import Forwarder
 from tests.integration.jobs import QUICK, candidates, planted_table, wait_for_progress, with_model
 from tests.integration.stack import Server, Stack, comparable, wait_until
+from tests.soak.namespaces import HUB_ADDRESS, Network
 
+PING = """import redis, sys, timeit
+ping = redis.from_url(sys.argv[1]).ping
+print(round(1000 * min(timeit.repeat(ping, number=1))))"""
 SLEEP_SECONDS = (0.025, 0.01)
 POLLING_SECONDS = 5
 ENDLESS = with_model("sleeping", seconds=0.1) | {"resampling": {"repeats": 50}}
@@ -76,7 +82,7 @@ def overhead(stack: Stack, job: Job) -> Iterator[Row]:
         result = run(**job.spec)
         return comparable(result), cpu() - cpu_before, time.perf_counter() - started
 
-    expected, own_cpu, own_wall = cost(lambda **spec: consift.select(job.table, 1, **spec), [])
+    expected, local_cpu, local_wall = cost(lambda **spec: consift.select(job.table, 1, **spec), [])
     for name, start in two_slots(stack).items():
         client = start().client
         found, cpu, wall = cost(
@@ -84,12 +90,12 @@ def overhead(stack: Stack, job: Job) -> Iterator[Row]:
         )
         assert found == expected
         stack.kill_all()
-        peer = f"{own_cpu:.1f} s in process"
+        peer = f"{local_cpu:.1f} s in process"
         yield Row(
-            f"CPU with {name}", f"{cpu:.1f} s", peer, f"{cpu / own_cpu - 1:+.1%}", "under +10%"
+            f"CPU with {name}", f"{cpu:.1f} s", peer, f"{cpu / local_cpu - 1:+.1%}", "under +10%"
         )
-        peer = f"{own_wall:.1f} s on one core"
-        yield Row(f"Time with {name}", f"{wall:.1f} s", peer, f"{own_wall / wall:.2f}x", "1.8x")
+        peer = f"{local_wall:.1f} s on one core"
+        yield Row(f"Time with {name}", f"{wall:.1f} s", peer, f"{local_wall / wall:.2f}x", "1.8x")
 
 
 def median_ms(work: Callable[[], object], pause: float = 0.0) -> float:
@@ -103,13 +109,13 @@ def median_ms(work: Callable[[], object], pause: float = 0.0) -> float:
 
 def tiny_job(stack: Stack, _: Job) -> Iterator[Row]:
     table = planted_table(40, 11).to_csv(index=False).encode()
-    own = median_ms(partial(consift.select, table, **QUICK))
+    local = median_ms(partial(consift.select, table, **QUICK))
     for name, start in two_slots(stack).items():
         client = start().client
         ours = median_ms(lambda client=client: client.submit(table, **QUICK).result(), 0.1)
         stack.kill_all()
-        times = f"{ours:.0f} ms", f"{own:.0f} ms in process"
-        yield Row(f"A tiny job, POST to result, with {name}", *times, f"{ours / own:.1f}x", "")
+        times = f"{ours:.0f} ms", f"{local:.0f} ms in process"
+        yield Row(f"A tiny job, POST to result, with {name}", *times, f"{ours / local:.1f}x", "")
 
 
 def full_store(stack: Stack, _: Job) -> Iterator[Row]:
@@ -157,6 +163,31 @@ def busy_slots(stack: Stack, job: Job) -> Iterator[Row]:
         measure = f"64 slots on a `paper` job of {cost['candidates']:,} sleeps of {seconds} s"
         peer = f"{available:,.0f} s available"
         yield Row(measure, f"{asleep:,.0f} s busy", peer, f"{asleep / available:.1%}", "90%")
+
+
+def far_worker(stack: Stack, job: Job) -> Iterator[Row]:
+    """A worker of 16 slots in a network namespace of its own. Needs root, and vde-wirefilter."""
+    spec = sleeping_paper(job, 0.01) | {"resampling": {"repeats": 2}, "outer_folds": 0}
+    warm_up = with_model("sleeping", seconds=0.1) | {"resampling": {"repeats": 8}, "outer_folds": 0}
+    with Network() as network:
+        network.build()
+        for host, one_way in (("a", 25), ("b", 50)):
+            network.delay(host, one_way, stack)
+        redis = stack.redis(password="namespaces", host=HUB_ADDRESS, prefix=network.inside("hub"))
+        stack.coordinator("--broker", redis.url, prefix=network.inside("hub"))
+        api, paces = stack.server(role="api"), {}
+        for host in ("hub", "a", "b"):
+            worker = stack.worker(redis, 16, prefix=network.inside(host))
+            api.wait_for_slots(16)
+            api.client.submit(planted_table(), **warm_up).result()
+            cost = api.client.submit(job.table, **spec).result().cost
+            paces[host] = cost["candidates"] / cost["wall_seconds"]
+            ping = [*network.inside(host), sys.executable, "-c", PING, redis.url]
+            measure = f"Candidates a second, with a round trip of {int(check_output(ping))} ms"
+            near, ratio = f"{paces['hub']:,.0f} on loopback", paces[host] / paces["hub"]
+            yield Row(measure, f"{paces[host]:,.0f}", near, f"{ratio:.0%}", "90%")
+            worker.stop()
+            api.wait_for_slots(0)
 
 
 def ceiling(stack: Stack, job: Job) -> Iterator[Row]:
@@ -409,6 +440,7 @@ PARTS = {
         tiny_job,
         full_store,
         busy_slots,
+        far_worker,
         ceiling,
         bounds,
         sharing,

@@ -25,6 +25,13 @@ class Network:
     def __init__(self):
         self.made = []
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for namespace in self.made:
+            subprocess.run(["ip", "netns", "delete", namespace], check=True)
+
     def build(self):
         for name in ("hub", *HOSTS):
             subprocess.run(["ip", "netns", "add", self._namespace(name)], check=True)
@@ -43,6 +50,22 @@ class Network:
     def inside(self, name):
         return ["ip", "netns", "exec", self._namespace(name)]
 
+    def delay(self, host, milliseconds, stack):
+        """Delay each direction of a link. Needs Debian's vde-switch and vde-wirefilter."""
+        near, far, hub = f"near-{host}", f"far-{host}", stack.folder / f"hub-{host}"
+        self._ip("hub", f"link add delay-{host} up type bridge")
+        self._ip("hub", f"link set to-{host} master delay-{host}")
+        for tap, bridge in ((near, "bridge0"), (far, f"delay-{host}")):
+            self._ip("hub", f"tuntap add {tap} mode tap")
+            self._ip("hub", f"link set {tap} master {bridge} up")
+        # Both programs end when their standard input does.
+        for command in (
+            f"vde_switch --hub --tap {far} --sock {hub}",
+            f"wirefilter -v {hub}:tap://{near} -d {milliseconds}",
+        ):
+            stack.start([*self.inside("hub"), "sh", "-c", f"sleep infinity | {command}"], "delay")
+            wait_until((hub / "ctl").exists)
+
     def cut(self, host):
         """Packets vanish, and no connection is closed."""
         self._ip("hub", f"link set to-{host} nomaster")
@@ -59,13 +82,9 @@ class Network:
 
 @pytest.fixture
 def network():
-    built = Network()
-    try:
+    with Network() as built:
         built.build()
         yield built
-    finally:
-        for namespace in built.made:
-            subprocess.run(["ip", "netns", "delete", namespace], check=True)
 
 
 def test_links_are_cut_and_healed(network, stack, table_path):

@@ -2,6 +2,8 @@
 
 import json
 import logging
+from contextlib import suppress
+from queue import Empty
 from typing import Any
 
 from celery import bootsteps
@@ -30,15 +32,22 @@ class PromptConsumer(Consumer):  # type: ignore[misc]
 
 
 class BatchChannel(redis.Channel):
-    def _brpop_read(self, **options: Any) -> Any:
-        """Take the rest of the queue too. kombu takes one message per round trip."""
-        taken = super()._brpop_read(**options)  # type: ignore[no-untyped-call]
-        for queue in self.active_queues:
-            with self.conn_or_acquire() as client:
-                waiting, _ = client.pipeline().lrange(queue, 0, -1).delete(queue).execute()
-            for message in reversed(waiting):
-                self.connection._deliver(json.loads(message), queue)
-        return taken
+    """Takes the whole queue in a round trip, where kombu's channel takes one message."""
+
+    def _brpop_start(self, *arguments: Any) -> None:
+        super()._brpop_start(*arguments)
+        (self._queue,) = self.active_queues
+        # Redis runs these as soon as the BRPOP before them has ended.
+        rest = [["MULTI"], ["LRANGE", self._queue, 0, -1], ["DEL", self._queue], ["EXEC"]]
+        connection = self.client.connection
+        connection.send_packed_command(connection.pack_commands(rest), check_health=False)
+
+    def _brpop_read(self, **options: Any) -> None:
+        with suppress(Empty):
+            super()._brpop_read(**options)
+        *_, (waiting, _) = [self.client.connection.read_response() for _ in range(4)]
+        for message in reversed(waiting):
+            self.connection._deliver(json.loads(message), self._queue)
 
 
 class BatchTransport(redis.Transport):

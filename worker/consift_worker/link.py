@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from queue import Queue
+from queue import Empty, Queue
 from typing import Any
 
 from redis import AuthenticationError, ReadOnlyError, Redis, RedisError
@@ -18,10 +18,11 @@ from consift.service.messages import Report
 # The coordinator deletes what it reads. This bounds the stream while there is no coordinator.
 _MOST_REPORTS = 10_000
 _PIECES_AT_ONCE = 4
+_SENDERS = 8  # so that a report need not wait for the round trip of the last
 
 
 class Link:
-    """Sends reports in a thread, all that wait at once, so that no slot waits for the network."""
+    """Sends reports in threads of its own, so that no slot waits for the network."""
 
     def __init__(self, broker: Broker, worker: str, health_file: Path | None) -> None:
         self._redis, self._recalls = _connect(broker), recall_key(worker)
@@ -37,12 +38,15 @@ class Link:
 
     def start(self, recall: Callable[[list[str]], None]) -> None:
         """`recall` gets the tickets and tables that the coordinator no longer wants."""
-        threading.Thread(target=self._run, args=(recall,), name="link", daemon=True).start()
+        for _ in range(_SENDERS):
+            threading.Thread(target=self._run, args=(recall,), name="link", daemon=True).start()
 
     def _run(self, recall: Callable[[list[str]], None]) -> None:
         while True:
             reports = [self._outbox.get()]
-            reports += [self._outbox.get() for _ in range(self._outbox.qsize())]
+            with suppress(Empty):
+                while True:
+                    reports.append(self._outbox.get_nowait())
             with suppress(RedisError, OSError), self._redis.pipeline() as transaction:
                 for report in reports:
                     fields = {"report": report.model_dump_json()}
