@@ -39,8 +39,8 @@ def _totals(totals: Totals) -> Iterator[Metric]:
     )
     yield CounterMetricFamily("consift_workers_lost", "Workers that vanished", totals.workers_lost)
     resends = CounterMetricFamily("consift_resends", "Tasks sent again", labels=["reason"])
-    yield _filled(resends, totals.resends)
-    bounds, counts = map(floatToGoString, totals.tasks), accumulate(totals.tasks.values())
+    yield _filled(resends, totals.resends_by_reason)
+    bounds, counts = map(floatToGoString, totals.histogram), accumulate(totals.histogram.values())
     yield HistogramMetricFamily(
         "consift_task_duration_seconds",
         "Time that a slot spent on one queue message",

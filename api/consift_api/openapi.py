@@ -8,15 +8,13 @@ from flask import Blueprint
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from consift.design import DesignRequest
 from consift.spec.given import CompareSpec, SelectSpec
 from consift_api.guards import needs_token
 from consift_api.problems import MEDIA_TYPE, Problem
 from consift_api.schemas import PredictionRequest, ScoreRequest
 
 FILE = {"type": "string", "format": "binary"}
-_MODELS: list[type[BaseModel]] = [SelectSpec, CompareSpec, Problem]
-_MODELS += [PredictionRequest, ScoreRequest, DesignRequest]
+_MODELS: list[Any] = [SelectSpec, CompareSpec, Problem, PredictionRequest, ScoreRequest]
 _NAME = {"name": {"type": "string", "description": "What to call the table"}}
 _FROM_JOB = {
     "type": "object",
@@ -24,6 +22,11 @@ _FROM_JOB = {
     "properties": {"from_job": {"type": "string"}, "dataset": {"type": "string"}} | _NAME,
     "required": ["from_job"],
 }
+# Swagger UI would carry a form's fields over into the JSON body when the media type changes.
+_RESET = """() => document.addEventListener("change", ({target}) => {
+  const operation = target.closest(".body-param-content-type")?.closest(".opblock");
+  setTimeout(() => operation?.querySelector(".reset")?.click());
+})"""
 
 
 def ref(name: str) -> dict[str, str]:
@@ -37,14 +40,14 @@ def takes(
 ) -> dict[str, Any]:
     """Describe a body of either type, which APIFlask's `input` cannot."""
     content: dict[str, Any] = {}
-    if form:
-        schema = {"type": "object", "properties": form, "required": ["table", *required]}
-        content["multipart/form-data"] = {"schema": schema}
     if isinstance(json, type):
         _MODELS.append(json)
         json = json.__name__
     if json:
         content["application/json"] = {"schema": ref(json)}
+    if form:
+        schema = {"type": "object", "properties": form, "required": ["table", *required]}
+        content["multipart/form-data"] = {"schema": schema}
     return {"requestBody": {"required": True, "content": content}}
 
 
@@ -67,7 +70,11 @@ def document(app: APIFlask) -> None:
         SWAGGER_UI_CSS="/docs/assets/swagger-ui.css",
         SWAGGER_UI_BUNDLE_JS="/docs/assets/swagger-ui-bundle.js",
         SWAGGER_UI_STANDALONE_PRESET_JS="/docs/assets/swagger-ui-standalone-preset.js",
-        SWAGGER_UI_CONFIG={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        SWAGGER_UI_CONFIG={
+            "validatorUrl": None,
+            "defaultModelsExpandDepth": 0,
+            "onComplete": _RESET,
+        },
     )
     app.spec_processor(_complete)
 
@@ -107,7 +114,6 @@ def _request_schemas() -> dict[str, Any]:
             ]
         }
 
-    schemas["DesignRequest"]["examples"] = [{"goals": {"y": "max"}, "count": 5}]
     return schemas | {
         "Spec": of_either_kind(["targets"], {}) | {"examples": [{"targets": ["y"]}]},
         "PartialSpec": of_either_kind([], {}) | {"examples": [{"targets": ["y"]}]},

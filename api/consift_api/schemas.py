@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
-from consift.service.store.activity import ClusterState, ResendReason, WorkerState
+from consift.service.store.activity import ClusterState, Totals, WorkerState
 from consift.service.store.jobs import Status
 
 OTHER_FEATURES = "Use these features, as in binder,force, and not the selected ones; or `knee`"
@@ -38,6 +38,13 @@ class ResultQuery(FeaturesQuery):
     )
     table: str | None = Field(None, max_length=100, description="One table of a spreadsheet")
 
+    @field_validator("table")
+    @classmethod
+    def _needs_a_spreadsheet(cls, table: str | None, others: ValidationInfo) -> str | None:
+        if table is not None and others.data.get("format") in {"json", "zip"}:
+            raise ValueError("give format=csv or format=xlsx with it")
+        return table
+
 
 class PredictionQuery(BaseModel):
     format: Literal["json", "csv", "xlsx"] = "json"
@@ -60,6 +67,7 @@ class PredictionOptions(ScoreOptions):
         description="For clearance and volume: a number, or the name of the column that holds it",
     )
     times: list[float] | None = Field(None, description="Of the targets, for curve summaries")
+    goals: dict[str, Any] | None = Field(None, description="Limits by target; adds `chance`")
 
 
 class ScoreRequest(ScoreOptions):
@@ -144,15 +152,6 @@ class DatasetPage(_Page):
 
 class WorkerPage(_Page):
     items: list[WorkerState]
-
-
-class Totals(BaseModel):
-    candidates: int
-    cache_hits: int
-    tasks: int
-    workers_lost: int
-    resends: int
-    resends_by_reason: dict[ResendReason, int]
 
 
 class Cluster(ClusterState):

@@ -14,7 +14,7 @@ from flask import Flask
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
-from waitress.task import ErrorTask, ThreadedTaskDispatcher
+from waitress.task import ErrorTask
 from waitress.utilities import Error
 
 from consift.errors import ConsiftError
@@ -36,10 +36,10 @@ class Server:
         listener, connections = _listen(settings.host, port), _most_connections()
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        self._server = create_server(
+        server = create_server(
             _limiting_requests(app),
             sockets=[listener],
-            threads=0,
+            threads=_REQUESTS + 4,  # so that requests that are stuck hold up no refusal
             # At its own limit waitress accepts nothing more, and says nothing. Ours comes first.
             connection_limit=2 * connections,
             asyncore_use_poll=True,
@@ -48,22 +48,10 @@ class Server:
             max_request_body_size=settings.max_upload_bytes,
             ident="consift",
         )
-        self._server.task_dispatcher = _GrowingDispatcher()
-        self._server.channel_class = _channel_class(settings, connections)
+        server.channel_class = _channel_class(settings, connections)
         # It warns of a queue whenever a new thread has not yet begun to wait.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-        self.run = self._server.run
-
-
-class _GrowingDispatcher(ThreadedTaskDispatcher):  # type: ignore[misc]
-    """It adds a thread whenever all are taken, so no request that is stuck can hold up another."""
-
-    def add_task(self, task: Any) -> None:
-        super().add_task(task)
-        with self.lock:
-            needed = self.active_count + len(self.queue)
-        if needed > len(self.threads):
-            self.set_thread_count(needed)
+        self.run = server.run
 
 
 class _Parser(HTTPRequestParser):  # type: ignore[misc]

@@ -35,7 +35,7 @@ class BatchChannel(redis.Channel):
     """Takes the whole queue in a round trip, where kombu's channel takes one message."""
 
     def _brpop_start(self, *arguments: Any) -> None:
-        super()._brpop_start(*arguments)
+        super()._brpop_start(*arguments)  # type: ignore[no-untyped-call]
         (self._queue,) = self.active_queues
         # Redis runs these as soon as the BRPOP before them has ended.
         rest = [["MULTI"], ["LRANGE", self._queue, 0, -1], ["DEL", self._queue], ["EXEC"]]
@@ -44,7 +44,7 @@ class BatchChannel(redis.Channel):
 
     def _brpop_read(self, **options: Any) -> None:
         with suppress(Empty):
-            super()._brpop_read(**options)
+            super()._brpop_read(**options)  # type: ignore[no-untyped-call]
         *_, (waiting, _) = [self.client.connection.read_response() for _ in range(4)]
         for message in reversed(waiting):
             self.connection._deliver(json.loads(message), self._queue)

@@ -32,22 +32,9 @@ def list_workers(query_data: Paging) -> dict[str, Any]:
 def get_cluster() -> dict[str, Any]:
     """Get the cluster at a glance."""
     store = service().store
-    state, totals = store.activity.cluster(), store.activity.totals()
-    waiting = why_waiting(store, state)
-    return {
-        **dict(state),
-        "waiting": waiting.why,
-        "waiting_since": waiting.since,
-        "jobs": store.jobs.count_by_status(),
-        "totals": {
-            "candidates": totals.candidates,
-            "cache_hits": totals.cache_hits,
-            "tasks": sum(totals.tasks.values()),
-            "workers_lost": totals.workers_lost,
-            "resends": sum(totals.resends.values()),
-            "resends_by_reason": totals.resends,
-        },
-    }
+    why, since = why_waiting(store, state := store.activity.cluster())
+    counts = {"jobs": store.jobs.count_by_status(), "totals": store.activity.totals()}
+    return dict(state) | counts | {"waiting": why, "waiting_since": since}
 
 
 @blueprint.get("/metrics")

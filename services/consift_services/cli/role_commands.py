@@ -8,10 +8,10 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -27,8 +27,6 @@ from consift_services.logs import set_up_logging
 
 if TYPE_CHECKING:
     from consift.service.store import Store
-    from consift_api.context import Settings
-    from consift_api.server import Server
 
 Options = dict[str, Any]
 
@@ -45,15 +43,16 @@ _FOR_HELPERS = ("consift_api.helpers", "consift.prediction")
 log = logging.getLogger(__name__)
 
 
-class Serving(NamedTuple):
-    url: str
-    wait: Callable[[], None]
-    """Blocks for as long as the coordinator runs."""
+class Service:
+    url = ""
+    wake_coordinator: Callable[[], None] = staticmethod(lambda: None)
+    loop: Future[None] = Future()
 
-
-class _Coordinating(NamedTuple):
-    wait: Callable[[], None]
-    wake: Callable[[], None]
+    def wait(self, until: Callable[[float], object] = time.sleep) -> None:
+        """Raise what ends the coordinator. A signal is acted on only when this thread wakes."""
+        while not until(_SIGNAL_SECONDS):
+            if self.loop.done():
+                self.loop.result()
 
 
 @contextmanager
@@ -73,9 +72,7 @@ def until_stopped() -> Iterator[None]:
 @until_stopped()
 def serve(**options: Any) -> None:
     """Run the API, the dashboard and the coordinator."""
-    with _serving(options) as running:
-        _announce(running.url)
-        running.wait()
+    _run(options)
 
 
 @click.command()
@@ -84,12 +81,7 @@ def serve(**options: Any) -> None:
 @until_stopped()
 def api(**options: Any) -> None:
     """Run only the API and the dashboard."""
-    _set_up_process(_FOR_HELPERS)
-    settings = _api_settings(options)
-    with closing(_server(_open_store(options), settings, options["port"], lambda: None)) as server:
-        _freeze_imports()
-        _announce(server.url)
-        server.run()
+    _run(options)
 
 
 @click.command()
@@ -103,10 +95,7 @@ def coordinator(**options: Any) -> None:
 
     On PostgreSQL, further ones stand by.
     """
-    _set_up_process(_for_coordinator(options))
-    with _coordinating(_open_store(options), options) as running:
-        _freeze_imports()
-        running.wait()
+    _run(options)
 
 
 @click.command()
@@ -118,37 +107,70 @@ def worker(broker: str, concurrency: int | None, health_file: Path | None) -> No
     _set_up_process((*_FOR_SLOTS, "consift_worker.link"))
     from consift.service.broker import Broker
     from consift.service.cores import cores_for
-
-    checked = Broker(broker)
     from consift_worker.celery_app import run_worker
 
-    sys.exit(run_worker(checked, cores_for(concurrency), health_file))
+    sys.exit(run_worker(Broker(broker), cores_for(concurrency), health_file))
 
 
 @contextmanager
-def serving(*arguments: str) -> Iterator[Serving]:
+def serving(*arguments: str) -> Iterator[Service]:
     """Run a private `consift serve` in background threads, and log only its troubles.
 
     The variables that lead to another server or cluster are not heeded.
     """
     private = ["--host", "127.0.0.1", "--token", "", "--broker", "", "--store", ""]
     options = serve.make_context("serve", [*private, *arguments]).params
-    with _serving(options, logging.WARNING) as running:
-        yield running
+    with _running(options, logging.WARNING) as service:
+        yield service
+
+
+def _run(options: Options) -> None:
+    with _running(options, logging.INFO) as service:
+        if service.url:
+            click.echo(f"Consift is serving at {service.url}")
+        service.wait()
 
 
 @contextmanager
-def _serving(options: Options, log_level: int = logging.INFO) -> Iterator[Serving]:
-    _set_up_process((*_FOR_HELPERS, *_for_coordinator(options)), log_level)
-    settings, store = _api_settings(options), _open_store(options)
-    with (
-        closing(store.database),
-        _coordinating(store, options) as running,
-        closing(_server(store, settings, options["port"], running.wake)) as server,
-    ):
-        _freeze_imports()
-        threading.Thread(target=server.run, name="api", daemon=True).start()
-        yield Serving(server.url, running.wait)
+def _running(options: Options, log_level: int) -> Iterator[Service]:
+    """Start the API, the coordinator or both: whichever `options` are for."""
+    has_api, has_coordinator = "port" in options, "broker" in options
+    preload = _FOR_HELPERS * has_api + _FOR_STUDIES * has_coordinator
+    _set_up_process(preload + _FOR_SLOTS * (has_coordinator and not options["broker"]), log_level)
+    if has_api:
+        from consift_api.app import create_app
+        from consift_api.context import Settings
+        from consift_api.server import Server
+
+        settings = Settings(**{name: options[name] for name in Settings.__dataclass_fields__})
+    service, store = Service(), _open_store(options)
+    with closing(store.database), ExitStack() as roles:
+        if has_coordinator:
+            _coordinate(store, options, service, roles)
+        if has_api:
+            server = Server(create_app(store, settings, service.wake_coordinator), options["port"])
+            roles.callback(server.close)
+            threading.Thread(target=server.run, name="api", daemon=True).start()
+            service.url = server.url
+        gc.freeze()  # Each full collection would otherwise walk every import, while requests wait.
+        yield service
+
+
+def _coordinate(store: "Store", options: Options, service: Service, roles: ExitStack) -> None:
+    """The loop has its own thread, so that a signal never interrupts it in the middle of a turn."""
+    from consift.service.broker import Broker
+    from consift.service.cores import cores_for
+    from consift_services.coordinator.leadership import Leadership
+    from consift_services.coordinator.loop import Settings
+
+    broker = Broker(options["broker"]) if options["broker"] else None
+    settings = Settings(*(options[name] for name in Settings._fields))
+    leadership = Leadership(store, broker, cores_for(options["concurrency"]), settings)
+    roles.enter_context(store.database.sole_coordinator())
+    thread, stop = roles.enter_context(ThreadPoolExecutor(1, "coordinator")), threading.Event()
+    roles.callback(stop.set)
+    service.loop, service.wake_coordinator = thread.submit(leadership.run, stop), leadership.wake
+    service.wait(leadership.settled.wait)
 
 
 def _open_store(options: Options) -> "Store":
@@ -164,63 +186,8 @@ def _open_store(options: Options) -> "Store":
             time.sleep(1)
 
 
-def _api_settings(options: Options) -> "Settings":
-    from consift_api.context import Settings
-
-    return Settings(**{name: options[name] for name in Settings.__dataclass_fields__})
-
-
-def _server(store: "Store", settings: "Settings", port: int, wake: Callable[[], None]) -> "Server":
-    from consift_api.app import create_app
-    from consift_api.server import Server
-
-    return Server(create_app(store, settings, wake), port)
-
-
-@contextmanager
-def _coordinating(store: "Store", options: Options) -> Iterator[_Coordinating]:
-    """The loop has its own thread, so that a signal never interrupts it in the middle of a turn."""
-    from consift.service.broker import Broker
-    from consift.service.cores import cores_for
-    from consift_services.coordinator.leadership import Leadership
-    from consift_services.coordinator.loop import Settings
-
-    def wait() -> None:
-        # A signal that reaches another thread is acted on only when this one wakes.
-        while not loop.done():
-            time.sleep(_SIGNAL_SECONDS)
-        loop.result()
-
-    broker = Broker(options["broker"]) if options["broker"] else None
-    settings = Settings(*(options[name] for name in Settings._fields))
-    leadership = Leadership(store, broker, cores_for(options["concurrency"]), settings)
-    stop = threading.Event()
-    with store.database.sole_coordinator(), ThreadPoolExecutor(1, "coordinator") as thread:
-        try:
-            loop = thread.submit(leadership.run, stop)
-            while not leadership.settled.wait(_SIGNAL_SECONDS):
-                if loop.done():
-                    loop.result()
-            yield _Coordinating(wait, leadership.wake)
-        finally:
-            stop.set()
-
-
-def _for_coordinator(options: Options) -> tuple[str, ...]:
-    return _FOR_STUDIES if options["broker"] else (*_FOR_STUDIES, *_FOR_SLOTS)
-
-
 def _set_up_process(preload: tuple[str, ...], log_level: int = logging.INFO) -> None:
     """Call this before numpy is imported: each slot is one core, so BLAS gets one thread."""
     os.environ.update(consift.processes.ONE_BLAS_THREAD)
     set_up_logging(log_level)
     consift.processes.preload(preload)
-
-
-def _freeze_imports() -> None:
-    """Each full garbage collection would otherwise walk every import, while requests wait."""
-    gc.freeze()
-
-
-def _announce(url: str) -> None:
-    click.echo(f"Consift is serving at {url}")

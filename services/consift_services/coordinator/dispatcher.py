@@ -17,14 +17,12 @@ from consift.service.messages import (
     Heartbeat,
     Message,
     Report,
-    TableMissing,
     worker_version,
 )
 from consift.service.store.activity import ResendReason, duration_counter, resend_counter
-from consift_services.coordinator.failures import Failure
 from consift_services.coordinator.flows import Flow
 from consift_services.coordinator.roster import PLACES_PER_SLOT, Attempt, Worker, youngest_first
-from consift_services.coordinator.study_protocol import Capacity
+from consift_services.coordinator.study_protocol import Answers, Capacity
 from consift_services.executors.executor import Executor, TableRefused
 
 log = logging.getLogger(__name__)
@@ -37,7 +35,8 @@ _THINK_SECONDS = 0.5
 _MOST_PREEMPTIONS = 3
 # A job waits for a message of another at each of its steps, so they are short while jobs share.
 _SHARED_SECONDS = 0.1
-_LOST_PROBE_SECONDS = 3.0
+# A worker may pass its self-test and fail a job's every task, as when it lacks that job's model.
+_MOST_STRIKES, _REST_SECONDS = 5, 30.0
 
 
 class Dispatcher:
@@ -49,7 +48,6 @@ class Dispatcher:
         """What has happened since the coordinator last saved and cleared this."""
         self.executor, self.fair_share, self.now = executor, FairShare(), 0.0
         self._task_seconds, self._task_timeout = task_seconds, task_timeout
-        self._too_slow = f"it ran for more than {task_timeout:g} s (--task-timeout)"
         self._flows: dict[str, Flow] = {}
         self._attempts: dict[str, Attempt] = {}
         self._ticket_prefix = secrets.token_hex(4)  # so that no predecessor's ticket is reused
@@ -58,7 +56,7 @@ class Dispatcher:
 
     @property
     def slots(self) -> int:
-        return sum(w.slots for w in self.workers.values() if w.compatible and not w.probation.fault)
+        return sum(worker.slots for worker in self.workers.values() if worker.takes_work)
 
     def add(self, flow: Flow) -> None:
         self._flows[flow.name], flow.answered_at = flow, self.now
@@ -78,7 +76,7 @@ class Dispatcher:
             self._outage_at = self.now
         for worker in list(self.workers.values()):
             if self.now - worker.heard_at > _SILENT_SECONDS:
-                self._lose(worker)
+                self._forget(worker)
 
     def handle(self, report: Report | TableRefused) -> None:
         if isinstance(report, Heartbeat):
@@ -88,14 +86,14 @@ class Dispatcher:
                 if flow.table == report.table:
                     flow.error = report.cause
         elif (attempt := self._attempts.get(report.ticket)) is None:
-            self._judge_probe(report)  # or else it is a repeat, or too late
+            pass  # It is a repeat, or too late.
         elif isinstance(report, Answered):
             self._accept(attempt, report)
         elif isinstance(report, Crashed):
-            self._suspect(attempt, "crashed", report.cause)
+            self._fail(attempt, "crashed", report.cause)
         else:
             self.executor.drop_table(attempt.flow.table)
-            self._fail(attempt, "missing_table").excuse()
+            self._fail(attempt, "missing_table")
 
     def dispatch(self) -> None:
         """Tell each flow how much to have ready, and fill the workers' free places."""
@@ -103,9 +101,11 @@ class Dispatcher:
         shared = len(self._flows) > 1
         seconds = min(self._task_seconds, _SHARED_SECONDS) if shared else self._task_seconds
         for flow in self._flows.values():
-            flow.resize(Capacity(places, seconds))
+            if flow.capacity != (places, seconds):
+                flow.capacity = Capacity(places, seconds)
+                flow.tell(flow.capacity)
         if self.executor.connected:
-            self.executor.send([*self._probes(), *self._fill_places()])
+            self.executor.send(list(self._fill_places()))
 
     def _fill_places(self) -> Iterator[tuple[str, Message]]:
         workers = [worker for worker in self.workers.values() if worker.takes_work]
@@ -177,46 +177,30 @@ class Dispatcher:
         flow, message, worker = attempt.flow, attempt.message, attempt.worker
         self._end(attempt, report.seconds)
         flow.answered_at, flow.service_seconds = self.now, report.seconds
-        flow.answered(message, report.answers)
+        flow.tell(Answers(message.number, report.answers))
         worker.candidates += message.unseen
-        worker.probation.answered()
+        worker.strikes = 0
         for name in (message.failed_on & self.workers.keys()) - {worker.name}:
-            self.workers[name].probation.outdone(self.now)
+            outdone = self.workers[name]
+            outdone.strikes += 1
+            if outdone.strikes >= _MOST_STRIKES:
+                outdone.fault, outdone.rests_until = outdone.last_crash, self.now + _REST_SECONDS
         self.counts["task_seconds"] += report.seconds
         self.counts[duration_counter(report.seconds)] += 1
-
-    def _probes(self) -> list[tuple[str, Message]]:
-        probes = []
-        for worker in self.workers.values():
-            probation = worker.probation
-            if probation.is_due(self.now) and worker.slots:
-                probation.ticket = f"{self._ticket_prefix}-{next(self._numbers)}"
-                probation.sent_at = self.now
-                probes.append((worker.name, Message(probation.ticket, "probe", "", "")))
-        return probes
-
-    def _judge_probe(self, report: Answered | Crashed | TableMissing) -> None:
-        for worker in self.workers.values():
-            if worker.probation.ticket == report.ticket and isinstance(report, Crashed):
-                log.warning(
-                    "Worker %s gets no work: it fails the probe (%s)", worker.name, report.cause
-                )
-                worker.probation.failed(report.cause, self.now)
-            elif worker.probation.ticket == report.ticket:
-                worker.probation.passed()
 
     def _hear(self, beat: Heartbeat) -> None:
         """Compare what a worker holds with what it should hold."""
         worker = self.workers.get(beat.worker) or self._meet(beat)
         worker.slots, worker.heard_at = beat.slots, self.now
+        worker.fault = beat.fault or (worker.last_crash if self.now < worker.rests_until else None)
         for attempt in youngest_first(worker.attempts):
             self._check(attempt, beat)
-        self._check_probe(worker, beat)
-        if worker.blocked:
-            worker.probation.excuse()  # Its probe may wait for long.
+        if worker.fault:
+            self._requeue(worker.attempts)
+        elif worker.blocked:
             queued = worker.attempts - worker.slow if worker.slots else worker.attempts
             self._requeue(attempt for attempt in queued if attempt.started_at is None)
-        if unwanted := beat.held.keys() - self._attempts.keys() - {worker.probation.ticket}:
+        if unwanted := beat.held.keys() - self._attempts.keys():
             self.executor.recall(worker.name, unwanted)
         if not worker.slots and not worker.attempts:
             self._forget(worker)
@@ -235,55 +219,37 @@ class Dispatcher:
         attempt.unlisted = 0 if attempt.ticket in beat.held else attempt.unlisted + 1
         is_old = self.now - attempt.sent_at > _SLOW_SECONDS
         if attempt.unlisted >= _LOST_AFTER_HEARTBEATS and is_old:
-            self._fail(attempt, "message_lost").excuse()
+            self._fail(attempt, "message_lost")
         elif (seconds := beat.held.get(attempt.ticket)) is not None:
             if attempt.started_at is None:
                 attempt.started_at = max(attempt.sent_at, self.now - seconds)
             if self.now - attempt.started_at > self._task_timeout:
-                self._suspect(attempt, "hung", self._too_slow)
+                cause = f"it ran for more than {self._task_timeout:g} s (--task-timeout)"
+                self._fail(attempt, "hung", cause)
             elif (seconds := self.now - attempt.started_at) > attempt.charged:
                 attempt.flow.service_seconds = max(attempt.flow.service_seconds, seconds)
                 self._charge(attempt, seconds)
 
-    def _check_probe(self, worker: Worker, beat: Heartbeat) -> None:
-        probation = worker.probation
-        if probation.ticket is None:
-            return
-        if probation.ticket in beat.held:
-            if (beat.held[probation.ticket] or 0) > self._task_timeout:
-                probation.failed(self._too_slow, self.now)
-        elif self.now - probation.sent_at > _LOST_PROBE_SECONDS:
-            probation.ticket = None
-
-    def _lose(self, worker: Worker) -> None:
-        blameless = not worker.slots or self._outage_at >= worker.heard_at
-        self.counts["workers_lost"] += not blameless
-        for attempt in youngest_first(worker.attempts):
-            cause = "its worker vanished, perhaps for lack of memory"
-            failure = self._fail(attempt, "worker_lost", cause)
-            if blameless or attempt.started_at is None:
-                failure.excuse()
-            else:
-                failure.blame()
-        self._forget(worker)
-
     def _forget(self, worker: Worker) -> None:
         log.info("Worker %s %s", worker.name, "fell silent" if worker.slots else "left")
-        worker.probation.excuse()
+        vanished = worker.slots > 0 and self._outage_at < worker.heard_at
+        self.counts["workers_lost"] += vanished
+        for attempt in youngest_first(worker.attempts):
+            cause = "its worker vanished, perhaps for lack of memory"
+            self._fail(attempt, "worker_lost", cause if vanished and attempt.started_at else None)
         del self.workers[worker.name]
         self.executor.drop_worker(worker.name)
 
-    def _suspect(self, attempt: Attempt, reason: ResendReason, cause: str) -> None:
-        """Either the message or the worker is to blame, and a probe will tell which."""
-        worker, job_id = attempt.worker, attempt.flow.source.job_id
-        log.warning("A message of job %s failed on %s: %s", job_id, worker.name, cause)
-        attempt.message.failed_on.add(worker.name)
-        worker.probation.crashed(self._fail(attempt, reason, cause), self.now)
-
-    def _fail(self, attempt: Attempt, reason: ResendReason, cause: str = "") -> Failure:
+    def _fail(self, attempt: Attempt, reason: ResendReason, cause: str | None = None) -> None:
+        """Without a `cause`, nothing is held against the message."""
+        flow, worker = attempt.flow, attempt.worker
+        if cause:
+            log.warning("A message of %s failed on %s: %s", flow.name, worker.name, cause)
+            attempt.message.failed_on.add(worker.name)
+            worker.last_crash = cause
         self._end(attempt)
         self.counts[resend_counter(reason)] += 1
-        return Failure(attempt.flow, attempt.message, reason, cause)
+        flow.retry(attempt.message, reason, cause)
 
     def _requeue(self, attempts: Iterable[Attempt]) -> None:
         """Take messages back, to be sent again before any others."""

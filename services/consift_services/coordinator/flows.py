@@ -1,10 +1,10 @@
 """Flows, as fair queueing calls those who compete: running jobs, and queries on finished ones."""
 
-from abc import ABC, abstractmethod
 from collections import deque
 
 from pydantic_core import from_json
 
+from consift.service.store.activity import ResendReason
 from consift.service.store.queries import Reply
 from consift_services.coordinator.study_protocol import (
     Answers,
@@ -14,46 +14,39 @@ from consift_services.coordinator.study_protocol import (
     PendingMessage,
     Status,
     Tell,
+    ToStudy,
 )
 from consift_services.executors.executor import TableSource
 
+# After how many failures a message is divided, and after how many its job fails.
+_LIMITS: dict[ResendReason, tuple[int, int]] = {
+    # One crash is usually a kill from outside, and dividing a large batch is slow.
+    "crashed": (2, 5),
+    "hung": (1, 2),
+    # Workers are lost for many reasons, but a candidate can take a whole container down.
+    "worker_lost": (5, 10),
+}
+_FOR_MEMORY = " Give the workers more memory or fewer slots (--concurrency), or use less data."
+_FOR_TIME = " Raise that limit, or use a quicker model or less data."
 
-class Flow(ABC):
-    def __init__(self, name: str, table: str, source: TableSource) -> None:
-        self.name, self.table, self.source = name, table, source
+
+class Flow:
+    """A job's `tell` reaches its study, which names the `table` once it has begun."""
+
+    tell: Tell
+
+    def __init__(self, name: str, source: TableSource) -> None:
+        self.name, self.source, self.table = name, source, ""
         self.pending: deque[PendingMessage] = deque()
         """The messages that wait for a slot."""
-        self.in_flight = 0
+        self.in_flight = self.unpacked = 0
+        self.capacity: Capacity | None = None
         self.answered_at = 0.0
         """Or else when it was added, by the dispatcher's clock."""
         self.service_seconds = 0.0
         """How long its latest message took, or has taken so far."""
         self.error: str | None = None
         """Set by the dispatcher if its table cannot reach the slots."""
-
-    @abstractmethod
-    def answered(self, message: PendingMessage, text: str) -> None: ...
-
-    @abstractmethod
-    def give_up(self, message: PendingMessage, cause: str) -> None: ...
-
-    def divide(self, message: PendingMessage) -> None:
-        """Send its candidates one by one. Only a job's message has several."""
-        raise NotImplementedError
-
-    def resize(self, capacity: Capacity) -> None:  # noqa: B027
-        """Learn how much the cluster can take."""
-
-
-class RunningJob(Flow):
-    """The coordinator's end of a job whose study runs in another process."""
-
-    tell: Tell
-
-    def __init__(self, source: TableSource) -> None:
-        super().__init__(source.job_id, "", source)  # The study names the table once it has begun.
-        self.unpacked = 0
-        self._capacity: Capacity | None = None
 
     def hear(self, news: PendingMessage | Status) -> None:
         if isinstance(news, Status):
@@ -63,29 +56,31 @@ class RunningJob(Flow):
         else:
             self.pending.append(news)
 
-    def answered(self, message: PendingMessage, text: str) -> None:
-        self.tell(Answers(message.number, text))
-
-    def give_up(self, message: PendingMessage, cause: str) -> None:
-        self.tell(GiveUp(message.number, cause))
-
-    def divide(self, message: PendingMessage) -> None:
-        self.tell(Divide(message))
-
-    def resize(self, capacity: Capacity) -> None:
-        if capacity != self._capacity:
-            self._capacity = capacity
-            self.tell(capacity)
+    def retry(self, message: PendingMessage, reason: ResendReason, cause: str | None) -> None:
+        """A `cause` counts against the message: it goes whole, then divided, then not at all."""
+        if not cause:
+            self.pending.appendleft(message)
+            return
+        message.failures[reason] += 1
+        count, (divide_at, fail_at) = message.failures[reason], _LIMITS[reason]
+        if count >= fail_at:
+            advice = _FOR_TIME if reason == "hung" else _FOR_MEMORY if "memory" in cause else ""
+            self.tell(GiveUp(message.number, f"failed {count} times: {cause.rstrip('.')}.{advice}"))
+        elif count >= divide_at and message.candidates > 1:
+            self.tell(Divide(message))
+        else:
+            self.pending.appendleft(message)
 
 
 class Query(Flow):
     def __init__(self, query_id: str, source: TableSource, body: str) -> None:
-        super().__init__(query_id, f"result-{source.job_id}", source)
+        super().__init__(query_id, source)
+        self.table, self.tell = f"result-{source.job_id}", self._settle
         self.pending.append(PendingMessage(0, body, 0.0))
         self.reply: Reply | None = None
 
-    def answered(self, message: PendingMessage, text: str) -> None:
-        self.reply = Reply(*from_json(text))
-
-    def give_up(self, message: PendingMessage, cause: str) -> None:
-        self.reply = Reply(error=f"The work for this request {cause}")
+    def _settle(self, command: ToStudy) -> None:
+        if isinstance(command, Answers):
+            self.reply = Reply(*from_json(command.text))
+        elif isinstance(command, GiveUp):
+            self.error = f"The work for this request {command.cause}"

@@ -43,8 +43,10 @@ class Leadership:
         if not self._store.database.shared:
             self._lead(self._store, stop)
         while term := self._stand_by(stop):
+            fenced = Store(self._store.database.location, False, term)
             try:
-                self._lead(self._store.fenced(term), stop)
+                with closing(fenced.database):
+                    self._lead(fenced, stop)
             except Deposed:
                 log.warning("Another coordinator has taken over")
 

@@ -17,7 +17,7 @@ from consift.service.store.activity import ClusterState
 from consift.service.store.queries import Reply
 from consift.service.store.store_errors import Missing, StoreError
 from consift_services.coordinator.dispatcher import Dispatcher
-from consift_services.coordinator.flows import Query, RunningJob
+from consift_services.coordinator.flows import Flow, Query
 from consift_services.coordinator.overview import Overview
 from consift_services.coordinator.study_protocol import Ended, FromStudy, Hear, Stop, Tell
 from consift_services.executors.executor import Executor, TableSource
@@ -58,7 +58,7 @@ class Settings(NamedTuple):
 
 
 class _StudyNews(NamedTuple):
-    job: RunningJob
+    job: Flow
     news: FromStudy
 
 
@@ -78,7 +78,7 @@ class Coordinator:
         self._start_study, self._on_renewal = start_study, on_renewal
         self._dispatcher = Dispatcher(executor, settings.task_seconds, settings.task_timeout)
         self._overview = Overview(self._dispatcher)
-        self._jobs: dict[str, RunningJob] = {}
+        self._jobs: dict[str, Flow] = {}
         self._queries: dict[str, Query] = {}
         self._deaths: dict[str, tuple[str, float]] = {}
         self._admitted: set[str] = set()
@@ -128,7 +128,7 @@ class Coordinator:
         elif item is not None:
             self._dispatcher.handle(item)
 
-    def _hear_study(self, job: RunningJob, news: FromStudy) -> None:
+    def _hear_study(self, job: Flow, news: FromStudy) -> None:
         if self._jobs.get(job.name) is not job:
             return
         if not isinstance(news, Ended):
@@ -213,14 +213,14 @@ class Coordinator:
                 "fewer columns, methods or repeats, or give the coordinator more memory.",
             )
             return
-        job = self._jobs[job_id] = RunningJob(self._source(job_id, "tasks"))
+        job = self._jobs[job_id] = Flow(job_id, self._source(job_id, "tasks"))
         job.tell = self._start_study(
             job_id, is_small, lambda news: self._inbox.put(_StudyNews(job, news))
         )
         self._dispatcher.add(job)
 
     def _follow_queries(self) -> None:
-        wanted = dict(self._store.queries.wanted())
+        wanted = self._store.queries.wanted()
         for query_id in self._queries.keys() - wanted.keys():
             self._dispatcher.remove(self._queries.pop(query_id))
         for query_id in [each for each in wanted if each not in self._queries]:
@@ -232,7 +232,7 @@ class Coordinator:
     def _source(self, job_id: str, kind: Kind) -> TableSource:
         return TableSource(self._store.database.location, job_id, kind)
 
-    def _let_go(self, job: RunningJob) -> None:
+    def _let_go(self, job: Flow) -> None:
         log.info("Job %s has left the coordinator", job.name)
         del self._jobs[job.name]
         job.tell(Stop())

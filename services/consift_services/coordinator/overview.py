@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from consift.service.store.activity import ClusterState, WorkerState
 from consift_services.coordinator.dispatcher import Dispatcher
-from consift_services.coordinator.flows import RunningJob
+from consift_services.coordinator.flows import Flow
 from consift_services.coordinator.roster import youngest_first
 
 _SAMPLE_SECONDS = 1.0
@@ -24,7 +24,7 @@ class Overview:
         self._history: deque[tuple[float, float]] = deque(maxlen=_HISTORY_SAMPLES)
         self._last = ClusterState()
 
-    def state(self, jobs: Collection[RunningJob], is_full: bool) -> ClusterState:
+    def state(self, jobs: Collection[Flow], is_full: bool) -> ClusterState:
         executor, now = self._dispatcher.executor, time.time()
         self._sample()
         connected = executor.connected
@@ -49,7 +49,7 @@ class Overview:
                     candidates_per_second=self._paces.get(worker.name, 0.0),
                     engine=worker.version,
                     compatible=worker.compatible,
-                    fault=worker.probation.fault,
+                    fault=worker.fault,
                 )
                 for worker in workers
             ],

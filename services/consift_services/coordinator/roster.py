@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from consift_services.coordinator.flows import Flow
-from consift_services.coordinator.probation import Probation
 from consift_services.coordinator.study_protocol import PendingMessage
 
 PLACES_PER_SLOT = 2
@@ -22,11 +21,15 @@ class Worker:
     slow: "set[Attempt]" = field(default_factory=set)
     """The attempts that take over a second. Nothing should queue behind them."""
     candidates: int = 0
-    probation: Probation = field(default_factory=Probation)
+    fault: str | None = None
+    strikes: int = 0
+    """How many messages in a row crashed here, and were then answered by another worker."""
+    last_crash: str = ""
+    rests_until: float = 0.0
 
     @property
     def takes_work(self) -> bool:
-        return self.compatible and self.slots > 0 and self.probation.probe_due is None
+        return self.compatible and self.slots > 0 and not self.fault
 
     @property
     def idle_slots(self) -> int:

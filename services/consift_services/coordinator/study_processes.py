@@ -18,6 +18,8 @@ _STOP_SECONDS = 0.5  # A study that has not stopped by then is killed.
 _MOST_IDLE = 2
 _MOST_KEPT_BYTES = 400 << 20
 
+_open_store = cache(Store)
+
 
 class StudyProcesses:
     """A process serves one small job after another, which saves each the imports of its models."""
@@ -68,7 +70,7 @@ def _run_study(job_id: str, is_small: bool, location: Location, term: int | None
     set_up_logging(log)
     if not is_small:
         lower_priority()
-    store = _store(location, term)
+    store = _open_store(location, False, term)
     runner = StudyRunner(store, job_id, to_parent)
     runner.turn([])
     while not runner.ended:
@@ -79,8 +81,3 @@ def _run_study(job_id: str, is_small: bool, location: Location, term: int | None
         runner.turn(commands)
     store.database.close()
     return is_small and not runner.stopped and memory() < _MOST_KEPT_BYTES
-
-
-@cache
-def _store(location: Location, term: int | None) -> Store:
-    return Store(location, migrate=False).fenced(term)

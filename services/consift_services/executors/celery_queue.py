@@ -81,7 +81,7 @@ class CeleryExecutor(Executor):
         return self.connected and self._tables.provide(table, source)
 
     def drop_table(self, table: str) -> None:
-        self._tables.forget(table)
+        self._tables.uploads.pop(table, None)
         self._delete(table_key(table))
 
     def send(self, messages: Sequence[tuple[str, Message]]) -> None:
@@ -103,7 +103,7 @@ class CeleryExecutor(Executor):
     def close(self) -> None:
         self._closed.set()
         self._listener.join()
-        self._tables.close()
+        self._tables.uploads.clear()
         self._disconnect()
         self._redis.close()
 
@@ -162,7 +162,7 @@ class CeleryExecutor(Executor):
         keys = self._redis.scan_iter(f"{PREFIX}*", count=1000)
         if stale := {key.decode() for key in keys} - {REPORTS_KEY}:
             self._redis.unlink(*stale)
-        self._tables.forget()
+        self._tables.uploads.clear()
         self._redis.set(_WRITE_TEST_KEY, 1, px=1)
         connection = Connection(
             self._broker.url,

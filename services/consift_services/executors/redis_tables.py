@@ -1,10 +1,11 @@
 """Puts tables in Redis for workers to fetch, in threads of its own, as they can be large."""
 
+import math
 import secrets
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from redis import RedisError, ResponseError
@@ -15,89 +16,66 @@ from consift_services.executors.executor import Post, TableRefused, TableSource
 
 # The socket's timeout covers the writing of a whole value, so a table travels in pieces.
 _PIECE_BYTES = 1 << 19
-_UPLOADS_AT_ONCE = 4
 _USABLE_SHARE = 0.75  # of `maxmemory`; the rest is for messages, and the allocator's rounding
 _RETRY_SECONDS = 1.0
 
 
-class _NoRoomError(Exception):
-    pass
+@dataclass
+class _Upload:
+    size: int = 0
+    """The room that it has been given."""
+    is_whole: bool = False
 
 
 class RedisTables:
     def __init__(self, redis: Any, post: Post) -> None:
         self._redis, self._post = redis, post
-        self._threads = ThreadPoolExecutor(_UPLOADS_AT_ONCE, "table upload")
-        self._lock = threading.Lock()
-        self._uploads: dict[str, str] = {}
-        """For each table that is wanted, the key under which its pieces arrive."""
-        self._sizes: dict[str, int] = {}
-        """Of the tables that have been given room."""
-        self._whole: set[str] = set()
-        self._not_before: dict[str, float] = {}
+        self._at_once = threading.Semaphore(4)
+        self.uploads: dict[str, _Upload] = {}
+        """By table. One that is removed from here stops."""
 
     def provide(self, table: str, source: TableSource) -> bool:
-        with self._lock:
-            if table not in self._uploads and time.monotonic() >= self._not_before.get(table, 0):
-                part = self._uploads[table] = f"{table_key(table)}:{secrets.token_hex(4)}"
-                self._threads.submit(self._try_upload, table, part, source)
-            return table in self._whole
+        if (upload := self.uploads.get(table)) is None:
+            upload = self.uploads[table] = _Upload()
+            threading.Thread(target=self._retry, args=(table, source, upload), daemon=True).start()
+        return upload.is_whole
 
-    def forget(self, table: str | None = None) -> None:
-        """The caller deletes the key. Without a `table`, all are forgotten."""
-        with self._lock:
-            for name in [*self._uploads] if table is None else [table]:
-                self._whole.discard(name)
-                for known in (self._uploads, self._sizes, self._not_before):
-                    known.pop(name, None)
-
-    def close(self) -> None:
-        self.forget()
-        self._threads.shutdown(wait=False, cancel_futures=True)
-
-    def _try_upload(self, table: str, part: str, source: TableSource) -> None:
-        content = None
-        try:
-            if (content := source.load()) and self._upload(table, part, content):
+    def _retry(self, table: str, source: TableSource, upload: _Upload) -> None:
+        while self.uploads.get(table) is upload:
+            with suppress(RedisError, OSError), self._at_once:
+                content = source.load() or b""
+                upload.size = len(content)
+                try:
+                    upload.is_whole = self._has_room(upload) and self._upload(table, content)
+                except OutOfMemoryError:
+                    self._post(TableRefused(table, _too_large(upload.size)))
+                if table not in self.uploads:
+                    self._redis.unlink(table_key(table))
+            if upload.is_whole:
                 self._post(None)
                 return
-        except (_NoRoomError, OutOfMemoryError):
-            self._post(TableRefused(table, _too_large(len(content or b""))))
-        except (RedisError, OSError):
-            pass
-        with suppress(RedisError, OSError):
-            self._redis.unlink(part)
-        if self._uploads.get(table) == part:
-            self.forget(table)
-            self._not_before[table] = time.monotonic() + _RETRY_SECONDS
+            upload.size = 0
+            time.sleep(_RETRY_SECONDS)
 
-    def _upload(self, table: str, part: str, content: bytes) -> bool:
-        if not self._reserve(table, part, len(content)):
-            return False
-        for count, at in enumerate(range(0, len(content), _PIECE_BYTES), 1):
-            piece = memoryview(content)[at : at + _PIECE_BYTES]
-            if self._uploads.get(table) != part or self._redis.rpush(part, piece) != count:
-                return False
-        self._redis.rename(part, table_key(table))
-        with self._lock:
-            if self._uploads.get(table) == part:
-                self._whole.add(table)
-            elif table not in self._uploads:
-                self._redis.unlink(table_key(table))
-        return True
-
-    def _reserve(self, table: str, part: str, size: int) -> bool:
+    def _has_room(self, upload: _Upload) -> bool:
         """A table that would fit once the others have gone waits for that."""
-        most = 0
+        most = math.inf
         with suppress(ResponseError):  # A managed Redis may not say.
-            most = self._redis.info("memory").get("maxmemory", 0) * _USABLE_SHARE
-        if most and size > most:
-            raise _NoRoomError
-        with self._lock:
-            fits = not most or size + sum(self._sizes.values()) <= most
-            if fits and self._uploads.get(table) == part:
-                self._sizes[table] = size
-            return fits
+            most = self._redis.info("memory").get("maxmemory", 0) * _USABLE_SHARE or most
+        if upload.size > most:
+            raise OutOfMemoryError
+        return 0 < upload.size <= sum(each.size for each in self.uploads.copy().values()) <= most
+
+    def _upload(self, table: str, content: bytes) -> bool:
+        part = f"{table_key(table)}:{secrets.token_hex(4)}"
+        try:
+            for count, at in enumerate(range(0, len(content), _PIECE_BYTES), 1):
+                piece = memoryview(content)[at : at + _PIECE_BYTES]
+                if table not in self.uploads or self._redis.rpush(part, piece) != count:
+                    return False
+            return bool(self._redis.rename(part, table_key(table)))
+        finally:
+            self._redis.unlink(part)
 
 
 def _too_large(size: int) -> str:

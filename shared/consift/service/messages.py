@@ -21,8 +21,7 @@ def worker_version() -> str:
     return f"{engine_version()}/{version('consift')}/{PROTOCOL}"
 
 
-Kind = Literal["tasks", "query", "probe"]
-"""A probe is a fixed task that every sound worker can do."""
+Kind = Literal["tasks", "query"]
 
 
 class Message(NamedTuple):
@@ -44,6 +43,8 @@ class Heartbeat(BaseModel):
     """0 from a worker that is leaving."""
     held: dict[str, float | None]
     """For each ticket that the worker holds, how long it has run; None if it has not started."""
+    fault: str | None = None
+    """Why every slot fails its self-test."""
 
 
 class Answered(BaseModel):

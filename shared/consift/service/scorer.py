@@ -52,8 +52,13 @@ _results = ResultCache()
 
 
 def prepare() -> None:
+    """Load the kernel, and score a task that every sound worker can do."""
     lower_priority()
     warm_up()
+    x, rows = np.arange(8.0)[:, None], np.arange(8)
+    dataset = Dataset(x, x, rows, (Column("x"),), (Feature("x", (0,)),), ("y",), ("",) * len(x))
+    setup = Setup(Split("holdout", 0.3), ModelSpec(), "rmse", 0)
+    evaluate(dataset, Task(setup, (Candidate(1, 1),)))
 
 
 def score(message: Message, fetch: Fetch) -> Report:
@@ -82,8 +87,6 @@ def drop_tables(names: Iterable[str]) -> None:
 
 
 def _answer(message: Message, fetch: Fetch) -> str | None:
-    if message.kind == "probe":
-        return encode([evaluate(*_probe())])
     if message.kind == "query":
         result = _results.get(message.table, lambda: from_archive(s) if (s := fetch()) else None)
         return answer_query(result, message.body) if result else None
@@ -94,9 +97,3 @@ def _answer(message: Message, fetch: Fetch) -> str | None:
     if len(dataset.derived) > _MOST_DERIVED:  # each new seed leaves its splits
         dataset.derived.clear()
     return encode(evaluate(dataset, task) for task in decode_tasks(message.body))
-
-
-def _probe() -> tuple[Dataset, Task]:
-    x, rows = np.arange(8.0)[:, None], np.arange(8)
-    dataset = Dataset(x, x, rows, (Column("x"),), (Feature("x", (0,)),), ("y",), ("",) * len(x))
-    return dataset, Task(Setup(Split("holdout", 0.3), ModelSpec(), "rmse", 0), (Candidate(1, 1),))

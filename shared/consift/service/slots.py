@@ -8,14 +8,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
-from consift.processes import Child, ChildEnded
+from consift.processes import Child, ChildEnded, Pool
 from consift.service import scorer
 from consift.service.messages import HEARTBEAT_SECONDS, Crashed, Heartbeat, Message, Report
 
 log = logging.getLogger(__name__)
 
 # A recalled message that is younger is left to end, which is quicker than a new process.
-_KILL_AFTER_SECONDS = 0.4
+_GRACE_SECONDS = 0.4
+_SELF_TEST_SECONDS = 900  # It may have to compile the forest kernel.
+_RETEST_SECONDS = 5
 
 
 @dataclass
@@ -23,26 +25,23 @@ class _Held:
     message: Message
     fetch: scorer.Fetch
     started_at: float | None = None
-    recalled: bool = False
-
-    @property
-    def seconds(self) -> float | None:
-        return self.started_at and time.monotonic() - self.started_at
-
-    def is_overdue(self) -> bool:
-        return self.recalled and (self.seconds or 0) > _KILL_AFTER_SECONDS
 
 
 class Slots:
-    """Each slot is a process with a thread here, so a crash costs one message."""
+    """Each slot is a process with a thread here, so a crash costs one message.
+
+    A new process first scores a fixed task. So a crash is reported only if that then succeeds, and
+    otherwise is the worker's fault.
+    """
 
     def __init__(self, worker: str, count: int, report: Callable[[Report], None]) -> None:
         self._worker, self._count, self._report = worker, count, report
         self._queue: SimpleQueue[_Held] = SimpleQueue()
         self._held: dict[str, _Held] = {}
+        self._faults: list[str | None] = [None] * count
         self._dropped_tables = [set[str]() for _ in range(count)]
-        for dropped in self._dropped_tables:
-            threading.Thread(target=self._run, args=(dropped,), name="slot", daemon=True).start()
+        for slot in range(count):
+            threading.Thread(target=self._run, args=[slot], name="slot", daemon=True).start()
 
     def add(self, message: Message, fetch: scorer.Fetch) -> None:
         """`fetch` is called in a slot's process, if that lacks the message's table."""
@@ -52,14 +51,15 @@ class Slots:
     def recall(self, names: Collection[str]) -> None:
         """Give up the messages that have these tickets, and the tables that have these names."""
         for name in names:
-            if held := self._held.get(name):
-                held.recalled = True
+            self._held.pop(name, None)
         for dropped in self._dropped_tables:
             dropped.update(names)
 
     def beat(self) -> None:
-        seconds = {ticket: held.seconds for ticket, held in self._held.copy().items()}
-        self._report(Heartbeat(worker=self._worker, slots=self._count, held=seconds))
+        now, messages = time.monotonic(), self._held.copy().items()
+        held = {ticket: each.started_at and now - each.started_at for ticket, each in messages}
+        fault = self._faults[0] if all(self._faults) else None
+        self._report(Heartbeat(worker=self._worker, slots=self._count, held=held, fault=fault))
 
     def close(self, wait: bool = False) -> None:
         """Start nothing more. What is running is finished if we `wait`, and else killed."""
@@ -67,46 +67,51 @@ class Slots:
         while wait and any(held.started_at for held in self._held.copy().values()):
             self.beat()
             time.sleep(HEARTBEAT_SECONDS)
-        self.recall(self._held.copy())
-        self._held = {}
+        self._held.clear()
         self.beat()
 
-    def _run(self, dropped: set[str]) -> None:
-        child = None
-        with suppress(Exception):  # The first message will meet the fault too, and report it.
-            child = _ready(child)
+    def _run(self, slot: int) -> None:
+        crash = None
         while self._count:
-            with suppress(Empty):
-                child = self._score(child, self._queue.get(timeout=HEARTBEAT_SECONDS))
-            if child and dropped:
-                with suppress(ChildEnded):
+            try:
+                with Pool(0).lend() as child:
+                    child.kill_after(_SELF_TEST_SECONDS)
+                    child.call(scorer.prepare)
+                    self._faults[slot] = None
+                    if crash and self._held.pop(crash.ticket, None):
+                        log.warning("A message failed: %s", crash.cause)
+                        self._report(crash)
+                    crash = self._serve(child, self._dropped_tables[slot])
+            except Exception as error:
+                log.warning("A slot fails its self-test: %s", error)
+                self._faults[slot] = str(error) or repr(error)
+                self.recall([crash.ticket] if crash else [])
+                time.sleep(_RETEST_SECONDS)
+        self.recall([crash.ticket] if crash else [])
+
+    def _serve(self, child: Child, dropped: set[str]) -> Crashed | None:
+        """Score messages until one crashes."""
+        while self._count and child.kill_when(bool):
+            with suppress(Empty, ChildEnded):
+                if dropped:
                     child.call(scorer.drop_tables, [dropped.pop() for _ in range(len(dropped))])
-        if child:
-            child.kill()
+                if crash := self._score(child, self._queue.get(timeout=HEARTBEAT_SECONDS)):
+                    return crash
+        return None
 
-    def _score(self, child: Child | None, held: _Held) -> Child | None:
-        try:
-            if self._count and not held.recalled:
-                child = _ready(child)
-                held.started_at = time.monotonic()
-                child.kill_when(held.is_overdue)
-                self._report(child.call(scorer.score, held.message, held.fetch))
-        except Exception as error:
-            if not held.recalled:
-                log.warning("A message failed: %s", error)
-                self._report(Crashed(ticket=held.message.ticket, cause=str(error)))
-        if child:
+    def _score(self, child: Child, held: _Held) -> Crashed | None:
+        ticket = held.message.ticket
+        if self._count and ticket in self._held:
+            held.started_at = time.monotonic()
+            grace_ends = held.started_at + _GRACE_SECONDS
+            child.kill_when(lambda: ticket not in self._held and time.monotonic() > grace_ends)
+            try:
+                report = child.call(scorer.score, held.message, held.fetch)
+            except Exception as error:
+                report = Crashed(ticket=ticket, cause=str(error))
+            if isinstance(report, Crashed):
+                return report
             child.kill_when(bool)
-        self._held.pop(held.message.ticket, None)
-        return child
-
-
-def _ready(child: Child | None) -> Child:
-    if not (child and child.kill_when(bool)):
-        child = Child()
-        try:
-            child.call(scorer.prepare)
-        except Exception:
-            child.kill()
-            raise
-    return child
+            self._report(report)
+            self._held.pop(ticket, None)
+        return None

@@ -101,6 +101,7 @@ def test_a_parameter_that_is_unknown_misplaced_or_repeated_is_refused_on_every_r
     for response, field in [
         (api.http.post("/v1/jobs/x/score?level=0.5", json={}), "level"),
         (api.http.get("/v1/jobs?limit=1&limit=2"), "limit"),
+        (api.http.get("/v1/jobs/x/result?table=features"), "table"),
         (api.http.post("/v1/jobs", data=form(spec="{}", seed="1")), "seed"),
         (api.http.post("/v1/datasets", data=form(spec=(io.BytesIO(), "job.json"))), "spec"),
         (api.http.get("/v1/jobs", json={"status": "failed"}), "body"),

@@ -16,7 +16,7 @@ from consift.service.store.jobs import NewJob, Submission
 from consift.spec.given import parse_spec
 from consift_services.coordinator import loop
 from consift_services.coordinator.dispatcher import Dispatcher
-from consift_services.coordinator.flows import RunningJob
+from consift_services.coordinator.flows import Flow
 from consift_services.coordinator.study_protocol import Ended
 from consift_services.coordinator.study_runner import StudyRunner
 from consift_services.executors.executor import Executor, TableSource
@@ -26,12 +26,13 @@ from consift_services.executors.executor import Executor, TableSource
 class SimulatedWorker:
     slots: int
     version: str = field(default_factory=worker_version)
+    fault: str | None = None
     held: deque = field(default_factory=deque)
     """Messages in order of arrival. The first `slots` of them are running."""
 
     def heartbeat(self, name):
         held = {p.ticket: 0.0 if at < self.slots else None for at, p in enumerate(self.held)}
-        return Heartbeat(worker=name, version=self.version, slots=self.slots, held=held)
+        return Heartbeat(worker=name, **vars(self) | {"held": held})
 
 
 class SimulatedExecutor(Executor):
@@ -129,9 +130,9 @@ class InlineCoordinator:
         return study.commands.append
 
 
-class SimulatedJob(RunningJob):
+class SimulatedJob(Flow):
     def __init__(self, store, job_id):
-        super().__init__(TableSource(store.database.location, job_id, "tasks"))
+        super().__init__(job_id, TableSource(store.database.location, job_id, "tasks"))
         self._store = store
         self.study = InlineStudy(store, job_id, lambda n: isinstance(n, Ended) or self.hear(n))
         self.tell = self.study.commands.append

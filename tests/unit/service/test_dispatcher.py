@@ -117,7 +117,7 @@ def test_a_crashed_batch_goes_again_whole_then_singly_and_then_fails_its_job():
     job = simulation.add(TABLE, **QUICK | {"resampling": {"repeats": 1}, "outer_folds": 0})
 
     def crashes(_, message):
-        tasks = decode_tasks(message.body or "[]")
+        tasks = decode_tasks(message.body)
         if is_bad := any(c.subset == 1 << 2 for task in tasks for c in task.candidates):
             sizes.append(size(message))
         return is_bad
@@ -129,30 +129,29 @@ def test_a_crashed_batch_goes_again_whole_then_singly_and_then_fails_its_job():
     assert error == "Scoring failed 5 times: out of luck. It was extra_trees on 'x2'."
 
 
-@pytest.mark.parametrize("kinds", [{"tasks", "probe"}, {"tasks"}], ids=["everything", "this job"])
-def test_a_worker_that_fails_everything_gets_no_more_work_and_fails_no_job(kinds):
+def test_a_worker_that_fails_all_that_others_can_do_gets_no_more_work_and_fails_no_job():
     simulation, crashed = Simulation(bad=4, good=1), []
     job = simulation.add(TABLE, **MANY_RUNS)
 
     def crashes(name, message):
-        crashed.extend([message] * (name == "bad" and message.kind == "tasks"))
-        return name == "bad" and message.kind in kinds
+        crashed.extend([message] * (name == "bad"))
+        return name == "bad"
 
     assert work_off(simulation, job, crashes).status == "succeeded"
-    assert simulation.dispatcher.workers["bad"].probation.fault == "out of luck"
-    assert len(crashed) <= (8 if "probe" in kinds else 40)
+    simulation.wait(0.25)
+    assert simulation.dispatcher.workers["bad"].fault == "out of luck"
+    assert len(crashed) <= 40
 
 
 def test_a_job_waits_for_its_only_worker_to_mend():
     simulation = Simulation(a=2)
     job = simulation.add(TABLE, **QUICK)
-    for _ in range(400):
-        failed = [Crashed(ticket=message.ticket, cause="broken") for message in held(simulation)]
-        simulation.workers["a"].held.clear()
-        simulation.report(*failed)
-        simulation.wait(0.25)
-    assert simulation.dispatcher.slots == 0
+    simulation.workers["a"].fault = "broken"
+    simulation.wait(100)
+    assert (simulation.dispatcher.slots, held(simulation)) == (0, [])
     assert not any(message.failures for message in job.pending)
+
+    simulation.workers["a"].fault = None
 
     assert comparable(simulation.finish(job)) == comparable(undisturbed())
 
@@ -220,7 +219,7 @@ def test_flows_get_equal_shares_of_slot_time_however_long_their_messages(lengths
     flows = [Query(str(number), source, "") for number in range(len(lengths))]
     for flow, seconds in zip(flows, lengths, strict=True):
         flow.pending = deque(PendingMessage(0, flow.name, seconds) for _ in range(3000))
-        flow.answered = lambda *_: None
+        flow.tell = lambda _: None
         simulation.dispatcher.add(flow)
 
     for _ in range(1200):

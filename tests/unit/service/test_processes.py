@@ -1,13 +1,16 @@
 import multiprocessing
 import os
 import time
+from functools import partial
 
 import pytest
 from sklearn.linear_model import Ridge
 
 import consift
 from consift.processes import ChildEnded, Pool
-from consift.service import local_run
+from consift.service import local_run, scorer
+from consift.service.messages import Message
+from consift.service.slots import Slots
 from tests.integration.jobs import planted_table
 from tests.integration.stack import comparable, is_alive, wait_until
 
@@ -36,6 +39,18 @@ def test_a_child_keeps_to_its_memory_and_ends_when_it_is_left_idle():
         pid = child.call(os.getpid)
 
     wait_until(lambda: not is_alive(pid), 10)
+
+
+def test_slots_that_fail_their_self_test_say_so_and_blame_no_message(monkeypatch):
+    monkeypatch.setattr(scorer, "prepare", partial(os._exit, 3))
+    slots = Slots("worker", 2, (reports := []).append)
+    slots.add(Message("ticket", "tasks", "table", "[]"), bytes)
+
+    wait_until(lambda: slots.beat() or reports[-1].fault)
+    slots.close()
+
+    assert "exit code 3" in reports[-1].fault
+    assert {report.kind for report in reports} == {"heartbeat"}
 
 
 def select(n_jobs):

@@ -173,11 +173,11 @@ def test_a_queued_job_knows_its_place(store):
 def test_equal_queries_are_one_and_lapse_when_nobody_renews_them(store, monkeypatch):
     job_id, asking = finished(store), store.queries
     query = asking.ask(job_id, "body")
-    assert (asking.ask(job_id, "body"), asking.wanted()) == (query, [(query, job_id)])
+    assert (asking.ask(job_id, "body"), asking.wanted()) == (query, {query: job_id})
 
     monkeypatch.setattr(queries, "WANTED_SECONDS", -1)
     asking.renew(query)
-    assert (asking.wanted(), asking.reply(job_id, query)) == ([], None)
+    assert (asking.wanted(), asking.reply(job_id, query)) == ({}, None)
     for reply, asked_again in [(Reply(error="crashed"), None), (Reply("42"), Reply("42"))]:
         asking.settle(query, reply)
         assert asking.reply(job_id, query) == reply
@@ -189,7 +189,7 @@ def test_equal_queries_are_one_and_lapse_when_nobody_renews_them(store, monkeypa
 def test_one_coordinator_holds_the_lease_and_the_last_one_can_write_no_more(store, monkeypatch):
     with ThreadPoolExecutor(4) as threads:
         (term,) = filter(None, threads.map(lambda _: store.lease.claim(), range(4)))
-    old, job_id = store.fenced(term), queue(store)
+    old, job_id = Store(store.database.location, term=term), queue(store)
     old.jobs.start(job_id)
     monkeypatch.setattr(lease, "LEASE_SECONDS", 0)
 

@@ -13,7 +13,7 @@ IN = "TEMPLATE template0 ENCODING '{}'"
 
 def test_a_successor_ends_the_transaction_of_a_coordinator_that_froze(postgres, monkeypatch):
     store = Store(postgres.new_database())
-    frozen = store.fenced(store.lease.claim())
+    frozen = Store(store.database.location, term=store.lease.claim())
     monkeypatch.setattr(lease, "LEASE_SECONDS", 0)
 
     def freeze_in_a_write():

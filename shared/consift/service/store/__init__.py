@@ -4,7 +4,6 @@ Every method is one transaction. It takes full effect, or raises a `StoreError` 
 when the connection to PostgreSQL breaks during a commit may it raise and have taken effect.
 """
 
-import copy
 from pathlib import Path
 
 from consift.service.store.activity import Activity
@@ -18,25 +17,19 @@ from consift.service.store.uploads import Uploads
 
 
 class Store:
-    """Opens the store in a folder or at a URL. `migrate` creates it, or brings it up to date."""
+    """Opens the store in a folder or at a URL. `migrate` creates it, or brings it up to date.
 
-    def __init__(self, location: Location, migrate: bool = True) -> None:
+    With a coordinator's `term`, writes fail once that coordinator has a successor.
+    """
+
+    def __init__(self, location: Location, migrate: bool = True, term: int | None = None) -> None:
         if isinstance(location, Path):
-            self._use(SQLite(location, migrate))
+            database: Database = SQLite(location, migrate)
         else:
             from consift.service.store.postgres import Postgres
 
-            self._use(Postgres(location, migrate))
-
-    def fenced(self, term: int | None) -> "Store":
-        """Return this store for the coordinator of `term`: once it has a successor, writes fail."""
-        fenced, database = copy.copy(self), copy.copy(self.database)
-        database.term = term
-        fenced._use(database)
-        return fenced
-
-    def _use(self, database: Database) -> None:
-        self.database = database
+            database = Postgres(location, migrate)
+        self.database, database.term = database, term
         self.uploads = Uploads(database)
         self.jobs = Jobs(database)
         self.journal = Journal(database)

@@ -1,10 +1,9 @@
 """What the coordinator has counted, and what it last saw of the cluster."""
 
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy import Connection, insert, select, update
@@ -28,16 +27,18 @@ def duration_counter(seconds: float) -> str:
     return f"tasks:{_DURATION_BOUNDS[bisect_left(_DURATION_BOUNDS, seconds)]}"
 
 
-class Totals(NamedTuple):
+class Totals(BaseModel):
     """Over the life of the store."""
 
-    candidates: float
-    cache_hits: float
-    task_seconds: float
-    workers_lost: float
-    tasks: dict[float, float]
-    """How many fell in each bucket of the histogram, by its upper bound in seconds."""
-    resends: dict[ResendReason, float]
+    candidates: int = 0
+    cache_hits: int = 0
+    tasks: int
+    workers_lost: int = 0
+    resends: int
+    resends_by_reason: dict[ResendReason, int]
+    task_seconds: float = Field(0.0, exclude=True)
+    histogram: dict[float, float] = Field({}, exclude=True)
+    """How many tasks fell in each bucket, by its upper bound in seconds."""
 
 
 class WorkerState(BaseModel):
@@ -82,17 +83,11 @@ class Activity:
         self._database = database
 
     def totals(self) -> Totals:
-        with self._database.reading() as connection:
-            rows = connection.execute(select(counters))
-            counts = defaultdict(float, {row.name: row.value for row in rows})
-        return Totals(
-            counts["candidates"],
-            counts["cache_hits"],
-            counts["task_seconds"],
-            counts["workers_lost"],
-            tasks={bound: counts[duration_counter(bound)] for bound in _DURATION_BOUNDS},
-            resends={reason: counts[resend_counter(reason)] for reason in get_args(ResendReason)},
-        )
+        counts = dict(self._database.rows(select(counters)))
+        histogram = {bound: counts.get(duration_counter(bound), 0) for bound in _DURATION_BOUNDS}
+        resends = {why: counts.get(resend_counter(why), 0) for why in get_args(ResendReason)}
+        sums = {"tasks": sum(histogram.values()), "resends": sum(resends.values())}
+        return Totals(**counts, **sums, resends_by_reason=resends, histogram=histogram)
 
     def cluster(self) -> ClusterState:
         with self._database.reading() as connection:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Engine, Table, bindparam, select
+from sqlalchemy import Connection, Engine, Executable, Table, bindparam, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
@@ -52,6 +52,19 @@ class Database(ABC):
             raise self._explain(cause) from error
         except PoolTimeoutError:
             raise StoreBusy from None
+
+    def scalar(self, query: Executable, **parameters: Any) -> Any:
+        with self.reading() as connection:
+            return connection.scalar(query, parameters)
+
+    def rows(self, query: Executable, **parameters: Any) -> list[Any]:
+        with self.reading() as connection:
+            return list(connection.execute(query, parameters))
+
+    def write(self, statement: Executable) -> None:
+        """Run one statement that need not be durable."""
+        with self.writing(durable=False) as connection:
+            connection.execute(statement)
 
     @contextmanager
     def writing(self, *, durable: bool = True, alone: bool = False) -> Iterator[Connection]:

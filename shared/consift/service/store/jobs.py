@@ -7,7 +7,7 @@ import json
 import secrets
 import time
 from collections.abc import Collection
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, cast, get_args
 
 from sqlalchemy import Column, Connection, bindparam, case, delete, func, insert, select, update
 
@@ -31,7 +31,6 @@ from consift.service.store.uploads import drop_file_if_unused, file_id, keep_fil
 from consift.spec.resolved import Resolved, stored_spec
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 class Job(NamedTuple):
@@ -129,9 +128,8 @@ class Jobs:
         }
         both_specs = Specs(given, spec.model_dump_json())
         with self._database.writing(alone=True) as connection:
-            if earlier := _earlier(connection, submission):
+            if earlier := _earlier(connection, submission, most_unfinished):
                 return earlier
-            _check_room(connection, most_unfinished)
             if content is not None:
                 keep_file(connection, row["file_id"], content)
             connection.execute(insert(jobs), row | {"created_at": time.time()})
@@ -142,10 +140,7 @@ class Jobs:
     def check_submission(self, submission: Submission, most_unfinished: int) -> Job | None:
         """Make the checks of `add` early, before any time is spent on preparing the table."""
         with self._database.reading() as connection:
-            if earlier := _earlier(connection, submission):
-                return earlier
-            _check_room(connection, most_unfinished)
-        return None
+            return _earlier(connection, submission, most_unfinished)
 
     def get(self, job_id: str) -> Job:
         with self._database.reading() as connection:
@@ -153,9 +148,7 @@ class Jobs:
 
     def partial(self, job_id: str) -> str | None:
         """Return, as JSON text, what a running job has found so far."""
-        with self._database.reading() as connection:
-            document: str | None = connection.scalar(_PARTIAL, {"id": job_id})
-        return document
+        return cast(str | None, self._database.scalar(_PARTIAL, id=job_id))
 
     def specs(self, job_id: str) -> Specs:
         with self._database.reading() as connection:
@@ -164,9 +157,7 @@ class Jobs:
     def table(self, job_id: str) -> bytes | None:
         """Return the prepared table, which a finished job keeps only if it has no file."""
         query = select(tables.c.dataset).where(tables.c.job_id == job_id)
-        with self._database.reading() as connection:
-            content: bytes | None = connection.scalar(query)
-        return content
+        return cast(bytes | None, self._database.scalar(query))
 
     def page(
         self, limit: int, offset: int, status: Status | None = None, search: str | None = None
@@ -181,13 +172,11 @@ class Jobs:
 
     def count_by_status(self) -> dict[Status, int]:
         query = select(jobs.c.status, func.count()).group_by(jobs.c.status)
-        with self._database.reading() as connection:
-            return dict.fromkeys(STATUSES, 0) | dict(connection.execute(query).all())
+        return dict.fromkeys(get_args(Status), 0) | dict(self._database.rows(query))
 
     def unfinished(self) -> dict[str, bool]:
         """Return the ids of queued and running jobs, oldest first, and whether each is small."""
-        with self._database.reading() as connection:
-            return dict(connection.execute(_UNFINISHED).all())
+        return dict(self._database.rows(_UNFINISHED))
 
     def start(self, job_id: str) -> tuple[Job, Dataset, Resolved]:
         """Mark a job as running, if it is not already, and return what it works on."""
@@ -196,11 +185,9 @@ class Jobs:
             "started_at": func.coalesce(jobs.c.started_at, time.time()),
             "starts": jobs.c.starts + 1,
         }
-        with self._database.writing(durable=False) as connection:
-            connection.execute(
-                update(jobs).where(jobs.c.id == job_id, _IS_UNFINISHED).values(started)
-            )
-            job = _get(connection, job_id)
+        starting = update(jobs).where(jobs.c.id == job_id, _IS_UNFINISHED)
+        self._database.write(starting.values(started))
+        job = self.get(job_id)
         table, resolved = self.table(job_id), self.specs(job_id).resolved
         if job.finished or table is None or resolved is None:
             raise WrongStatus(f"Job {job_id} has already ended as {job.status}.")
@@ -209,8 +196,7 @@ class Jobs:
     def requeue_all_but(self, job_ids: Collection[str]) -> None:
         """Their studies were stopped on purpose, which counts as no death."""
         others = update(jobs).where(jobs.c.status == "running", jobs.c.id.not_in(job_ids))
-        with self._database.writing(durable=False) as connection:
-            connection.execute(others.values(status="queued", starts=0, eta_seconds=None))
+        self._database.write(others.values(status="queued", starts=0, eta_seconds=None))
 
     def succeed(self, job_id: str, result: Record) -> None:
         """Does nothing if the job was cancelled or deleted in the meantime; nor does `fail`."""
@@ -240,8 +226,7 @@ class Jobs:
         """Remove a job with all that it holds. If it is running, it stops."""
 
         def remove(connection: Connection) -> None:
-            _get(connection, job_id)
-            its_file = connection.scalar(select(jobs.c.file_id).where(jobs.c.id == job_id))
+            its_file = _get(connection, job_id).file_id
             connection.execute(delete(jobs).where(jobs.c.id == job_id))
             if its_file:
                 drop_file_if_unused(connection, its_file)
@@ -284,27 +269,24 @@ def _get(connection: Connection, job_id: str) -> Job:
     return Job(*row)
 
 
-def _earlier(connection: Connection, submission: Submission) -> Job | None:
+def _earlier(connection: Connection, submission: Submission, most_unfinished: int) -> Job | None:
+    """Return the job that this submission has made, or else check that there is room for one."""
     key, fingerprint = submission
-    if key is None:
-        return None
     query = select(jobs.c.id, jobs.c.fingerprint).where(jobs.c.idempotency_key == key)
-    row = connection.execute(query).first()
-    if row is not None and row.fingerprint != fingerprint:
+    if key is not None and (row := connection.execute(query).first()):
+        if row.fingerprint == fingerprint:
+            return _get(connection, row.id)
         raise InputError(
             f"This Idempotency-Key made job {row.id}, from another table or spec. Use a new key.",
             "Idempotency-Key",
         )
-    return None if row is None else _get(connection, row.id)
-
-
-def _check_room(connection: Connection, most_unfinished: int) -> None:
     count = connection.execute(select(func.count()).where(_IS_UNFINISHED)).scalar_one()
     if count >= most_unfinished:
         raise QueueFull(
             f"{count:,} jobs are queued or running, which is the limit (--max-queued-jobs). "
             "Wait for one to end, or cancel one."
         )
+    return None
 
 
 def _finish(connection: Connection, job_id: str, status: Status, **values: Any) -> bool:

@@ -66,10 +66,6 @@ class Journal:
             .limit(_ENTRIES_AT_ONCE)
         )
         after = 0
-        while True:
-            with self._database.reading() as connection:
-                rows = connection.execute(query, {"after": after}).all()
-            if not rows:
-                return
+        while rows := self._database.rows(query, after=after):
             after = rows[-1].number
             yield from (Entry(row.tasks, row.answers) for row in rows)

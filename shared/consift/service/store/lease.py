@@ -13,8 +13,7 @@ class Lease:
         self._database = database
 
     def store_id(self) -> str:
-        with self._database.reading() as connection:
-            return str(connection.scalar(select(lease.c.store_id)))
+        return str(self._database.scalar(select(lease.c.store_id)))
 
     def claim(self) -> int | None:
         """Return a new term, or None while another coordinator keeps renewing its own."""
@@ -33,5 +32,4 @@ class Lease:
 
     def release(self) -> None:
         """Let a standby take over at once."""
-        with self._database.writing() as connection:
-            connection.execute(update(lease).values(renewed_at=0))
+        self._database.write(update(lease).values(renewed_at=0))

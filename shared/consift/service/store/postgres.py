@@ -94,12 +94,10 @@ class Postgres(Database):
         return insert(table)
 
     def size(self) -> int:
-        with self.reading() as connection:
-            return int(connection.scalar(text("SELECT pg_database_size(current_database())")))
+        return int(self.scalar(text("SELECT pg_database_size(current_database())")))
 
     def end_stuck_writers(self) -> None:
-        with self.reading() as connection:
-            connection.execute(_END_FENCED)
+        self.rows(_END_FENCED)
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:

@@ -22,11 +22,6 @@ class Reply(NamedTuple):
     field: str | None = None
 
 
-class Wanted(NamedTuple):
-    id: str
-    job_id: str
-
-
 _IS_OPEN = queries.c.answer.is_(None) & queries.c.error.is_(None)
 _WANTED = select(queries.c.id, queries.c.job_id).where(
     _IS_OPEN, queries.c.wanted_until > bindparam("now")
@@ -60,27 +55,18 @@ class Queries:
             )
 
     def reply(self, job_id: str, query_id: str) -> Reply | None:
-        with self._database.reading() as connection:
-            row = connection.execute(_REPLY, {"id": query_id}).first()
-        if row is None:
-            raise no_job(job_id)
-        return None if Reply(*row) == Reply() else Reply(*row)
+        for row in self._database.rows(_REPLY, id=query_id):
+            return Reply(*row) if any(row) else None
+        raise no_job(job_id)
 
-    def wanted(self) -> list[Wanted]:
-        """Return the queries that somebody waits for."""
+    def wanted(self) -> dict[str, str]:
+        """Return the ids of the queries that somebody waits for, and of their jobs."""
         with self._database.reading() as connection:
             rows = connection.execute(_WANTED, {"now": self._database.now(connection)})
-            return [Wanted(*row) for row in rows]
+            return dict(rows.all())
 
-    def body(self, query_id: str) -> str | None:
-        with self._database.reading() as connection:
-            body: str | None = connection.scalar(
-                select(queries.c.body).where(queries.c.id == query_id)
-            )
-        return body
+    def body(self, query_id: str) -> str:
+        return self._database.scalar(select(queries.c.body).where(queries.c.id == query_id)) or ""
 
     def settle(self, query_id: str, reply: Reply) -> None:
-        with self._database.writing(durable=False) as connection:
-            connection.execute(
-                update(queries).where(queries.c.id == query_id).values(reply._asdict())
-            )
+        self._database.write(update(queries).filter_by(id=query_id).values(reply._asdict()))
