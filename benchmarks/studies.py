@@ -99,7 +99,7 @@ def pools(given) -> None:
 
 
 def curves(given) -> None:
-    """Runs until a truly similar curve: 11 and then batches of 4, against 27 at once and a design."""
+    """Runs to a truly similar curve: 11, then batches of 4; against 27 at once and a design."""
     hours, factors = np.array([1, 2, 4, 8, 12]), {f"x{at}": [-1, 1] for at in range(5)}
     targets, outcomes = [f"q{h}" for h in hours], []
     for seed in given.seeds:
@@ -141,7 +141,7 @@ def curves(given) -> None:
 
 
 def recipes(given) -> None:
-    """Tablets with a name and an amount for each filler, and a weight. 3% of the rows have a slip."""
+    """Tablets with a weight, and a name and an amount for each filler. 3% have a slip."""
     broken = []
     for seed in given.seeds:
         random, n = np.random.default_rng([seed, 30]), 120
@@ -175,7 +175,7 @@ def recipes(given) -> None:
 
 
 def spaces(given) -> None:
-    """Two quadratic targets with a limit each, measured on the default plan and on twice its runs."""
+    """Two quadratic targets with a limit each, on the default plan and on twice its runs."""
     header(
         "Factors",
         "Runs",

@@ -80,7 +80,7 @@ def restricted(variable: Variable, given: Any, key: str) -> Variable:
         return _in_range(variable, *range_of(given, name, key), key)
     else:
         levels = sorted({number_of(item, name, key) for item in items})
-        if variable.levels and not set(levels) <= set(variable.levels) and not variable.is_stated:
+        if variable.kind == "flag" and not set(levels) <= {0, 1}:
             raise InputError(f"{key}: {name!r} is 0 or 1 in every row, so give one of those.", key)
     least = next((level for level in levels if level > 0), 0) if variable.least else 0
     return variable._replace(

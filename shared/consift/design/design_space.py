@@ -14,9 +14,8 @@ from consift.blas import one_blas_thread
 from consift.design.evolution import explore
 from consift.design.objective import Objective
 from consift.design.recipes import Recipes
-from consift.design.region import distinct
 from consift.design.request import DesignSpaceRequest
-from consift.design.variables import standardised
+from consift.design.variables import distinct
 from consift.prediction.answer import as_percent
 from consift.prediction.goals import Goals
 from consift.results.record import Record
@@ -57,7 +56,7 @@ def design_space_query(result: Record, **given: Any) -> dict[str, Any]:
     rows, losses = explore(recipes, lambda rows: -assurance(rows), 12)
     points, ranges, notes = rows[:1], None, [*goals.notes, *recipes.notes]
     if losses[0] <= 0:
-        passing = standardised(variables, rows[losses <= 0], recipes.settled)
+        passing = recipes.coordinates(rows[losses <= 0])
         search = _BoxSearch(
             recipes, rows[np.square(passing - passing.mean(0)).sum(1).argmin()], assurance
         )
@@ -96,7 +95,7 @@ class _BoxSearch:
         self._low, self._high = low, high = recipes.region.limits(start[None])[:, 0]
         is_used = np.array([variable.is_used for variable in self._variables])
         self._balances, is_free, is_taken = [], is_used.copy(), np.zeros(len(start), bool)
-        for parts, least, most, at_most, _, whole, _ in recipes.region.mixtures:
+        for parts, least, most, at_most, *_, whole, _ in recipes.region.mixtures:
             held = parts[(start[parts] == 0) & (at_most < len(parts))]
             held = held if whole is None else np.append(held, whole)
             low[held] = high[held] = start[held]

@@ -1,7 +1,6 @@
 """Propose rows that meet a goal, ranked by their chance of doing so."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,15 +9,13 @@ import pandas as pd
 from consift.blas import one_blas_thread
 from consift.design.evolution import explore, varied
 from consift.design.objective import Objective
+from consift.design.obstacles import obstacle
 from consift.design.recipes import Recipes
-from consift.design.region import distinct
-from consift.design.request import DesignRequest, GoalRequest
-from consift.design.variables import standardised
-from consift.errors import InputError
+from consift.design.request import DesignRequest
+from consift.design.variables import distinct
 from consift.prediction.answer import Prediction, as_percent, as_records, side_by_side
 from consift.prediction.goals import Goals
 from consift.prediction.predicting import prediction_for
-from consift.reading.text import quoted
 from consift.results.record import Record
 from consift.validation import checked
 from consift.with_features import with_features
@@ -26,8 +23,7 @@ from consift.wording import number
 
 LIKELY = 0.5
 """Below this chance, even a design that is predicted to meet the goal gets a warning."""
-_GENERATIONS, _GENERATIONS_OF_A_TRIAL = 40, 15
-_MOST_TRIALS = 12
+_GENERATIONS = 40
 _AS_GOOD = 0.1
 """For "min" and "max": so many SDs of the target from the best design is as good."""
 
@@ -51,18 +47,16 @@ class Design(NamedTuple):
             columns.append(("f2", predicted.similarity.f2))
         columns += [*predicted.summaries.items(), *predicted.outside_columns()]
         table = side_by_side(columns, self.recipes.index)
-        table.attrs = {
-            k: v for k, v in zip(self._fields[2:], self[2:], strict=True) if v is not None
-        }
+        table.attrs = {"within_reach": self.within_reach, "verdict": self.verdict}
+        table.attrs["notes"] = self.notes
+        if self.worthwhile is not None:
+            table.attrs["worthwhile"] = self.worthwhile
         return table
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[Any, Any]:
         table, chances = self.to_frame(), self.prediction.chance
-        listed = {
-            "columns": list(self.recipes),
-            "chances": None if chances is None else chances.tolist(),
-        }
-        return {"designs": as_records(table), **listed, **table.attrs}  # type: ignore[dict-item]
+        rows = {"designs": as_records(table), "columns": list(self.recipes)}
+        return {**rows, "chances": None if chances is None else chances.tolist(), **table.attrs}
 
 
 def design_query(result: Record, **request: Any) -> dict[str, Any]:
@@ -76,8 +70,7 @@ def design_for(result: Record, given: Mapping[str, Any]) -> Design:
     result = with_features(result, request.features) if request.features else result
     goals, recipes = Goals(result, request.goals, request.reference), Recipes(result, request)
     tried, losses = explore(recipes, Objective(result, recipes, goals).loss, _GENERATIONS)
-    picked = varied(standardised(recipes.variables, tried, recipes.settled), losses, request.count)
-    rows = recipes.completed(tried[picked])
+    rows = recipes.completed(tried[varied(recipes.coordinates(tried), losses, request.count)])
     if len(rows) < request.count:  # The best settings, beside other values of what is idle.
         others = recipes.starts.copy()
         others[:, recipes.settled] = rows[0, recipes.settled]
@@ -91,24 +84,20 @@ def design_for(result: Record, given: Mapping[str, Any]) -> Design:
     notes = [*goals.notes, *recipes.notes]
     if len(rows) < request.count:
         notes.append(f"The constraints leave room for only {len(rows)}.")
-    best = f"The best design's chance of {event} is {as_percent(chances.max())}."
+    verdict = f"The best design's chance of {event} is {as_percent(chances.max())}."
+    estimate = result.document.get("estimate") or {}
+    r2 = [r2 for r2 in estimate.get("selected", {}).get("r2", {}).values() if r2 is not None]
     if all(misses):
-        best = (
+        verdict = (
             "The goal is out of reach within these constraints, as far as the data show. These "
             f"designs come closest, and the first is predicted to give {' and '.join(misses[0])}. "
-            f"{best} {_obstacle(result, request)}"
+            f"{verdict} {obstacle(result, request)}"
         )
-    elif not (result.document.get("estimate") or {}).get("beats_mean", True) or _has_no_r2(result):
-        best = (
-            "The model predicts held-out rows no better than their mean, so these designs are "
-            f"little more than guesses. {best}"
-        )
+    elif not estimate.get("beats_mean", True) or max(r2, default=1) <= 0:
+        verdict += " The model is no better than the mean, so these are little more than guesses."
     elif chances.max() < LIKELY:
-        best = (
-            "The goal is predicted to be within reach, but the model's errors are large beside "
-            f"it. {best} Expect to make several."
-        )
-    return Design(table, prediction, not all(misses), best, notes)
+        verdict += " The model's errors are large beside the goal, so expect to make several."
+    return Design(table, prediction, not all(misses), verdict, notes)
 
 
 def predicted(result: Record, request: DesignRequest, table: Any, limits: Any) -> Prediction:
@@ -129,62 +118,3 @@ def as_limits(result: Record, request: DesignRequest, table: Any) -> tuple[dict[
     if len(events) < len(limits) or request.reference is not None:
         events.append("meeting the other goals" if events else "meeting the goal")
     return limits, " and ".join(events)
-
-
-def _has_no_r2(result: Record) -> bool:
-    scores = (result.document.get("estimate") or {}).get("selected", {}).get("r2", {})
-    return bool(max((r2 for r2 in scores.values() if r2 is not None), default=1) <= 0)
-
-
-def _obstacle(result: Record, request: GoalRequest) -> str:
-    """Say which constraint costs most, or which goals contradict each other."""
-    limits = {name: goal for name, goal in request.goals.items() if goal not in ("min", "max")}
-    request, free = (
-        request.model_copy(update={"goals": limits}),
-        dict[str, Any](bounds={}, fixed={}, total=[]),
-    )
-    trials = {
-        name: _best(result, request, change)
-        for name, change in list(_removals(request))[:_MOST_TRIALS]
-    }
-    if trials and (max(trials.values())[0] or _best(result, request, free)[0]):
-        name = max(trials, key=trials.__getitem__)
-        reached, chance, _ = trials[name]
-        more = "" if reached else ", and reaching the goal takes the removal of several"
-        return f"Removing {name} would help most: the chance is then {as_percent(chance)}{more}."
-    alone: dict[str, Any] = {
-        name: {"goals": {name: goal}, "reference": None} for name, goal in limits.items()
-    }
-    alone |= {} if request.reference is None else {"the reference": {"goals": {}}}
-    beyond = [
-        name
-        for name in alone
-        if len(alone) < 2 or not _best(result, request, alone[name] | free)[0]
-    ]
-    if beyond:
-        return f"Without any constraint, the goal for {quoted(beyond)} is still out of reach."
-    return f"The goals for {quoted(alone)} contradict each other: each can be met alone."
-
-
-def _removals(request: GoalRequest) -> Iterator[tuple[str, dict[str, Any]]]:
-    for key in "fixed", "bounds":
-        for name in (given := getattr(request, key)):
-            rest = {other: value for other, value in given.items() if other != name}
-            yield f"the {'fixed value' if key == 'fixed' else 'bounds'} of {name!r}", {key: rest}
-    for total in request.total:
-        rest_of_totals = [other for other in request.total if other is not total]
-        yield f"the total of {quoted(total.columns)}", {"total": rest_of_totals}
-
-
-def _best(
-    result: Record, request: GoalRequest, change: dict[str, Any]
-) -> tuple[bool, float, float]:
-    """Return whether a changed request is within reach, its chance, and minus its loss."""
-    request = request.model_copy(update=change)
-    with suppress(InputError):
-        goals, recipes = Goals(result, request.goals, request.reference), Recipes(result, request)
-        objective = Objective(result, recipes, goals)
-        rows, losses = explore(recipes, objective.loss, _GENERATIONS_OF_A_TRIAL)
-        values, errors = objective.predict(rows[:1])
-        return not any(goals.misses(values[0])), goals.chances(values, errors)[0], -losses[0]
-    return False, 0.0, -np.inf

@@ -1,6 +1,7 @@
 """Parts that sum to a total, of which perhaps only a few may be used."""
 
 import math
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -28,55 +29,53 @@ class Mixture(NamedTuple):
     at_most: int
     rule: str
     """The same in words."""
+    is_learned: bool = False
     whole: int | None = None
     shares: Floats | None = None
     """The least and the largest share of `whole` for each part that is used."""
+
+    @property
+    def has_sum(self) -> bool:
+        return math.isfinite(self.least) or math.isfinite(self.most)
+
+    @property
+    def variables(self) -> list[int]:
+        return [*self.parts.tolist(), *([] if self.whole is None else [self.whole])]
 
     def repair(self, variables: list[Variable], values: Floats, limits: Floats) -> None:
         """Move the parts of `values` to meet the constraint, if `limits` let them.
 
         `limits` has shape (2, rows, variables). It is narrowed, for later repairs to keep.
         """
-        parts, (low, high) = self.parts, limits[:, :, self.parts]
+        parts, (low, high) = [variables[at] for at in self.parts], limits[:, :, self.parts]
         if self.whole is not None:
             whole = values[:, self.whole].clip(low.sum(axis=1), high.sum(axis=1))
             limits[:, :, self.whole] = values[:, self.whole] = whole.clip(*limits[:, :, self.whole])
         if self.shares is not None:
-            steps = np.array([10.0 ** variables[at].decimals for at in parts])
-            ends = self.shares[:, None] * values[:, self.whole, None] * steps
-            low, high = (np.array([np.ceil(ends[0]), np.ceil(ends[1])]) / steps).clip(low, high)
+            steps = 10.0 ** np.array([part.decimals for part in parts])
+            ends = np.ceil(self.shares[:, None] * values[:, self.whole, None] * steps) / steps
+            low, high = ends.clip(low, high)
         if self.at_most < len(parts):
-            merits = np.where((low > 0) | (high < 0), np.inf, np.abs(values[:, parts]))
-            used = (np.argsort(np.argsort(-merits, 1, "stable"), 1) < self.at_most) | np.isinf(
-                merits
-            )
+            needed = (low > 0) | (high < 0)
+            sizes = np.where(needed, np.inf, np.abs(values[:, self.parts]))
+            used = needed | (np.argsort(-sizes, 1, "stable").argsort(1) < self.at_most)
             low, high = low * used, high * used
-        amounts = values[:, parts].clip(low, high)
+        amounts = values[:, self.parts].clip(low, high)
         missing = self._missing(values, amounts)[:, None]
         slack = np.where(missing > 0, high - amounts, amounts - low)
-        amounts += slack * (missing / slack.sum(axis=1)[:, None].clip(1e-300)).clip(-1, 1)
-        rounded = [variables[at].nearest(amounts[:, i]) for i, at in enumerate(parts)]
-        amounts = np.transpose(rounded).clip(low, high)
+        needs = missing / slack.sum(axis=1, keepdims=True).clip(1e-300)
+        amounts += slack * needs.clip(-1, 1)
+        amounts = np.transpose([*map(Variable.nearest, parts, amounts.T)]).clip(low, high)
         # What rounding left over goes to the largest parts, in their steps while that works.
-        missing, possible = (
-            self._missing(values, amounts),
-            np.abs(missing[:, 0]) <= slack.sum(1) + 1e-9,
-        )
-        for is_fine in False, True:
-            for i in np.argsort(-amounts.mean(axis=0)):
-                if not (missing * possible).any():
-                    break
-                variable, wanted = variables[parts[i]], amounts[:, i] + missing
-                moved = (
-                    wanted.round(12)
-                    if is_fine and not variable.levels
-                    else variable.nearest(wanted)
-                )
-                amounts[:, i] = np.where(missing, moved.clip(low[:, i], high[:, i]), amounts[:, i])
-                missing = self._missing(values, amounts)
-        values[:, parts] = amounts + 0.0  # which turns -0 into 0
-        has_sum = math.isfinite(self.least) or math.isfinite(self.most)
-        limits[:, :, parts] = amounts if has_sum else (low, high)
+        for is_fine, at in product((False, True), np.argsort(-amounts.mean(axis=0))):
+            left = self._missing(values, amounts) * (np.abs(needs[:, 0]) < 1 + 1e-9)
+            if not left.any():
+                break
+            part = parts[at]._replace(decimals=12) if is_fine else parts[at]
+            moved = part.nearest(amounts[:, at] + left).clip(low[:, at], high[:, at])
+            amounts[:, at] = np.where(left, moved, amounts[:, at])
+        values[:, self.parts] = amounts + 0.0  # which turns -0 into 0
+        limits[:, :, self.parts] = amounts if self.has_sum else (low, high)
 
     def is_met(self, values: Floats) -> Mask:
         amounts = values[:, self.parts]
@@ -102,14 +101,13 @@ class Mixture(NamedTuple):
 
     def _missing(self, values: Floats, amounts: Floats) -> Floats:
         unit = 1.0 if self.whole is None else values[:, self.whole]
-        missing = amounts.sum(axis=1).clip(self.least * unit, self.most * unit) - amounts.sum(
-            axis=1
-        )
+        sums = amounts.sum(axis=1)
+        missing = sums.clip(self.least * unit, self.most * unit) - sums
         return np.where(np.abs(missing) > _EXACT * np.abs(amounts).sum(axis=1), missing, 0)
 
 
 def stated_mixture(variables: list[Variable], total: TotalRequest, left_out: list[str]) -> Mixture:
-    """Check a total of a request."""
+    """Check a total. If `at_most` needs it, parts of `variables` that never were 0 may be."""
     parts = []
     for name in total.columns:
         if (at := position(variables, name, "total", left_out)) is None:
@@ -122,9 +120,12 @@ def stated_mixture(variables: list[Variable], total: TotalRequest, left_out: lis
     if total.sum is None and total.at_most is None:
         raise InputError("total: give a `sum`, an `at_most`, or both.", "total")
     ends = range_of(total.sum if isinstance(total.sum, tuple) else [total.sum] * 2, "sum", "total")
-    asked = [f"sum to {' to '.join(dict.fromkeys(map('{:g}'.format, ends)))}"] * (
-        total.sum is not None
-    )
-    asked += [f"use at most {total.at_most} of them"] * bool(total.at_most)
-    rule = f"`total` has {quoted(total.columns)} {' and '.join(asked)}"
-    return Mixture(np.array(parts), *ends, total.at_most or len(parts), rule)
+    sums = "sum to " + " to ".join(f"{end:g}" for end in dict.fromkeys(ends))
+    asked = {sums: total.sum, f"use at most {total.at_most}": total.at_most}
+    rule = " and ".join(text for text, value in asked.items() if value is not None)
+    rule = f"`total` has {quoted(total.columns)} {rule}"
+    mixture = Mixture(np.array(parts), *ends, total.at_most or len(parts), rule)
+    if total.at_most and mixture.contradiction(variables):
+        for at in (at for at in parts if not variables[at].is_stated):
+            variables[at] = variables[at]._replace(low=min(variables[at].low, 0))
+    return mixture

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from consift.arrays import Floats, Ints, Mask, coarse
+from consift.arrays import Floats, Ints, coarse
 from consift.blas import one_blas_thread
 from consift.design.designing import Design, as_limits, predicted
 from consift.design.evolution import explore
@@ -44,52 +44,34 @@ def next_runs_for(result: Record, given: Mapping[str, Any]) -> Design:
     """`given` has the keys of a `NextRunsRequest`. Every factor counts, selected or not."""
     request = checked(NextRunsRequest, given, "next_runs")
     result = with_features(result, request.features) if request.features else result
-    dataset, recipes = result.dataset, Recipes(result, request)
-    region, random = recipes.region, recipes.random
-    factors = [
-        v for v in region.variables if not v.is_label and (v.is_used or not request.features)
-    ]
+    recipes, goals, search = Recipes(result, request), None, None
+    factors = [v for v in recipes.variables if v.is_used or not (request.features or v.is_label)]
     columns = np.array([at for v in factors for at in v.columns][:_MOST_COLUMNS], int)
-    encode, made = Encoder(region.variables, columns), dataset.x[recipes.rows][:, columns]
-    pending = (
-        made[:0]
-        if request.pending is None or not len(request.pending)
-        else all_columns(result, request.pending)[:, columns]
-    )
-    has_goals = request.goals or request.reference is not None
-    goals = Goals(result, request.goals, request.reference) if has_goals else None
-    search = _Search(Surrogate(dataset, columns), goals) if goals else None
+    made, random = result.dataset.x[recipes.rows][:, columns], recipes.random
+    pending = made[:0]
+    if request.pending is not None and len(request.pending):
+        pending = all_columns(result, request.pending)[:, columns]
+    if request.goals or request.reference is not None:
+        goals = Goals(result, request.goals, request.reference)
+        search = _Search(Surrogate(result.dataset, columns), goals)
     if request.candidates is None:
-        corners = region.repaired(
-            region.at(random.choice([0, 0.5, 1], (_POOL // 2, len(region.low))))
-        )
-        rows = np.vstack([recipes.starts, corners[0][corners[1]]])
-        if search:
-            tried = explore(recipes, lambda rows: search.expected_loss(encode(rows)), 15)[0]
-            rows = np.vstack([tried[:: 1 + len(tried) // _POOL], rows])
-        rows = rows[np.sort(np.unique(encode(rows), axis=0, return_index=True)[1])]
-        x = encode(rows)
+        rows, x = _possible_rows(recipes, Encoder(recipes.variables, columns), search)
     else:
-        table = pd.DataFrame(request.candidates).drop(
-            columns=list(dataset.targets), errors="ignore"
-        )
-        x = all_columns(result, table)
-        allowed = _allowed(recipes, table, x)
-        table, x = table[allowed], x[allowed][:, columns]
+        table, x = _allowed_candidates(result, recipes, pd.DataFrame(request.candidates))
+        x = x[:, columns]
     count, notes = min(request.count, len(x)), [*(goals.notes if goals else ())]
     if search:
         picked, gain = search.batch(x, made, pending, count, random)
         worthwhile = gain >= _UNLIKELY
-        verdict = (
-            f"The chance that one of these clearly beats all runs so far is {as_percent(gain)}."
-        )
+        verdict = f"The chance that one of these clearly beats all so far is {as_percent(gain)}."
     else:
         picked, variance = _most_informative(x, np.vstack([made, pending]), count, random)
         worthwhile = variance > _WELL_KNOWN
-        verdict = f"Least is known at these runs: to {variance**0.5:.2g} SDs of the noise."
+        verdict = f"Predictions here are least sure: to {variance**0.5:.2g} SDs of the noise."
     table = recipes.table(rows[picked]) if request.candidates is None else table.iloc[picked]
     notes += recipes.notes if request.candidates is None else []
-    notes += [f"The constraints leave room for only {count}."] * (count < request.count)
+    if count < request.count:
+        notes.append(f"The constraints leave room for only {count}.")
     limits = None
     if goals:
         limits, event = as_limits(result, request, table)
@@ -124,9 +106,8 @@ class _Search:
         for _ in range(count):
             # Where no draw improves, rows that nearly do still differ, and so do those far apart.
             gains = best[:, None] - losses
-            merits = room * (
-                gains.clip(0).mean(axis=0) + 1e-3 / (1 - gains.max(axis=0).clip(max=0))
-            )
+            nearness = 1e-3 / (1 - gains.max(axis=0).clip(max=0))
+            merits = room * (gains.clip(0).mean(axis=0) + nearness)
             merits[picked] = -1
             picked.append(int(coarse(merits).argmax()))
             best = np.minimum(best, losses[:, picked[-1]])
@@ -155,8 +136,25 @@ def _most_informative(
     return pool[picked], float((new[picked] * np.linalg.solve(prior, new[picked].T).T).sum(1).max())
 
 
-def _allowed(recipes: Recipes, table: pd.DataFrame, x: Floats) -> Mask:
-    """Return the candidates that meet the stated constraints. The training range is none."""
+def _possible_rows(
+    recipes: Recipes, encode: Encoder, search: _Search | None
+) -> tuple[Floats, Floats]:
+    """Return rows all over the region, and more where the goal is expected; and their columns."""
+    shares = recipes.random.choice([0, 0.5, 1], (_POOL // 2, len(recipes.variables)))
+    rows = recipes.region.within(np.vstack([recipes.starts, recipes.region.at(shares)]))
+    if search:
+        tried = explore(recipes, lambda rows: search.expected_loss(encode(rows)), 15)[0]
+        rows = np.vstack([tried[:: 1 + len(tried) // _POOL], rows])
+    rows = rows[np.sort(np.unique(encode(rows), axis=0, return_index=True)[1])]
+    return rows, encode(rows)
+
+
+def _allowed_candidates(
+    result: Record, recipes: Recipes, table: pd.DataFrame
+) -> tuple[pd.DataFrame, Floats]:
+    """Return those that meet the stated constraints, and their columns. No training range binds."""
+    table = table.drop(columns=list(result.dataset.targets), errors="ignore")
+    x = all_columns(result, table)
     if len(x) != len(table):
         raise InputError("Give one row for each candidate, not for each time.", "candidates")
     values, allowed = np.full((len(x), len(recipes.variables)), np.nan), np.ones(len(x), bool)
@@ -164,9 +162,7 @@ def _allowed(recipes: Recipes, table: pd.DataFrame, x: Floats) -> Mask:
         if v.columns:
             values[:, at] = decoded(x[:, v.columns])
         elif v.name in table and v.categories:
-            values[:, at] = match_labels(
-                map(label_text, table[v.name]), list(map(str, v.categories))
-            )
+            values[:, at] = match_labels(map(label_text, table[v.name]), [*map(str, v.categories)])
         elif v.name in table:
             values[:, at] = pd.to_numeric(table[v.name], errors="coerce")
         if v.is_stated:
@@ -176,4 +172,4 @@ def _allowed(recipes: Recipes, table: pd.DataFrame, x: Floats) -> Mask:
         allowed &= mixture.is_met(values)
     if not allowed.any():
         raise InputError("No candidate meets `bounds`, `fixed` and `total`.", "candidates")
-    return allowed
+    return table[allowed], x[allowed]

@@ -11,16 +11,20 @@ from consift.blas import one_blas_thread
 from consift.design.bounds import stated_variable
 from consift.design.mixtures import stated_mixture
 from consift.design.optimal import d_optimal, exchanged, polynomial
-from consift.design.region import Region, distinct
+from consift.design.region import Region
 from consift.design.request import PlanRequest
-from consift.design.variables import standardised
+from consift.design.variables import distinct, standardised
 from consift.errors import InputError
 from consift.prediction.answer import as_records
 from consift.reading.text import counted, quoted
 from consift.validation import checked
 
-_CANDIDATES, _MOST_TERMS = 1000, 150
+_CANDIDATES, _MOST_TERMS = 1000, 300
 _REPLICATES, _MOST_CENTRE_POINTS = 3, 6
+_ESTIMATES = {
+    "optimise": "It estimates each factor's effect and curvature, and each pair's interaction.",
+    "screen": "It estimates each factor's main effect, which interactions may distort.",
+}
 
 
 def plan(
@@ -69,17 +73,11 @@ def plan_for(given: Mapping[str, Any]) -> pd.DataFrame:
     region = Region(variables, [stated_mixture(variables, total, []) for total in request.total])
     random = np.random.default_rng(request.seed)
     model = _Model(region, request.aim == "optimise", random)
-    spare = (
-        2 * _REPLICATES
-        if model.is_quadratic
-        else max(-model.size % 4, 8 - model.size) + _REPLICATES
-    )
-    runs = request.runs or model.size + spare
+    # A surface gets runs to test its fit. Two-level designs come in multiples of four.
+    spare = _REPLICATES if model.is_quadratic else max(-model.size % 4, 8 - model.size)
+    runs = request.runs or model.size + spare + _REPLICATES
     if runs < model.size:
-        advice = ", or first `aim` to screen" * model.is_quadratic
-        raise InputError(
-            f"These factors need at least {model.size} runs. Give more{advice}.", "runs"
-        )
+        raise InputError(f"To {request.aim} these factors, give {model.size} runs or more.", "runs")
     name, rows = _textbook(region, model.is_quadratic, runs)
     if rows is None or (model.is_quadratic and len(distinct(rows)) == runs):
         optimal = model.optimal(runs, random)
@@ -87,17 +85,9 @@ def plan_for(given: Mapping[str, Any]) -> pd.DataFrame:
             name, rows = "a D-optimal design", optimal
     if not request.runs and len(distinct(rows)) == model.size:  # so that a lack of fit can show
         rows, runs = np.vstack([rows, region.repaired(rows.mean(axis=0)[None])[0]]), runs + 1
-    sheet = region.table(random.permutation(rows)).reindex(
-        columns=[*request.factors, *request.targets]
-    )
+    sheet = region.table(random.permutation(rows)).assign(**dict.fromkeys(request.targets, np.nan))
     effect, repeats = model.detectable_effect(rows), runs - len(distinct(rows))
-    notes = [f"This is {name} of {runs} runs, in the order in which to make them."]
-    if model.is_quadratic:
-        notes.append(
-            "It estimates each factor's effect and curvature, and each pair's interaction."
-        )
-    else:
-        notes.append("It estimates each factor's main effect, which interactions may distort.")
+    notes = [f"This is {name} of {runs} runs, in the order to make them.", _ESTIMATES[request.aim]]
     notes.append(
         f"It measures the noise by {counted(repeats, 'replicate')}: make each afresh."
         if repeats
@@ -117,23 +107,22 @@ class _Model:
 
     def __init__(self, region: Region, is_quadratic: bool, random: np.random.Generator) -> None:
         self._region, self.is_quadratic, count = region, is_quadratic, len(region.variables)
-        self._shares = [0, 0.5, 1] if is_quadratic or region.mixtures else [0, 1]
-        shares = random.choice(self._shares, (_CANDIDATES, count))
-        has_categories = [bool(variable.categories) for variable in region.variables]
-        rows = region.at(np.where(has_categories, random.random(shares.shape), shares))
+        shares = random.random((_CANDIDATES, count))
+        steps = 2 if is_quadratic or region.mixtures else 1
+        on_grid = np.floor(shares * (steps + 1)) / steps
+        rows = region.at(np.where([bool(v.categories) for v in region.variables], shares, on_grid))
         for mixture in region.mixtures:  # At a vertex, one part makes up what the others leave.
             balance = random.choice(mixture.parts, len(rows))
             sums = rows[:, mixture.parts].sum(axis=1)
             rows[np.arange(len(rows)), balance] += sums.clip(mixture.least, mixture.most) - sums
         rows = region.within(rows)
         if region.mixtures:
-            rows = region.within(
-                np.vstack([rows, random.choice(rows, (2, _CANDIDATES)).mean(axis=0)])
-            )
+            midpoints = random.choice(rows, (2, _CANDIDATES)).mean(axis=0)
+            rows = region.within(np.vstack([rows, midpoints]))
         self._candidates, self._basis = rows, None
-        if not np.ptp(rows, axis=0).any() or self._terms(rows[:1]).size > 2 * _MOST_TERMS:
+        if not np.ptp(rows, axis=0).any() or self._terms(rows[:1]).size > _MOST_TERMS:
             raise InputError(
-                f"A plan needs a factor that can vary, and at most {2 * _MOST_TERMS} terms. With "
+                f"A plan needs a factor that can vary, and at most {_MOST_TERMS} terms. With "
                 "many factors, first `aim` to screen.",
                 "factors",
             )
@@ -147,13 +136,10 @@ class _Model:
         copies, prior = np.where(np.arange(runs - twice) < twice, 2, 1), 1e-6 * np.eye(self.size)
         rows = self._candidates[d_optimal(self._terms(self._candidates), copies, prior, random)]
         for _ in range(4):
-            moved = random.integers(len(rows.T), size=(2 * _CANDIDATES, 1)) == np.arange(
-                len(rows.T)
-            )
+            moved = random.choice(np.eye(rows.shape[1]), 2 * _CANDIDATES)
             donors, bases = (random.choice(r, len(moved)) for r in (self._candidates, rows))
-            pool = np.vstack(
-                [rows, self._region.within(np.vstack([rows, np.where(moved, donors, bases)]))]
-            )
+            neighbours, met = self._region.repaired(np.where(moved, donors, bases))
+            pool = np.vstack([rows, distinct(neighbours[met])])
             rows = pool[exchanged(self._terms(pool), np.arange(len(rows)), copies, prior, True)]
         return rows.repeat(copies, axis=0)
 
@@ -173,8 +159,7 @@ class _Model:
         return float(error * stdtrit(len(rows) - self.size, [0.975, 0.8]).sum())
 
     def _terms(self, rows: Floats) -> Floats:
-        coded = standardised(self._region.variables, rows, np.arange(rows.shape[1]))
-        terms = polynomial(coded, self.is_quadratic)
+        terms = polynomial(standardised(self._region.variables, rows), self.is_quadratic)
         return terms if self._basis is None else terms @ self._basis
 
 
@@ -192,15 +177,13 @@ def _textbook(region: Region, is_quadratic: bool, runs: int) -> tuple[str, Float
         name, cube = "a face-centred central composite design", pydoe.fracfact_by_res(count, 5)
         coded = np.vstack([cube, np.eye(count), -np.eye(count)])
     else:
-        fractions = {
-            len(f): f
-            for f in (pydoe.fracfact_by_res(count, r) for r in (3, 4, 5)[: 2 + (count < 12)])
-        }
+        resolutions = (3, 4, 5) if count < 12 else (3, 4)
+        fractions = {len(f): f for f in (pydoe.fracfact_by_res(count, r) for r in resolutions)}
         fractions |= {2**count: pydoe.ff2n(count)} if 2**count <= runs else {}
         size = runs - runs % 4
         if fitting := [n for n in fractions if size % n == 0]:
             coded = np.resize(fractions[max(fitting)], (size, count))
-            name = f"a two-level {'fractional ' * (max(fitting) < 2**count)}factorial design"
+            name = f"a {'full' if max(fitting) == 2**count else 'fractional'} factorial design"
         elif count < size <= 48:
             name, coded = "a Plackett-Burman design", pydoe.pbdesign(size - 1)[:, :count]
         else:
@@ -209,9 +192,6 @@ def _textbook(region: Region, is_quadratic: bool, runs: int) -> tuple[str, Float
     if not is_quadratic <= spare <= _MOST_CENTRE_POINTS:
         return "", None
     # A lone centre point replicates nothing, and two categories have no centre.
-    extra = (
-        np.zeros((spare, count))
-        if is_quadratic or (spare > 1 and 2 not in sizes)
-        else coded[:spare]
-    )
+    has_centre = is_quadratic or (spare > 1 and 2 not in sizes)
+    extra = np.zeros((spare, count)) if has_centre else coded[:spare]
     return name, region.repaired(region.at((np.vstack([coded, extra]) + 1) / 2))[0]

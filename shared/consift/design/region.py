@@ -1,37 +1,16 @@
 """The rows that can be made: a union of boxes, cut by the totals."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from consift.arrays import Floats, Ints, Mask
+from consift.arrays import Floats, Mask
+from consift.design.blocks import Block
 from consift.design.mixtures import Mixture
-from consift.design.variables import Variable, standardised
+from consift.design.variables import Variable, distinct
 from consift.errors import InputError
 from consift.prediction.remoteness import nearest
-
-
-class Block(NamedTuple):
-    """Variables that take one of some combinations."""
-
-    variables: Ints
-    is_amount: Mask
-    """Of these, a combination says only whether they are used: by their `spread`, or by 0."""
-    combinations: Floats
-
-    def states(self, variables: list[Variable], values: Floats) -> Floats:
-        """Return `values`, which has all variables, in the form of `combinations`."""
-        least, spread = np.transpose(
-            [(variables[at].least, variables[at].spread) for at in self.variables]
-        )
-        values = values[:, self.variables]
-        return np.where(self.is_amount, (values > least / 2) * spread, values)
-
-    def coordinates(self, variables: list[Variable], states: Floats) -> Floats:
-        members = [variables[at] for at in self.variables]
-        return standardised(members, states, np.arange(len(members)))
 
 
 class Region:
@@ -44,21 +23,21 @@ class Region:
             if problem := mixture.contradiction(variables):
                 raise InputError(problem, "total")
         self.variables, self.blocks = variables, blocks
-        self.mixtures = sorted(mixtures, key=lambda m: (m.least > -np.inf, len(m.parts)))
+        self.mixtures = sorted(mixtures, key=lambda m: (m.has_sum, len(m.parts)))
         """In the order of repair, in which a later one cannot move the parts of an earlier sum."""
         self.low, self.high, self._least, self._steps = np.transpose(
             [(v.low, v.high, v.least, 10.0**v.decimals) for v in variables]
         )
-        self._combinations = [b.coordinates(variables, b.combinations) for b in blocks]
+        self._combinations = [block.coordinates(block.combinations) for block in blocks]
 
     def limits(self, rows: Floats) -> Floats:
         """Return the ends of the nearest box to each row, with shape (2, rows, variables)."""
         limits = np.array([self.low, self.high])[:, None].repeat(len(rows), axis=1)
         for block, combinations in zip(self.blocks, self._combinations, strict=True):
-            states = block.coordinates(self.variables, block.states(self.variables, rows))
-            chosen, at = block.combinations[nearest(states, combinations)[0]], block.variables
+            at = block.positions
+            chosen = block.combinations[nearest(block.coordinates(rows[:, at]), combinations)[0]]
             amounts = np.array([np.maximum(self.low, self._least), self.high])[:, None, at]
-            limits[:, :, at] = np.where(block.is_amount, amounts * (chosen > 0), chosen)
+            limits[:, :, at] = np.where(block.is_amount, amounts * chosen, chosen)
         return limits
 
     def repaired(self, rows: Floats) -> tuple[Floats, Mask]:
@@ -67,8 +46,9 @@ class Region:
         for at, variable in enumerate(self.variables):
             if variable.levels:
                 rows[:, at] = variable.nearest(rows[:, at])
+        rows = np.where((rows > 0) & (rows < self._least), 0, rows)
         limits = self.limits(rows)
-        rows = np.where((rows > 0) & (rows < self._least), 0, rows).clip(*limits)
+        rows = rows.clip(*limits)
         for mixture in self.mixtures:
             mixture.repair(self.variables, rows, limits)
         return rows, np.all([np.ones(len(rows), bool), *(m.is_met(rows) for m in self.mixtures)], 0)
@@ -99,7 +79,3 @@ class Region:
                 for name in (variable.name, *variable.same_as)
             }
         )
-
-
-def distinct(rows: Floats) -> Floats:
-    return rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])]

@@ -89,15 +89,23 @@ class Encoder:
         return np.where(self._codes >= 0, x == self._codes, x)
 
 
-def standardised(variables: Sequence[Variable], values: Floats, wanted: Ints) -> Floats:
-    """Return the `wanted` variables in standard deviations. Two categories are 2 apart."""
+def standardised(variables: Sequence[Variable], values: Floats) -> Floats:
+    """Return `values` in standard deviations. Two categories are 2 apart."""
     columns = [
-        (values[:, [at]] == np.arange(len(v.categories))) * np.sqrt(2)
-        if (v := variables[at]).categories
-        else (values[:, [at]] - v.typical) / v.spread
-        for at in wanted
+        (x == np.arange(len(v.categories))) * 2**0.5 if v.categories else (x - v.typical) / v.spread
+        for v, x in zip(variables, values.T[..., None], strict=True)
     ]
     return np.hstack([values[:, :0], *columns])
+
+
+def owners(variables: Sequence[Variable], columns: Ints) -> list[int]:
+    """Return the positions of the variables that have these columns of the dataset."""
+    wanted = set(columns.tolist())
+    return [at for at, variable in enumerate(variables) if not wanted.isdisjoint(variable.columns)]
+
+
+def distinct(rows: Floats) -> Floats:
+    return rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])]
 
 
 def decimals_for(span: float) -> int:
@@ -124,6 +132,8 @@ def variables_of(result: Record) -> Variables:
                 names = names if len(names) > 1 else (None, *names)
                 commonest = np.bincount(values[~np.isnan(values)].astype(int)).argmax()
                 variable = categorical(name, names)._replace(typical=float(commonest))
+            if feature.name in labels:
+                variable = variable._replace(levels=tuple(np.unique(values[~np.isnan(values)])))
             variable = variable._replace(
                 columns=columns,
                 same_as=feature.same_as if len(sources) == 1 else (),

@@ -4,6 +4,7 @@ A column's *state* is its category, or whether its amount is above 0. Pairs of c
 for independence by the G-test.
 """
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -53,8 +54,11 @@ def _dependences(dataset: Dataset) -> list[Dependence]:
     from scipy.special import chdtrc, xlogy
 
     x = x[list({row.tobytes(): at for at, row in enumerate(x)}.values())]  # replicates count once
-    sizes = np.array([max(len(columns), 2) for columns in tested])
-    owner = np.repeat(np.eye(len(tested)), sizes, axis=0)
+    labels = [
+        [dataset.columns[at].category for at in c] if len(c) > 1 else [None] * 2 for c in tested
+    ]
+    sizes, names = np.array([*map(len, labels)]), np.array([*chain(*labels)], object)
+    owner = np.repeat(np.eye(len(tested)), sizes, axis=0)  # with shape (states, columns)
     codes = [_states(x[:, columns])[:, None] for columns in tested]
     states = np.hstack([code == np.arange(n) for code, n in zip(codes, sizes, strict=True)]) * 1.0
     counts = states.T @ states
@@ -62,23 +66,17 @@ def _dependences(dataset: Dataset) -> list[Dependence]:
     expected = margins * margins.T / (owner @ owner.T @ margins).clip(1)
     g = 2 * owner.T @ xlogy(counts, counts / expected.clip(1e-300)) @ owner
     p = chdtrc(np.outer(sizes - 1, sizes - 1), g.clip(0))
-    names = np.array(
-        [dataset.columns[c[at % len(c)]].category for c in tested for at in range(max(len(c), 2))]
-    )
     is_same, is_rare = (names[:, None] == names) & names.astype(bool), counts <= _RARE * expected
     has_twice = owner.T @ (expected * is_same * is_rare) @ owner >= _FEWEST_EXPECTED_TWICE
 
-    is_rule = (p < _LEVEL / len(tested) ** 2) & (
-        g > _LEAST_EXPLAINED * np.minimum.outer(*[g.diagonal()] * 2)
-    )
+    entropy = np.minimum.outer(g.diagonal(), g.diagonal())
+    is_rule = (p < _LEVEL / len(tested) ** 2) & (g > _LEAST_EXPLAINED * entropy)
     dependent = []
     for a, b in np.argwhere(np.triu((p < _LEVEL) | has_twice, 1)):
         cells = np.ix_(owner[:, a] > 0, owner[:, b] > 0)
         excluded = is_rare[cells] & (is_rule[a, b] | (is_same[cells] & has_twice[a, b]))
-        is_kept = counts[cells][excluded].sum() <= _MOST_SLIPS * len(x)
-        dependent.append(
-            Dependence(np.array(tested[a] + tested[b]), len(tested[a]), excluded & is_kept)
-        )
+        excluded &= counts[cells][excluded].sum() <= _MOST_SLIPS * len(x)
+        dependent.append(Dependence(np.array(tested[a] + tested[b]), len(tested[a]), excluded))
     return dependent
 
 

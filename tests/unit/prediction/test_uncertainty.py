@@ -234,3 +234,13 @@ def test_without_an_estimate_intervals_allow_for_a_choice_among_noise():
         result = selected(table[:30], methods=methods, outer_folds=0)
         covered.append(result.score(table[30:])["coverage"])
     assert 0.86 < np.mean(covered) < 0.95
+
+
+def test_a_spectrum_with_a_faint_new_band_is_flagged():
+    rng, axis = np.random.default_rng(0), np.arange(60)
+    bands = np.exp(-(((axis - np.array([[10], [25], [40], [32]])) / 8) ** 2))
+    amounts = rng.uniform(1, 2, (280, 3))
+    spectra = pd.DataFrame(amounts @ bands[:3] + rng.normal(0, 1e-4, (280, 60))).add_prefix("nm")
+    result = quick(spectra[:80].assign(y=amounts[:80, 0]), "ridge")
+    said = [result.predict(spectra[80:] + size * bands[3])["outside"] for size in (0, 0.003)]
+    assert [text.str.contains("of nm0 to nm59").mean() for text in said] == [0, 1]
