@@ -39,13 +39,12 @@ class Dependence(NamedTuple):
 
 
 def dependences(dataset: Dataset) -> list[Dependence]:
-    if Dependence not in dataset.derived:
-        dataset.derived[Dependence] = _dependences(dataset)
-    return list(dataset.derived[Dependence])
+    return dataset.cached(Dependence, lambda: _dependences(dataset))
 
 
 def _dependences(dataset: Dataset) -> list[Dependence]:
-    x = dataset.x[some_rows(np.arange(len(dataset.x)), _MOST_ROWS)]
+    rows = some_rows(np.arange(len(dataset.x)), _MOST_ROWS)
+    x = dataset.x[rows]
     has_states = (np.fmin.reduce(x) == 0) & ((x == 0).sum(axis=0) > 1)
     sources = by_source(dataset, np.arange(x.shape[1])).values()
     tested = [c for c in sources if has_states[c].all() and len(c) <= _MOST_STATES][:_MOST_COLUMNS]
@@ -53,7 +52,8 @@ def _dependences(dataset: Dataset) -> list[Dependence]:
         return []
     from scipy.special import chdtrc, xlogy
 
-    x = x[list({row.tobytes(): at for at, row in enumerate(x)}.values())]  # replicates count once
+    patterns = zip(dataset.groups[rows].tolist(), map(bytes, x > 0), strict=True)
+    x = x[list({pattern: at for at, pattern in enumerate(patterns)}.values())]  # once in a group
     labels = [
         [dataset.columns[at].category for at in c] if len(c) > 1 else [None] * 2 for c in tested
     ]

@@ -12,7 +12,7 @@ from consift.inspection.likeness import spectra
 from consift.prediction.remoteness import some_rows
 
 _MOST_CELLS, _MOST_COLUMNS, _MOST_WHOLES = 200_000, 400, 12
-_REWEIGHTINGS = 4
+_REWEIGHTINGS, _MOST_SETS = 3, 3
 _SAME_WEIGHT = 1.25
 """The parts of one total have equal weights, to within this factor."""
 _STEADY, _MOST_SLACK = 0.2, 0.05
@@ -45,9 +45,7 @@ class Total(NamedTuple):
 
 
 def totals_in(dataset: Dataset) -> list[Total]:
-    if Total not in dataset.derived:
-        dataset.derived[Total] = list(_totals(dataset))
-    return list(dataset.derived[Total])
+    return dataset.cached(Total, lambda: list(_totals(dataset)))
 
 
 def _totals(dataset: Dataset) -> Iterator[Total]:
@@ -108,11 +106,11 @@ def _equally_weighted(x: Floats) -> Iterator[Mask]:
         misses = np.abs(scores @ shares - np.median(scores @ shares))
         trust = 1 / (misses**2 + np.quantile(misses, 0.8) ** 2 + 1e-20)
     weights, taken = shares / spread, shares == 0
-    for column in np.argsort(-shares):
-        if not taken[column]:
-            alike = np.abs(np.log((weights / weights[column]).clip(1e-9))) < np.log(_SAME_WEIGHT)
-            taken |= alike
-            yield alike
+    for _ in range(_MOST_SETS):
+        if not taken.all():
+            ratios = weights / weights[(shares * ~taken).argmax()]
+            yield (alike := (ratios < _SAME_WEIGHT) & (ratios > 1 / _SAME_WEIGHT))
+            taken = taken | alike
 
 
 def _polished(x: Floats, chosen: Mask, wanted: float | None) -> Mask:
