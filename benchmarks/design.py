@@ -84,8 +84,8 @@ def meets(table: pd.DataFrame, seen: pd.DataFrame, request: dict) -> pd.Series:
     bounds |= {"grade": GRADES} | request.get("bounds", {})
     bounds |= {name: [value, value] for name, value in request.get("fixed", {}).items()}
     met = (table[PARTS].sum(axis=1) - 100).abs() < 1e-9
-    for name, own in bounds.items():
-        met &= table[name].isin(own) if name == "grade" else table[name].between(*own)
+    for name, values in bounds.items():
+        met &= table[name].isin(values) if name == "grade" else table[name].between(*values)
     met &= (table[["dose", "coated", "minutes_mixed"]] % 1 == 0).all(axis=1)
     return met & ((table[PARTS[:3]] != 0).sum(axis=1) <= (2 if request else 3))
 
@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("--peer", help="a Python that has BayBE")
     parser.add_argument("--peer-tables", type=int, default=10)
     given = parser.parse_args()
-    found, stated, raced = [], [], []
+    outcomes, stated, raced = [], [], []
     for seed in range(given.first_seed, given.first_seed + given.tables):
         random = np.random.default_rng([seed, 90])
         truth, seen = Truth(random), recipes(90, random)
@@ -128,7 +128,7 @@ def main() -> None:
                 similar = is_similar(reference, truth.curves(designs))
                 met = meets(designs, seen, request).all()
                 reached = designs.attrs["within_reach"]
-                found.append((name, similar[0], similar.mean(), met, reached, seconds))
+                outcomes.append((name, similar[0], similar.mean(), met, reached, seconds))
                 made = designs.loc[designs.index.repeat(50)]
                 observed = is_similar(reference, truth.curves(made, random)).reshape(-1, 50).mean(1)
                 stated.append(pd.DataFrame({"chance": designs["chance"], "observed": observed}))
@@ -141,17 +141,19 @@ def main() -> None:
         *("Request", "References", "First truly similar", "All ten", "Constraints met"),
         *("Called within reach", "CPU s, median", "Most"),
     )
-    for name, own in pd.DataFrame(found).groupby(0, sort=False):
-        shares = map("{:.1%}".format, own[[1, 2, 3, 4]].mean())
-        row(name, len(own), *shares, f"{own[5].median():.2f}", f"{own[5].max():.2f}")
+    for name, values in pd.DataFrame(outcomes).groupby(0, sort=False):
+        shares = map("{:.1%}".format, values[[1, 2, 3, 4]].mean())
+        row(name, len(values), *shares, f"{values[5].median():.2f}", f"{values[5].max():.2f}")
     chance_header("First designs")
     every = pd.concat(stated)
     show_chances("designs", every, every.loc[[0]])
     if raced:
         ours, theirs, *successes = np.transpose(raced)
         header("On the same problems", "CPU s, median", "First truly similar")
-        for name, seconds, own in zip(("Consift", "BayBE"), (ours, theirs), successes, strict=True):
-            row(name, f"{np.median(seconds):.2f}", f"{own.sum():.0f} of {len(own)}")
+        for name, seconds, values in zip(
+            ("Consift", "BayBE"), (ours, theirs), successes, strict=True
+        ):
+            row(name, f"{np.median(seconds):.2f}", f"{values.sum():.0f} of {len(values)}")
 
 
 if __name__ == "__main__":

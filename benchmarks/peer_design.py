@@ -23,10 +23,10 @@ def recommend(rows: pd.DataFrame, parts: list[str], reference: pd.Series) -> pd.
     squares = np.square(rows[reference.index] - reference).mean(axis=1)
     rows = rows.drop(columns=reference.index).astype({"coated": str})
     parameters = [
-        CategoricalParameter(name, sorted(set(own)))
+        CategoricalParameter(name, sorted(set(values)))
         if name in {"grade", "coated"}
-        else NumericalContinuousParameter(name, (own.min(), own.max()))
-        for name, own in rows.items()
+        else NumericalContinuousParameter(name, (values.min(), values.max()))
+        for name, values in rows.items()
     ]
     total = ContinuousLinearConstraint(parts, "=", rhs=100.0)
     campaign = Campaign(
@@ -44,7 +44,7 @@ if __name__ == "__main__":
     problem = json.loads(Path(sys.argv[1]).read_text())
     active_settings.random_seed = 0
     started = time.process_time()
-    found = recommend(
+    recipe = recommend(
         pd.DataFrame(problem["rows"]), problem["parts"], pd.Series(problem["reference"])
     )
-    print(json.dumps({"seconds": time.process_time() - started, "rows": found.to_dict("list")}))
+    print(json.dumps({"seconds": time.process_time() - started, "rows": recipe.to_dict("list")}))

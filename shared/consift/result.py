@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -36,9 +37,7 @@ class Result(Record):
     @staticmethod
     def of(record: Record) -> "Result":
         kind = SelectionResult if isinstance(record, Selection) else ComparisonResult
-        return kind(
-            record.document, record.dataset, record.held_out, record.live_spec, record.harder
-        )
+        return kind(*(getattr(record, field.name) for field in fields(record)))
 
     def __repr__(self) -> str:
         from consift.report.summary import describe
