@@ -26,7 +26,7 @@ _MOST_FACTORS, _MOST_LEVELS_TRIED = 12, 12
 _PROBES, _EXCHANGES = 1000, 4
 _STEP = 0.02
 """Of the finite differences, as a share of each range."""
-_SHRINKAGES = 1, 0.99, 0.98, 0.96, 0.93, 0.9, 0.8, 0.6, 0.3, 0
+_SHRINKAGES = 1, 0.99, 0.98, 0.96, 0.93, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0
 
 
 class _Box(NamedTuple):
@@ -66,7 +66,7 @@ def design_space_query(result: Record, **given: Any) -> dict[str, Any]:
         rows = search.rows(box, np.full_like(worst, 0.5))
     chance = float(goals.chances(*objective.predict(points)).min())
     verdict = (
-        f"Within these ranges, the chance of meeting all goals is {as_percent(chance)} or more."
+        f"Within these ranges, the least chance of meeting all goals is {as_percent(chance)}."
         if ranges
         else f"No setting reaches a chance of {request.chance:.0%}: the best has "
         f"{as_percent(chance)}. Wider limits would raise it, and so may more runs."
@@ -186,15 +186,17 @@ class _BoxSearch:
 
     def _solved(self, box: _Box) -> _Box | None:
         """Return the largest box with these levels that was found to pass, if any."""
-        points = distinct(self._probes[:32])
+        points, centre = distinct(self._probes[:32]), box.ends.mean(axis=0)
         for _ in range(_EXCHANGES if len(self._numbers) else 0):
             box = self._largest_on(box, points)
             worst, margin = self.worst(box)
             if margin > -0.01:
                 break
             points = distinct(np.vstack([points, worst]))
+        if self._margins(self.rows(box, np.full_like(points, 0.5)))[0] > 0:
+            centre = box.ends.mean(axis=0)
         for share in _SHRINKAGES:
-            smaller = box._replace(ends=box.ends.mean(axis=0) * (1 - share) + box.ends * share)
+            smaller = box._replace(ends=centre * (1 - share) + box.ends * share)
             if self.worst(smaller)[1] >= 0:
                 return smaller
         return None

@@ -10,11 +10,12 @@ from consift.arrays import Floats, Ints, coarse
 from consift.blas import one_blas_thread
 from consift.design.designing import Design, as_limits, predicted
 from consift.design.evolution import explore
+from consift.design.objective import domain_distance
 from consift.design.optimal import d_optimal, polynomial
 from consift.design.recipes import Recipes
 from consift.design.request import NextRunsRequest
 from consift.design.surrogate import Surrogate
-from consift.design.variables import Encoder
+from consift.design.variables import Encoder, owners
 from consift.errors import InputError
 from consift.prediction.answer import as_percent
 from consift.prediction.goals import Goals
@@ -55,7 +56,7 @@ def next_runs_for(result: Record, given: Mapping[str, Any]) -> Design:
         goals = Goals(result, request.goals, request.reference)
         search = _Search(Surrogate(result.dataset, columns), goals)
     if request.candidates is None:
-        rows, x = _possible_rows(recipes, Encoder(recipes.variables, columns), search)
+        rows, x = _possible_rows(result, recipes, columns, search)
     else:
         table, x = _allowed_candidates(result, recipes, pd.DataFrame(request.candidates))
         x = x[:, columns]
@@ -137,14 +138,24 @@ def _most_informative(
 
 
 def _possible_rows(
-    recipes: Recipes, encode: Encoder, search: _Search | None
+    result: Record, recipes: Recipes, columns: Ints, search: _Search | None
 ) -> tuple[Floats, Floats]:
-    """Return rows all over the region, and more where the goal is expected; and their columns."""
-    shares = recipes.random.choice([0, 0.5, 1], (_POOL // 2, len(recipes.variables)))
+    """Return rows all over the region, and their `columns`.
+
+    A search for a goal adds rows where that is expected, and keeps to the correlations of the
+    columns that have no bounds. Without a goal, breaking those is what teaches most.
+    """
+    variables, encode = recipes.variables, Encoder(recipes.variables, columns)
+    shares = recipes.random.choice([0, 0.5, 1], (_POOL // 2, len(variables)))
     rows = recipes.region.within(np.vstack([recipes.starts, recipes.region.at(shares)]))
     if search:
-        tried = explore(recipes, lambda rows: search.expected_loss(encode(rows)), 15)[0]
+        unbounded = [at for at in owners(variables, columns) if not variables[at].is_stated]
+        distance = domain_distance(result, variables, unbounded)
+        tried, _ = explore(
+            recipes, lambda r: search.expected_loss(encode(r)) + 1e3 * (distance(r) > 1), 15
+        )
         rows = np.vstack([tried[:: 1 + len(tried) // _POOL], rows])
+        rows = rows[distance(rows) <= max(np.quantile(distance(rows), 0.1), 1)]
     rows = rows[np.sort(np.unique(encode(rows), axis=0, return_index=True)[1])]
     return rows, encode(rows)
 

@@ -1,12 +1,14 @@
 """A job's model as a function of a region's rows, and the loss that a design minimises."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from consift.arrays import Floats
 from consift.data.curves.possible_values import as_delivered
 from consift.design.recipes import Recipes
 from consift.design.surrogate import Surrogate
-from consift.design.variables import Encoder
+from consift.design.variables import Encoder, Variable
 from consift.errors import InputError
 from consift.prediction.domain import Domain
 from consift.prediction.final_model import final_choice, final_subset, fitted_model
@@ -33,22 +35,15 @@ class Objective:
                 "This job found no feature that predicts, so it cannot guide a design. "
                 "`next_runs` proposes runs that would tell more."
             )
-        self._result, self._goals, dataset, variables = (
-            result,
-            goals,
-            result.dataset,
-            recipes.variables,
-        )
+        self._result, self._goals = result, goals
+        dataset, variables = result.dataset, recipes.variables
         self._model_columns = Encoder(variables, dataset.columns_of(final_subset(result)))
         # Whether a row is a later one, or has a new label, is the same for all designs.
         first = Encoder(variables, np.arange(len(dataset.columns)))(recipes.starts[:1])
         self._harder = harder_rows(result, dataset.everything, first)
         errors = self.predict(recipes.seen[:200])[1]
         self._usual = np.median(errors.scale, axis=0) if errors else np.empty(0)
-        settled = [column for at in recipes.settled for column in variables[at].columns]
-        judged = np.intersect1d(settled, np.flatnonzero(judged_columns(result)))
-        self._domain = _domain(result, *judged.tolist()) if len(judged) > 1 else None
-        self._domain_columns = Encoder(variables, judged)
+        self._distance = domain_distance(result, variables, recipes.settled.tolist())
         self._rough = sum(
             m.weight for m in final_choice(result).members if m.model.name not in _SMOOTH
         )
@@ -70,16 +65,24 @@ class Objective:
             smooth = _smooth(self._result).mean(self._model_columns(rows))
             agreed = values + self._rough * (smooth - values)
             loss = np.maximum(loss, self._goals.loss(agreed, scale, self._usual))
-        if self._domain:
-            distance = self._domain.distance(self._domain_columns(rows))
-            loss += _PULL_TO_CENTRE * distance.clip(max=1)
-            loss += _DISTANCE_PENALTY * np.log(np.maximum(distance / _FREE_DISTANCE, 1))
+        distance = self._distance(rows)
+        loss += _PULL_TO_CENTRE * distance.clip(max=1)
+        loss += _DISTANCE_PENALTY * np.log(np.maximum(distance / _FREE_DISTANCE, 1))
         return loss
 
 
-@cached_on_record
-def _domain(result: Record, *columns: int) -> Domain:
-    return Domain(result.dataset, np.array(columns))
+def domain_distance(
+    result: Record, variables: list[Variable], wanted: list[int]
+) -> Callable[[Floats], Floats]:
+    """Return how far rows are from the training rows, in the `wanted` variables. 1 is the limit."""
+    columns = [c for at in wanted for c in variables[at].columns if judged_columns(result)[c]]
+    if len(columns) < 2:
+        return lambda rows: np.zeros(len(rows))
+    domain, encode = (
+        Domain(result.dataset, np.array(columns)),
+        Encoder(variables, np.array(columns)),
+    )
+    return lambda rows: domain.distance(encode(rows))
 
 
 @cached_on_record

@@ -112,7 +112,8 @@ class Goals:
     def assurance(self, values: Floats, errors: Errors | None, chance: float) -> Floats:
         """Return the margin that is kept with this `chance`: 0 or more where `chances` reach it."""
         if errors is None:
-            return self.chances(values, None) - chance
+            odds = 1 / self.chances(values, None).clip(1e-6, 1 - 1e-6) - 1
+            return np.asarray(np.log((1 / chance - 1) / odds)) / _LIKE_NORMAL
         drawn = simulated(self.margins, self._result, self.panels, values, errors)
         return np.concatenate([np.quantile(m, 1 - chance, 1, method="lower") for m in drawn])
 
