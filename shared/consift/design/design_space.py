@@ -23,9 +23,9 @@ from consift.validation import checked
 from consift.with_features import with_features
 
 _MOST_FACTORS, _MOST_LEVELS_TRIED = 12, 12
-_PROBES, _EXCHANGES = 1000, 4
-_STEP = 0.02
-"""Of the finite differences, as a share of each range."""
+_PROBES, _EXCHANGES = 600, 6
+_STEP, _TRUST = 0.03, 0.2
+"""The step of finite differences, and the radius of the trust region, as a share of each range."""
 _SHRINKAGES = 1, 0.99, 0.98, 0.96, 0.93, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0
 
 
@@ -188,16 +188,16 @@ class _BoxSearch:
         """Return the largest box with these levels that was found to pass, if any."""
         points, centre = distinct(self._probes[:32]), box.ends.mean(axis=0)
         for _ in range(_EXCHANGES if len(self._numbers) else 0):
-            box = self._largest_on(box, points)
+            before, box = box, self._largest_on(box, points)
             worst, margin = self.worst(box)
-            if margin > -0.01:
-                break
             points = distinct(np.vstack([points, worst]))
+            if margin > -0.01 and np.abs(box.ends - before.ends).max() < _TRUST / 2:
+                break
         if self._margins(self.rows(box, np.full_like(points, 0.5)))[0] > 0:
             centre = box.ends.mean(axis=0)
         for share in _SHRINKAGES:
             smaller = box._replace(ends=centre * (1 - share) + box.ends * share)
-            if self.worst(smaller)[1] >= 0:
+            if self._margins(self.rows(smaller, points)).min() >= 0 and self.worst(smaller)[1] >= 0:
                 return smaller
         return None
 
@@ -226,11 +226,11 @@ class _BoxSearch:
             (box.ends + np.array([[-_STEP], [_STEP]])).clip(0, 1).ravel(),
             jac=True,
             method="SLSQP",
-            bounds=[(0, 1)] * (2 * count),
+            bounds=(box.ends.reshape(-1, 1) + np.array([-_TRUST, _TRUST])).clip(0, 1),
             constraints=[
                 {"type": "ineq", "fun": lambda ends: margins(ends)[0], "jac": slopes},
                 {"type": "ineq", "fun": lambda ends: to_widths @ ends, "jac": lambda _: to_widths},
             ],
-            options={"maxiter": 20, "ftol": 2e-3},
+            options={"maxiter": 8, "ftol": 2e-3},
         )
         return box._replace(ends=np.sort(solution.x.reshape(2, -1).clip(0, 1), axis=0))
