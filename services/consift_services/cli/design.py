@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
@@ -99,14 +99,22 @@ def design(folder: Path, out: Path | None, as_json: bool, **keys: Any) -> None:
     )
 
 
-@_command(*_GOAL_OPTIONS, click.option("--chance", type=float, help="To reach.  [default: 0.9]"))
-def space(folder: Path, as_json: bool, **keys: Any) -> None:
+@_command(
+    *_GOAL_OPTIONS,
+    click.option("--chance", type=float, help="To reach.  [default: 0.9]"),
+    click.option("--report", type=click.File("w", "utf-8"), help="An HTML file, with the maps."),
+)
+def space(folder: Path, report: TextIO | None, as_json: bool, **keys: Any) -> None:
     """Find the ranges in which all goals are met, from the result that `run --out DIR` saved."""
     from consift.design import design_space_query
+    from consift.report import html_report
     from consift.report.design_text import describe_space
 
-    answer = design_space_query(loaded(folder, keys.pop("features")), **_request(**keys))
+    result, request = loaded(folder, keys.pop("features")), _request(**keys)
+    answer = design_space_query(result, **request)
     echo(json.dumps(answer) if as_json else describe_space(answer))
+    if report:
+        report.write(html_report(result, design_space=request))
 
 
 def _show(proposed: "Design", name: str, out: Path | None, as_json: bool) -> None:

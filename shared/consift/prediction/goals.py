@@ -113,7 +113,7 @@ class Goals:
         """Return the margin that is kept with this `chance`: 0 or more where `chances` reach it."""
         if errors is None:
             odds = 1 / self.chances(values, None).clip(1e-6, 1 - 1e-6) - 1
-            return np.asarray(np.log((1 / chance - 1) / odds)) / _LIKE_NORMAL
+            return np.asarray(np.log((1 / chance - 1) / odds) / _LIKE_NORMAL)
         drawn = simulated(self.margins, self._result, self.panels, values, errors)
         return np.concatenate([np.quantile(m, 1 - chance, 1, method="lower") for m in drawn])
 

@@ -201,5 +201,6 @@ def test_the_commands_ask_what_python_does(plane, tmp_path):
     assert [row["row"] for row in answer["designs"]] == [*map(str, runs.index)]
     space = plane.design_space({"y": [None, 12]}, chance=0.8)
     assert json.loads(run(f"space {tmp_path} --goal y=..12 --chance 0.8 --json")) == space
-    assert "grade  A, B" in run(f"space {tmp_path} --goal y=..12")
+    assert "grade  A, B" in run(f"space {tmp_path} --goal y=..12 --report {tmp_path}/space.html")
+    assert "design space" in (tmp_path / "space.html").read_text().lower()
     assert "Chance of meeting" in run(f"predict {tmp_path} {tmp_path}/runs.csv --goal y=..12")
