@@ -167,7 +167,7 @@ def busy_slots(stack: Stack, job: Job) -> Iterator[Row]:
 
 def far_worker(stack: Stack, job: Job) -> Iterator[Row]:
     """A worker of 16 slots in a network namespace of its own. Needs root, and vde-wirefilter."""
-    spec = sleeping_paper(job, 0.01) | {"resampling": {"repeats": 2}, "outer_folds": 0}
+    spec = sleeping_paper(job, 0.005)
     warm_up = with_model("sleeping", seconds=0.1) | {"resampling": {"repeats": 8}, "outer_folds": 0}
     with Network() as network:
         network.build()

@@ -7,6 +7,7 @@ drives it, and each answer arrives after the measured time. The study's CPU time
 runs. It, the coordinator and each slot do one thing at a time.
 """
 
+import gc
 import heapq
 import itertools
 import pickle
@@ -31,7 +32,7 @@ from consift.study.scheduler import TASK_SECONDS
 from consift.study.tasks import Answer, Task
 from consift_services.coordinator.roster import PLACES_PER_SLOT
 
-MESSAGE_SECONDS = 1 / 1700
+MESSAGE_SECONDS = 1 / 2800
 """Of the coordinator's CPU, as `benchmarks.cluster ceiling` measures it."""
 TRAVEL_SECONDS = 0.002
 SAVE_SECONDS = 0.25
@@ -137,6 +138,7 @@ def main() -> None:
     time_left = "Time left: withheld, within a factor of two, not"
     header("Slots", "Seconds", "The study's CPU", "Messages", "Slots busy", "Speed-up", time_left)
     for slots in options.slots:
+        gc.freeze()  # As in the service, a collection walks only what the study has made.
         with threadpool_limits(1):
             run = replay(Study(dataset, spec), measured, slots)
         if options.costs:

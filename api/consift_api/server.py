@@ -31,7 +31,7 @@ class Server:
     """Listens as soon as it is made. Port 0 takes any free one."""
 
     def __init__(self, app: Flask, port: int) -> None:
-        self.close = Helpers(app).close
+        self._helpers = Helpers(app)
         settings = service(app).settings
         listener, connections = _listen(settings.host, port), _most_connections()
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
@@ -51,7 +51,12 @@ class Server:
         server.channel_class = _channel_class(settings, connections)
         # It warns of a queue whenever a new thread has not yet begun to wait.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-        self.run = server.run
+        self.run, self._threads = server.run, server.task_dispatcher
+
+    def close(self) -> None:
+        """Give requests that are under way a few seconds, and end the helpers."""
+        self._threads.shutdown()
+        self._helpers.close()
 
 
 class _Parser(HTTPRequestParser):  # type: ignore[misc]
