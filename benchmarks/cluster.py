@@ -28,10 +28,14 @@ from consift.service.store.jobs import NewJob, Submission
 from consift.simulation import dissolution_table
 from consift.spec.given import parse_spec
 from consift.spec.presets import SELECTIONS
+from consift_api.app import create_app
+from consift_api.context import Settings
+from consift_api.slot_queries import ask
 from tests.integration.forwarder import Forwarder
 from tests.integration.jobs import QUICK, candidates, planted_table, wait_for_progress, with_model
 from tests.integration.stack import Server, Stack, comparable, wait_until
 from tests.soak.namespaces import HUB_ADDRESS, Network
+from tests.unit.api.conftest import SETTINGS
 
 PING = """import redis, sys, timeit
 ping = redis.from_url(sys.argv[1]).ping
@@ -269,6 +273,27 @@ def sharing(stack: Stack, job: Job) -> Iterator[Row]:
         yield within_2_s(f"The worker is free after cancelling {name}", started)
 
 
+def beside_queries(stack: Stack, _: Job) -> Iterator[Row]:
+    """Two queries that do not end want both slots."""
+    server, table = stack.server("--concurrency", 2), planted_table()
+    spec = with_model("sleeping", seconds=0.02) | {"outer_folds": 4}
+    (first := server.client.submit(table, **spec)).wait()
+    alone, _ = wall_seconds(lambda: server.client.submit(table, **spec).wait())
+    app = create_app(Store(stack.data_dir), Settings(**SETTINGS))
+
+    def query(key: str) -> None:
+        with app.test_request_context():
+            ask(first.id, "count", key=key, slowly=True)
+
+    with ThreadPoolExecutor(2) as threads, stack.braking() as begun:
+        threads.map(query, ["features", "selected"])
+        wait_until(lambda: len(begun()) == 2)
+        time.sleep(5)
+        beside, _ = wall_seconds(lambda: server.client.submit(table, **spec).wait())
+    times = f"{beside:.1f} s", f"{alone:.1f} s alone"
+    yield Row("A job beside two endless queries", *times, f"{beside / alone:.1f}x", "3x")
+
+
 def hard_jobs(stack: Stack, _: Job) -> Iterator[Row]:
     """Jobs that would take all of a coordinator. Memory is that of all the server's processes."""
     server, small = stack.server("--concurrency", 2), planted_table()
@@ -444,6 +469,7 @@ PARTS = {
         ceiling,
         bounds,
         sharing,
+        beside_queries,
         hard_jobs,
         full_coordinator,
         wide_job,

@@ -40,7 +40,7 @@ def test_run_prints_a_summary_and_writes_what_predict_reads(tablets, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert re.match(
-        r"(?s)Confirmed beyond chance: .*of 13 features are selected\.\nOn held-out", done.stdout
+        r"(?s)Confirmed beyond chance: .*of 13 features are selected\..*\nOn held-out", done.stdout
     )
     assert "100%" in done.stderr
     assert "<html" in (tmp_path / "o/report.html").read_text("utf-8")

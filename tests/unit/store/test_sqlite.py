@@ -1,4 +1,5 @@
 import os
+import resource
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -9,7 +10,6 @@ from filelock import FileLock, Timeout
 
 from consift.result import Result
 from consift.service.store import Store
-from consift.service.store.sqlite import SQLite
 from consift.service.store.store_errors import (
     DiskFull,
     Missing,
@@ -41,19 +41,18 @@ def test_a_version_1_store_opens_and_its_jobs_go_on(tmp_path):
         assert len(result.predict(planted_table(3, 3))) == 3
 
 
-def test_an_upgrade_that_runs_out_of_room_says_so_and_changes_nothing(tmp_path, monkeypatch):
+def test_an_upgrade_that_runs_out_of_room_says_so_and_changes_nothing(tmp_path):
     with closing(sqlite3.connect(tmp_path / "consift.db")) as old:
         old.executescript((Path(__file__).parent / "version_1.sql").read_text())
-        old.executescript("UPDATE uploads SET content = zeroblob(2000000)")
-    configure = SQLite._configure
+        old.executescript("UPDATE uploads SET content = zeroblob(4000000)")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
 
-    def with_little_room(self, connection, record):
-        configure(self, connection, record)
-        connection.execute("PRAGMA max_page_count = 700")
-
-    with monkeypatch.context() as patch, pytest.raises(DiskFull):  # noqa: PT012
-        patch.setattr(SQLite, "_configure", with_little_room)
-        Store(tmp_path)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, limits[1]))
+    try:
+        with pytest.raises(DiskFull):
+            Store(tmp_path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
     assert Store(tmp_path).jobs.page(10, 0)[1] == 3
 
