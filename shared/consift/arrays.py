@@ -25,6 +25,22 @@ def with_nulls(values: Floats) -> Any:
     return np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
 
 
+def mid_ranks(values: Floats) -> Floats:
+    """Rank along the last axis. Ties share the mean of their ranks, and a blank stays blank."""
+    import pandas as pd  # scipy.stats has this too, but takes longer to load
+
+    return np.asarray(pd.DataFrame(values).rank(axis=1).to_numpy())
+
+
+def unit_rows(values: Floats) -> Floats:
+    """Centre each row and scale it to length 1, or to 0 if it is constant. A blank becomes 0."""
+    counts = (~np.isnan(values)).sum(axis=1, keepdims=True).clip(1)
+    shifted = np.subtract(values, np.fmin.reduce(values, axis=1, keepdims=True), order="C")
+    centred = np.nan_to_num(shifted - np.nansum(shifted, axis=1, keepdims=True) / counts)
+    centred /= np.abs(centred).max(axis=1, keepdims=True).clip(1e-300)  # so no square overflows
+    return np.asarray(centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-300))
+
+
 def coarse(values: Floats) -> Floats:
     """Round to 20 bits of the largest value.
 

@@ -36,6 +36,7 @@ def select(
     resampling: str | Mapping[str, Any] | None = None,
     outer_folds: int | None = None,
     racing: bool | None = None,
+    max_features: int | None = None,
     seed: int | None = None,
     progress: bool = False,
     checkpoint: Folder | None = None,
@@ -70,13 +71,15 @@ def select(
     methods : list, optional
         The searches that vote, each a name or `{"search", "model", ...}`.
     final_model : name, mapping or estimator, optional
-        What predicts. By default the job chooses or blends models, which is "auto".
+        What predicts. By default the job stacks several models, which is "auto".
     resampling : str or mapping, optional
         How rows are split to score candidates.
-    outer_folds : int, default=5
-        The folds of the honest estimate; 0 skips it.
+    outer_folds : int, optional
+        The folds of the honest estimate: five, or one per run of a small experiment. 0 skips it.
     racing : bool, default=True
         Whether hopeless candidates are dropped early.
+    max_features : int, optional
+        The most features to select, besides `keep`.
     seed : int, default=0
         The same table, spec and seed give the same result.
     progress : bool, default=False

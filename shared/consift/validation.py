@@ -11,6 +11,21 @@ from consift.errors import InputError, suggestion
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
+_EXPECTED = {
+    "greater_than": "a number above {gt:.10g}",
+    "greater_than_equal": "{ge:.10g} or more",
+    "less_than": "a number below {lt:.10g}",
+    "less_than_equal": "{le:.10g} or less",
+    "too_short": "a list of {min_length} or more",
+    "too_long": "a list of {max_length} or fewer",
+    "string_too_long": "at most {max_length} characters",
+    "literal_error": "{expected}",
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "a whole number"),
+    **dict.fromkeys(("float_type", "float_parsing", "finite_number"), "a number"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "true or false"),
+}
+"""What to ask for, by the type of pydantic's error."""
+
 
 class Section(BaseModel):
     """A part of a spec. It never changes, and an unknown key is an error."""
@@ -71,15 +86,18 @@ def checked(model: type[Checked], given: Any, subject: str, advice: str = "") ->
         (pair for pair in zip(faults, paths, strict=True) if pair[1][:1] == paths[0][:1]),
         key=lambda pair: pair[0]["type"].endswith("_type"),
     )
-    cause = fault.get("ctx", {}).get("error")
+    context, got = fault.get("ctx", {}), repr(fault["input"])[:80]
+    cause = context.get("error")
     if isinstance(cause, InputError) and not path:
         path = [str(cause.field)]
     if isinstance(cause, Exception):
         message = str(cause)
     elif fault["type"] == "missing":
         message = "This key is required."
+    elif expected := _EXPECTED.get(fault["type"]):
+        message = f"Give {expected.format_map(context)}, not {got}."
     else:
-        message = f"{fault['msg']}, but got {repr(fault['input'])[:80]}."
+        message = f"{fault['msg']}, but got {got}."
     where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
     raise InputError(
         f"{subject}{where}: {message} {advice}".rstrip(), str(path[0]) if path else subject

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from importlib.metadata import version
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -15,16 +14,15 @@ from consift.data.subsets import Subset, subset_of
 from consift.errors import InputError, suggestion
 from consift.metrics.base import mean_of_known
 from consift.models.lookup import model_for
-from consift.prediction.final_model import final_model, final_subset
+from consift.prediction.final_model import installed_model
 from consift.results.record import Record, Selection
-from consift.results.saved import FORMAT_VERSION
 from consift.selection.given_features import findings_for
-from consift.spec.presets import blend_models
+from consift.selection.stack_weights import models_to_stack
+from consift.spec.resolved import Resolved, ResolvedSelect
+from consift.spec.upgrades import upgraded
 from consift.study.evaluation import evaluate
-from consift.study.plan import Findings
+from consift.study.plan import Findings, fitted_arrays, provenance
 from consift.study.scheduler import Scheduler
-from consift.study.splitting import outer_split
-from consift.version import engine_version
 
 Kind = TypeVar("Kind", bound=Record)
 Names = str | Iterable[str] | Mapping[str, Any]
@@ -43,55 +41,49 @@ def with_features(result: Kind, names: Names) -> Kind:
     place = {feature.name: at for at, feature in enumerate(result.dataset.features)}
     listed = _as_list(result, names, place)
     subset = subset_of(_feature(result.dataset, place, name) for name in listed)
-    if subset == final_subset(result):
+    if set(result.dataset.names(subset)) == set(result.selected):
         return result
-    known, found = result.derived.get(with_features, (None, None))
+    known, refitted = result.derived.get(with_features, (None, None))
     if known != subset:
-        found = _refitted(result, subset, place)
-        result.derived[with_features] = subset, found
-    return cast(Kind, found)
+        refitted = _refitted(result, subset, place)
+        result.derived[with_features] = subset, refitted
+    return cast(Kind, refitted)
 
 
 def _refitted(result: Selection, subset: Subset, place: Mapping[str, int]) -> Selection:
     dataset, started = result.dataset, time.monotonic()
     chosen = set(dataset.names(subset))
-    order = [place[own["name"]] for own in result.features if own["name"] in chosen]
-    models = blend_models() if result.spec["final_model"] == "auto" else [final_model(result)]
-    for model in models:
+    order = [place[feature["name"]] for feature in result.features if feature["name"] in chosen]
+    spec = result.live_spec or _stored_spec(result)
+    assert isinstance(spec, ResolvedSelect)
+    for model in models_to_stack(dataset, spec):
         model_for(model).check(model, dataset)
-    # The job's own folds, so that the two scores can be set side by side.
-    outer = outer_split(result.resolved)
-    outer = outer._replace(size=result.spec["outer_folds"] or outer.size)
-    smaller_folds = int(result.held_out.folds.max()) + 1
-    labels = [place[name] for name in _labels(result)]
-    work = Scheduler(
-        findings_for(dataset, result.resolved, order, models, outer, smaller_folds, labels)
-    )
+    work = Scheduler(findings_for(dataset, spec, order))
     with one_blas_thread():
         while task := work.take():
             work.deliver(task, evaluate(dataset, task))
-    found: Findings = work.returned
+    findings: Findings = work.returned
     # What describes the job's search, such as `features` and `front`, stays as it is.
-    document = result.to_dict() | found.document
+    document = result.to_dict() | findings.document
     document |= {
-        "estimate": _marked_optimistic(found.document["estimate"], result),
+        "estimate": _marked_optimistic(findings.document["estimate"], result),
         "stability": None,
         "threshold": None,
         "warnings": list(dataset.warnings),
-        "provenance": result.provenance
-        | {
-            "format": FORMAT_VERSION,
-            "engine": engine_version(),
-            "versions": {name: version(name) for name in result.provenance["versions"]},
-            "probes": found.probes,
-        },
+        "provenance": provenance(dataset, findings.members),
         "cost": {
             "candidates": work.candidates,
             "cpu_seconds": work.cpu_seconds,
             "wall_seconds": time.monotonic() - started,
         },
     }
-    return replace(result, document=document, held_out=found.held_out, harder=found.harder)
+    return replace(
+        result,
+        document=document,
+        held_out=findings.held_out,
+        harder=findings.harder,
+        fitted=fitted_arrays(findings.members),
+    )
 
 
 def _as_list(result: Selection, names: Names, known: Mapping[str, int]) -> list[str]:
@@ -116,7 +108,7 @@ def _feature(dataset: Dataset, place: Mapping[str, int], name: str) -> int:
             raise InputError(f"{name!r} is a copy of {feature.name!r}. Name that.", "features")
         if any(dataset.columns[at].source == name for at in feature.columns):
             raise InputError(f"{name!r} is in the bundle {feature.name!r}. Name that.", "features")
-    reasons = {own.name: f"the job dropped it ({own.reason})" for own in dataset.dropped}
+    reasons = {column: f"the job dropped it ({why})" for column, why in dataset.dropped}
     reasons |= dict.fromkeys(dataset.targets, "it is a target")
     if name in reasons:
         raise InputError(f"{name!r} is no feature of this job: {reasons[name]}.", "features")
@@ -125,11 +117,12 @@ def _feature(dataset: Dataset, place: Mapping[str, int], name: str) -> int:
     )
 
 
-def _labels(result: Selection) -> list[str]:
-    """Return the columns that label groups of rows, those with a harder estimate first."""
-    harder = result.estimate.get("harder", []) if result.estimate else []
-    names = [own["new"] for own in harder if own["kind"] == "level"]
-    return list(dict.fromkeys([*names, *(f["name"] for f in result.features if f.get("label"))]))
+def _stored_spec(result: Selection) -> Resolved:
+    """Only the final model need be installed here."""
+    spec = upgraded(result.spec) | {"methods": ["forward"]}
+    if spec["final_model"] != "auto":
+        spec["final_model"] = installed_model(result, spec["final_model"])
+    return ResolvedSelect.model_validate(spec)
 
 
 def _marked_optimistic(estimate: dict[str, Any], result: Selection) -> dict[str, Any]:

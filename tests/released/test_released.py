@@ -98,9 +98,17 @@ def test_a_store_keeps_its_jobs_and_uploads(folder, tmp_path):
 @pytest.mark.parametrize(
     ("folder", "label"), cases(STORED, lambda label: label.startswith(("queued", "running")))
 )
-def test_an_unfinished_job_ends_as_it_would_have(folder, label, tmp_path):
+def test_an_unfinished_job_goes_on_to_its_end(folder, label, tmp_path):
     job = STORED[folder][label]
     _, dataset, spec = released_store(folder, tmp_path).jobs.start(job["id"])
     study = Study(dataset, spec)
     run_study(study, 1, progress=False, checkpoint=None)
-    assert_predicts_as_released(consift.Result.of(study.result()), folder, job["job"])
+    result = consift.Result.of(study.result())
+    if spec.kind == "compare" or spec.procedure == "consensus":
+        assert_predicts_as_released(result, folder, job["job"])
+    else:  # the default procedure has changed, but not what it makes of these rows
+        released = saved_document(folder, job["job"])
+        confirmed = {feature["name"] for feature in released["features"] if feature["confirmed"]}
+        assert set(result.selected) >= confirmed
+        assert result.estimate is None or result.estimate["beats_mean"]
+        assert result.spec["task"] == released["spec"]["task"]

@@ -6,7 +6,7 @@ from consift.arrays import Floats, Ints
 from consift.data.blanks import medians
 from consift.data.dataset import Dataset
 from consift.metrics.base import mean_of_known
-from consift.models.solvers.matern import most_probable
+from consift.models.solvers.matern import map_fit
 from consift.prediction.remoteness import some_rows
 
 _MOST_ROWS = 800
@@ -22,7 +22,7 @@ class Surrogate:
         self._spread = np.nan_to_num(x - self._centre).std(axis=0).clip(1e-150)
         self._size = np.nan_to_num(y - self._level).std(axis=0).clip(1e-150)
         self._train, y = self.inputs(x), np.nan_to_num((y - self._level) / self._size)
-        self._covariance = covariance = most_probable(self._train, y, dataset.groups[rows])
+        self._covariance = covariance = map_fit(self._train, y, dataset.groups[rows], 0)
         noise = (covariance.noise + covariance.offset) * np.eye(len(y))
         self.noise: Floats = self._size * np.sqrt(noise[0, 0])
         self._precision = np.linalg.inv(covariance.between(self._train, self._train) + noise)

@@ -101,7 +101,7 @@ class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # t
         """
         check_is_fitted(self)
         x = self._filled(validate_data(self, X, reset=False, **WITH_BLANKS))
-        predicted = self._chain.predict(x, self._measured(measured, len(x)))
+        predicted = self._chain.fitted.predict(x, self._measured(measured, len(x)))
         return predicted[:, 0] if self._flat else predicted
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:

@@ -10,7 +10,9 @@ import numpy as np
 
 from consift.arrays import Floats, Ints, Mask
 from consift.data.dataset import Dataset
+from consift.data.splits import Split, visible_rows
 from consift.data.subsets import Subset, members
+from consift.seeds import derive_seed
 
 Kind = Literal["number", "flag", "category"]
 
@@ -82,13 +84,13 @@ class Axis:
     def weights(self, rows: Ints) -> Floats:
         """Return shape (rows, points): reads a curve at those rows, straight between its points."""
         place, last = self.place[rows], len(self.grid) - 1
-        found = np.zeros((len(rows), len(self.points)))
+        weights = np.zeros((len(rows), len(self.points)))
         known = np.flatnonzero(~np.isnan(place) & ~self.is_blank[rows])
         below = np.floor(place[known]).clip(0, max(last - 1, 0)).astype(int)
-        found[known, below] = 1 - (place[known] - below)
-        found[known, np.minimum(below + 1, last)] += place[known] - below
-        found[self.is_blank[rows], -1] = 1.0
-        return found
+        weights[known, below] = 1 - (place[known] - below)
+        weights[known, np.minimum(below + 1, last)] += place[known] - below
+        weights[self.is_blank[rows], -1] = 1.0
+        return weights
 
 
 def axes_of(dataset: Dataset, subset: Subset) -> list[Axis]:
@@ -110,17 +112,10 @@ def blocks_of(axes: Sequence[Axis]) -> list[slice]:
     return list(starmap(slice, pairwise([0, *accumulate(len(axis.steps) for axis in axes)])))
 
 
-def checked_rows(dataset: Dataset) -> Ints:
+def checked_rows(dataset: Dataset, seed: int) -> Ints:
     """Return the rows whose residuals correct the curves. Their predictions travel in tasks."""
-    most = np.clip(_MOST_CHECKED_VALUES // dataset.y.shape[1], *_CHECKED_ROWS)
-    return spread_rows(len(dataset.y), int(most))
-
-
-def spread_rows(n_rows: int, most: int) -> Ints:
-    """Return all rows, or a fixed random sample of them, in ascending order."""
-    if n_rows <= most:
-        return np.arange(n_rows)
-    return np.sort(np.random.RandomState(0).permutation(n_rows)[:most])
+    most = int(np.clip(_MOST_CHECKED_VALUES // dataset.y.shape[1], *_CHECKED_ROWS))
+    return visible_rows(dataset, Split("sample", most, derive_seed(seed, "sample")))
 
 
 def _parts(dataset: Dataset, feature: int) -> list[tuple[str, Ints, list[str]]]:
@@ -130,10 +125,10 @@ def _parts(dataset: Dataset, feature: int) -> list[tuple[str, Ints, list[str]]]:
     numbers = all(described[at].category is None for at in columns)
     if numbers and len(x) > 1 and np.isin(x, (0, 1)).all() and (x.sum(axis=0) == 1).all():
         return [(name, np.array(columns), [described[at].source for at in columns])]
-    parts = [(s, list(own)) for s, own in groupby(columns, lambda at: described[at].source)]
+    parts = [(s, list(run)) for s, run in groupby(columns, lambda at: described[at].source)]
     return [
-        (source, np.array(own), [c for at in own if (c := described[at].category) is not None])
-        for source, own in parts
+        (source, np.array(run), [c for at in run if (c := described[at].category) is not None])
+        for source, run in parts
     ]
 
 
@@ -160,7 +155,7 @@ def _of_numbers(dataset: Dataset, feature: int, name: str, columns: Ints, most: 
     knots = values[at[0] : at[-1] + 1] if at[-1] - at[0] < most else values[np.unique(at)]
     place = np.zeros(len(x))
     if len(knots) > 1:
-        # The first and last steps go on for their own length, so a wild value has no leverage.
+        # The first and last steps go on for their own length, so an outlier has no leverage.
         ends = np.concatenate([[2 * knots[0] - knots[1]], knots, [2 * knots[-1] - knots[-2]]])
         place = np.interp(x, ends, np.arange(-1, len(knots) + 1))
     kind: Kind = "flag" if values.tolist() == [0, 1] else "number"

@@ -8,7 +8,7 @@ import numpy as np
 from consift.arrays import Floats, Ints, Mask
 from consift.inspection.axes import Axis
 
-_ENTANGLED_ABOVE = 50.0
+_COLLINEAR_ABOVE = 50.0
 """A variance inflation factor: the other features explain 98% of such a column."""
 _MOST_INFLATION = 1e6
 """A ridge penalty of one over this keeps the factor finite for exactly collinear columns."""
@@ -41,7 +41,7 @@ class Basis(NamedTuple):
         return cls(shapes, axis.weights(rows) @ shapes, degrees)
 
 
-def entangled_axes(axes: Sequence[Axis], bases: Sequence[Basis]) -> Mask:
+def collinear_axes(axes: Sequence[Axis], bases: Sequence[Basis]) -> Mask:
     """Return for each axis whether it is nearly collinear with the others."""
     parts = [
         basis.at_rows[:, : 1 if axis.is_ordered else max(len(axis.grid) - 1, 1)]
@@ -53,7 +53,7 @@ def entangled_axes(axes: Sequence[Axis], bases: Sequence[Basis]) -> Mask:
     inflation = _MOST_INFLATION * (1 - (ridge_influence(x) * x.T).sum(axis=1))
     inflation[~x.any(axis=0)] = 1.0
     by_axis = np.split(inflation, np.cumsum([part.shape[1] for part in parts])[:-1])
-    return np.array([len(own) > 0 and own.min() > _ENTANGLED_ABOVE for own in by_axis])
+    return np.array([len(part) > 0 and part.min() > _COLLINEAR_ABOVE for part in by_axis])
 
 
 def additive_span(
@@ -64,7 +64,9 @@ def additive_span(
     Shapes finer than a bend are there only while they leave half of the `n_units` to spare.
     """
     degrees = np.concatenate([basis.degrees for basis in bases])
-    finest = max([2, *(own for own in set(degrees) if (degrees <= own).sum() < n_units / 2)])
+    finest = max(
+        [2, *(degree for degree in set(degrees) if (degrees <= degree).sum() < n_units / 2)]
+    )
     single = [basis.at_rows[rows][:, basis.degrees <= finest] for basis in bases]
     x = np.column_stack([np.ones(len(rows)), *single, *(term[rows] for term in further)])
     squares, vectors = np.linalg.eigh(x.T @ x)

@@ -18,8 +18,8 @@ from consift.inspection.noise import Noise
 
 _BEND = 1.2
 """The prior SD of what a model misses of a curved shape is this over its degree squared."""
-_DOUBT_IF_ENTANGLED = 0.5
-"""An entangled curve gets a further standard error of this share of its own size."""
+_ERROR_IF_COLLINEAR = 0.5
+"""The curve of a collinear column gets a further standard error of this share of its own size."""
 
 
 class Curves(NamedTuple):
@@ -29,9 +29,9 @@ class Curves(NamedTuple):
     """Shape (outputs, points), with mean 0 over the rows."""
     covariances: Floats
     """Shape (2, outputs, points, points): cluster-robust, and as if all rows erred alike."""
-    freedom: Floats
+    df: Floats
     """Degrees of freedom, by output."""
-    entangled: bool
+    collinear: bool
 
     def errors(self, contrasts: Floats) -> Floats:
         """Return the standard errors of `values @ contrasts.T`.
@@ -43,13 +43,13 @@ class Curves(NamedTuple):
 
     def band_errors(self) -> Floats:
         errors = self.errors(np.eye(self.values.shape[1]))
-        return np.asarray(np.hypot(errors, self.entangled * _DOUBT_IF_ENTANGLED * self.values))
+        return np.asarray(np.hypot(errors, self.collinear * _ERROR_IF_COLLINEAR * self.values))
 
 
 def corrected(
     axes: Sequence[Axis],
     bases: Sequence[Basis],
-    entangled: Sequence[bool],
+    collinear: Sequence[bool],
     local: LocalEffects,
     residuals: Floats,
     noise: Noise,
@@ -57,24 +57,24 @@ def corrected(
     """`residuals` are the final model's on its own rows, with shape (rows, outputs)."""
     blocks = blocks_of(axes)  # an axis has as many shapes as steps
     sizes = noise.sizes(otherwise=np.nanmax(np.abs(residuals), axis=0, initial=0.0))
-    found, priors = [], []
-    for axis, basis, block, is_entangled in zip(axes, bases, blocks, entangled, strict=True):
+    by_axis, priors = [], []
+    for axis, basis, block, is_collinear in zip(axes, bases, blocks, collinear, strict=True):
         values = (axis.accumulation @ local.changes[block]).T
         sampling = axis.accumulation * local.errors[block].T[:, None]
         covariances = np.array([sampling @ sampling.transpose(0, 2, 1)] * 2)
-        found.append(Curves(values, covariances, noise.freedom, is_entangled))
+        by_axis.append(Curves(values, covariances, noise.df, is_collinear))
         in_noise = values / np.where(sizes > 0, sizes, np.inf)[:, None]
-        priors.append(_prior(axis, basis, in_noise, is_entangled))
+        priors.append(_prior(axis, basis, in_noise, is_collinear))
     design = np.hstack([basis.at_rows * prior for basis, prior in zip(bases, priors, strict=True)])
     for outputs, rows in measured_alike(~np.isnan(residuals)):
         rows = rows[np.argsort(noise.clusters[rows], kind="stable")]
         errors, left = noise.errors[rows][:, outputs], residuals[rows][:, outputs]
         fit = _Regression(design[rows], left, errors, noise.clusters[rows], sizes[outputs])
-        for curves, basis, prior, block in zip(found, bases, priors, blocks, strict=True):
+        for curves, basis, prior, block in zip(by_axis, bases, priors, blocks, strict=True):
             missed, covariances = fit.curves(basis.at_points * prior, block)
             curves.values[outputs] += missed
             curves.covariances[:, outputs] += covariances
-    return found
+    return by_axis
 
 
 class _Regression:
@@ -107,11 +107,11 @@ class _Regression:
         return (influence @ self._residuals).T, np.array([sandwich, variances * posterior])
 
 
-def _prior(axis: Axis, basis: Basis, curves: Floats, entangled: bool) -> Floats:
+def _prior(axis: Axis, basis: Basis, curves: Floats, collinear: bool) -> Floats:
     """Return how much of each shape the model may miss. This and `curves` are in units of noise.
 
     A slope may be wrong by its own size, as when a forest shares it with a like column.
     """
-    size = 0.0 if entangled else min(np.sqrt(np.square(curves) @ axis.shares).max(), 1e3)
+    size = 0.0 if collinear else min(np.sqrt(np.square(curves) @ axis.shares).max(), 1e3)
     finer = np.hypot(1, size / 3) * _BEND / np.square(basis.degrees)
     return np.asarray(np.where(basis.degrees == 1, np.hypot(1, size), finer))

@@ -1,7 +1,9 @@
 """A model's local effects: how its prediction moves when a row takes one short step.
 
 Only rows that lie on a step take it, so the model is asked about rows much like real ones. Added
-up, these are the accumulated local effects of Apley and Zhu.
+up, these are the accumulated local effects of Apley and Zhu (2020). Where classes part cleanly,
+chances are 0 or 1 around all real rows. So for classes any row takes any step, which gives
+Friedman's (2001) partial dependence.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +14,7 @@ import numpy as np
 from consift.arrays import Floats, Ints
 from consift.data.dataset import Dataset
 from consift.inspection.axes import Axis, blocks_of
+from consift.seeds import derive_seed
 
 _MOST_ROWS_PER_STEP, _FEWEST_ROWS_PER_STEP = 60, 8
 _ROWS_IN_ALL = 6000
@@ -28,25 +31,30 @@ class LocalEffects(NamedTuple):
 
 
 def local_effects(
-    dataset: Dataset, axes: Sequence[Axis], columns: Ints, predict: Callable[[Floats], Floats]
+    dataset: Dataset,
+    axes: Sequence[Axis],
+    columns: Ints,
+    predict: Callable[[Floats], Floats],
+    seed: int,
 ) -> LocalEffects:
     """`predict` takes the dataset's `columns`. An axis outside them has no effect."""
     n_steps = sum(len(axis.steps) for axis in axes)
     most = int(np.clip(_ROWS_IN_ALL // max(n_steps, 1), _FEWEST_ROWS_PER_STEP, _MOST_ROWS_PER_STEP))
-    order = np.random.RandomState(0).permutation(len(dataset.y))
+    order = np.random.RandomState(derive_seed(seed, "local effects")).permutation(len(dataset.y))
     position = np.full(len(dataset.columns), -1)
     position[columns] = np.arange(len(columns))
-    found = LocalEffects(*np.zeros((2, n_steps, dataset.y.shape[1])))
+    effects = LocalEffects(*np.zeros((2, n_steps, dataset.y.shape[1])))
     moves = []
     for axis, block in zip(axes, blocks_of(axes), strict=True):
         if position[axis.columns[0]] >= 0:
             for step, rows in enumerate(_rows_by_step(axis, order)):
+                rows = order if dataset.classes else rows
                 ends = axis.points[axis.steps[step]]
                 moves.append(_Move(block.start + step, rows[:most], position[axis.columns], ends))
     per_batch = max(1, _CELLS_AT_ONCE // (2 * most * max(len(columns), dataset.y.shape[1])))
     for start in range(0, len(moves), per_batch):
-        _predict_moves(dataset, columns, predict, moves[start : start + per_batch], found)
-    return found
+        _predict_moves(dataset, columns, predict, moves[start : start + per_batch], effects)
+    return effects
 
 
 def added_up(axes: Sequence[Axis], local: LocalEffects, rows: Ints) -> Floats:
@@ -82,7 +90,7 @@ def _predict_moves(
     columns: Ints,
     predict: Callable[[Floats], Floats],
     moves: Sequence[_Move],
-    found: LocalEffects,
+    effects: LocalEffects,
 ) -> None:
     sizes = np.array([len(move.rows) for move in moves])
     starts, steps = sizes.cumsum() - sizes, [move.step for move in moves]
@@ -94,5 +102,5 @@ def _predict_moves(
     changes = np.nan_to_num(after - before, posinf=0, neginf=0)
     means = np.add.reduceat(changes, starts) / sizes[:, None]
     squares = np.add.reduceat(np.square(changes - means.repeat(sizes, axis=0)), starts)
-    found.changes[steps] = means
-    found.errors[steps] = np.sqrt(squares / (sizes * (sizes - 1).clip(1))[:, None])
+    effects.changes[steps] = means
+    effects.errors[steps] = np.sqrt(squares / (sizes * (sizes - 1).clip(1))[:, None])

@@ -24,7 +24,7 @@ class Noise(NamedTuple):
     """Shape (rows, outputs), and NaN where there is none."""
     clusters: Ints
     """Rows that share one err together."""
-    freedom: Floats
+    df: Floats
     """Degrees of freedom, by output."""
 
     def sizes(self, otherwise: Floats) -> Floats:
@@ -40,9 +40,9 @@ def noise_of(
     pairs: Sequence[tuple[int, int]],
 ) -> Noise:
     """`held_out` are predictions of `y`, and `pairs` the axes that interact."""
-    found = Noise(y - held_out, clusters, np.ones(y.shape[1]))
-    for outputs, rows in measured_alike(~np.isnan(found.errors)):
-        found.freedom[outputs] = max(len(np.unique(clusters[rows])) - 1, 1)
+    noise = Noise(y - held_out, clusters, np.ones(y.shape[1]))
+    for outputs, rows in measured_alike(~np.isnan(noise.errors)):
+        noise.df[outputs] = max(len(np.unique(clusters[rows])) - 1, 1)
     slopes = [basis.at_rows[:, basis.degrees == 1].T for basis in bases]
     products = [one * other for a, b in pairs for one, other in product(slopes[a], slopes[b])]
     for outputs, rows in measured_alike(~np.isnan(y)):
@@ -51,11 +51,13 @@ def noise_of(
             continue
         span = additive_span(bases, rows, count, products)
         if (spare := count - span.shape[1]) >= _FEWEST_SPARE:
-            own, plain = y[rows][:, outputs], np.full_like(y, np.nan)
-            plain[rows[:, None], outputs] = (own - span @ (span.T @ own)) * np.sqrt(count / spare)
-            smaller = _root_mean_square(plain) < _root_mean_square(found.errors)
-            found.errors[:, smaller], found.freedom[smaller] = plain[:, smaller], spare
-    return found
+            measured, plain = y[rows][:, outputs], np.full_like(y, np.nan)
+            plain[rows[:, None], outputs] = (measured - span @ (span.T @ measured)) * np.sqrt(
+                count / spare
+            )
+            smaller = _root_mean_square(plain) < _root_mean_square(noise.errors)
+            noise.errors[:, smaller], noise.df[smaller] = plain[:, smaller], spare
+    return noise
 
 
 def _root_mean_square(errors: Floats) -> Floats:

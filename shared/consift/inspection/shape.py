@@ -21,13 +21,13 @@ _NEGLIGIBLE = 0.02
 """An effect of less than this share of the target's SD is flat, however certain it is."""
 
 
-class Standing(NamedTuple):
+class Evidence(NamedTuple):
     """What the job has found out about a feature."""
 
     is_confirmed: bool
     is_label: bool
-    strictness: float
-    """Multiplies error rates, as one that was picked for looking good must clear a higher bar."""
+    level_share: float
+    """Multiplies the tests' levels, since a feature may have been selected for looking good."""
 
 
 class Shape(NamedTuple):
@@ -39,18 +39,18 @@ class Shape(NamedTuple):
 
 
 def shapes_of(
-    axis: Axis, basis: Basis, curves: Curves, spreads: Floats, standing: Standing
+    axis: Axis, basis: Basis, curves: Curves, spreads: Floats, evidence: Evidence
 ) -> list[Shape]:
     """Return one for each output. `spreads` are the targets' standard deviations."""
     count, points = len(axis.grid), np.eye(len(axis.points))
     tests = points[:count] - axis.shares
     # A higher lot number is not more of anything.
-    is_ordered = axis.is_ordered and not standing.is_label
+    is_ordered = axis.is_ordered and not evidence.is_label
     if is_ordered:  # a slope and a bend
         tests = basis.at_points[:, : min(2, count - 1)].T * axis.shares
     p_values = len(tests) * _p_values(curves, tests).min(axis=1, initial=1.0)
-    levels = np.full(len(spreads), _LEVEL * standing.strictness)
-    if standing.is_confirmed:
+    levels = np.full(len(spreads), _LEVEL * evidence.level_share)
+    if evidence.is_confirmed:
         levels[p_values.argmin()] = max(_LEVEL_IF_CONFIRMED / len(spreads), _LEVEL)
     clear = p_values < levels
     clear &= np.ptp(curves.values[:, :count], axis=1) > _NEGLIGIBLE * spreads
@@ -60,15 +60,15 @@ def shapes_of(
     if axis.has_blank:
         blank_differs = _p_values(curves, points[-1:])[:, 0] < levels
         blank_differs &= np.abs(curves.values[:, -1]) > _NEGLIGIBLE * spreads
-    found = []
+    shapes = []
     for at, values in enumerate(curves.values):
         if clear[at]:
-            found.append(_shape(coarse(values[:count]), turns[at], is_ordered))
+            shapes.append(_shape(coarse(values[:count]), turns[at], is_ordered))
         elif blank_differs[at]:
-            found.append(Shape("differs", int(axis.steps[-1, 0]), count))
+            shapes.append(Shape("differs", int(axis.steps[-1, 0]), count))
         else:
-            found.append(Shape("flat", 0, count - 1))
-    return found
+            shapes.append(Shape("flat", 0, count - 1))
+    return shapes
 
 
 def _shape(values: Floats, turns: Mask, is_ordered: bool) -> Shape:
@@ -87,4 +87,4 @@ def _p_values(curves: Curves, contrasts: Floats) -> Floats:
     from scipy.special import stdtr
 
     ratios = np.abs(curves.values @ contrasts.T) / curves.errors(contrasts).clip(1e-150)
-    return np.asarray(2 * stdtr(curves.freedom[:, None], -ratios))
+    return np.asarray(2 * stdtr(curves.df[:, None], -ratios))

@@ -19,6 +19,8 @@ class Scored(NamedTuple):
     """Shape (outputs, rows): the mean of the training rows of each row's fold."""
     class_blocks: tuple[slice, ...] = ()
     f2_cutoff: float | None = None
+    positive: tuple[int | None, ...] = ()
+    """By class target: its positive class, if it has two."""
 
 
 class Metric(NamedTuple):

@@ -66,7 +66,7 @@ class Round(NamedTuple):
 
     budget_share: float
     survivor_share: float
-    """Of all the race's entrants. At least ten always go on."""
+    """Of all the race's candidates. At least ten always go on."""
 
 
 class Fitted(ABC):

@@ -37,7 +37,7 @@ class Chained(Model):
         [chain] = fitted_chains(self.learner, problem, candidate, [kind], once)
         if chain.failure:
             raise JobError(chain.failure.cause)
-        return chain
+        return chain.fitted
 
     def predict(self, problem: Problem, candidates: Sequence[Candidate]) -> Predictions:
         if self._link_cancels(problem):
@@ -99,6 +99,7 @@ def fitted_chains(
             targets=table.targets[target : target + 1],
             rows=("",) * len(rows),
             classes=table.classes[target : target + 1],
+            blocks={name: tuple(np.array(b)[rows].tolist()) for name, b in table.blocks.items()},
         )
         posed = problem._replace(dataset=alone, model=_unlinked(model), base=None)
         posed = posed._replace(train=np.arange(len(rows)), held_out=rows[:0])

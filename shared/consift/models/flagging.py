@@ -1,6 +1,7 @@
 """Any model with `flag_blanks`: it also sees where the table was blank."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from consift.data.blank_flags import flagged, with_flags
 from consift.data.dataset import Dataset
 from consift.models.base import Candidate, Fitted, Importances, Model, Predictions, Problem
 from consift.models.spec import ModelSpec
+from consift.models.storing import storable
 
 
 class FlaggingBlanks(Model):
@@ -25,7 +27,7 @@ class FlaggingBlanks(Model):
         used = dataset.columns_of(candidate.subset)
         if not is_flag[used].any():
             return fitted
-        return _FittedWithFlags(fitted, np.cumsum(~is_flag[used]) - 1, is_flag[used])
+        return FittedWithFlags(fitted, np.cumsum(~is_flag[used]) - 1, is_flag[used])
 
     def predict(self, problem: Problem, candidates: Sequence[Candidate]) -> Predictions:
         dataset = flagged(problem.dataset).dataset
@@ -33,13 +35,16 @@ class FlaggingBlanks(Model):
 
     def importances(self, problem: Problem, candidate: Candidate) -> Importances:
         dataset, origin, _ = flagged(problem.dataset)
-        found = self._model.importances(problem._replace(dataset=dataset), candidate)
-        return Importances(*(np.bincount(origin, values).astype(float) for values in found))
+        flagged_ones = self._model.importances(problem._replace(dataset=dataset), candidate)
+        return Importances(*(np.bincount(origin, values).astype(float) for values in flagged_ones))
 
 
-class _FittedWithFlags(Fitted):
-    def __init__(self, fitted: Fitted, origin: Ints, is_flag: Mask) -> None:
-        self._fitted, self._layout = fitted, (origin, is_flag)
+@storable
+@dataclass
+class FittedWithFlags(Fitted):
+    fitted: Fitted
+    origin: Ints
+    is_flag: Mask
 
     def predict(self, x: Floats) -> Floats:
-        return self._fitted.predict(with_flags(x, *self._layout))
+        return self.fitted.predict(with_flags(x, self.origin, self.is_flag))

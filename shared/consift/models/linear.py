@@ -9,7 +9,8 @@ import numpy as np
 from consift.arrays import Floats, Ints, Mask
 from consift.data.subsets import Subset
 from consift.models.base import Candidate, Predictions, Problem
-from consift.models.refitting import Learner, Line, Training
+from consift.models.predictors import Line, Softmax
+from consift.models.refitting import Learner, Training
 from consift.models.scaling import Inputs
 from consift.models.settings import LinearSettings, LogisticSettings
 from consift.models.solvers.least_squares import Changes, Factorisation, coefficients
@@ -31,12 +32,14 @@ class Linear(Learner):
             return Line(coefficients(training.x, training.y))
         from sklearn.linear_model import LinearRegression
 
-        return LinearRegression(positive=True).fit(training.x, training.y)
+        fitted = LinearRegression(positive=True).fit(training.x, training.y)
+        return Line(fitted.coef_, fitted.intercept_)
 
     def fit_classifier(self, training: Training) -> Any:
         from sklearn.linear_model import LogisticRegression
 
-        return LogisticRegression(**training.params).fit(training.x, training.y)
+        fitted = LogisticRegression(**training.params).fit(training.x, training.y)
+        return Softmax(Line(fitted.coef_, fitted.intercept_))
 
     def predict(self, problem: Problem, candidates: Sequence[Candidate]) -> Predictions:
         if problem.base is None or not is_least_squares(problem):

@@ -5,14 +5,15 @@ This works on arrays, with any way to fit one target.
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
 from consift.arrays import Floats, Ints
 from consift.errors import JobError
 from consift.models.base import NOT_FINITE, Failure, Fitted
+from consift.models.storing import storable
 from consift.seeds import derive_seed
 
 Sources = tuple[tuple[int, ...], ...]
@@ -39,31 +40,41 @@ def link_sources(link: str, lags: int, n_targets: int, seed: int) -> Sources:
     return drawn
 
 
-class _Step(NamedTuple):
+@storable
+@dataclass
+class ChainStep:
     outputs: list[int]
     earlier: list[int]
     model: Fitted
 
 
-class Chain(Fitted):
-    """One model per target. `fit_chains` fills it."""
+@storable
+@dataclass
+class FittedChain(Fitted):
+    n_outputs: int
+    steps: list[ChainStep]
+
+    def predict(self, x: Floats, measured: Floats | None = None) -> Floats:
+        """`measured` has the shape of the answer, and NaN for the points that were not."""
+        predicted = np.full((len(x), self.n_outputs), np.nan)
+        seen = predicted.copy() if measured is None else measured.copy()
+        for step in self.steps:
+            values = step.model.predict(np.hstack([x, seen[:, step.earlier]]))
+            predicted[:, step.outputs], given = values, seen[:, step.outputs]
+            seen[:, step.outputs] = np.where(np.isnan(given), values, given)
+        return predicted
+
+
+class Chain:
+    """A chain while `fit_chains` fits it."""
 
     def __init__(self, sources: Sources, y: Floats, measured: Floats) -> None:
         """`measured` has the held-out rows' targets that the chain may see, and NaN for others."""
         self.sources = sources
-        self.steps: list[_Step] = []
+        self.fitted = FittedChain(y.shape[1], [])
         self.seen = np.vstack([y, measured])
         self.held_out = np.full(measured.shape, np.nan)
         self.failure: Failure | None = None
-
-    def predict(self, x: Floats, measured: Floats | None = None) -> Floats:
-        """`measured` has the shape of the answer, and NaN for the points that were not."""
-        predicted = np.full((len(x), self.seen.shape[1]), np.nan)
-        seen = predicted.copy() if measured is None else measured.copy()
-        for outputs, earlier, model in self.steps:
-            predicted[:, outputs] = found = model.predict(np.hstack([x, seen[:, earlier]]))
-            seen[:, outputs] = np.where(np.isnan(seen[:, outputs]), found, seen[:, outputs])
-        return predicted
 
 
 def fit_chains(
@@ -87,13 +98,15 @@ def fit_chains(
             inputs = [np.hstack([x, chain.seen[:, earlier]]) for chain in sharers]
             try:
                 model = fit_target(target, train, inputs[0][train])
-                found = _finite_predictions(model, [own[wanted] for own in inputs], len(outputs))
+                by_chain = _finite_predictions(
+                    model, [each[wanted] for each in inputs], len(outputs)
+                )
             except JobError as error:
                 for chain in sharers:
                     chain.failure = Failure(str(error))
                 continue
-            for chain, values in zip(sharers, found, strict=True):
-                chain.steps.append(_Step(outputs, list(earlier), model))
+            for chain, values in zip(sharers, by_chain, strict=True):
+                chain.fitted.steps.append(ChainStep(outputs, list(earlier), model))
                 chain.held_out[:, outputs] = values[wanted >= n_train]
                 given = chain.seen[wanted[:, None], outputs]
                 chain.seen[wanted[:, None], outputs] = np.where(np.isnan(given), values, given)

@@ -10,6 +10,7 @@ from consift.models.base import Model
 from consift.models.chain import Chained
 from consift.models.flagging import FlaggingBlanks
 from consift.models.spec import ModelSpec
+from consift.models.transforming import Transforming
 
 
 def _known(model: ModelSpec) -> ModelSpec:
@@ -25,26 +26,29 @@ KnownModel = Annotated[ModelSpec, AfterValidator(_known)]
 
 
 def model_for(spec: ModelSpec) -> Model:
-    learner = learner_for(spec)
-    return learner if spec.link == "none" else Chained(learner)
+    if spec.link == "none":
+        return learner_for(spec)
+    chained = Chained(learner_for(spec.after([])))
+    return Transforming(chained) if spec.transforms else chained
 
 
 def learner_for(spec: ModelSpec) -> Model:
     """Return the model without its link."""
-    return FlaggingBlanks(_named(spec)) if spec.flag_blanks else _named(spec)
+    learner = FlaggingBlanks(_named(spec)) if spec.flag_blanks else _named(spec)
+    return Transforming(learner) if spec.transforms else learner
 
 
 def _named(spec: ModelSpec) -> Model:
     """An entry point may name a `Model` or a scikit-learn estimator, as an object or its class."""
-    found = spec.estimator
+    named = spec.estimator
     try:
-        found = MODELS[spec.name] if found is None else found
-        found = found() if isinstance(found, type) else found
+        named = MODELS[spec.name] if named is None else named
+        named = named() if isinstance(named, type) else named
     except Exception as error:
         raise InputError(f"The model {spec.name} cannot be loaded: {error!r}", "model") from error
-    if isinstance(found, Model):
-        return found
-    if not (hasattr(found, "fit") and hasattr(found, "predict")):
+    if isinstance(named, Model):
+        return named
+    if not (hasattr(named, "fit") and hasattr(named, "predict")):
         raise InputError(
             f"The model {spec.name} is neither a Consift model nor an estimator. "
             "Its package must name an object with `fit` and `predict`.",
@@ -54,4 +58,4 @@ def _named(spec: ModelSpec) -> Model:
         GivenEstimator,  # imports scikit-learn, which takes a second
     )
 
-    return GivenEstimator(found)
+    return GivenEstimator(named)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from consift.models.predictors import Activation, Line, Pipeline, Softmax
 from consift.models.refitting import Learner, Training
 from consift.models.settings import MlpSettings
 
@@ -23,13 +24,13 @@ class Mlp(Learner):
     def fit_classifier(self, training: Training) -> Any:
         from sklearn.neural_network import MLPClassifier
 
-        return _train(MLPClassifier, training)
+        return Softmax(_train(MLPClassifier, training))
 
 
-def _train(network: type, training: Training) -> Any:
+def _train(network: type, training: Training) -> Pipeline:
     from sklearn.exceptions import ConvergenceWarning
 
-    x, y, params, seed, _ = training
+    x, y, params, seed, *_ = training
     # Shuffling rows that all go into one batch changes nothing, and takes half of the time.
     shuffle = len(x) > params.get("batch_size", _USUAL_BATCH)
     with warnings.catch_warnings():
@@ -37,7 +38,10 @@ def _train(network: type, training: Training) -> Any:
             # On small tables the default limit stops it early, which predicts better than going on.
             warnings.simplefilter("ignore", ConvergenceWarning)
         unfitted = network(**{"random_state": seed, "shuffle": shuffle} | params)
-        return unfitted.fit(np.ascontiguousarray(x), y)  # each batch gathers rows
+        fitted = unfitted.fit(np.ascontiguousarray(x), y)  # each batch gathers rows
+    layers = zip(fitted.coefs_, fitted.intercepts_, strict=True)
+    steps = [step for w, b in layers for step in (Line(w.T, b), Activation(fitted.activation))]
+    return Pipeline(steps[:-1])
 
 
 MLP = Mlp()

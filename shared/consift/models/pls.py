@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from consift.arrays import Floats, coarse
-from consift.models.refitting import Learner, Line, Training
+from consift.models.predictors import Line, Softmax
+from consift.models.refitting import Learner, Training
 from consift.models.settings import PlsSettings
 from consift.models.solvers.ridge import tuning_folds
 
@@ -17,8 +18,8 @@ class Pls(Learner):
     settings = PlsSettings
 
     def fit_regressor(self, training: Training) -> Any:
-        found = [_tuned(training, y[:, None]) for y in training.y.T]
-        return Line(np.vstack([loadings.T @ rotations for rotations, loadings in found]))
+        by_target = [_tuned(training, y[:, None]) for y in training.y.T]
+        return Line(np.vstack([loadings.T @ rotations for rotations, loadings in by_target]))
 
     def fit_classifier(self, training: Training) -> Any:
         from sklearn.cross_decomposition import PLSRegression
@@ -31,7 +32,8 @@ class Pls(Learner):
         components = PLSRegression(**training.params | {"n_components": supported, "scale": False})
         components.fit(training.x, indicators)
         pipeline = make_pipeline(FrozenEstimator(components), LogisticRegression())
-        return pipeline.fit(training.x, training.y)
+        pipeline.fit(training.x, training.y)
+        return Softmax(Line.through(pipeline.decision_function, training.x.shape[1]))
 
 
 def _tuned(training: Training, y: Floats) -> tuple[Floats, Floats]:
@@ -62,9 +64,9 @@ def _components(x: Floats, y: Floats, count: int) -> tuple[Floats, Floats]:
     y_loadings = np.zeros((most, y.shape[1]))
     covariance = x.T @ y
     negligible = 1e-20 * x.size * len(x)  # as a square, for standardised columns
-    for found in range(most):
+    for at in range(most):
         if np.vdot(covariance, covariance) <= negligible:
-            return rotations[:found], y_loadings[:found]
+            return rotations[:at], y_loadings[:at]
         if y.shape[1] == 1:
             weights = covariance[:, 0]
         else:
@@ -72,9 +74,9 @@ def _components(x: Floats, y: Floats, count: int) -> tuple[Floats, Floats]:
         rotation = weights - x_loadings @ weights @ rotations
         scores = x @ rotation
         length = np.sqrt(scores @ scores)
-        rotations[found], x_loadings[found] = rotation / length, scores @ x / length
-        y_loadings[found] = rotations[found] @ covariance
-        covariance = covariance - x_loadings[found, :, None] * y_loadings[found]
+        rotations[at], x_loadings[at] = rotation / length, scores @ x / length
+        y_loadings[at] = rotations[at] @ covariance
+        covariance = covariance - x_loadings[at, :, None] * y_loadings[at]
     return rotations, y_loadings
 
 

@@ -1,24 +1,26 @@
 """A model that fits an estimator afresh for each candidate and target."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from consift.arrays import Floats, Ints
 from consift.data.blanks import medians
-from consift.data.dataset import Dataset
+from consift.data.dataset import Column, Dataset
+from consift.mapped import Mapped
 from consift.models.base import Candidate, Fitted, Importances, Model, Predictions, Problem
 from consift.models.quiet import cause_of, failing_as_job, quiet
-from consift.models.scaling import Inputs, Scaling
+from consift.models.scaling import Inputs, Preprocessor, Scaling
 from consift.models.settings import Settings
 from consift.models.spec import ModelSpec
+from consift.models.storing import storable
 from consift.models.target_groups import target_groups
 
-_ROWS_TO_SHUFFLE = 256
+_ROWS_TO_PERMUTE = 256
 """Permutation importance predicts this many training rows once for every column."""
 
 
@@ -32,52 +34,60 @@ class Training(NamedTuple):
     seed: int
     groups: Ints
     """Rows of one group must stay together if the estimator tunes itself."""
+    columns: Sequence[Column] = ()
+    """What each column of `x` is."""
+    blocks: Sequence[Ints] = ()
+    """For each of the job's `block` columns, each row's level."""
 
 
-class Line(NamedTuple):
-    """A fitted linear model, with scikit-learn's names."""
+class _TrainingSet(NamedTuple):
+    """What one estimator of a candidate learns from."""
 
-    coef_: Floats
-    """Shape (targets, columns)."""
-    intercept_: Floats | float = 0.0
-
-    def predict(self, x: Floats) -> Floats:
-        return x @ self.coef_.T + self.intercept_
-
-
-class _Targets(NamedTuple):
+    inputs: Inputs
+    columns: Ints
     outputs: list[int]
-    y: Floats
-    scaling: Scaling
     rows: Ints
 
 
-class _Estimator(NamedTuple):
-    predict: Callable[[Floats], Floats]
-    """From rows of `Inputs` to shape (rows, outputs)."""
-    slopes: Callable[[], Floats | None]
-    """Each output's change per SD of each column, if the estimator knows it."""
-
-
+@storable
 @dataclass
-class _FittedLearner(Fitted):
-    table: Floats
-    """The candidate's columns, for the training medians that a blank may ask for later."""
-    n_outputs: int
-    parts: list[tuple[Inputs, _Targets, _Estimator]]
-    scaled: bool
+class FittedTargets:
+    """One estimator, with what turns its answers into some of a dataset's outputs."""
+
+    outputs: list[int]
+    estimator: Any
+    """None predicts `centre`."""
+    centre: Floats
+    spread: Floats
+    classes: Ints | None = None
+    """For a classifier: the outputs that its training rows had."""
 
     def predict(self, x: Floats) -> Floats:
-        found, has_blanks = np.full((len(x), self.n_outputs), np.nan), np.isnan(x).any()
-        with quiet(), failing_as_job():
-            for at, (inputs, targets, estimator) in enumerate(self.parts):
-                filled = np.where(np.isnan(x), self._medians[at], x) if has_blanks else x
-                found[:, targets.outputs] = estimator.predict(inputs.transform(filled, self.scaled))
-        return found
+        if self.estimator is None:
+            return np.tile(self.centre, (len(x), 1))
+        if self.classes is None:
+            values = np.asarray(self.estimator.predict(x), float).reshape(len(x), len(self.outputs))
+            return np.asarray(values * self.spread + self.centre)
+        chances = np.zeros((len(x), len(self.outputs)))
+        if hasattr(self.estimator, "predict_proba"):
+            chances[:, self.classes] = self.estimator.predict_proba(x)
+        else:
+            chances[np.arange(len(x)), self.classes[self.estimator.predict(x)]] = 1.0
+        return chances
 
-    @cached_property
-    def _medians(self) -> list[Floats]:
-        return [medians(self.table[targets.rows]) for _, targets, _ in self.parts]
+
+@storable
+@dataclass
+class FittedLearner(Fitted):
+    n_outputs: int
+    parts: list[tuple[Preprocessor, FittedTargets]]
+
+    def predict(self, x: Floats) -> Floats:
+        predicted = np.full((len(x), self.n_outputs), np.nan)
+        with quiet(), failing_as_job():
+            for preprocessor, fitted in self.parts:
+                predicted[:, fitted.outputs] = fitted.predict(preprocessor.apply(x))
+        return predicted
 
 
 class Learner(Model):
@@ -112,15 +122,15 @@ class Learner(Model):
             self.settings.check(model.name, model.params)
 
     def fit(self, problem: Problem, candidate: Candidate, once: bool = False) -> Fitted:
-        dataset, columns = problem.dataset, problem.dataset.columns_of(candidate.subset)
+        dataset, parts = problem.dataset, []
         with quiet(), failing_as_job():
-            parts = [
-                (inputs, targets, self._fit_any(problem, inputs, targets))
-                for inputs, targets in self._training_sets(problem, columns)
-            ]
-        return _FittedLearner(
-            dataset.x_by_column[columns].T, dataset.y.shape[1], parts, self.scaled
-        )
+            for training in self._training_sets(problem, dataset.columns_of(candidate.subset)):
+                fitted = self._fit_targets(problem, training)
+                # An estimator may hold more than its predictions need.
+                fitted.estimator = getattr(fitted.estimator, "predictor", fitted.estimator)
+                fill = medians(dataset.x[np.ix_(training.rows, training.columns)])
+                parts.append((training.inputs.preprocessor(fill, self.scaled), fitted))
+        return FittedLearner(dataset.y.shape[1], parts)
 
     def predict(self, problem: Problem, candidates: Sequence[Candidate]) -> Predictions:
         dataset = problem.dataset
@@ -129,110 +139,91 @@ class Learner(Model):
         masks = dataset.column_masks([candidate.subset for candidate in candidates])
         columns = np.flatnonzero(masks.any(axis=0))
         with quiet():
-            for all_inputs, targets in self._training_sets(problem, columns):
+            for shared in self._training_sets(problem, columns):
                 for at, mask in enumerate(masks[:, columns]):
                     if at in failures:
                         continue
-                    inputs = all_inputs.only(mask)
+                    inputs = shared.inputs.only(mask)
+                    training = shared._replace(inputs=inputs, columns=columns[mask])
                     try:
-                        fitted = self._fit_any(problem, inputs, targets)
-                        values[at, targets.outputs] = fitted.predict(inputs.new).T
+                        fitted = self._fit_targets(problem, training)
+                        values[at, fitted.outputs] = fitted.predict(inputs.new).T
                     except Exception as error:
                         failures[at] = cause_of(error)
         return Predictions(values, failures)
 
     def importances(self, problem: Problem, candidate: Candidate) -> Importances:
         """A column's gain is the variance that it causes in the predictions for training rows."""
-        columns = problem.dataset.columns_of(candidate.subset)
-        gains = np.zeros(len(problem.dataset.columns))
+        dataset = problem.dataset
+        gains = np.zeros(len(dataset.columns))
         with quiet(), failing_as_job():
-            for inputs, targets in self._training_sets(problem, columns):
-                fitted = self._fit_any(problem, inputs, targets)
-                gains[columns] += _gains(problem, inputs, targets, fitted)
+            for training in self._training_sets(problem, dataset.columns_of(candidate.subset)):
+                variances = self._variances(problem, training)
+                if problem.standardise and not dataset.classes:
+                    spread = dataset.y[training.rows][:, training.outputs].std(axis=0)
+                    variances /= np.where(spread > 0, spread**2, np.inf)[:, None]
+                gains[training.columns] += variances.sum(axis=0)
         gains[~np.isfinite(gains)] = 0.0
         return Importances(np.sqrt(gains), gains)
 
-    def _training_sets(self, problem: Problem, columns: Ints) -> Iterator[tuple[Inputs, _Targets]]:
-        """Yield what each estimator of a candidate learns from."""
+    def _training_sets(self, problem: Problem, columns: Ints) -> Iterator[_TrainingSet]:
         dataset = problem.dataset
         for group in target_groups(problem):
             inputs = Inputs.of(
                 dataset, columns, group.train, problem.held_out, self.scaled, self.clips_outliers
             )
-            measured = dataset.y[group.train]
             for outputs in [group.outputs] if self.joint and not dataset.classes else group.targets:
-                y = measured[:, outputs]
-                yield inputs, _Targets(outputs, y, Scaling.learn(y), group.train)
+                yield _TrainingSet(inputs, columns, outputs, group.train)
 
-    def _fit_any(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Estimator:
-        """Fit numbers or classes. Where the inputs or targets are constant, predict the mean."""
-        if not (inputs.spread.any() and targets.scaling.spread.any()):
-            return _Estimator(
-                lambda rows: np.tile(targets.scaling.centre, (len(rows), 1)), lambda: None
-            )
-        fit = self._fit_classes if problem.dataset.classes else self._fit_numbers
-        return fit(problem, inputs, targets)
+    def _fit_targets(self, problem: Problem, training: _TrainingSet) -> FittedTargets:
+        """Where the inputs or targets are constant, it predicts the mean."""
+        dataset, (inputs, columns, outputs, rows) = problem.dataset, training
+        y = dataset.y[rows][:, outputs]
+        scaling = Scaling.learn(y)
+        if not (inputs.spread.any() and scaling.spread.any()):
+            return FittedTargets(outputs, None, *scaling)
+        given = Training(
+            x=inputs.train,
+            y=y,
+            params=dict(problem.model.params),
+            seed=problem.seed,
+            groups=dataset.groups[rows],
+            columns=Mapped(dataset.columns.__getitem__, columns.tolist()),
+            blocks=[np.array(levels)[rows] for levels in dataset.blocks.values()],
+        )
+        if dataset.classes:
+            present, labels = np.unique(y.argmax(axis=1), return_inverse=True)
+            classifier = self.fit_classifier(given._replace(y=labels))
+            return FittedTargets(outputs, classifier, *scaling, present)
+        if self.scaled:
+            regressor = self.fit_regressor(given._replace(y=scaling.apply(y)))
+            return FittedTargets(outputs, regressor, *scaling)
+        return FittedTargets(outputs, self.fit_regressor(given), np.zeros(1), np.ones(1))
 
-    def _fit_numbers(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Estimator:
-        y, scaling = targets.y, targets.scaling
-        wanted = scaling.apply(y) if self.scaled else y
-        estimator = self.fit_regressor(_training(problem, inputs, targets, wanted))
-
-        def predict(rows: Floats) -> Floats:
-            values = np.asarray(estimator.predict(rows), float).reshape(len(rows), y.shape[1])
-            return scaling.undo(values) if self.scaled else values
-
-        def slopes() -> Floats | None:
-            weights = getattr(estimator, "slopes_", getattr(estimator, "coef_", None))
-            if weights is None or np.size(weights) != y.shape[1] * len(inputs.spread):
-                return None
-            units = scaling.spread[:, None] if self.scaled else inputs.spread
-            return np.asarray(np.reshape(weights, (y.shape[1], -1)) * units)
-
-        return _Estimator(predict, slopes)
-
-    def _fit_classes(self, problem: Problem, inputs: Inputs, targets: _Targets) -> _Estimator:
-        present, labels = np.unique(targets.y.argmax(axis=1), return_inverse=True)
-        estimator = self.fit_classifier(_training(problem, inputs, targets, labels))
-
-        def predict(rows: Floats) -> Floats:
-            chances = np.zeros((len(rows), len(targets.outputs)))
-            if hasattr(estimator, "predict_proba"):
-                chances[:, present] = estimator.predict_proba(rows)
-            else:
-                chances[np.arange(len(rows)), present[estimator.predict(rows)]] = 1.0
-            return chances
-
-        return _Estimator(predict, lambda: getattr(estimator, "slopes_", None))
-
-
-def _training(problem: Problem, inputs: Inputs, targets: _Targets, y: Any) -> Training:
-    groups = problem.dataset.groups[targets.rows]
-    return Training(inputs.train, y, dict(problem.model.params), problem.seed, groups)
-
-
-def _gains(problem: Problem, inputs: Inputs, targets: _Targets, fitted: _Estimator) -> Floats:
-    if (slopes := fitted.slopes()) is None:
+    def _variances(self, problem: Problem, training: _TrainingSet) -> Floats:
+        """Return shape (outputs, columns): squared slopes, or else permutation importances."""
+        fitted, inputs = self._fit_targets(problem, training), training.inputs
+        slopes = getattr(fitted.estimator, "slopes_", None)
+        if slopes is not None and fitted.classes is not None:
+            return np.asarray(np.square(slopes))
+        slopes = getattr(fitted.estimator, "coef_", None) if slopes is None else slopes
+        shape = len(fitted.outputs), len(inputs.spread)
+        if fitted.classes is None and slopes is not None and np.size(slopes) == math.prod(shape):
+            units = fitted.spread[:, None] if self.scaled else inputs.spread
+            return np.asarray(np.square(np.reshape(slopes, shape) * units))
         order = np.random.RandomState(problem.seed).permutation(len(inputs.train))
-        variances = _shuffled_variances(fitted, inputs.train[order[:_ROWS_TO_SHUFFLE]])
-    else:
-        variances = np.square(slopes)
-    if problem.standardise and not problem.dataset.classes:
-        spread = targets.scaling.spread
-        variances /= np.where(spread > 0, spread**2, np.inf)[:, None]
-    gains: Floats = variances.sum(axis=0)
-    return gains
+        return _permutation_importances(fitted, inputs.train[order[:_ROWS_TO_PERMUTE]])
 
 
-def _shuffled_variances(fitted: _Estimator, x: Floats) -> Floats:
-    """Half the mean squared change when a column is shuffled: for a line, its squared slope.
+def _permutation_importances(fitted: FittedTargets, x: Floats) -> Floats:
+    """Half the mean squared change when a column is permuted: for a line, its squared slope.
 
-    The rows are in random order, so moving a column down by one shuffles it.
+    The rows are in random order, so moving a column down by one permutes it.
     """
     usual = fitted.predict(x.copy())
     variances = np.empty((usual.shape[1], x.shape[1]))
     for column in range(x.shape[1]):
-        shuffled = x.copy()
-        shuffled[:, column] = np.roll(x[:, column], 1)
-        variances[:, column] = np.square(fitted.predict(shuffled) - usual).mean(axis=0) / 2
+        permuted = x.copy()
+        permuted[:, column] = np.roll(x[:, column], 1)
+        variances[:, column] = np.square(fitted.predict(permuted) - usual).mean(axis=0) / 2
     return variances

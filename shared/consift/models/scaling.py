@@ -4,6 +4,7 @@ This is the arithmetic of `SimpleImputer(strategy="median")` and `StandardScaler
 checks alone take longer than fitting a small linear model.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from consift.arrays import Floats, Ints, Mask
 from consift.data.blanks import medians
 from consift.data.dataset import Dataset
-from consift.data.wild_values import fences
+from consift.data.outliers import fences
+from consift.models.storing import storable
 
 _EPSILON = float(np.finfo(float).eps)
 
@@ -35,8 +37,21 @@ class Scaling(NamedTuple):
         centred /= np.where(self.spread > 0, self.spread, np.inf)
         return centred
 
-    def undo(self, rows: Floats) -> Floats:
-        return rows * self.spread + self.centre
+
+@storable
+@dataclass
+class Preprocessor:
+    """It fills, clips and scales new rows as the training rows were."""
+
+    fill: Floats
+    lowest: Floats
+    highest: Floats
+    centre: Floats
+    spread: Floats
+
+    def apply(self, x: Floats) -> Floats:
+        x = np.asfortranarray(np.where(np.isnan(x), self.fill, x).clip(self.lowest, self.highest))
+        return Scaling(self.centre, self.spread).apply(x)
 
 
 class Inputs(NamedTuple):
@@ -82,7 +97,6 @@ class Inputs(NamedTuple):
     def only(self, columns: Mask) -> "Inputs":
         return Inputs(*(part.T.compress(columns, axis=0).T for part in self))
 
-    def transform(self, x: Floats, scaled: bool) -> Floats:
-        """Clip and scale further rows, which have no blanks, as the training rows were."""
-        x = np.asfortranarray(x.clip(self.lowest, self.highest))
-        return Scaling(self.centre, self.spread).apply(x) if scaled else x
+    def preprocessor(self, fill: Floats, scaled: bool) -> Preprocessor:
+        scaling = (self.centre, self.spread) if scaled else (np.zeros(1), np.ones(1))
+        return Preprocessor(fill, self.lowest, self.highest, *scaling)

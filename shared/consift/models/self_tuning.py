@@ -10,11 +10,11 @@ from consift.models.base import Candidate, Importances, Problem
 from consift.models.refitting import Learner, Training
 from consift.models.settings import RidgeSettings
 from consift.models.solvers.calibration import calibrated
-from consift.models.solvers.gaussian_process import Process
+from consift.models.solvers.gaussian_process import GaussianProcess
 from consift.models.solvers.ridge import fit_ridge
 
 
-class _SelfTuning(Learner):
+class SelfTuning(Learner):
     """For classes it regresses their indicators, and turns what it predicts into chances."""
 
     joint = True
@@ -26,7 +26,7 @@ class _SelfTuning(Learner):
 
     @abstractmethod
     def fit_regressor(self, training: Training) -> Any:
-        """Return an object with `predict`, `slopes_` and `held_out`."""
+        """Return an object with `predict`, `predictor`, `slopes_` and `held_out`."""
 
     def fit_classifier(self, training: Training) -> Any:
         indicators: Floats = np.eye(training.y.max() + 1)[training.y]
@@ -35,7 +35,7 @@ class _SelfTuning(Learner):
         return calibrated(regression, indicators)
 
 
-class Ridge(_SelfTuning):
+class Ridge(SelfTuning):
     relative_cost = 2.0
     settings = RidgeSettings
 
@@ -43,12 +43,12 @@ class Ridge(_SelfTuning):
         return fit_ridge(training.x, training.y, training.groups, training.params.get("alpha"))
 
 
-class GaussianProcess(_SelfTuning):
+class GaussianProcessLearner(SelfTuning):
     relative_cost = 25.0
 
     def fit_regressor(self, training: Training) -> Any:
-        return Process(training.x, training.y, training.groups)
+        return GaussianProcess(training.x, training.y, training.groups, training.seed)
 
 
 RIDGE = Ridge()
-GAUSSIAN_PROCESS = GaussianProcess()
+GAUSSIAN_PROCESS = GaussianProcessLearner()

@@ -97,6 +97,19 @@ class MlpSettings(Settings):
     random_state: Annotated[int, Field(ge=0, lt=2**32)] | None = None
 
 
+class BoostingSettings(Settings):
+    learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None
+    max_iter: Annotated[int, Field(ge=1, le=5000)] | None = None
+    max_leaf_nodes: Annotated[int, Field(ge=2, le=1024)] | None = None
+    min_samples_leaf: Count | None = None
+    l2_regularization: Penalty | None = None
+    max_features: Annotated[float, Field(gt=0, le=1)] | None = None
+
+
+class SurfaceSettings(Settings):
+    terms: Annotated[list[str], Field(min_length=1, max_length=200)] | None = None
+
+
 class PlsSettings(Settings):
     n_components: Annotated[int, Field(ge=1, le=1000)] | None = None
     max_iter: Count | None = None

@@ -11,6 +11,16 @@ from consift.validation import Section
 Link = Literal["none", "previous", "random"]
 
 
+class Transform(Section):
+    """A logarithm of columns or targets, or one step on the channels of a spectrum."""
+
+    name: Literal["log", "snv", "savitzky_golay"]
+    columns: list[str]
+    """Channels are in their order along the axis."""
+    derivative: int = Field(0, ge=0, le=2)
+    window: int = Field(3, ge=3)
+
+
 class ModelSpec(Section):
     """A learner. A bare name stands for `{"name": ...}`."""
 
@@ -21,6 +31,8 @@ class ModelSpec(Section):
     lags: int = Field(1, ge=1, le=100, description="How many earlier targets it sees")
     flag_blanks: bool = Field(False, description="Also show the model where features are blank")
     params: dict[str, JsonValue] = Field({}, description="Settings of a scikit-learn learner")
+    transforms: SkipJsonSchema[list[Transform]] = Field([])
+    """What the job has chosen to apply before this model, in order."""
     estimator: SkipJsonSchema[Any] = Field(None, exclude=True, repr=False)
     """A scikit-learn estimator in place of a registered name; from Python only."""
 
@@ -35,6 +47,9 @@ class ModelSpec(Section):
         if isinstance(given, Mapping) and given.get("estimator") is not None:
             return {"name": " ".join(repr(given["estimator"]).split()), **given}
         return given
+
+    def after(self, transforms: list[Transform]) -> "ModelSpec":
+        return self.model_copy(update={"transforms": transforms})
 
     @property
     def budget(self) -> int:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from consift.models.refitting import Learner, Line, Training
+from consift.models.predictors import KernelValues, Line, Pipeline
+from consift.models.refitting import Learner, Training
 from consift.models.settings import SvcSettings, SvrSettings
 
 # libsvm has no limit of its own, and cannot be interrupted.
@@ -31,7 +32,12 @@ class Svr(Learner):
                 return Line(slopes[None], intercept)
         from sklearn.svm import SVR
 
-        return SVR(**params).fit(x, y)
+        machine = SVR(**params).fit(x, y)
+        if machine.kernel == "linear" or not len(machine.support_):
+            return Line(machine.dual_coef_ @ machine.support_vectors_, machine.intercept_)
+        settings = [machine.kernel, float(machine._gamma), machine.degree, machine.coef0]
+        kernel = KernelValues(machine.support_vectors_, settings)
+        return Pipeline([kernel, Line(machine.dual_coef_, machine.intercept_)])
 
     def fit_classifier(self, training: Training) -> Any:
         from sklearn.calibration import CalibratedClassifierCV

@@ -9,7 +9,7 @@ import numpy as np
 from consift.arrays import Floats, Ints
 from consift.data.blanks import medians
 from consift.data.dataset import Dataset
-from consift.data.wild_values import fences
+from consift.data.outliers import fences
 from consift.models.solvers.ridge import tuning_folds
 from consift.prediction.remoteness import some_rows
 

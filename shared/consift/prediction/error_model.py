@@ -112,9 +112,9 @@ def conformal(errors: Floats, groups: Ints, level: float) -> Floats:
     `level`, the quantile is Student's, and at least the largest error.
     """
     widths = np.full(errors.shape[1], np.nan)
-    for target, own in enumerate(np.abs(errors).T):
-        known = ~np.isnan(own)
-        ranked, n_groups = np.sort(own[known]), len(np.unique(groups[known]))
+    for target, sizes in enumerate(np.abs(errors).T):
+        known = ~np.isnan(sizes)
+        ranked, n_groups = np.sort(sizes[known]), len(np.unique(groups[known]))
         rank = round((n_groups + 1) * level, 9)
         if n_groups and rank <= n_groups:
             widths[target] = np.interp(

@@ -12,6 +12,7 @@ from consift.data.dataset import Dataset
 from consift.data.splits import Split, folds, n_folds
 from consift.data.subsets import Subset
 from consift.models.base import Candidate
+from consift.models.transforming import logged_targets
 from consift.prediction.error_model import ErrorModel, conformal
 from consift.prediction.final_model import final_choice, final_subset, fitted_model
 from consift.prediction.remoteness import Remoteness, some_rows
@@ -21,8 +22,8 @@ from consift.study.outputs import HeldOutPredictions
 from consift.study.splitting import setup_for
 from consift.study.tasks import Task
 
-_FOLDS, _FOLDS_OF_A_BLEND = 10, 5
-"""For the errors without a selection. A blend has fewer folds, since each takes several fits."""
+_FOLDS, _FOLDS_OF_A_STACK = 10, 5
+"""For the errors without a selection. A stack has fewer folds, since each takes several fits."""
 _ENOUGH_GROUPS = 500
 """With this many held out, a 90% interval's coverage has a standard error of 1.3 points."""
 _MOST_HELD_OUT = 5000
@@ -63,10 +64,11 @@ def errors_of(result: Record, x: Floats, values: Floats, harder: Mapping[str, Ma
     """`x` has the model's columns, and `harder` is what `harder_rows` returned."""
     remoteness = _remoteness(result).of(x)
     models = [_error_model(result, new) for new in (None, *harder)]
+    values, unit = _on_error_scale(result, values)
     scales = [models[0].scale(values, remoteness) * _optimism(result)]
     for model, rows in zip(models[1:], harder.values(), strict=True):
         scales.append(model.scale(values, remoteness) * rows[:, None])
-    return Errors(models, np.array(scales))
+    return Errors(models, np.array(scales) * unit)
 
 
 def harder_rows(
@@ -77,19 +79,21 @@ def harder_rows(
     `x` has the columns of the features `given`. A row is a later one unless it is `earlier`, and
     has a new level of a label unless it gives a known one.
     """
-    dataset, found = result.dataset, {}
+    dataset, by_new = result.dataset, {}
     for harder in (result.document.get("estimate") or {}).get("harder", ()):
         new, rows = harder["new"], np.ones(len(x), bool)
         if not harder["clearly_worse"] or new not in result.harder:
             continue
         if harder["kind"] == "time":
             rows = rows if earlier is None else ~earlier
-        elif given >> (label := _feature(dataset, new)) & 1:
-            own = x[:, dataset.feature_of_column[dataset.columns_of(given)] == label]
+        elif harder["kind"] == "level" and given >> (label := _feature(dataset, new)) & 1:
+            values = x[:, dataset.feature_of_column[dataset.columns_of(given)] == label]
             seen = dataset.x[:, dataset.features[label].columns[0]]
-            rows = ~(np.isin(own[:, 0], seen) if own.shape[1] == 1 else (own == 1).any(axis=1))
-        found[new] = rows
-    return found
+            rows = ~(
+                np.isin(values[:, 0], seen) if values.shape[1] == 1 else (values == 1).any(axis=1)
+            )
+        by_new[new] = rows
+    return by_new
 
 
 @cached_on_record
@@ -110,7 +114,8 @@ def _error_model(result: Record, new: str | None) -> ErrorModel:
         rows, lambda part: unseen[folds[part]] | (groups[rows[part], None] == groups[neighbours])
     )
     measured, predicted = dataset.y[rows], held_out.predicted[kept]
-    clusters = groups[rows]
+    errors, (predicted, unit) = measured - predicted, _on_error_scale(result, predicted)
+    measured, clusters = predicted + errors / unit, groups[rows]
     if new not in {None, LATER_ROWS}:
         clusters = dataset.levels(_feature(dataset, new))[rows]
     elif in_time:
@@ -118,8 +123,19 @@ def _error_model(result: Record, new: str | None) -> ErrorModel:
     return ErrorModel(measured, predicted, remoteness, clusters)
 
 
+def _on_error_scale(result: Record, predicted: Floats) -> tuple[Floats, Floats]:
+    """Return predictions as their errors are modelled, and the unit of each error.
+
+    A target that was fitted as its logarithm errs in proportion to its size.
+    """
+    transforms = final_choice(result).members[0].model.transforms
+    is_logged = logged_targets(result.dataset, transforms)
+    unit = np.where(is_logged, predicted.clip(1e-300), 1.0)
+    return np.where(is_logged, np.log(unit), predicted), unit
+
+
 def _feature(dataset: Dataset, name: str | None) -> int:
-    return next(at for at, own in enumerate(dataset.features) if own.name == name)
+    return next(at for at, feature in enumerate(dataset.features) if feature.name == name)
 
 
 def _times(dataset: Dataset) -> Ints:
@@ -163,34 +179,34 @@ def _optimism(result: Record) -> Floats:
     """
     estimate = result.document.get("estimate") or {}
     if honest := estimate.get("honest"):
-        of_the_job, own = (
+        of_the_job, of_these = (
             np.array([*s["rmse"].values()], float) for s in (honest, estimate["selected"])
         )
-        return np.asarray(np.fmax(1, of_the_job / own.clip(1e-150)))
+        return np.asarray(np.fmax(1, of_the_job / of_these.clip(1e-150)))
     if result.spec["kind"] == "compare" or (estimate and not estimate.get("optimistic")):
         return np.ones(1)
     dataset, (rows, _, predicted) = result.dataset, result.held_out
-    own, *floors = (
+    of_selection, *floors = (
         conformal(dataset.y[held] - values, dataset.groups[held], _OPTIMISM_LEVEL)
         for held, values in [(rows, predicted), *_unselected(result)]
     )
-    return np.asarray(np.fmax(1, np.fmin.reduce(floors) / own.clip(1e-150)))
+    return np.asarray(np.fmax(1, np.fmin.reduce(floors) / of_selection.clip(1e-150)))
 
 
 def _unselected(result: Record) -> Iterator[tuple[Ints, Floats]]:
     """Yield held-out rows and their predictions from all features, and from none."""
     dataset, members = result.dataset, final_choice(result).members
-    split = Split("kfold", _FOLDS if len(members) == 1 else _FOLDS_OF_A_BLEND)
+    split = Split("kfold", _FOLDS if len(members) == 1 else _FOLDS_OF_A_STACK)
     made, needed = n_folds(dataset, split), split.size * _ENOUGH_GROUPS / dataset.n_groups
     split = split.only(max(0, made - math.ceil(needed)), made)  # in time, the latest
     rows = np.concatenate([fold.held_out for fold in folds(dataset, split)])
     for subset in (dataset.everything, 0):
         weights, predicted = [], []
-        for model, _, weight in members:
+        for model, _, weight in final_choice(result).on(dataset, subset).members:
             setup = replace(setup_for(result.resolved, split, model), output=HeldOutPredictions())
-            [found] = evaluate(dataset, Task(setup, (Candidate(subset, model.budget),))).outcomes
-            if isinstance(found, dict):
+            [outcome] = evaluate(dataset, Task(setup, (Candidate(subset, model.budget),))).outcomes
+            if isinstance(outcome, dict):
                 weights.append(weight)
-                predicted.append(found["predicted"])
+                predicted.append(outcome["predicted"])
         if weights:
             yield rows, np.average(np.array(predicted, float), 0, weights).T

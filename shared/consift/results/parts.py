@@ -7,6 +7,7 @@ class FeatureScore(TypedDict):
     name: str
     score: float
     p_value: float
+    p_adjusted: float
     confirmed: bool
     label: bool
     frequency: float
@@ -61,8 +62,40 @@ class Spectrum(TypedDict):
 class FrontPoint(TypedDict):
     features: list[str]
     score: float
+    estimate: dict[str, float | None] | None
+    """Its `mean` and `sd`. None without outer folds."""
     knee: bool
     model: str
+
+
+class Transform(TypedDict):
+    columns: list[str]
+    name: str
+
+
+class Term(TypedDict):
+    term: str
+    coefficient: float
+    """For factors coded from -1 to 1."""
+    se: float
+    p_value: float | None
+    natural: float | None
+    """The coefficient in the user's units."""
+    aliases: list[str]
+
+
+class Equation(TypedDict):
+    target: str
+    terms: list[Term]
+    r2: float | None
+    q2: float | None
+    lack_of_fit_p: float | None
+    pure_error_sd: float | None
+    coding: dict[str, dict[str, float]]
+    scale: Literal["log"] | None
+    blocks: list[str]
+    fitted: list[float | None]
+    residuals: list[float | None]
 
 
 class HeldOutScore(TypedDict):
@@ -72,12 +105,13 @@ class HeldOutScore(TypedDict):
     rmse: NotRequired[dict[str, float | None]]
     r2: NotRequired[dict[str, float | None]]
     accuracy: NotRequired[dict[str, float | None]]
+    recall: NotRequired[dict[str, dict[str, float | None]]]
     err_f2: NotRequired[float | None]
 
 
 class HarderEstimate(TypedDict):
     new: str
-    kind: Literal["time", "level"]
+    kind: Literal["time", "level", "grouping"]
     folds: int
     clearly_worse: bool
     beats_mean: bool

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, wraps
 from typing import Any, Generic, NamedTuple, Self, TypeVar, cast, overload
 
@@ -12,6 +12,7 @@ from consift.results.parts import (
     Cost,
     DataSummary,
     Effect,
+    Equation,
     Estimate,
     FeatureScore,
     FrontPoint,
@@ -20,6 +21,7 @@ from consift.results.parts import (
     Rows,
     Spectrum,
     StandIn,
+    Transform,
 )
 from consift.spec.resolved import Resolved, stored_common_keys
 
@@ -68,9 +70,12 @@ class Record:
     """The spec that the job ran on, which may hold estimators. It is not saved."""
     harder: dict[str, HeldOut] = field(default_factory=dict)
     """The predictions of each harder estimate, by its `new`."""
+    fitted: list[bytes | None] = field(default_factory=list)
+    """Each of `model` as plain arrays, or None for one that is fitted again when needed."""
 
     estimate = Key[Estimate | None]("Scores on rows that had no part in the choice.")
     model = Key[list[Member]]("What predicts: each model with its `weight` and its `features`.")
+    transforms = Key[list[Transform]]("The logarithms and spectral preprocessing that it applies.")
     dropped = Key[Rows]("The columns that were left out, each with its `name` and `reason`.")
     data = Key[DataSummary]("How many rows, groups and features the job had, and its targets.")
     warnings = Key[list[str]]("Sentences for the user.")
@@ -80,6 +85,12 @@ class Record:
 
     def __getitem__(self, key: str) -> Any:
         return self.document[key]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves out the caches."""
+        return {f.name: getattr(self, f.name) for f in fields(self)} | {
+            "dataset": replace(self.dataset)
+        }
 
     def to_dict(self) -> dict[str, Any]:
         """Return a copy of the answer as plain JSON data."""
@@ -116,6 +127,7 @@ class Selection(Record):
     signal = Key[bool]("Whether the features predict beyond chance, singly or together.")
     effects = Key[list[Effect]]("For each selected feature and target: a curve with its band.")
     interactions = Key[list[Interaction]]("Pairs of features that act together, strongest first.")
+    equations = Key[list[Equation]]("By target, where a response surface predicts well.")
     stand_ins = Key[dict[str, list[StandIn]]]("By selected feature: the others that are like it.")
     spectra = Key[list[Spectrum]]("Runs of features that are channels along an axis.")
     front = Key[list[FrontPoint]]("The best subset of each size that beats all smaller ones.")

@@ -1,4 +1,4 @@
-"""A record's saved form: three files without pickles, in a folder or a zip archive."""
+"""A record's saved form: a few files without pickles, in a folder or a zip archive."""
 
 import io
 import json
@@ -17,7 +17,7 @@ from consift.data.dataset import Dataset
 from consift.errors import InputError
 from consift.results.record import KINDS, HeldOut, Record
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _DAMAGE = ValueError, KeyError, TypeError, AttributeError, EOFError, zipfile.BadZipFile, zlib.error
 
 
@@ -68,8 +68,15 @@ def _refusing_damage(subject: str) -> Iterator[None]:
 
 def _files(record: Record) -> dict[str, bytes]:
     held_out = _to_json(record.dataset, record.held_out)
-    held_out["harder"] = {new: _to_json(record.dataset, own) for new, own in record.harder.items()}
+    held_out["harder"] = {
+        new: _to_json(record.dataset, each) for new, each in record.harder.items()
+    }
+    fitted: dict[str, Any] = {
+        str(at): np.frombuffer(m, np.uint8) for at, m in enumerate(record.fitted) if m
+    }
+    np.savez(models := io.BytesIO(), **fitted)
     return {
+        "models.npz": models.getvalue(),
         "table.npz": record.dataset.to_bytes(),
         "held_out.json": json.dumps(held_out).encode(),
         "result.json": json.dumps(record.document, indent=1, allow_nan=False).encode(),
@@ -82,9 +89,14 @@ def _from_files(read: Callable[[str], bytes]) -> Record:
         raise InputError(f"This result has format {version}. Upgrade Consift to open it.")
     dataset = Dataset.from_bytes(read("table.npz"))
     held_out = json.loads(read("held_out.json"))
-    harder = {new: _from_json(dataset, own) for new, own in held_out.get("harder", {}).items()}
+    harder = {new: _from_json(dataset, each) for new, each in held_out.get("harder", {}).items()}
     kind = KINDS[document["spec"]["kind"]]
-    return kind(document, dataset, _from_json(dataset, held_out), harder=harder)
+    fitted = []
+    if version >= 3:
+        with np.load(io.BytesIO(read("models.npz")), allow_pickle=False) as models:
+            places = map(str, range(len(document["provenance"]["probes"])))
+            fitted = [models[at].tobytes() if at in models else None for at in places]
+    return kind(document, dataset, _from_json(dataset, held_out), harder=harder, fitted=fitted)
 
 
 def _to_json(dataset: Dataset, held_out: HeldOut) -> dict[str, Any]:

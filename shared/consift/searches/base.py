@@ -21,9 +21,9 @@ from consift.study.steps import Steps, ask_about, at_budget, scores
 from consift.study.tasks import UNSCORABLE, Setup
 
 _FINALISTS = 10
-"""So many entrants survive every round of a race."""
+"""So many candidates survive every round of a race."""
 _LEAST_BUDGET = 5
-"""Fewer trees rank entrants too poorly for a round."""
+"""Fewer trees rank candidates too poorly for a round."""
 _ROUNDING = 1e-9
 
 
@@ -96,12 +96,14 @@ class Run:
             raise UnscorableSplitError
         if base is not None and model.steps_from_base:
             setup = replace(setup, base=members(base))
-        found = yield from scores(setup, at_budget(subsets, budget or setup.model.budget))
-        if UNSCORABLE in found:
+        outcomes = yield from scores(setup, at_budget(subsets, budget or setup.model.budget))
+        if UNSCORABLE in outcomes:
             raise UnscorableSplitError
-        self.failures.update(outcome.cause for outcome in found if isinstance(outcome, Failure))
+        self.failures.update(outcome.cause for outcome in outcomes if isinstance(outcome, Failure))
         sign = METRICS[setup.metric].loss(1.0)
-        losses = [sign * outcome if isinstance(outcome, float) else math.inf for outcome in found]
+        losses = [
+            sign * outcome if isinstance(outcome, float) else math.inf for outcome in outcomes
+        ]
         losses = to_six_digits(np.array(losses)).tolist() if model.rounds_scores else losses
         if budget is None:
             for subset, loss in zip(subsets, losses, strict=True):
@@ -112,29 +114,29 @@ class Run:
     def best_step(self, base: Subset, features: Sequence[int]) -> Steps[tuple[int, float]]:
         """Return which of `features` is best to add to `base` or take from it, and the loss then.
 
-        A race drops hopeless entrants on a part of the budget, but only whole fits decide.
+        A race drops hopeless contenders on a part of the budget, but only whole fits decide.
         """
-        entrants = list(features)
+        contenders = list(features)
         rounds = model_for(self.setup.model).racing_rounds if self.racing else ()
         for budget_share, survivor_share in rounds:
             budget = round(self.method.model.budget * budget_share)
             survivors = max(_FINALISTS, math.ceil(len(features) * survivor_share))
-            if budget >= _LEAST_BUDGET and survivors < len(entrants) * (1 - budget_share):
-                losses = yield from self.losses(neighbours(base, entrants), budget, base)
-                ranked = sorted(zip(losses, entrants, strict=True))
-                entrants = sorted(feature for _, feature in ranked[:survivors])
-        losses = yield from self.losses(neighbours(base, entrants), base=base)
-        loss, feature = min(zip(losses, entrants, strict=True))
+            if budget >= _LEAST_BUDGET and survivors < len(contenders) * (1 - budget_share):
+                losses = yield from self.losses(neighbours(base, contenders), budget, base)
+                ranked = sorted(zip(losses, contenders, strict=True))
+                contenders = sorted(feature for _, feature in ranked[:survivors])
+        losses = yield from self.losses(neighbours(base, contenders), base=base)
+        loss, feature = min(zip(losses, contenders, strict=True))
         return feature, loss
 
     def importances(self, subset: Subset) -> Steps[tuple[Floats, Floats]]:
         """Return each feature's uses and gains, from the training rows alone."""
         try:
-            found = yield from ask_about(self.setup, FeatureImportances(), subset)
+            by_feature = yield from ask_about(self.setup, FeatureImportances(), subset)
         except JobError as error:
             raise self.failed(str(error)) from None
         uses, gains = both = np.zeros((2, len(self.dataset.features)))
-        both[:, members(subset)] = found["uses"], found["gains"]
+        both[:, members(subset)] = by_feature["uses"], by_feature["gains"]
         return uses, gains
 
     def failed(self, cause: str) -> JobError:

@@ -41,10 +41,10 @@ def head_start(
     views = [[(setup, agreed) for setup in final_setups]]
     setup_of = {setup.split: setup for setup in final_setups}
     # Weights come from training rows alone. Other votes come from the validation rows.
-    if own := [
+    if by_run := [
         (setup_of[r.setup.split], prefixes(r.weights)) for r in runs if r.weights is not None
     ]:
-        views.append(own)
+        views.append(by_run)
     metric = METRICS[final_setups[0].metric]
     by_view = yield from together(map(validate_each, views))
     return agreed[max(smallest_within(view, metric, _TOLERANCE) for view in by_view)].subset

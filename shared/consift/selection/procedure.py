@@ -1,11 +1,12 @@
-"""The whole way from rows to a choice.
+"""A procedure is a function from training rows to a choice of features and models.
 
-A job goes it once on all rows, and once more inside each outer fold.
+A job runs it on all rows, and the estimate runs the same function inside each outer fold.
 """
 
 import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -19,7 +20,7 @@ from consift.models.base import Candidate
 from consift.searches import SEARCHES
 from consift.searches.base import Run, UnscorableSplitError
 from consift.selection.consensus import consensus, mean_of_shares
-from consift.selection.screening.screening_step import Screened
+from consift.selection.screening.outcome import Screening
 from consift.selection.sweep import Validation, validate
 from consift.spec.method import Method
 from consift.spec.resolved import ResolvedSelect
@@ -35,11 +36,20 @@ class Procedure(ABC):
         self.selectors: dict[str, list[Run]] = {name: [] for name in selector_names(spec.methods)}
         self.sweep_setups: list[Setup] = []
         """One per split, with the model that scores the thresholds."""
-        self.screened: Screened | None = None
-        """For the procedure on all rows, this is known once it has chosen."""
+        self.screening: Screening | None = None
+        self.choice = Choice(())
+        """Both are known once it has chosen."""
 
     @abstractmethod
     def choose(self) -> Steps[Choice]: ...
+
+    @abstractmethod
+    def short_lists(self, sizes: Sequence[int]) -> Steps[list[Choice]]:
+        """Return what it would choose with at most so many features besides `keep`."""
+
+    def describe(self) -> Steps[None]:
+        """Work out what a result shows of the procedure, and the choice did not need."""
+        yield from ()
 
     @abstractmethod
     def fraction(self) -> float:

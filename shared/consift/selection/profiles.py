@@ -26,15 +26,15 @@ def paper_outputs(procedure: Procedure, choice: Choice) -> Steps[dict[str, Any]]
     dataset = procedure.dataset
     scores = {OVERALL: procedure.scores()} | procedure.scores_by_selector()
     baseline = yield from _by_tree_count(procedure, dataset.everything)
-    found = yield from together(
-        _selector(procedure, name, own, choice if name == OVERALL else None)
-        for name, own in scores.items()
+    by_selector = yield from together(
+        _selector(procedure, name, of_selector, choice if name == OVERALL else None)
+        for name, of_selector in scores.items()
     )
-    best = {row["selector"]: subset for _, row, subset in found}
+    best = {row["selector"]: subset for _, row, subset in by_selector}
     return {
         "baseline": [_with_trees(procedure, validation) for validation in baseline],
-        "profiles": [profile for profile, _, _ in found],
-        "best_subsets": [row for _, row, _ in found],
+        "profiles": [profile for profile, _, _ in by_selector],
+        "best_subsets": [row for _, row, _ in by_selector],
         "families": [_family(dataset, name, best) for name in dataset.families],
     }
 

@@ -9,32 +9,31 @@ import numpy as np
 from consift.arrays import Mask, coarse
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, each_fold, n_folds
-from consift.data.subsets import Subset, as_masks
+from consift.data.subsets import Subset, as_masks, has, size_besides
 from consift.errors import InputError
-from consift.inspection.explaining import effects_of, probed_with_effects
+from consift.inspection.surfaces import is_small_experiment
 from consift.models.lookup import model_for
 from consift.models.spec import ModelSpec
+from consift.results.parts import FeatureScore
 from consift.searches import SEARCHES
 from consift.searches.base import Run
-from consift.selection.blending import Blending
 from consift.selection.consensus import stability
-from consift.selection.front import front_of
+from consift.selection.explaining import explain, fitted_members
+from consift.selection.front import front_of, scored_short_lists
+from consift.selection.outer_folds import outer_folds_of, smaller_folds
 from consift.selection.procedure import Procedure
 from consift.selection.profiles import paper_outputs
+from consift.selection.stack_weights import models_to_stack
+from consift.selection.stacking import Stacking
 from consift.selection.thresholding import Thresholding
-from consift.spec import presets
+from consift.selection.transforms import stated_transforms
 from consift.spec.resolved import ResolvedSelect
-from consift.study.choice import Choice
 from consift.study.estimate import Estimate, estimate_for
 from consift.study.harder import Harder, harder_estimates
 from consift.study.plan import Findings, Plan
 from consift.study.splitting import can_split_again, check_splits, outer_split
-from consift.study.steps import Steps, together
+from consift.study.steps import Steps, Tally, together
 
-_SMALLER_FOLDS = 20
-# With more groups than these, a blend's estimate gains little from so many smaller folds.
-_SMALLER_FOLDS_OF_A_BLEND = ((2000, 5), (200, 10), (0, _SMALLER_FOLDS))
-_SHARE_AFTER_CHOOSING = 0.15
 _PARTIAL_FEATURES = 30
 _PARTIAL_RUNS = 5
 
@@ -43,8 +42,10 @@ class SelectionPlan(Plan[ResolvedSelect]):
     def __init__(self, dataset: Dataset, spec: ResolvedSelect) -> None:
         super().__init__(dataset, spec)
         check_splits(dataset, spec)
+        stated_transforms(dataset, spec)  # this refuses preprocessing without a spectrum
+        n_free = size_besides(dataset.everything, dataset.keep)
         for method in spec.methods:  # this refuses a search of absurd size
-            SEARCHES[method.search].effort(method, (dataset.everything & ~dataset.keep).bit_count())
+            SEARCHES[method.search].effort(method.at_most(spec.max_features), n_free)
         self._outer = outer_split(spec)
         if spec.outer_folds and not can_split_again(dataset, self._outer):
             what = "times" if spec.order else "independent groups of rows"
@@ -54,28 +55,28 @@ class SelectionPlan(Plan[ResolvedSelect]):
                 "inside the outer folds. Add rows, or set `outer_folds` to 0.",
                 "outer_folds",
             )
-        self._kind = Blending if spec.blends else Thresholding
+        self._n_outer = n_folds(dataset, self._outer) if spec.outer_folds else 0
+        self._begun: list[Procedure] = []
+        self._afterwards = Tally()
 
     @cached_property
     def _whole(self) -> Procedure:
-        return self._kind(self.dataset, self.spec)
-
-    @cached_property
-    def _inside_folds(self) -> list[Procedure]:
-        return self._inside(self._outer) if self.spec.outer_folds else []
+        return self._procedure(None)
 
     def models(self) -> list[ModelSpec]:
-        final = self.spec.final_model
-        finals = presets.blend_models() if final == "auto" else [final]
-        return [*finals, *(method.model for method in self.spec.methods)]
+        return [*models_to_stack(self.dataset, self.spec), *(m.model for m in self.spec.methods)]
 
     def expected_fits(self) -> float:
-        folds = n_folds(self.dataset, self._outer) if self.spec.outer_folds else 0
-        return self._whole.expected_fits() * (1 + folds)
+        return self._whole.expected_fits() * (1 + self._n_outer)
 
     def fraction(self) -> float:
-        done = [procedure.fraction() for procedure in (self._whole, *self._inside_folds)]
-        return (1 - _SHARE_AFTER_CHOOSING) * sum(done) / len(done)
+        """Each run of the procedure counts as 1, and so does each fold of a harder estimate."""
+        labels = self._whole.screening["labels"][:2] if self._whole.screening else []
+        is_dated = bool(self.dataset.timeline and not self.dataset.timeline.stated)
+        expected = 1 + self._n_outer + bool(self._n_outer) * (5 * len(labels) + 3 * is_dated)
+        afterwards = (0.5 if self.spec.procedure == "stacking" else 0.05) * (1 + self._n_outer)
+        done = sum(p.fraction() for p in self._begun) + afterwards * self._afterwards.fraction
+        return done / (max(expected, len(self._begun)) + afterwards)
 
     def partial(self) -> dict[str, Any]:
         scores = self._whole.scores()
@@ -88,61 +89,65 @@ class SelectionPlan(Plan[ResolvedSelect]):
         }
 
     def steps(self) -> Steps[Findings]:
-        whole = self._whole
-        choice, *inside = yield from together(p.choose() for p in (whole, *self._inside_folds))
-        assert whole.screened
+        dataset, spec, whole = self.dataset, self.spec, self._whole
+        if is_small := is_small_experiment(dataset):  # its screening says what one run is
+            yield from whole.choose()
+        outer = outer_folds_of(dataset, spec, whole.screening)
+        inside = self._inside(outer) if spec.outer_folds else []
+        yield from together(procedure.choose() for procedure in [whole, *inside][is_small:])
+        assert whole.screening
+        screening, chosen = whole.screening, [p.choice for p in inside]
+        choices = chosen or [whole.choice] * n_folds(dataset, outer)
+        smaller = smaller_folds(dataset, spec) if inside else 0
         parts: list[Steps[Any]] = [
-            self._estimate(choice, inside),
-            paper_outputs(whole, choice),
-            probed_with_effects(self.spec, choice),
-            front_of(whole, choice),
+            estimate_for(dataset, spec, outer, choices, smaller, with_all_features=bool(inside)),
+            scored_short_lists(whole, inside, outer),
+            fitted_members(spec, whole.choice),
+            self._outputs(),
         ]
-        (estimate, harder), outputs, probed, front = yield from together(parts)
-        held_out, ranking = estimate.held_out(), self._ranking()
-        order = [feature for feature in ranking if choice.subset >> feature & 1]
-        labels, confirmed = whole.screened.labels, whole.screened.confirmed
-        effects = yield from effects_of(
-            self.dataset, self.spec, order, probed, held_out, labels, confirmed
-        )
-        described = None
+        estimate, short_lists, fits, outputs = yield from self._afterwards.of(together(parts))
+        choice, ranking, held_out = whole.choice, self._ranking(), estimate.held_out()
+        order = [feature for feature in ranking if has(choice.subset, feature)]
+        explained = yield from explain(dataset, spec, choice, order, fits, estimate, screening)
+        described, harder = None, Harder([], {})
         if inside:
-            described = estimate.to_json() | self._describe_folds([own.subset for own in inside])
-            described |= {"signal": whole.screened.signal, "harder": harder.described}
+            harder = yield from harder_estimates(
+                dataset, spec, estimate, screening["labels"], self._estimate_on
+            )
+            described = estimate.to_json() | self._describe_folds([each.subset for each in chosen])
+            described |= {"signal": screening["signal"], "harder": harder.described}
         document = {
-            "selected": [self.dataset.features[feature].name for feature in order],
+            "selected": [dataset.features[feature].name for feature in order],
             "features": self._describe_features(ranking),
-            "signal": whole.screened.signal,
-            "model": choice.to_json(self.dataset),
+            "signal": screening["signal"],
+            "model": choice.to_json(dataset),
+            "transforms": choice.transforms_to_json(dataset),
             "estimate": described,
             "stability": stability(self._selections()),
             "threshold": choice.threshold,
-            **effects,
-            "front": front,
+            **explained,
+            "front": front_of(whole, short_lists, estimate),
             **outputs,
             "runs": self._describe_runs(),
         }
-        warnings = self._warnings(choice.subset, described)
-        return Findings(document, held_out, warnings, probed.probes, harder.held_out)
+        members = [fit and fit["stored"] for fit in fits]
+        return Findings(document, held_out, self._warnings(described), members, harder.held_out)
+
+    def _procedure(self, within: Split | None) -> Procedure:
+        kind = Stacking if self.spec.procedure == "stacking" else Thresholding
+        self._begun.append(kind(self.dataset, self.spec, within))
+        return self._begun[-1]
 
     def _inside(self, outer: Split) -> list[Procedure]:
-        return [self._kind(self.dataset, self.spec, f) for f in each_fold(self.dataset, outer)]
+        return list(map(self._procedure, each_fold(self.dataset, outer)))
 
-    def _estimate(self, choice: Choice, inside: list[Choice]) -> Steps[tuple[Estimate, Harder]]:
-        dataset, spec, screened = self.dataset, self.spec, self._whole.screened
-        if not inside:
-            same = [choice] * n_folds(dataset, self._outer)
-            return (yield from estimate_for(dataset, spec, self._outer, same)), Harder([], {})
-        by_size = (folds for n, folds in _SMALLER_FOLDS_OF_A_BLEND if dataset.n_groups > n)
-        smaller = next(by_size) if spec.blends else _SMALLER_FOLDS
-        usual = yield from estimate_for(dataset, spec, self._outer, inside, smaller, True)
+    def _estimate_on(self, outer: Split) -> Steps[Estimate]:
+        choices = yield from together(procedure.choose() for procedure in self._inside(outer))
+        return (yield from estimate_for(self.dataset, self.spec, outer, choices))
 
-        def estimate_on(split: Split) -> Steps[Estimate]:
-            choices = yield from together(procedure.choose() for procedure in self._inside(split))
-            return (yield from estimate_for(dataset, spec, split, choices))
-
-        assert screened
-        harder = yield from harder_estimates(dataset, spec, usual, screened.labels, estimate_on)
-        return usual, harder
+    def _outputs(self) -> Steps[dict[str, Any]]:
+        yield from self._whole.describe()
+        return (yield from paper_outputs(self._whole, self._whole.choice))
 
     def _selections(self) -> Mask:
         """A run whose split could not be scored says nothing for or against a feature."""
@@ -157,30 +162,31 @@ class SelectionPlan(Plan[ResolvedSelect]):
         }
 
     def _ranking(self) -> list[int]:
-        scores, screened = self._whole.scores(), self._whole.screened
-        assert screened
-        ties = coarse(np.array(screened.p_values)) if self.spec.blends else np.zeros(len(scores))
+        scores, screening = self._whole.scores(), self._whole.screening
+        assert screening
+        ties = coarse(np.array(screening["p_values"])) * (self.spec.procedure == "stacking")
         ranking: list[int] = np.lexsort((ties, -scores)).tolist()
         return ranking
 
-    def _describe_features(self, ranking: list[int]) -> list[dict[str, Any]]:
+    def _describe_features(self, ranking: list[int]) -> list[FeatureScore]:
         scores, by_selector = self._whole.scores(), self._whole.scores_by_selector()
-        screened, selections = self._whole.screened, self._selections()
-        assert screened
+        screening, selections = self._whole.screening, self._selections()
+        assert screening
         if not scores.any():
             scores = np.full(len(scores), 1 / len(scores))
         frequency = selections.sum(axis=0) / max(len(selections), 1)
         return [
-            {
-                "name": self.dataset.features[f].name,
-                "score": float(scores[f]),
-                "p_value": screened.p_values[f],
-                "confirmed": f in screened.confirmed,
-                "label": f in screened.labels,
-                "frequency": float(frequency[f]),
-                "same_as": list(self.dataset.features[f].same_as),
-                "by_selector": {name: float(own[f]) for name, own in by_selector.items()},
-            }
+            FeatureScore(
+                name=self.dataset.features[f].name,
+                score=float(scores[f]),
+                p_value=screening["p_values"][f],
+                p_adjusted=screening["p_adjusted"][f],
+                confirmed=f in screening["confirmed"],
+                label=f in screening["labels"],
+                frequency=float(frequency[f]),
+                same_as=list(self.dataset.features[f].same_as),
+                by_selector={name: float(votes[f]) for name, votes in by_selector.items()},
+            )
             for f in ranking
         ]
 
@@ -200,19 +206,20 @@ class SelectionPlan(Plan[ResolvedSelect]):
             "history": list(run.history),
         }
 
-    def _warnings(self, selected: Subset, estimate: dict[str, Any] | None) -> list[str]:
+    def _warnings(self, estimate: dict[str, Any] | None) -> list[str]:
         failures = sum((run.failures for run in self._whole.runs), Counter[str]())
         warnings = [
             f"{count} candidates could not be fitted and were left out: {cause}"
             for cause, count in failures.most_common(5)
         ]
-        assert self._whole.screened
-        if not selected or (selected == self.dataset.keep and not self._whole.screened.signal):
+        assert self._whole.screening
+        selected, stacks = self._whole.choice.subset, self.spec.procedure == "stacking"
+        if not selected or (selected == self.dataset.keep and not self._whole.screening["signal"]):
             advice = "A `compare` job shows whether another kind of model does."
             warnings.append(
                 "Nothing predicts the targets clearly better than their mean, so no feature is "
                 f"selected{' besides `keep`' if selected else ''}. "
-                + ("A weak effect needs more independent rows." if self.spec.blends else advice)
+                + ("A weak effect needs more independent rows." if stacks else advice)
             )
         elif estimate and not estimate["beats_mean"]:
             warnings.append(

@@ -36,19 +36,19 @@ class Validation(NamedTuple):
         if not self.summaries:
             return {"score": None, "sd": None}
         scores = [summary["score"] for summary in self.summaries]
-        found = {"score": float(np.mean(scores)), "sd": sample_sd(scores)}
+        described = {"score": float(np.mean(scores)), "sd": sample_sd(scores)}
         if "err_f2" in self.summaries[0]:
             errors = [summary["err_f2"] for summary in self.summaries]
-            found["sd"] = float(np.mean([summary["sd"] for summary in self.summaries]))
-            found |= {"err_f2": float(np.mean(errors)), "err_f2_sd": sample_sd(errors)}
-        return found
+            described["sd"] = float(np.mean([summary["sd"] for summary in self.summaries]))
+            described |= {"err_f2": float(np.mean(errors)), "err_f2_sd": sample_sd(errors)}
+        return described
 
 
 def validate(setups: Sequence[Setup], candidates: Sequence[Candidate]) -> Steps[list[Validation]]:
     """Score each candidate on every split."""
     distinct = list(dict.fromkeys(candidates))
-    found = yield from validate_each([(setup, distinct) for setup in setups])
-    by_candidate = dict(zip(distinct, found, strict=True))
+    validations = yield from validate_each([(setup, distinct) for setup in setups])
+    by_candidate = dict(zip(distinct, validations, strict=True))
     return [by_candidate[candidate] for candidate in candidates]
 
 
@@ -57,15 +57,15 @@ def validate_each(asked: Sequence[tuple[Setup, Sequence[Candidate]]]) -> Steps[l
     by_split = yield from together(
         ask(setup, Summaries(), candidates) for setup, candidates in asked
     )
-    by_split = [found for found in by_split if UNSCORABLE not in found]
+    by_split = [outcomes for outcomes in by_split if UNSCORABLE not in outcomes]
     if not by_split:
         raise JobError(
             f"No split can be scored: {UNSCORABLE.cause}. Try the metric `rmse`, or "
             "`leave_one_out` resampling."
         )
     return [
-        Validation(candidate, list(found) if all(isinstance(s, dict) for s in found) else [])
-        for candidate, found in zip(asked[0][1], zip(*by_split, strict=True), strict=True)
+        Validation(candidate, list(outcomes) if all(isinstance(s, dict) for s in outcomes) else [])
+        for candidate, outcomes in zip(asked[0][1], zip(*by_split, strict=True), strict=True)
     ]
 
 

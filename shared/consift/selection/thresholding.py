@@ -1,5 +1,10 @@
 """The first paper's procedure: runs vote, and the final model finds the best threshold."""
 
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from consift.arrays import coarse
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, n_folds
 from consift.data.subsets import Subset, contains, ranked, size_besides, subset_of
@@ -8,8 +13,9 @@ from consift.searches import SEARCHES
 from consift.searches.base import Effort, Run
 from consift.selection.head_start import head_start
 from consift.selection.procedure import Procedure, search, selector_names
-from consift.selection.screening.screening_step import screened
+from consift.selection.screening.screen import screened
 from consift.selection.sweep import THRESHOLDS, smallest_within, subsets_by_threshold
+from consift.selection.transforms import stated_transforms
 from consift.spec.method import Method
 from consift.spec.resolved import ResolvedSelect
 from consift.study.choice import Choice
@@ -30,33 +36,68 @@ class Thresholding(Procedure):
     def __init__(self, dataset: Dataset, spec: ResolvedSelect, within: Split | None = None) -> None:
         super().__init__(dataset, spec, within)
         assert isinstance(spec.final_model, ModelSpec)
-        self._model, self._splits = spec.final_model, inner_splits(spec, within)
+        self._transforms, self._splits = (
+            stated_transforms(dataset, spec),
+            inner_splits(spec, within),
+        )
+        self._model = spec.final_model.after(self._transforms)
         self.sweep_setups = [setup_for(spec, split, self._model) for split in self._splits]
         for name, method in zip(selector_names(spec.methods), spec.methods, strict=True):
-            setups = (setup_for(spec, split, method.model) for split in self._splits)
-            self.selectors[name] += [Run.of(dataset, method, own, spec.racing) for own in setups]
-        self._costs = {id(m): _cost(self._effort(m), m.model) for m in spec.methods}
+            model = method.model.after(self._transforms)
+            limited = method.at_most(spec.max_features)
+            for split in self._splits:
+                run = Run.of(dataset, limited, setup_for(spec, split, model), spec.racing)
+                self.selectors[name].append(run)
+        self._costs = [_cost(self._effort(run.method), run.method.model) for run in self.runs]
         self._finished = False
 
     def choose(self) -> Steps[Choice]:
-        if self.within:
-            return (yield from self._best_threshold())
-        self.screened = yield from screened(self.spec, None)
-        choice = yield from self._best_threshold()
-        if not choice.subset and self.screened.confirmed and self.spec.preset != "paper":
+        dataset, spec = self.dataset, self.spec
+        parts: list[Steps[Any]] = [
+            screened(dataset, spec, self.within, self._transforms, dataset.keep),
+            self._best_threshold(),
+        ]
+        self.screening, choice = yield from together(parts)
+        assert self.screening
+        if (
+            not choice.subset
+            and (confirmed := self.screening["confirmed"])
+            and spec.preset != "paper"
+        ):
             # Runs that overfit can outvote a plain effect, so that no threshold isolates it.
-            limit = max(run.limit for run in self.runs)
-            choices = [choice, choice.on(subset_of(self.screened.confirmed[:limit]))]
-            sweep = yield from self.validate([own.subset for own in choices])
+            choices = [choice, choice.on(dataset, subset_of(confirmed[: spec.feature_limit]))]
+            sweep = yield from self.validate([each.subset for each in choices])
             choice = choices[smallest_within(sweep, self.metric)]
-        # The paper's own protocol has no test against chance.
-        is_the_papers = self.spec.preset == "paper" and not self.spec.outer_folds
-        return choice if self.screened.signal or is_the_papers else choice.on(self.dataset.keep)
+        self.choice = choice if self._may_select() else choice.on(dataset, dataset.keep)
+        return self.choice
+
+    def short_lists(self, sizes: Sequence[int]) -> Steps[list[Choice]]:
+        """The consensus nominates its top, and the runs what most of them found best."""
+        keep, top = self.dataset.keep, ranked(self.runs[0].free, coarse(self.scores()))
+
+        def best_of_size(size: int) -> Steps[Choice]:
+            bests = (run.best_by_size.get(size + keep.bit_count()) for run in self.runs)
+            commonest = Counter(best[1] for best in bests if best).most_common(1)
+            subsets = sorted({keep | subset_of(top[:size]), *dict(commonest)})
+            if len(subsets) > 1:
+                subsets = [
+                    subsets[smallest_within((yield from self.validate(subsets)), self.metric)]
+                ]
+            return Choice.of(self._model, subsets[0])
+
+        return together(best_of_size(size * self._may_select()) for size in sizes)
+
+    def _may_select(self) -> bool:
+        """The paper's own protocol has no test against chance."""
+        assert self.screening
+        return self.screening["signal"] or (
+            self.spec.preset == "paper" and not self.spec.outer_folds
+        )
 
     def fraction(self) -> float:
         unshared = _UNSHARED_SHARE * len(self.dataset.features)
         effort = Effort(_SWEPT_SUBSETS * len(self._splits), unshared)
-        costs = [(self._costs[id(run.method)], run.fraction) for run in self.runs]
+        costs = [(cost, run.fraction) for cost, run in zip(self._costs, self.runs, strict=True)]
         costs.append((_cost(effort, self._model), self._finished))
         return sum(cost * done for cost, done in costs) / sum(cost for cost, _ in costs)
 
@@ -67,7 +108,9 @@ class Thresholding(Procedure):
 
     def _effort(self, method: Method) -> Effort:
         n_free = size_besides(self.dataset.everything, self.dataset.keep)
-        effort: Effort = SEARCHES[method.search].effort(method, n_free)
+        effort: Effort = SEARCHES[method.search].effort(
+            method.at_most(self.spec.max_features), n_free
+        )
         return effort
 
     def _best_threshold(self) -> Steps[Choice]:

@@ -14,6 +14,8 @@ from consift.spec.table_keys import NameOrPosition, TableSpec
 from consift.spec.upgrades import upgraded
 from consift.validation import as_plain, checked, listed
 
+Procedure = Literal["stacking", "consensus"]
+
 
 class _JobSpec(TableSpec[NameOrPosition]):
     label: str | None = Field(None, max_length=200, description="Your name for the job")
@@ -49,11 +51,15 @@ class SelectSpec(_JobSpec):
     final_model: KnownModel | Literal["auto"] | None = None
     outer_folds: int | None = Field(None, ge=0, le=100, description="0 skips the honest estimate")
     racing: bool | None = None
+    max_features: int | None = Field(None, ge=1, description="The most features besides `keep`")
+    procedure: Procedure | None = Field(None, description="How the searches lead to a selection")
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
         if self.outer_folds == 1:
             raise InputError("Use 2 or more folds, or 0 to skip the estimate.", "outer_folds")
+        if self.procedure == "consensus" and self.final_model == "auto":
+            raise InputError("Only stacking chooses models. Name a `final_model`.", "final_model")
         if self.methods == []:
             raise InputError("Give at least one method, or leave `methods` out.", "methods")
         if self.methods and all(method.start == "consensus" for method in self.methods):

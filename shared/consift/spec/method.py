@@ -43,6 +43,10 @@ class Method(Section):
             raise ValueError("Only the forward and backward searches take `floating`.")
         return self
 
+    def at_most(self, max_features: int | None) -> Self:
+        limits = [limit for limit in (max_features, self.max_features) if limit]
+        return self.model_copy(update={"max_features": min(limits, default=None)})
+
     def limit(self, n_free: int) -> int:
         """Return how many of `n_free` features a selection may have."""
         return min(self.max_features or n_free, n_free)

@@ -2,22 +2,16 @@
 
 from typing import Any
 
-from consift.models.spec import ModelSpec
-
-BLEND_METHODS: list[dict[str, Any]] = [
-    {"search": "elimination", "model": {"name": "extra_trees", "trees": 20, "flag_blanks": True}},
+_QUICK_FOREST = {"name": "extra_trees", "trees": 20, "flag_blanks": True}
+STACKING_METHODS: list[dict[str, Any]] = [
+    {"search": "elimination", "model": _QUICK_FOREST},
     {"search": "elimination", "model": "ridge"},
-    {"search": "importance", "model": "gaussian_process"},
-    {
-        "search": "forward",
-        "model": {"name": "extra_trees", "trees": 20, "flag_blanks": True},
-        "start": "consensus",
-    },
+    {"search": "forward", "model": _QUICK_FOREST, "start": "consensus"},
 ]
-BLEND_RESAMPLING = {"kind": "kfold", "folds": 5, "repeats": 2}
+STACKING_RESAMPLING = {"kind": "kfold", "folds": 5, "repeats": 1}
 
 SELECTIONS: dict[str, dict[str, Any]] = {
-    "default": {"methods": BLEND_METHODS, "racing": True, "outer_folds": 5},
+    "default": {"methods": STACKING_METHODS, "racing": True},
     "paper": {
         "methods": [
             {"search": search, "model": {"name": model, "trees": trees}}
@@ -48,9 +42,3 @@ COMPARISON: dict[str, Any] = {
 }
 MOST_LEFT_OUT_SINGLY = 1000
 """With more groups, ten folds tell about as much as leave-one-out, from a hundredth of the fits."""
-
-
-def blend_models() -> list[ModelSpec]:
-    """What `"final_model": "auto"` chooses from. The first wins a tie."""
-    names = ("ridge", "gaussian_process", "extra_trees", "bagging")
-    return [ModelSpec(name=name, flag_blanks=True) for name in names]

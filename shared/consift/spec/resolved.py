@@ -9,7 +9,7 @@ from typing import Any, Literal
 from consift.models.lookup import KnownModel
 from consift.models.spec import Link, ModelSpec
 from consift.spec import presets
-from consift.spec.given import CompareSpec, Spec
+from consift.spec.given import CompareSpec, Procedure, Spec
 from consift.spec.method import Method
 from consift.spec.resampling import Resampling
 from consift.spec.table_keys import Roles, TableSpec, Task
@@ -32,13 +32,16 @@ class ResolvedSelect(Resolved):
     preset: str
     methods: list[Method]
     final_model: KnownModel | Literal["auto"]
-    outer_folds: int
+    procedure: Procedure
+    outer_folds: int | None = None
+    """The study fills this in, as it depends on the rows."""
     racing: bool
+    max_features: int | None = None
 
     @property
-    def blends(self) -> bool:
-        """Whether the default's procedure serves it, or else the first paper's."""
-        return _blends(self.methods, self.final_model)
+    def feature_limit(self) -> int:
+        """The most features that may be selected besides `keep`."""
+        return max(m.at_most(self.max_features).max_features or 2**62 for m in self.methods)
 
 
 class ResolvedCompare(Resolved):
@@ -69,21 +72,17 @@ def resolve(spec: Spec, roles: Roles, n_groups: int) -> Resolved:
 
     methods = [Method.model_validate(method) for method in given["methods"]]
     methods = [method.model_copy(update={"model": in_preset(method.model)}) for method in methods]
-    final = spec.final_model
+    final, is_default = spec.final_model, spec.preset == "default" and spec.methods is None
+    procedure = given.setdefault(
+        "procedure", "stacking" if is_default or final == "auto" else "consensus"
+    )
     if final is None:
-        is_default = spec.preset == "default" and spec.methods is None
-        final = "auto" if is_default else _shared_model([method.model for method in methods])
+        final = "auto" if procedure == "stacking" else _shared_model([m.model for m in methods])
     final = final if final == "auto" else in_preset(final)
     given.setdefault(
-        "resampling", presets.BLEND_RESAMPLING if _blends(methods, final) else "holdout"
+        "resampling", presets.STACKING_RESAMPLING if procedure == "stacking" else "holdout"
     )
     return ResolvedSelect.model_validate(given | {"methods": methods, "final_model": final})
-
-
-def _blends(methods: list[Method], final_model: ModelSpec | str) -> bool:
-    """Judged by the values, so that a resolved spec means the same when it is given again."""
-    usual = [Method.model_validate(method).model_dump() for method in presets.BLEND_METHODS]
-    return final_model == "auto" or [method.model_dump() for method in methods] == usual
 
 
 def stored_spec(stored: Mapping[str, Any]) -> Resolved:

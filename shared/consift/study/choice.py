@@ -1,22 +1,25 @@
 """What a procedure chooses: the models that predict, each with its features and its weight."""
 
-from collections.abc import Iterable
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple, Self
 
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset
-from consift.models.base import Candidate
+from consift.models.response_surface import MOST_COLUMNS
 from consift.models.spec import ModelSpec
-from consift.spec.resolved import Resolved
-from consift.study.final import ALL_ROWS, Probes
-from consift.study.splitting import setup_for
-from consift.study.steps import Steps, ask, together
+from consift.models.transforming import needed_features
+from consift.results.parts import Transform as AppliedTransform
 
 
 class Member(NamedTuple):
     model: ModelSpec
     subset: Subset
     weight: float = 1.0
+
+    def needed(self, dataset: Dataset) -> Subset:
+        """Return the features that a row must give: with preprocessing, whole spectra."""
+        return needed_features(dataset, self.model.transforms, self.subset)
 
 
 class Choice(NamedTuple):
@@ -30,11 +33,22 @@ class Choice(NamedTuple):
 
     @property
     def subset(self) -> Subset:
-        return union(member.subset for member in self.members)
+        return reduce(or_, (member.subset for member in self.members))
 
-    def on(self, subset: Subset) -> "Choice":
-        """The same models and weights, on other features."""
-        return Choice(tuple(member._replace(subset=subset) for member in self.members))
+    @property
+    def preprocesses(self) -> bool:
+        """Whether a model takes preprocessed spectra."""
+        return any(step.name != "log" for m in self.members for step in m.model.transforms)
+
+    def on(self, dataset: Dataset, subset: Subset) -> "Choice":
+        """The same models and weights on other features. On many, no response surface is fitted."""
+        is_wide, merged = len(dataset.columns_of(subset)) > MOST_COLUMNS, dict[str, Member]()
+        for model, _, weight in self.members:
+            if is_wide and model.name == "response_surface":
+                model = model.model_copy(update={"name": "gaussian_process", "params": {}})
+            earlier = merged.get(model.name, Member(model, subset, 0.0))
+            merged[model.name] = earlier._replace(weight=earlier.weight + weight)
+        return Choice(tuple(merged.values()))
 
     def to_json(self, dataset: Dataset) -> list[dict[str, Any]]:
         return [
@@ -47,22 +61,23 @@ class Choice(NamedTuple):
             for model, subset, weight in self.members
         ]
 
-
-def union(subsets: Iterable[Subset]) -> Subset:
-    found = 0
-    for subset in subsets:
-        found |= subset
-    return found
-
-
-def probed(spec: Resolved, choice: Choice) -> Steps[list[Any]]:
-    """Return what each member predicts for a few made-up rows, or None if it cannot be fitted."""
-    found = yield from together(
-        ask(
-            setup_for(spec, ALL_ROWS, model),
-            Probes(spec.kind == "compare"),
-            [Candidate(subset, model.budget)],
-        )
-        for model, subset, _ in choice.members
-    )
-    return [own["predicted"] if isinstance(own, dict) else None for [own] in found]
+    def transforms_to_json(self, dataset: Dataset) -> list[AppliedTransform]:
+        """Return the transforms that reach a model. Logarithms are one entry."""
+        steps, logs = [], dict[str, None]()
+        for model, subset, _ in (member for member in self.members if member.subset):
+            used = {
+                *dataset.targets,
+                *(dataset.columns[c].source for c in dataset.columns_of(subset)),
+            }
+            for step in (step for step in model.transforms if used.intersection(step.columns)):
+                steps.append(step)
+                logs |= dict.fromkeys(c for c in step.columns if c in used and step.name == "log")
+        applied = [AppliedTransform(columns=list(logs), name="log")] if logs else []
+        for step in steps:
+            name = f"derivative {step.derivative}, window {step.window}"
+            entry = AppliedTransform(
+                columns=step.columns, name="snv" if step.name == "snv" else name
+            )
+            if step.name != "log" and entry not in applied:
+                applied.append(entry)
+        return applied

@@ -9,16 +9,17 @@ import numpy as np
 from consift.arrays import Floats
 from consift.data.curves.possible_values import as_delivered
 from consift.data.dataset import Dataset
+from consift.data.grouping_factors import labels_in
 from consift.data.splits import Fold, Split, each_fold, folds, n_folds
-from consift.models.base import Failure
+from consift.models.base import Candidate, Failure
 from consift.models.lookup import learner_for
 from consift.models.spec import ModelSpec
 from consift.seeds import derive_seed
-from consift.selection.screening.screening_step import screened
 from consift.spec.resolved import ResolvedCompare
-from consift.study.choice import Choice, probed
+from consift.study.choice import Choice
 from consift.study.comparison_tables import Compared, Entry, Row, best_row, findings
 from consift.study.estimate import Estimate, FoldPredictions
+from consift.study.final import ALL_ROWS, ComparisonFit
 from consift.study.harder import Harder, harder_estimates
 from consift.study.link_predictions import ByLink, LinkPredictions
 from consift.study.plan import Findings, Plan, fit_size
@@ -29,7 +30,7 @@ from consift.study.splitting import (
     outer_split,
     setup_for,
 )
-from consift.study.steps import Steps, ask_about, together
+from consift.study.steps import Steps, ask, ask_about, together
 
 _TASK_SECONDS = 0.2
 _SECONDS_PER_FIT, _SECONDS_PER_CELL = 5e-4, 3e-8
@@ -70,24 +71,27 @@ class ComparisonPlan(Plan[ResolvedCompare]):
         parts: list[Steps[Any]] = [
             self._compare(self._entries, self._splits),
             together(map(self._winner, each_fold(dataset, self._outer) if nested else [])),
-            screened(spec, None, twins=False),
         ]
-        compared, winners, found = yield from together(parts)
+        compared, winners = yield from together(parts)
         best = best_row(dataset, spec, compared)
         if best is None:
             return findings(dataset, spec, compared, None, None, Harder([], {}))
         estimate = self._pooled_winners(compared, winners)
         harder = Harder([], {})
         if estimate:
-            harder = yield from harder_estimates(
-                dataset, spec, estimate, found.labels, self._estimate_on
-            )
+            labels = [label.feature for label in labels_in(dataset, np.arange(len(dataset.y)))]
+            harder = yield from harder_estimates(dataset, spec, estimate, labels, self._estimate_on)
         choice = Choice.of(compared.rows[best].entry.model, dataset.everything)
         answer = findings(dataset, spec, compared, best, estimate, harder)
         answer.document["model"] = choice.to_json(dataset)
         if estimate:
             answer.document["estimate"]["winners"] = [w and w.described for w in winners]
-        return answer._replace(probes=(yield from probed(spec, choice)))
+        answer.document["transforms"] = choice.transforms_to_json(dataset)
+        model, subset, _ = choice.members[0]
+        (fit,) = yield from ask(
+            setup_for(spec, ALL_ROWS, model), ComparisonFit(), [Candidate(subset, model.budget)]
+        )
+        return answer._replace(members=[None if isinstance(fit, Failure) else fit])
 
     def _winner(self, fold: Split) -> Steps[Entry | None]:
         """Choose from the training rows of an outer fold alone."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from consift.data.splits import Split, each_fold, folds, looks_ahead
 from consift.errors import JobError
 from consift.metrics import METRICS
 from consift.metrics.base import Scored, mean_of_known
-from consift.metrics.classes import accuracy
+from consift.metrics.classes import accuracy, recall_by_class
 from consift.metrics.dissolution import err_f2
 from consift.models.base import Candidate, Failure
 from consift.results.record import HeldOut
@@ -53,30 +53,36 @@ def estimate_for(
         _predict_fold(dataset, spec, fold, choices[at % len(choices)], with_all_features)
         for at, fold in enumerate(each_fold(dataset, finer))
     )
-    return Estimate(dataset, spec, by_fold, len(choices))
+    for fold in by_fold:
+        if isinstance(fold, Failure):
+            raise JobError(fold.cause)
+    return Estimate(dataset, spec, cast(list[FoldPredictions], by_fold), len(choices))
 
 
 def _predict_fold(
     dataset: Dataset, spec: Resolved, split: Split, choice: Choice, with_all_features: bool
-) -> Steps[FoldPredictions]:
+) -> Steps[FoldPredictions | Failure]:
     fold = next(folds(dataset, split))
     naive = training_mean(dataset, fold)
 
-    def predict(member: Member) -> Steps[Floats]:
-        model = member.model
-        setup = setup_for(spec, split, model)
-        subsets = [member.subset, dataset.everything][: 1 + with_all_features]
-        found = yield from ask(
-            setup, HeldOutPredictions(), [Candidate(subset, model.budget) for subset in subsets]
+    def predict(member: Member) -> Steps[Floats | Failure]:
+        candidate = Candidate(member.subset, member.model.budget)
+        (outcome,) = yield from ask(
+            setup_for(spec, split, member.model), HeldOutPredictions(), [candidate]
         )
-        if isinstance(found[0], Failure):
-            raise JobError(f"{model.label} could not fit the selection: {found[0].cause}")
-        values = [o["predicted"] if isinstance(o, dict) else naive * np.nan for o in found]
-        return np.asarray(member.weight * np.array(values, float))
+        if isinstance(outcome, Failure):
+            return Failure(f"{member.model.label} could not fit the selection: {outcome.cause}")
+        return np.asarray(member.weight * np.array(outcome["predicted"], float))
 
-    blended = np.sum((yield from together(map(predict, choice.members))), axis=0)
-    delivered = (as_delivered(dataset, spec, fold.train, own.T).T for own in blended)
-    predicted = dict(zip(("selected", "all_features"), delivered, strict=False))
+    choices = [choice, choice.on(dataset, dataset.everything)][: 1 + with_all_features]
+    by_choice = yield from together(together(map(predict, each.members)) for each in choices)
+    predicted = {}
+    for key, parts in zip(("selected", "all_features"), by_choice, strict=False):
+        failure = next((part for part in parts if isinstance(part, Failure)), None)
+        if failure and key == "selected":
+            return failure
+        values = naive * np.nan if failure else np.array(parts).sum(axis=0)
+        predicted[key] = as_delivered(dataset, spec, fold.train, values.T).T
     return FoldPredictions(fold.held_out, predicted | {"no_features": naive})
 
 
@@ -101,12 +107,12 @@ class Estimate:
         order = np.argsort(self._rows, kind="stable")
         return HeldOut(self._rows[order], self._folds[order], self._predicted[0].T[order])
 
-    def error(self) -> float:
-        return self._metric.error(self._metric.score(self._scored())[0])
+    def error(self, of_mean: bool = False) -> float:
+        return self._metric.error(self._metric.score(self._scored())[-1 if of_mean else 0])
 
     def to_json(self) -> dict[str, Any]:
         metric, name, scored = self._metric, self._spec.metric, self._scored()
-        if name == "balanced_accuracy":
+        if metric.for_classes and name != "log_loss":
             # A fold's likeliest class is the one that it lacks, which would score below chance.
             scored.predicted[-1] = mean_of_known(scored.naive)[:, None]
         means = metric.score(scored)
@@ -118,7 +124,7 @@ class Estimate:
             by_target["accuracy"] = accuracy(scored)
         else:
             by_target |= {plain: METRICS[plain].parts(scored) for plain in ("rmse", "r2")}
-        found: dict[str, Any] = {
+        described: dict[str, Any] = {
             "metric": name,
             "higher_is_better": metric.higher_is_better,
             "folds": self._n_outer,
@@ -126,17 +132,19 @@ class Estimate:
             "beats_mean": bool(metric.loss(means[0]) < metric.loss(means[-1])),
         }
         for at, key in enumerate(self._keys):
-            found[key] = {
+            described[key] = {
                 "mean": finite_or_none(means[at]),
                 "sd": sample_sd([score for score in by_fold[:, at] if math.isfinite(score)]),
                 **{part: self._named(values[at]) for part, values in by_target.items()},
             }
+            if self._dataset.classes:
+                described[key]["recall"] = recall_by_class(self._dataset, scored, at)
             if metric.per_row:
-                found[key]["err_f2"] = finite_or_none(err_f2(metric.parts(scored))[at])
+                described[key]["err_f2"] = finite_or_none(err_f2(metric.parts(scored))[at])
             fitted = ~np.isnan(self._predicted)
             if (fitted[at] != fitted[-1]).any():  # never judge a model on its easy folds alone
-                found[key] = dict.fromkeys(found[key])
-        return found
+                described[key] = dict.fromkeys(described[key])
+        return described
 
     def _named(self, values: Floats) -> dict[str, float | None]:
         return dict(zip(self._dataset.targets, map(finite_or_none, values), strict=True))

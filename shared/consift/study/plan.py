@@ -1,15 +1,19 @@
 """What each kind of job tells the `Study` that runs it."""
 
 from abc import ABC, abstractmethod
+from base64 import b64decode
+from importlib.metadata import version
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from consift.data.dataset import Dataset
 from consift.models.lookup import model_for
 from consift.models.spec import ModelSpec
-from consift.registry import Registry
 from consift.results.record import HeldOut
+from consift.results.saved import FORMAT_VERSION
 from consift.spec.resolved import Resolved
+from consift.study.final import Stored
 from consift.study.steps import Steps
+from consift.version import engine_version
 
 Kind = TypeVar("Kind", bound=Resolved)
 
@@ -19,7 +23,8 @@ class Findings(NamedTuple):
     """The keys of the result that are particular to this kind of job."""
     held_out: HeldOut
     warnings: list[str]
-    probes: list[Any]
+    members: list[Stored | None]
+    """For each model that predicts, unless it could not be fitted."""
     harder: dict[str, HeldOut]
 
 
@@ -55,10 +60,17 @@ def fit_size(model: ModelSpec) -> float:
     return model.budget / 100 if model_for(model).has_budget else 1.0
 
 
-PLANS: Registry[type[Plan[Any]]] = Registry(
-    "kind",
-    {
-        "select": "consift.selection.select_job:SelectionPlan",
-        "compare": "consift.study.comparison:ComparisonPlan",
-    },
-)
+def provenance(dataset: Dataset, members: list[Stored | None]) -> dict[str, Any]:
+    return {
+        "format": FORMAT_VERSION,
+        "table_hash": dataset.digest,
+        "engine": engine_version(),
+        "versions": {name: version(name) for name in ("consift", "numpy", "scipy", "scikit-learn")},
+        "probes": [member and member["probe"] for member in members],
+    }
+
+
+def fitted_arrays(members: list[Stored | None]) -> list[bytes | None]:
+    return [
+        b64decode(member["arrays"]) if member and member["arrays"] else None for member in members
+    ]

@@ -34,7 +34,9 @@ def scored_rows(
 ) -> Scored:
     """A target that a fold's training rows never measured cannot be scored there."""
     actual = np.ascontiguousarray(np.where(np.isnan(naive), np.nan, dataset.y[rows].T))
-    return Scored(actual, predicted, naive, tuple(dataset.class_blocks), f2_cutoff)
+    return Scored(
+        actual, predicted, naive, tuple(dataset.class_blocks), f2_cutoff, dataset.positive
+    )
 
 
 def predict_fold(

@@ -8,7 +8,7 @@ from consift.seeds import derive_seed
 from consift.spec.resolved import Resolved, ResolvedSelect
 from consift.study.tasks import Setup
 
-_USUAL_FOLDS = 5
+USUAL_FOLDS = 5
 
 
 def setup_for(spec: Resolved, split: Split, model: ModelSpec) -> Setup:
@@ -18,7 +18,7 @@ def setup_for(spec: Resolved, split: Split, model: ModelSpec) -> Setup:
 def outer_split(spec: Resolved) -> Split:
     """Without an estimate, these folds still give the errors that intervals come from."""
     asked = spec.outer_folds if isinstance(spec, ResolvedSelect) else 0
-    return Split("kfold", asked or _USUAL_FOLDS, derive_seed(spec.seed, "outer"))
+    return Split("kfold", asked or USUAL_FOLDS, derive_seed(spec.seed, "outer"))
 
 
 def inner_splits(spec: Resolved, within: Split | None = None) -> list[Split]:

@@ -6,12 +6,13 @@ Study code is a generator that does no I/O. It says `yield from scores(...)`, `a
 
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from consift.data.subsets import Subset
 from consift.errors import JobError
 from consift.mapped import Mapped
 from consift.models.base import Candidate, Failure
+from consift.models.lookup import model_for
 from consift.study.tasks import Output, Setup
 
 T = TypeVar("T")
@@ -56,3 +57,34 @@ def together(parts: Iterable[Steps[T]]) -> Steps[list[T]]:
     """Advance all parts at once, and wait for what each returns."""
     returned: list[T] = yield list(parts)
     return returned
+
+
+class Tally:
+    """How much of what some steps have asked for is answered, by the models' rough costs."""
+
+    def __init__(self) -> None:
+        self._asked = self._answered = 0.0
+
+    @property
+    def fraction(self) -> float:
+        return self._answered / (self._asked or 1.0)
+
+    def finish(self) -> None:
+        self._asked = self._answered = 1.0
+
+    def of(self, steps: Steps[T], is_part: bool = False) -> Steps[T]:
+        received = None
+        while True:
+            try:
+                wanted = steps.send(received)
+            except StopIteration as stop:
+                if not is_part:
+                    self.finish()
+                return cast(T, stop.value)
+            if isinstance(wanted, Request):
+                cost = model_for(wanted.setup.model).relative_cost * len(wanted.candidates)
+                self._asked += cost
+                received = yield wanted
+                self._answered += cost
+            else:
+                received = yield [self.of(part, is_part=True) for part in wanted]

@@ -67,7 +67,7 @@ def test_local_effects_never_ask_about_rows_unlike_the_data():
         return (2 * x[:, 0] + 1000 * (np.abs(x[:, 0] - x[:, 1]) > 0.3))[:, None]
 
     a, b = axes = axes_of(dataset, dataset.everything)
-    changes = local_effects(dataset, axes, np.arange(2), predict).changes[:, 0]
+    changes = local_effects(dataset, axes, np.arange(2), predict, 0).changes[:, 0]
     np.testing.assert_allclose(changes, [*2 * np.diff(a.grid), *0 * np.diff(b.grid)], atol=1e-9)
 
 
@@ -151,7 +151,7 @@ def test_classes_have_curves_of_their_chances():
     table, _ = uniform(200, "ab")
     table["y"] = pd.cut(table.a, 3, labels=["low", "middle", "high"]).astype(str)
     table["z"] = np.where(table.b > 0.5, "yes", "no")
-    result = job(table, "extra_trees", targets=["y", "z"])
+    result = job(table, "extra_trees", targets=["y", "z"], positive={"z": "yes"})
     moved = {(e["column"], e["class"]): e["direction"] for e in result.effects}
     assert len(moved) == 8
     assert {key: own for key, own in moved.items() if own != "flat"} == {

@@ -211,14 +211,14 @@ def test_classes_that_are_rare_absent_or_blank(fold, curves, name):
     ("name", "params", "said"),
     [
         ("svr", {"epsilom": 1}, "Did you mean 'epsilon'"),
-        ("svr", {"C": -1}, "svr: params.C: Input should be greater than 0, but got -1"),
+        ("svr", {"C": -1}, "svr: params.C: Give a number above 0, not -1"),
         ("svr", {"C": None}, "leave it out"),
         ("svr", {"cache_size": 1e6}, "no setting 'cache_size'"),
         ("svr", {"kernel": "precomputed"}, "'linear'"),
         ("linear", {"n_jobs": 64}, "no setting 'n_jobs'"),
         ("mlp", {"hidden_layer_sizes": [10**9]}, "1024"),
         ("mlp", {"hidden_layer_sizes": [1000, 1000]}, "1024 units in all"),
-        ("mlp", {"max_iter": "many"}, "integer"),
+        ("mlp", {"max_iter": "many"}, "a whole number"),
         ("polynomial", {"degree": 50}, "5"),
     ],
 )

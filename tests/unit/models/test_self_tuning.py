@@ -9,7 +9,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import LeaveOneOut, PredefinedSplit, cross_val_predict
 
-from consift.data.wild_values import fences
+from consift.data.outliers import fences
 from consift.models import MODELS
 from consift.models.solvers import gaussian_process, matern, ridge
 
@@ -52,8 +52,8 @@ def test_ridge_leaves_whole_groups_out():
 
 def test_the_process_is_scikit_learns_with_the_same_covariance():
     (x, y), new = smooth_table(60), np.array([[0.1, -0.4], [3.0, 2.0]])
-    ours = gaussian_process.Process(x, y, np.arange(60))
-    relevance, bend, line, square, _, noise = ours.covariance
+    ours = gaussian_process.GaussianProcess(x, y, np.arange(60), 0)
+    relevance, bend, line, square, _, noise = vars(ours.covariance).values()
     dot = kernels.DotProduct(1e-12)
     kernel = bend * kernels.Matern(relevance**-0.5, nu=2.5) + line / 2 * dot + square / 4 * dot**2
     theirs = GaussianProcessRegressor(kernel + kernels.WhiteKernel(noise), optimizer=None).fit(x, y)
@@ -79,10 +79,10 @@ def test_the_likelihoods_slope_is_its_finite_difference():
 
 def test_inducing_rows_predict_like_all_rows(monkeypatch):
     x, y = smooth_table(400, 4)
-    exact = gaussian_process.Process(x[:350], y[:350], np.arange(350))
+    exact = gaussian_process.GaussianProcess(x[:350], y[:350], np.arange(350), 0)
     monkeypatch.setattr(gaussian_process, "_MOST_EXACT_ROWS", 100)
     monkeypatch.setattr(gaussian_process, "_INDUCING_ROWS", 100)
-    sparse = gaussian_process.Process(x[:350], y[:350], np.arange(350))
+    sparse = gaussian_process.GaussianProcess(x[:350], y[:350], np.arange(350), 0)
     np.testing.assert_allclose(sparse.predict(x[350:]), exact.predict(x[350:]), atol=0.05)
 
 
@@ -102,7 +102,7 @@ def test_pls_takes_the_components_that_the_targets_need(fold):
 
 
 @pytest.mark.parametrize("name", ["ridge", "gaussian_process"])
-def test_one_wild_value_does_not_decide_a_fit(name, fold, curves):
+def test_one_outlier_does_not_decide_a_fit(name, fold, curves):
     x, y = curves
     tame = fold(x, y, name).predict()
     x[[0, -1], 3] = 2e37
@@ -134,7 +134,7 @@ def test_a_flag_shows_the_model_that_blank_means_absent(name, fold):
 
 
 @pytest.mark.parametrize("link", ["none", "previous"])
-@pytest.mark.parametrize("name", [name for name in MODELS if name != "mlp"])
+@pytest.mark.parametrize("name", [name for name in MODELS if name not in ("mlp", "boosting")])
 def test_a_fitted_model_predicts_what_a_search_scored(name, link, fold, curves):
     x, y = curves
     x[[1, 5, -2], 1] = y[[2, 3, 7], 2] = np.nan

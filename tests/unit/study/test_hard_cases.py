@@ -100,14 +100,15 @@ def test_blank_features_and_an_awkward_header(normal_table):
     assert result["families"][0]["percent_removed"] == 50
 
 
-def test_replicates_stay_together_in_every_split(normal_table):
-    table = normal_table(6).loc[np.repeat(range(6), 3)].reset_index(drop=True)
-    table["y"] = table["x0"] + np.random.default_rng(1).normal(0, 0.01, 18)
+def test_the_vessels_of_a_batch_stay_together_in_every_split(normal_table):
+    batches = normal_table(10, 3).eval("y = x0 + 0.3 * x2").drop(columns="x2")
+    table = batches.loc[np.repeat(range(10), 3)].reset_index(drop=True)
+    table["y"] += np.random.default_rng(1).normal(0, 0.01, 30)
     depths = set()
     for dataset, task in tasks_of(table):
         depths.add(task.setup.split.within is None)
         for train, held_out in folds(dataset, task.setup.split):
-            assert len(held_out) or task.setup.split.kind == "whole"
+            assert len(held_out) or task.setup.split.kind in ("whole", "sample")
             assert not set(train // 3) & set(held_out // 3)
     assert depths == {True, False}
 

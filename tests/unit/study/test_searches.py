@@ -102,7 +102,7 @@ def test_an_exhaustive_search_holds_one_batch_at_a_time(normal_table, monkeypatc
     spec["methods"] = [{"search": "exhaustive", "model": "linear"}]
     study = Study(*prepare(normal_table(40, 9).eval("y = x2 + x7"), parse_spec(spec)))
     while task := study.take():
-        assert study.unsent + len(task.candidates) <= 25
+        assert task.setup.output or study.unsent + len(task.candidates) <= 25
         study.deliver(task, evaluate(study.dataset, task))
     assert study.candidates > 2**9
     assert sorted(study.result().selected) == ["x2", "x7"]

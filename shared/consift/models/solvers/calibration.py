@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from consift.arrays import Floats
+from consift.models.predictors import Line, Pipeline, Softmax
 
 
 class Calibrated(NamedTuple):
@@ -18,31 +19,31 @@ class Calibrated(NamedTuple):
     def slopes_(self) -> Floats:
         return np.asarray(self.regression.slopes_)
 
+    @property
+    def predictor(self) -> Softmax:
+        scaling = Line(self.scale * np.eye(len(self.offsets)), self.offsets)
+        return Softmax(Pipeline([self.regression.predictor, scaling]))
+
     def predict_proba(self, x: Floats) -> Floats:
-        return _softmax(self.scale * self.regression.predict(x) + self.offsets)
+        return self.predictor.predict_proba(x)
 
 
 def calibrated(regression: Any, indicators: Floats) -> Calibrated:
     """Fit the scale and offsets to `regression.held_out`, its cross-validated predictions."""
     from scipy.optimize import minimize
+    from scipy.special import softmax
 
     # As if one more row had each class, so that classes which part cleanly get no certainty.
     held_out, (n_rows, n_classes) = regression.held_out, indicators.shape
     wanted = (indicators * n_rows + 1 / n_classes) / (n_rows + 1)
 
-    def loss(settings: Floats) -> tuple[float, Floats]:
-        chances = _softmax(settings[0] * held_out + settings[1:])
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        chances = softmax(parameters[0] * held_out + parameters[1:], axis=1)
         excess = chances - wanted
         value = -float(np.vdot(wanted, np.log(chances + 1e-300)))
         return value, np.append(np.vdot(excess, held_out), excess.sum(axis=0))
 
     start = np.append(2.0, np.log(wanted.mean(axis=0)))
     bounds = [(0, None), *[(None, None)] * n_classes]
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return Calibrated(regression, found[0], found[1:])
-
-
-def _softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    chances: Floats = odds / odds.sum(axis=1, keepdims=True)
-    return chances
+    fitted = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return Calibrated(regression, fitted[0], fitted[1:])

@@ -1,30 +1,22 @@
-"""The settings of a Gaussian process, by maximum a posteriori.
+"""The hyperparameters of a Gaussian process, by maximum a posteriori (MAP).
 
-The covariance is a Matérn 5/2 with one relevance per column, plus a line, a quadratic, an offset
-for each group, and noise. All targets share it, so one factorisation serves them all.
+The kernel is a Matérn 5/2 with automatic relevance determination, plus a linear and a quadratic
+kernel, a random intercept for each group, and noise (Rasmussen and Williams 2006). All targets
+share it, so one factorisation serves them all.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from consift.arrays import Floats, Ints
+from consift.models.storing import storable
 
-_ROWS_IN_ONE_BLOCK, _BLOCK_ROWS = 230, 150
-"""Up to the first count all rows are one block. More are cut into blocks of the second."""
-_MOST_ROWS = 900
-_ROWS_OF_ANY_GROUP = 12
-"""A group of up to this many rows is never thinned."""
-_EVALUATIONS = 30
-_LAST_STEPS, _LEAST_GAIN = 3, 0.01
-"""With several blocks, the search ends once these steps gain less log likelihood per row."""
-_PRIOR_SCALE = 0.02
-"""The root of a relevance that hardly matters."""
-_NOT_POSITIVE_DEFINITE = 1e10
-"""The loss of such a covariance: finite, so that the line search can step back."""
-# A first guess, and the bounds of its logarithm: for all relevances, and for each variance.
-_RELEVANCE = 0.3, (-14, 4)
-_VARIANCES = {
+_BLOCK_ROWS, _MOST_ROWS = 150, 900
+_EVALUATIONS = 20
+# Each variance's starting value, and the bounds of its logarithm.
+VARIANCES = {
     "matern": (1, (-5, 5)),
     "line": (0.1, (-10, 10)),
     "square": (0.05, (-12, 6)),
@@ -33,7 +25,9 @@ _VARIANCES = {
 }
 
 
-class Covariance(NamedTuple):
+@storable
+@dataclass
+class Covariance:
     relevance: Floats
     """For each column, one over the square of its length scale."""
     matern: float
@@ -45,10 +39,10 @@ class Covariance(NamedTuple):
 
     def between(self, some: Floats, others: Floats) -> Floats:
         """Return the covariance of the function itself, without offsets or noise."""
-        found: Floats = self.matern * _matern(some, others, self.relevance)[0]
+        kernel: Floats = self.matern * _matern(some, others, self.relevance)[0]
         products = (some / some.shape[1]) @ others.T
-        found += (self.line + self.square * products) * products
-        return found
+        kernel += (self.line + self.square * products) * products
+        return kernel
 
     def slopes(self, rows: Floats, others: Floats, weights: Floats) -> Floats:
         """Return the slope of `between(rows, others) @ weights` at each row, in each column."""
@@ -59,62 +53,63 @@ class Covariance(NamedTuple):
         return np.asarray(5 / 3 * (self.matern * self.relevance * differences) + polynomial)
 
 
-def most_probable(x: Floats, y: Floats, groups: Ints) -> Covariance:
-    """Return the covariance with the highest posterior density.
+class Likelihood:
+    """A composite likelihood: a product over blocks of rows, so its cost is not their cube."""
 
-    The likelihood is a product over blocks of rows, so its cost does not grow as their cube.
-    """
-    from scipy.optimize import OptimizeResult, minimize
+    def __init__(self, x: Floats, y: Floats, groups: Ints, seed: int) -> None:
+        self.blocks = [_Block(x[rows], y[rows], groups[rows]) for rows in _blocks(groups, seed)]
+        eigenvalues = np.linalg.eigvalsh(y.T @ y)
+        # Correlated targets say much the same, so they count for fewer.
+        self._weight = eigenvalues.sum() ** 2 / np.square(eigenvalues).sum() / y.shape[1]
 
-    blocks = [_Block(x[rows], y[rows], groups[rows]) for rows in _blocks(groups)]
-    power = np.linalg.eigvalsh(y.T @ y)
-    # Correlated targets say much the same, so they count for fewer.
-    effective_share = power.sum() ** 2 / np.square(power).sum() / y.shape[1]
-    n_columns = x.shape[1]
+    def loss(self, logs: Floats) -> tuple[float, Floats]:
+        """Return minus its logarithm, and the gradient in the `logs` of the hyperparameters."""
+        covariance = self.covariance(logs)
+        values, gradients = zip(*(block.loss(covariance) for block in self.blocks), strict=True)
+        return self._weight * sum(values), self._weight * np.sum(gradients, axis=0)
 
-    def loss(logs: Floats) -> tuple[float, Floats]:
-        covariance = Covariance(np.exp(logs[:n_columns]), *np.exp(logs[n_columns:]))
-        values, slopes = zip(*(block.loss(covariance) for block in blocks), strict=True)
-        # A heavy-tailed prior: most columns have no relevance, and a few have much.
-        root, gradient = np.sqrt(covariance.relevance), effective_share * np.sum(slopes, axis=0)
-        gradient[:n_columns] += root / (_PRIOR_SCALE + root) / 2
-        return effective_share * sum(values) + np.log1p(root / _PRIOR_SCALE).sum(), gradient
-
-    losses, least_gain = [], _LEAST_GAIN * sum(len(block.y) for block in blocks)
-
-    def stop_when_flat(intermediate_result: OptimizeResult) -> None:
-        losses.append(intermediate_result.fun)
-        gain = losses[-1 - _LAST_STEPS] - losses[-1] if len(losses) > _LAST_STEPS else np.inf
-        if len(blocks) > 1 and gain < least_gain:
-            raise StopIteration
-
-    guesses, bounds = zip(*[_RELEVANCE] * n_columns, *_VARIANCES.values(), strict=True)
-    start = np.log(guesses)
-    start[:n_columns] -= np.log(n_columns)
-    options = {"maxfun": _EVALUATIONS, "ftol": 1e-5}
-    logs = minimize(
-        loss,
-        start,
-        method="L-BFGS-B",
-        jac=True,
-        bounds=bounds,
-        options=options,
-        callback=stop_when_flat,
-    ).x
-    found = Covariance(np.exp(logs[:n_columns]), *np.exp(logs[n_columns:]).tolist())
-    return found if any(block.has_groups for block in blocks) else found._replace(offset=0.0)
+    def covariance(self, logs: Floats) -> Covariance:
+        relevance, variances = np.split(np.exp(logs), [-len(VARIANCES)])
+        covariance = Covariance(relevance, *variances.tolist())
+        covariance.offset *= any(block.has_groups for block in self.blocks)
+        return covariance
 
 
-def _blocks(groups: Ints) -> list[Ints]:
-    """Groups come in random order, and stay together. One that would fill a block is thinned."""
-    random = np.random.RandomState(0)
+MapFit = Callable[[Floats, Floats, Ints, int], Covariance]
+
+
+def map_fit(x: Floats, y: Floats, groups: Ints, seed: int) -> Covariance:
+    """The prior is hierarchical: log relevances are standard normal around a common one."""
+    from scipy.optimize import minimize
+
+    likelihood, n_columns = Likelihood(x, y, groups, seed), x.shape[1]
+
+    def logs_of(parameters: Floats) -> Floats:
+        return np.append(parameters[0] + parameters[1 : n_columns + 1], parameters[n_columns + 1 :])
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        deviations = parameters[1 : n_columns + 1]
+        value, gradient = likelihood.loss(logs_of(parameters))
+        common = gradient[:n_columns].sum()
+        gradient[:n_columns] += deviations
+        return value + float(deviations @ deviations) / 2, np.append(common, gradient)
+
+    variances, bounds = zip(*VARIANCES.values(), strict=True)
+    start = np.concatenate([[np.log(0.3 / n_columns)], np.zeros(n_columns), np.log(variances)])
+    limits = [(-14, 3), *[(-6, 6)] * n_columns, *bounds]
+    options = {"maxfun": _EVALUATIONS, "ftol": 1e-4}
+    fitted = minimize(loss, start, method="L-BFGS-B", jac=True, bounds=limits, options=options)
+    return likelihood.covariance(logs_of(fitted.x))
+
+
+def _blocks(groups: Ints, seed: int) -> list[Ints]:
+    """Groups come in random order, and stay together. One of over a dozen rows may be thinned."""
+    random = np.random.RandomState(seed)
     names, place, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     rows = random.permutation(len(groups))
-    rows_per_group = max(_MOST_ROWS / len(names), _ROWS_OF_ANY_GROUP)
-    rows = rows[random.rand(len(rows)) * sizes[place[rows]] < rows_per_group]
+    rows = rows[random.rand(len(rows)) * sizes[place[rows]] < max(_MOST_ROWS / len(names), 12)]
     rows = rows[np.argsort(random.permutation(len(names))[place[rows]], kind="stable")][:_MOST_ROWS]
-    fit_in_one = len(rows) <= _ROWS_IN_ONE_BLOCK
-    return np.array_split(rows, 1 if fit_in_one else -(-len(rows) // _BLOCK_ROWS))
+    return np.array_split(rows, 1 if len(rows) <= 230 else -(-len(rows) // _BLOCK_ROWS))
 
 
 class _Block:
@@ -126,28 +121,29 @@ class _Block:
         self.has_groups = len(self._together) > len(x)
 
     def loss(self, covariance: Covariance) -> tuple[float, Floats]:
-        """Return minus the log likelihood, and its slope in the logarithm of each setting."""
+        """Return minus the log likelihood, and its gradient in the log hyperparameters."""
         from scipy.linalg import lapack
 
-        x, y, (relevance, matern, line, square, offset, noise) = self._x, self.y, covariance
+        x, y = self._x, self.y
+        relevance, matern, line, square, offset, noise = vars(covariance).values()
         offset *= self.has_groups
-        shape, steepness = _matern(x, x, relevance)
+        shape, derivative = _matern(x, x, relevance)
         total = matern * shape
         total += line * self._line
         total += square * self._square
         total.flat[self._together] += offset
         total.flat[:: len(x) + 1] += noise
         factor, failed = lapack.dpotrf(total.T, lower=True, overwrite_a=True)
-        if failed:
-            return _NOT_POSITIVE_DEFINITE, np.zeros(len(relevance) + len(_VARIANCES))
+        if failed:  # a finite loss lets the line search step back
+            return 1e10, np.zeros(len(relevance) + len(VARIANCES))
         value = y.shape[1] * np.log(factor.diagonal()).sum()
         root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
         slope = root.T @ root
         weights = slope @ y
         slope *= y.shape[1] / 2
         slope -= weights / 2 @ weights.T
-        steepness *= slope
-        by_column = np.square(x).T @ steepness.sum(axis=1) - (x * (steepness @ x)).sum(axis=0)
+        derivative *= slope
+        by_column = np.square(x).T @ derivative.sum(axis=1) - (x * (derivative @ x)).sum(axis=0)
         rest = (
             matern * np.vdot(slope, shape),
             line * np.vdot(slope, self._line),
@@ -167,12 +163,12 @@ def _matern(some: Floats, others: Floats, relevance: Floats) -> tuple[Floats, Fl
     a = np.hstack([-2 * a, np.square(a).sum(axis=1, keepdims=True), ones[0]])
     b = np.hstack([b, ones[1], np.square(b).sum(axis=1, keepdims=True)])
     squares = np.abs(a @ b.T)
-    steepness = np.sqrt(squares)
-    decay = np.negative(steepness)
+    derivative = np.sqrt(squares)
+    decay = np.negative(derivative)
     np.exp(decay, out=decay)
-    steepness += 1
-    steepness *= decay
+    derivative += 1
+    derivative *= decay
     squares *= decay
     squares *= 1 / 3
-    squares += steepness
-    return squares, steepness
+    squares += derivative
+    return squares, derivative

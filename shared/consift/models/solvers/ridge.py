@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from consift.arrays import Floats, Ints, Mask, coarse
+from consift.models.predictors import Line
 
 _PENALTIES = np.logspace(-7, 2.5, 20)
 """As shares of the number of rows."""
 _TUNING_FOLDS = 5
-_NEGLIGIBLE = 1e-11
-"""An eigenvalue below this share of the largest is rounding error."""
 
 
 class Ridge(NamedTuple):
@@ -19,6 +18,10 @@ class Ridge(NamedTuple):
     penalties: Floats
     held_out: Floats
     """The cross-validated predictions of the training rows, at those penalties."""
+
+    @property
+    def predictor(self) -> Line:
+        return Line(self.slopes_)
 
     def predict(self, x: Floats) -> Floats:
         return x @ self.slopes_.T
@@ -80,5 +83,5 @@ def _thin_svd(x: Floats) -> tuple[Floats, Floats, Floats]:
         left, squares, right = _thin_svd(x.T)
         return right.T, squares, left.T
     squares, vectors = np.linalg.eigh(x.T @ x)
-    kept = squares > _NEGLIGIBLE * squares[-1]
+    kept = squares > 1e-11 * squares[-1]  # the rest is rounding error
     return x @ vectors[:, kept] / np.sqrt(squares[kept]), squares[kept], vectors[:, kept].T

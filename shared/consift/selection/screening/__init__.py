@@ -1,8 +1,10 @@
-"""Which features explain more of the targets than their shuffled twins do.
+"""The screening stage: which features explain more of the targets than chance would.
 
-terms       the shapes in which a feature may act: straight, bent, or with another
-regression  how much each term explains of what a few others leave
-twins       how much shuffled terms explain
-stepwise    the search for the features that beat their twins
-screening   all that, with the labels and the features that may yet help
+standardised_rows  the training rows, as the tests see them
+terms              the shapes in which a feature may act: a line, cosines, or a product
+term_regression    the test statistic of each term, given those that have entered
+stepwise           forward selection of terms, and backward elimination of features
+permutations       the statistics' null distribution
+experiments        the test of a small experiment, in place of those above
+screen, outcome    the whole stage, as a task
 """

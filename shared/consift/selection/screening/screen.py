@@ -1,79 +1,147 @@
-"""The whole test of some training rows: which features are confirmed, and which may yet help."""
+"""Test the features of some training rows against chance, and set aside those like noise."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from consift.arrays import Floats, Ints, Mask, coarse
+from consift.arrays import Floats, Ints, Mask, coarse, unit_rows
 from consift.data.blank_flags import flagged
 from consift.data.dataset import Dataset
-from consift.data.subsets import members
-from consift.selection.screening.clustering import Clustering
-from consift.selection.screening.grouping_factors import labels_in
-from consift.selection.screening.sample import Sample
+from consift.data.grouping_factors import independent_units, labels_in
+from consift.data.splits import Split, folds
+from consift.data.subsets import Subset, members
+from consift.inspection.surfaces import is_small_experiment
+from consift.models.spec import ModelSpec, Transform
+from consift.models.transforming import transformed
+from consift.seeds import derive_seed
+from consift.selection.screening.experiments import screen_experiment
+from consift.selection.screening.outcome import LEVEL, Screening
+from consift.selection.screening.permutations import PERMUTATIONS, PermutationTest, global_p_value
+from consift.selection.screening.standardised_rows import StandardisedRows
 from consift.selection.screening.stepwise import Stepwise
+from consift.spec.resolved import Resolved
+from consift.study.splitting import setup_for
+from consift.study.steps import Steps, ask_about
+from consift.study.tasks import Output, Task
 
-_STRICT, _LENIENT = 0.02, 0.06
-_ELIGIBLE_BY_CHANCE = 0.2, 40
-"""How many features chance may make eligible: among few, and among thousands."""
-_RELATED_ABOVE = 0.25
-_RELATED_LEVEL = 0.001
-_MOST_RELATIVES = 1000
-
-
-class Screening(NamedTuple):
-    """Each array has one value per feature."""
-
-    p_values: Floats
-    """How often a twin gets as much weight, beside the other confirmed features."""
-    weights: Floats
-    confirmed: Mask
-    eligible: Mask
-    """The rest look like noise: they go neither with the targets nor with any other feature."""
-    labels: list[int]
-    signal: bool
-    """Whether the features predict at all, singly or together."""
+_ELIGIBLE_BELOW = 0.02
+"""About how often a column of pure noise is not set aside."""
+_SAMPLED_ROWS, _MOST_CELLS = (1500, 20_000), 1_200_000
+"""The least and most rows of a sample, and between those its cells."""
 
 
-def screen(dataset: Dataset, rows: Ints, seed: int | None) -> Screening:
-    """Without a `seed` no twins are drawn, and the chi-square distribution stands in for them."""
-    n_features = len(dataset.features)
-    labels = [label.feature for label in labels_in(dataset, rows)]
-    units = dataset.levels(labels[0]) if labels else dataset.groups
-    sample = Sample.of(flagged(dataset).dataset, rows, units, without=labels)
-    is_label = np.isin(np.arange(n_features), labels)
-    if not (len(sample.x) and len(sample.y)):
-        ones = np.ones(n_features)
-        return Screening(ones, 0 * ones, ones < 1, is_label, labels, signal=bool(labels))
-    clustering = Clustering(sample)
-    found = Stepwise(sample, clustering, n_features, members(dataset.keep), seed).findings()
-    eligible = found.confirmed | is_label | (found.least_p_values < _level(found.confirmed))
-    eligible[_related(sample, clustering, found.least_p_values)] = True
-    signal = found.signal or bool(labels)
-    return Screening(found.p_values, found.weights, found.confirmed, eligible, labels, signal)
+@dataclass
+class Screen(Output[Screening]):
+    """The stage as a task: on the training rows of its split, after its model's transforms.
+
+    The candidate holds the features that stay in any case.
+    """
+
+    permutes: bool
+
+    def compute(self, dataset: Dataset, task: Task) -> list[Screening]:
+        rows, seed = next(folds(dataset, task.setup.split)).train, task.setup.seed
+        seen = transformed(dataset, task.setup.model.transforms, rows)
+        if is_small_experiment(dataset):
+            return [screen_experiment(seen, rows, derive_seed(seed, "screening"))]
+        permuting = derive_seed(seed, "screening") if self.permutes else None
+        return [screen(seen, rows, members(subset), permuting) for subset, _ in task.candidates]
 
 
-def _level(confirmed: Mask) -> float:
-    """Where few features are left, one let in by chance costs less than a real one kept out."""
-    few, many = (count / max(1, int((~confirmed).sum())) for count in _ELIGIBLE_BY_CHANCE)
-    return min(max(few, _STRICT), _LENIENT, many)
+def screened(
+    dataset: Dataset,
+    spec: Resolved,
+    within: Split | None,
+    transforms: list[Transform],
+    keep: Subset,
+    permutes: bool = True,
+) -> Steps[Screening]:
+    """Screen the training rows of `within`, or all rows. Of a large table, a sample will do."""
+    most = int(np.clip(_MOST_CELLS // len(dataset.columns), *_SAMPLED_ROWS))
+    sample = Split("sample", most, derive_seed(spec.seed, "sample"), within=within)
+    setup = setup_for(spec, sample, ModelSpec(transforms=transforms))
+    return ask_about(setup, Screen(permutes), keep)
 
 
-def _related(sample: Sample, clustering: Clustering, p_values: Floats) -> Ints:
-    """Return the features that go closely with another one.
+def screen(dataset: Dataset, rows: Ints, keep: list[int], seed: int | None) -> Screening:
+    """Without a `seed` nothing is permuted, and Bonferroni's bound adjusts the p-values.
+
+    Half of the level is spent on single features, and the rest on pairs and the global test.
+    """
+    n_features, labels = len(dataset.features), [f.feature for f in labels_in(dataset, rows)]
+    units = independent_units(dataset, rows)
+    seen = StandardisedRows.of(flagged(dataset).dataset, rows, units, without=labels)
+    if not (len(seen.x) and seen.y.any()):
+        ones = [1.0] * n_features
+        return Screening(
+            p_values=ones,
+            p_adjusted=ones,
+            confirmed=[],
+            eligible=labels,
+            labels=labels,
+            signal=bool(labels),
+            products=[],
+            replicates_are_runs=False,
+        )
+    stepwise = Stepwise(seen, n_features, keep, LEVEL / 2)
+    regression, statistics = stepwise.regression, stepwise.statistics
+    p_values = stepwise.p_values(statistics)
+    family_wise = n_features * p_values
+    if seed is not None and len(regression.components) and regression.residual_df > 1:
+        test = PermutationTest.of(regression, statistics, seed)
+        # Beyond all permutations, the chi-square distribution tells how far.
+        is_beyond = test.p_family_wise < 1.5 / (PERMUTATIONS + 1)
+        p_values = np.where(is_beyond, np.minimum(p_values, test.p_values), test.p_values)
+        family_wise = np.minimum(test.p_family_wise, np.where(is_beyond, family_wise, 1))
+    p_adjusted = (2 * family_wise).clip(max=1)
+    order = [*stepwise.entry_order, *np.argsort(-coarse(statistics), stable=True).tolist()]
+    confirmed = [feature for feature in dict.fromkeys(order) if p_adjusted[feature] <= LEVEL]
+    least = np.minimum(stepwise.least_p_values, p_values)
+    eligible = (least < _ELIGIBLE_BELOW) | np.isin(np.arange(n_features), confirmed + labels)
+    eligible[seen.feature[_are_correlated(seen, least[seen.feature])]] = True
+    if labels:
+        eligible[seen.feature[_slopes_differ_by_group(seen, regression.components)]] = True
+    signal = bool(confirmed or labels) or (
+        seed is not None and global_p_value(regression, seed) <= LEVEL / 10
+    )
+    return Screening(
+        p_values=p_values.tolist(),
+        p_adjusted=p_adjusted.tolist(),
+        confirmed=confirmed,
+        eligible=np.flatnonzero(eligible).tolist(),
+        labels=labels,
+        signal=signal,
+        products=[(*pair, output, strength) for pair, output, strength in stepwise.products()],
+        replicates_are_runs=False,
+    )
+
+
+def _are_correlated(seen: StandardisedRows, p_values: Floats) -> Mask:
+    """Return which columns correlate beyond chance with one of the thousand most promising.
 
     Descriptors of one molecule, or the channels of a spectrum, help together where none does alone.
     """
-    from scipy.special import chdtri
+    from scipy.special import betaincinv
 
-    means = clustering.group_sums(sample.ranks) / clustering.sizes
-    means -= means.mean(axis=1, keepdims=True)
-    means /= np.linalg.norm(means, axis=1, keepdims=True).clip(1e-6)
-    likeliest = np.argsort(coarse(np.log(p_values.clip(1e-300)))[sample.feature], kind="stable")
-    others, closest = likeliest[:_MOST_RELATIVES], np.zeros(len(means))
+    means = unit_rows(seen.group_means(seen.ranks))
+    others = np.argsort(coarse(np.log(p_values.clip(1e-300))), kind="stable")[:1000]
+    closest = np.zeros(len(means))
     for part in np.array_split(others, len(others) * len(means) // 2_000_000 + 1):
-        apart = sample.feature[:, None] != sample.feature[part]
+        apart = seen.feature[:, None] != seen.feature[part]
         closest = np.maximum(closest, (np.square(means @ means[part].T) * apart).max(axis=1))
-    by_chance = -np.expm1(-chdtri(1, _RELATED_LEVEL / len(others)) / max(means.shape[1] - 3, 1e-9))
-    # A little above, since a designed table has correlations of exactly one half.
-    return sample.feature[closest > max(_RELATED_ABOVE + 1e-6, by_chance)]
+    by_chance = betaincinv(0.5, (means.shape[1] - 2) / 2, 1 - _ELIGIBLE_BELOW / 4 / len(others))
+    return np.asarray(closest > by_chance)
+
+
+def _slopes_differ_by_group(seen: StandardisedRows, components: Floats) -> Mask:
+    """Return which columns act in one way or another in each group, by a robust score test."""
+    from scipy.special import chdtrc
+
+    deviations = seen.ranks - seen.group_means(seen.ranks)[:, seen.groups]
+    statistics, df = np.zeros((2, len(deviations)))
+    for residuals in components - seen.group_means(components)[:, seen.groups]:
+        scores = deviations * residuals
+        variances = seen.group_sums(np.square(scores))
+        statistics += (np.square(seen.group_sums(scores)) / (variances + 1e-12)).sum(axis=1)
+        df += (variances > 1e-12).sum(axis=1)
+    return np.asarray(chdtrc(df.clip(1), statistics) < _ELIGIBLE_BELOW / 4 / len(deviations))

@@ -8,8 +8,7 @@ import pytest
 import consift
 from consift.data.preparation.prepare import prepare
 from consift.data.splits import Split, folds
-from consift.models.solvers import ridge
-from consift.selection import blending
+from consift.selection import stacking
 from consift.service import local_run
 from consift.simulation import dissolution_table, small_table
 from consift.spec.given import parse_spec
@@ -20,7 +19,9 @@ from consift.study.evaluation import evaluate
 def test_it_finds_the_planted_features_of_a_dissolution_table(seed):
     table, truth = dissolution_table(seed=seed)
     result = consift.select(table, 1, outer_folds=0, **truth["spec"])
-    assert sum(own["confirmed"] for own in result.features if own["name"] in truth["planted"]) >= 9
+    assert (
+        sum(each["confirmed"] for each in result.features if each["name"] in truth["planted"]) >= 9
+    )
     assert len(set(result.selected) - set(truth["planted"] + truth["times"])) <= 3
 
 
@@ -28,7 +29,7 @@ def test_forward_search_goes_on_from_the_consensus(normal_table):
     table = normal_table(150, 12).eval("y = 2 * x1 + 2 * x2 + x3")
     result = consift.select(table, targets="y", outer_folds=0, n_jobs=1)
     forward = [run for run in result["runs"] if run["search"] == "forward"]
-    assert len(forward) == 11  # five folds twice, and all rows
+    assert len(forward) == 5
     assert all({"x1", "x2", "x3"} <= set(run["selected"]) for run in forward)
     assert not {"x1", "x2", "x3"} & {
         step.get("added") for run in forward for step in run["history"]
@@ -72,7 +73,7 @@ def test_the_model_suits_the_table_and_is_named(normal_table, formula, names):
     assert sorted(result.selected) == ["x0", "x1"]
     assert result.model[0]["name"] in names
     assert sum(member["weight"] for member in result.model) == 1
-    assert {run["model"] for run in result.runs} == {"extra_trees", "ridge", "gaussian_process"}
+    assert {run["model"] for run in result.runs} == {"extra_trees", "ridge"}
     assert "Predictions come from a" in repr(result)
     assert repr(result).startswith("Confirmed beyond chance: x")
 
@@ -99,17 +100,7 @@ def test_its_resolved_spec_and_its_saved_form_give_the_same_again(tmp_path):
     )
 
 
-def test_a_stored_model_that_would_predict_differently_says_so(monkeypatch):
-    table = small_table()
-    saved = consift.select(
-        table, 1, targets=[3, 4, 5], final_model="ridge", outer_folds=0
-    ).to_bytes()
-    monkeypatch.setattr(ridge, "_PENALTIES", np.array([1.0]))
-    with pytest.raises(consift.JobError, match="no longer predicts"):
-        consift.Result.from_bytes(saved).predict(table)
-
-
-def test_a_blend_keeps_to_max_features_and_keep(normal_table):
+def test_a_stack_keeps_to_max_features_and_keep(normal_table):
     table = normal_table(80, 6).eval("y = 3 * x0 + 2 * x1 + x2 + x3")
     methods = [{"search": name, "max_features": 2} for name in ("elimination", "genetic")]
     spec = {"methods": methods, "final_model": "auto", "keep": "x5", "resampling": {"repeats": 2}}
@@ -127,8 +118,8 @@ def test_last_bits_do_not_change_a_selection(seed):
     table = x.eval("y = a + b + 0.5 * a * b + 0.2 * c * c")
     jitter = 1 + 2e-16 * np.random.default_rng(seed).integers(-4, 5, 27)
     one, other = (
-        consift.select(own, 1, targets="y", outer_folds=0)
-        for own in (table, table.assign(y=table.y * jitter))
+        consift.select(each, 1, targets="y", outer_folds=0)
+        for each in (table, table.assign(y=table.y * jitter))
     )
     assert set(one.selected) == set(other.selected)
     assert one.model == other.model
@@ -136,12 +127,14 @@ def test_last_bits_do_not_change_a_selection(seed):
 
 def test_scores_tell_strong_features_from_weak_ones(normal_table):
     table = normal_table(150, 5).eval("y = 4 * x0 + 2 * x1 + x2 + 0.5 * x4").drop(columns="x4")
-    scores = [own["score"] for own in consift.select(table, 1, targets="y", outer_folds=0).features]
+    scores = [
+        each["score"] for each in consift.select(table, 1, targets="y", outer_folds=0).features
+    ]
     assert scores[0] > 2 * scores[1] > 4 * scores[2] > 8 * scores[3]
 
 
 def test_a_long_table_is_searched_on_a_sample_and_estimated_on_all_rows(normal_table, monkeypatch):
-    monkeypatch.setattr(blending, "_SAMPLED_ROWS", (120, 120))
+    monkeypatch.setattr(stacking, "_SAMPLED_ROWS", (120, 120))
     seen = defaultdict(set)
 
     def watched(dataset, task):
@@ -153,13 +146,13 @@ def test_a_long_table_is_searched_on_a_sample_and_estimated_on_all_rows(normal_t
     table = normal_table(400, 6).eval("y = x0 + x1 + 0.3 * x2").drop(columns="x2")
     result = consift.select(table, 1, targets="y", outer_folds=2)
     assert set(result.selected) == {"x0", "x1"}
-    assert max(seen["importances"]) == 120
-    assert seen["predictions"] == {120, 400}
+    assert max(seen["FeatureImportances"]) == 120
+    assert seen["HeldOutPredictions"] == {120, 400}
     assert result["estimate"]["selected"]["rmse"]["y"] == pytest.approx(0.3, rel=0.15)
 
 
 def test_a_sample_holds_the_rows_of_a_rare_class(normal_table):
-    table = normal_table(3000, 2).assign(y=lambda own: np.where(own.x0 > 2.6, "rare", "usual"))
+    table = normal_table(3000, 2).assign(y=lambda each: np.where(each.x0 > 2.6, "rare", "usual"))
     dataset, _ = prepare(table, parse_spec({"targets": "y"}))
     sample = next(folds(dataset, Split("sample", 100))).train
     n_rare = (table.y == "rare").sum()
@@ -168,7 +161,7 @@ def test_a_sample_holds_the_rows_of_a_rare_class(normal_table):
 
 
 def test_a_table_that_is_nearly_one_group_is_not_sampled(normal_table, monkeypatch):
-    monkeypatch.setattr(blending, "_SAMPLED_ROWS", (30, 30))
+    monkeypatch.setattr(stacking, "_SAMPLED_ROWS", (30, 30))
     table = normal_table(400, 2).eval("y = 3 * x0 + x1").drop(columns="x1")
     table["lot"] = np.r_[1:4, [0] * 397]
     result = consift.select(table, 1, targets="y", group="lot", outer_folds=0)

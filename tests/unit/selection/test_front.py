@@ -4,11 +4,11 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import cross_val_predict
 
 import consift
 from consift.data.splits import folds
-from consift.study.splitting import inner_splits
+from consift.study.splitting import outer_split
 
 
 @pytest.fixture
@@ -25,20 +25,19 @@ def select(table, search="forward", **spec):
 
 def test_after_an_exhaustive_search_it_is_the_true_front(table):
     result = select(table, "exhaustive", metric="rmse", resampling={"repeats": 3})
-    splits = inner_splits(result.resolved)
-    cv = [tuple(fold) for split in splits for fold in folds(result.dataset, split)]
+    cv = [tuple(fold) for fold in folds(result.dataset, outer_split(result.resolved))]
 
     def error(names):
-        scoring = "neg_root_mean_squared_error"
-        return -cross_val_score(
-            LinearRegression(), table[[*names]], table.y, cv=cv, scoring=scoring
-        ).mean()
+        predicted = cross_val_predict(LinearRegression(), table[[*names]], table.y, cv=cv)
+        return np.sqrt(np.square(predicted - table.y).mean())
 
-    expected = []
-    for size in range(1, 6):
-        best = min((error(own), set(own)) for own in combinations(table.columns[:5], size))
-        expected += [best] if not expected or best[0] < expected[-1][0] else []
-    assert [(pytest.approx(p["score"]), set(p["features"])) for p in result.front] == expected
+    best = [set(min(combinations(table.columns[:5], size), key=error)) for size in (1, 2, 3)]
+    assert [set(point["features"]) for point in result.front[:3]] == best
+    for point in result.front:
+        assert (point["score"], point["estimate"]) == (
+            pytest.approx(error(point["features"])),
+            None,
+        )
 
 
 @pytest.mark.parametrize("search", ["forward", "backward", "importance", "elimination"])

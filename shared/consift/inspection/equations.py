@@ -1,0 +1,217 @@
+"""A response surface as an equation: its likely terms, fitted by ordinary least squares."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import combinations, product
+from typing import NamedTuple
+
+import numpy as np
+
+from consift.arrays import Floats, Ints, finite_or_none, with_nulls
+from consift.data.dataset import Dataset
+from consift.data.subsets import Subset, has, subset_of
+from consift.inspection.surfaces import TargetSurface, surfaces
+from consift.models.transforming import logged_targets, transformed
+from consift.results.parts import Equation, Term
+from consift.study.tasks import Output, Task
+
+
+class _Column(NamedTuple):
+    """One column of the design matrix."""
+
+    powers: tuple[str, ...]
+    """The names of the coded columns that it multiplies."""
+    values: Floats
+    aliases: list[str] = []  # noqa: RUF012
+
+    @property
+    def name(self) -> str:
+        is_square = len(self.powers) == 2 and self.powers[0] == self.powers[1]
+        return f"{self.powers[0]}^2" if is_square else " * ".join(self.powers) or "intercept"
+
+
+class _LeastSquares(NamedTuple):
+    coefficients: Floats
+    standard_errors: Floats
+    residuals: Floats
+    leverages: Floats
+
+    @classmethod
+    def of(cls, design: Floats, y: Floats) -> "_LeastSquares":
+        inverse = np.linalg.pinv(design)
+        residuals = y - design @ (coefficients := inverse @ y)
+        variance = residuals @ residuals / (len(y) - len(coefficients))
+        errors = np.sqrt(variance * np.square(inverse).sum(axis=1))
+        return cls(coefficients, errors, residuals, (design * inverse.T).sum(axis=1))
+
+
+@dataclass
+class Equations(Output[dict[str, list[Equation]]]):
+    """The candidate has the factors whose terms may be aliases. Only `selected` ones get terms."""
+
+    selected: list[int]
+
+    def compute(self, dataset: Dataset, task: Task) -> list[dict[str, list[Equation]]]:
+        model, rows = task.setup.model, np.arange(len(dataset.y))
+        logged = [name for each in model.transforms if each.name == "log" for name in each.columns]
+        is_logged = logged_targets(dataset, model.transforms)
+        seen, subset = transformed(dataset, model.transforms, rows), task.candidates[0].subset
+        equations = []
+        with np.errstate(all="ignore"):
+            for surface in surfaces(seen, rows, subset, task.setup.seed, model.params):
+                if equation := _equation(dataset, surface, subset_of(self.selected), logged):
+                    equation["scale"] = "log" if is_logged[surface.output] else None
+                    equations.append(equation)
+        return [{"equations": equations}]
+
+
+def _equation(
+    dataset: Dataset, surface: TargetSurface, selected: Subset, logged: list[str]
+) -> Equation | None:
+    """Replicates that are no independent runs count once, by their mean."""
+    from scipy.special import fdtrc, stdtr
+
+    training, fitted, y = surface.training, surface.fitted, surface.training.y[:, 0]
+    names = [f"log({f.name})" if f.name in logged else f.name for f in fitted.factors]
+    coding = {
+        name: (float(fitted.expansion.centre[at]), float(fitted.expansion.half_range[at]))
+        for name, (_, kind, [at, *_]) in zip(names, fitted.factors, strict=True)
+        if kind != "category"
+    }
+    columns = _columns_of_terms(surface, selected, names)
+    if not any(column.powers for column in columns):
+        return None
+    for name, levels in zip(dataset.blocks, training.blocks, strict=True):
+        columns += _contrasts(name, levels + 1)
+    runs = training.groups if fitted.independence < 0.5 else np.arange(len(y))
+    runs = np.unique(runs, return_inverse=True)[1]
+    columns = _estimable(columns, runs)
+    design, means = np.transpose([_means(c.values, runs) for c in columns]), _means(y, runs)
+    fit, df = _LeastSquares.of(design, means), len(means) - len(columns)
+    p_values = 2 * stdtr(df, -np.abs(fit.coefficients / fit.standard_errors))
+    settings = np.column_stack([training.x, *training.blocks])
+    replicates = np.unique(settings, axis=0, return_inverse=True)[1].ravel()
+    pure = np.square(y - _means(y, replicates)[replicates]).sum()
+    pure_df = len(y) - replicates.max() - 1
+    unexplained, total = fit.residuals @ fit.residuals, np.square(means - means.mean()).sum()
+    lack_of_fit = (unexplained - pure) / np.float64(df - pure_df) / (pure / pure_df)
+    has_test = len(means) == len(y) and 0 < pure_df < df
+    at_rows = np.full(len(dataset.y), np.nan)
+    at_rows[surface.rows] = (means - fit.residuals)[runs]
+    residuals = at_rows.copy()
+    residuals[surface.rows] = y - at_rows[surface.rows]
+    natural = _in_natural_units(columns, fit.coefficients, coding)
+    return Equation(
+        target=dataset.targets[surface.output],
+        terms=[
+            Term(
+                term=column.name,
+                coefficient=float(fit.coefficients[at]),
+                se=float(fit.standard_errors[at]),
+                p_value=finite_or_none(p_values[at]),
+                natural=natural.get(column.powers),
+                aliases=column.aliases,
+            )
+            for at, column in enumerate(columns)
+        ],
+        r2=finite_or_none(1 - unexplained / total),
+        q2=finite_or_none(
+            1 - np.square(fit.residuals / (1 - fit.leverages.round(9))).sum() / total
+        ),
+        lack_of_fit_p=finite_or_none(fdtrc(df - pure_df, pure_df, lack_of_fit))
+        if has_test
+        else None,
+        pure_error_sd=finite_or_none(np.sqrt(pure / pure_df)),
+        coding={
+            name: {"centre": centre, "half_range": half_range}
+            for name, (centre, half_range) in coding.items()
+            if any(name in column.powers for column in columns)
+        },
+        scale=None,
+        blocks=list(dataset.blocks),
+        fitted=with_nulls(at_rows),
+        residuals=with_nulls(residuals),
+    )
+
+
+def _columns_of_terms(surface: TargetSurface, selected: Subset, names: list[str]) -> list[_Column]:
+    """The median probability model (Barbieri and Berger 2004), with the parents of its terms.
+
+    Of terms that are aliases the likeliest stands for all, and names the others.
+    """
+    fitted, training = surface.fitted, surface.training
+    terms, aliases, chances = fitted.terms, fitted.aliases(), fitted.visits.mean(axis=0)
+    allowed = np.array([all(has(selected, surface.features[f]) for f in t.factors) for t in terms])
+    chosen = {
+        int(np.argmax((1 + chances) * alike * allowed))
+        for alike in aliases
+        if fitted.chance_of_any(alike) > 0.5 and (alike & allowed).any()
+    }
+    cubic = [terms[at].factors for at in chosen if terms[at].name and len(terms[at].factors) == 3]
+    pairs = {pair for factors in cubic for pair in combinations(factors, 2)}
+    chosen |= {at for at, term in enumerate(terms) if term.factors in pairs}
+    chosen |= {parent for at in chosen for parent in terms[at].parents if parent >= 0}
+    coded = (training.x - fitted.expansion.centre) / fitted.expansion.half_range
+    by_factor = []
+    for name, (_, kind, ats) in zip(names, fitted.factors, strict=True):
+        labels = np.array([training.columns[at].category or "blank" for at in ats])
+        if len(ats) > 1:
+            by_factor.append(_contrasts(name, labels[training.x[:, ats].argmax(axis=1)]))
+        else:
+            label = f"{name} [{labels[0]}]" if kind == "category" else name
+            by_factor.append([_Column((label,), coded[:, ats[0]])])
+    is_scheffe = any(not terms[at].name for at in chosen)
+    columns = [] if is_scheffe else [_Column((), np.ones(len(coded)))]
+    for at in sorted(chosen, key=lambda at: (not terms[at].by_level, at)):
+        term = terms[at]
+        others = [terms[other].name for other in np.flatnonzero(aliases[at]) if other != at]
+        if term.by_level:
+            column = fitted.factors[term.factors[0]].columns[0]
+            columns += _contrasts(names[term.factors[0]], training.x[:, column])
+        elif not term.name:
+            columns += [by_factor[part][0] for part in term.factors]
+        else:
+            for parts in product(*(by_factor[f] for f in term.factors)):
+                powers = tuple(part.powers[0] for part in parts)
+                columns.append(_Column(powers, np.prod([p.values for p in parts], axis=0), others))
+    return columns
+
+
+def _contrasts(name: str, labels: Floats | Ints) -> list[_Column]:
+    """Sum-to-zero coding, in which the first level is -1 in every column."""
+    first, *others = np.unique(labels).tolist()
+    return [
+        _Column((f"{name} [{text}]",), 1.0 * (labels == level) - (labels == first))
+        for level in others
+        for text in [level if isinstance(level, str) else f"{level:g}"]
+    ]
+
+
+def _estimable(columns: list[_Column], runs: Ints) -> list[_Column]:
+    """Leave out those that earlier ones determine, and those that would leave no error."""
+    kept: list[_Column] = []
+    for column in columns:
+        rank = np.linalg.matrix_rank([_means(c.values, runs) for c in [*kept, column]], rtol=1e-8)
+        if len(kept) < rank <= runs.max():
+            kept.append(column)
+    return kept
+
+
+def _means(values: Floats, groups: Ints) -> Floats:
+    return np.bincount(groups, values) / np.bincount(groups)
+
+
+def _in_natural_units(
+    columns: list[_Column], coefficients: Floats, coding: dict[str, tuple[float, float]]
+) -> dict[tuple[str, ...], float]:
+    """Multiply out each product of (x - centre) / half_range. Empty if that needs new terms."""
+    natural: dict[tuple[str, ...], float] = defaultdict(float)
+    for column, coefficient in zip(columns, coefficients.tolist(), strict=True):
+        centres, half_ranges = np.reshape([coding.get(p, (0, 1)) for p in column.powers], (-1, 2)).T
+        for stays in product([True, False], repeat=len(column.powers)):
+            powers = tuple(p for p, flag in zip(column.powers, stays, strict=True) if flag)
+            natural[powers] += float(
+                coefficient * np.prod(np.where(stays, 1, -centres) / half_ranges)
+            )
+    known = {column.powers for column in columns}
+    return natural if all(powers in known or not natural[powers] for powers in natural) else {}

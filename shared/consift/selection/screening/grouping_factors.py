@@ -1,1 +1,0 @@
-from consift.data.grouping_factors import labels_in as labels_in

@@ -1,0 +1,181 @@
+"""The transform stage: logarithms and spectral preprocessing, chosen on training rows.
+
+Ridge regression's cross-validated error decides, since it costs one decomposition.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from consift.arrays import Floats, Ints, coarse, unit_rows
+from consift.data.dataset import Dataset
+from consift.data.splits import Split, folds
+from consift.errors import InputError
+from consift.inspection.likeness import spectra
+from consift.metrics.base import mean_of_known
+from consift.models.scaling import Inputs
+from consift.models.solvers.ridge import fit_ridge
+from consift.models.spec import ModelSpec, Transform
+from consift.models.transforming import transformed
+from consift.seeds import derive_seed
+from consift.spec.resolved import Resolved
+from consift.spec.table_keys import SavitzkyGolay, SpectralStep
+from consift.study.splitting import setup_for
+from consift.study.steps import Steps, ask_about
+from consift.study.tasks import Output, Task
+
+_SKEWED_ABOVE = 0.75
+_CLEAR_GAIN = 0.6
+"""Every model gets a logarithm that leaves at most this share of the error."""
+_WINDOWS = 5, 11, 21
+_SAMPLED_ROWS = 1000
+
+
+class Transforms(NamedTuple):
+    shared: list[Transform]
+    """For every model."""
+    skewed: list[Transform]
+    """Logarithms that do ridge regression no good, but may even out the distances between rows."""
+
+    def before(self, model: ModelSpec, with_skewed: bool = True) -> ModelSpec:
+        with_skewed &= model.name == "gaussian_process"
+        return model.after(self.shared + self.skewed * with_skewed)
+
+
+def chosen_transforms(
+    dataset: Dataset, spec: Resolved, within: Split | None, raw_channels: bool = False
+) -> Steps[Transforms]:
+    """Return what the spec states, and what the training rows of `within` suggest besides."""
+    stated = stated_transforms(dataset, spec, raw_channels)
+    choice = ChooseTransforms(
+        logs=spec.transform is not False,
+        decided=_stated_columns(dataset, spec, "log") + _stated_columns(dataset, spec, "none"),
+        preprocess=spec.preprocess == "auto" and not raw_channels,
+    )
+    sample = Split("sample", _SAMPLED_ROWS, derive_seed(spec.seed, "sample"), within=within)
+    chosen = yield from ask_about(setup_for(spec, sample, ModelSpec(transforms=stated)), choice, 0)
+    return Transforms(*([Transform(**each) for each in chosen[key]] for key in Transforms._fields))
+
+
+def stated_transforms(
+    dataset: Dataset, spec: Resolved, raw_channels: bool = False
+) -> list[Transform]:
+    logs = _log(_stated_columns(dataset, spec, "log"))
+    if raw_channels or not isinstance(spec.preprocess, list):
+        return logs
+    if not (channels := _channels(dataset)):
+        raise InputError(
+            "No columns form a spectrum: 16 or more, named by their place on an axis, with "
+            "neighbours that are alike. Rename them, or leave `preprocess` out.",
+            "preprocess",
+        )
+    return logs + [step for each in channels for step in _on_spectrum(each, spec.preprocess)]
+
+
+@dataclass
+class ChooseTransforms(Output[dict[str, list[dict[str, Any]]]]):
+    """It gives the fields of `Transforms`, and begins with those of the task's model."""
+
+    logs: bool
+    decided: list[str]
+    """Columns and targets that the spec has decided on."""
+    preprocess: bool
+
+    def compute(self, dataset: Dataset, task: Task) -> list[dict[str, list[dict[str, Any]]]]:
+        rows = next(folds(dataset, task.setup.split)).train
+        part, shared, skewed = (
+            dataset.part(rows, dataset.everything),
+            task.setup.model.transforms,
+            [],
+        )
+        channels = _channels(dataset)
+        for spectrum in channels if self.preprocess else ():
+            options = [shared + _on_spectrum(spectrum, steps) for steps in _preprocessings()]
+            errors = [_ridge_errors(part, option) for option in options]
+            shared = options[coarse(np.log(np.add(errors, 1e-9)).mean(axis=1)).argmin()]
+        if self.logs:
+            free = {c.source for c in part.columns if c.category is None}
+            free = free.difference(self.decided, *channels)
+            is_skewed = zip(part.columns, _are_skewed(part.x), strict=True)
+            skewed = _log([c.source for c, flag in is_skewed if flag and c.source in free])
+            shared = shared + self._logs_of_targets(part, shared, skewed)
+        if skewed:
+            plain, logged = (_ridge_errors(part, each).mean() for each in (shared, shared + skewed))
+            shared, skewed = (
+                (shared + skewed, []) if logged < _CLEAR_GAIN * plain else (shared, skewed)
+            )
+        chosen = Transforms(shared, skewed)._asdict()
+        return [{key: [each.model_dump() for each in chosen[key]] for key in chosen}]
+
+    def _logs_of_targets(
+        self, part: Dataset, shared: list[Transform], skewed: list[Transform]
+    ) -> list[Transform]:
+        """Box and Cox (1964): errors of the logarithm count times the geometric mean."""
+        is_free = np.isin(part.targets, self.decided, invert=True)
+        if part.classes or not (is_free := is_free & (np.fmin.reduce(part.y) > 0)).any():
+            return []
+        targets, logs = np.array(part.targets), np.log(part.y.clip(1e-300))
+        options = [shared, shared + skewed][: 1 + bool(skewed)]
+        plain, logged = (
+            np.min([_ridge_errors(part, option + more, False) for option in options], axis=0)
+            for more in ([], _log(targets[is_free].tolist()))
+        )
+        logged *= np.exp(mean_of_known(logs.T))
+        return _log(targets[is_free & (logged < _CLEAR_GAIN * plain)].tolist())
+
+
+def _preprocessings() -> list[list[SpectralStep]]:
+    filters: list[list[SpectralStep]] = [
+        [SavitzkyGolay(derivative=order, window=window)] for order in (1, 2) for window in _WINDOWS
+    ]
+    return [[], ["snv"], *filters, *(["snv", *steps] for steps in filters)]
+
+
+def _on_spectrum(channels: list[str], steps: list[SpectralStep]) -> list[Transform]:
+    return [
+        Transform(name="savitzky_golay", columns=channels, **step.model_dump())
+        if isinstance(step, SavitzkyGolay)
+        else Transform(name="snv", columns=channels)
+        for step in steps
+    ]
+
+
+def _channels(dataset: Dataset) -> list[list[str]]:
+    return [spectrum["features"] for spectrum in spectra(dataset)]
+
+
+def _log(columns: list[str]) -> list[Transform]:
+    return [Transform(name="log", columns=columns)] if columns else []
+
+
+def _stated_columns(dataset: Dataset, spec: Resolved, how: str) -> list[str]:
+    """A long table's target stands for that target at each of its times."""
+    stated = spec.transform if isinstance(spec.transform, dict) else {}
+    in_spec = [
+        name for name in spec.targets for _ in range(dataset.curve_length)
+    ] or dataset.targets
+    given_as = dict(zip(dataset.targets, in_spec, strict=False))
+    given_as |= {column.source: column.source for column in dataset.columns}
+    return [name for name, given in given_as.items() if stated.get(given) == how]
+
+
+def _are_skewed(x: Floats) -> list[bool]:
+    """Of amounts with over three values: whether a logarithm lessens a long upper tail."""
+    least = np.where(x > 0, x, np.finfo(float).max).min(axis=0)
+    logs = np.log(x.clip(0) + np.where((x <= 0).any(axis=0), least, 0))
+    before, after = (np.sqrt(len(x)) * (unit_rows(each.T) ** 3).sum(axis=1) for each in (x, logs))
+    n_values = (np.diff(np.sort(x, axis=0), axis=0) > 0).sum(axis=0) + 1
+    is_amount = (n_values > 3) & ~(x < 0).any(axis=0)
+    return list(is_amount & (before > _SKEWED_ABOVE) & (np.abs(after) < before))
+
+
+def _ridge_errors(part: Dataset, transforms: list[Transform], relative: bool = True) -> Floats:
+    """Return the cross-validated RMSE of each output: `relative` to its SD, or in its own units."""
+    rows: Ints = np.arange(len(part.y))
+    seen = transformed(part, transforms, rows)
+    x = Inputs.of(seen, np.arange(len(seen.columns)), rows, rows[:0], scaled=True, clip=True).train
+    y = unit_rows(seen.y.T).T
+    errors = np.linalg.norm(fit_ridge(x, y, seen.groups).held_out - y if x.any() else y, axis=0)
+    spreads = np.nansum(seen.y * y, axis=0)  # the length of each centred output
+    return np.asarray(errors if relative else errors * spreads)
