@@ -19,6 +19,7 @@ from consift.reading.limits import ENCODED_CELLS
 from consift.reading.sources import Reading, Source, load_table
 from consift.reading.table import Field, MendableError, Table
 from consift.reading.workbooks import SeveralSheetsError
+from consift.selection.outer_folds import with_outer_folds
 from consift.spec.given import Spec, parse_spec
 from consift.spec.resolved import Resolved, ResolvedSelect, resolve
 from consift.spec.table_keys import READING_KEYS, Roles
@@ -52,7 +53,7 @@ def preview(
             named = roles_in(parsed, read)
             dataset, named = build_dataset(read, named, most_cells)
             if dataset.targets:
-                resolved = resolve(parsed, named, dataset.n_groups)
+                resolved = with_outer_folds(dataset, resolve(parsed, named, dataset.n_groups))
                 plan_for(dataset, resolved)  # It refuses too few groups.
         except InputError as fault:
             error = fault

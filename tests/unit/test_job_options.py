@@ -54,8 +54,8 @@ def test_order(options, order):
 
 
 def test_label_and_final_model():
-    spec = spec_of("--label 'Trial 7' --final-model pls")
-    assert (spec.label, spec.final_model.name) == ("Trial 7", "pls")
+    spec = spec_of("--label 'Trial 7' --final-model pls --max-features 3")
+    assert (spec.label, spec.final_model.name, spec.max_features) == ("Trial 7", "pls", 3)
 
 
 def test_blocks_scales_and_spectral_steps():

@@ -148,6 +148,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     ),
     "--target-scale": {"type": float, "help": "100 turns fractions into percent."},
     "--f2-cutoff": {"type": float, "help": "Use only one point past this percent."},
+    "--max-features": {"type": int, "help": "The most features to select, besides --keep."},
     "--outer-folds": {"type": int, "help": "Folds of the honest estimate; 0 skips it."},
     "--racing/--no-racing": {"default": None, "help": "Drop hopeless candidates early."},
     "--label": {"help": "Your name for the job."},

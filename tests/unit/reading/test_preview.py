@@ -41,7 +41,7 @@ def test_a_whole_spec(path, table):
     }
     assert shown["first_rows"][0][0] == str(table.x0[0])
     assert shown["groups"] == {"count": 6, "smallest": 3, "largest": 3}
-    assert shown["folds"] == [6, 3, 3, 3, 3]
+    assert shown["folds"] == [3] * 6
     assert shown["copies"] == [{"name": "x1", "same_as": ["z"]}]
     assert (shown["task"], shown["metric"], shown["error"]) == ("regression", "arrmse", None)
 
