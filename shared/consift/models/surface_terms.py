@@ -82,11 +82,13 @@ class SurfaceTerms(NamedTuple):
         parts = [at for factor in factors if factor.kind == "part" for at in factor.columns]
         centre[parts], half_range[parts] = 0.0, x[:, parts].sum(axis=1).mean()
         terms, hat_columns, hat_knots = _polynomial(x, factors), list[int](), [np.empty((3, 0))]
+        # With under two settings to a level, its effect would stand in for their errors.
+        most_levels = min(_MOST_LEVELS, len(np.unique(x, axis=0)) // 2)
         for at, (name, kind, its_columns) in enumerate(factors):
-            levels, counts = np.unique(x[:, its_columns], return_counts=True)
+            levels = np.unique(x[:, its_columns])
             if len(its_columns) > 1:  # two indicators then act as one number of -1 and 1 does
                 centre[its_columns], half_range[its_columns] = 1 / len(its_columns), np.sqrt(0.5)
-            elif kind == "number" and 3 < len(levels) <= _MOST_LEVELS and np.median(counts) > 1:
+            elif kind == "number" and 3 < len(levels) <= most_levels:
                 hats = [(x.shape[1] + len(hat_columns) + hat,) for hat in range(len(levels))]
                 terms.append(Term(name, (at,), [*hats], (_BY_PARENTS[1],) * 3, by_level=True))
                 hat_columns += its_columns * len(levels)

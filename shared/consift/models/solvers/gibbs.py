@@ -13,7 +13,8 @@ from numba import njit
 
 from consift.arrays import Floats, Ints, Mask
 
-_SWEEPS = 500
+_SWEEPS, _DRAWS = 400, 10_000
+"""The fewest sweeps, and the draws that few terms get in all."""
 _SLAB_VARIANCES = np.geomspace(3, 1e6, 16)
 """Of a main effect's coefficient, over a run's error. The prior falls as one over their root."""
 _INTERCEPT_VARIANCES = np.append(0, np.geomspace(1, 1e6, 7))
@@ -58,7 +59,8 @@ def sample_posterior(x: Floats, y: Floats, groups: Ints, prior: Prior, seed: int
         log_prior = np.log((1 - _INDEPENDENT) / (len(variances) - 1) if variance else _INDEPENDENT)
         offsets.append(log_prior + ((len(y) - 1) * np.log1p(variance) - log_determinant) / 2)
     random = np.random.RandomState(seed)
-    noise = random.gumbel(size=(_SWEEPS, 2 * len(prior.scale) + len(_SLAB_VARIANCES) + len(grams)))
+    n_draws = 2 * len(prior.scale) + len(_SLAB_VARIANCES) + len(grams)
+    noise = random.gumbel(size=(max(_SWEEPS, _DRAWS // len(prior.scale)), n_draws))
     slopes, visits, independence = _sweep(np.array(grams), np.array(offsets), len(y), prior, noise)
     return Posterior(slopes * y.std(), visits, independence)
 
