@@ -89,10 +89,10 @@ def overhead(stack: Stack, job: Job) -> Iterator[Row]:
     expected, local_cpu, local_wall = cost(lambda **spec: consift.select(job.table, 1, **spec), [])
     for name, start in two_slots(stack).items():
         client = start().client
-        found, cpu, wall = cost(
+        result, cpu, wall = cost(
             lambda client=client, **spec: client.submit(job.table, **spec).result(), stack.processes
         )
-        assert found == expected
+        assert result == expected
         stack.kill_all()
         peer = f"{local_cpu:.1f} s in process"
         yield Row(

@@ -10,7 +10,7 @@ from werkzeug.exceptions import RequestEntityTooLarge, UnsupportedMediaType
 from consift.errors import InputError
 
 MAX_JSON_BYTES = 4_000_000
-LONGEST_NAME = 200
+_LONGEST_NAME = 200
 
 
 class Table(NamedTuple):
@@ -30,7 +30,7 @@ def uploaded_table() -> Table:
             "does.",
             "table",
         )
-    return Table((file.filename or "table")[:LONGEST_NAME], file.read())
+    return Table((file.filename or "table")[:_LONGEST_NAME], file.read())
 
 
 def form_json(field: str) -> Any:

@@ -103,16 +103,11 @@ def _request_schemas() -> dict[str, Any]:
     dataset = {"dataset": {"type": "string", "description": "An id from POST /v1/datasets"}}
 
     def of_either_kind(required: list[str], more: dict[str, Any]) -> dict[str, Any]:
-        return {
-            "oneOf": [
-                kind
-                | {
-                    "properties": more | kind["properties"],
-                    "required": [*required, *(set(kind["required"]) - {"targets"})],
-                }
-                for kind in kinds
-            ]
-        }
+        def variant(kind: dict[str, Any]) -> dict[str, Any]:
+            needed = [*required, *(set(kind["required"]) - {"targets"})]
+            return kind | {"properties": more | kind["properties"], "required": needed}
+
+        return {"oneOf": list(map(variant, kinds))}
 
     return schemas | {
         "Spec": of_either_kind(["targets"], {}) | {"examples": [{"targets": ["y"]}]},

@@ -9,14 +9,7 @@ from consift_api.schemas import Paging
 
 
 def page(query: Paging, items: Sequence[Any], total: int) -> dict[str, Any]:
-    following: dict[str, Any] = query.model_dump(exclude_none=True) | {
-        "offset": query.offset + query.limit
-    }
-    more = following["offset"] < total
-    return {
-        "items": items,
-        "total": total,
-        "limit": query.limit,
-        "offset": query.offset,
-        "next": url_for(str(request.endpoint), **following) if more else None,
-    }
+    following: dict[str, Any] = query.model_dump(exclude_none=True)
+    following["offset"] += query.limit
+    address = url_for(str(request.endpoint), **following) if following["offset"] < total else None
+    return dict(query) | {"items": items, "total": total, "next": address}

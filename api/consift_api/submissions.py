@@ -19,15 +19,7 @@ from consift.service.store.uploads import file_id
 from consift.spec.given import CompareSpec, SelectSpec, Spec, parse_spec
 from consift.spec.resolved import Resolved, resolve
 from consift.spec.table_keys import Roles
-from consift_api.bodies import (
-    LONGEST_NAME,
-    Table,
-    as_object,
-    body_json,
-    form_json,
-    is_form,
-    uploaded_table,
-)
+from consift_api.bodies import Table, as_object, body_json, form_json, is_form, uploaded_table
 from consift_api.context import service
 
 Given = dict[str, Any]
@@ -44,8 +36,8 @@ _NAMESAKES_TRIED = 3
 def queue_job(idempotency_key: str | None) -> Job:
     jobs, settings = service().store.jobs, service().settings
     source, given = _source_and_spec()
-    if not isinstance(name := given.pop("name", source.name), str) or not name:
-        raise InputError("`name` is what to call the table, such as data.csv.", "name")
+    if not isinstance(name := given.pop("name", source.name), str) or not 0 < len(name) <= 255:
+        raise InputError("`name` is what to call the table, in up to 255 characters.", "name")
     spec = parse_spec(given)
     fingerprint = hashlib.sha256(
         source.content if isinstance(source, Table) else source.id.encode()
@@ -61,15 +53,8 @@ def queue_job(idempotency_key: str | None) -> Job:
         content, prepared = _without_a_file(source, spec, given)
     cells, fits = _checked_size(*prepared)
     is_small = cells <= _SMALL_CELLS and fits <= _SMALL_FITS
-    new = NewJob(name[:LONGEST_NAME], content, json.dumps(given), *prepared, is_small)
+    new = NewJob(name, content, json.dumps(given), *prepared, is_small)
     return jobs.add(new, submission, settings.max_queued_jobs)
-
-
-def given_spec(job_id: str) -> Given | None:
-    """Of a job from 0.2.0, only the resolved spec is known, or none."""
-    given, resolved = service().store.jobs.specs(job_id)
-    spec: Given | None = json.loads(given or resolved or "null")
-    return spec
 
 
 def _source_and_spec() -> tuple[Table | Job, Given]:
@@ -84,10 +69,7 @@ def _source_and_spec() -> tuple[Table | Job, Given]:
             raise InputError(str(missing), "from_job") from None
         given = _changed(earlier, given)
         if not table and upload_id is None:
-            has_file = earlier.file_id is not None
-            return (
-                Table(earlier.name, _upload(earlier.id).content) if has_file else earlier
-            ), given
+            return (_upload(earlier.id) if earlier.file_id else earlier), given
     return table or _upload(upload_id), given
 
 
@@ -106,8 +88,8 @@ def _upload(upload_id: Any) -> Table:
 
 
 def _changed(earlier: Job, changes: Given) -> Given:
-    spec = given_spec(earlier.id)
-    if spec is None:
+    given, resolved = service().store.jobs.specs(earlier.id)
+    if (spec := json.loads(given or resolved or "null")) is None:
         raise InputError(
             f"Job {earlier.id} {'failed' if earlier.error else 'was cancelled'} under Consift "
             f"0.2.0, which kept neither its spec nor its table. Submit {earlier.name!r} anew.",
@@ -136,7 +118,7 @@ def _without_a_file(
             if _has_same_numbers(_prepare(content, parse_spec(old))[0], dataset):
                 break
     else:
-        before = given_spec(earlier.id) or {}
+        before = _changed(earlier, {})
         if changed := [k for k in Roles.model_fields if given.get(k) != before.get(k)]:
             raise InputError(
                 f"Job {earlier.id} is from Consift 0.2.0, which kept its prepared table but not "

@@ -50,9 +50,9 @@ def test_a_design_is_made_by_a_slot(service, table_path):
     job, wish = service.client.submit(table_path, **QUICK), {"goals": {"y2": "max"}, "count": 2}
     expected = job.result(120).design(**wish)
 
-    found = service.client.request("POST", f"/v1/jobs/{job.id}/design", json=wish).json()
+    answer = service.client.request("POST", f"/v1/jobs/{job.id}/design", json=wish).json()
 
-    assert [row["y2"] for row in found["designs"]] == pytest.approx(list(expected["y2"]))
+    assert [row["y2"] for row in answer["designs"]] == pytest.approx(list(expected["y2"]))
 
 
 def test_a_cancel_frees_the_memory_that_its_table_took_in_the_slots(service, request):

@@ -170,11 +170,11 @@ def test_a_prediction_takes_memory_by_the_columns_that_it_uses(tmp_path):
             address = f"{server.url}/v1/jobs/{job.id}/predict?format=csv"
             return requests.post(address, files={"table": content})
 
-        found = pd.read_csv(io.BytesIO(predict(rows.to_csv(index=False)).content))
+        predicted = pd.read_csv(io.BytesIO(predict(rows.to_csv(index=False)).content))
         too_many = predict("x0,x1\n" + "1,2\n" * (limits.NEW_ROWS + 1))
 
-    assert len(found) == len(rows)
-    assert list(found["y1"][-3:]) == pytest.approx(list(expected["y1"]))
+    assert len(predicted) == len(rows)
+    assert list(predicted["y1"][-3:]) == pytest.approx(list(expected["y1"]))
     assert "limit is 1,000,000" in too_many.json()["detail"]
 
 

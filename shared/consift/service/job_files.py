@@ -48,13 +48,13 @@ def _with_named_keys(spec: Mapping[str, Any], content: bytes) -> dict[str, Any]:
 
         known = parse_spec({key: spec.get(key) for key in ("targets", *READING_KEYS)})
         finder = load_table(content, reading_for(known)).finder
-        found = {
+        by_name = {
             finder.name(int(column), key) if isinstance(column, Integral) else column: value
             for column, value in columns.items()
         }
-        if len(found) < len(columns):
+        if len(by_name) < len(columns):
             raise InputError(f"`{key}` gives one column twice. Give it once.", key)
-        return found
+        return by_name
 
     sent = dict(spec)
     if "where" in spec:

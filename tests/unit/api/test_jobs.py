@@ -233,9 +233,9 @@ def test_predictions_equal_those_of_the_library(api):
     }
     from_file = pd.read_csv(io.BytesIO(api.http.post(f"{address}?format=csv", data=form).data))
 
-    for found in (from_json, from_file):
+    for answer in (from_json, from_file):
         for column in ("y1", "y2_upper", "f2"):
-            assert list(found[column]) == pytest.approx(list(expected[column]))
+            assert list(answer[column]) == pytest.approx(list(expected[column]))
     assert "x0" in refusal(api.http.post(address, json={"rows": [{"z": 1}]}), 422)["detail"]
     assert refusal(api.http.post(address, json=given | {"level": 2}), 422)["field"] == "level"
 
@@ -244,12 +244,12 @@ def test_a_score_equals_that_of_the_library(api):
     address, rows = f"{api.finished_job()}/score", planted_table(12, 5, seed=9)
     expected = consift.select(TABLE, n_jobs=1, **QUICK).score(rows, level=0.8)
 
-    found = api.http.post(address, json={"rows": rows.to_dict("records"), "level": 0.8}).json
+    answer = api.http.post(address, json={"rows": rows.to_dict("records"), "level": 0.8}).json
     form = {"table": (io.BytesIO(rows.to_csv(index=False).encode()), "new.csv"), "level": "0.8"}
     sheet = pd.read_csv(io.BytesIO(api.http.post(f"{address}?format=csv", data=form).data))
 
     for key in ("score", "per_target", "coverage"):
-        assert found[key] == pytest.approx(expected[key])
+        assert answer[key] == pytest.approx(expected[key])
     assert list(sheet["y1_error"]) == pytest.approx([row["y1_error"] for row in expected["rows"]])
     unmeasured = rows.drop(columns=["y1", "y2"]).to_dict("records")
     assert "no measured targets" in refusal(api.http.post(address, json=unmeasured), 422)["detail"]
@@ -259,11 +259,11 @@ def test_a_design_is_made_by_a_slot_and_equals_that_of_the_library(api):
     address, wish = f"{api.finished_job()}/design", {"goals": {"y1": [1, 3]}, "count": 3}
     expected = consift.select(TABLE, n_jobs=1, **QUICK).design(**wish)
 
-    found = pd.DataFrame(api.http.post(address, json=wish | {"fixed": None}).json["designs"])
+    answer = pd.DataFrame(api.http.post(address, json=wish | {"fixed": None}).json["designs"])
 
     assert api.executor.sent[-1].kind == "query"
     for column in ("x0", "y1", "chance"):
-        assert list(found[column]) == pytest.approx(list(expected[column]))
+        assert list(answer[column]) == pytest.approx(list(expected[column]))
     for wrong, field in [
         ({"goals": {"y9": "max"}}, "goals"),
         ({"goals": {"\ud800": "max"}}, "goals"),

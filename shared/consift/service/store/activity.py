@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy import Connection, insert, select, update
 
-from consift.service.store.database import Database
+from consift.service.store.database import Database, Repository
 from consift.service.store.schema import cluster, counters, lease
 
 ResendReason = Literal["crashed", "hung", "worker_lost", "message_lost", "missing_table"]
@@ -78,10 +78,7 @@ _SET_CLUSTER = update(cluster)
 _RENEW = update(lease)
 
 
-class Activity:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Activity(Repository):
     def totals(self) -> Totals:
         counts = dict(self._database.rows(select(counters)))
         histogram = {bound: counts.get(duration_counter(bound), 0) for bound in _DURATION_BOUNDS}

@@ -101,7 +101,7 @@ class Database(ABC):
     def is_full(self) -> bool:
         return False
 
-    def sole_coordinator(self) -> AbstractContextManager[None]:
+    def sole_coordinator(self) -> AbstractContextManager[object]:
         """Refuse a second coordinator where it could be no standby."""
         return nullcontext()
 
@@ -133,3 +133,10 @@ class Database(ABC):
     @abstractmethod
     def _explain(self, error: Any) -> ConsiftError:
         """Turn the driver's error into one for the user."""
+
+
+class Repository:
+    """The operations on one kind of record."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database

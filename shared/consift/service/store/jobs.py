@@ -15,7 +15,7 @@ from consift.data.dataset import Dataset
 from consift.errors import InputError
 from consift.results.record import Record
 from consift.results.saved import to_archive
-from consift.service.store.database import Database
+from consift.service.store.database import Repository
 from consift.service.store.listing import headline, matching, page_of, searchable
 from consift.service.store.schema import (
     jobs,
@@ -105,10 +105,7 @@ _UNFINISHED = select(jobs.c.id, jobs.c.is_small).where(_IS_UNFINISHED).order_by(
 _PARTIAL = select(partials.c.document).where(partials.c.job_id == bindparam("id"))
 
 
-class Jobs:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Jobs(Repository):
     def add(self, new: NewJob, submission: Submission, most_unfinished: int) -> Job:
         """Queue a prepared job, or return the one that this submission already made."""
         name, content, given, dataset, spec, is_small = new

@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, delete, insert, select, update
 
 from consift.service.replay import Entry
 from consift.service.store.activity import add_counts
-from consift.service.store.database import Database
+from consift.service.store.database import Repository
 from consift.service.store.schema import jobs, journal, partials
 from consift.version import engine_version
 
@@ -34,10 +34,7 @@ _DROP_PARTIAL = delete(partials).where(partials.c.job_id == bindparam("job_id"))
 _ADD_PARTIAL = insert(partials)
 
 
-class Journal:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Journal(Repository):
     def save(self, job_id: str, news: JobNews) -> None:
         """Scores, progress and counters are saved together, so they agree after any crash."""
         candidates, fraction, eta_seconds, cache_hits, entries, partial = news

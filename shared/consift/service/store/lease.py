@@ -2,16 +2,13 @@
 
 from sqlalchemy import select, update
 
-from consift.service.store.database import Database
+from consift.service.store.database import Repository
 from consift.service.store.schema import lease
 
 LEASE_SECONDS = 5.0
 
 
-class Lease:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Lease(Repository):
     def store_id(self) -> str:
         return str(self._database.scalar(select(lease.c.store_id)))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, select, update
 
-from consift.service.store.database import Database
+from consift.service.store.database import Repository
 from consift.service.store.jobs import check_succeeded
 from consift.service.store.schema import queries
 from consift.service.store.store_errors import no_job
@@ -29,10 +29,7 @@ _WANTED = select(queries.c.id, queries.c.job_id).where(
 _REPLY = select(*(queries.c[name] for name in Reply._fields)).where(queries.c.id == bindparam("id"))
 
 
-class Queries:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Queries(Repository):
     def ask(self, job_id: str, body: str) -> str:
         """Return the query's id. Equal queries are one, and a recent answer is given again."""
         query_id = hashlib.sha256(f"{job_id} {body}".encode()).hexdigest()[:32]

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -82,18 +82,15 @@ class SQLite(Database):
     def is_full(self) -> bool:
         return self.free_bytes() < _SPARE_BYTES
 
-    @contextmanager
-    def sole_coordinator(self) -> Iterator[None]:
+    def sole_coordinator(self) -> AbstractContextManager[object]:
         """The system releases the lock when its process dies, however it dies."""
-        with ExitStack() as held:
-            try:
-                held.enter_context(FileLock(self.folder / "coordinator.lock", blocking=False))
-            except Timeout:
-                raise ConsiftError(
-                    f"Another coordinator is already running on the store in {self}. Stop it, or "
-                    "choose another --data-dir. A standby needs --store postgresql://..."
-                ) from None
-            yield
+        try:
+            return FileLock(self.folder / "coordinator.lock").acquire(blocking=False)
+        except Timeout:
+            raise ConsiftError(
+                f"Another coordinator is already running on the store in {self}. Stop it, or "
+                "choose another --data-dir. A standby needs --store postgresql://..."
+            ) from None
 
     @contextmanager
     def _transaction(self, durable: bool, alone: bool) -> Iterator[Connection]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, exists, func, insert, select
 
-from consift.service.store.database import Database
+from consift.service.store.database import Repository
 from consift.service.store.listing import matching, page_of, searchable
 from consift.service.store.schema import files, jobs, listed_files
 from consift.service.store.store_errors import Missing
@@ -28,10 +28,7 @@ _OF_JOBS = select(
 ).join_from(jobs, files, jobs.c.file_id == files.c.id)
 
 
-class Uploads:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Uploads(Repository):
     def add(self, name: str, content: bytes) -> Upload:
         """The id comes from the content, so the same file is listed once, under its first name."""
         upload = Upload(file_id(content), name, len(content), time.time())
