@@ -1,6 +1,6 @@
 """BayBE's default campaign on a pool of benchmarks/studies.py, in a Python of its own.
 
-The arguments are the pool's file and the first runs' positions. It prints JSON.
+The arguments are the pool's file and each campaign's first rows, as JSON. It prints JSON.
 """
 
 import json
@@ -13,8 +13,8 @@ from baybe import Campaign, active_settings
 from baybe.searchspace import SubspaceDiscrete
 from baybe.targets import NumericalTarget
 
-if __name__ == "__main__":
-    pool, made = pd.read_csv(sys.argv[1]), list(map(int, sys.argv[2:]))
+
+def timed_campaign(pool: pd.DataFrame, made: list[int]) -> tuple[float, list[int]]:
     active_settings.random_seed, started = 0, time.process_time()
     campaign = Campaign(
         SubspaceDiscrete.from_dataframe(pool.iloc[:, :-1]).to_searchspace(),
@@ -26,4 +26,9 @@ if __name__ == "__main__":
         batch = campaign.recommend(4).index.tolist()
         campaign.add_measurements(pool.loc[batch])
         made += batch
-    print(json.dumps({"seconds": time.process_time() - started, "made": made}))
+    return time.process_time() - started, made
+
+
+if __name__ == "__main__":
+    pool = pd.read_csv(sys.argv[1])
+    print(json.dumps([timed_campaign(pool, made) for made in json.loads(sys.argv[2])]))

@@ -8,6 +8,7 @@ Seeds below 1000 were used for tuning. `--peer PYTHON_WITH_BAYBE` races BayBE on
 import json
 import subprocess
 import warnings
+from functools import partial
 from itertools import combinations_with_replacement, product
 from pathlib import Path
 
@@ -67,35 +68,36 @@ def plans(given) -> None:
         )
 
 
+def campaign(pool: pd.DataFrame, made: list[int], is_quick: bool) -> list[int]:
+    y = pool.columns[-1]
+    for _ in range(6):
+        if is_quick:
+            result = consift.compare(pool.loc[made], 1, targets=y, models="linear")
+        else:
+            result = job(pool.loc[made], y)
+        rest = pool.drop(index=made, columns=y)
+        made = [*made, *result.next_runs({y: "max"}, candidates=rest).index]
+    return made
+
+
 def pools(given) -> None:
     """From 8 runs of the worse half, six batches of 4 look for the best 5%."""
     header("Pool", "By", "Campaigns", "Best 5% found", "By chance", "CPU s a batch")
     for path in sorted((given.data / "campaigns").glob("*.csv")):
         pool = pd.read_csv(path)
-        y, ours, theirs = pool.columns[-1], [], []
-        is_best = pool[y] >= pool[y].quantile(0.95)
-        for seed in given.seeds:
-            first = pool[pool[y] < pool[y].median()].sample(8, random_state=seed).index
-
-            def campaign(made=first, pool=pool, y=y):
-                for _ in range(6):
-                    rest = pool.drop(index=made, columns=y)
-                    batch = job(pool.loc[made], y).next_runs({y: "max"}, candidates=rest)
-                    made = made.append(batch.index)
-                return made
-
-            seconds, made = cpu_seconds(campaign)
-            ours.append((is_best[made].sum(), seconds / 6))
-            if given.peer:
-                script = Path(__file__).with_name("peer_campaign.py")
-                said = subprocess.check_output([given.peer, script, path, *map(str, first)])
-                answer = json.loads(said.splitlines()[-1])
-                theirs.append((is_best[answer["made"]].sum(), answer["seconds"] / 6))
+        y = pool.iloc[:, -1]
+        starts = [y[y < y.median()].sample(8, random_state=s).index.tolist() for s in given.seeds]
+        timed = (cpu_seconds(partial(campaign, pool, made, given.quick)) for made in starts)
+        campaigns = {"Consift": list(timed)}
+        if given.peer:
+            script = Path(__file__).with_name("peer_campaign.py")
+            said = subprocess.check_output([given.peer, script, path, json.dumps(starts)])
+            campaigns["BayBE"] = json.loads(said.splitlines()[-1])
+        is_best = y >= y.quantile(0.95)
         by_chance = f"{24 * is_best.sum() / (len(pool) - 8):.1f}"
-        for name, runs in {"Consift": ours, "BayBE": theirs}.items():
-            if runs:
-                hits, seconds = np.mean(runs, axis=0)
-                row(path.stem, name, len(runs), f"{hits:.1f}", by_chance, f"{seconds:.2f}")
+        for name, runs in campaigns.items():
+            hits, seconds = np.mean([(is_best[made].sum(), s / 6) for s, made in runs], axis=0)
+            row(path.stem, name, len(runs), f"{hits:.1f}", by_chance, f"{seconds:.2f}")
 
 
 def curves(given) -> None:
@@ -268,6 +270,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--count", type=int, default=20, help="of seeds")
     parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--quick", action="store_true", help="a linear job for the pools' batches")
     parser.add_argument("--peer", help="a Python that has BayBE")
     given = parser.parse_args()
     given.seeds = range(given.first_seed, given.first_seed + given.count)
