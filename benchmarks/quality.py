@@ -1,6 +1,6 @@
 """How well the default job predicts beside five peers, and how seldom it takes noise for signal.
 
-The error is the RMSE of the job's own predictions over the target's SD, averaged over targets, on
+The error is the RMSE of the job's each predictions over the target's SD, averaged over targets, on
 five folds by group. For classes it is that of the indicators.
 """
 
@@ -100,37 +100,51 @@ def with_noise(dataset: Dataset, seed: int) -> Dataset:
 
 def _jobs(options):
     for entry in suite.entries(options.data):
-        if options.half in ("both", "set-aside" if entry.set_aside else "tuned"):
+        if (
+            "set-aside" if entry.set_aside else "real" if entry.real else "simulated"
+        ) in options.tables_of:
             table, spec = entry.load()
             yield entry, *prepare(table, parse_spec(spec))
 
 
 def against_peers(options) -> None:
-    header("Table", "Consift", "Best peer", "Ratio", "Features")
+    header("Table", "Consift", "Best peer", "Ratio", "Features", "Ratio with a quarter")
     found = []
     for entry, dataset, spec in _jobs(options):
         peer, least = min(peer_errors(dataset, options.cache).items(), key=lambda pair: pair[1])
         error, size = our_error(dataset, spec)
         n_features = len(dataset.features)
-        found.append((entry.set_aside, entry.real, error / least, max(size, 1) / n_features))
+        quarter = np.nan
+        if entry.real and n_features >= 15:
+            limited = spec.model_copy(update={"max_features": round(n_features / 4)})
+            quarter = our_error(dataset, limited)[0] / least
+        share = max(size, 1) / n_features
+        found.append((entry.set_aside, entry.real, error / least, share, quarter))
         cells = f"{least:.3f} {peer}", f"{error / least:.2f}", f"{size:.0f} of {n_features}"
-        row(entry.name, f"{error:.3f}", *cells)
-    table = pd.DataFrame(found, columns=["aside", "real", "ratio", "share"])
-    header("Tables", "Count", "Error over the best peer's", "Worst", "Share of features")
+        row(entry.name, f"{error:.3f}", *cells, f"{quarter:.2f}")
+    table = pd.DataFrame(found, columns=["aside", "real", "ratio", "share", "quarter"])
+    header("Tables", "Count", "Ratio", "Worst", "Share of features", "Ratio with a quarter")
     parts = {"All": table, "Real": table[table.real]}
     for (aside, real), part in table.groupby(["aside", "real"]):
         parts[f"{'Set aside' if aside else 'Tuned on'}, {'real' if real else 'simulated'}"] = part
     for name, part in parts.items():
-        ratio, share = np.exp(np.log(part[["ratio", "share"]]).mean())
-        row(name, len(part), f"{ratio:.3f}", f"{part.ratio.max():.2f}", f"{share:.0%}")
+        ratio, share, quarter = np.exp(np.log(part[["ratio", "share", "quarter"]]).mean())
+        row(
+            name,
+            len(part),
+            f"{ratio:.3f}",
+            f"{part.ratio.max():.2f}",
+            f"{share:.0%}",
+            f"{quarter:.2f}",
+        )
 
 
 def added_noise(options) -> None:
     found = []
     for seed, (entry, dataset, spec) in enumerate(_jobs(options)):
         result = default_job(with_noise(dataset, seed), spec)
-        noise = [own for own in result.features if own["name"].startswith("~noise")]
-        selected = sum(own["name"] in result.selected for own in noise)
+        noise = [each for each in result.features if each["name"].startswith("~noise")]
+        selected = sum(each["name"] in result.selected for each in noise)
         found.append((entry.set_aside, entry.real, selected, sum(n["confirmed"] for n in noise)))
     header("Set aside", "Real", "Added noise columns", "Selected", "Confirmed")
     for kind, part in pd.DataFrame(found).groupby([0, 1]):
@@ -146,6 +160,9 @@ def pure_noise(options) -> None:
         x = np.hstack([random.lognormal(0, 1.5, (60, 15)), random.random((60, 25)) < 0.08])
         return generators.framed(x, random.lognormal(0, 1.2, 60))
 
+    def small_and_skewed(random):
+        return generators.framed(random.lognormal(0, 1, (25, 5)), random.lognormal(0, 1.2, 25))
+
     def classes(random):
         return generators.framed(random.normal(size=(80, 30)), random.choice(list("AAAB"), 80))
 
@@ -158,6 +175,7 @@ def pure_noise(options) -> None:
         "20 x 10": partial(plain, rows=20, features=10),
         "30 x 60": partial(plain, rows=30, features=60),
         "150 x 30, 3 targets": partial(plain, rows=150, features=30, targets=3),
+        "25 x 5, skewed": small_and_skewed,
         "Skewed, with rare flags": skewed,
         "Classes": classes,
         "25 curves of 5 points": long,
@@ -166,7 +184,7 @@ def pure_noise(options) -> None:
     for name, kind in kinds.items():
         tables = (kind(np.random.default_rng([900, seed])) for seed in range(options.tables))
         results = [consift.select(table, 1, **spec, outer_folds=0) for table, spec in tables]
-        small = np.mean([own["p_value"] < 0.05 for result in results for own in result.features])
+        small = np.mean([each["p_value"] < 0.05 for result in results for each in result.features])
         row(name, f"{np.mean([bool(result.selected) for result in results]):.1%}", f"{small:.1%}")
 
 
@@ -175,7 +193,7 @@ def planted(options) -> None:
     for seed in range(700, 710):
         table, truth = dissolution_table(seed=seed)
         result = consift.select(table, 1, **truth["spec"], outer_folds=0)
-        confirmed = {own["name"] for own in result.features if own["confirmed"]}
+        confirmed = {each["name"] for each in result.features if each["confirmed"]}
         others = set(result.selected) - {*truth["planted"], *truth["times"]}
         found.append((len(confirmed & set(truth["planted"])), len(others & confirmed), len(others)))
     header("10 dissolution tables", "Mean", "Least", "Most")
@@ -185,12 +203,21 @@ def planted(options) -> None:
 
 
 def duration(options) -> None:
-    header("Default job with its estimate", "CPU seconds", "In scikit-learn fits")
+    def timed(name, table, spec) -> float:
+        seconds, result = cpu_seconds(partial(consift.select, table, 1, **spec))
+        fit = partial(ExtraTreesRegressor(100).fit, result.dataset.x, result.dataset.y.squeeze())
+        fits = seconds / cpu_seconds(fit)[0]
+        row(name, "{:,} x {}".format(*result.dataset.x.shape), f"{seconds:.1f}", f"{fits:.1f}")
+        return fits
+
+    header("Default job with its estimate", "Shape", "CPU seconds", "In scikit-learn fits")
     for rows in (658, 6580):
         table, truth = dissolution_table(rows, seed=711)
-        seconds, result = cpu_seconds(partial(consift.select, table, 1, **truth["spec"]))
-        fit = partial(ExtraTreesRegressor(100).fit, result.dataset.x, result.dataset.y)
-        row(f"{rows:,} x 168", f"{seconds:.1f}", f"{seconds / cpu_seconds(fit)[0]:.1f}")
+        timed("Simulated", table, truth["spec"])
+    real = [timed(e.name, *e.load()) for e in suite.entries(None) if e.set_aside]
+    row(
+        "Real: geometric mean; worst", "", "", f"{np.exp(np.log(real).mean()):.1f}; {max(real):.1f}"
+    )
 
 
 def main() -> None:
@@ -199,7 +226,8 @@ def main() -> None:
     }
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--half", choices=["tuned", "set-aside", "both"], default="both")
+    kinds = ["real", "simulated", "set-aside"]
+    parser.add_argument("--tables-of", nargs="+", choices=kinds, default=kinds)
     parser.add_argument("--tables", type=int, default=200, help="of each kind of pure noise")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the peers' errors")
     options = parser.parse_args()

@@ -118,6 +118,12 @@ def only_rows(dataset: Dataset, rows: np.ndarray) -> Dataset:
         y=dataset.y[rows],
         groups=np.unique(dataset.groups[rows], return_inverse=True)[1],
         rows=tuple(dataset.rows[row] for row in rows),
+        blocks={
+            name: tuple(np.take(codes, rows).tolist()) for name, codes in dataset.blocks.items()
+        },
+        groupings={
+            name: tuple(np.take(codes, rows).tolist()) for name, codes in dataset.groupings.items()
+        },
         timeline=timeline and timeline._replace(ranks=tuple(timeline.ranks[row] for row in rows)),
     )
 
