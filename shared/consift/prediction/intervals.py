@@ -135,7 +135,7 @@ def _on_error_scale(result: Record, predicted: Floats) -> tuple[Floats, Floats]:
 
 
 def _feature(dataset: Dataset, name: str | None) -> int:
-    return next(at for at, feature in enumerate(dataset.features) if feature.name == name)
+    return [*dataset.names(dataset.everything), *dataset.groupings].index(str(name))
 
 
 def _times(dataset: Dataset) -> Ints:

@@ -115,7 +115,7 @@ class Stacking(Procedure):
     def fraction(self) -> float:
         if (validated := self._validation.fraction) == 1:
             return 1.0
-        return 0.4 * self._n_ranked / (len(self._splits) + 1) + 0.6 * validated
+        return 0.5 * (self._n_ranked / (len(self._splits) + 1) + validated)
 
     def expected_fits(self) -> float:
         return 100 * (len(self._splits) + 1) * (1 + len(self.dataset.columns) / 1000)

@@ -28,7 +28,7 @@ from consift.study.tasks import Output, Task
 _SKEWED_ABOVE = 0.75
 _CLEAR_GAIN = 0.6
 """Every model gets a logarithm that leaves at most this share of the error."""
-_WINDOWS = 5, 11, 21
+_WINDOWS = 7, 11, 21
 _SAMPLED_ROWS = 1000
 
 
@@ -92,37 +92,45 @@ class ChooseTransforms(Output[dict[str, list[dict[str, Any]]]]):
         channels = _channels(dataset)
         for spectrum in channels if self.preprocess else ():
             options = [shared + _on_spectrum(spectrum, steps) for steps in _preprocessings()]
-            errors = [_ridge_errors(part, option) for option in options]
+            errors = [_ridge_errors(part, option, adaptive=True) for option in options]
             shared = options[coarse(np.log(np.add(errors, 1e-9)).mean(axis=1)).argmin()]
         if self.logs:
             free = {c.source for c in part.columns if c.category is None}
             free = free.difference(self.decided, *channels)
             is_skewed = zip(part.columns, _are_skewed(part.x), strict=True)
             skewed = _log([c.source for c, flag in is_skewed if flag and c.source in free])
-            shared = shared + self._logs_of_targets(part, shared, skewed)
-        if skewed:
-            plain, logged = (_ridge_errors(part, each).mean() for each in (shared, shared + skewed))
-            shared, skewed = (
-                (shared + skewed, []) if logged < _CLEAR_GAIN * plain else (shared, skewed)
-            )
+            shared, skewed = self._with_logs(part, shared, skewed)
         chosen = Transforms(shared, skewed)._asdict()
         return [{key: [each.model_dump() for each in chosen[key]] for key in chosen}]
 
-    def _logs_of_targets(
+    def _with_logs(
         self, part: Dataset, shared: list[Transform], skewed: list[Transform]
-    ) -> list[Transform]:
-        """Box and Cox (1964): errors of the logarithm count times the geometric mean."""
-        is_free = np.isin(part.targets, self.decided, invert=True)
-        if part.classes or not (is_free := is_free & (np.fmin.reduce(part.y) > 0)).any():
-            return []
-        targets, logs = np.array(part.targets), np.log(part.y.clip(1e-300))
-        options = [shared, shared + skewed][: 1 + bool(skewed)]
-        plain, logged = (
-            np.min([_ridge_errors(part, option + more, False) for option in options], axis=0)
-            for more in ([], _log(targets[is_free].tolist()))
-        )
-        logged *= np.exp(mean_of_known(logs.T))
-        return _log(targets[is_free & (logged < _CLEAR_GAIN * plain)].tolist())
+    ) -> Transforms:
+        """As Box and Cox (1964) do, count the errors of a logarithm times the geometric mean."""
+
+        def errors_with(of_targets: list[Transform]) -> Floats:
+            """Shape (without and with the `skewed` columns' logarithms, outputs)."""
+            options = [shared, shared + skewed][: 1 + bool(skewed)]
+            return np.array([_ridge_errors(part, option + of_targets) for option in options])
+
+        targets = np.array(part.targets)
+        is_free = np.isin(targets, self.decided, invert=True) & (not part.classes)
+        is_free &= np.fmin.reduce(part.y)[: len(targets)] > 0
+        if not (skewed or is_free.any()):
+            return Transforms(shared, [])
+        errors = errors_with([])
+        if is_free.any():
+            logs, logged = np.log(part.y.clip(1e-300)), errors_with(_log(targets[is_free].tolist()))
+            unit = np.exp(mean_of_known(logs.T)) * _spreads(logs) / _spreads(part.y).clip(1e-300)
+            is_logged = is_free & (unit * logged.min(axis=0) < _CLEAR_GAIN * errors.min(axis=0))
+            errors = np.where(is_logged, logged, errors)
+            shared = shared + _log(targets[is_logged].tolist())
+        helps_all = errors[-1].mean() < _CLEAR_GAIN * errors[0].mean()
+        return Transforms(shared + skewed, []) if helps_all else Transforms(shared, skewed)
+
+
+def _spreads(values: Floats) -> Floats:
+    return np.asarray(np.sqrt(mean_of_known(np.square(values - mean_of_known(values.T)).T)))
 
 
 def _preprocessings() -> list[list[SpectralStep]]:
@@ -164,18 +172,26 @@ def _are_skewed(x: Floats) -> list[bool]:
     """Of amounts with over three values: whether a logarithm lessens a long upper tail."""
     least = np.where(x > 0, x, np.finfo(float).max).min(axis=0)
     logs = np.log(x.clip(0) + np.where((x <= 0).any(axis=0), least, 0))
-    before, after = (np.sqrt(len(x)) * (unit_rows(each.T) ** 3).sum(axis=1) for each in (x, logs))
+    before, after = (
+        np.sqrt(len(x)) * (z * z * z).sum(axis=1) for z in map(unit_rows, (x.T, logs.T))
+    )
     n_values = (np.diff(np.sort(x, axis=0), axis=0) > 0).sum(axis=0) + 1
     is_amount = (n_values > 3) & ~(x < 0).any(axis=0)
     return list(is_amount & (before > _SKEWED_ABOVE) & (np.abs(after) < before))
 
 
-def _ridge_errors(part: Dataset, transforms: list[Transform], relative: bool = True) -> Floats:
-    """Return the cross-validated RMSE of each output: `relative` to its SD, or in its own units."""
+def _ridge_errors(part: Dataset, transforms: list[Transform], adaptive: bool = False) -> Floats:
+    """Return the cross-validated RMSE of each output, over its standard deviation.
+
+    Adaptive ridge weighs the columns by a first fit's slopes, and so foresees a selection.
+    """
     rows: Ints = np.arange(len(part.y))
     seen = transformed(part, transforms, rows)
     x = Inputs.of(seen, np.arange(len(seen.columns)), rows, rows[:0], scaled=True, clip=True).train
     y = unit_rows(seen.y.T).T
-    errors = np.linalg.norm(fit_ridge(x, y, seen.groups).held_out - y if x.any() else y, axis=0)
-    spreads = np.nansum(seen.y * y, axis=0)  # the length of each centred output
-    return np.asarray(errors if relative else errors * spreads)
+    if not (x.any() and y.any()):
+        return np.ones(y.shape[1])
+    fit = fit_ridge(x, y, seen.groups)
+    if adaptive and (weights := np.linalg.norm(fit.slopes_, axis=0)).any():
+        fit = fit_ridge(x * weights / np.sqrt(np.square(weights).mean()), y, seen.groups)
+    return np.asarray(np.linalg.norm(fit.held_out - y, axis=0))

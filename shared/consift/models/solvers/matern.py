@@ -14,7 +14,7 @@ from consift.arrays import Floats, Ints
 from consift.models.storing import storable
 
 _BLOCK_ROWS, _MOST_ROWS = 150, 900
-_EVALUATIONS = 20
+_EVALUATIONS = 14
 # Each variance's starting value, and the bounds of its logarithm.
 VARIANCES = {
     "matern": (1, (-5, 5)),

@@ -24,8 +24,8 @@ from consift.study.splitting import setup_for
 from consift.study.steps import Steps, ask_about
 from consift.study.tasks import Output, Task
 
-_ELIGIBLE_BELOW = 0.02
-"""About how often a column of pure noise is not set aside."""
+_ELIGIBLE_BELOW = 0.01
+"""A p-value, at any step. About 4% of columns of pure noise pass one of the tests."""
 _SAMPLED_ROWS, _MOST_CELLS = (1500, 20_000), 1_200_000
 """The least and most rows of a sample, and between those its cells."""
 
@@ -129,7 +129,7 @@ def _are_correlated(seen: StandardisedRows, p_values: Floats) -> Mask:
     for part in np.array_split(others, len(others) * len(means) // 2_000_000 + 1):
         apart = seen.feature[:, None] != seen.feature[part]
         closest = np.maximum(closest, (np.square(means @ means[part].T) * apart).max(axis=1))
-    by_chance = betaincinv(0.5, (means.shape[1] - 2) / 2, 1 - _ELIGIBLE_BELOW / 4 / len(others))
+    by_chance = betaincinv(0.5, (means.shape[1] - 2) / 2, 1 - _ELIGIBLE_BELOW / 2 / len(others))
     return np.asarray(closest > by_chance)
 
 
@@ -144,4 +144,4 @@ def _slopes_differ_by_group(seen: StandardisedRows, components: Floats) -> Mask:
         variances = seen.group_sums(np.square(scores))
         statistics += (np.square(seen.group_sums(scores)) / (variances + 1e-12)).sum(axis=1)
         df += (variances > 1e-12).sum(axis=1)
-    return np.asarray(chdtrc(df.clip(1), statistics) < _ELIGIBLE_BELOW / 4 / len(deviations))
+    return np.asarray(chdtrc(df.clip(1), statistics) < _ELIGIBLE_BELOW / 2 / len(deviations))
