@@ -58,9 +58,7 @@ def harder_estimates(
     splits = {new: pair for new, pair in splits.items() if can_split_again(dataset, pair[1])}
     estimates = yield from together(estimate_on(split) for _, split in splits.values())
     for (new, (kind, split)), estimate in zip(splits.items(), estimates, strict=True):
-        scores = estimate.to_json()
-        if kind != "grouping":
-            held_out[new] = estimate.held_out()
+        scores, held_out[new] = estimate.to_json(), estimate.held_out()
         described.append(
             {"new": new, "kind": kind, "folds": n_folds(dataset, split)}
             | {"clearly_worse": bool(estimate.error() > _CLEARLY_WORSE * usual.error())}
