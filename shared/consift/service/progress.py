@@ -12,8 +12,9 @@ Show = Callable[[int, float, float | None], None]
 """Takes the candidates scored, the fraction done and the seconds left."""
 
 _LEAST_GAIN = 0.02
+_LAST_FRACTION = 0.8  # The fraction errs by about 0.1, which past this is half of what is left.
 _RECENT = 0.25  # of the time so far
-_STEADY = 1.5  # the largest ratio of the two paces
+_STEADY = 1.25  # the largest ratio of the two paces
 
 
 class TimeLeft:
@@ -28,7 +29,7 @@ class TimeLeft:
         if not readings or now - readings[-1][0] > (now - readings[0][0]) / 100:
             readings.append((now, fraction))
         started, at_first = readings[0]
-        if fraction - at_first < _LEAST_GAIN or now == started:
+        if fraction - at_first < _LEAST_GAIN or fraction > _LAST_FRACTION or now == started:
             return None
         then, earlier = readings[bisect_right(readings, (now - _RECENT * (now - started), 1)) - 1]
         overall, recent = (

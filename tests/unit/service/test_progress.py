@@ -11,7 +11,11 @@ def readings(fractions):
 
 
 def test_a_steady_pace_gives_the_true_time_also_for_a_job_that_resumes():
-    assert readings(np.linspace(0.5, 1, 101))[10:] == pytest.approx(list(range(90, -1, -1)))
+    assert readings(np.linspace(0.5, 1, 101))[10:60] == pytest.approx(list(range(90, 40, -1)))
+
+
+def test_no_time_is_given_near_the_end():
+    assert readings(np.linspace(0, 1, 101))[81:] == [None] * 20
 
 
 def test_no_time_is_given_during_a_stall_or_in_the_rush_after_it():
