@@ -22,6 +22,7 @@ def result_tables(result: Record) -> dict[str, pd.DataFrame]:
     """Return the tables of a `select` or `compare` result by name. Empty ones are left out."""
     document = result.document
     records = _comparison(document) if isinstance(result, Comparison) else _selection(document)
+    records["transforms"] = document.get("transforms") or []
     records["dropped"] = [dropped._asdict() for dropped in result.dataset.dropped]
     records["warnings"] = [{"warning": warning} for warning in document["warnings"]]
     tables = {name: pd.DataFrame(map(_flat, rows)) for name, rows in records.items()}
@@ -46,7 +47,6 @@ def _selection(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
         **_estimates(document),
         **_equations(document),
         **_effects(document),
-        "transforms": document.get("transforms") or [],
         "front": [
             {"size": len(point["features"]), **point} for point in document.get("front") or ()
         ],

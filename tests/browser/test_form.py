@@ -110,6 +110,7 @@ SPECS = st.fixed_dictionaries(
         "target_scale": st.sampled_from([10, 100]),
         "f2_cutoff": NUMBERS,
         "outer_folds": st.integers(0, 9),
+        "max_features": st.integers(1, 9),
         "racing": st.booleans(),
     },
 )

@@ -1,8 +1,9 @@
-"""One study, from a plan through its next runs to a design space."""
+"""One study, from a plan through its equation and next runs to a design space."""
 
 import re
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from consift import Result
@@ -42,6 +43,15 @@ def test_from_a_plan_to_a_design_space(dashboard, server, visit, tmp_path):
 
     dashboard.wait_for_figures()
     result = Result.from_bytes(server.get(f"/v1/jobs/{job}/result?format=zip").content)
+    # The equation, as it is written on the page, gives the fitted values.
+    written = page.locator(".formula").first.inner_text().partition("=")[2].strip()
+    for old, new in {"×": "*", "−": "-", "²": "**2", "force <kN>": "`force <kN>`"}.items():  # noqa: RUF001
+        written = written.replace(old, new)
+    [points] = dashboard.drawn("#figure-residuals-1")
+    assert points["x"] == pytest.approx(first.eval(written).tolist(), abs=1e-3)
+    assert np.add(points["x"], points["y"]) == pytest.approx(first.hardness.tolist())
+    terms = sheet(dashboard.download("Spreadsheet"), "terms")
+    expect(dashboard.table("Terms for hardness")).to_have_count(len(terms))
 
     page.locator(".next").get_by_text("Next runs").click()
     dashboard.button("Choose the runs").click()

@@ -47,9 +47,9 @@ def predictions_file(result: Result, prediction: Prediction, form: str) -> bytes
         table = ranked_predictions(prediction, prediction.to_frame())
         return download(result, {"predictions": table}, [], form)
     score = score_of(result, prediction)
-    errors = pd.DataFrame(score["errors"]).reset_index(names="target").to_dict("records")
+    errors = pd.DataFrame(score["errors"]).reset_index(names="target")
     sheets = {
         "predictions": ranked_predictions(prediction, scored_frame(prediction, score)),
-        "errors": pd.json_normalize(errors, sep=" of "),
+        "errors": pd.json_normalize([dict(row) for _, row in errors.iterrows()], sep=" of "),
     }
     return download(result, sheets, score_sentences(score), form)

@@ -73,11 +73,10 @@ def effect_sentence(result: Selection, effect: Effect) -> str:
         return f"{name} is a label, not a cause: {what} differs by up to {spread}{at} with it."
     caveat = " (it moves with other selected features, so its own part is uncertain)"
     caveat = caveat if effect["entangled"] else ""
+    if direction == "flat" and (caveat or effect["feature"] in _confirmed(result)):
+        return f"{name} moves {what}{at} by up to {spread}, in no clear direction{caveat}."
     if direction == "flat":
-        return (
-            f"{name} has no clear effect of its own on {what}{at}: the model moves by {spread} "
-            f"with it{caveat or ', which is within its uncertainty'}."
-        )
+        return f"{name} has no clear effect of its own on {what}{at}."
     size, rises = words.size(effect["change"]), effect["change"] > 0
     apart = f"{size} {'higher' if rises else 'lower'}"
     if effect["end"] is None:
@@ -153,9 +152,13 @@ def _panels(result: Selection) -> dict[int, tuple[Panel, float | None]]:
     return by_target
 
 
+def _confirmed(result: Selection) -> set[str]:
+    return {feature["name"] for feature in result.features if feature.get("confirmed")}
+
+
 def _worth_saying(result: Selection) -> list[Effect]:
     """Only confirmed features and the user's own: the others were picked for looking good."""
-    confirmed = {feature["name"] for feature in result.features if feature.get("confirmed")}
+    confirmed = _confirmed(result)
     is_given = result.estimate and result.estimate.get("optimistic")
     confirmed.update(result.selected if is_given else result.dataset.names(result.dataset.keep))
     return [
@@ -166,11 +169,12 @@ def _worth_saying(result: Selection) -> list[Effect]:
 
 
 def _spectrum_sentences(result: Selection) -> Iterator[str]:
-    selected = set(result.selected)
     scores = {feature["name"]: feature["score"] for feature in result.features}
     for spectrum in result.spectra or []:
         names, axis = spectrum["features"], np.array(spectrum["axis"])
-        if not (chosen := [at for at, name in enumerate(names) if name in selected]):
+        # A preprocessed model has every channel, which singles none out.
+        leading = _confirmed(result) if set(names) <= set(result.selected) else set(result.selected)
+        if not (chosen := [at for at, name in enumerate(names) if name in leading]):
             continue
         gap = max(_BAND_GAP * np.ptp(axis), 1.5 * np.median(np.diff(axis)))
         bands = np.split(chosen, np.flatnonzero(np.diff(axis[chosen]) > gap) + 1)

@@ -1,15 +1,15 @@
 """What predicts, in words: its models, its transforms, a shorter list, and its equations."""
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from consift.report.formatting import in_prose, metric_name, p_value, r_squared
-from consift.results.parts import FrontPoint
+from consift.results.parts import Equation, FrontPoint
 from consift.results.record import Record, Selection
 from consift.wording import number
-
-Equation = Mapping[str, Any]
 
 FLATTERS = "The terms were chosen on these same runs, so their p-values and R² flatter them."
 _MOST_NAMED = 6
@@ -34,20 +34,27 @@ def model_words(name: str) -> str:
 
 
 def model_sentences(result: Record) -> Iterator[str]:
-    """A result of 0.2.0 does not name its model."""
-    if len(members := result.model or []) == 1:
-        yield f"Predictions come from {model_words(members[0]['name'])}."
-    elif members:
-        shares = [f"{model_words(member['name'])} ({member['weight']:.0%})" for member in members]
+    """A result of 0.2.0 does not name its model. A blend may have one model on two subsets."""
+    weights: dict[str, float] = defaultdict(float)
+    for member in result.model or ():
+        weights[model_words(member["name"])] += member["weight"]
+    if len(weights) > 1:
+        shares = [f"{name} ({weight:.0%})" for name, weight in weights.items()]
         yield f"Predictions come from a blend of {in_prose(shares)}."
-    for transform in result.document.get("transforms") or ():
-        name, columns = transform["name"], transform["columns"]
-        if name == "log":
+    elif weights:
+        yield f"Predictions come from {next(iter(weights))}."
+    yield from transform_sentences(result)
+
+
+def transform_sentences(result: Record) -> Iterator[str]:
+    for columns, transforms in groupby(result.transforms or (), itemgetter("columns")):
+        steps = ", then ".join(step["name"].replace("snv", "SNV") for step in transforms)
+        if steps == "log":
             yield f"It works with the logarithm of {in_prose(columns, _MOST_NAMED)}."
         else:
             yield (
-                f"It preprocesses the channels {columns[0]} to {columns[-1]} by {name}. Give new "
-                f"spectra raw, with all {len(columns):,} channels, selected or not."
+                f"It preprocesses the channels {columns[0]} to {columns[-1]} ({steps}). So it "
+                f"needs all {len(columns):,} of them, selected or not, and new spectra go in raw."
             )
 
 
@@ -62,14 +69,15 @@ def two_answers(result: Selection) -> Iterator[str]:
     knee, metric = short_list(result), metric_name(result.spec["metric"])
     names = knee["features"] if knee else result.selected
     listed = f": {in_prose(names)}" if len(names) <= _MOST_NAMED else ""
-    score: Any = result.estimate and (knee.get("estimate") if knee else result.estimate["selected"])
+    score = result.estimate and (knee.get("estimate") if knee else result.estimate["selected"])
     if result.estimate and score and len(names) < result.data["features"]:
         yield (
             f"{len(names):,} feature{'s' * (len(names) > 1)}: {metric} {number(score['mean'])}. "
             f"All {result.data['features']:,}: {number(result.estimate['all_features']['mean'])}."
         )
+        is_spectral = any(step["name"] != "log" for step in result.transforms or ())
         if knee and listed:
-            yield f"That short list is{listed}."
+            yield f"That short list is {in_prose(names)}{', unprocessed' * is_spectral}."
     elif knee and (best := result.front[-1]) is not knee:
         verb = "does" if len(names) == 1 else "do"
         how = "nearly as" if math.isclose(knee["score"], best["score"], rel_tol=0.5) else "less"
@@ -79,33 +87,46 @@ def two_answers(result: Selection) -> Iterator[str]:
         )
 
 
-def formula(equation: Equation, key: str) -> list[str]:
-    """Return ["y =", "12.3", "+ 4.1 * a"], with each term's "coefficient" or its "natural" one."""
+def formulas(equation: Equation) -> dict[str, list[str]]:
+    """Return pieces such as ["y =", "12.3", "+ 4.1 * a"], in the user's units and coded."""
+    target = f"log({equation['target']})" if equation["scale"] else equation["target"]
+
+    def written(coefficients: list[float | None], digits: int) -> list[str]:
+        first, *rest = (
+            f"{'-' if value < 0 else '+'} {abs(value):.{digits}g} * {term['term']}"
+            for term, value in zip(equation["terms"], coefficients, strict=True)
+            if value is not None
+        )
+        return [f"{target} =", first.removeprefix("+ ").removesuffix(" * intercept"), *rest]
+
+    coded: list[float | None] = [term["coefficient"] for term in equation["terms"]]
+    natural = [term["natural"] for term in equation["terms"]]
+    forms = {"Coded, with each factor from -1 to 1": written(coded, 4)}
+    if natural == coded or not any(natural):
+        return forms
     # Terms in the user's units cancel each other, so they need more digits.
-    digits, target = 4 if key == "coefficient" else 7, equation["target"]
-    terms = [
-        f"{'-' if term[key] < 0 else '+'} {abs(term[key]):.{digits}g} * {term['term']}"
-        for term in equation["terms"]
-        if term[key]
-    ]
-    left = f"ln({target}) =" if equation["scale"] == "log" else f"{target} ="
-    first = [term.removeprefix("+ ").removesuffix(" * intercept") for term in terms[:1]]
-    return [left, *first, *terms[1:]]
+    return {"In your units": written(natural, 7), **forms}
 
 
 def fit_sentences(equation: Equation) -> Iterator[str]:
     r2, q2 = r_squared(equation["r2"]), r_squared(equation["q2"])
-    yield f"R² is {r2}. With each run left out in turn it is {q2} (Q²)."
+    yield f"R² is {r2}. With the same terms, and each run left out in turn, it is {q2} (Q²)."
     if (p := equation["lack_of_fit_p"]) is None:
         yield "Lack of fit is not tested: that needs repeated runs, and more settings than terms."
     else:
-        verdict = "It misses more than" if p <= 0.05 else "It misses no more than"
         yield (
-            f"{verdict} repeated runs differ (lack of fit {p_value(p)}, pure error SD "
-            f"{number(equation['pure_error_sd'])})."
+            f"There is {'a' if p <= 0.05 else 'no'} sign of lack of fit ({p_value(p)}). Repeated "
+            f"runs have an SD of {number(equation['pure_error_sd'])}, the pure error."
         )
     if equation["blocks"]:
         yield f"It allows for shifts between the blocks of {in_prose(equation['blocks'])}."
+    names = [term["term"] for term in equation["terms"]]
+    if level := next(
+        (name for name in names if name.endswith("]") and name not in equation["coding"]), None
+    ):
+        yield f"A term such as {level} is 1 for that level, -1 for the first, and else 0."
+    if equation["scale"] or any("log(" in name for name in names):
+        yield "log is the natural logarithm."
     for term in equation["terms"]:
         if term["aliases"]:
             yield f"These runs cannot tell {term['term']} from {in_prose(term['aliases'], 4)}."

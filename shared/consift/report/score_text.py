@@ -49,8 +49,7 @@ def new_rows(harder: HarderEstimate) -> str:
 
 
 def estimate_sentences(estimate: Estimate, subject: str) -> Iterator[str]:
-    selected: Errors = estimate["selected"]
-    nothing = estimate["no_features"]
+    selected, nothing = estimate["selected"], estimate["no_features"]
     others = f"{number(nothing['mean'])} with no features"
     if everything := estimate.get("all_features"):
         others += f" and {number(everything['mean'])} with all"

@@ -34,7 +34,7 @@ LABELS = {
     "ignore": "Leave out",
     "where": "Rows to use",
     "keep": "Always keep",
-    "max_features": "Most features",
+    "max_features": "Most features to select",
     "categorical": "Categories",
     "task": "Kind of target",
     "positive": "Class of interest",
@@ -44,6 +44,7 @@ LABELS = {
     "metric": "Metric",
     "f2_cutoff": "f2 cut-off (%)",
     "preset": "Method",
+    "procedure": "How the searches are combined",
     "methods": "Searches",
     "final_model": "Model that predicts",
     "models": "Models",
@@ -63,6 +64,7 @@ CHOICES = {
     "final_model": {"auto": "The best blend"},
     "transform": {"auto": "Automatic"},
     "preprocess": {"auto": "Automatic", "false": "None"},
+    "procedure": {"stacking": "A blend of models", "consensus": "By their votes"},
     "preset": {"default": "Recommended", "paper": "As published"},
 }
 # What a key means by true or false, where it otherwise takes columns or numbers.
@@ -181,7 +183,7 @@ def _described(given: Mapping[str, Any]) -> str:
     details = ", ".join(
         key.replace("_", " ") + ("" if value is True else f" {_plain(value)}")
         for key, value in given.items()
-        if key not in (*_NAMING_KEYS, "model")
+        if key not in (*_NAMING_KEYS, "model", "transforms")
         and value not in (None, [], {}, _USUAL_DETAILS.get(key))
     )
     return f"{name} ({details})" if name and details else name or details

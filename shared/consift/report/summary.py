@@ -1,14 +1,14 @@
 """A result in words, for a terminal and for the top of the report."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from consift.report import model_text
 from consift.report.effect_text import effect_sentences, stand_ins_text
 from consift.report.formatting import in_prose, metric_name, p_value
 from consift.report.score_text import errors_table, estimate_sentences, harder_sentence
-from consift.results.parts import Estimate
+from consift.results.parts import Equation, Estimate, FeatureScore
 from consift.results.record import Record, Selection
 from consift.wording import aligned, number, printable
 
@@ -146,21 +146,21 @@ def _selection_table(result: Selection) -> list[str]:
     return aligned(list(zip(*filled, strict=True))) + more
 
 
-def _verdict(feature: Mapping[str, Any]) -> str:
+def _verdict(feature: FeatureScore) -> str:
     if "confirmed" not in feature or feature["label"]:
         return "a label" if feature.get("label") else ""
     verdict, p = "yes" if feature["confirmed"] else "no", feature.get("p_adjusted")
     return verdict if p is None else f"{verdict}, {p_value(p)}"
 
 
-def _equation_table(equation: model_text.Equation) -> list[str]:
+def _equation_table(equation: Equation) -> list[str]:
     rows = [
         (term["term"], number(term["coefficient"]), number(term["se"]), p_value(term["p_value"]))
         for term in equation["terms"]
     ]
     return [
-        "In your units: " + " ".join(model_text.formula(equation, "natural")),
-        *aligned([("Term", "Coded, -1 to 1", "Standard error", ""), *rows]),
+        *(f"{form}: {' '.join(pieces)}" for form, pieces in model_text.formulas(equation).items()),
+        *aligned([("Term", "Coded", "Standard error", ""), *rows]),
         *model_text.fit_sentences(equation),
         model_text.FLATTERS,
     ]
@@ -176,7 +176,8 @@ def _of_comparison(result: Record) -> Headline:
         f"{metric_name(best['metric'])} {number(best['score'])} on the rows that picked it."
     )
     scores = estimate_sentences(estimate, "a model that is chosen this way") if estimate else ()
-    return Headline(list(harder_sentence(estimate, worse=True)), [winner], scores=list(scores))
+    caution, model = harder_sentence(estimate, worse=True), model_text.transform_sentences(result)
+    return Headline(list(caution), [winner], scores=list(scores), model=list(model))
 
 
 def _comparison_table(result: Record) -> list[str]:

@@ -1,6 +1,7 @@
 """Results of every shape that a page must cope with."""
 
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -73,6 +74,15 @@ def _interacting():
     return table.assign(y=y, c=table.c.where(table.c < 0.8))
 
 
+def _experiment():
+    """A half fraction, made twice, in which a * b cannot be told from c * d."""
+    runs = pd.DataFrame(list(product([-1, 1], repeat=3)) * 2, columns=[*"abc"])
+    runs["d"] = runs.a * runs.b * runs.c
+    signal = runs @ [4, 3, 2, 2] + 3 * runs.a * runs.b
+    y = 50 + signal + np.random.default_rng(0).normal(0, 0.4, 16)
+    return runs.assign(a=20 + 5 * runs.a, y=y)
+
+
 _SEARCHES = [
     {"search": "forward", "model": _MODEL},
     {"search": "genetic", "model": _MODEL, "population": 6, "generations": 3},
@@ -102,6 +112,7 @@ _JOBS = {
     "interaction and blanks": lambda: _select(
         _interacting(), targets="y", keep=["b", "c"], final_model="gaussian_process"
     ),
+    "experiment": lambda: consift.select(_experiment(), n_jobs=1, targets="y"),
     "classes": lambda: _select(_classes(), targets="grade"),
     "comparison": lambda: _compare(_table(), targets=TARGETS),
     "comparison of curves": lambda: _compare(_long(), targets="a", ignore="b", curve=_CURVE),

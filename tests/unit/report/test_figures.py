@@ -26,6 +26,7 @@ DRAWN = {
     "two curves": OF_ANY_SELECTION | {"effects", "curves"},
     "spectrum": OF_ANY_SELECTION | {"spectrum", "front"},
     "interaction and blanks": OF_ANY_SELECTION | {"effects", "interactions"},
+    "experiment": OF_ANY_SELECTION | {"residuals", "contour"},
     "comparison": {"models", "error_per_time", "held_out"},
     "comparison of curves": {"models", "error_per_time", "held_out", "curves"},
     "comparison of classes": {"models", "held_out"},
@@ -49,7 +50,7 @@ def test_every_figure_is_valid_for_plotly_or_says_why_not(any_result, request):
 
 
 def test_each_figure_is_expected_of_some_result():
-    assert set().union(*DRAWN.values()) | {"residuals"} == set().union(*FIGURES.values())
+    assert set().union(*DRAWN.values()) == set().union(*FIGURES.values())
 
 
 def test_the_bars_add_up_to_the_consensus(results):

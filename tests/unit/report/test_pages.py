@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from consift import Result, select
+from consift import Result, compare, select
 from consift.export import result_tables
 from consift.report import formatting, html_report
 from consift.report.effect_text import effect_sentence, leading_effects
+from consift.report.model_text import short_list
 from consift.report.spec_text import as_json, labelled, settings_of
 from consift.report.summary import headline
 from consift.spec.given import parse_spec
@@ -153,7 +154,7 @@ def test_chance_the_model_and_the_harder_estimate_are_shown_and_exported(results
     assert formatting.r_squared(result.estimate["selected"]["r2"]["y"]) in page.text
     assert "For later rows" in page.text
     for shown in (page.text, Page(result._repr_html_()).text):
-        assert re.search(r"wear\D+confirmed", shown)
+        assert re.search(r"wear\D+confirmed\s+p [<=] 0", shown)
     assert tables["harder_estimates"].loc[0, "rmse of y"] == later["selected"]["rmse"]["y"]
     assert tables["model"].weight.tolist() == [member["weight"] for member in result.model]
     assert tables["features"].confirmed.tolist() == [own["confirmed"] for own in result.features]
@@ -187,6 +188,51 @@ def test_an_interaction_is_shown_and_exported(results):
     assert set(tables["interactions"].loc[0, ["feature", "with"]]) == {"a", "b"}
     assert "Interactions" in Page(result_html(result)).values("aria-label")
     assert tables["effect_curves"].query("column == 'c'")["at"].isna().sum() == 1
+
+
+def test_an_equation_is_given_in_both_units_with_its_aliases_and_its_caveat(results):
+    result = results("experiment")
+    [equation], tables = result.equations, result_tables(result)
+    for shown in (repr(result), Page(result_html(result)).text):
+        assert re.search(
+            r"In your units.*Coded.*cannot tell . . . from . . .\..*flatter", shown, re.S
+        )
+    written = re.search(r"In your units: y = (.*)", repr(result))[1]
+    factors = pd.DataFrame(result.dataset.x, columns=[c.source for c in result.dataset.columns])
+    np.testing.assert_allclose(factors.eval(written), equation["fitted"], atol=1e-3)
+    assert tables["terms"].se.tolist() == [term["se"] for term in equation["terms"]]
+    assert tables["residuals"]["y residuals"].tolist() == equation["residuals"]
+    assert "p_value" not in tables["features"]
+
+
+def test_two_answers_each_have_their_held_out_score(results):
+    result = results("profile")
+    knee = short_list(result)
+    size = len(knee["features"] if knee else result.selected)
+    short = knee["estimate"] if knee else result.estimate["selected"]
+    scores = number(short["mean"]), number(result.estimate["all_features"]["mean"])
+    assert re.search(rf"{size} features?: f2 {scores[0]}\. All 5: {scores[1]}\.", repr(result))
+
+
+def test_what_was_transformed_is_said_and_exported():
+    random = np.random.default_rng(0)
+    amount, axis = random.uniform(1, 3, 30), np.arange(1000, 1300, 10)
+    bands = np.exp(-np.square((axis - np.array([[1100], [1200]])) / 40))
+    absorbed = np.c_[amount, np.ones(30)] @ bands + random.normal(0, 0.003, (30, 30))
+    table = pd.DataFrame(absorbed, columns=[f"{nm} nm" for nm in axis]).assign(y=np.exp(amount))
+    steps = {"transform": {"y": "log"}, "preprocess": ["snv", {"derivative": 1, "window": 5}]}
+    result = compare(table, 1, targets="y", models="pls", resampling={"folds": 3}, **steps)
+    for shown in (repr(result), Page(result_html(result)).text):
+        assert "the logarithm of y." in shown
+        assert "1000 nm to 1290 nm (SNV, then derivative 1, window 5). So it needs all 30" in shown
+    assert len(result_tables(result)["transforms"]) == 3
+
+
+def test_each_class_has_its_recall(results):
+    result = results("comparison of classes")
+    for name, share in result.estimate["selected"]["recall"]["grade"].items():
+        for shown in (repr(result), Page(result_html(result)).text):
+            assert f"{formatting.percent(share)} of {name}" in shown
 
 
 def test_a_comparison_leads_with_its_honest_estimate(results):

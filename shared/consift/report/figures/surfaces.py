@@ -21,7 +21,7 @@ def residuals(result: Record, target: str | None = None) -> Figure | None:
     if not (equations := {e["target"]: e for e in result.document.get("equations") or ()}):
         return None
     equation = equations[style.one_of(equations, target, "equation for")]
-    name = f"ln({equation['target']})" if equation["scale"] == "log" else equation["target"]
+    name = f"log({equation['target']})" if equation["scale"] == "log" else equation["target"]
     points = style.line(equation["fitted"], equation["residuals"], name, style.colour(0))
     points |= {"mode": "markers", "text": list(map(style.text, result.dataset.rows))}
     points["hovertemplate"] = "Row %{text}: %{y:.3g}<extra></extra>"
@@ -30,7 +30,9 @@ def residuals(result: Record, target: str | None = None) -> Figure | None:
 
 def factors_of(result: Record) -> dict[str, Any]:
     """Return the model's numeric columns by name, the most important first."""
-    columns = design_form(result)["columns"]
+    # An equation's own factors go before a column, such as a day, that it takes level by level.
+    coded = {name for e in result.document.get("equations") or () for name in e["coding"]}
+    columns = sorted(design_form(result)["columns"], key=lambda column: column["name"] not in coded)
     return {column["name"]: column for column in columns if column["used"] and "low" in column}
 
 
