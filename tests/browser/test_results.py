@@ -36,6 +36,7 @@ def test_the_report_prints_whole_on_portrait_paper(visit, server, job, tmp_path)
     tab.page.goto(tab.url)
     tab.wait_for_figures()
     on_screen = tab.drawn("#effects", "_fullLayout.width")
+    unfolded = tab.page.locator("details[open]").count()
     tab.page.evaluate(
         """() => matchMedia("print").onchange = ({ matches }) => matches && (window.onPaper = {
             right: Math.max(...[...document.querySelectorAll("td, p, .tile, .main-svg")]
@@ -55,7 +56,7 @@ def test_the_report_prints_whole_on_portrait_paper(visit, server, job, tmp_path)
     assert on_paper["bars"] == 3
     assert on_paper["right"] <= on_paper["width"] == pytest.approx((8.27 - 0.8) * 96, abs=5)
     assert on_paper["ink"] == "rgb(23, 36, 47)"
-    expect(tab.page.locator("details[open]")).to_have_count(0)
+    expect(tab.page.locator("details[open]")).to_have_count(unfolded)
     assert tab.drawn("#effects", "_fullLayout.width") == on_screen
 
 

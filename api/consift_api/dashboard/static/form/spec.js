@@ -24,7 +24,8 @@ export function showApplicable(form) {
   );
   // A field that holds a choice stays in sight, and so in the spec.
   const holds = (...keys) => keys.some((key) => controlOf(form, key).value);
-  const several = !long && (targets.length > 1 || holds("times"));
+  const isNoCurve = form.querySelector("#times-flag").checked;
+  const several = !long && (targets.length > 1 || holds("times") || isNoCurve);
   const timed = long || holds("times", "time_unit", "cumulative");
   showSections(form, [kind, long && "long", several && "several", timed && "timed"]);
 }
