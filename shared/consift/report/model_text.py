@@ -101,11 +101,13 @@ def formulas(equation: Equation) -> dict[str, list[str]]:
 
     coded: list[float | None] = [term["coefficient"] for term in equation["terms"]]
     natural = [term["natural"] for term in equation["terms"]]
-    forms = {"Coded, with each factor from -1 to 1": written(coded, 4)}
-    if natural == coded or not any(natural):
-        return forms
+    if not any(natural):
+        return {"Coded": written(coded, 4)}
     # Terms in the user's units cancel each other, so they need more digits.
-    return {"In your units": written(natural, 7), **forms}
+    forms = {"In your units": written(natural, 7)}
+    return (
+        forms if written(natural, 4) == written(coded, 4) else forms | {"Coded": written(coded, 4)}
+    )
 
 
 def fit_sentences(equation: Equation) -> Iterator[str]:
@@ -120,6 +122,12 @@ def fit_sentences(equation: Equation) -> Iterator[str]:
         )
     if equation["blocks"]:
         yield f"It allows for shifts between the blocks of {in_prose(equation['blocks'])}."
+    if "Coded" in formulas(equation) and equation["coding"]:
+        coded = [
+            f"({name} {'-+'[c['centre'] < 0]} {abs(c['centre']):g}) / {c['half_range']:g}"
+            for name, c in equation["coding"].items()
+        ]
+        yield f"The coded factors are {in_prose(coded)}."
     names = [term["term"] for term in equation["terms"]]
     if level := next(
         (name for name in names if name.endswith("]") and name not in equation["coding"]), None

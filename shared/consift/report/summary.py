@@ -12,7 +12,7 @@ from consift.results.parts import Equation, Estimate, FeatureScore
 from consift.results.record import Record, Selection
 from consift.wording import aligned, number, printable
 
-_MOST_IN_TABLE, _MOST_IN_SENTENCE, _MOST_DROPPED = 40, 5, 5
+_MOST_IN_TABLE, _MOST_IN_SENTENCE, _MOST_DROPPED, _MOST_EQUATIONS = 40, 5, 5, 3
 
 
 class Headline(NamedTuple):
@@ -48,7 +48,10 @@ def describe(result: Record) -> str:
         tables = [_selection_table(result), effect_sentences(result)[1]]
     else:
         tables = [_comparison_table(result)]
-    tables += map(_equation_table, result.document.get("equations") or ())
+    equations = result.document.get("equations") or []
+    tables += map(_equation_table, equations[:_MOST_EQUATIONS])
+    if equations[_MOST_EQUATIONS:]:
+        tables.append(["The other targets' equations are in `equations`."])
     if result.estimate and len(result.dataset.targets) > 1:
         tables.append(aligned(errors_table(result.estimate["selected"], "Held-out rows")))
     notes = [f"Warning: {warning}" for warning in further_warnings(result)]
@@ -112,9 +115,9 @@ def _selected(result: Selection) -> Iterator[str]:
     verb = "is" if count == 1 else "are"
     yield f"{count} of {result.data['features']:,} features {verb} selected."
     if result.estimate and (folds := result.estimate["selections"]):
-        steady = set(result.selected).intersection(*folds)
-        if len(steady) < count:
-            yield f"Repeated on parts of the rows, the selection always kept {len(steady)} of them."
+        shares = [sum(name in fold for fold in folds) / len(folds) for name in result.selected]
+        if (steady := sum(share >= 0.8 for share in shares)) < count:
+            yield f"{steady} of them came back in 80% or more of the repeats on parts of the rows."
     labels = [f["name"] for f in result.features if f.get("label") and f["name"] in result.selected]
     if labels:
         verb = "is a label: it says" if len(labels) == 1 else "are labels: they say"
@@ -158,8 +161,9 @@ def _equation_table(equation: Equation) -> list[str]:
         (term["term"], number(term["coefficient"]), number(term["se"]), p_value(term["p_value"]))
         for term in equation["terms"]
     ]
+    form, pieces = next(iter(model_text.formulas(equation).items()))
     return [
-        *(f"{form}: {' '.join(pieces)}" for form, pieces in model_text.formulas(equation).items()),
+        f"{form}: {' '.join(pieces)}",
         *aligned([("Term", "Coded", "Standard error", ""), *rows]),
         *model_text.fit_sentences(equation),
         model_text.FLATTERS,

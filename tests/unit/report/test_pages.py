@@ -72,7 +72,7 @@ def test_the_headline_says_when_an_f2_is_worth_little(results):
     assert not re.search("own error|not similar", headline(result))
     result.estimate["selected"] |= {"mean": 37.9, "sd": 7.6, "err_f2": 0.81}
     result.estimate["no_features"]["mean"], result.estimate["selections"] = 37.2, [["noise"], []]
-    assert re.search("always kept 0 of them.* own error. 81% .* not similar", headline(result))
+    assert re.search("0 of them came back.* own error. 81% .* not similar", headline(result))
 
 
 def test_no_effect_is_stated_for_a_model_that_does_not_beat_the_mean():
