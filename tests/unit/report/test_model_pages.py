@@ -7,7 +7,13 @@ import pandas as pd
 import pytest
 
 from consift import InputError, Result
-from consift.design import DesignRequest, design_form, design_query
+from consift.design import (
+    DesignRequest,
+    NextRunsRequest,
+    design_form,
+    design_query,
+    next_runs_query,
+)
 from consift.prediction import needed_columns
 from consift.prediction.answer import as_percent
 from consift.prediction.predicting import prediction_to_score
@@ -56,6 +62,24 @@ def test_a_result_of_an_earlier_release_can_be_profiled_scored_and_designed_from
     )
     saved = pd.read_csv(io.BytesIO(design_page.designs_file(result, request, answer, "csv")))
     assert saved.design.tolist() == [1, 2]
+
+
+def test_next_runs_are_shown_though_nothing_predicts(results):
+    result = results("nothing by default")
+    reply = next_runs_query(result)
+    page = Page(design_page.designs_html(result, NextRunsRequest(), reply, "Run"))
+    assert "4 runs" in page.text
+
+
+def test_a_long_tables_run_sheet_has_a_blank_curve_for_each_run():
+    path = next(path for path in EARLIER if path.stem == "long")
+    result, content = Result.from_bytes(path.read_bytes()), path.with_name("long.csv").read_bytes()
+    before, curve = pd.read_csv(io.BytesIO(content)), result.resolved.curve
+    sheet = design_page.run_sheet(result, next_runs_query(result, count=2), content)
+    added = sheet[len(before) :]
+    assert sheet.columns.tolist() == before.columns.tolist()
+    assert added.groupby(curve.id)[curve.time].agg(list).tolist() == [curve.at] * 2
+    assert added[result.resolved.targets].isna().all(axis=None)
 
 
 def test_an_unusual_combination_and_the_chance_are_shown(results):

@@ -262,8 +262,9 @@ def test_settings_side_by_side_show_the_item_that_differs_in_a_long_list():
     assert differs.texts == ["200 in common", "200 in common, and z"]
 
 
-def test_features_chosen_afterwards_get_a_page_that_is_not_called_honest(results):
-    whole = results("profile")
+@pytest.mark.parametrize("job", ["profile", "no estimate"])
+def test_features_chosen_afterwards_get_a_page_that_is_not_called_honest(results, job):
+    whole = results(job)
     result = with_features(whole, whole.selected[:1])
     page = Page(result_html(result))
     assert "May flatter" in page.text
