@@ -1,0 +1,171 @@
+"""Small designed experiments through the default job, with statsmodels as the reference."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import consift
+
+
+def factorial(names, levels=(-1.0, 1.0)):
+    return pd.DataFrame(product(levels, repeat=len(names)), columns=list(names))
+
+
+def composite():
+    axes = pd.DataFrame(np.vstack([np.eye(3), -np.eye(3), np.zeros((4, 3))]), columns=list("abc"))
+    return pd.concat([factorial("abc"), axes], ignore_index=True)
+
+
+def with_target(table, formula, sd=1.0, seed=0):
+    return table.assign(
+        y=table.eval(formula) + np.random.default_rng(seed).normal(0, sd, len(table))
+    )
+
+
+def select(table, **spec):
+    return consift.select(table, 1, **{"targets": "y", "outer_folds": 0} | spec)
+
+
+def confirmed(result):
+    return {feature["name"] for feature in result.features if feature["confirmed"]}
+
+
+def names(equation):
+    return [term["term"] for term in equation["terms"]]
+
+
+def design_matrix(table, equation):
+    formulas = (name.replace("^", "**") for name in names(equation))
+    return np.transpose(
+        [np.ones(len(table)) if f == "intercept" else table.eval(f) for f in formulas]
+    )
+
+
+@pytest.fixture(scope="module")
+def study():
+    coded = with_target(composite(), "70 + 6 * a - 4 * b + 3 * a * b - 5 * a * a")
+    natural = coded.assign(a=15 + 5 * coded.a, b=0.3 + 0.1 * coded.b)
+    return coded, natural, select(natural, outer_folds=None)
+
+
+def test_the_job_finds_the_factors_and_leaves_out_one_run_at_a_time(study):
+    *_, result = study
+    assert confirmed(result) == set(result.selected) == {"a", "b"}
+    assert [member["name"] for member in result.model] == ["response_surface"]
+    assert [set(pair["features"]) for pair in result.interactions] == [{"a", "b"}]
+    assert result.estimate["folds"] == 18
+    assert 0.7 < result.estimate["selected"]["rmse"]["y"] < 1.7
+
+
+def test_the_equation_is_statsmodels(study):
+    coded, natural, result = study
+    (equation,) = result.equations
+    assert names(equation) == ["intercept", "a", "b", "a * b", "a^2"]
+    fit = sm.OLS(coded.y, design_matrix(coded, equation)).fit()
+    terms = pd.DataFrame(equation["terms"])
+    np.testing.assert_allclose(
+        terms[["coefficient", "se", "p_value"]].T, [fit.params, fit.bse, fit.pvalues]
+    )
+    np.testing.assert_allclose(design_matrix(natural, equation) @ terms.natural, fit.fittedvalues)
+    np.testing.assert_allclose(equation["residuals"], fit.resid, atol=1e-9)
+    press = np.square(fit.get_influence().resid_press).sum()
+    assert (equation["r2"], equation["q2"]) == pytest.approx(
+        (fit.rsquared, 1 - press / fit.centered_tss)
+    )
+    by_setting = smf.ols(
+        "y ~ C(setting)", coded.assign(setting=coded.groupby([*"abc"]).ngroup())
+    ).fit()
+    assert equation["pure_error_sd"] == pytest.approx(by_setting.scale**0.5)
+    assert equation["lack_of_fit_p"] == pytest.approx(by_setting.compare_f_test(fit)[1])
+
+
+def test_a_list_of_terms_is_fitted_as_it_is_given(study):
+    coded, *_ = study
+    model = {"name": "response_surface", "params": {"terms": ["a", "b", "b^2", "b * a"]}}
+    (equation,) = select(coded, final_model=model).equations
+    assert names(equation) == ["intercept", "a", "b", "a * b", "b^2"]
+    wanted = sm.OLS(coded.y, design_matrix(coded, equation)).fit().params
+    np.testing.assert_allclose([term["coefficient"] for term in equation["terms"]], wanted)
+    with pytest.raises(consift.InputError, match="no feature 'd'"):
+        select(coded, final_model={"name": "response_surface", "params": {"terms": ["a * d"]}})
+
+
+def test_terms_that_the_design_cannot_tell_apart_are_named():
+    half = factorial("abc").eval("d = a * b * c")
+    table = with_target(pd.concat([half] * 2, ignore_index=True), "5 * (a + b + c + d + a * b)")
+    result = select(table)
+    (product_term,) = (term for term in result.equations[0]["terms"] if "*" in term["term"])
+    assert {product_term["term"], *product_term["aliases"]} == {"a * b", "c * d"}
+    assert {frozenset(pair["features"]) for pair in result.interactions} == {
+        frozenset("ab"),
+        frozenset("cd"),
+    }
+
+
+@pytest.mark.parametrize("spec", [{}, {"block": "day"}], ids=["found", "given"])
+def test_blocks_do_not_hide_the_factors(spec):
+    runs = pd.concat([factorial("abc")] * 3, ignore_index=True).sample(frac=1, random_state=1)
+    table = with_target(runs.assign(day=np.repeat([1, 2, 3, 4, 5, 6], 4)), "a - b", 0.3)
+    table["y"] += np.repeat([4, -5, 1, 6, -3, -2], 4)
+    result = select(table, **spec)
+    assert confirmed(result) - {"day"} == {"a", "b"}
+    assert ("day" in result.selected) == (not spec)
+    ours = {term["term"]: term["se"] for term in result.equations[0]["terms"]}
+    assert ours["a"] == pytest.approx(smf.ols("y ~ a + b + C(day)", table).fit().bse["a"])
+
+
+def test_a_mixture_gets_scheffes_terms():
+    shares = [parts for parts in product(range(5), repeat=3) if sum(parts) == 4]
+    table = with_target(
+        pd.DataFrame(shares, columns=list("abc")) / 4, "40 * a + 20 * b + 60 * b * c"
+    )
+    (equation,) = select(table).equations
+    assert names(equation) == ["a", "b", "c", "b * c"]
+    wanted = sm.OLS(table.y, design_matrix(table, equation)).fit().params
+    np.testing.assert_allclose([term["coefficient"] for term in equation["terms"]], wanted)
+
+
+def test_categories_and_several_targets_with_blanks():
+    table = pd.DataFrame(product([1, 2, 3], [10, 20, 30], "ABC"), columns=["a", "b", "grade"])
+    table = with_target(table, "4 * a * (grade == 'B') + a", 0.5)
+    table["z"] = (0.3 * table.b + np.random.default_rng(1).normal(0, 0.5, 27)).mask(table.index < 2)
+    result = select(table, targets=["y", "z"])
+    assert confirmed(result) == {"a", "b", "grade"}
+    of_y, of_z = map(names, result.equations)
+    assert {"a", "grade [B]", "a * grade [B]"} <= set(of_y)
+    assert of_z == ["intercept", "b"]
+
+
+def test_six_vessels_of_a_batch_are_not_six_runs():
+    batches = with_target(composite().drop_duplicates(), "8 * a", 2.0)
+    vessels = with_target(batches.loc[batches.index.repeat(6)].reset_index(drop=True), "y", 0.2, 1)
+    result = select(vessels, outer_folds=None)
+    assert confirmed(result) == {"a"}
+    assert result.estimate["folds"] == 15
+    assert result.estimate["selected"]["rmse"]["y"] > 1.2
+    (equation,) = result.equations
+    means = vessels.groupby([*"abc"], as_index=False).mean()
+    wanted = sm.OLS(means.y, design_matrix(means, equation)).fit().bse
+    np.testing.assert_allclose([term["se"] for term in equation["terms"]], wanted)
+    assert equation["pure_error_sd"] == pytest.approx(0.2, rel=0.2)
+
+
+def test_noise_seldom_gets_a_selection():
+    selected = [bool(select(with_target(composite(), "0 * a", seed=s)).selected) for s in range(40)]
+    assert stats.binomtest(sum(selected), 40, 0.05, "greater").pvalue > 0.1
+
+
+@settings(max_examples=5)
+@given(st.floats(-100, 100), st.floats(0.01, 100), st.integers(0, 99))
+def test_the_factors_units_change_no_prediction(centre, step, seed):
+    coded = with_target(composite(), "5 * a + 3 * b * a + 2 * b", seed=seed)
+    natural = coded.assign(a=centre + step * coded.a)
+    one, other = (select(table, transform=False).predict(table).y for table in (coded, natural))
+    np.testing.assert_allclose(one, other, atol=1e-4)
