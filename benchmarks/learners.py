@@ -19,7 +19,7 @@ from benchmarks.peer_models import PEER_LEARNERS
 from benchmarks.tables import sized_table
 from benchmarks.timing import arguments, cpu_seconds, header, row
 from consift.data.splits import folds
-from consift.models.solvers.gaussian_process import Process
+from consift.models.solvers.gaussian_process import GaussianProcess
 from consift.result import Result
 from consift.simulation import dissolution_table
 from consift.study.splitting import inner_splits
@@ -95,7 +95,10 @@ def process() -> None:
     columns = truth["planted"] + truth["times"] + truth["families"]["coating"][:2]
     x, y = (scale(table[names].to_numpy(float)) for names in (columns, truth["targets"]))
     kernel = ConstantKernel() * Matern(np.full(15, 5.0), nu=2.5) + WhiteKernel(0.1)
-    fits = partial(Process, groups=np.arange(460)), GaussianProcessRegressor(kernel).fit
+    fits = (
+        partial(GaussianProcess, groups=np.arange(460), seed=0),
+        GaussianProcessRegressor(kernel).fit,
+    )
     (ours, mine), (theirs, peer) = (
         cpu_seconds(lambda fit=fit: fit(x[:460], y[:460]).predict(x[460:])) for fit in fits
     )

@@ -73,7 +73,7 @@ def against_refitting(rows: int, search: str, model: str) -> str:
     one_run = {"methods": [{"search": search, "model": seeded}], "resampling": {"repeats": 1}}
     given = parse_spec(spec | one_run | {"racing": False, "outer_folds": 0})
     study = Study(dataset, resolve(given, Roles.model_validate(spec), dataset.n_groups))
-    test = study.take()  # the test against chance is no part of a search
+    test = study.take()  # the test against chance comes first, and is no part of a search
     study.deliver(test, evaluate(dataset, test))
     asked, ours = [], 0.0
     started = time.process_time()

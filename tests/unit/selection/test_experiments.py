@@ -134,7 +134,7 @@ def test_a_mixture_gets_scheffes_terms():
 
 def test_categories_and_several_targets_with_blanks():
     table = pd.DataFrame(product([1, 2, 3], [10, 20, 30], "ABC"), columns=["a", "b", "grade"])
-    table = with_target(table, "4 * a * (grade == 'B') + a", 0.5)
+    table = with_target(table, "4 * a * (grade == 'B') + a - 5", 0.5)
     table["z"] = (0.3 * table.b + np.random.default_rng(1).normal(0, 0.5, 27)).mask(table.index < 2)
     result = select(table, targets=["y", "z"])
     assert confirmed(result) == {"a", "b", "grade"}

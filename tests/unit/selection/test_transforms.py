@@ -44,7 +44,7 @@ def test_a_target_over_decades_keeps_its_units_in_predictions_intervals_and_effe
     covered = fresh.y.between(predicted.y_lower, predicted.y_upper)
     assert covered.groupby(fresh.y > fresh.y.median()).mean().between(0.8, 0.99).all()
     assert max(result.effects[0]["values"]) > 5000
-    assert result.predict({"polymer": 50, "salt": 0}).y[0] < 3 * result.dataset.y.max()
+    assert result.predict({"polymer": 50, "salt": 0}).y.item() < 3 * result.dataset.y.max()
     assert select(viscosities(60, 0), transform=False).transforms == []
 
 

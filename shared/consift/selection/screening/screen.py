@@ -102,7 +102,7 @@ def screen(dataset: Dataset, rows: Ints, keep: list[int], seed: int | None) -> S
     if labels:
         eligible[seen.feature[_slopes_differ_by_group(seen, regression.components)]] = True
     signal = bool(confirmed or labels) or (
-        seed is not None and global_p_value(regression, seed) <= LEVEL / 10
+        seed is not None and global_p_value(regression, seed) <= LEVEL / 3
     )
     return Screening(
         p_values=p_values.tolist(),
