@@ -69,9 +69,7 @@ def stand_ins(
 
 def spectra(dataset: Dataset) -> list[Spectrum]:
     """Return the runs of features whose values change smoothly along a number in their names."""
-    if "spectra" not in dataset.derived:
-        dataset.derived["spectra"] = _find_spectra(dataset)
-    return list(dataset.derived["spectra"])
+    return dataset.cached("spectra", lambda: _find_spectra(dataset))
 
 
 def _find_spectra(dataset: Dataset) -> list[Spectrum]:

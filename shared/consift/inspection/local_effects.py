@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Ints
+from consift.arrays import Floats, Ints, Mask
 from consift.data.dataset import Dataset
 from consift.inspection.axes import Axis, blocks_of
+from consift.models.surface_terms import mixture_parts
 from consift.seeds import derive_seed
 
 _MOST_ROWS_PER_STEP, _FEWEST_ROWS_PER_STEP = 60, 8
@@ -96,11 +97,30 @@ def _predict_moves(
     starts, steps = sizes.cumsum() - sizes, [move.step for move in moves]
     rows = np.concatenate([move.rows for move in moves])
     x = np.tile(dataset.x[np.ix_(rows, columns)], (2, 1, 1))
+    parts = _mixture_parts(dataset, columns)
+    total = dataset.x[0, columns[parts]].sum()
     for move, start in zip(moves, starts.tolist(), strict=True):
         x[:, start : start + len(move.rows), move.columns] = move.ends[:, None]
+        if parts[move.columns[0]]:
+            _keep_total(x[:, start : start + len(move.rows)], parts, move.columns[0], total)
     before, after = np.split(predict(x.reshape(-1, len(columns))), 2)
     changes = np.nan_to_num(after - before, posinf=0, neginf=0)
     means = np.add.reduceat(changes, starts) / sizes[:, None]
     squares = np.add.reduceat(np.square(changes - means.repeat(sizes, axis=0)), starts)
     effects.changes[steps] = means
     effects.errors[steps] = np.sqrt(squares / (sizes * (sizes - 1).clip(1))[:, None])
+
+
+def _mixture_parts(dataset: Dataset, columns: Ints) -> Mask:
+    x = dataset.x[:: len(dataset.x) // 500 + 1, columns]
+    parts = np.array([dataset.columns[at].category is None for at in columns])
+    parts &= (x >= 0).all(axis=0) & (np.ptp(x, axis=0) > 0)
+    parts[parts] = mixture_parts(x[:, parts])
+    return parts
+
+
+def _keep_total(x: Floats, parts: Mask, moved: int, total: float) -> None:
+    """A mixture's other parts give way in proportion, along Cox's (1971) direction."""
+    others = parts & (np.arange(len(parts)) != moved)
+    shares = x[..., others] + 1e-9 * total
+    x[..., others] = shares / shares.sum(axis=-1, keepdims=True) * (total - x[..., [moved]])

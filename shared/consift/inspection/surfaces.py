@@ -32,9 +32,7 @@ def is_small_experiment(dataset: Dataset) -> bool:
     Its factors must look set, and not observed: most have few levels, or else none is collinear
     with another. This looks at no target.
     """
-    if is_small_experiment not in dataset.derived:
-        dataset.derived[is_small_experiment] = _is_small(dataset) and _looks_designed(dataset)
-    return bool(dataset.derived[is_small_experiment])
+    return dataset.cached("small", lambda: _is_small(dataset) and _looks_designed(dataset))
 
 
 def _is_small(dataset: Dataset) -> bool:

@@ -106,11 +106,8 @@ def _salts(dataset: Dataset) -> NDArray[np.int32]:
 def _sorted_table(dataset: Dataset) -> "SortedTable":
     from consift.models.forest.fold_arrays import SortedTable
 
-    if SortedTable not in dataset.derived:
-        # It stores columns too, so this spares it a copy of its own.
-        dataset.derived[SortedTable] = SortedTable(dataset.x_by_column.T, _salts(dataset))
-    table: SortedTable = dataset.derived[SortedTable]
-    return table
+    # It stores columns too, so this spares it a copy of its own.
+    return dataset.cached(SortedTable, lambda: SortedTable(dataset.x_by_column.T, _salts(dataset)))
 
 
 # A few bagged trees are a poorer guide to the whole forest, so their race is gentler.

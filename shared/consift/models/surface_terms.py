@@ -106,12 +106,12 @@ def _factors(x: Floats, columns: Sequence[Column]) -> list[Factor]:
     ):
         factors.append(Factor(name, "number" if is_number else "category", list(run)))
     amounts = [f.columns[0] for f in factors if f.kind == "number" and x[:, f.columns].min() >= 0]
-    parts = np.array(amounts, int)[_sum_to_a_constant(x[:, amounts])]
+    parts = np.array(amounts, int)[mixture_parts(x[:, amounts])]
     return [f._replace(kind="part") if f.columns[0] in parts else f for f in factors]
 
 
-def _sum_to_a_constant(x: Floats) -> Mask:
-    """Return which three or more columns do, to within their rounding."""
+def mixture_parts(x: Floats) -> Mask:
+    """Return which three or more amounts sum to a constant, to within their rounding."""
     if not 2 < x.shape[1] < len(np.unique(x, axis=0)):
         return np.zeros(x.shape[1], bool)
     null_vector = np.linalg.svd((x - x.mean(axis=0)) / x.std(axis=0), full_matrices=False)[2][-1]

@@ -38,7 +38,7 @@ def findings_for(dataset: Dataset, spec: ResolvedSelect, order: Sequence[int]) -
     estimate = yield from estimate_on(
         outer, smaller_folds(dataset, spec) if spec.outer_folds else 0
     )
-    harder = yield from harder_estimates(dataset, spec, estimate, screening["labels"], estimate_on)
+    harder = yield from harder_estimates(dataset, spec, estimate, estimate_on)
     fits = yield from fitted_members(spec, choice)
     document = {
         "selected": [dataset.features[feature].name for feature in order],

@@ -1,5 +1,6 @@
 """The first three stages, on one set of training rows: transform, screen and rank."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,7 @@ def ranking_of(
     within: Split | None,
     permutes: bool = True,
     raw_channels: bool = False,
+    on_screened: Callable[[Screening], None] = lambda _: None,
 ) -> Steps[Ranking]:
     """It sees the training rows of `within`, or all rows, and no others.
 
@@ -56,6 +58,7 @@ def ranking_of(
     transforms = yield from chosen_transforms(dataset, spec, within, raw_channels)
     tested = transforms.shared + ([] if is_small_experiment(dataset) else transforms.skewed)
     screening = yield from screened(dataset, spec, within, tested, dataset.keep, permutes)
+    on_screened(screening)
     confirmed = [feature for feature in screening["confirmed"] if not has(dataset.keep, feature)]
     base = dataset.keep | subset_of(confirmed)
     among = base | subset_of(screening["eligible"])

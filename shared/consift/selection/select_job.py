@@ -29,7 +29,7 @@ from consift.selection.thresholding import Thresholding
 from consift.selection.transforms import stated_transforms
 from consift.spec.resolved import ResolvedSelect
 from consift.study.estimate import Estimate, estimate_for
-from consift.study.harder import Harder, harder_estimates
+from consift.study.harder import Harder, foreseen_estimates, harder_estimates
 from consift.study.plan import Findings, Plan
 from consift.study.splitting import can_split_again, check_splits, outer_split
 from consift.study.steps import Steps, Tally, together
@@ -71,12 +71,9 @@ class SelectionPlan(Plan[ResolvedSelect]):
 
     def fraction(self) -> float:
         """Each run of the procedure counts as 1, and so does each fold of a harder estimate."""
-        labels = self._whole.screening["labels"][:2] if self._whole.screening else []
-        is_dated = bool(self.dataset.timeline and not self.dataset.timeline.stated)
-        expected = 1 + self._n_outer + bool(self._n_outer) * (5 * len(labels) + 3 * is_dated)
-        afterwards = (0.5 if self.spec.procedure == "stacking" else 0.05) * (1 + self._n_outer)
+        afterwards = (0.2 if self.spec.procedure == "stacking" else 0.05) * (1 + self._n_outer)
         done = sum(p.fraction() for p in self._begun) + afterwards * self._afterwards.fraction
-        return done / (max(expected, len(self._begun)) + afterwards)
+        return done / (max(1 + self._n_outer, len(self._begun)) + afterwards)
 
     def partial(self) -> dict[str, Any]:
         scores = self._whole.scores()
@@ -94,12 +91,14 @@ class SelectionPlan(Plan[ResolvedSelect]):
             yield from whole.choose()
         outer = outer_folds_of(dataset, spec, whole.screening)
         inside = self._inside(outer) if spec.outer_folds else []
-        yield from together(procedure.choose() for procedure in [whole, *inside][is_small:])
+        parts: list[Steps[Any]] = [p.choose() for p in [whole, *inside][is_small:]]
+        parts += [foreseen_estimates(dataset, spec, self._estimate_on)] if inside else []
+        chosen_and_foreseen = yield from together(parts)
         assert whole.screening
         screening, chosen = whole.screening, [p.choice for p in inside]
         choices = chosen or [whole.choice] * n_folds(dataset, outer)
         smaller = smaller_folds(dataset, spec) if inside else 0
-        parts: list[Steps[Any]] = [
+        parts = [
             estimate_for(dataset, spec, outer, choices, smaller, with_all_features=bool(inside)),
             scored_short_lists(whole, inside, outer),
             fitted_members(spec, whole.choice),
@@ -112,7 +111,7 @@ class SelectionPlan(Plan[ResolvedSelect]):
         described, harder = None, Harder([], {})
         if inside:
             harder = yield from harder_estimates(
-                dataset, spec, estimate, screening["labels"], self._estimate_on
+                dataset, spec, estimate, self._estimate_on, chosen_and_foreseen[-1]
             )
             described = estimate.to_json() | self._describe_folds([each.subset for each in chosen])
             described |= {"signal": screening["signal"], "harder": harder.described}
@@ -214,7 +213,14 @@ class SelectionPlan(Plan[ResolvedSelect]):
         ]
         assert self._whole.screening
         selected, stacks = self._whole.choice.subset, self.spec.procedure == "stacking"
-        if not selected or (selected == self.dataset.keep and not self._whole.screening["signal"]):
+        if not selected and self._whole.screening["signal"]:
+            warnings.append(
+                "The features carry a signal, but no subset of them predicts better than the "
+                "targets' mean with this model. Try the default job, or add independent rows."
+            )
+        elif not selected or (
+            selected == self.dataset.keep and not self._whole.screening["signal"]
+        ):
             advice = "A `compare` job shows whether another kind of model does."
             warnings.append(
                 "Nothing predicts the targets clearly better than their mean, so no feature is "

@@ -20,6 +20,7 @@ from consift.searches.base import Run, UnscorableSplitError
 from consift.seeds import derive_seed
 from consift.selection.procedure import Procedure, selector_names
 from consift.selection.ranking import Ranking, ranking_of
+from consift.selection.screening.outcome import Screening
 from consift.selection.stack_weights import Option, models_to_stack, stacked
 from consift.spec import presets
 from consift.spec.resampling import Resampling
@@ -45,24 +46,28 @@ class Stacking(Procedure):
         self._ranking: Ranking | None = None
         self._inner: list[Ranking] = []
         self._scores: Floats | None = None
+        self._screenings: list[Screening] = []
         self._n_ranked, self._validation = 0, Tally()
         # All channels would have to be measured, which defeats a limit on the features.
         self._raw_channels = spec.max_features is not None and spec.preprocess == "auto"
 
     def choose(self) -> Steps[Choice]:
         dataset, spec = self.dataset, self.spec
-        whole = self._ranking = yield from self._rank(self._rows, permutes=True)
-        self.screening, limit = whole.screening, spec.feature_limit * whole.screening["signal"]
-        models = models_to_stack(dataset, spec)
+        # Validation could tell nothing on a small experiment, whose surface weighs its own terms.
+        splits = [] if is_small_experiment(dataset) else self._splits
+        rankings = (self._rank(rows, permutes=rows is self._rows) for rows in (self._rows, *splits))
+        whole, *self._inner = yield from together(rankings)
+        self._ranking, self.screening = whole, whole.screening
+        models, limit = (
+            models_to_stack(dataset, spec),
+            spec.feature_limit * whole.screening["signal"],
+        )
+        if not (splits and whole.top(limit)):
+            self._validation.finish()
+            self.choice = Choice.of(whole.transforms.before(models[0]), whole.top(limit))
+            return self.choice
         # By the subset that they give on all rows: the numbers of features besides the confirmed.
         further = {whole.beyond_confirmed(n, limit): n for n in _sizes(whole)}
-        if is_small_experiment(dataset) or not whole.top(limit):
-            # Validation could tell nothing here, and a response surface weighs its own terms.
-            self._validation.finish()
-            model = whole.transforms.before(models[0])
-            self.choice = Choice.of(model, whole.top(limit))
-            return self.choice
-        self._inner = yield from together(self._rank(s, permutes=False) for s in self._splits)
 
         def option(model: ModelSpec, n: int, with_skewed: bool = True) -> Option:
             first, *by_fold = (
@@ -115,14 +120,15 @@ class Stacking(Procedure):
     def fraction(self) -> float:
         if (validated := self._validation.fraction) == 1:
             return 1.0
-        return 0.5 * (self._n_ranked / (len(self._splits) + 1) + validated)
+        ranked = 0.4 * len(self._screenings) + 0.1 * self._n_ranked
+        return ranked / (len(self._splits) + 1) + 0.5 * validated
 
     def expected_fits(self) -> float:
         return 100 * (len(self._splits) + 1) * (1 + len(self.dataset.columns) / 1000)
 
     def _rank(self, within: Split | None, permutes: bool) -> Steps[Ranking]:
         ranking = yield from ranking_of(
-            self.dataset, self.spec, within, permutes, self._raw_channels
+            self.dataset, self.spec, within, permutes, self._raw_channels, self._screenings.append
         )
         self._n_ranked += 1
         for name, run in zip(selector_names(self.spec.methods), ranking.runs, strict=True):

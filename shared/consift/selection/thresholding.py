@@ -57,7 +57,8 @@ class Thresholding(Procedure):
             screened(dataset, spec, self.within, self._transforms, dataset.keep),
             self._best_threshold(),
         ]
-        self.screening, choice = yield from together(parts)
+        self.screening, best = yield from together(parts)
+        choice: Choice = best
         assert self.screening
         if (
             not choice.subset
@@ -68,8 +69,10 @@ class Thresholding(Procedure):
             choices = [choice, choice.on(dataset, subset_of(confirmed[: spec.feature_limit]))]
             sweep = yield from self.validate([each.subset for each in choices])
             choice = choices[smallest_within(sweep, self.metric)]
-        self.choice = choice if self._may_select() else choice.on(dataset, dataset.keep)
-        return self.choice
+        if not self._may_select():
+            choice = choice.on(dataset, dataset.keep)
+        self.choice = choice
+        return choice
 
     def short_lists(self, sizes: Sequence[int]) -> Steps[list[Choice]]:
         """The consensus nominates its top, and the runs what most of them found best."""

@@ -9,7 +9,6 @@ import numpy as np
 from consift.arrays import Floats
 from consift.data.curves.possible_values import as_delivered
 from consift.data.dataset import Dataset
-from consift.data.grouping_factors import labels_in
 from consift.data.splits import Fold, Split, each_fold, folds, n_folds
 from consift.models.base import Candidate, Failure
 from consift.models.lookup import learner_for
@@ -79,8 +78,7 @@ class ComparisonPlan(Plan[ResolvedCompare]):
         estimate = self._pooled_winners(compared, winners)
         harder = Harder([], {})
         if estimate:
-            labels = [label.feature for label in labels_in(dataset, np.arange(len(dataset.y)))]
-            harder = yield from harder_estimates(dataset, spec, estimate, labels, self._estimate_on)
+            harder = yield from harder_estimates(dataset, spec, estimate, self._estimate_on)
         choice = Choice.of(compared.rows[best].entry.model, dataset.everything)
         answer = findings(dataset, spec, compared, best, estimate, harder)
         answer.document["model"] = choice.to_json(dataset)

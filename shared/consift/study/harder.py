@@ -35,36 +35,70 @@ class Harder(NamedTuple):
     """By `new`."""
 
 
+EstimateOn = Callable[[Split], Steps[Estimate]]
+"""It makes the job's whole choice again inside each fold of a split."""
+Estimates = dict[str, tuple[Split, Estimate]]
+
+
+def foreseen_estimates(
+    dataset: Dataset, spec: Resolved, estimate_on: EstimateOn
+) -> Steps[Estimates]:
+    """Make those that the table calls for, which need not wait for the usual estimate.
+
+    They hold out its later dates, its labels, and the strongest grouping that is no feature.
+    """
+    splits, names = {}, [*dataset.names(dataset.everything), *dataset.groupings]
+    if _may_be_harder(dataset):
+        splits = {LATER_ROWS: _later_rows(spec)} if dataset.timeline else {}
+        factors = [
+            factor.feature for factor in grouping_factors(dataset, np.arange(len(dataset.y)))
+        ]
+        labels = [at for at in factors if at < len(dataset.features)]
+        for at in [*labels, *[at for at in factors if at not in labels][:1]][:_MOST_FACTORS]:
+            split = Split("kfold", _FOLDS_OF_LEVELS, derive_seed(spec.seed, "harder"), new=at)
+            splits.setdefault(names[at], split)
+    return _estimates(dataset, splits, estimate_on)
+
+
 def harder_estimates(
     dataset: Dataset,
     spec: Resolved,
     usual: Estimate,
-    labels: list[int],
-    estimate_on: Callable[[Split], Steps[Estimate]],
+    estimate_on: EstimateOn,
+    foreseen: Estimates | None = None,
 ) -> Steps[Harder]:
-    """`estimate_on` makes the job's whole choice again inside each fold of a split."""
-    seed, names = derive_seed(spec.seed, "harder"), dataset.names(dataset.everything)
-    splits: dict[str, tuple[str, Split]] = {}
-    if dataset.n_groups >= _FEWEST_GROUPS and not (dataset.timeline and dataset.timeline.stated):
-        if dataset.timeline or (spec.order is not False and _drifts(dataset, usual.held_out())):
-            splits[LATER_ROWS] = "time", Split("kfold", _STRETCHES_OF_TIME, seed, new="time")
-        factors = grouping_factors(dataset, np.arange(len(dataset.y))) if dataset.groupings else []
-        others = [factor.feature for factor in factors if factor.feature >= len(names)]
-        for at in [*labels, *others[:1]][:_MOST_FACTORS]:
-            kind = "level" if at < len(names) else "grouping"
-            split = Split("kfold", _FOLDS_OF_LEVELS, seed, new=at)
-            splits.setdefault([*names, *dataset.groupings][at], (kind, split))
-    described, held_out = [], {}
-    splits = {new: pair for new, pair in splits.items() if can_split_again(dataset, pair[1])}
-    estimates = yield from together(estimate_on(split) for _, split in splits.values())
-    for (new, (kind, split)), estimate in zip(splits.items(), estimates, strict=True):
-        scores, held_out[new] = estimate.to_json(), estimate.held_out()
+    """To the `foreseen` ones, add that for later rows if the usual estimate's errors drift."""
+    estimates = foreseen or (yield from foreseen_estimates(dataset, spec, estimate_on))
+    may_drift = _may_be_harder(dataset) and not dataset.timeline and spec.order is not False
+    if may_drift and _drifts(dataset, usual.held_out()):
+        later = yield from _estimates(dataset, {LATER_ROWS: _later_rows(spec)}, estimate_on)
+        estimates = later | estimates
+    described = []
+    for new, (split, estimate) in estimates.items():
+        scores, is_label = estimate.to_json(), split.new in range(len(dataset.features))
+        kind = "time" if split.new == "time" else "level" if is_label else "grouping"
         described.append(
             {"new": new, "kind": kind, "folds": n_folds(dataset, split)}
             | {"clearly_worse": bool(estimate.error() > _CLEARLY_WORSE * usual.error())}
             | {key: scores[key] for key in ("beats_mean", "selected", "no_features")}
         )
-    return Harder(described, held_out)
+    return Harder(described, {new: each.held_out() for new, (_, each) in estimates.items()})
+
+
+def _may_be_harder(dataset: Dataset) -> bool:
+    return dataset.n_groups >= _FEWEST_GROUPS and not (dataset.timeline and dataset.timeline.stated)
+
+
+def _later_rows(spec: Resolved) -> Split:
+    return Split("kfold", _STRETCHES_OF_TIME, derive_seed(spec.seed, "harder"), new="time")
+
+
+def _estimates(
+    dataset: Dataset, splits: dict[str, Split], estimate_on: EstimateOn
+) -> Steps[Estimates]:
+    splits = {new: split for new, split in splits.items() if can_split_again(dataset, split)}
+    estimates = yield from together(map(estimate_on, splits.values()))
+    return dict(zip(splits, zip(splits.values(), estimates, strict=True), strict=True))
 
 
 def _drifts(dataset: Dataset, held_out: HeldOut) -> bool:

@@ -54,4 +54,4 @@ def test_classes_that_part_cleanly_have_effects():
     result = consift.select(table, 1, targets="y", final_model="linear", outer_folds=0)
     moves = {(e["feature"], e["class"]): e["direction"] for e in result.effects}
     assert moves["proline", "class_0"] == moves["color_intensity", "class_2"] == "rises"
-    assert moves["flavanoids", "class_2"] == moves["proline", "class_1"] == "falls"
+    assert moves["color_intensity", "class_1"] == moves["proline", "class_1"] == "falls"

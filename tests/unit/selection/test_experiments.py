@@ -126,7 +126,9 @@ def test_a_mixture_gets_scheffes_terms():
     table = with_target(
         pd.DataFrame(shares, columns=list("abc")) / 4, "40 * a + 20 * b + 60 * b * c"
     )
-    (equation,) = select(table).equations
+    result = select(table)
+    (equation,) = result.equations
+    assert {effect["feature"]: effect["direction"] for effect in result.effects}["c"] == "falls"
     assert names(equation) == ["a", "b", "c", "b * c"]
     wanted = sm.OLS(table.y, design_matrix(table, equation)).fit().params
     np.testing.assert_allclose([term["coefficient"] for term in equation["terms"]], wanted)

@@ -13,8 +13,8 @@ from numba import njit
 
 from consift.arrays import Floats, Ints, Mask
 
-_SWEEPS, _DRAWS = 400, 10_000
-"""The fewest sweeps, and the draws that few terms get in all."""
+_SWEEPS, _DRAWS = 400, 6000
+"""The fewest sweeps, and the terms that are drawn in all."""
 _SLAB_VARIANCES = np.geomspace(3, 1e6, 16)
 """Of a main effect's coefficient, over a run's error. The prior falls as one over their root."""
 _INTERCEPT_VARIANCES = np.append(0, np.geomspace(1, 1e6, 7))
@@ -74,12 +74,14 @@ def _sweep(
     is_in = np.append(prior.parents[:, 0] < 0, False)  # the last stands for no parent
     slopes, visits = np.zeros(len(prior.term)), np.zeros((len(noise), n_terms), np.bool_)
     factor, used = np.empty_like(grams[0]), np.empty(len(grams[0]), np.int64)
-    model = (prior, is_in, n_rows, factor, used)
+    model = (prior.term, prior.scale, is_in, n_rows, factor, used)
+    slab = 0.0
     for sweep, draws in enumerate(noise):
         by_slab, by_gram = draws[2 * n_terms : -len(grams)], draws[-len(grams) :] + offsets
-        for at, slab in enumerate(_SLAB_VARIANCES):
-            by_slab[at] += _evidence(grams[gram], slab, *model) - math.log(slab) / 2
-        slab = _SLAB_VARIANCES[by_slab.argmax()]
+        if sweep % 4 == 0:  # its many values would otherwise take most of the time
+            for at, variance in enumerate(_SLAB_VARIANCES):
+                by_slab[at] += _evidence(grams[gram], variance, *model) - math.log(variance) / 2
+            slab = _SLAB_VARIANCES[by_slab.argmax()]
         for at in range(len(grams)):
             by_gram[at] += _evidence(grams[at], slab, *model)
         gram = by_gram.argmax()
@@ -104,14 +106,21 @@ def _sweep(
     return slopes / (len(noise) - burn_in), visits[burn_in:], independent / (len(noise) - burn_in)
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy")
 def _evidence(
-    gram: Floats, slab: float, prior: Prior, is_in: Mask, n_rows: int, factor: Floats, used: Ints
+    gram: Floats,
+    slab: float,
+    term: Ints,
+    scale: Floats,
+    is_in: Mask,
+    n_rows: int,
+    factor: Floats,
+    used: Ints,
 ) -> float:
     """Return the log marginal likelihood. Leave its Cholesky `factor`, and the columns `used`."""
-    size, total, y = 0, 0.0, len(prior.term)
+    size, total, y = 0, 0.0, len(term)
     for column in range(y + 1):
-        if column < y and not is_in[prior.term[column]]:
+        if column < y and not is_in[term[column]]:
             continue
         used[size] = column
         for j in range(size + 1):
@@ -120,14 +129,14 @@ def _evidence(
                 rest -= factor[size, k] * factor[j, k]
             factor[size, j] = rest / factor[j, j] if j < size else max(rest, 1e-12)
         if column < y:
-            variance = slab * prior.scale[prior.term[column]]
+            variance = slab * scale[term[column]]
             total -= math.log(1 + variance * factor[size, size]) / 2
             factor[size, size] = math.sqrt(factor[size, size] + 1 / variance)
             size += 1
     return total - (n_rows - 1) / 2 * math.log(factor[size, size])
 
 
-@njit(cache=True)
+@njit(cache=True, inline="always")
 def _log_prior(prior: Prior, is_in: Mask, term: int) -> float:
     """Of a term and its children."""
     chance = 1.0
