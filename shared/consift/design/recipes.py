@@ -55,6 +55,7 @@ class Recipes:
         self.region, self.starts = self._strictest(learned, ties)
 
         matters = np.array([v.is_used or at in summed for at, v in enumerate(variables)])
+        self._is_idle_amount = ~matters & [variable.least > 0 for variable in variables]
         self.notes += [
             f"{m.rule}, and so in each design." for m in self.region.mixtures if m.is_learned
         ]
@@ -91,6 +92,8 @@ class Recipes:
             ridge = fit_ridge(train - centre, y - y.mean(axis=0), np.arange(len(y)))
             usual[:, smooth] = y.mean(axis=0) + ridge.predict(x - centre)
         usual = self.region.repaired(usual)[0]
+        # Of an idle amount in a block, the search has settled only whether it is used.
+        rows = np.where(self._is_idle_amount & (rows > 0) & (usual > 0), usual, rows)
         usual[:, self.settled] = rows[:, self.settled]
         return usual
 
