@@ -119,14 +119,17 @@ def curves(given) -> None:
         possible = truth(pd.DataFrame(random.uniform(-1, 1, (2000, 5)), columns=list(factors)))
         table = measured(consift.plan(factors, aim="screen", seed=seed))
         # A reference that few settings match, and none of the first runs.
-        reference = next(
+        references = (
             curve
             for curve in possible[possible[:, 1] < 80]
             if is_similar(curve, possible).mean() < 0.1
             and not is_similar(curve, truth(table)).any()
         )
+        if (reference := next(references, None)) is None:
+            continue
         while len(table) < 27 and not is_similar(reference, truth(table)).any():
-            batch = job(table, targets, metric="f2").next_runs(reference=reference, bounds=factors)
+            result = job(table, targets, metric="f2", outer_folds=0)
+            batch = result.next_runs(reference=reference, bounds=factors)
             table = pd.concat([table, measured(batch)], ignore_index=True)
         at_once = job(measured(consift.plan(factors, 27, seed=seed)), targets, metric="f2")
         design = at_once.design(reference, count=1) if at_once.selected else table[:1]

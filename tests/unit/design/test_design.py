@@ -76,10 +76,10 @@ def test_designs_are_truly_similar_varied_and_whole_recipes(release):
 
 def test_a_design_is_predicted_as_any_row_is_and_the_same_each_time(release):
     designs = release.design(REFERENCE, count=4)
-    found = release.predict(designs[[*PARTS, "grade", "coated", "dose", "force"]], REFERENCE)
+    answer = release.predict(designs[[*PARTS, "grade", "coated", "dose", "force"]], REFERENCE)
     shared = [*CURVE, "q2_lower", "q2_upper", "f2"]
-    pd.testing.assert_frame_equal(designs[shared], found[shared])
-    np.testing.assert_allclose(designs["chance"], found["chance_similar"])
+    pd.testing.assert_frame_equal(designs[shared], answer[shared])
+    np.testing.assert_allclose(designs["chance"], answer["chance_similar"])
     again = consift.Result.from_bytes(release.to_bytes()).design(np.array(REFERENCE), count=4)
     pd.testing.assert_frame_equal(again, designs)
 

@@ -53,18 +53,18 @@ def saved(selection, tmp_path_factory):
 def test_it_refits_on_all_rows_and_needs_only_the_selected_columns(selection, saved):
     train, new = formulations(60), formulations(5, seed=1).set_axis(list("vwxyz"))
     assert sorted(needed_columns(selection)) == USED
-    found = selection.predict(new[USED])
+    answer = selection.predict(new[USED])
     wanted = LinearRegression().fit(encoded(train), train[TARGETS]).predict(encoded(new))
-    np.testing.assert_allclose(found[TARGETS], wanted)
-    assert list(found.index) == list("vwxyz")
-    pd.testing.assert_frame_equal(consift.Result.load(saved).predict(new), found)
+    np.testing.assert_allclose(answer[TARGETS], wanted)
+    assert list(answer.index) == list("vwxyz")
+    pd.testing.assert_frame_equal(consift.Result.load(saved).predict(new), answer)
     with pytest.raises(consift.InputError, match="no column 'filler'"):
         selection.predict(new[["HPMC (%)"]])
 
 
 def covered(result, fresh, **options):
-    found = result.predict(fresh, **options)
-    return [fresh[t].between(found[f"{t}_lower"], found[f"{t}_upper"]).mean() for t in TARGETS]
+    answer = result.predict(fresh, **options)
+    return [fresh[t].between(answer[f"{t}_lower"], answer[f"{t}_upper"]).mean() for t in TARGETS]
 
 
 @pytest.mark.parametrize(("n", "replicates"), [(7, 1), (12, 4), (40, 1)])
@@ -102,24 +102,24 @@ def test_a_prediction_does_not_depend_on_the_other_new_rows(model, link):
 def test_rows_outside_the_training_data_are_flagged_and_blanks_are_named(selection):
     new = pd.DataFrame({"HPMC (%)": [15, 60, 15, None], "filler": ["lactose"] * 4, "idle": 0})
     new.loc[2, "filler"] = "starch"
-    found = selection.predict(new)
-    assert list(found["outside_training"]) == [False, True, True, False]
-    assert list(found["outside"]) == ["", "HPMC (%)", "filler", ""]
-    assert list(found["blank"]) == ["", "", "", "HPMC (%)"]
+    answer = selection.predict(new)
+    assert list(answer["outside_training"]) == [False, True, True, False]
+    assert list(answer["outside"]) == ["", "HPMC (%)", "filler", ""]
+    assert list(answer["blank"]) == ["", "", "", "HPMC (%)"]
     median = new.iloc[[3]].fillna(formulations(60)["HPMC (%)"].median())
-    np.testing.assert_allclose(found.loc[[3], TARGETS], selection.predict(median)[TARGETS])
+    np.testing.assert_allclose(answer.loc[[3], TARGETS], selection.predict(median)[TARGETS])
 
 
 def test_a_reference_in_any_form(selection):
     new = pd.DataFrame({"HPMC (%)": [20, 30], "filler": "lactose"})
-    found = selection.predict(new, [45, 70, 86])
-    gaps = found[TARGETS].to_numpy() - [45, 70, 86]
-    np.testing.assert_allclose(found["f2"], 50 * np.log10(100 / np.sqrt(1 + (gaps**2).mean(1))))
-    np.testing.assert_allclose(found["f1"], 100 * np.abs(gaps).sum(axis=1) / 201)
-    assert list(found["similar"]) == [True, False]
+    answer = selection.predict(new, [45, 70, 86])
+    gaps = answer[TARGETS].to_numpy() - [45, 70, 86]
+    np.testing.assert_allclose(answer["f2"], 50 * np.log10(100 / np.sqrt(1 + (gaps**2).mean(1))))
+    np.testing.assert_allclose(answer["f1"], 100 * np.abs(gaps).sum(axis=1) / 201)
+    assert list(answer["similar"]) == [True, False]
     by_name = dict(zip(TARGETS[::-1], [86, "70 %", 45], strict=True))
     for reference in ("45%, 70,86", by_name, pd.Series(by_name), pd.DataFrame([by_name])):
-        assert list(selection.predict(new, reference)["f2"]) == list(found["f2"])
+        assert list(selection.predict(new, reference)["f2"]) == list(answer["f2"])
 
 
 @pytest.mark.parametrize(
@@ -179,11 +179,11 @@ def test_classes_get_probabilities():
     table = formulations(30)
     table["f2"] = np.where(table["Q 15 (%)"] > 40, "fast", "slow")
     result = compare(table.drop(columns=[*TARGETS, "filler"]), targets="f2")
-    found = result.predict(table)
+    answer = result.predict(table)
     model = make_pipeline(StandardScaler(), LogisticRegression()).fit(table[USED[:1]], table["f2"])
-    assert list(found["f2"]) == list(model.predict(table[USED[:1]]))
+    assert list(answer["f2"]) == list(model.predict(table[USED[:1]]))
     np.testing.assert_allclose(
-        found[["f2_p_fast", "f2_p_slow"]], model.predict_proba(table[USED[:1]]), atol=1e-6
+        answer[["f2_p_fast", "f2_p_slow"]], model.predict_proba(table[USED[:1]]), atol=1e-6
     )
     with pytest.raises(consift.InputError, match="classes"):
         result.predict(table, [50])
@@ -191,9 +191,9 @@ def test_classes_get_probabilities():
 
 def test_a_target_keeps_its_name_beside_a_column_of_ours():
     table = formulations(12).rename(columns={TARGETS[0]: "f2"})
-    found = compare(table, targets=["f2", *TARGETS[1:]]).predict(table, [35, 60, 85])
-    assert np.abs(found["f2"] - table["f2"]).max() < 3
-    assert "f2_" in found
+    answer = compare(table, targets=["f2", *TARGETS[1:]]).predict(table, [35, 60, 85])
+    assert np.abs(answer["f2"] - table["f2"]).max() < 3
+    assert "f2_" in answer
 
 
 def test_an_empty_selection_predicts_the_mean():
@@ -216,11 +216,11 @@ def test_long_tables_get_a_summary_of_each_predicted_curve():
     )
     curve = {"id": "id", "time": "t", "at": times}
     result = compare(long, targets="c", ignore=[], curve=curve)
-    found = result.predict(pd.DataFrame({"mg": [12, 18]}), dose=[12, 18])
-    np.testing.assert_allclose(found["Lambda_z"], 0.2, rtol=0.05)
-    np.testing.assert_allclose(found["Cl_F_obs"], 1 / 4.8, rtol=0.05)
+    answer = result.predict(pd.DataFrame({"mg": [12, 18]}), dose=[12, 18])
+    np.testing.assert_allclose(answer["Lambda_z"], 0.2, rtol=0.05)
+    np.testing.assert_allclose(answer["Cl_F_obs"], 1 / 4.8, rtol=0.05)
     by_column = result.predict(pd.DataFrame({"mg": [12, 18]}), dose="mg")
-    pd.testing.assert_frame_equal(by_column, found)
+    pd.testing.assert_frame_equal(by_column, answer)
     assert list(result.predict(long).index) == [f"s{at}" for at in range(8)]
     both = compare(long.assign(d=long["c"] ** 2), targets=["c", "d"], ignore=[], curve=curve)
     np.testing.assert_allclose(both.predict(long)["d Lambda_z"], 0.4, rtol=0.1)
@@ -258,9 +258,9 @@ def test_with_out_the_command_prints_the_first_rows_and_the_closest(selection, s
         .invoke(main, ["predict", str(saved), str(tmp_path / "new.csv"), *options])
         .stdout
     )
-    found = pd.read_csv(tmp_path / "p.csv", index_col="row")
-    assert (text.count("interval "), len(found)) == (20 * 3, 25)
-    assert f"{found.similar.sum()} of 25. Closest: Row {found.f2.idxmax()}," in text
+    answer = pd.read_csv(tmp_path / "p.csv", index_col="row")
+    assert (text.count("interval "), len(answer)) == (20 * 3, 25)
+    assert f"{answer.similar.sum()} of 25. Closest: Row {answer.f2.idxmax()}," in text
 
 
 @pytest.mark.filterwarnings("ignore:The default engine")

@@ -33,22 +33,22 @@ def compare(table, **spec):
 )
 def test_the_score_is_the_job_s_metric(metric, peer):
     result = compare(small_table(), metric=metric)
-    score, found = result.score(FRESH), result.predict(FRESH)
-    wanted = peer(FRESH[TARGETS], found[TARGETS], multioutput="raw_values")
+    score, answer = result.score(FRESH), result.predict(FRESH)
+    wanted = peer(FRESH[TARGETS], answer[TARGETS], multioutput="raw_values")
     assert score["score"] == pytest.approx(wanted.mean())
     assert list(score["per_target"].values()) == pytest.approx(wanted)
-    inside = [FRESH[t].between(found[f"{t}_lower"], found[f"{t}_upper"]) for t in TARGETS]
+    inside = [FRESH[t].between(answer[f"{t}_lower"], answer[f"{t}_upper"]) for t in TARGETS]
     assert score["coverage"] == pytest.approx(np.mean(inside))
     rows = pd.DataFrame(json.loads(json.dumps(score, allow_nan=False))["rows"])
-    np.testing.assert_allclose(rows["q30_error"], found["q30"] - FRESH["q30"])
+    np.testing.assert_allclose(rows["q30_error"], answer["q30"] - FRESH["q30"])
     assert list(rows["q30_covered"]) == list(inside[1])
 
 
 def test_blank_and_absent_targets_are_left_out():
     result, fresh = compare(small_table(), metric="f2"), FRESH.drop(columns="q15")
     fresh.loc[:9, ["q30", "q60"]] = np.nan
-    score, found = result.score(fresh), result.predict(fresh)
-    each = consift.metrics.f2(fresh[TARGETS[1:]][10:], found[TARGETS[1:]][10:])
+    score, answer = result.score(fresh), result.predict(fresh)
+    each = consift.metrics.f2(fresh[TARGETS[1:]][10:], answer[TARGETS[1:]][10:])
     assert (score["score"], score["scored"]) == (pytest.approx(each.mean()), 40)
     assert score["per_target"]["q15"] is score["rows"][0]["q30_covered"] is None
     with pytest.raises(consift.InputError, match=r"no measured targets.*'q15'"):
@@ -65,8 +65,8 @@ def test_a_column_of_the_table_does_not_pass_for_the_prediction_s_error():
 def test_a_target_called_row_is_in_the_scored_table():
     table = small_table().rename(columns={"q15": "row"})
     result = compare(table, targets=["row", "q30"], ignore="q60")
-    found = prediction_for(result, table, measured=True)
-    scored = scored_frame(found, score_of(result, found))
+    answer = prediction_for(result, table, measured=True)
+    scored = scored_frame(answer, score_of(result, answer))
     np.testing.assert_allclose(scored["row"], result.predict(table)["row"])
 
 
@@ -86,12 +86,12 @@ def test_classes_are_right_or_wrong_and_a_new_one_is_wrong():
         return table.drop(columns=TARGETS).assign(y=np.where(table.q30 > 70, "fast", "slow"))
 
     result, fresh = compare(classed(small_table()), targets="y"), classed(FRESH)
-    found = result.predict(fresh)
-    peer = metrics.log_loss(fresh.y, found[["y_p_fast", "y_p_slow"]])
+    answer = result.predict(fresh)
+    peer = metrics.log_loss(fresh.y, answer[["y_p_fast", "y_p_slow"]])
     assert result.score(fresh)["score"] == pytest.approx(peer)
     fresh.loc[0, "y"], fresh.loc[1, "y"] = "capped", None
     score = result.score(fresh)
-    assert score["errors"]["accuracy"]["y"] == pytest.approx((found.y == fresh.y).sum() / 49)
+    assert score["errors"]["accuracy"]["y"] == pytest.approx((answer.y == fresh.y).sum() / 49)
     assert [row["y_right"] for row in score["rows"][:2]] == [False, None]
     assert score["coverage"] is None
 

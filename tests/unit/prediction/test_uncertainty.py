@@ -36,8 +36,8 @@ def plane(rows, seed=0, reach=1.0):
 
 
 def widths(result, rows):
-    found = result.predict(rows)
-    return (found["y_upper"] - found["y_lower"]).to_numpy()
+    answer = result.predict(rows)
+    return (answer["y_upper"] - answer["y_lower"]).to_numpy()
 
 
 def test_the_quantile_is_raised_for_a_small_sample():
@@ -48,9 +48,9 @@ def test_the_quantile_is_raised_for_a_small_sample():
 
 @pytest.mark.parametrize("model", ["linear", "ridge", "gaussian_process", "svr", FOREST])
 def test_intervals_widen_away_from_the_training_rows(model):
-    found = widths(quick(plane(60), model), pd.DataFrame({"u": [0, 1.5, 2, 4], "v": 0}))
-    assert (np.diff(found) > 0).all()
-    assert found[-1] > 3 * found[0]
+    answer = widths(quick(plane(60), model), pd.DataFrame({"u": [0, 1.5, 2, 4], "v": 0}))
+    assert (np.diff(answer) > 0).all()
+    assert answer[-1] > 3 * answer[0]
 
 
 def test_a_forest_s_intervals_still_cover_where_it_cannot_follow():
@@ -148,8 +148,8 @@ def test_a_verdict_is_the_rule_applied_point_by_point(reference, curve):
             if max(wanted, got) > 85:
                 break
     similar = len(gaps) >= 3 and 50 * np.log10(100 / np.sqrt(1 + np.mean(np.square(gaps)))) > 50
-    found = similarity(np.array(reference, float), np.array([curve], float))
-    assert (found.used.sum(), found.similar[0]) == (len(gaps), similar)
+    answer = similarity(np.array(reference, float), np.array([curve], float))
+    assert (answer.used.sum(), answer.similar[0]) == (len(gaps), similar)
 
 
 def test_of_two_media_the_less_similar_decides():
@@ -157,16 +157,16 @@ def test_of_two_media_the_less_similar_decides():
     table = table.assign(t=table.t.str[1].astype(int), water=table.acid + 20)
     curve = {"id": "index", "time": "t", "at": [1, 2, 3, 4]}
     result = quick(table, targets=["acid", "water"], curve=curve)
-    own = result.predict({"u": 0}).iloc[0, :8].to_numpy(float)
+    curves_at_0 = result.predict({"u": 0}).iloc[0, :8].to_numpy(float)
     for gaps in ([2, 5], [12, 2], [2, 12]):
-        found = result.predict({"u": 0}, own - np.repeat(gaps, 4)).iloc[0]
-        assert found.f2 == pytest.approx(100 - 25 * np.log10(1 + max(gaps) ** 2))
-        assert found.similar == (max(gaps) < 10)
+        answer = result.predict({"u": 0}, curves_at_0 - np.repeat(gaps, 4)).iloc[0]
+        assert answer.f2 == pytest.approx(100 - 25 * np.log10(1 + max(gaps) ** 2))
+        assert answer.similar == (max(gaps) < 10)
 
 
 def test_blas_has_one_thread_until_the_last_of_overlapping_predictions_ends():
     def threads():
-        return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
     with one_blas_thread():  # which loads the libraries
         assert threads() == {1}
@@ -211,11 +211,11 @@ def test_totals_are_found_apart_and_only_where_they_are():
     table[["e", "f", "g"]] = (100 * rng.dirichlet([3] * 3, 60)).round(1)
     table["pH"] = rng.normal(7, 0.001, 60)
     dataset = quick(table).dataset
-    found = {
+    answer = {
         "".join(dataset.columns[at].source for at in total.columns): total.sum
         for total in totals_in(dataset)
     }
-    assert found == {"abcd": 100, "efg": 100}
+    assert answer == {"abcd": 100, "efg": 100}
     assert not totals_in(quick(table.drop(columns=["d", "g"])).dataset)
 
 
