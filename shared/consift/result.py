@@ -50,14 +50,9 @@ class Result(Record):
         return notebook_html(self)
 
     def plot(self, name: str | None = None, **options: Any) -> Any:
-        """Return one of the report's figures, as a Plotly figure.
+        """Return one of the report's figures, by default the main one, as a Plotly figure.
 
-        Parameters
-        ----------
-        name : str, optional
-            The figure; the main one by default. A wrong name lists the right ones.
-        **options
-            That figure's, such as `target`.
+        A wrong `name` lists the right ones. `options` are that figure's, such as `target`.
         """
         from consift.report import plot
 
@@ -100,18 +95,8 @@ class Result(Record):
     def score(self, table: Any, *, level: float = 0.9) -> "Score":
         """Predict new rows whose targets were measured, and say how well that went.
 
-        Parameters
-        ----------
-        table : DataFrame, path or list of mappings
-            The new rows, with the columns that the model uses and the measured targets.
-        level : float, default=0.9
-            The share of new rows that an interval should cover.
-
-        Returns
-        -------
-        dict
-            `score` in the job's metric, the same `per_target`, the intervals' `coverage`, and
-            `rows`: each one's prediction, measurement and error. `errors` has RMSE, R² and so on.
+        The answer has the `score` in the job's metric, the same `per_target`, `errors` such as RMSE
+        and R², the `coverage` of the intervals at `level`, and the scored `rows`.
 
         Examples
         --------
@@ -196,12 +181,8 @@ class Result(Record):
     def with_features(self, names: str | Iterable[str] | Mapping[str, Any]) -> Self:
         """Return a result that predicts from other features, with its own intervals and effects.
 
-        Its `estimate` is marked `optimistic`, as these rows may have suggested the features.
-
-        Parameters
-        ----------
-        names : list of str, a point of `front`, or "knee"
-            Any of the job's features, selected or not.
+        `names` are any of the job's features, a point of `front`, or "knee". The `estimate` is
+        marked `optimistic`, as these rows may have suggested the features.
 
         Examples
         --------
