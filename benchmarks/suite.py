@@ -70,7 +70,7 @@ _SET_ASIDE = [
     ("ISLR", "College", "Apps"),
     ("ISLR", "Credit", "Balance", "ID"),
     ("MASS", "Boston", "medv"),
-    ("MASS", "Cars93", "Price", "Min.Price,Max.Price,Make,Model,Manufacturer"),
+    ("MASS", "Cars93", "Price", "Min.Price,Max.Price,Make,Model,Manufacturer,Cylinders"),
     ("MASS", "biopsy", "class", "ID"),
     ("MASS", "birthwt", "bwt", "low"),
     ("MASS", "fgl", "type"),

@@ -86,8 +86,8 @@ class Dataset:
     """A long table's points, each as its target in the spec, its row, its time and its value."""
     units: Mapping[str, str] = field(default_factory=dict)
     """By column: the unit that its cells were written in."""
-    blocks: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
-    """By `block` column: each row's level, numbered from 0. A blank is a level."""
+    blocks: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By `block` column: each row's level. A blank is a level."""
     groupings: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """Further partitions of the rows that may matter: by an ignored column, or several features."""
     positive: tuple[int | None, ...] = ()
@@ -112,6 +112,10 @@ class Dataset:
     def feature_of_column(self) -> Ints:
         sizes = [len(feature.columns) for feature in self.features]
         return np.repeat(np.arange(len(sizes)), sizes)
+
+    @cached_property
+    def block_codes(self) -> list[Ints]:
+        return [np.unique(levels, return_inverse=True)[1] for levels in self.blocks.values()]
 
     @cached_property
     def class_blocks(self) -> list[slice]:
@@ -162,7 +166,7 @@ class Dataset:
             targets=self.targets,
             rows=("",) * len(rows),
             classes=self.classes,
-            blocks={n: tuple(np.take(codes, rows).tolist()) for n, codes in self.blocks.items()},
+            blocks={n: tuple(np.take(each, rows).tolist()) for n, each in self.blocks.items()},
             positive=self.positive,
         )
 

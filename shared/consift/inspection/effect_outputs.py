@@ -111,7 +111,7 @@ class SimilarFeatures(Output[Similar]):
 
 def _with_spectra_preprocessed(dataset: Dataset, task: Task) -> Dataset:
     """An effect is that of a channel as the model sees it. Logarithms stay inside the model."""
-    steps = [step for step in task.setup.model.transforms if step.name != "log"]
+    steps = [step for step in task.setup.model.transforms if step.is_spectral]
     return transformed(dataset, steps, np.arange(len(dataset.y)))
 
 

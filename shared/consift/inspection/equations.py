@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Ints, finite_or_none, with_nulls
+from consift.arrays import Floats, Ints, finite_or_none, unit_rows, with_nulls
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset, has, subset_of
 from consift.inspection.surfaces import TargetSurface, surfaces
-from consift.models.transforming import logged_targets, transformed
+from consift.models.transforming import logged_names, logged_targets, transformed, without_blocks
 from consift.results.parts import Equation, Term
 from consift.study.tasks import Output, Task
 
@@ -53,9 +53,9 @@ class Equations(Output[dict[str, list[Equation]]]):
 
     def compute(self, dataset: Dataset, task: Task) -> list[dict[str, list[Equation]]]:
         model, rows = task.setup.model, np.arange(len(dataset.y))
-        logged = [name for each in model.transforms if each.name == "log" for name in each.columns]
-        is_logged = logged_targets(dataset, model.transforms)
-        seen, subset = transformed(dataset, model.transforms, rows), task.candidates[0].subset
+        transforms = without_blocks(model.transforms)  # blocks are terms here
+        logged, is_logged = logged_names(dataset, transforms), logged_targets(dataset, transforms)
+        seen, subset = transformed(dataset, transforms, rows), task.candidates[0].subset
         equations = []
         with np.errstate(all="ignore"):
             for surface in surfaces(seen, rows, subset, task.setup.seed, model.params):
@@ -66,13 +66,13 @@ class Equations(Output[dict[str, list[Equation]]]):
 
 
 def _equation(
-    dataset: Dataset, surface: TargetSurface, selected: Subset, logged: list[str]
+    dataset: Dataset, surface: TargetSurface, selected: Subset, logged: dict[str, str]
 ) -> Equation | None:
     """Replicates that are no independent runs count once, by their mean."""
     from scipy.special import fdtrc, stdtr
 
     training, fitted, y = surface.training, surface.fitted, surface.training.y[:, 0]
-    names = [f"log({f.name})" if f.name in logged else f.name for f in fitted.factors]
+    names = [logged.get(factor.name, factor.name) for factor in fitted.factors]
     coding = {
         name: (float(fitted.expansion.centre[at]), float(fitted.expansion.half_range[at]))
         for name, (_, kind, [at, *_]) in zip(names, fitted.factors, strict=True)
@@ -81,8 +81,11 @@ def _equation(
     columns = _columns_of_terms(surface, selected, names)
     if not any(column.powers for column in columns):
         return None
-    for name, levels in zip(dataset.blocks, training.blocks, strict=True):
-        columns += _contrasts(name, levels + 1)
+    for name, levels in dataset.blocks.items():
+        for column in _contrasts(name, np.take(levels, surface.rows)):
+            alike = np.abs(unit_rows(fitted.design.T) @ unit_rows(column.values[None])[0]) > 0.999
+            aliases = [fitted.terms[at].name for at in np.unique(fitted.term_of_column[alike])]
+            columns.append(column._replace(aliases=aliases))
     runs = training.groups if fitted.independence < 0.5 else np.arange(len(y))
     runs = np.unique(runs, return_inverse=True)[1]
     columns = _estimable(columns, runs)
@@ -153,12 +156,16 @@ def _columns_of_terms(surface: TargetSurface, selected: Subset, names: list[str]
     chosen |= {parent for at in chosen for parent in terms[at].parents if parent >= 0}
     coded = (training.x - fitted.expansion.centre) / fitted.expansion.half_range
     by_factor = []
-    for name, (_, kind, ats) in zip(names, fitted.factors, strict=True):
+    for name, (*_, ats) in zip(names, fitted.factors, strict=True):
         labels = np.array([training.columns[at].category or "blank" for at in ats])
         if len(ats) > 1:
-            by_factor.append(_contrasts(name, labels[training.x[:, ats].argmax(axis=1)]))
+            # A blank has its flag, and also the indicator that it was filled with.
+            weights = [1 if training.columns[at].category else 2 for at in ats]
+            by_factor.append(
+                _contrasts(name, labels[(training.x[:, ats] * weights).argmax(axis=1)])
+            )
         else:
-            label = f"{name} [{labels[0]}]" if kind == "category" else name
+            label = f"{name} [{labels[0]}]" if training.columns[ats[0]].category else name
             by_factor.append([_Column((label,), coded[:, ats[0]])])
     is_scheffe = any(not terms[at].name for at in chosen)
     columns = [] if is_scheffe else [_Column((), np.ones(len(coded)))]

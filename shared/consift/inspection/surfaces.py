@@ -72,7 +72,7 @@ def surfaces(
                 seed=seed,
                 groups=dataset.groups[measured],
                 columns=[dataset.columns[at] for at in columns],
-                blocks=[np.array(levels)[measured] for levels in dataset.blocks.values()],
+                blocks=[codes[measured] for codes in dataset.block_codes],
             )
             fitted = FittedSurface(training)
             features = dataset.feature_of_column[columns[[f.columns[0] for f in fitted.factors]]]

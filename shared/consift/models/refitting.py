@@ -189,7 +189,7 @@ class Learner(Model):
             seed=problem.seed,
             groups=dataset.groups[rows],
             columns=Mapped(dataset.columns.__getitem__, columns.tolist()),
-            blocks=[np.array(levels)[rows] for levels in dataset.blocks.values()],
+            blocks=[codes[rows] for codes in dataset.block_codes],
         )
         if dataset.classes:
             present, labels = np.unique(y.argmax(axis=1), return_inverse=True)

@@ -12,13 +12,17 @@ Link = Literal["none", "previous", "random"]
 
 
 class Transform(Section):
-    """A logarithm of columns or targets, or one step on the channels of a spectrum."""
+    """A logarithm of columns or targets, a step on a spectrum, or the removal of block effects."""
 
-    name: Literal["log", "snv", "savitzky_golay"]
+    name: Literal["log", "snv", "savitzky_golay", "block"]
     columns: list[str]
     """Channels are in their order along the axis."""
     derivative: int = Field(0, ge=0, le=2)
     window: int = Field(3, ge=3)
+
+    @property
+    def is_spectral(self) -> bool:
+        return self.name in ("snv", "savitzky_golay")
 
 
 class ModelSpec(Section):

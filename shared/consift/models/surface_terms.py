@@ -104,7 +104,10 @@ def _factors(x: Floats, columns: Sequence[Column]) -> list[Factor]:
     for (name, is_number), run in groupby(
         varying, lambda at: (columns[at].source, columns[at].category is None)
     ):
-        factors.append(Factor(name, "number" if is_number else "category", list(run)))
+        its_columns = list(run)
+        is_flag = columns[its_columns[0]].category == ""
+        kind: Literal["number", "category"] = "number" if is_number else "category"
+        factors.append(Factor(f"{name} [blank]" if is_flag else name, kind, its_columns))
     amounts = [f.columns[0] for f in factors if f.kind == "number" and x[:, f.columns].min() >= 0]
     parts = np.array(amounts, int)[mixture_parts(x[:, amounts])]
     return [f._replace(kind="part") if f.columns[0] in parts else f for f in factors]

@@ -9,6 +9,7 @@ from consift.arrays import Floats, Ints, Mask, unit_rows
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset, subset_of
 from consift.models.base import Candidate, Fitted, Importances, Model, Predictions, Problem
+from consift.models.block_effects import block_means, block_shifts
 from consift.models.spec import ModelSpec, Transform
 from consift.models.storing import storable
 
@@ -106,8 +107,22 @@ class Transforming(Model):
         )
 
     def predict(self, problem: Problem, candidates: Sequence[Candidate]) -> Predictions:
-        values, failures = self._model.predict(_posed(problem), candidates)
-        targets = _log_targets(problem.dataset, problem.model.transforms, problem.train)
+        """A held-out row gets its block's shift. A fitted model predicts for the average block."""
+        (dataset, train, held_out, model), posed = problem[:4], _posed(problem)
+        # A response surface estimates the shifts with its terms. Its residuals then hold them.
+        scored = train if dataset.blocks and model.name == "response_surface" else train[:0]
+        posed = posed._replace(held_out=np.append(scored, held_out))
+        values, failures = self._model.predict(posed, candidates)
+        fitted, values = np.split(values, [len(scored)], axis=-1)
+        if dataset.blocks:
+            unshifted = transformed(dataset, without_blocks(model.transforms), train)
+            shifts = (
+                block_means(dataset, train, unshifted.y[train].T - fitted)
+                if len(scored)
+                else block_shifts(unshifted, train).T
+            )
+            values = values + shifts[..., held_out]
+        targets = _log_targets(dataset, model.transforms, train)
         return Predictions(targets.undo(values.swapaxes(1, 2)).swapaxes(1, 2), failures)
 
     def importances(self, problem: Problem, candidate: Candidate) -> Importances:
@@ -119,14 +134,22 @@ def transformed(dataset: Dataset, transforms: list[Transform], train: Ints) -> D
     if not transforms:
         return dataset
     steps = _steps(dataset, transforms, train)
-    learned = [[*s.shift, *s.floor] for s in steps if isinstance(s, Logarithm)]
-    recent, key = dataset.derived.setdefault(Transforming, {}), repr((transforms, learned))
+    learned = [np.append(s.shift, s.floor) for s in steps if isinstance(s, Logarithm)]
+    if (is_logged := logged_targets(dataset, transforms)).any():
+        learned.append(floor := _least_positive(dataset.y[train]) / _REACH)
+    has_blocks = transforms != without_blocks(transforms)
+    key = repr(transforms), np.hstack([0, *learned]).tobytes(), has_blocks and train.tobytes()
+    recent = dataset.derived.setdefault(Transforming, {})
     if (known := recent.get(key)) is None:
-        is_logged = logged_targets(dataset, transforms)
-        y = np.where(is_logged, np.log(dataset.y.clip(1e-300)), dataset.y)
+        y = dataset.y
+        if is_logged.any():  # The logarithm may have been chosen on rows without a stray 0.
+            y = np.where(is_logged, np.log(np.maximum(y, floor)), y)
+        known = replace(dataset, x=_applied(steps, dataset.x), y=y)
+        if has_blocks:
+            known = replace(known, y=y - block_shifts(known, train))
         if len(recent) * max(dataset.x.nbytes, 1 << 20) > _MOST_CACHED_BYTES:
             recent.clear()
-        known = recent[key] = replace(dataset, x=_applied(steps, dataset.x), y=y)
+        recent[key] = known
     assert isinstance(known, Dataset)
     return known
 
@@ -134,10 +157,25 @@ def transformed(dataset: Dataset, transforms: list[Transform], train: Ints) -> D
 def needed_features(dataset: Dataset, transforms: list[Transform], subset: Subset) -> Subset:
     """Return `subset`, with all channels of each preprocessed spectrum that it has a part of."""
     for transform in transforms:
-        if transform.name != "log":
+        if transform.is_spectral:
             channels = subset_of(dataset.feature_of_column[_positions(dataset, transform)])
             subset |= channels if channels & subset else 0
     return subset
+
+
+def without_blocks(transforms: list[Transform]) -> list[Transform]:
+    return [transform for transform in transforms if transform.name != "block"]
+
+
+def logged_names(dataset: Dataset, transforms: list[Transform]) -> dict[str, str]:
+    """Return what an equation calls each logged column, when all rows are training rows."""
+    return {
+        name: f"log({name} + {shift:g})" if shift else f"log({name})"
+        for step in _steps(dataset, transforms, np.arange(len(dataset.y)))
+        if isinstance(step, Logarithm)
+        for at, shift in zip(step.columns, step.shift, strict=True)
+        for name in [dataset.columns[at].source]
+    }
 
 
 def logged_targets(dataset: Dataset, transforms: list[Transform]) -> Mask:
@@ -165,14 +203,18 @@ def _steps(dataset: Dataset, transforms: list[Transform], train: Ints) -> list[S
             continue
         if transform.name == "log":
             x = dataset.x[np.ix_(train, columns)]
-            least = np.nan_to_num(np.where(x > 0, x, np.inf).min(axis=0), posinf=1)
-            has_zeros = (x <= 0).any(axis=0)
+            least, has_zeros = _least_positive(x), (x <= 0).any(axis=0)
             steps.append(Logarithm(columns, least * has_zeros, least / _REACH * ~has_zeros))
         elif transform.name == "snv":
             steps.append(StandardNormalVariate(columns))
         else:
             steps.append(SavitzkyGolayFilter(columns, transform.derivative, transform.window))
     return steps
+
+
+def _least_positive(values: Floats) -> Floats:
+    least: Floats = np.where(values > 0, values, np.inf).min(axis=0)
+    return np.nan_to_num(least, posinf=1)
 
 
 def _applied(steps: list[Step], x: Floats) -> Floats:
@@ -183,7 +225,8 @@ def _applied(steps: list[Step], x: Floats) -> Floats:
 
 
 def _log_targets(dataset: Dataset, transforms: list[Transform], train: Ints) -> LogTargets:
-    logs, reach = np.log(dataset.y[train].clip(1e-300)), np.log(_REACH)
+    y = dataset.y[train]
+    logs, reach = np.log(np.maximum(y, _least_positive(y))), np.log(_REACH)
     lowest, highest = np.fmin.reduce(logs) - reach, np.fmax.reduce(logs) + reach
     return LogTargets(logged_targets(dataset, transforms), lowest, highest)
 

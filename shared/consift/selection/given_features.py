@@ -6,7 +6,7 @@ from consift.data.dataset import Dataset
 from consift.data.splits import Split, each_fold, n_folds
 from consift.data.subsets import subset_of
 from consift.selection.explaining import explain, fitted_members
-from consift.selection.outer_folds import outer_folds_of, smaller_folds
+from consift.selection.outer_folds import n_refit_folds, outer_folds_of
 from consift.selection.screening.screen import screened
 from consift.selection.stack_weights import Option, models_to_stack, stacked
 from consift.selection.transforms import Transforms, chosen_transforms, stated_transforms
@@ -36,7 +36,7 @@ def findings_for(dataset: Dataset, spec: ResolvedSelect, order: Sequence[int]) -
         return estimate_for(dataset, spec, split, [choice] * n_folds(dataset, split), smaller)
 
     estimate = yield from estimate_on(
-        outer, smaller_folds(dataset, spec) if spec.outer_folds else 0
+        outer, n_refit_folds(dataset, spec) if spec.outer_folds else 0
     )
     harder = yield from harder_estimates(dataset, spec, estimate, estimate_on)
     fits = yield from fitted_members(spec, choice)

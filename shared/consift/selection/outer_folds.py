@@ -29,7 +29,7 @@ def outer_folds_of(dataset: Dataset, spec: ResolvedSelect, screening: Screening 
     return outer
 
 
-def smaller_folds(dataset: Dataset, spec: ResolvedSelect) -> int:
+def n_refit_folds(dataset: Dataset, spec: ResolvedSelect) -> int:
     """A stack takes several fits for each, and with many groups it gains little from them."""
     if spec.procedure == "consensus":
         return 20

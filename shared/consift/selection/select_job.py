@@ -20,7 +20,7 @@ from consift.searches.base import Run
 from consift.selection.consensus import stability
 from consift.selection.explaining import explain, fitted_members
 from consift.selection.front import front_of, scored_short_lists
-from consift.selection.outer_folds import outer_folds_of, smaller_folds
+from consift.selection.outer_folds import n_refit_folds, outer_folds_of
 from consift.selection.procedure import Procedure
 from consift.selection.profiles import paper_outputs
 from consift.selection.stack_weights import models_to_stack
@@ -97,9 +97,11 @@ class SelectionPlan(Plan[ResolvedSelect]):
         assert whole.screening
         screening, chosen = whole.screening, [p.choice for p in inside]
         choices = chosen or [whole.choice] * n_folds(dataset, outer)
-        smaller = smaller_folds(dataset, spec) if inside else 0
+        if not whole.choice.subset:  # The user gets the mean, and so its errors and intervals.
+            choices = [choice.on(dataset, 0) for choice in choices]
+        refits = n_refit_folds(dataset, spec) if inside else 0
         parts = [
-            estimate_for(dataset, spec, outer, choices, smaller, with_all_features=bool(inside)),
+            estimate_for(dataset, spec, outer, choices, refits, with_all_features=bool(inside)),
             scored_short_lists(whole, inside, outer),
             fitted_members(spec, whole.choice),
             self._outputs(),

@@ -17,7 +17,6 @@ from consift.errors import JobError
 from consift.inspection.surfaces import is_small_experiment
 from consift.models.spec import ModelSpec
 from consift.searches.base import Run, UnscorableSplitError
-from consift.seeds import derive_seed
 from consift.selection.procedure import Procedure, selector_names
 from consift.selection.ranking import Ranking, ranking_of
 from consift.selection.screening.outcome import Screening
@@ -27,7 +26,7 @@ from consift.spec.resampling import Resampling
 from consift.spec.resolved import ResolvedSelect
 from consift.study.choice import Choice, Member
 from consift.study.outputs import FeatureImportances
-from consift.study.splitting import can_split_again, inner_splits, setup_for
+from consift.study.splitting import can_split_again, inner_splits, sample_of, setup_for
 from consift.study.steps import Steps, Tally, ask_about, together
 
 _SIZE_RATIO = 4
@@ -103,7 +102,9 @@ class Stacking(Procedure):
         quick = [m.model for m in self.choice.members if m.model.name != "gaussian_process"]
         model = quick[0] if quick else self._ranking.transforms.before(ModelSpec(name="ridge"))
         self.sweep_setups = [setup_for(self.spec, split, model) for split in self._splits]
-        shares = yield from together(self._shares(*m[:2], self._rows) for m in self.choice.members)
+        shares = yield from together(
+            self._shares(member.model, member.subset, self._rows) for member in self.choice.members
+        )
         self._scores = coarse(np.dot([member.weight for member in self.choice.members], shares))
         self._scores /= self._scores.sum() or 1.0
         if added := members(self.choice.subset & ~self.dataset.keep):
@@ -194,7 +195,7 @@ def _sample_to_choose_on(
     most = int(np.clip(affordable, *_SAMPLED_ROWS))
     if len(visible_rows(dataset, within)) <= most or not _has_preset_resampling(spec):
         return within
-    sample = Split("sample", most, derive_seed(spec.seed, "sample"), within=within)
+    sample = sample_of(spec, most, within)
     # Where one group or one time has nearly all the rows, a sample may hold no other.
     return sample if can_split_again(dataset, inner_splits(spec, sample)[0]) else within
 

@@ -18,10 +18,9 @@ from consift.models.scaling import Inputs
 from consift.models.solvers.ridge import fit_ridge
 from consift.models.spec import ModelSpec, Transform
 from consift.models.transforming import transformed
-from consift.seeds import derive_seed
 from consift.spec.resolved import Resolved
 from consift.spec.table_keys import SavitzkyGolay, SpectralStep
-from consift.study.splitting import setup_for
+from consift.study.splitting import sample_of, setup_for
 from consift.study.steps import Steps, ask_about
 from consift.study.tasks import Output, Task
 
@@ -53,7 +52,7 @@ def chosen_transforms(
         decided=_stated_columns(dataset, spec, "log") + _stated_columns(dataset, spec, "none"),
         preprocess=spec.preprocess == "auto" and not raw_channels,
     )
-    sample = Split("sample", _SAMPLED_ROWS, derive_seed(spec.seed, "sample"), within=within)
+    sample = sample_of(spec, _SAMPLED_ROWS, within)
     chosen = yield from ask_about(setup_for(spec, sample, ModelSpec(transforms=stated)), choice, 0)
     return Transforms(*([Transform(**each) for each in chosen[key]] for key in Transforms._fields))
 
@@ -61,16 +60,24 @@ def chosen_transforms(
 def stated_transforms(
     dataset: Dataset, spec: Resolved, raw_channels: bool = False
 ) -> list[Transform]:
-    logs = _log(_stated_columns(dataset, spec, "log"))
+    stated = _log(_stated_columns(dataset, spec, "log"))
+    if dataset.blocks:
+        if dataset.classes:
+            raise InputError(
+                "A block shifts numbers, and the targets are classes. Leave `block` out, so that "
+                "the column is a feature, or make it the `group`.",
+                "block",
+            )
+        stated.append(Transform(name="block", columns=[]))
     if raw_channels or not isinstance(spec.preprocess, list):
-        return logs
+        return stated
     if not (channels := _channels(dataset)):
         raise InputError(
             "No columns form a spectrum: 16 or more, named by their place on an axis, with "
             "neighbours that are alike. Rename them, or leave `preprocess` out.",
             "preprocess",
         )
-    return logs + [step for each in channels for step in _on_spectrum(each, spec.preprocess)]
+    return stated + [step for each in channels for step in _on_spectrum(each, spec.preprocess)]
 
 
 @dataclass

@@ -48,7 +48,9 @@ class Curve(Section, Generic[Ref]):
     id: Columns[Ref] = Field(min_length=1)
     time: Ref
     at: Times | None = Field(None, description="Left out, times that most curves cover")
-    reduce: dict[Ref, Literal["first", "max", "mean"]] = Field({})
+    reduce: dict[Ref, Literal["first", "max", "mean"]] = Field(
+        {}, description="How a column that varies within a curve is summarised"
+    )
     after_end: Literal["finished", "blank", "hold"] = Field(
         "finished", description="Which curves go on at their last value: finished, none or all"
     )
@@ -56,6 +58,10 @@ class Curve(Section, Generic[Ref]):
     @classmethod
     def model_parametrized_name(cls, params: Any) -> str:
         return "Curve"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle finds a class by its name, and that name is the generic class's."""
+        return Curve.model_validate, (self.model_dump(exclude_unset=True),)
 
 
 class SavitzkyGolay(Section):

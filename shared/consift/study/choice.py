@@ -38,7 +38,7 @@ class Choice(NamedTuple):
     @property
     def preprocesses(self) -> bool:
         """Whether a model takes preprocessed spectra."""
-        return any(step.name != "log" for m in self.members for step in m.model.transforms)
+        return any(step.is_spectral for m in self.members for step in m.model.transforms)
 
     def on(self, dataset: Dataset, subset: Subset) -> "Choice":
         """The same models and weights on other features. On many, no response surface is fitted."""
@@ -78,6 +78,6 @@ class Choice(NamedTuple):
             entry = AppliedTransform(
                 columns=step.columns, name="snv" if step.name == "snv" else name
             )
-            if step.name != "log" and entry not in applied:
+            if step.is_spectral and entry not in applied:
                 applied.append(entry)
         return applied

@@ -38,16 +38,16 @@ def estimate_for(
     spec: Resolved,
     outer: Split,
     choices: Sequence[Choice],
-    smaller_folds: int = 0,
+    n_refits: int = 0,
     with_all_features: bool = False,
 ) -> Steps["Estimate"]:
     """Predict the rows that `outer` holds out. Each of `choices` was made without one of its folds.
 
     A model that lacks a fifth of the rows is clearly worse than the one that the user gets. So
-    the folds are cut into about `smaller_folds`, whose models lack just that smaller fold. Dealing
-    the same order of groups into a multiple of the folds does this.
+    the outer folds are subdivided, into about `n_refits` in all. Each subfold has its outer fold's
+    choice, with models that are refitted without that subfold alone.
     """
-    cuts = 1 if looks_ahead(dataset, outer) else max(1, math.ceil(smaller_folds / len(choices)))
+    cuts = 1 if looks_ahead(dataset, outer) else max(1, math.ceil(n_refits / len(choices)))
     finer = outer._replace(size=len(choices) * cuts) if cuts > 1 else outer
     by_fold = yield from together(
         _predict_fold(dataset, spec, fold, choices[at % len(choices)], with_all_features)
@@ -107,13 +107,13 @@ class Estimate:
         order = np.argsort(self._rows, kind="stable")
         return HeldOut(self._rows[order], self._folds[order], self._predicted[0].T[order])
 
-    def error(self, of_mean: bool = False) -> float:
-        return self._metric.error(self._metric.score(self._scored())[-1 if of_mean else 0])
+    def error(self, of_baseline: bool = False) -> float:
+        return self._metric.error(self._metric.score(self._scored())[-1 if of_baseline else 0])
 
     def to_json(self) -> dict[str, Any]:
         metric, name, scored = self._metric, self._spec.metric, self._scored()
         if metric.for_classes and name != "log_loss":
-            # A fold's likeliest class is the one that it lacks, which would score below chance.
+            # Class frequencies in training run against the held-out fold's, so pool them.
             scored.predicted[-1] = mean_of_known(scored.naive)[:, None]
         means = metric.score(scored)
         outer_folds = (self._outer_folds == fold for fold in range(self._n_outer))

@@ -12,6 +12,7 @@ from consift.data.subsets import subset_of
 from consift.metrics import METRICS
 from consift.metrics.base import Scored, mean_of_known
 from consift.models.base import NOT_FINITE, Candidate, Failure, Problem
+from consift.models.block_effects import block_means
 from consift.models.lookup import model_for
 from consift.seeds import derive_seed
 from consift.study.tasks import Details, Setup, Task
@@ -25,8 +26,10 @@ def problem_for(dataset: Dataset, setup: Setup, fold: Fold) -> Problem:
 
 
 def training_mean(dataset: Dataset, fold: Fold) -> Floats:
-    """Return the prediction without features, with shape (outputs, held-out rows)."""
-    return np.repeat(mean_of_known(dataset.y[fold.train].T)[:, None], len(fold.held_out), axis=1)
+    """Return the prediction without features, by block, with shape (outputs, held-out rows)."""
+    y = dataset.y[fold.train].T
+    mean = np.repeat(mean_of_known(y)[:, None], len(fold.held_out), axis=1)
+    return mean + block_means(dataset, fold.train, y)[:, fold.held_out] if dataset.blocks else mean
 
 
 def scored_rows(

@@ -21,6 +21,10 @@ def outer_split(spec: Resolved) -> Split:
     return Split("kfold", asked or USUAL_FOLDS, derive_seed(spec.seed, "outer"))
 
 
+def sample_of(spec: Resolved, most_rows: int, within: Split | None) -> Split:
+    return Split("sample", most_rows, derive_seed(spec.seed, "sample"), within=within)
+
+
 def inner_splits(spec: Resolved, within: Split | None = None) -> list[Split]:
     plan = spec.resampling
     size = {"holdout": plan.validation_share, "kfold": plan.folds}.get(plan.kind, 0)

@@ -1,8 +1,10 @@
 """A saved result predicts from its stored arrays, whatever becomes of the code that fits."""
 
 import pickle
+from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
@@ -76,3 +78,11 @@ def test_a_result_and_a_selector_pickle_after_use(model):
     again = pickle.loads(pickle.dumps(selector))
     assert again.result_.predict(x).equals(wanted)
     np.testing.assert_array_equal(again.transform(x), selector.transform(x))
+
+
+def test_the_result_of_a_long_table_pickles():
+    long = pd.DataFrame(product(range(12), [1, 2, 4]), columns=["id", "t"])
+    long = long.assign(a=long.id % 6, y=long.t * (1 + long.id % 6) + long.id / 50)
+    result = consift.select(long, 1, targets="y", curve={"id": "id", "time": "t"}, outer_folds=0)
+    again = pickle.loads(pickle.dumps(result))
+    assert again.predict(long).equals(result.predict(long))

@@ -15,9 +15,9 @@ def prepared(table, **spec):
 
 def test_a_block_is_no_feature_and_new_rows_need_none(table, refusal):
     dataset, spec = prepared(table.assign(day=["Tue", "Mon", None] * 6), block="Day")
-    assert dataset.blocks == {"day": (0, 1, 2) * 6}
+    assert dataset.blocks == {"day": ("Tue", "Mon", "blank") * 6}
     assert "day" not in dataset.names(dataset.everything)
-    assert dataset.part(np.array([2, 3]), 1).blocks == {"day": (2, 0)}
+    assert dataset.part(np.array([2, 3]), 1).blocks == {"day": ("blank", "Tue")}
     assert Dataset.from_bytes(dataset.to_bytes()).digest == dataset.digest
     assert encode_new_rows(table, dataset, spec, dataset.everything).x.shape == (18, 5)
     refusal(table, "block", "a target and a block", block="y")

@@ -171,3 +171,68 @@ def test_the_factors_units_change_no_prediction(centre, step, seed):
     natural = coded.assign(a=centre + step * coded.a)
     one, other = (select(table, transform=False).predict(table).y for table in (coded, natural))
     np.testing.assert_allclose(one, other, atol=1e-4)
+
+
+def coefficients(equation, kind="coefficient"):
+    return {term["term"]: term[kind] for term in equation["terms"]}
+
+
+def test_blocks_keep_their_names_and_are_no_error():
+    runs = pd.concat([factorial("abc")] * 2, ignore_index=True)
+    table = with_target(runs, "3 * a + 2 * b", 0.2).assign(day=["Tue"] * 8 + ["Mon"] * 8)
+    table["y"] += 20 * (table.day == "Tue")
+    result = select(table, block="day", outer_folds=None)
+    assert coefficients(result.equations[0])["day [Tue]"] == pytest.approx(10, abs=0.2)
+    assert result.estimate["selected"]["rmse"]["y"] < 0.4
+    assert 3 < result.estimate["no_features"]["rmse"]["y"] < 5
+
+
+@pytest.mark.parametrize("model", ["auto", "extra_trees"])
+def test_blocks_are_allowed_for_in_any_table(model):
+    random, day = np.random.default_rng(0), np.repeat(range(4), 12)
+    table = pd.DataFrame(random.random((48, 4)), columns=list("abcd")).assign(day=day)
+    table["a"] += day / 4  # partly confounded with the blocks
+    table = with_target(table, "2 * a", 0.1)
+    table["y"] += np.array([0, 10, -8, 20])[day]
+    result = select(table, block="day", final_model=model)
+    assert confirmed(result) == {"a"}
+    predicted = result.predict(table.drop(columns="day")).y
+    assert np.std(predicted - 2 * table.a) < 0.1
+
+
+def test_a_block_names_the_product_that_it_hides():
+    runs = factorial("abcd")
+    table = with_target(runs.assign(day=runs.a * runs.b), "3 * a + 2 * b + 4 * day", 0.2)
+    (equation,) = select(table, block="day").equations
+    assert coefficients(equation, "aliases")["day [1]"] == ["a * b"]
+
+
+@pytest.mark.parametrize("means", [[0, 3], [0, 3, 6, 1], [0, 3, 6, 1, 4, 9]])
+def test_a_one_way_layout_is_an_analysis_of_variance(means):
+    table = pd.DataFrame({"g": list("ABCDEF"[: len(means)]) * 4, "mean": means * 4})
+    table = with_target(table, "mean", 0.3).drop(columns="mean")
+    result = select(table, outer_folds=None)
+    assert confirmed(result) == {"g"}
+    assert result.equations[0]["r2"] == pytest.approx(smf.ols("y ~ g", table).fit().rsquared)
+    assert result.estimate["selected"]["r2"]["y"] > 0.85
+
+
+def test_a_blank_is_a_level_of_its_own():
+    runs = pd.DataFrame(product(["A", "A", "B", None], [-1, 0, 1], [0, 1]), columns=list("gab"))
+    table = with_target(runs.assign(of_g=runs.g.map({"A": 0, "B": 4}).fillna(10)), "of_g + a", 0.2)
+    (equation,) = select(table.drop(columns="of_g")).equations
+    assert equation["r2"] > 0.99
+
+
+def test_an_equation_shows_what_a_logarithm_adds_to_zeros():
+    runs = pd.DataFrame(product([0, 1, 10, 100], [0, 1, 2, 3]), columns=list("ab"))
+    (equation,) = select(with_target(runs, "5 + 3 * log(a + 1) + 0.5 * b", 0.05)).equations
+    assert coefficients(equation, "natural")["log(a + 1)"] == pytest.approx(3, abs=0.05)
+
+
+def test_aliases_of_main_effects_are_no_interactions():
+    runs = factorial("abc").eval("d = a * b\ne = a * c")
+    for seed in range(4):
+        result = select(with_target(runs, "10 + 3 * a + 2 * b + 2 * d", 0.1, seed))
+        assert set(result.selected) >= {"a", "b", "d"}
+        assert not result.interactions

@@ -8,6 +8,10 @@ from scipy.stats import zscore
 from sklearn.linear_model import LinearRegression
 
 import consift
+from consift.data.preparation.prepare import prepare
+from consift.models.spec import Transform
+from consift.models.transforming import transformed
+from consift.spec.given import parse_spec
 
 
 def viscosities(rows, seed):
@@ -118,3 +122,11 @@ def test_stated_steps_are_scipys_on_each_of_two_spectra():
 def test_preprocessing_without_a_spectrum_is_refused():
     with pytest.raises(consift.InputError, match="No columns form a spectrum"):
         select(viscosities(30, 0), preprocess=["snv"])
+
+
+def test_a_stray_zero_does_not_spoil_a_logged_target():
+    table = viscosities(40, 0)
+    table.loc[table.y.idxmin(), "y"] = 0.0
+    dataset, _ = prepare(table, parse_spec({"targets": "y"}))
+    logged = transformed(dataset, [Transform(name="log", columns=["y"])], np.arange(40)).y
+    assert logged.min() == pytest.approx(np.log(table.y[table.y > 0].min() / 2))

@@ -68,6 +68,12 @@ def find_groups(
     # Patients who share a dose have equal rows too, and may leave too few groups to learn from.
     if equal.max() + 1 < _MANY_GROUPS and 1 < groups.max() + 1 < len(table) and not spec.curve:
         equal = groups if (stated := Grouping(groups, features)).within and stated.series else equal
+    if _is_saturated(features, equal) and not spec.curve and equal.max() < groups.max():
+        equal = groups
+        warnings.append(
+            "Rows with equal features count as independent runs, as in an analysis of variance. "
+            "If some were measured on one batch, name the batch in `group`."
+        )
     undecided = [
         (g.name or " and ".join(g.between), tuple(g.codes.tolist()))
         for g in others
@@ -76,6 +82,14 @@ def find_groups(
         or (len(g.between) <= 3 and len(g.within) == 1 and max(g.series.values(), default=0) >= 4)
     ]
     return Groups(equal, dict(undecided[:_MOST_UNDECIDED]), warnings)
+
+
+def _is_saturated(features: Columns, settings: Ints) -> bool:
+    """Whether it is a one-way layout or a tiny full factorial, where no setting can be held out."""
+    columns, count = list(features.values()), settings.max() + 1
+    if len(columns) > 2 or not 1 < count == np.prod([len(np.unique(each)) for each in columns]):
+        return False
+    return bool(count < MIN_ROWS or (len(columns) == 1 and columns[0].dtype.kind == "i"))
 
 
 def _repeated_measures(units: Grouping) -> str:

@@ -13,7 +13,6 @@ from consift.data.preparation.groups import (
     find_groups,
 )
 from consift.data.preparation.long_tables import widen
-from consift.data.preparation.partitions import equal_rows
 from consift.data.preparation.roles import feature_columns, reading_for, roles_in
 from consift.data.preparation.row_numbers import run_numbers
 from consift.data.preparation.rows import chosen_rows
@@ -119,7 +118,7 @@ def build_dataset(table: Table, spec: Roles, most_cells: int) -> tuple[Dataset, 
         units={name: unit for name, unit in written.items() if unit and UNIT.fullmatch(unit)},
         timeline=find_timeline(points, table, spec),
         blocks={
-            name: tuple(equal_rows([table[name].labels.codes], len(table)).tolist())
+            name: tuple(table[name].labels.of_row(row) or "blank" for row in range(len(table)))
             for name in spec.block
         },
         positive=positive,

@@ -31,6 +31,8 @@ def screen_experiment(dataset: Dataset, rows: Ints, seed: int) -> Screening:
     eigenvalues = np.linalg.eigvalsh(y @ y.T)
     n_targets = max(eigenvalues.sum() ** 2 / np.square(eigenvalues).sum().clip(1e-300), 1)
     p_adjusted = (p_values * round(n_targets, 6)).clip(max=1)
+    # Aliases share their chance, so that no factor may be sure though an effect is.
+    of_aliases = [1 - f.fitted.chance_of_any(alike) for f in fits for alike in f.fitted.aliases()]
     by_size = np.argsort(-coarse(sizes), stable=True)
     return Screening(
         p_values=p_values.tolist(),
@@ -38,18 +40,20 @@ def screen_experiment(dataset: Dataset, rows: Ints, seed: int) -> Screening:
         confirmed=by_size[p_adjusted[by_size] <= LEVEL].tolist(),
         eligible=np.flatnonzero(p_adjusted < 0.5).tolist(),
         labels=[],
-        signal=bool(p_adjusted.min() <= LEVEL),
+        signal=bool(min(p_adjusted.min(), n_targets * min(of_aliases, default=1)) <= LEVEL),
         products=[product for fit in fits for product in _products(fit)],
         replicates_are_runs=all(fit.fitted.independence > 0.5 for fit in fits),
     )
 
 
 def _products(surface: TargetSurface) -> list[tuple[int, int, int, float]]:
-    """Where the design cannot tell some apart, each that the prior leaves plausible is listed."""
+    """Of aliased products each plausible one is listed, unless a main effect is among them."""
     fitted, products = surface.fitted, []
     for at, (term, aliases) in enumerate(zip(fitted.terms, fitted.aliases(), strict=True)):
         features, chance = {surface.features[f] for f in term.factors}, fitted.visits[:, at].mean()
-        if len(features) == 2 and fitted.chance_of_any(aliases) > _LIKELY and chance > 1 - _LIKELY:
+        is_product = all(len(fitted.terms[other].factors) > 1 for other in np.flatnonzero(aliases))
+        is_likely = fitted.chance_of_any(aliases) > _LIKELY and chance > 1 - _LIKELY
+        if len(features) == 2 and is_product and is_likely:
             columns = aliases[fitted.term_of_column]
             effect = fitted.design[:, columns] @ fitted.coefficients[columns]
             strength = round(float(effect.std() / surface.training.y.std()), 3)

@@ -20,7 +20,7 @@ from consift.selection.screening.permutations import PERMUTATIONS, PermutationTe
 from consift.selection.screening.standardised_rows import StandardisedRows
 from consift.selection.screening.stepwise import Stepwise
 from consift.spec.resolved import Resolved
-from consift.study.splitting import setup_for
+from consift.study.splitting import sample_of, setup_for
 from consift.study.steps import Steps, ask_about
 from consift.study.tasks import Output, Task
 
@@ -58,8 +58,7 @@ def screened(
 ) -> Steps[Screening]:
     """Screen the training rows of `within`, or all rows. Of a large table, a sample will do."""
     most = int(np.clip(_MOST_CELLS // len(dataset.columns), *_SAMPLED_ROWS))
-    sample = Split("sample", most, derive_seed(spec.seed, "sample"), within=within)
-    setup = setup_for(spec, sample, ModelSpec(transforms=transforms))
+    setup = setup_for(spec, sample_of(spec, most, within), ModelSpec(transforms=transforms))
     return ask_about(setup, Screen(permutes), keep)
 
 
