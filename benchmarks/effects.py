@@ -173,7 +173,7 @@ def true_shape(curve: np.ndarray, kind: str) -> tuple[str, float]:
 
 
 def verdicts(case: Simulated, result) -> Iterator[tuple[str, bool]]:
-    confirmed = {own["name"] for own in result.features if own["confirmed"]}
+    confirmed = {each["name"] for each in result.features if each["confirmed"]}
     for effect in result.effects:
         curve = true_curve(case, effect)
         direction, change = true_shape(curve, effect["kind"])
@@ -186,7 +186,7 @@ def verdicts(case: Simulated, result) -> Iterator[tuple[str, bool]]:
         for inside in (effect["lower"] <= curve) & (curve <= effect["upper"]):
             yield "band", bool(inside)
     if case.pairs is not None:
-        found = [set(own["features"]) for own in result.interactions]
+        found = [set(each["features"]) for each in result.interactions]
         yield from (("found", pair in found) for pair in case.pairs)
         yield "invented", any(pair not in case.pairs for pair in found)
 
@@ -205,7 +205,7 @@ def accuracy(seed: int, repeats: int, designs: list) -> None:
 
     def show(name: str, found: dict) -> None:
         shares = (found[key] for key in titles)
-        row(name, *(f"{np.mean(own):.0%} of {len(own)}" if own else "" for own in shares))
+        row(name, *(f"{np.mean(each):.0%} of {len(each)}" if each else "" for each in shares))
 
     for design in designs:
         found = defaultdict(list)

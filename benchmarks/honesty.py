@@ -110,7 +110,7 @@ def job(table: pd.DataFrame, spec: dict, kept: Path | None, name: str) -> consif
 
 
 def fitting_estimate(result: consift.Result, later: bool) -> float:
-    harder = [own for own in result.estimate["harder"] if later and own["kind"] == "time"]
+    harder = [each for each in result.estimate["harder"] if later and each["kind"] == "time"]
     return (harder[0] if harder else result.estimate)["selected"]["mean"]
 
 
@@ -140,9 +140,10 @@ def show_chances(name: str, found: pd.DataFrame, last: pd.DataFrame | None = Non
     parts = [bins.get_group(at) if at in bins.groups else found[:0] for at in range(1, len(BINS))]
     parts.append(found[found["similar"].astype(bool)] if last is None else last)
     cells = (
-        f"{own['chance'].mean():.0%} / {own['observed'].mean():.0%} ({len(own)})" for own in parts
+        f"{part['chance'].mean():.0%} / {part['observed'].mean():.0%} ({len(part)})"
+        for part in parts
     )
-    row(name, *(cell if len(own) else "" for cell, own in zip(cells, parts, strict=True)))
+    row(name, *(cell if len(part) else "" for cell, part in zip(cells, parts, strict=True)))
 
 
 def chance_header(last: str = "Predicted as similar") -> None:
@@ -180,19 +181,19 @@ def simulated(kinds: list[str], seeds: range, kept: Path | None) -> None:
         *("Kind", "Tables", "Estimated RMSE", "On fresh rows", "Ratio", "90% intervals cover"),
         *("Of rows flagged as outside", "Flagged as a combination"),
     )
-    for kind, own in figures.items():
-        estimate, actual, coverage, covered_far, far, unusual = np.array(own, float).T
+    for kind, of_kind in figures.items():
+        estimate, actual, coverage, covered_far, far, unusual = np.array(of_kind, float).T
         ratio = estimate.mean() / actual.mean()
-        error = (estimate - ratio * actual).std() / actual.mean() / np.sqrt(len(own))
+        error = (estimate - ratio * actual).std() / actual.mean() / np.sqrt(len(of_kind))
         row(
-            *(kind, len(own), f"{estimate.mean():.2f}", f"{actual.mean():.2f}"),
+            *(kind, len(of_kind), f"{estimate.mean():.2f}", f"{actual.mean():.2f}"),
             *(f"{ratio:.3f} ± {error:.3f}", f"{coverage.mean():.1%}"),
             *(f"{covered_far.sum() / far.sum():.1%}", f"{unusual.mean():.1%}"),
         )
     chance_header()
-    for kind, own in judged.items():
-        if own:
-            show_chances(kind, pd.concat(own))
+    for kind, of_kind in judged.items():
+        if of_kind:
+            show_chances(kind, pd.concat(of_kind))
 
 
 def batches(data: Path, kept: Path | None) -> None:

@@ -138,8 +138,8 @@ def _extra_columns(values: Any, stem: str, *others: pd.DataFrame) -> pd.DataFram
     frame = pd.DataFrame(values).reset_index(drop=True).infer_objects()
     taken = {name.strip().casefold() for other in others for name in other.columns}
     names = []
-    for at, own in enumerate(frame.columns):
-        name = own if isinstance(own, str) else f"{stem}{at}"
+    for at, given in enumerate(frame.columns):
+        name = given if isinstance(given, str) else f"{stem}{at}"
         while name.strip().casefold() in taken:
             name += "_"
         taken.add(name.strip().casefold())

@@ -10,9 +10,9 @@ from consift.data.dataset import Dataset
 from consift.data.subsets import Subset, subset_of
 from consift.inspection.axes import Axis, axes_of, checked_rows
 from consift.inspection.describing import Checked, described
-from consift.inspection.likeness import spectra, stand_ins
 from consift.inspection.local_effects import LocalEffects, added_up, local_effects
 from consift.inspection.shape import Evidence
+from consift.inspection.similar_features import spectra, stand_ins
 from consift.models.base import Candidate, Failure
 from consift.models.lookup import model_for
 from consift.models.transforming import FittedAfterTransforms, Logarithm, transformed

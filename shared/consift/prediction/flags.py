@@ -7,7 +7,7 @@ import numpy as np
 
 from consift.arrays import Floats, Ints, Mask
 from consift.data.subsets import Subset, subset_of
-from consift.inspection.likeness import spectra
+from consift.inspection.similar_features import spectra
 from consift.prediction.combinations import Dependence, dependences
 from consift.prediction.domain import ROUNDING, Domain
 from consift.prediction.remoteness import some_rows

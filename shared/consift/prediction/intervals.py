@@ -11,6 +11,7 @@ from consift.arrays import Floats, Ints, Mask
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, folds, n_folds
 from consift.data.subsets import Subset
+from consift.metrics.base import mean_of_known
 from consift.models.base import Candidate
 from consift.models.transforming import logged_targets
 from consift.prediction.error_model import ErrorModel, conformal
@@ -114,6 +115,10 @@ def _error_model(result: Record, new: str | None) -> ErrorModel:
         rows, lambda part: unseen[folds[part]] | (groups[rows[part], None] == groups[neighbours])
     )
     measured, predicted = dataset.y[rows], held_out.predicted[kept]
+    if not final_subset(result):  # The folds may have had models that beat the mean.
+        mean = mean_of_known(dataset.y.T)
+        gain = np.nansum(np.square(measured - mean) - np.square(measured - predicted), axis=0)
+        predicted = np.where(gain > 0, mean, predicted)
     errors, (predicted, unit) = measured - predicted, _on_error_scale(result, predicted)
     measured, clusters = predicted + errors / unit, groups[rows]
     if new not in {None, LATER_ROWS}:

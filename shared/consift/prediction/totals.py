@@ -8,7 +8,7 @@ import numpy as np
 from consift.arrays import Floats, Ints, Mask
 from consift.data.blanks import medians
 from consift.data.dataset import Dataset
-from consift.inspection.likeness import spectra
+from consift.inspection.similar_features import spectra
 from consift.prediction.remoteness import some_rows
 
 _MOST_CELLS, _MOST_COLUMNS, _MOST_WHOLES = 200_000, 400, 12

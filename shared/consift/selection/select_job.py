@@ -97,8 +97,6 @@ class SelectionPlan(Plan[ResolvedSelect]):
         assert whole.screening
         screening, chosen = whole.screening, [p.choice for p in inside]
         choices = chosen or [whole.choice] * n_folds(dataset, outer)
-        if not whole.choice.subset:  # The user gets the mean, and so its errors and intervals.
-            choices = [choice.on(dataset, 0) for choice in choices]
         refits = n_refit_folds(dataset, spec) if inside else 0
         parts = [
             estimate_for(dataset, spec, outer, choices, refits, with_all_features=bool(inside)),
@@ -116,6 +114,8 @@ class SelectionPlan(Plan[ResolvedSelect]):
                 dataset, spec, estimate, self._estimate_on, chosen_and_foreseen[-1]
             )
             described = estimate.to_json() | self._describe_folds([each.subset for each in chosen])
+            if described["beats_mean"] and not choice.subset:  # only the folds found a signal
+                described |= {"selected": described["no_features"], "beats_mean": False}
             described |= {"signal": screening["signal"], "harder": harder.described}
         document = {
             "selected": [dataset.features[feature].name for feature in order],

@@ -12,7 +12,7 @@ from consift.arrays import Floats, Ints, coarse, unit_rows
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, folds
 from consift.errors import InputError
-from consift.inspection.likeness import spectra
+from consift.inspection.similar_features import spectra
 from consift.metrics.base import mean_of_known
 from consift.models.scaling import Inputs
 from consift.models.solvers.ridge import fit_ridge

@@ -68,7 +68,11 @@ def find_groups(
     # Patients who share a dose have equal rows too, and may leave too few groups to learn from.
     if equal.max() + 1 < _MANY_GROUPS and 1 < groups.max() + 1 < len(table) and not spec.curve:
         equal = groups if (stated := Grouping(groups, features)).within and stated.series else equal
-    if _is_saturated(features, equal) and not spec.curve and equal.max() < groups.max():
+    if (
+        _is_saturated(features, equal)
+        and not (spec.curve or spec.keep)
+        and equal.max() < groups.max()
+    ):
         equal = groups
         warnings.append(
             "Rows with equal features count as independent runs, as in an analysis of variance. "

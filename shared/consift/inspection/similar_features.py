@@ -85,8 +85,8 @@ def _find_spectra(dataset: Dataset) -> list[Spectrum]:
         names, positions, written = zip(*channels, strict=True)
         axis = np.array(max(zip(*written, strict=True), key=lambda numbers: len(set(numbers))))
         order = np.argsort(axis, kind="stable")
-        some_rows = dataset.x[:: len(dataset.x) // _SAMPLED_ROWS[0] + 1, np.array(positions)[order]]
-        if np.diff(axis[order]).all() and _is_smooth(some_rows.T):
+        sample = dataset.x[:: len(dataset.x) // _SAMPLED_ROWS[0] + 1, np.array(positions)[order]]
+        if np.diff(axis[order]).all() and _is_smooth(sample.T):
             listed = [names[at] for at in order.tolist()]
             name = f"{listed[0]} to {listed[-1]}"
             found.append({"name": name, "features": listed, "axis": axis[order].tolist()})
