@@ -1,4 +1,4 @@
-"""The manual's examples run, its links lead somewhere, and it covers the spec."""
+"""The manual's examples run, its links lead somewhere, and it covers the spec and the result."""
 
 import json
 import os
@@ -10,13 +10,14 @@ from pathlib import Path
 import pytest
 
 from consift.models.spec import ModelSpec
+from consift.results.record import Key, Record, Selection
 from consift.simulation import dissolution_table
 from consift.spec.given import CompareSpec, SelectSpec, parse_spec
 from consift.spec.method import Method
 from consift.spec.resampling import Resampling
 from tests.integration.stack import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # These install or keep running. The deployment tests run the operations page's commands.
 NOT_A_ONE_OFF = re.compile(r"^(make|pip|pytest|python -m|consift (serve|worker))\b", re.MULTILINE)
 EXAMPLE_URL = "http://127.0.0.1:8000"
@@ -66,5 +67,6 @@ def test_the_spec_page_has_every_key():
         for part in (SelectSpec, CompareSpec, Method, ModelSpec, Resampling)
         for key in part.model_fields
     }
+    keys |= {key for key, kind in (vars(Record) | vars(Selection)).items() if isinstance(kind, Key)}
     assert {key for key in keys if f"`{key}`" not in page} == {"estimator"}
     assert parse_spec(json.loads(re.search(r"```json\n(.*?)```", page, re.S)[1])).metric == "f2"
