@@ -77,7 +77,7 @@ def described(
         shapes = shapes_of(axis, bases[at], curves[at], spreads, known)
         effects += [
             {"feature": dataset.features[axis.feature].name, **effect, "label": known.is_label}
-            for effect in _effects(axis, curves[at], shapes, outputs, known.level_share)
+            for effect in _effects(axis, curves[at], shapes, outputs, known.alpha_multiplier)
         ]
     return {"effects": effects, "interactions": list(strongest.values())}
 
@@ -87,12 +87,13 @@ def _effects(
     curves: Curves,
     shapes: Sequence[Shape],
     outputs: Sequence[_Output],
-    level_share: float,
+    alpha_multiplier: float,
 ) -> Iterator[dict[str, Any]]:
     from scipy.special import stdtrit
 
     widths = (
-        stdtrit(curves.df, 1 - _OUTSIDE_THE_BAND * level_share / 2)[:, None] * curves.band_errors()
+        stdtrit(curves.df, 1 - _OUTSIDE_THE_BAND * alpha_multiplier / 2)[:, None]
+        * curves.band_errors()
     )
     bands = curves.values[:, None] + widths[:, None] * [[0], [-1], [1]]
     count, points = len(axis.grid), [*axis.grid, None]

@@ -9,12 +9,12 @@ from consift.inspection.axes import Axis
 from consift.inspection.basis import Basis
 from consift.inspection.correction import Curves
 
-_LEVEL = 0.02
+_ALPHA = 0.02
 """How often a feature without any effect gets a direction."""
-_LEVEL_IF_CONFIRMED = 0.06
-"""That such a feature acts on some target is known already."""
-_LEVEL_OF_A_TURN = 0.1
-"""A peak or a dip must differ from both ends of its curve at this level."""
+_ALPHA_IF_CONFIRMED = 0.06
+"""A looser alpha, as the feature is already confirmed for some target."""
+_ALPHA_OF_EXTREMUM = 0.1
+"""A peak or a dip must differ from both ends of its curve at this alpha."""
 _LEAST_TURN = 0.15
 """The share of its height that a curve must give back to have a peak."""
 _NEGLIGIBLE = 0.02
@@ -26,8 +26,8 @@ class Evidence(NamedTuple):
 
     is_confirmed: bool
     is_label: bool
-    level_share: float
-    """Multiplies the tests' levels, since a feature may have been selected for looking good."""
+    alpha_multiplier: float
+    """Below 1 where the feature may have been selected for looking good."""
 
 
 class Shape(NamedTuple):
@@ -43,22 +43,22 @@ def shapes_of(
 ) -> list[Shape]:
     """Return one for each output. `spreads` are the targets' standard deviations."""
     count, points = len(axis.grid), np.eye(len(axis.points))
-    tests = points[:count] - axis.shares
+    contrasts = points[:count] - axis.shares
     # A higher lot number is not more of anything.
     is_ordered = axis.is_ordered and not evidence.is_label
     if is_ordered:  # a slope and a bend
-        tests = basis.at_points[:, : min(2, count - 1)].T * axis.shares
-    p_values = len(tests) * _p_values(curves, tests).min(axis=1, initial=1.0)
-    levels = np.full(len(spreads), _LEVEL * evidence.level_share)
+        contrasts = basis.at_points[:, : min(2, count - 1)].T * axis.shares
+    p_values = len(contrasts) * _p_values(curves, contrasts).min(axis=1, initial=1.0)
+    alphas = np.full(len(spreads), _ALPHA * evidence.alpha_multiplier)
     if evidence.is_confirmed:
-        levels[p_values.argmin()] = max(_LEVEL_IF_CONFIRMED / len(spreads), _LEVEL)
-    clear = p_values < levels
+        alphas[p_values.argmin()] = max(_ALPHA_IF_CONFIRMED / len(spreads), _ALPHA)
+    clear = p_values < alphas
     clear &= np.ptp(curves.values[:, :count], axis=1) > _NEGLIGIBLE * spreads
     from_ends = np.vstack([points - points[0], points - points[count - 1]])
-    turns = np.logical_and(*np.hsplit(_p_values(curves, from_ends) < _LEVEL_OF_A_TURN, 2))
+    turns = np.logical_and(*np.hsplit(_p_values(curves, from_ends) < _ALPHA_OF_EXTREMUM, 2))
     blank_differs = np.zeros(len(clear), bool)
     if axis.has_blank:
-        blank_differs = _p_values(curves, points[-1:])[:, 0] < levels
+        blank_differs = _p_values(curves, points[-1:])[:, 0] < alphas
         blank_differs &= np.abs(curves.values[:, -1]) > _NEGLIGIBLE * spreads
     shapes = []
     for at, values in enumerate(curves.values):

@@ -26,7 +26,7 @@ def save(record: Record, folder: str | PathLike[str]) -> None:
     path.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (path / f".{name}.part").write_bytes(content)
-    # The answer goes first and comes last, so a crash never pairs it with another job's table.
+    # result.json is deleted first and written last, so a crash never mixes two jobs' files.
     (path / "result.json").unlink(missing_ok=True)
     for name in files:
         (path / f".{name}.part").replace(path / name)

@@ -17,7 +17,7 @@ _AT_ONCE = 4000
 def exhaustive(run: Run) -> Steps[None]:
     """The smaller subset wins a tie. As in a forward search, one feature always enters."""
     free, keep = run.free, run.keep
-    total, done = _counts(len(free), run.limit)[-1], 0
+    total, done = _cumulative_counts(len(free), run.limit)[-1], 0
     (naive_loss,) = yield from run.losses([0])
     for size in range(0 if keep else 1, run.limit + 1):
         remaining = combinations(free, size)
@@ -32,7 +32,7 @@ def exhaustive(run: Run) -> Steps[None]:
                 run.loss, run.selected = best
 
 
-def _counts(n_free: int, limit: int) -> list[int]:
+def _cumulative_counts(n_free: int, limit: int) -> list[int]:
     """The number of subsets with up to 0, 1, 2 ... features, for as long as that is allowed."""
     totals = accumulate(math.comb(n_free, size) for size in range(limit + 1))
     return list(takewhile(lambda total: total <= MOST_SUBSETS, totals))
@@ -40,7 +40,7 @@ def _counts(n_free: int, limit: int) -> list[int]:
 
 def _effort(method: Method, n_free: int) -> Effort:
     limit = method.limit(n_free)
-    counts = _counts(n_free, limit)
+    counts = _cumulative_counts(n_free, limit)
     if len(counts) <= limit:
         raise InputError(
             f"An exhaustive search for up to {limit:,} of {n_free:,} features would score more "

@@ -11,7 +11,7 @@ from consift.arrays import Floats, Ints
 from consift.data.dataset import Dropped, Feature
 from consift.data.preparation.encoding import BLANK, Encoded, as_numbers, with_equal_bits
 from consift.data.preparation.mending import check_cells
-from consift.data.preparation.row_numbers import counts_rows
+from consift.data.preparation.row_numbers import is_consecutive
 from consift.data.preparation.useless_columns import marks_presence, reasons_to_drop
 from consift.data.subsets import Subset, subset_of
 from consift.errors import InputError
@@ -138,7 +138,7 @@ def _warnings(table: Table, columns: Sequence[Encoded], intended: set[str]) -> I
         if name in intended:
             continue
         if not categories:
-            if counts_rows(values):
+            if is_consecutive(values):
                 yield f"Column {name!r} counts up with the rows. If it is an id, `ignore` it."
         elif table[name].kind != "text":
             ticks.append(name)

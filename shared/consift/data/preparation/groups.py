@@ -9,7 +9,7 @@ from consift.arrays import Ints
 from consift.data.preparation.groupings import constant_together, near_equal
 from consift.data.preparation.name_hints import is_label_name, is_replicate_name
 from consift.data.preparation.partitions import Columns, equal_rows, joined
-from consift.data.preparation.row_numbers import is_counter
+from consift.data.preparation.row_numbers import is_index_column
 from consift.data.preparation.sampling_units import CLUSTER, Grouping
 from consift.errors import InputError
 from consift.reading.table import Table
@@ -35,7 +35,9 @@ def candidate_groupings(table: Table, spec: Roles, features: Columns) -> list[Gr
     named += [(CLUSTER, codes) for codes in near_equal(features)]
     labels = [n for n, values in features.items() if values.dtype.kind == "i" or is_label_name(n)]
     named += [(n, equal_rows([features[n]], len(table))) for n in labels[:_MOST_COLUMNS]]
-    ids = [n for n in spec.ignore if table[n].kind == "text" or is_counter(n, table[n].comparable)]
+    ids = [
+        n for n in spec.ignore if table[n].kind == "text" or is_index_column(n, table[n].comparable)
+    ]
     named += [(name, _named_groups(table, [name])[0]) for name in sorted(ids)[:_MOST_COLUMNS]]
     groupings = (
         Grouping(codes, features, name)

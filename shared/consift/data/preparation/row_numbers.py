@@ -9,18 +9,18 @@ from consift.data.preparation.partitions import Columns, count_distinct
 _MOST_LEVELS, _MOST_FACTORS, _FEWEST_RUNS = 5, 50, 4
 
 
-def counts_rows(numbers: Floats | Ints) -> bool:
+def is_consecutive(numbers: Floats | Ints) -> bool:
     return float(numbers[0]) in (0, 1) and bool((np.diff(numbers) == 1).all())
 
 
-def _counts_from_one(values: Floats | Ints) -> bool:
+def is_one_to_k(values: Floats | Ints) -> bool:
     is_whole = values.dtype.kind == "f" and values.min() == 1 and not (values % 1).any()
     return bool(is_whole and count_distinct(values) == values.max())
 
 
-def is_counter(name: str, values: Floats | Ints) -> bool:
+def is_index_column(name: str, values: Floats | Ints) -> bool:
     """Whether a column numbers vessels, periods or samples, by its values or its name."""
-    return _counts_from_one(values) or hints.is_replicate_name(name) or hints.is_label_name(name)
+    return is_one_to_k(values) or hints.is_replicate_name(name) or hints.is_label_name(name)
 
 
 def is_row_number(name: str, numbers: Floats) -> bool:
@@ -28,7 +28,7 @@ def is_row_number(name: str, numbers: Floats) -> bool:
     if hints.is_id_name(name) or hints.is_serial_name(name):
         return are_distinct_integers(numbers)
     if not hints.is_numbering_name(name):
-        return name in ("#", "№", "i", "n") and counts_rows(numbers)
+        return name in ("#", "№", "i", "n") and is_consecutive(numbers)
     # Some rows may have been deleted. A measurement that is sorted does not start at 1.
     counts_up = (np.diff(numbers) > 0).all() and numbers[0] in (0, 1)
     is_dense = np.ptp(numbers) < 1.1 * len(numbers)
@@ -37,14 +37,16 @@ def is_row_number(name: str, numbers: Floats) -> bool:
 
 def run_numbers(features: Columns) -> list[str]:
     """Return the columns that number the runs of a design, as its standard or run order does."""
-    counters = [n for n, v in features.items() if _counts_from_one(v) and v.max() >= _FEWEST_RUNS]
-    coarse = {n: v for n, v in features.items() if counters and count_distinct(v) <= _MOST_LEVELS}
-    if not len(features.keys() - counters) / 2 < len(coarse) <= _MOST_FACTORS:
+    counters = [n for n, v in features.items() if is_one_to_k(v) and v.max() >= _FEWEST_RUNS]
+    few_levels = {
+        n: v for n, v in features.items() if counters and count_distinct(v) <= _MOST_LEVELS
+    }
+    if not len(features.keys() - counters) / 2 < len(few_levels) <= _MOST_FACTORS:
         return []
     return [
         name
         for name in counters
-        if _numbers_runs(features[name], [v for other, v in coarse.items() if other != name])
+        if _numbers_runs(features[name], [v for other, v in few_levels.items() if other != name])
     ]
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from consift.arrays import Ints
 from consift.data.preparation import name_hints as hints
 from consift.data.preparation.partitions import Columns, count_distinct, first_rows
-from consift.data.preparation.row_numbers import is_counter
+from consift.data.preparation.row_numbers import is_index_column
 
 CLUSTER = "cluster of similar rows"
 _MOST_COLUMNS = 30
@@ -58,7 +58,7 @@ class Grouping:
 
     @cached_property
     def _changing(self) -> list[str]:
-        return [name for name in self.within if not is_counter(name, self.features[name])]
+        return [name for name in self.within if not is_index_column(name, self.features[name])]
 
     @cached_property
     def scheduled(self) -> list[str]:

@@ -30,7 +30,7 @@ def with_times(spec: Roles) -> Roles:
 
 
 def without_zero_start(table: Table, names: list[str], spec: Roles) -> list[str]:
-    """Return the targets less the first ones that are 0 throughout, as a curve is at its start."""
+    """Drop the leading targets that are 0 in every row, such as the release at time 0."""
     if spec.task != "regression" or spec.times is False:
         return names
 

@@ -1,6 +1,6 @@
 """Copying a store that may be in use, and putting such a copy in a store's place.
 
-A backup is an SQLite file whatever it was taken from, so it also moves a store between the two.
+A backup is always an SQLite file, so it also moves a store between SQLite and PostgreSQL.
 """
 
 import os
