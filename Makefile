@@ -29,7 +29,7 @@ tools:
 # The tests start hundreds of processes, which may not be allowed to cache bytecode themselves.
 compiled: $(VENV)/.development
 	$(BIN)/python -m compileall -q api services shared worker
-	$(BIN)/python -c "from consift.models.forest import warm_up; warm_up()"
+	$(BIN)/python -c "from consift.models.kernels import warm_up; warm_up()"
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

@@ -157,6 +157,6 @@ networks:
 
 volumes:
   store:
-  kernel: # The compiled forest engine: one container compiles it for all.
+  kernel: # The compiled numba kernels: one container compiles them for all.
   prometheus:
   grafana:

@@ -26,7 +26,7 @@ from consift.data.splits import folds
 from consift.data.subsets import subset_of
 from consift.metrics import f2
 from consift.models.base import Candidate
-from consift.models.forest import warm_up
+from consift.models.kernels import warm_up
 from consift.service import local_run
 from consift.simulation import dissolution_table
 from consift.study.evaluation import evaluate

@@ -26,7 +26,7 @@ import consift
 from benchmarks.tables import SIZES, sized_table
 from benchmarks.timing import arguments, header, row, wall_seconds
 from consift.export import save_tables
-from consift.models.forest import warm_up
+from consift.models.kernels import warm_up
 from consift.report import html_report
 from tests.integration.stack import CONSIFT, Stack
 

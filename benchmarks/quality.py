@@ -25,7 +25,7 @@ from consift.data.curves.possible_values import as_delivered
 from consift.data.dataset import Column, Dataset, Feature
 from consift.data.preparation.prepare import prepare
 from consift.job import Study
-from consift.models.forest import warm_up
+from consift.models.kernels import warm_up
 from consift.prediction.final_model import final_subset, fitted_model
 from consift.service.local_run import run_study
 from consift.simulation import dissolution_table

@@ -12,7 +12,7 @@ from consift.data.dataset import Dataset
 from consift.data.splits import Split
 from consift.data.subsets import subset_of
 from consift.models.base import Candidate
-from consift.models.forest import warm_up
+from consift.models.kernels import warm_up
 from consift.models.spec import ModelSpec
 from consift.study.evaluation import evaluate
 from consift.study.tasks import Setup, Task

@@ -22,7 +22,7 @@ from benchmarks.timing import arguments, header, row
 from consift.data.dataset import Dataset
 from consift.data.preparation.prepare import prepare
 from consift.job import Study
-from consift.models.forest import warm_up
+from consift.models.kernels import warm_up
 from consift.service.messages import decode_answers, encode
 from consift.service.progress import TimeLeft
 from consift.simulation import dissolution_table

@@ -12,7 +12,7 @@ RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin 
 # A new volume takes its owner from the folder that it is mounted on.
 RUN install -d -m 700 -o 10001 -g 10001 /var/lib/consift /var/cache/consift
 COPY --from=build /opt/consift /opt/consift
-# The forest engine is compiled for the CPU that runs it, so at the first start and not here.
+# The numba kernels are compiled for the CPU that runs them, so at the first start and not here.
 ENV PATH=/opt/consift/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/consift \
     CONSIFT_DATA_DIR=/var/lib/consift \

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from consift.models.forest import warm_up
+from consift.models.kernels import warm_up
 from tests.browser.dashboard import Dashboard
 from tests.integration.stack import Stack
 

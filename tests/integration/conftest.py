@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pytest
 
-from consift.models.forest import warm_up
+from consift.models.kernels import warm_up
 from tests.integration.jobs import planted_table
 from tests.integration.stack import Process, Redis, Server, Stack
 

@@ -1,11 +1,11 @@
-"""The fork server imports this, and so loads the forest kernel once for all its children."""
+"""The fork server imports this, and so loads the numba kernels once for all its children."""
 
 from contextlib import suppress
 
 from numba.core import event
 
 import consift.service.scorer  # noqa: F401
-from consift.models.forest import warm_up
+from consift.models.kernels import warm_up
 
 
 class _NotCachedError(Exception):

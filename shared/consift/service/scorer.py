@@ -14,7 +14,7 @@ from consift.child_process import lower_priority
 from consift.data.dataset import Column, Dataset, Feature
 from consift.data.splits import Split
 from consift.models.base import Candidate
-from consift.models.forest import warm_up
+from consift.models.kernels import warm_up
 from consift.models.spec import ModelSpec
 from consift.results.saved import from_archive
 from consift.service.messages import (
@@ -52,7 +52,7 @@ _results = ResultCache()
 
 
 def prepare() -> None:
-    """Load the kernel, and score a task that every sound worker can do."""
+    """Load the kernels, and score a task that every sound worker can do."""
     lower_priority()
     warm_up()
     x, rows = np.arange(8.0)[:, None], np.arange(8)

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 # A recalled message that is younger is left to end, which is quicker than a new process.
 _GRACE_SECONDS = 0.4
-_SELF_TEST_SECONDS = 900  # It may have to compile the forest kernel.
+_SELF_TEST_SECONDS = 900  # It may have to compile the numba kernels.
 _RETEST_SECONDS = 5
 
 
