@@ -68,15 +68,17 @@ def describe(result: Record) -> str:
 
 
 def further_warnings(result: Record) -> list[str]:
-    """Return the warnings, less the sentence that the headline has just said."""
+    """Return the warnings, less what the headline has just said."""
     if not (isinstance(result, Selection) and result.predicts_nothing):
         return result.warnings
     *others, no_selection = result.warnings
-    return [*others, no_selection.partition(". ")[2]]
+    return others if result.signal else [*others, no_selection.partition(". ")[2]]
 
 
 def _of_selection(result: Selection) -> Headline:
     estimate = result.estimate
+    if result.predicts_nothing and result.signal:
+        return Headline(answer=result.warnings[-1:])
     if result.predicts_nothing:
         kept = " Only the kept features are selected." if result.selected else ""
         nothing = (
