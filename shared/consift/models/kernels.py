@@ -10,6 +10,5 @@ def warm_up() -> None:
     from consift.models.solvers.gibbs import Prior, sample_posterior  # loads numba
 
     forest.warm_up()
-    rows = np.arange(4)
     one_term = Prior(np.array([0]), np.ones(1), np.full((1, 2), -1), np.full((1, 3), 0.5))
-    sample_posterior(rows[:, None] / 4, rows % 2.0, rows, one_term, seed=0)
+    sample_posterior(np.eye(4, 1), np.eye(4)[1], np.arange(4), one_term, seed=0)
