@@ -12,7 +12,9 @@ from pathlib import Path
 
 from tests.integration.stack import ROOT
 
-HOST_ENV = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
+# Results are compared to the last bit, which depends on the CPU that OpenBLAS is told it has.
+_INHERITED = ("PATH", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+HOST_ENV = {name: os.environ[name] for name in _INHERITED if name in os.environ}
 _IMAGE_PATH = re.compile(r"(?<![\w/])(?=/(?:src|opt|var)\b)")
 _OFFLINE = " --no-index --no-deps --no-build-isolation"
 
