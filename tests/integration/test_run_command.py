@@ -145,7 +145,7 @@ def test_the_demo_shows_the_planted_features_and_stays_up(tmp_path):
 
 def test_a_repeated_option_adds_to_its_list(tablets):
     ignored = ["--ignore", "time_1", "--ignore", "time_2,time_3"]
-    done = run("run", tablets, *TARGETS, *ignored, "--no-group", "--outer-folds", 0, "--json")
+    done = run("run", tablets, *TARGETS, *ignored, "--no-group", *QUICK, "--json")
     spec = json.loads(done.stdout)["spec"]
     assert (spec["ignore"], spec["group"]) == (["time_1", "time_2", "time_3"], False)
 
