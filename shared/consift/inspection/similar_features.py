@@ -94,7 +94,12 @@ def _find_spectra(dataset: Dataset) -> list[Spectrum]:
 
 
 def _is_smooth(channels: Floats) -> bool:
-    """Neighbours are alike, and clearly more so than distant channels, as mere copies are not."""
+    """Neighbours are alike, and clearly more so than distant channels, as mere copies are not.
+
+    Scatter correlates all channels, but their values still differ more with their distance.
+    """
     unit, far = unit_rows(channels), len(channels) // 3
     near, distant = (np.median((unit[gap:] * unit[:-gap]).sum(axis=1)) for gap in (1, far))
-    return bool(near > _LEAST_NEIGHBOUR_CORRELATION and 1 - distant > _SMOOTHER_BY * (1 - near))
+    step, leap = (np.nansum(np.square(channels[gap:] - channels[:-gap])) for gap in (1, far))
+    is_ordered = 1 - distant > _SMOOTHER_BY * (1 - near) or leap > _SMOOTHER_BY**2 * step
+    return bool(near > _LEAST_NEIGHBOUR_CORRELATION and is_ordered)

@@ -1,5 +1,8 @@
 """Screening for a small experiment, whose factors hide each other when they enter one by one."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from consift.arrays import Ints, coarse, unit_rows
@@ -9,12 +12,17 @@ from consift.selection.screening.outcome import LEVEL, Screening
 
 _LIKELY = 0.8
 """An interaction is listed from this posterior chance on."""
+_DRAWS, _SURE = 90, 0.001
+"""The tables of noise in the global test, and a chance of no effect that needs none."""
+_BATCH_SD = 3.0
+"""Over that of replicates, in those tables, where replicates are no independent runs."""
 
 
-def screen_experiment(dataset: Dataset, rows: Ints, seed: int) -> Screening:
+def screen_experiment(dataset: Dataset, rows: Ints, seed: int, design: Dataset) -> Screening:
     """A factor's p-value is the posterior chance that none of its terms is active.
 
     The prior allows for the number of factors, and Bonferroni's bound for that of the targets.
+    As in Fisher's protected test, no factor is confirmed unless the global test finds a signal.
     """
     fits = list(surfaces(dataset, rows, dataset.everything, seed, {}))
     p_values, sizes = np.ones(len(dataset.features)), np.zeros(len(dataset.features))
@@ -31,8 +39,12 @@ def screen_experiment(dataset: Dataset, rows: Ints, seed: int) -> Screening:
     eigenvalues = np.linalg.eigvalsh(y @ y.T)
     n_targets = max(eigenvalues.sum() ** 2 / np.square(eigenvalues).sum().clip(1e-300), 1)
     p_adjusted = (p_values * round(n_targets, 6)).clip(max=1)
-    # Aliases share their chance, so that no factor may be sure though an effect is.
-    of_aliases = [1 - f.fitted.chance_of_any(alike) for f in fits for alike in f.fitted.aliases()]
+    independence = min((fit.fitted.independence for fit in fits), default=1)
+    null_chance = round(n_targets, 6) * min(map(_chance_of_no_effect, fits), default=1)
+    p_global = null_chance
+    if _SURE < null_chance <= LEVEL:  # a design with more terms than runs can fit noise
+        p_global = max(null_chance, _monte_carlo_p_value(null_chance, design, independence, seed))
+    p_adjusted = np.maximum(p_adjusted, p_global)
     by_size = np.argsort(-coarse(sizes), stable=True)
     return Screening(
         p_values=p_values.tolist(),
@@ -40,10 +52,39 @@ def screen_experiment(dataset: Dataset, rows: Ints, seed: int) -> Screening:
         confirmed=by_size[p_adjusted[by_size] <= LEVEL].tolist(),
         eligible=np.flatnonzero(p_adjusted < 0.5).tolist(),
         labels=[],
-        signal=bool(min(p_adjusted.min(), n_targets * min(of_aliases, default=1)) <= LEVEL),
+        signal=p_global <= LEVEL,
         products=[product for fit in fits for product in _products(fit)],
-        replicates_are_runs=all(fit.fitted.independence > 0.5 for fit in fits),
+        replicates_are_runs=independence > 0.5,
     )
+
+
+def _chance_of_no_effect(surface: TargetSurface) -> float:
+    return 1 - float(surface.fitted.visits.any(axis=1).mean())
+
+
+def _monte_carlo_p_value(
+    null_chance: float, design: Dataset, independence: float, seed: int
+) -> float:
+    """Return how often noise on this design gets so small a posterior chance of no effect.
+
+    The draws stop early (Besag and Clifford 1991).
+    Replicates share an error in as many draws as the posterior chance of that says.
+    """
+
+    def of_noise(draw: int, are_runs: bool) -> float:
+        random, rows = np.random.RandomState([seed, draw]), np.arange(len(design.y))
+        by_row, by_group = random.normal(size=(2, len(rows), 1))
+        noise = replace(design, y=by_row + _BATCH_SD * (not are_runs) * by_group[design.groups])
+        return min(map(_chance_of_no_effect, surfaces(noise, rows, noise.everything, seed, {})))
+
+    exceeded = 0
+    for draw in range(_DRAWS):
+        kind = draw, (draw + 0.5) / _DRAWS > 1 - independence
+        # The folds of one table share the draws.
+        exceeded += design.cached(("noise", seed, *kind), partial(of_noise, *kind)) <= null_chance
+        if exceeded > LEVEL * _DRAWS:
+            return exceeded / (draw + 1)
+    return (exceeded + 1) / (_DRAWS + 1)
 
 
 def _products(surface: TargetSurface) -> list[tuple[int, int, int, float]]:

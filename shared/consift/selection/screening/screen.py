@@ -43,7 +43,7 @@ class Screen(Output[Screening]):
         rows, seed = next(folds(dataset, task.setup.split)).train, task.setup.seed
         seen = transformed(dataset, task.setup.model.transforms, rows)
         if is_small_experiment(dataset):
-            return [screen_experiment(seen, rows, derive_seed(seed, "screening"))]
+            return [screen_experiment(seen, rows, derive_seed(seed, "screening"), design=dataset)]
         permuting = derive_seed(seed, "screening") if self.permutes else None
         return [screen(seen, rows, members(subset), permuting) for subset, _ in task.candidates]
 
