@@ -91,7 +91,11 @@ def screen(dataset: Dataset, rows: Ints, keep: list[int], seed: int | None) -> S
         # Beyond all permutations, the chi-square distribution tells how far.
         is_beyond = test.p_family_wise < 1.5 / (PERMUTATIONS + 1)
         p_values = np.where(is_beyond, np.minimum(p_values, test.p_values), test.p_values)
-        family_wise = np.minimum(test.p_family_wise, np.where(is_beyond, family_wise, 1))
+        permuted = np.minimum(test.p_family_wise, np.where(is_beyond, family_wise, 1))
+        # Features outside the model are not tested beside each other, and may be near-copies.
+        is_outside = np.isin(np.arange(n_features), stepwise.entry_order, invert=True)
+        is_outside[np.argmax(coarse(statistics) * is_outside)] = False
+        family_wise = np.where(is_outside, np.maximum(permuted, family_wise), permuted)
     p_adjusted = (2 * family_wise).clip(max=1)
     order = [*stepwise.entry_order, *np.argsort(-coarse(statistics), stable=True).tolist()]
     confirmed = [feature for feature in dict.fromkeys(order) if p_adjusted[feature] <= LEVEL]
