@@ -6,4 +6,4 @@ resources: [namespace.yaml, postgres.yaml, redis.yaml, api.yaml, coordinator.yam
 images:
   - name: consift
     newName: registry.example.com/consift
-    newTag: 0.3.0
+    newTag: 0.4.0

@@ -18,12 +18,14 @@ from consift.models.surface_terms import SurfaceTerms, Term
 
 MOST_COLUMNS = 24
 """The terms grow as the square of the columns."""
+_SWEEPS_TO_PREDICT, _SWEEPS_TO_TEST = 100, 400
+"""A posterior mean needs fewer than a small posterior chance does."""
 
 
 class FittedSurface:
     """For one target. Its `training.blocks` shift the target, and have no part in a prediction."""
 
-    def __init__(self, training: Training) -> None:
+    def __init__(self, training: Training, least_sweeps: int = _SWEEPS_TO_TEST) -> None:
         from consift.models.solvers.gibbs import Prior, sample_posterior  # loads numba
 
         x, y = training.x, training.y[:, 0]
@@ -46,7 +48,9 @@ class FittedSurface:
             chances=np.array([term.chances for term in terms]),
         )
         columns = np.hstack([self.design, *blocks])
-        posterior = sample_posterior(columns, y, training.groups, prior, training.seed)
+        posterior = sample_posterior(
+            columns, y, training.groups, prior, training.seed, least_sweeps
+        )
         self.visits, self.independence = (
             posterior.visits[:, : len(self.terms)],
             posterior.independence,
@@ -95,7 +99,7 @@ class ResponseSurface(Learner):
                 raise InputError(f"There is no feature {name!r}. {advice}", "params")
 
     def fit_regressor(self, training: Training) -> FittedSurface:
-        return FittedSurface(training)
+        return FittedSurface(training, _SWEEPS_TO_PREDICT)
 
     def fit_classifier(self, training: Training) -> Any:
         raise TypeError("it predicts numbers, and no classes")

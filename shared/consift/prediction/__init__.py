@@ -1,4 +1,4 @@
-"""Predictions for new rows from a finished job. The model is refitted, so nothing is pickled."""
+"""Predictions for new rows from a finished job."""
 
 from consift.prediction.answer import Prediction as Prediction
 from consift.prediction.answer import as_records as as_records

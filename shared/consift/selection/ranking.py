@@ -1,4 +1,4 @@
-"""The first three stages, on one set of training rows: transform, screen and rank."""
+"""The second and third stages, on one set of training rows: screen and rank."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from consift.seeds import derive_seed
 from consift.selection.procedure import search
 from consift.selection.screening.outcome import Screening
 from consift.selection.screening.screen import screened
-from consift.selection.transforms import Transforms, chosen_transforms
+from consift.selection.transforms import Transforms
 from consift.spec.resolved import ResolvedSelect
 from consift.study.splitting import setup_for
 from consift.study.steps import Steps, together
@@ -47,15 +47,14 @@ def ranking_of(
     dataset: Dataset,
     spec: ResolvedSelect,
     within: Split | None,
+    transforms: Transforms,
     permutes: bool = True,
-    raw_channels: bool = False,
     on_screened: Callable[[Screening], None] = lambda _: None,
 ) -> Steps[Ranking]:
     """It sees the training rows of `within`, or all rows, and no others.
 
     The confirmed features come first. The searches rank the rest, by the sum of their votes.
     """
-    transforms = yield from chosen_transforms(dataset, spec, within, raw_channels)
     tested = transforms.shared + ([] if is_small_experiment(dataset) else transforms.skewed)
     screening = yield from screened(dataset, spec, within, tested, dataset.keep, permutes)
     on_screened(screening)

@@ -21,6 +21,7 @@ from consift.selection.procedure import Procedure, selector_names
 from consift.selection.ranking import Ranking, ranking_of
 from consift.selection.screening.outcome import Screening
 from consift.selection.stack_weights import Option, models_to_stack, stacked
+from consift.selection.transforms import Transforms, by_majority, chosen_transforms
 from consift.spec import presets
 from consift.spec.resampling import Resampling
 from consift.spec.resolved import ResolvedSelect
@@ -54,8 +55,12 @@ class Stacking(Procedure):
         dataset, spec = self.dataset, self.spec
         # Validation could tell nothing on a small experiment, whose surface weighs its own terms.
         splits = [] if is_small_experiment(dataset) else self._splits
-        rankings = (self._rank(rows, permutes=rows is self._rows) for rows in (self._rows, *splits))
-        whole, *self._inner = yield from together(rankings)
+        rows = [self._rows, *splits]
+        transforms = yield from together(
+            chosen_transforms(dataset, spec, each, self._raw_channels) for each in rows
+        )
+        transforms[0] = by_majority(transforms)
+        whole, *self._inner = yield from together(map(self._rank, rows, transforms))
         self._ranking, self.screening = whole, whole.screening
         models, limit = (
             models_to_stack(dataset, spec),
@@ -91,7 +96,10 @@ class Stacking(Procedure):
         assert self._ranking
         ranking = self._ranking
         if self.choice.preprocesses:
-            ranking = yield from ranking_of(self.dataset, self.spec, self._rows, raw_channels=True)
+            logs = yield from chosen_transforms(
+                self.dataset, self.spec, self._rows, raw_channels=True
+            )
+            ranking = yield from ranking_of(self.dataset, self.spec, self._rows, logs)
         limit = self.spec.feature_limit * ranking.screening["signal"]
         raw = [m._replace(model=ranking.transforms.before(m.model)) for m in self.choice.members]
         return [Choice(tuple(raw)).on(self.dataset, ranking.top(min(n, limit))) for n in sizes]
@@ -127,9 +135,10 @@ class Stacking(Procedure):
     def expected_fits(self) -> float:
         return 100 * (len(self._splits) + 1) * (1 + len(self.dataset.columns) / 1000)
 
-    def _rank(self, within: Split | None, permutes: bool) -> Steps[Ranking]:
+    def _rank(self, within: Split | None, transforms: Transforms) -> Steps[Ranking]:
+        permutes = within is self._rows
         ranking = yield from ranking_of(
-            self.dataset, self.spec, within, permutes, self._raw_channels, self._screenings.append
+            self.dataset, self.spec, within, transforms, permutes, self._screenings.append
         )
         self._n_ranked += 1
         for name, run in zip(selector_names(self.spec.methods), ranking.runs, strict=True):

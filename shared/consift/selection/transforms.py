@@ -57,6 +57,16 @@ def chosen_transforms(
     return Transforms(*([Transform(**each) for each in chosen[key]] for key in Transforms._fields))
 
 
+def by_majority(chosen: list[Transforms]) -> Transforms:
+    """Return the first, with the preprocessing of spectra that most of them have.
+
+    Close choices flip between folds, and the stack's weights suit what most folds had.
+    """
+    votes = [[step for step in each.shared if step.is_spectral] for each in chosen]
+    others = [step for step in chosen[0].shared if not step.is_spectral]
+    return chosen[0]._replace(shared=others + max(votes, key=votes.count))
+
+
 def stated_transforms(
     dataset: Dataset, spec: Resolved, raw_channels: bool = False
 ) -> list[Transform]:

@@ -11,6 +11,7 @@ from consift.data.splits import each_fold, folds
 from consift.selection.ranking import ranking_of
 from consift.selection.stacking import Stacking
 from consift.selection.thresholding import Thresholding
+from consift.selection.transforms import chosen_transforms
 from consift.spec.given import parse_spec
 from consift.study.evaluation import evaluate
 from consift.study.scheduler import Scheduler
@@ -54,11 +55,13 @@ def test_a_folds_choice_is_blind_to_its_held_out_rows(table, procedure, spec):
 
 def test_a_validation_fold_is_blind_to_its_held_out_rows(table):
     dataset, spec = prepare(table, parse_spec({"targets": "y"}))
+
+    def ranking(rows, fold):
+        transforms = returned(rows, chosen_transforms(rows, spec, fold))
+        return returned(rows, ranking_of(rows, spec, fold, transforms))._replace(runs=[])
+
     for fold in each_fold(dataset, inner_splits(spec)[0])[:2]:
-        one, other = (
-            returned(rows, ranking_of(rows, spec, fold))._replace(runs=[])
-            for rows in (dataset, tampered(dataset, fold))
-        )
+        one, other = (ranking(rows, fold) for rows in (dataset, tampered(dataset, fold)))
         assert one.transforms.shared
         assert one == other
 

@@ -9,8 +9,10 @@ from sklearn.linear_model import LinearRegression
 
 import consift
 from consift.data.preparation.prepare import prepare
+from consift.inspection import similar_features
 from consift.models.spec import Transform
 from consift.models.transforming import transformed
+from consift.selection.transforms import Transforms, by_majority
 from consift.spec.given import parse_spec
 
 
@@ -130,3 +132,18 @@ def test_a_stray_zero_does_not_spoil_a_logged_target():
     dataset, _ = prepare(table, parse_spec({"targets": "y"}))
     logged = transformed(dataset, [Transform(name="log", columns=["y"])], np.arange(40)).y
     assert logged.min() == pytest.approx(np.log(table.y[table.y > 0].min() / 2))
+
+
+def test_the_folds_outvote_a_close_choice_of_preprocessing():
+    log, snv = Transform(name="log", columns=["y"]), Transform(name="snv", columns=["a", "b"])
+    chosen = [Transforms(shared, []) for shared in ([log], [snv], [log, snv])]
+    assert by_majority(chosen).shared == [log, snv]
+    assert by_majority(chosen[:2]).shared == [log]
+
+
+def test_a_spectrum_is_recognised_though_scatter_is_nearly_all_its_variance():
+    random, band = np.random.default_rng(0), np.exp(-np.square((np.arange(60) - 20) / 3))
+    x = (1 + random.random((50, 1)) * band) * random.lognormal(0, 0.3, (50, 1))
+    table = pd.DataFrame(x + random.normal(0, 0.002, x.shape)).add_prefix("nm")
+    dataset, _ = prepare(table.assign(y=random.random(50)), parse_spec({"targets": "y"}))
+    assert [len(each["features"]) for each in similar_features.spectra(dataset)] == [60]

@@ -13,8 +13,8 @@ from numba import njit
 
 from consift.arrays import Floats, Ints, Mask
 
-_SWEEPS, _DRAWS = 400, 6000
-"""The fewest sweeps, and the terms that are drawn in all."""
+_DRAWS = 6000
+"""The terms that are drawn in all, unless that makes fewer than `least_sweeps`."""
 _SLAB_VARIANCES = np.geomspace(3, 1e6, 16)
 """Of a main effect's coefficient, over a run's error. The prior falls as one over their root."""
 _INTERCEPT_VARIANCES = np.append(0, np.geomspace(1, 1e6, 7))
@@ -43,7 +43,9 @@ class Posterior(NamedTuple):
     """The chance that replicates share no intercept, and so are independent runs."""
 
 
-def sample_posterior(x: Floats, y: Floats, groups: Ints, prior: Prior, seed: int) -> Posterior:
+def sample_posterior(
+    x: Floats, y: Floats, groups: Ints, prior: Prior, seed: int, least_sweeps: int = 1
+) -> Posterior:
     """Regress `y` on the columns of `x`. The rows of one of `groups` are replicates."""
     both = np.column_stack([x, (y - y.mean()) / y.std()])
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
@@ -60,7 +62,7 @@ def sample_posterior(x: Floats, y: Floats, groups: Ints, prior: Prior, seed: int
         offsets.append(log_prior + ((len(y) - 1) * np.log1p(variance) - log_determinant) / 2)
     random = np.random.RandomState(seed)
     n_draws = 2 * len(prior.scale) + len(_SLAB_VARIANCES) + len(grams)
-    noise = random.gumbel(size=(max(_SWEEPS, _DRAWS // len(prior.scale)), n_draws))
+    noise = random.gumbel(size=(max(least_sweeps, _DRAWS // len(prior.scale)), n_draws))
     slopes, visits, independence = _sweep(np.array(grams), np.array(offsets), len(y), prior, noise)
     return Posterior(slopes * y.std(), visits, independence)
 

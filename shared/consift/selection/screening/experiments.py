@@ -52,7 +52,7 @@ def screen_experiment(dataset: Dataset, rows: Ints, seed: int, design: Dataset) 
         confirmed=by_size[p_adjusted[by_size] <= LEVEL].tolist(),
         eligible=np.flatnonzero(p_adjusted < 0.5).tolist(),
         labels=[],
-        signal=p_global <= LEVEL,
+        signal=bool(p_global <= LEVEL),
         products=[product for fit in fits for product in _products(fit)],
         replicates_are_runs=independence > 0.5,
     )
