@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from cachetools import LRUCache
 from flask import Flask, current_app, request
@@ -11,10 +10,7 @@ from werkzeug.exceptions import ClientDisconnected
 from consift.errors import InputError
 from consift.reading.sources import KeptFile
 from consift.service.addresses import is_loopback
-from consift.service.result_cache import ResultCache
 from consift.service.store import Store
-
-View = TypeVar("View", bound=Callable[..., object])
 
 _KEPT_FILES = 2
 
@@ -48,7 +44,6 @@ class Service:
     settings: Settings
     wake_coordinator: Callable[[], None]
     """One in another process does not hear this, and finds the change when it next polls."""
-    results: ResultCache = field(default_factory=ResultCache)
     files: LRUCache[str, KeptFile] = field(default_factory=lambda: LRUCache(_KEPT_FILES))
     """Only a helper uses them, one request at a time."""
 
@@ -63,12 +58,6 @@ class Service:
 def service(app: Flask = current_app) -> Service:
     current: Service = app.extensions["consift"]
     return current
-
-
-def light(view: View) -> View:
-    """Mark a route about results as one that loads none, and so needs no helper process."""
-    vars(view)["is_light"] = True  # Decorators that wrap the view copy this.
-    return view
 
 
 def check_client() -> None:

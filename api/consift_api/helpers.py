@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import IO, Any
 
-from flask import Flask, Response, current_app, request
+from flask import Flask, Response, request
 from werkzeug.test import run_wsgi_app
 from werkzeug.wsgi import wrap_file
 
@@ -33,6 +33,8 @@ Flow = tuple[Hashable, str | None]
 """The requests about one subject, or else those of one kind."""
 
 _READ_TABLES = {"datasets.upload_dataset", "datasets.preview_dataset", "jobs.submit_job"}
+_ASK_A_SLOT = {"results.design_rows", "results.next_runs", "results.design_space"}
+_LOAD_NO_RESULT = {"views.get_settings", "views.get_running_figures", "views.get_throughput"}
 _MOST_BUSY, _MOST_OF_A_KIND, _MOST_IDLE = 12, 3, 3
 _LARGE_BYTES = 500_000
 _MOST_KEPT_BYTES = 600 << 20
@@ -132,7 +134,7 @@ class Helpers:
 
 def _is_heavy() -> bool:
     if request.method != "OPTIONS" and request.blueprint in {"results", "views"}:
-        return not hasattr(current_app.view_functions[str(request.endpoint)], "is_light")
+        return request.endpoint not in _ASK_A_SLOT | _LOAD_NO_RESULT
     return request.method == "POST" and request.endpoint in _READ_TABLES
 
 

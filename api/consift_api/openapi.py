@@ -11,10 +11,9 @@ from pydantic.json_schema import models_json_schema
 from consift.spec.given import CompareSpec, SelectSpec
 from consift_api.guards import needs_token
 from consift_api.problems import MEDIA_TYPE, Problem
-from consift_api.schemas import PredictionRequest, ScoreRequest
 
 FILE = {"type": "string", "format": "binary"}
-_MODELS: list[Any] = [SelectSpec, CompareSpec, Problem, PredictionRequest, ScoreRequest]
+_MODELS: list[Any] = [SelectSpec, CompareSpec, Problem]
 _NAME = {"name": {"type": "string", "description": "What to call the table"}}
 _FROM_JOB = {
     "type": "object",

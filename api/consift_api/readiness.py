@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from consift.service.store import Store
 from consift.service.store.activity import ClusterState
+from consift.service.store.database import SPARE_BYTES
 from consift.service.store.jobs import Job
 from consift.service.store.store_errors import DiskFull
 
@@ -14,7 +15,7 @@ class Waiting(NamedTuple):
 
 
 def why_not_ready(store: Store, state: ClusterState) -> Waiting:
-    if store.database.is_full():
+    if (room := store.database.free_bytes()) is not None and room < SPARE_BYTES:
         return Waiting(str(DiskFull()))
     if not state.coordinator_up:
         why = "The coordinator is not running, or cannot write to the store."
@@ -31,7 +32,7 @@ def why_not_ready(store: Store, state: ClusterState) -> Waiting:
 
 def why_waiting(store: Store, state: ClusterState, job: Job | None = None) -> Waiting:
     """Say what keeps a job from moving, or without one, what keeps all."""
-    if job and job.finished:
+    if job and job.finished_at:
         return Waiting()
     if (fault := why_not_ready(store, state)).why:
         return fault
@@ -39,7 +40,7 @@ def why_waiting(store: Store, state: ClusterState, job: Job | None = None) -> Wa
         return Waiting(_why_no_slots(state), state.no_slots_since)
     if job and job.status == "queued" and state.is_full:
         why = "As many jobs are running as the server allows. It goes on when its turn comes."
-        return Waiting(why, None if job.started_at else job.created_at)
+        return Waiting(why, None if job.started_at else job.created_at.timestamp())
     if job and job.id in state.without_a_slot:
         why = "Every slot is busy with other jobs or requests. It goes on when its turn comes."
         return Waiting(why, state.without_a_slot[job.id])

@@ -1,19 +1,29 @@
 """The shapes of requests and answers, for validation and for the OpenAPI document."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
+from flask import request, url_for
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from consift.service.store.activity import ClusterState, Totals, WorkerState
+from consift.service.store.jobs import Job as JobRecord
 from consift.service.store.jobs import Status
+from consift.service.store.uploads import Upload
 
-OTHER_FEATURES = "Use these features, as in binder,force, and not the selected ones; or `knee`"
+_OTHER_FEATURES = "Use these features, as in binder,force, and not the selected ones; or `knee`"
 
 
 class Paging(BaseModel):
     limit: int = Field(100, ge=1, le=1000)
     offset: int = Field(0, ge=0, le=2**31)
+
+    def page(self, items: Sequence[Any], total: int) -> dict[str, Any]:
+        following: Any = self.model_dump(exclude_none=True) | {"offset": self.offset + self.limit}
+        address = url_for(str(request.endpoint), **following)
+        is_last = following["offset"] >= total
+        return dict(self, items=items, total=total, next=None if is_last else address)
 
 
 class Search(Paging):
@@ -29,7 +39,7 @@ class JobQuery(BaseModel):
 
 
 class FeaturesQuery(BaseModel):
-    features: str | None = Field(None, description=OTHER_FEATURES)
+    features: str | None = Field(None, description=_OTHER_FEATURES)
 
 
 class ResultQuery(FeaturesQuery):
@@ -50,36 +60,33 @@ class PredictionQuery(BaseModel):
     format: Literal["json", "csv", "xlsx"] = "json"
 
 
-class ScoreOptions(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+class ScoreRequest(BaseModel):
+    """Each row has the `columns` that GET .../predict lists, and its measured targets."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        allow_inf_nan=False,
+        json_schema_extra={"examples": [{"rows": [{"column": 1.5}]}]},
+    )
 
     level: float = Field(0.9, gt=0, lt=1, description="The share that the intervals should cover")
-    features: list[str] | str | None = Field(None, description=OTHER_FEATURES, exclude=True)
+    features: list[str] | str | None = Field(None, description=_OTHER_FEATURES, exclude=True)
+    rows: list[dict[str, str | bool | int | float | None]] = Field(min_length=1, exclude=True)
 
 
-class PredictionOptions(ScoreOptions):
+class PredictionRequest(ScoreRequest):
+    """The columns depend on the job: GET at this address gives an `example` to paste here."""
+
     reference: list[float] | dict[str, float] | str | None = Field(
-        None, description="A profile to compare each prediction with, by f2 and f1"
+        None, description="A profile to compare with, one value per target, as in 35,60,85"
     )
     dose: float | str | None = Field(
         None,
         union_mode="left_to_right",  # A form gives a number as text.
         description="For clearance and volume: a number, or the name of the column that holds it",
     )
-    times: list[float] | None = Field(None, description="Of the targets, for curve summaries")
-    goals: dict[str, Any] | None = Field(None, description="Limits by target; adds `chance`")
-
-
-class ScoreRequest(ScoreOptions):
-    """Each row has the `columns` that GET .../predict lists, and its measured targets."""
-
-    model_config = ConfigDict(json_schema_extra={"examples": [{"rows": [{"column": 1.5}]}]})
-
-    rows: list[dict[str, str | bool | int | float | None]] = Field(min_length=1)
-
-
-class PredictionRequest(ScoreRequest, PredictionOptions):
-    """The columns depend on the job: GET at this address gives an `example` to paste here."""
+    times: list[float] | None = Field(None, description="Of the targets, as in 1,2,4")
+    goals: dict[str, Any] | None = Field(None, description='As in {"hardness": [80, 120]}')
 
 
 class PredictionInputs(BaseModel):
@@ -92,34 +99,7 @@ class Predictions(BaseModel):
     predictions: list[dict[str, Any]]
 
 
-class Progress(BaseModel):
-    candidates: int
-    fraction: float
-    eta_seconds: float | None
-
-
-class Score(BaseModel):
-    metric: str
-    value: float
-    higher_is_better: bool
-
-
-class JobSummary(BaseModel):
-    id: str
-    status: Status
-    name: str = Field(description="The name of the table's file")
-    label: str | None
-    dataset: str | None = Field(description="Its table, for wherever a dataset's id is taken")
-    kind: str
-    targets: list[str]
-    created_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
-    progress: Progress
-    error: str | None = Field(description="Why the job failed")
-    queue_position: int | None = Field(description="Of a queued job; 1 is next")
-    score: Score | None = Field(description="On held-out rows")
-    n_selected: int | None
+class JobSummary(JobRecord):
     waiting: str | None = Field(description="What keeps an unfinished job from moving")
     waiting_since: datetime | None
 
@@ -128,13 +108,6 @@ class Job(JobSummary):
     spec: dict[str, Any] | None = Field(None, description="As it was given")
     resolved_spec: dict[str, Any] | None = Field(None, description="With every default filled in")
     partial: dict[str, Any] | None = Field(None, description="What it has found so far")
-
-
-class Dataset(BaseModel):
-    id: str
-    name: str
-    size: int = Field(description="In bytes")
-    created_at: datetime
 
 
 class _Page(Paging):
@@ -147,7 +120,7 @@ class JobPage(_Page):
 
 
 class DatasetPage(_Page):
-    items: list[Dataset]
+    items: list[Upload]
 
 
 class WorkerPage(_Page):

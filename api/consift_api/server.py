@@ -17,7 +17,7 @@ from waitress.server import create_server
 from waitress.task import ErrorTask
 from waitress.utilities import Error
 
-from consift.errors import ConsiftError
+from consift.errors import ConsiftError, explaining
 from consift_api.context import Settings, service
 from consift_api.helpers import Helpers
 from consift_api.problems import MEDIA_TYPE, problem, temporary_folder_full, too_large
@@ -110,13 +110,9 @@ def _most_connections() -> int:
 
 def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
+    advice = "Choose another --host or --port; port 0 takes any free one."
+    with explaining(f"Cannot listen on {host}, port {port}", advice, ConsiftError):
         return socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise ConsiftError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. "
-            "Choose another --host or --port; port 0 takes any free one."
-        ) from None
 
 
 def _channel_class(settings: Settings, connections: int) -> type[Any]:

@@ -5,7 +5,6 @@ import time
 from typing import Any
 
 from consift.errors import InputError
-from consift.service.query_answers import encode_query
 from consift.service.store.queries import WANTED_SECONDS
 from consift.service.store.store_errors import NotNow
 from consift_api.context import check_client, service
@@ -22,7 +21,7 @@ def ask(job_id: str, name: str, /, **arguments: Any) -> Any:
     An error of Consift's own comes back as an InputError.
     """
     store = service().store
-    query_id = store.queries.ask(job_id, encode_query(name, arguments))
+    query_id = store.queries.ask(job_id, json.dumps([name, arguments]))
     service().wake_coordinator()
     asked_at = renewed_at = moving_at = time.monotonic()
     while (reply := store.queries.reply(job_id, query_id)) is None:

@@ -69,7 +69,7 @@ def _source_and_spec() -> tuple[Table | Job, Given]:
             raise InputError(str(missing), "from_job") from None
         given = _changed(earlier, given)
         if not table and upload_id is None:
-            return (_upload(earlier.id) if earlier.file_id else earlier), given
+            return (_upload(earlier.id) if earlier.dataset else earlier), given
     return table or _upload(upload_id), given
 
 

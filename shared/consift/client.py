@@ -4,7 +4,7 @@ import math
 import sys
 import time
 import uuid
-from contextlib import ExitStack
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
@@ -55,7 +55,10 @@ class Client:
         self._has_answered = False
         self._session = requests.Session()
         if token:
-            self._session.auth = _Bearer(token)
+            self._token = token.strip()
+            if not (self._token.isascii() and self._token.isprintable()):
+                raise InputError("A token has printable ASCII characters only.", "token")
+            self._session.auth = self._authorise
 
     def __repr__(self) -> str:
         return f"Client({self.url!r})"
@@ -104,6 +107,11 @@ class Client:
                 if time.monotonic() - started >= patience:
                     raise
             time.sleep(_LONGEST_PAUSE_SECONDS)
+
+    def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        """Unlike a plain header, this is not replaced by an entry in the user's .netrc."""
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
 
     def _queue(self, headers: dict[str, str] | None = None, **body: Any) -> "RemoteJob":
         # If the answer is lost, sending again finds the same job.
@@ -168,10 +176,10 @@ class RemoteJob:
         started = time.monotonic()
         deadline = started + (math.inf if timeout is None else timeout)
         told = None
-        with ExitStack() as stack:
-            show = stack.enter_context(progress_bar()) if progress else None
+        with progress_bar() if progress else nullcontext() as show:
             while True:
-                job = self._poll(deadline)
+                path = f"{self._path}?partial=false"
+                job = dict(self._client.request("GET", path, deadline=deadline).json())
                 if show:
                     show(*(job["progress"][k] for k in ("candidates", "fraction", "eta_seconds")))
                     if job["waiting"] not in {None, told}:
@@ -188,23 +196,6 @@ class RemoteJob:
     def delete(self) -> None:
         """Remove the job and its result from the server."""
         self._client.request("DELETE", self._path)
-
-    def _poll(self, deadline: float) -> dict[str, Any]:
-        query = {"partial": "false"}
-        return dict(self._client.request("GET", self._path, params=query, deadline=deadline).json())
-
-
-class _Bearer(requests.auth.AuthBase):
-    """Unlike a plain header, this is not replaced by an entry in the user's .netrc."""
-
-    def __init__(self, token: str) -> None:
-        self._token = token.strip()
-        if not (self._token.isascii() and self._token.isprintable()):
-            raise InputError("A token has printable ASCII characters only.", "token")
-
-    def __call__(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        request.headers["Authorization"] = f"Bearer {self._token}"
-        return request
 
 
 def _pause(waited: float, eta_seconds: float | None) -> float:

@@ -1,7 +1,8 @@
 """The exceptions that Consift raises on purpose."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class ConsiftError(Exception):
@@ -18,6 +19,17 @@ class InputError(ConsiftError, ValueError):
 
 class JobError(ConsiftError):
     """A job that was accepted but could not be finished."""
+
+
+@contextmanager
+def explaining(
+    failure: str, advice: str = "", kind: type[Exception] = InputError
+) -> Iterator[None]:
+    """Turn an OSError into a message: what failed, the system's reason, and what to do."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"{failure}: {error.strerror}. {advice}".rstrip()) from None
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -11,11 +11,7 @@ from consift.metrics.classes import likeliest
 from consift.results.record import Comparison, Record
 from consift.results.spreadsheets import csv_bytes, xlsx_bytes
 
-if TYPE_CHECKING:
-    from consift.prediction import Prediction  # slow to import, so not at start
-
-WORKBOOK_NAME = "tables.xlsx"
-_CURVE_KEYS = ("grid", "values", "lower", "upper")
+_CURVE_KEYS = {"grid": "at", "values": "value", "lower": "lower", "upper": "upper"}
 
 
 def result_tables(result: Record) -> dict[str, pd.DataFrame]:
@@ -37,7 +33,10 @@ def result_tables(result: Record) -> dict[str, pd.DataFrame]:
 
 
 def _selection(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
+    """A result of an earlier release lacks the keys that are read with `get`."""
     selected = set(document["selected"])
+    scores = {feature["name"]: feature["score"] for feature in document["features"]}
+    equations, effects = document.get("equations") or (), document.get("effects") or ()
     return {
         "features": [
             {"name": feature["name"], "selected": feature["name"] in selected}
@@ -45,8 +44,31 @@ def _selection(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
             for feature in document["features"]
         ],
         **_estimates(document),
-        **_equations(document),
-        **_effects(document),
+        "equations": [_without(e, "terms", "coding", "fitted", "residuals") for e in equations],
+        "terms": [{"target": e["target"], **term} for e in equations for term in e["terms"]],
+        "coding": [
+            {"target": equation["target"], "factor": factor, **coding}
+            for equation in equations
+            for factor, coding in equation["coding"].items()
+        ],
+        "effects": [_without(effect, *_CURVE_KEYS, "blank") for effect in effects],
+        "effect_curves": [point for effect in effects for point in _points(effect)],
+        "interactions": [
+            dict(zip(("feature", "with"), pair["features"], strict=True))
+            | _without(pair, "features")
+            for pair in document.get("interactions") or ()
+        ],
+        "stand_ins": [
+            {"feature": feature, "stand_in": other["name"], "similarity": other["similarity"]}
+            for feature, others in (document.get("stand_ins") or {}).items()
+            for other in others
+        ],
+        "spectra": [
+            {"spectrum": spectrum["name"], "feature": name, "position": position}
+            | {"score": scores[name], "selected": name in selected}
+            for spectrum in document.get("spectra") or ()
+            for name, position in zip(spectrum["features"], spectrum["axis"], strict=True)
+        ],
         "front": [
             {"size": len(point["features"]), **point} for point in document.get("front") or ()
         ],
@@ -71,52 +93,10 @@ def _comparison(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
     }
 
 
-def _effects(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
-    """A result of 0.2.0 has none of these."""
-    effects = document.get("effects") or ()
-    scores = {feature["name"]: feature["score"] for feature in document["features"]}
-    selected = set(document["selected"])
-    return {
-        "effects": [_without(effect, *_CURVE_KEYS, "blank") for effect in effects],
-        "effect_curves": [point for effect in effects for point in _points(effect)],
-        "interactions": [
-            dict(zip(("feature", "with"), pair["features"], strict=True))
-            | _without(pair, "features")
-            for pair in document.get("interactions") or ()
-        ],
-        "stand_ins": [
-            {"feature": feature, "stand_in": other["name"], "similarity": other["similarity"]}
-            for feature, others in (document.get("stand_ins") or {}).items()
-            for other in others
-        ],
-        "spectra": [
-            {"spectrum": spectrum["name"], "feature": name, "position": position}
-            | {"score": scores[name], "selected": name in selected}
-            for spectrum in document.get("spectra") or ()
-            for name, position in zip(spectrum["features"], spectrum["axis"], strict=True)
-        ],
-    }
-
-
-def _equations(document: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
-    equations = document.get("equations") or ()
-    return {
-        "equations": [_without(e, "terms", "coding", "fitted", "residuals") for e in equations],
-        "terms": [{"target": e["target"], **term} for e in equations for term in e["terms"]],
-        "coding": [
-            {"target": equation["target"], "factor": factor, **coding}
-            for equation in equations
-            for factor, coding in equation["coding"].items()
-        ],
-    }
-
-
 def _points(effect: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """The point for a blank comes last, with an empty `at`."""
     about = {key: effect[key] for key in ("column", "target", "class")}
-    points = zip(*(effect[key] for key in _CURVE_KEYS), strict=True)
-    for point in points:
-        yield about | dict(zip(("at", "value", "lower", "upper"), point, strict=True))
+    yield from _unzipped(about | {name: effect[key] for key, name in _CURVE_KEYS.items()})
     if effect["blank"]:
         yield about | {"at": None} | effect["blank"]
 
@@ -188,28 +168,11 @@ def _held_out(result: Record) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def ranked_predictions(prediction: "Prediction", table: pd.DataFrame) -> pd.DataFrame:
-    """Return predictions with the closest to the reference first.
-
-    Each row also holds its inputs, the intervals' level and the reference, to explain itself.
-    """
-    table = pd.concat([table, prediction.inputs.set_axis(table.index)], axis=1)
-    table = table.rename_axis("row").iloc[prediction.closest_first]
-    asked: dict[str, Any] = (
-        {} if prediction.dataset.classes else {"interval_level": prediction.level}
-    )
-    if prediction.similarity:
-        points = zip(prediction.dataset.targets, prediction.similarity.reference, strict=True)
-        asked |= {f"{target}_reference": point for target, point in points}
-        table.insert(0, "rank", range(1, len(table) + 1), allow_duplicates=True)
-    return pd.concat([table, pd.DataFrame(asked, index=table.index)], axis=1)
-
-
 def save_tables(result: Record, folder: str | PathLike[str]) -> list[Path]:
     """Write each table of a result as NAME.csv, and all as one workbook. Return the paths."""
     tables = result_tables(result)
     files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
-    files[WORKBOOK_NAME] = xlsx_bytes(tables)
+    files["tables.xlsx"] = xlsx_bytes(tables)
     Path(folder).mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         Path(folder, name).write_bytes(content)

@@ -7,7 +7,6 @@ from typing import Any, Literal, cast
 from consift.data.preparation.prepare import prepare
 from consift.job import Study
 from consift.result import ComparisonResult, Result, SelectionResult
-from consift.service.cores import cores_for
 from consift.service.local_run import run_study
 from consift.spec.given import parse_spec
 
@@ -155,9 +154,8 @@ def run_job(
     checkpoint: Folder | None = None,
 ) -> Result:
     """Run the job that `spec` describes. The other arguments are those of `select`."""
-    cores = cores_for(n_jobs)
     study = Study(*prepare(table, parse_spec(spec)))
-    run_study(study, cores, progress, checkpoint)
+    run_study(study, n_jobs, progress, checkpoint)
     return Result.of(study.result())
 
 

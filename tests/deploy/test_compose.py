@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from consift_services.cli.main import COMMANDS
+from consift_services.cli.main import main
 from tests.deploy.definitions import (
     DEPLOY,
     SECRETS,
@@ -87,7 +87,7 @@ def test_every_service_is_confined_and_restarts(tmp_path):
 def test_settings_in_the_env_file_reach_the_roles_that_read_them(tmp_path):
     fixed = {"DATA_DIR", "HEALTH_FILE", "HOST", "PORT", "BROKER", "TOKEN", "STORE"}
     read = {
-        role: {option.envvar for option in COMMANDS.get(role).params}
+        role: {option.envvar for option in main.commands[role].params}
         for role in ("api", "coordinator", "worker")
     }
     free = set().union(*read.values()) - {f"CONSIFT_{name}" for name in fixed}

@@ -98,7 +98,7 @@ def test_a_job_with_which_the_whole_server_dies_twice_fails(tmp_path, table_path
         job = server.client.submit(table_path, **with_model("greedy"))
         jobs = Store(stack.data_dir).jobs
         for starts in (1, 2):
-            wait_until(lambda starts=starts: jobs.get(job.id).starts == starts)
+            wait_until(lambda starts=starts: jobs.starts(job.id) == starts)
             server.kill()
             server.start()
 

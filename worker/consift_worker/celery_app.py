@@ -21,7 +21,7 @@ from consift_worker.link import Link, fetch_table
 log = logging.getLogger(__name__)
 
 
-def run_worker(broker: Broker, count: int, health_file: Path | None) -> int:
+def run_worker(broker: Broker, count: int | None, health_file: Path | None) -> int:
     """Score messages on `count` slots until SIGTERM or Ctrl-C, and return the exit code."""
     # A container restarts with the same host name and process id, and must not pass for its past.
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
@@ -44,7 +44,7 @@ def run_worker(broker: Broker, count: int, health_file: Path | None) -> int:
         without_heartbeat=True,
         slots=slots,
     )
-    log.info("Worker %s has %d slots, on %r", name, count, broker)
+    log.info("Worker %s has %d slots, on %r", name, slots.count, broker)
     worker.start()
     for stop in (signal.SIGINT, signal.SIGTERM):  # A second one does not wait.
         signal.signal(stop, signal.default_int_handler)

@@ -1,7 +1,6 @@
 """The /views routes, which only the dashboard uses: rendered results, and figures that change."""
 
 import json
-from datetime import date
 from typing import Any
 
 import pandas as pd
@@ -20,20 +19,21 @@ from consift.prediction import needed_columns
 from consift.prediction.predicting import prediction_to_score
 from consift.report import html_report
 from consift.report.figures import style
-from consift.report.figures.searches import run_generations, run_paths
-from consift.report.figures.selection_figures import consensus_bars
+from consift.report.figures.searches import generations, paths
+from consift.report.figures.selection_figures import consensus
 from consift.report.figures.surfaces import contour
 from consift.result import Result
 from consift.results.spreadsheets import csv_bytes, xlsx_bytes
 from consift.simulation import dissolution_table
 from consift.validation import Checked, checked
 from consift_api.bodies import body_json
-from consift_api.context import light, service
+from consift_api.context import service
 from consift_api.dashboard import design_page, predict_page, side_by_side
 from consift_api.dashboard.model_pages import chosen_from, features_at, model_html
 from consift_api.dashboard.profiler_page import Move, profile
 from consift_api.dashboard.rendering import render
-from consift_api.routes.result_routes import load_result, rows_and_options
+from consift_api.routes.result_routes import load_result, report_of, rows_and_options
+from consift_api.schemas import PredictionRequest
 from consift_api.slot_queries import ask
 
 views = APIBlueprint("views", __name__, enable_openapi=False, url_prefix="/views")
@@ -49,17 +49,13 @@ def get_tab(id: str, page: str) -> str:
 @views.get("/jobs/<id>/result.<any(html, xlsx, json):form>")
 def get_result_file(id: str, form: str) -> Response:
     """An address has room for the features' positions, where the API takes their names."""
-    result, job = _chosen(id), service().store.jobs.get(id)
-    if form == "html":
-        made = date.fromtimestamp(job.finished_at or job.created_at)
-        return _file(html_report(result, table=job.name, made=made))
-    return _file(
-        xlsx_bytes(result_tables(result)) if form == "xlsx" else json.dumps(result.document)
-    )
+    result = _chosen(id)
+    if form == "xlsx":
+        return _file(xlsx_bytes(result_tables(result)))
+    return _file(report_of(id, result) if form == "html" else json.dumps(result.document))
 
 
 @views.get("/jobs/<id>/settings")
-@light
 def get_settings(id: str) -> str:
     given, resolved = (text and json.loads(text) for text in service().store.jobs.specs(id))
     return render("settings.html", given=given, resolved=resolved)
@@ -78,17 +74,14 @@ def get_side_by_side(id: str, other: str) -> str:
 
 
 @views.get("/jobs/<id>/figures")
-@light
 def get_running_figures(id: str) -> dict[str, Any]:
     partial = json.loads(service().store.jobs.partial(id) or "null")
     if not partial:
         return {}
-    leading, runs = partial["features"][:_LEADING_FEATURES], partial["runs"]
-    return {
-        "consensus": consensus_bars(leading) if leading else None,
-        "paths": run_paths(runs, partial["metric"]),
-        "generations": run_generations(runs, partial["metric"]),
-    }
+    names = [feature["name"] for feature in partial["features"]]
+    so_far = partial | {"spec": {"metric": partial["metric"]}, "selected": names}
+    bars = consensus(so_far, _LEADING_FEATURES) if names else None
+    return {"consensus": bars, "paths": paths(so_far), "generations": generations(so_far)}
 
 
 @views.get("/jobs/<id>/blank-table")
@@ -100,10 +93,8 @@ def get_blank_table(id: str) -> Response:
 @views.post("/jobs/<id>/predict.<any(csv, xlsx):form>")
 def post_prediction(id: str, form: str | None = None) -> str | Response:
     """The body is that of POST /v1/jobs/{id}/predict."""
-    result, (table, options) = _chosen(id), rows_and_options()
-    prediction, unscored = prediction_to_score(
-        result, table, **options.model_dump(exclude={"rows"})
-    )
+    result, (table, options) = _chosen(id), rows_and_options(PredictionRequest)
+    prediction, unscored = prediction_to_score(result, table, **options.model_dump())
     if form:
         return _file(predict_page.predictions_file(result, prediction, form))
     return predict_page.predictions_html(result, prediction, unscored)
@@ -160,7 +151,6 @@ def post_plan() -> str:
 
 
 @views.get("/throughput")
-@light
 def get_throughput() -> style.Figure:
     state = service().store.activity.cluster()
     minutes = [(time - state.seen_at) / 60 for time, _ in state.history]

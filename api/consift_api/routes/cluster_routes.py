@@ -4,12 +4,11 @@ from typing import Any
 
 from apiflask import APIBlueprint
 from flask import Response
-from prometheus_client import generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from consift_api.context import service
-from consift_api.metrics import CONTENT_TYPE, StoreCollector
+from consift_api.metrics import StoreCollector
 from consift_api.openapi import gives
-from consift_api.paging import page
 from consift_api.problems import problem
 from consift_api.readiness import why_not_ready, why_waiting
 from consift_api.schemas import Cluster, Health, Paging, WorkerPage
@@ -24,7 +23,7 @@ health = APIBlueprint("health", __name__)
 def list_workers(query_data: Paging) -> dict[str, Any]:
     """List the live workers."""
     workers = service().store.activity.cluster().workers
-    return page(query_data, workers[query_data.offset :][: query_data.limit], len(workers))
+    return query_data.page(workers[query_data.offset :][: query_data.limit], len(workers))
 
 
 @blueprint.get("/v1/cluster")
@@ -41,7 +40,8 @@ def get_cluster() -> dict[str, Any]:
 @blueprint.doc(responses=gives("Prometheus's text format", "text/plain"))
 def get_metrics() -> Response:
     """Get the metrics."""
-    return Response(generate_latest(StoreCollector(service().store)), content_type=CONTENT_TYPE)
+    text = generate_latest(StoreCollector(service().store))
+    return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @health.get("/healthz")

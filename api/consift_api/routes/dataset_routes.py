@@ -7,19 +7,19 @@ from flask import Response, jsonify, url_for
 
 from consift.preview import preview
 from consift.reading.sources import KeptFile
+from consift.service.store.uploads import Upload
 from consift_api.bodies import as_object, body_json, uploaded_table
 from consift_api.context import service
 from consift_api.openapi import FILE, gives, takes
-from consift_api.paging import page
-from consift_api.schemas import Dataset, DatasetPage, Search
+from consift_api.schemas import DatasetPage, Search
 
 blueprint = APIBlueprint("datasets", __name__, url_prefix="/v1/datasets")
 
 
 @blueprint.post("")
-@blueprint.output(Dataset, 201)
+@blueprint.output(Upload, 201)
 @blueprint.doc(extensions=takes(form={"table": FILE}))
-def upload_dataset() -> tuple[dict[str, Any], dict[str, str]]:
+def upload_dataset() -> tuple[Upload, dict[str, str]]:
     """Upload a table.
 
     The same content always gets the same id. A file that cannot be read is refused with 422.
@@ -28,7 +28,7 @@ def upload_dataset() -> tuple[dict[str, Any], dict[str, str]]:
     preview(file := KeptFile(table.content), {}, service().settings.max_cells)
     upload = service().store.uploads.add(*table)
     service().files[upload.id] = file
-    return upload._asdict(), {"Location": url_for(".get_dataset", id=upload.id)}
+    return upload, {"Location": url_for(".get_dataset", id=upload.id)}
 
 
 @blueprint.get("")
@@ -37,14 +37,14 @@ def upload_dataset() -> tuple[dict[str, Any], dict[str, str]]:
 def list_datasets(query_data: Search) -> dict[str, Any]:
     """List datasets, newest first. `q` searches their names."""
     uploads, total = service().store.uploads.page(query_data.limit, query_data.offset, query_data.q)
-    return page(query_data, [upload._asdict() for upload in uploads], total)
+    return query_data.page(uploads, total)
 
 
 @blueprint.get("/<id>")
-@blueprint.output(Dataset)
-def get_dataset(id: str) -> dict[str, Any]:
+@blueprint.output(Upload)
+def get_dataset(id: str) -> Upload:
     """Get a dataset's name and size."""
-    return service().store.uploads.get(id)._asdict()
+    return service().store.uploads.get(id)
 
 
 @blueprint.post("/<id>/preview")

@@ -10,7 +10,6 @@ from consift.service.store.activity import ClusterState
 from consift.service.store.jobs import Job as JobRecord
 from consift_api.context import service
 from consift_api.openapi import FILE, ref, takes
-from consift_api.paging import page
 from consift_api.readiness import why_waiting
 from consift_api.schemas import Job, JobPage, JobQuery, JobsQuery
 from consift_api.submissions import queue_job
@@ -49,7 +48,7 @@ def list_jobs(query_data: JobsQuery) -> dict[str, Any]:
     limit, offset, status = query_data.limit, query_data.offset, query_data.status
     jobs, total = service().store.jobs.page(limit, offset, status, query_data.q)
     state = service().store.activity.cluster()
-    return page(query_data, [_summary(job, state) for job in jobs], total)
+    return query_data.page([_summary(job, state) for job in jobs], total)
 
 
 @blueprint.get("/<id>")
@@ -83,8 +82,8 @@ def delete_job(id: str) -> Response:
 
 def _summary(job: JobRecord, state: ClusterState) -> dict[str, Any]:
     why, since = why_waiting(service().store, state, job)
-    fields = job._asdict() | ({"eta_seconds": None} if why else {})
-    return fields | {"progress": fields, "waiting": why, "waiting_since": since}
+    job.progress.eta_seconds = None if why else job.progress.eta_seconds
+    return dict(job, waiting=why, waiting_since=since)
 
 
 def _describe(job: JobRecord, partial: str | None = None) -> Response:

@@ -1,7 +1,7 @@
 """What a finished job offers: its result, report, downloads, predictions, scores and designs."""
 
 import json
-from datetime import date
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -13,30 +13,29 @@ from consift.errors import InputError, suggestion
 from consift.export import result_tables
 from consift.prediction import as_records, needed_columns, prediction_for, score_of
 from consift.prediction.scoring import scored_frame
+from consift.report import html_report
 from consift.result import Result
 from consift.results.spreadsheets import csv_bytes, xlsx_bytes
+from consift.service.store import Store
 from consift.validation import Section, checked
 from consift.with_features import with_features
 from consift_api.bodies import as_object, body_json, form_json, is_form, uploaded_table
-from consift_api.context import light, service
+from consift_api.context import service
 from consift_api.openapi import FILE, gives, takes
 from consift_api.schemas import (
-    OTHER_FEATURES,
     FeaturesQuery,
     PredictionInputs,
-    PredictionOptions,
     PredictionQuery,
     PredictionRequest,
     Predictions,
     ResultQuery,
-    ScoreOptions,
     ScoreRequest,
 )
 from consift_api.slot_queries import ask
 
 blueprint = APIBlueprint("results", __name__, url_prefix="/v1")
 
-Options = TypeVar("Options", bound=ScoreOptions)
+Options = TypeVar("Options", bound=ScoreRequest)
 
 _MEDIA_TYPES = {
     "json": "application/json",
@@ -45,22 +44,16 @@ _MEDIA_TYPES = {
     "zip": "application/zip",
 }
 _JSON, *_ = _TABLE_TYPES = [_MEDIA_TYPES[form] for form in ("json", "csv", "xlsx")]
-_SCORE_FIELDS = ("table", *ScoreOptions.model_fields)
-# The page at /docs sends a field's example, or makes one up if it has no default.
-_PREDICTION_FORM = {
-    "table": FILE,
-    "level": {"type": "number", "default": 0.9},
-    **{
-        name: {"type": "string", "default": "", "description": meaning}
-        for name, meaning in {
-            "reference": "A profile to compare with, one value per target, as in 35,60,85",
-            "goals": 'Limits as JSON, as in {"hardness": [80, 120]}',
-            "times": "Of the targets, as in 1,2,4",
-            "dose": "A number, or the name of the column that holds it",
-            "features": OTHER_FEATURES,
-        }.items()
-    },
-}
+
+
+def _takes_rows(model: type[ScoreRequest]) -> dict[str, Any]:
+    # The page at /docs sends a field's example, or makes one up if it has no default.
+    texts = {
+        name: {"type": "string", "default": "", "description": field.description}
+        for name, field in model.model_fields.items()
+        if name != "rows"
+    }
+    return takes(model, {"table": FILE} | texts | {"level": {"type": "number", "default": 0.9}})
 
 
 @blueprint.get("/jobs/<id>/result")
@@ -87,11 +80,7 @@ def get_result(id: str, query_data: ResultQuery) -> Response:
 @blueprint.doc(responses=gives("The report", "text/html"))
 def get_report(id: str, query_data: FeaturesQuery) -> Response:
     """Get the result as one self-contained page."""
-    from consift.report import html_report
-
-    result, job = load_result(id, query_data.features), service().store.jobs.get(id)
-    made = date.fromtimestamp(job.finished_at or job.created_at)
-    return Response(html_report(result, table=job.name, made=made), mimetype="text/html")
+    return Response(report_of(id, load_result(id, query_data.features)), mimetype="text/html")
 
 
 @blueprint.get("/jobs/<id>/predict")
@@ -113,7 +102,7 @@ def get_prediction_inputs(id: str, query_data: FeaturesQuery) -> dict[str, Any]:
 @blueprint.output(Predictions)
 @blueprint.doc(
     responses=gives("The predictions", _MEDIA_TYPES["csv"], _MEDIA_TYPES["xlsx"]),
-    extensions=takes("PredictionRequest", _PREDICTION_FORM),
+    extensions=_takes_rows(PredictionRequest),
 )
 def predict_rows(id: str, query_data: PredictionQuery) -> Response:
     """Predict the targets of new rows.
@@ -122,9 +111,9 @@ def predict_rows(id: str, query_data: PredictionQuery) -> Response:
     that GET at this address gives.
     """
     service().store.jobs.check_succeeded(id)
-    table, options = rows_and_options()
+    table, options = rows_and_options(PredictionRequest)
     result = load_result(id, options.features)
-    frame = result.predict(table, **options.model_dump(exclude={"rows"}))
+    frame = result.predict(table, **options.model_dump())
     if query_data.format == "json":
         return jsonify(predictions=as_records(frame))
     tables = {"predictions": frame.rename_axis("row")}
@@ -133,17 +122,14 @@ def predict_rows(id: str, query_data: PredictionQuery) -> Response:
 
 @blueprint.post("/jobs/<id>/score")
 @blueprint.input(PredictionQuery, location="query")
-@blueprint.doc(
-    responses=gives("The score", *_TABLE_TYPES),
-    extensions=takes("ScoreRequest", {key: _PREDICTION_FORM[key] for key in _SCORE_FIELDS}),
-)
+@blueprint.doc(responses=gives("The score", *_TABLE_TYPES), extensions=_takes_rows(ScoreRequest))
 def score_rows(id: str, query_data: PredictionQuery) -> Response:
     """Score the model on new rows whose targets were measured.
 
     A spreadsheet has the rows alone.
     """
     service().store.jobs.check_succeeded(id)
-    table, options = _rows_with(ScoreOptions, ScoreRequest)
+    table, options = rows_and_options(ScoreRequest)
     result = load_result(id, options.features)
     prediction = prediction_for(result, table, level=options.level, measured=True)
     score = score_of(result, prediction)
@@ -155,7 +141,6 @@ def score_rows(id: str, query_data: PredictionQuery) -> Response:
 
 @blueprint.post("/jobs/<id>/design")
 @blueprint.doc(responses=gives("The designs", _JSON), extensions=takes(design.DesignRequest))
-@light
 def design_rows(id: str) -> Response:
     """Propose rows that are likely to meet some goals."""
     return _asked(id, "design", design.DesignRequest)
@@ -163,7 +148,6 @@ def design_rows(id: str) -> Response:
 
 @blueprint.post("/jobs/<id>/next-runs")
 @blueprint.doc(responses=gives("The runs", _JSON), extensions=takes(design.NextRunsRequest))
-@light
 def next_runs(id: str) -> Response:
     """Propose the next batch of runs."""
     return _asked(id, "next_runs", design.NextRunsRequest)
@@ -171,7 +155,6 @@ def next_runs(id: str) -> Response:
 
 @blueprint.post("/jobs/<id>/design-space")
 @blueprint.doc(responses=gives("The ranges", _JSON), extensions=takes(design.DesignSpaceRequest))
-@light
 def design_space(id: str) -> Response:
     """Find the ranges within which all goals are met with a stated chance."""
     return _asked(id, "design_space", design.DesignSpaceRequest)
@@ -196,32 +179,34 @@ def _asked(job_id: str, name: str, model: type[Section]) -> Response:
 
 def load_result(job_id: str, features: list[str] | str | None = None) -> Result:
     """Others share it, with its fitted model, so do not change it."""
-    jobs = service().store.jobs
-    jobs.check_succeeded(job_id)
-    result = service().results.get(job_id, lambda: Result.from_bytes(jobs.archive(job_id)))
+    service().store.jobs.check_succeeded(job_id)
+    result = _loaded(service().store, job_id)
     return with_features(result, features) if features else result
 
 
-def rows_and_options() -> tuple[Any, PredictionOptions]:
-    return _rows_with(PredictionOptions, PredictionRequest)
+@lru_cache(maxsize=2)  # A fitted forest keeps up to 200 MB of trees, whatever its table's size.
+def _loaded(store: Store, job_id: str) -> Result:
+    return Result.from_bytes(store.jobs.archive(job_id))
 
 
-def _rows_with(in_form: type[Options], in_json: type[Options]) -> tuple[Any, Options]:
+def report_of(job_id: str, result: Result) -> str:
+    job = service().store.jobs.get(job_id)
+    made = (job.finished_at or job.created_at).astimezone().date()
+    return html_report(result, table=job.name, made=made)
+
+
+def rows_and_options(model: type[Options]) -> tuple[Any, Options]:
+    example = 'A request looks like {"rows": [{"column": 1.5}], "level": 0.9}.'
     if is_form():
         fields: dict[str, Any] = {name: text for name, text in request.form.items() if text}
         if "times" in fields:
             fields["times"] = fields["times"].split(",")
         if "goals" in fields:
             fields["goals"] = form_json("goals")
-        return uploaded_table().content, _checked(in_form, fields)
+        return uploaded_table().content, checked(model, {"rows": [{}]} | fields, "request", example)
     body = body_json("rows")
-    given = _checked(in_json, body if isinstance(body, dict) else {"rows": body})
-    return dict(given)["rows"], given
-
-
-def _checked(model: type[Options], given: dict[str, Any]) -> Options:
-    example = 'A request looks like {"rows": [{"column": 1.5}], "level": 0.9}.'
-    return checked(model, given, "request", example)
+    given = checked(model, body if isinstance(body, dict) else {"rows": body}, "request", example)
+    return given.rows, given
 
 
 def _spreadsheet(

@@ -4,14 +4,12 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 import click
 
-from consift.errors import ConsiftError, InputError
+from consift.errors import ConsiftError, InputError, explaining
 from consift_services.cli.role_options import store_options
 
 
@@ -31,8 +29,9 @@ def backup(file: Path, data_dir: Path, store: str | None) -> None:
         raise InputError("Send the output to a file, and give `docker compose exec` -T.")
     if not piped and file.exists():
         raise InputError(f"{file} already exists. Choose another name for the backup.")
+    place = "standard output" if piped else file
     with (
-        _explaining(f"Cannot write the backup to {'standard output' if piped else file}"),
+        explaining(f"Cannot write the backup to {place}", kind=ConsiftError),
         tempfile.TemporaryDirectory(dir=_roomiest(data_dir) if piped else file.parent) as scratch,
     ):
         copy = copy_store(store or data_dir, Path(scratch))
@@ -58,7 +57,7 @@ def restore(file: BinaryIO, data_dir: Path, store: str | None) -> None:
     if file.isatty():
         raise InputError("Give the backup on standard input: consift restore - < FILE.")
     place = "PostgreSQL" if store else data_dir
-    with _explaining(f"Cannot restore to {place}"):
+    with explaining(f"Cannot restore to {place}", kind=ConsiftError):
         replaced = restore_store(file, store or data_dir)
     if replaced:
         click.echo(f"The old store is now in {replaced}", err=True)
@@ -69,11 +68,3 @@ def _roomiest(data_dir: Path) -> Path:
     """In a container the temporary folder is often memory, and smaller than the store."""
     folders = [Path(tempfile.gettempdir()), *([data_dir] if os.access(data_dir, os.W_OK) else [])]
     return max(folders, key=lambda folder: shutil.disk_usage(folder).free)
-
-
-@contextmanager
-def _explaining(failure: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise ConsiftError(f"{failure}: {error.strerror}.") from None

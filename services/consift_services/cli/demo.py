@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from consift.wording import aligned
 from consift_services.cli.role_commands import serving, until_stopped
 
 
@@ -35,8 +36,6 @@ def demo(port: int, rows: int, then_exit: bool) -> None:
 
 
 def _against_truth(selected: list[str], truth: dict[str, Any]) -> str:
-    from consift.wording import aligned
-
     known = dict.fromkeys(truth["planted"], "yes") | dict.fromkeys(truth["times"], "sampling time")
     names = selected + [name for name in truth["planted"] if name not in selected]
     rows = [(name, "yes" if name in selected else "no", known.get(name, "no")) for name in names]

@@ -1,8 +1,6 @@
 """`consift plan`, `next`, `design` and `space`: a study from its first runs to its ranges."""
 
 import json
-from collections.abc import Callable
-from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -20,12 +18,13 @@ from consift_services.cli.predict import (
     pairs,
     write_files,
 )
+from consift_services.cli.role_options import Option, together
 
 if TYPE_CHECKING:
     from consift.design import Design
 
 
-def _repeatable(*names: str, metavar: str, help: str = "") -> Any:
+def _repeatable(*names: str, metavar: str, help: str = "") -> Option:
     return click.option(*names, multiple=True, metavar=metavar, help=f"{help} Repeatable.")
 
 
@@ -35,7 +34,7 @@ _TOTAL = _repeatable(
 )
 _REQUEST = click.option("--request", type=EXISTING_FILE, help="A JSON file with Python's keywords.")
 _COUNT = click.option("--count", type=int, help="How many to propose.")
-_GOAL_OPTIONS = (
+_goal_options = together(
     FOLDER,
     click.option("--reference", metavar="35,60,85", help="A curve to match."),
     _repeatable(
@@ -51,18 +50,13 @@ _GOAL_OPTIONS = (
 )
 
 
-def _command(*options: Any, name: str | None = None) -> Callable[[Any], click.Command]:
-    return lambda body: click.command(name)(reduce(lambda f, o: o(f), reversed(options), body))
-
-
-@_command(
-    _repeatable("--factor", "factors", metavar="NAME=1..8", help=_BOUND),
-    _repeatable("--target", "targets", metavar="NAME", help="An empty column to add."),
-    click.option("--runs", type=int, help="By default, the fewest that serve."),
-    click.option("--aim", type=click.Choice(["optimise", "screen"])),
-    click.option("--seed", type=int, help="Of the run order."),
-    *(_TOTAL, _REQUEST, OUT, AS_JSON),
-)
+@click.command()
+@_repeatable("--factor", "factors", metavar="NAME=1..8", help=_BOUND)
+@_repeatable("--target", "targets", metavar="NAME", help="An empty column to add.")
+@click.option("--runs", type=int, help="By default, the fewest that serve.")
+@click.option("--aim", type=click.Choice(["optimise", "screen"]))
+@click.option("--seed", type=int, help="Of the run order.")
+@together(_TOTAL, _REQUEST, OUT, AS_JSON)
 def plan(out: Path | None, as_json: bool, **keys: Any) -> None:
     """Plan the first runs of a study."""
     from consift.design import plan_for, plan_query
@@ -73,12 +67,10 @@ def plan(out: Path | None, as_json: bool, **keys: Any) -> None:
     write_files(sheet, "runs", out)
 
 
-@_command(
-    *(*_GOAL_OPTIONS, _COUNT, LEVEL, OUT),
-    click.option("--candidates", type=EXISTING_FILE, help="A table to pick from."),
-    click.option("--pending", type=EXISTING_FILE, help="A table of the runs that are being made."),
-    name="next",
-)
+@click.command("next")
+@together(_goal_options, _COUNT, LEVEL, OUT)
+@click.option("--candidates", type=EXISTING_FILE, help="A table to pick from.")
+@click.option("--pending", type=EXISTING_FILE, help="A table of the runs that are being made.")
 def next_runs(folder: Path, out: Path | None, as_json: bool, **keys: Any) -> None:
     """Propose the next runs, from the result that `run --out DIR` saved."""
     from consift.design import next_runs_for
@@ -89,21 +81,20 @@ def next_runs(folder: Path, out: Path | None, as_json: bool, **keys: Any) -> Non
     _show(next_runs_for(result, _request(**keys) | tables), "runs", out, as_json)
 
 
-@_command(*_GOAL_OPTIONS, _COUNT, LEVEL, OUT)
+@click.command()
+@together(_goal_options, _COUNT, LEVEL, OUT)
 def design(folder: Path, out: Path | None, as_json: bool, **keys: Any) -> None:
     """Propose rows that meet a goal, from the result that `run --out DIR` saved."""
     from consift.design import design_for
 
-    _show(
-        design_for(loaded(folder, keys.pop("features")), _request(**keys)), "designs", out, as_json
-    )
+    result = loaded(folder, keys.pop("features"))
+    _show(design_for(result, _request(**keys)), "designs", out, as_json)
 
 
-@_command(
-    *_GOAL_OPTIONS,
-    click.option("--chance", type=float, help="To reach.  [default: 0.9]"),
-    click.option("--report", type=click.File("w", "utf-8"), help="An HTML file, with the maps."),
-)
+@click.command()
+@_goal_options
+@click.option("--chance", type=float, help="To reach.  [default: 0.9]")
+@click.option("--report", type=click.File("w", "utf-8"), help="An HTML file, with the maps.")
 def space(folder: Path, report: TextIO | None, as_json: bool, **keys: Any) -> None:
     """Find the ranges in which all goals are met, from the result that `run --out DIR` saved."""
     from consift.design import design_space_query

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from consift.errors import InputError
+from consift_services.cli.role_options import together
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -47,21 +48,18 @@ def _positions(first: int, last: int) -> range:
     return range(first, last + 1)
 
 
-def _pairs(texts: Sequence[str]) -> list[tuple[str, str]]:
-    if lone := [text for text in texts if "=" not in text]:
-        raise InputError(f"{lone[0]!r} has no =. Give a column and its value, as in medium=acid.")
-    return [(column.strip(), value.strip()) for column, value in (t.split("=", 1) for t in texts)]
+def _conditions(texts: Sequence[str]) -> dict[str, list[str]]:
+    conditions: dict[str, list[str]] = {}
+    for text in texts:
+        column, equals, value = map(str.strip, text.partition("="))
+        if not equals:
+            raise InputError(f"{text!r} has no =. Give a column and its value, as in medium=acid.")
+        conditions.setdefault(column, []).append(value)
+    return conditions
 
 
 def _mapping(texts: Sequence[str]) -> dict[str, str]:
-    return dict(_pairs(texts))
-
-
-def _conditions(texts: Sequence[str]) -> dict[str, list[str]]:
-    conditions: dict[str, list[str]] = {}
-    for column, value in _pairs(texts):
-        conditions.setdefault(column, []).append(value)
-    return conditions
+    return {column: values[-1] for column, values in _conditions(texts).items()}
 
 
 def _readings(texts: Sequence[str]) -> dict[str, str | None]:
@@ -160,23 +158,17 @@ _KEYS = [flag.partition("/")[0].removeprefix("--").replace("-", "_") for flag in
 def job_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the job options to a command, which gets them as one `spec` mapping."""
 
+    @click.option("--job", type=EXISTING_FILE, help="A JSON spec. Other options override it.")
+    @together(*(click.option(flag, **settings) for flag, settings in _OPTIONS.items()))
+    @click.option("--no-group", is_flag=True, help="Split plain rows, even equal ones.")
     @wraps(command)
     def with_spec(job: Path | None, no_group: bool, **options: Any) -> None:
         given = {key: value for key in _KEYS if (value := options.pop(key)) is not None}
         if no_group and given.setdefault("group", False):
             raise InputError("Give --group or --no-group, not both.", "group")
-        command(
-            spec=_overridden(read_object(job, '{"targets": ["y"]}') if job else {}, given),
-            **options,
-        )
+        spec = read_object(job, '{"targets": ["y"]}') if job else {}
+        command(spec=_overridden(spec, given), **options)
 
-    decorators = [
-        click.option("--job", type=EXISTING_FILE, help="A JSON spec. Other options override it."),
-        *(click.option(flag, **settings) for flag, settings in _OPTIONS.items()),
-        click.option("--no-group", is_flag=True, help="Split plain rows, even equal ones."),
-    ]
-    for decorator in reversed(decorators):
-        with_spec = decorator(with_spec)
     return with_spec
 
 

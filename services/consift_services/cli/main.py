@@ -7,38 +7,14 @@ from typing import Any
 import click
 
 from consift.errors import ConsiftError, InputError
-from consift.registry import Registry
-
-COMMANDS: Registry[click.Command] = Registry(
-    "command",
-    {
-        "run": "consift_services.cli.run:run",
-        "inspect": "consift_services.cli.inspect:inspect",
-        "predict": "consift_services.cli.predict:predict",
-        "plan": "consift_services.cli.design:plan",
-        "next": "consift_services.cli.design:next_runs",
-        "design": "consift_services.cli.design:design",
-        "space": "consift_services.cli.design:space",
-        "serve": "consift_services.cli.role_commands:serve",
-        "worker": "consift_services.cli.role_commands:worker",
-        "api": "consift_services.cli.role_commands:api",
-        "coordinator": "consift_services.cli.role_commands:coordinator",
-        "submit": "consift_services.cli.remote:submit",
-        "status": "consift_services.cli.remote:status",
-        "cancel": "consift_services.cli.remote:cancel",
-        "backup": "consift_services.cli.backup_commands:backup",
-        "restore": "consift_services.cli.backup_commands:restore",
-        "demo": "consift_services.cli.demo:demo",
-    },
-)
+from consift_services.cli import backup_commands, demo, design, inspect, predict, remote, run
+from consift_services.cli.role_commands import api, coordinator, serve, worker
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return COMMANDS.get(cmd_name)
+        """In the order of a study, not of the alphabet."""
+        return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -53,3 +29,13 @@ class _Commands(click.Group):
 def main() -> None:
     """Find the few variables of a table that matter, and how well they predict."""
     atexit.register(gc.freeze)  # collecting numba's objects on the way out takes half a second
+
+
+for _command in (
+    *(run.run, inspect.inspect, predict.predict),
+    *(design.plan, design.next_runs, design.design, design.space),
+    *(serve, worker, api, coordinator),
+    *(remote.submit, remote.status, remote.cancel),
+    *(backup_commands.backup, backup_commands.restore, demo.demo),
+):
+    main.add_command(_command)

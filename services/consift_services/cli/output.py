@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from consift.errors import InputError
+from consift.errors import explaining
 
 if TYPE_CHECKING:
     from consift.result import Result
@@ -17,7 +17,13 @@ def print_result(result: "Result", as_json: bool, out: Path | None, table: str |
     """Save first. If that fails, the answer is still printed."""
     try:
         if out:
-            _save(result, out, table)
+            from consift.export import save_tables
+            from consift.report import html_report
+
+            with explaining(f"Cannot write in {out}", "Choose another --out."):
+                result.save(out)
+                save_tables(result, out)
+                (out / "report.html").write_text(html_report(result, table=table), "utf-8")
     finally:
         echo(json.dumps(result.document) if as_json else repr(result))
     if out:
@@ -28,16 +34,3 @@ def echo(text: str, err: bool = False) -> None:
     """Print, also on a console whose code page lacks some of the letters."""
     encoding = getattr(sys.stderr if err else sys.stdout, "encoding", None) or "utf-8"
     click.echo(text.encode(encoding, "backslashreplace").decode(encoding), err=err)
-
-
-def _save(result: "Result", out: Path, table: str | None) -> None:
-    from consift.export import save_tables
-    from consift.report import html_report
-
-    try:
-        result.save(out)
-        save_tables(result, out)
-        (out / "report.html").write_text(html_report(result, table=table), "utf-8")
-    except OSError as error:
-        message = f"Cannot write {error.filename or out}: {error.strerror}. Choose another --out."
-        raise InputError(message) from None

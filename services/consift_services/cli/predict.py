@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from consift.errors import InputError
+from consift.errors import InputError, explaining
 from consift.wording import printable
 from consift_services.cli.job_options import EXISTING_FILE
 from consift_services.cli.output import echo
@@ -117,11 +117,7 @@ def write_files(table: "pd.DataFrame", name: str, out: Path | None) -> None:
 
     for path in _files(out, name) if out else ():
         content = csv_bytes(table) if path.suffix.lower() == ".csv" else xlsx_bytes({name: table})
-        try:
+        with explaining(f"Cannot write {path}", "Choose another --out."):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
-        except OSError as error:
-            raise InputError(
-                f"Cannot write {path}: {error.strerror}. Choose another --out."
-            ) from None
         echo(f"The {name} are in {path}", err=True)

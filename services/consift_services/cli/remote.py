@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from consift.wording import printable
 from consift_services.cli.job_options import EXISTING_FILE, job_options
 from consift_services.cli.output import echo, print_result
-from consift_services.cli.role_options import DEFAULT_PORT, setting, token_option
+from consift_services.cli.role_options import DEFAULT_PORT, setting, together, token_option
 
 if TYPE_CHECKING:
     from consift.client import Client, RemoteJob
@@ -29,11 +30,11 @@ def _with_client(command: Callable[..., None]) -> Callable[..., None]:
     return connected
 
 
-def _waiting_options(command: Callable[..., None]) -> Callable[..., None]:
-    folder = click.Path(file_okay=False, path_type=Path)
-    out = click.option("--out", type=folder, help="Wait, and write the result to this folder.")
-    wait = click.option("--wait", is_flag=True, help="Show progress, then the result.")
-    return wait(out(command))
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_waiting_options = together(
+    click.option("--wait", is_flag=True, help="Show progress, then the result."),
+    click.option("--out", type=_FOLDER, help="Wait, and write the result to this folder."),
+)
 
 
 @click.command()
@@ -93,8 +94,6 @@ def _show_result(job: "RemoteJob", out: Path | None, as_json: bool) -> None:
 
 
 def _line(job: dict[str, Any]) -> str:
-    from consift.wording import printable
-
     progress = job["progress"]
     parts = [job["id"], f"{job['status']:9}", f"{progress['fraction']:4.0%}", job["name"]]
     parts += [job["label"]] if job.get("label") else []

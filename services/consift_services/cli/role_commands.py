@@ -106,10 +106,9 @@ def worker(broker: str, concurrency: int | None, health_file: Path | None) -> No
     """Score candidates for the coordinator that uses the same broker."""
     _set_up_process((*_FOR_SLOTS, "consift_worker.link"))
     from consift.service.broker import Broker
-    from consift.service.cores import cores_for
     from consift_worker.celery_app import run_worker
 
-    sys.exit(run_worker(Broker(broker), cores_for(concurrency), health_file))
+    sys.exit(run_worker(Broker(broker), concurrency, health_file))
 
 
 @contextmanager
@@ -159,13 +158,12 @@ def _running(options: Options, log_level: int) -> Iterator[Service]:
 def _coordinate(store: "Store", options: Options, service: Service, roles: ExitStack) -> None:
     """The loop has its own thread, so that a signal never interrupts it in the middle of a turn."""
     from consift.service.broker import Broker
-    from consift.service.cores import cores_for
     from consift_services.coordinator.leadership import Leadership
     from consift_services.coordinator.loop import Settings
 
     broker = Broker(options["broker"]) if options["broker"] else None
     settings = Settings(*(options[name] for name in Settings._fields))
-    leadership = Leadership(store, broker, cores_for(options["concurrency"]), settings)
+    leadership = Leadership(store, broker, options["concurrency"], settings)
     roles.enter_context(store.database.sole_coordinator())
     thread, stop = roles.enter_context(ThreadPoolExecutor(1, "coordinator")), threading.Event()
     roles.callback(stop.set)

@@ -22,7 +22,8 @@ def setting(name: str, meaning: str, **details: Any) -> Option:
     )
 
 
-def _together(*options: Option) -> Option:
+def together(*options: Option) -> Option:
+    """Return one decorator that adds these options, in this order."""
     return lambda command: reduce(lambda so_far, add: add(so_far), reversed(options), command)
 
 
@@ -41,7 +42,7 @@ def _secret(_: click.Context, __: click.Parameter, text: str | None) -> str | No
 token_option = setting(
     "token", "The server's secret. Prefer the variable, which others cannot see.", callback=_secret
 )
-store_options = _together(
+store_options = together(
     setting(
         "data-dir",
         "The folder of the SQLite store.",
@@ -50,11 +51,11 @@ store_options = _together(
     ),
     setting("store", "Or else postgresql://USER:PASSWORD@HOST:5432/DATABASE.", metavar="URL"),
 )
-scoring_options = _together(
+scoring_options = together(
     setting("concurrency", "Processes that score.  [default: cores]", type=_COUNT),
     setting("health-file", "Is touched as long as this role works.", type=_FILE),
 )
-api_options = _together(
+api_options = together(
     setting("host", "Any address but loopback needs a token.", default="127.0.0.1"),
     setting("port", "0 takes any free one.", type=click.IntRange(0, 65535), default=DEFAULT_PORT),
     token_option,
@@ -70,7 +71,7 @@ api_options = _together(
     ),
     setting("max-queued-jobs", "Most unfinished jobs.", type=_COUNT, default=1000),
 )
-coordinator_options = _together(
+coordinator_options = together(
     setting("max-running-jobs", "Jobs at once, besides four small ones.", type=_COUNT, default=16),
     setting("max-job-mb", "Memory for one job's study.", type=_POSITIVE, default=2000),
     setting(

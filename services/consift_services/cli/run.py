@@ -30,19 +30,13 @@ def run(
         from consift.data.preparation.prepare import prepare
         from consift.job import Study
         from consift.result import Result
-        from consift.service.cores import cores_for
         from consift.service.local_run import run_study
         from consift.spec.given import parse_spec
 
-        cores, study = cores_for(jobs), Study(*prepare(table, parse_spec(spec)))
-        # The checkpoint goes only once the result is saved.
-        run_study(
-            study,
-            cores,
-            True,
-            out,
-            lambda done: print_result(Result.of(done), as_json, out, table.name),
-        )
+        def save(record: Any) -> None:
+            print_result(Result.of(record), as_json, out, table.name)
+
+        run_study(Study(*prepare(table, parse_spec(spec))), jobs, True, out, save)
     except KeyboardInterrupt:
         advice = " Run the same command again to go on." if out else ""
         click.echo(f"\nStopped.{advice}", err=True)

@@ -4,12 +4,11 @@ A free slot goes to the flow that has used the least slot time lately. If none c
 flow takes one from the flow that has used the most.
 """
 
-import itertools
 import logging
-import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from consift.errors import JobError
 from consift.service.fair_share import FairShare
 from consift.service.messages import (
     Answered,
@@ -23,7 +22,7 @@ from consift.service.store.activity import ResendReason, duration_counter, resen
 from consift_services.coordinator.flows import Flow
 from consift_services.coordinator.roster import PLACES_PER_SLOT, Attempt, Worker, youngest_first
 from consift_services.coordinator.study_protocol import Answers, Capacity
-from consift_services.executors.executor import Executor, TableRefused
+from consift_services.executors.executor import Executor, TableSource
 
 log = logging.getLogger(__name__)
 
@@ -50,8 +49,6 @@ class Dispatcher:
         self._task_seconds, self._task_timeout = task_seconds, task_timeout
         self._flows: dict[str, Flow] = {}
         self._attempts: dict[str, Attempt] = {}
-        self._ticket_prefix = secrets.token_hex(4)  # so that no predecessor's ticket is reused
-        self._numbers = itertools.count(1)
         self._outage_at = -1.0
 
     @property
@@ -78,13 +75,9 @@ class Dispatcher:
             if self.now - worker.heard_at > _SILENT_SECONDS:
                 self._forget(worker)
 
-    def handle(self, report: Report | TableRefused) -> None:
+    def handle(self, report: Report) -> None:
         if isinstance(report, Heartbeat):
             self._hear(report)
-        elif isinstance(report, TableRefused):
-            for flow in self._flows.values():
-                if flow.table == report.table:
-                    flow.error = report.cause
         elif (attempt := self._attempts.get(report.ticket)) is None:
             pass  # It is a repeat, or too late.
         elif isinstance(report, Answered):
@@ -107,7 +100,7 @@ class Dispatcher:
         if self.executor.connected:
             self.executor.send(list(self._fill_places()))
 
-    def _fill_places(self) -> Iterator[tuple[str, Message]]:
+    def _fill_places(self) -> Iterator[tuple[str, Message, TableSource]]:
         workers = [worker for worker in self.workers.values() if worker.takes_work]
         contenders, reserved = dict(self._flows), 0
         while workers and contenders:
@@ -122,7 +115,7 @@ class Dispatcher:
             # A message that failed waits for another worker, if there is one that will be free.
             untried = [w for w in workers if w.name not in message.failed_on and not w.blocked]
             free = [worker for worker in untried or workers if worker.has_place]
-            idle = sum(worker.idle_slots for worker in free)
+            idle = sum(worker.slots - worker.busy_slots for worker in free)
             if expected > _SLOW_SECONDS and idle <= reserved:
                 free = []
             worker = min(free, key=lambda w: len(w.attempts) / w.slots, default=None)
@@ -134,8 +127,12 @@ class Dispatcher:
                 return  # Serving the next flow would keep a slot from falling idle for this one.
 
     def _is_ready(self, flow: Flow) -> bool:
-        has_work = bool(flow.pending) and not flow.error
-        return has_work and self.executor.provide_table(flow.table, flow.source)
+        try:
+            has_work = bool(flow.pending) and not flow.error
+            return has_work and self.executor.provide_table(flow.table, flow.source)
+        except JobError as refusal:
+            flow.error = str(refusal)
+            return False
 
     def _preempt(self, flow: Flow, expected: float, workers: list[Worker]) -> Worker | None:
         """Stop a slow message for a flow that has no slot. Its work is lost, hence the margins.
@@ -157,14 +154,14 @@ class Dispatcher:
         self._requeue({victim} | (victim.worker.attempts - victim.worker.slow))
         return victim.worker
 
-    def _assign(self, flow: Flow, worker: Worker) -> tuple[str, Message]:
-        message, number = flow.pending.popleft(), next(self._numbers)
-        ticket = f"{self._ticket_prefix}-{number}"
-        attempt = self._attempts[ticket] = Attempt(number, ticket, message, flow, worker, self.now)
+    def _assign(self, flow: Flow, worker: Worker) -> tuple[str, Message, TableSource]:
+        attempt = Attempt(message := flow.pending.popleft(), flow, worker, self.now)
+        self._attempts[attempt.ticket] = attempt
         worker.attempts.add(attempt)
         flow.in_flight += 1
         self._charge(attempt, message.seconds)
-        return worker.name, Message(ticket, flow.source.kind, flow.table, message.body)
+        sent = Message(attempt.ticket, flow.source.kind, flow.table, message.body)
+        return worker.name, sent, flow.source
 
     def _charge(self, attempt: Attempt, seconds: float) -> None:
         """A flow pays for the expected time at once, and for the true time as it becomes known."""

@@ -15,7 +15,7 @@ from consift.service.messages import Kind
 from consift.service.store import Store
 from consift.service.store.activity import ClusterState
 from consift.service.store.queries import Reply
-from consift.service.store.store_errors import Missing, StoreError
+from consift.service.store.store_errors import StoreError
 from consift_services.coordinator.dispatcher import Dispatcher
 from consift_services.coordinator.flows import Flow, Query
 from consift_services.coordinator.overview import Overview
@@ -26,9 +26,6 @@ log = logging.getLogger(__name__)
 
 StartStudy = Callable[[str, bool, Hear], Tell]
 """Takes a job's id, whether it is small, and a receiver for news. Returns a command sender."""
-
-STORE_CHANGED = object()
-"""An API in the same process puts this in the inbox, so that a new job need not wait for a poll."""
 
 _POLL_SECONDS = 0.1
 _SAVE_SECONDS = 0.25
@@ -57,13 +54,11 @@ class Settings(NamedTuple):
                 self.health_file.touch()
 
 
-class _StudyNews(NamedTuple):
-    job: Flow
-    news: FromStudy
-
-
 class Coordinator:
-    """It only passes things on. Studies, tables and results are handled in other processes."""
+    """It only passes things on. Studies, tables and results are handled in other processes.
+
+    The `inbox` takes what an executor posts. After None it looks at the store without a pause.
+    """
 
     def __init__(
         self,
@@ -72,10 +67,9 @@ class Coordinator:
         start_study: StartStudy,
         inbox: "SimpleQueue[Any]",
         settings: Settings,
-        on_renewal: Callable[[float], None] = lambda _: None,
     ) -> None:
         self._store, self._inbox, self._settings = store, inbox, settings
-        self._start_study, self._on_renewal = start_study, on_renewal
+        self._start_study = start_study
         self._dispatcher = Dispatcher(executor, settings.task_seconds, settings.task_timeout)
         self._overview = Overview(self._dispatcher)
         self._jobs: dict[str, Flow] = {}
@@ -121,11 +115,11 @@ class Coordinator:
     def _handle(self, item: Any) -> None:
         if isinstance(item, ConsiftError):
             raise item
-        if item is STORE_CHANGED:
+        if item is None:
             self._polled_at = 0.0
-        elif isinstance(item, _StudyNews):
+        elif isinstance(item, tuple):
             self._hear_study(*item)
-        elif item is not None:
+        else:
             self._dispatcher.handle(item)
 
     def _hear_study(self, job: Flow, news: FromStudy) -> None:
@@ -144,7 +138,6 @@ class Coordinator:
         if now - self._saved_at >= pause:
             self._saved_at = now
             self._save()
-            self._on_renewal(now)
         self._record_endings()
         if now - self._polled_at >= _POLL_SECONDS:
             self._polled_at = now
@@ -166,10 +159,10 @@ class Coordinator:
             if job.error:
                 self._store.jobs.fail(job.name, job.error)
                 self._let_go(job)
-        for query_id, query in list(self._queries.items()):
+        for query in list(self._queries.values()):
             if query.reply or query.error:
-                self._store.queries.settle(query_id, query.reply or Reply(error=query.error))
-                self._dispatcher.remove(self._queries.pop(query_id))
+                self._store.queries.settle(query.name, query.reply or Reply(error=query.error))
+                self._dispatcher.remove(self._queries.pop(query.name))
 
     def _follow_jobs(self) -> None:
         """Let go of jobs that were cancelled, deleted or displaced, and start the admitted."""
@@ -189,8 +182,7 @@ class Coordinator:
             self._let_go(self._jobs[job_id])
         for job_id, is_small in unfinished.items():
             if job_id in admitted and job_id not in self._jobs:
-                with suppress(Missing):
-                    self._start(job_id, is_small)
+                self._start(job_id, is_small)
 
     def _admit(self, is_small: dict[str, bool]) -> set[str]:
         """Return the oldest jobs, and the small ones whose turn it is for the spare places."""
@@ -206,7 +198,7 @@ class Coordinator:
         death, died_at = self._deaths.get(job_id, ("the coordinator went down too", -math.inf))
         if time.monotonic() - died_at < _RESTART_SECONDS:
             return
-        if self._store.jobs.get(job_id).starts >= _MOST_DEATHS:
+        if self._store.jobs.starts(job_id) >= _MOST_DEATHS:
             self._store.jobs.fail(
                 job_id,
                 f"This job's study stopped twice without getting any further: {death}. Use "
@@ -214,9 +206,7 @@ class Coordinator:
             )
             return
         job = self._jobs[job_id] = Flow(job_id, self._source(job_id, "tasks"))
-        job.tell = self._start_study(
-            job_id, is_small, lambda news: self._inbox.put(_StudyNews(job, news))
-        )
+        job.tell = self._start_study(job_id, is_small, lambda news: self._inbox.put((job, news)))
         self._dispatcher.add(job)
 
     def _follow_queries(self) -> None:

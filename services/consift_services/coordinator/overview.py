@@ -20,7 +20,6 @@ class Overview:
         self._dispatcher = dispatcher
         self._counts: deque[tuple[float, dict[str, int]]] = deque(maxlen=_PACE_SAMPLES)
         self._counts.append((time.monotonic() - _SAMPLE_SECONDS, {}))
-        self._paces: dict[str, float] = {}
         self._history: deque[tuple[float, float]] = deque(maxlen=_HISTORY_SAMPLES)
         self._last = ClusterState()
 
@@ -40,21 +39,9 @@ class Overview:
             broker_down_since=None if connected else self._last.broker_down_since or now,
             no_slots_since=None if slots else self._last.no_slots_since or now,
             executor=executor.kind,
-            workers=[
-                WorkerState(
-                    name=worker.name,
-                    slots=worker.slots,
-                    busy_slots=worker.slots - worker.idle_slots,
-                    candidates=worker.candidates,
-                    candidates_per_second=self._paces.get(worker.name, 0.0),
-                    engine=worker.version,
-                    compatible=worker.compatible,
-                    fault=worker.fault,
-                )
-                for worker in workers
-            ],
+            workers=[WorkerState.model_validate(each, from_attributes=True) for each in workers],
             slots=slots,
-            busy_slots=sum(worker.slots - worker.idle_slots for worker in workers),
+            busy_slots=sum(worker.busy_slots for worker in workers),
             queue_depth=sum(job.unpacked for job in jobs) + sum(m.candidates for m in queued),
             stalled_seconds=max(silence.values(), default=0.0),
             is_full=is_full,
@@ -70,9 +57,11 @@ class Overview:
 
     def _sample(self) -> None:
         if (now := time.monotonic()) - self._counts[-1][0] >= _SAMPLE_SECONDS:
-            counts = {name: worker.candidates for name, worker in self._dispatcher.workers.items()}
-            self._counts.append((now, counts))
+            workers = self._dispatcher.workers
+            self._counts.append((now, {name: each.candidates for name, each in workers.items()}))
             then, before = self._counts[0]
-            gains = {name: max(0, n - before.get(name, 0)) for name, n in counts.items()}
-            self._paces = {name: round(gain / (now - then), 1) for name, gain in gains.items()}
-            self._history.append((round(time.time(), 1), round(sum(self._paces.values()), 1)))
+            for name, worker in workers.items():
+                gain = max(0, worker.candidates - before.get(name, 0))
+                worker.candidates_per_second = round(gain / (now - then), 1)
+            pace = sum(worker.candidates_per_second for worker in workers.values())
+            self._history.append((round(time.time(), 1), round(pace, 1)))

@@ -1,5 +1,7 @@
 """The workers that the coordinator knows, and the messages that each one holds."""
 
+import itertools
+import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -13,7 +15,7 @@ PLACES_PER_SLOT = 2
 @dataclass(eq=False)
 class Worker:
     name: str
-    version: str
+    engine: str
     compatible: bool
     slots: int = 0
     heard_at: float = 0.0
@@ -21,6 +23,7 @@ class Worker:
     slow: "set[Attempt]" = field(default_factory=set)
     """The attempts that take over a second. Nothing should queue behind them."""
     candidates: int = 0
+    candidates_per_second: float = 0.0
     fault: str | None = None
     strikes: int = 0
     """How many messages in a row crashed here, and were then answered by another worker."""
@@ -32,8 +35,8 @@ class Worker:
         return self.compatible and self.slots > 0 and not self.fault
 
     @property
-    def idle_slots(self) -> int:
-        return max(0, self.slots - len(self.attempts))
+    def busy_slots(self) -> int:
+        return min(self.slots, len(self.attempts))
 
     @property
     def blocked(self) -> bool:
@@ -49,13 +52,13 @@ class Worker:
 class Attempt:
     """One sending of a message to a worker, which has not answered yet."""
 
-    number: int
-    """Counts up in the order of sending."""
-    ticket: str
     message: PendingMessage
     flow: Flow
     worker: Worker
     sent_at: float
+    number: int = field(default_factory=itertools.count().__next__)
+    """Counts up in the order of sending."""
+    ticket: str = field(default_factory=lambda: secrets.token_hex(8))
     started_at: float | None = None
     charged: float = 0.0
     """The slot time that its flow has been charged for it."""

@@ -10,11 +10,10 @@ from collections.abc import Callable, Iterable
 from consift.errors import ConsiftError, JobError
 from consift.job import Study
 from consift.reading.text import quoted
-from consift.service.messages import decode_answers, encode
+from consift.service.messages import Entry, decode_answers, encode, replay
 from consift.service.progress import TimeLeft
-from consift.service.replay import Entry, replay
 from consift.service.store import Store
-from consift.service.store.journal import JobNews
+from consift.service.store.jobs import Progress
 from consift.service.store.store_errors import Deposed, Missing, StoreError, WrongStatus
 from consift.study.tasks import Task
 from consift_services.coordinator.study_protocol import (
@@ -115,7 +114,8 @@ class StudyRunner:
         replay(study, self._store.journal.entries(self._id))
         study.advance()
         log.info("Job %s started, with %d candidates in its journal", self._id, study.candidates)
-        self._started_at, self._saved_hits = job.started_at or time.time(), study.cache_hits
+        self._started_at = (job.started_at or job.created_at).timestamp()
+        self._saved_hits = study.cache_hits
         self._turned_at = time.monotonic()
         self._wary_until = self._turned_at + _WARY_SECONDS if is_resumed else 0.0
         self._tell(Status(dataset.digest, study.unsent))
@@ -163,8 +163,8 @@ class StudyRunner:
     def _save(self, study: Study) -> None:
         hits, fraction = study.cache_hits - self._saved_hits, study.progress().fraction
         left = self._time_left.at(self._active_seconds, fraction)
-        news = JobNews(study.candidates, fraction, left, hits, self._unsaved, self._partial(study))
-        self._store.journal.save(self._id, news)
+        done = Progress(candidates=study.candidates, fraction=fraction, eta_seconds=left)
+        self._store.journal.save(self._id, done, hits, self._unsaved, self._partial(study))
         self._unsaved, self._saved_hits = [], study.cache_hits
         self._save_due = time.monotonic() + SAVE_SECONDS
 

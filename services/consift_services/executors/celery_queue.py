@@ -84,11 +84,11 @@ class CeleryExecutor(Executor):
         self._tables.uploads.pop(table, None)
         self._delete(table_key(table))
 
-    def send(self, messages: Sequence[tuple[str, Message]]) -> None:
+    def send(self, messages: Sequence[tuple[str, Message, TableSource]]) -> None:
         with self._lock, self._surviving():
             if messages and self._producer and self._leads():
                 with self._producer.batch():
-                    for worker, message in messages:
+                    for worker, message, _ in messages:
                         _publish(self._producer, worker, message)
 
     def recall(self, worker: str, names: Collection[str]) -> None:
@@ -110,7 +110,9 @@ class CeleryExecutor(Executor):
     def _listen(self) -> None:
         try:
             while not self._closed.is_set():
-                if not self._pass_on_reports():
+                with self._surviving():
+                    self._pass_on_reports()
+                if not self.connected:
                     self._closed.wait(_LISTEN_SECONDS)
         except ConsiftError as error:
             self._post(error)
@@ -118,17 +120,13 @@ class CeleryExecutor(Executor):
             log.exception("Reading from the broker failed")
             self._post(ConsiftError(f"Cannot use the broker {self._broker!r}: {error!r}"))
 
-    def _pass_on_reports(self) -> bool:
-        with self._surviving():
-            if self._leads():
-                if self._producer is None:
-                    self._connect()
-                reports = self._read_reports()
-                # Otherwise it could recall the tickets of its successor, as none of its own.
-                for report in reports if self._leads() else ():
-                    self._post(report)
-                return True
-        return False
+    def _pass_on_reports(self) -> None:
+        if self._producer is None and self._leads():
+            self._connect()
+        reports = self._read_reports() if self.connected else []
+        # Otherwise it could recall the tickets of its successor, as none of its own.
+        for report in reports if self._leads() else ():
+            self._post(report)
 
     def _introduce(self, connection: Any) -> None:
         """Name the connection. redis-py's `client_name` fails where a managed Redis forbids it."""

@@ -29,12 +29,7 @@ class TableSource(NamedTuple):
         return None
 
 
-class TableRefused(NamedTuple):
-    table: str
-    cause: str
-
-
-Post = Callable[[Report | TableRefused | ConsiftError | None], None]
+Post = Callable[[Report | ConsiftError | None], None]
 """Hands news to the coordinator, from any thread. None only wakes it, and an error ends it."""
 
 
@@ -52,15 +47,17 @@ class Executor(ABC):
     def connected(self) -> bool:
         return True
 
-    @abstractmethod
     def provide_table(self, table: str, source: TableSource) -> bool:
-        """Return whether slots can fetch the table. If not, begin to put it where they can."""
+        """Return whether slots can fetch the table. If not, begin to put it where they can.
+
+        Raises a JobError if it cannot be put there.
+        """
+        return True
+
+    def drop_table(self, table: str) -> None: ...  # noqa: B027
 
     @abstractmethod
-    def drop_table(self, table: str) -> None: ...
-
-    @abstractmethod
-    def send(self, messages: Sequence[tuple[str, Message]]) -> None:
+    def send(self, messages: Sequence[tuple[str, Message, TableSource]]) -> None:
         """Send each message to the worker that is named with it."""
 
     @abstractmethod

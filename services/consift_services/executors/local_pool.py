@@ -13,23 +13,14 @@ class LocalExecutor(Executor):
 
     kind = "local"
 
-    def __init__(self, slots: int, post: Post) -> None:
+    def __init__(self, slots: int | None, post: Post) -> None:
         self._slots = Slots("local", slots, post)
-        self._tables: dict[str, TableSource] = {}
         self._closed = threading.Event()
         threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
 
-    def provide_table(self, table: str, source: TableSource) -> bool:
-        self._tables[table] = source
-        return True
-
-    def drop_table(self, table: str) -> None:
-        self._tables.pop(table, None)
-
-    def send(self, messages: Sequence[tuple[str, Message]]) -> None:
-        for _, message in messages:
-            source = self._tables.get(message.table)
-            self._slots.add(message, source.load if source else bytes)
+    def send(self, messages: Sequence[tuple[str, Message, TableSource]]) -> None:
+        for _, message, source in messages:
+            self._slots.add(message, source.load)
 
     def recall(self, worker: str, names: Collection[str]) -> None:
         self._slots.recall(names)

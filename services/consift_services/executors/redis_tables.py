@@ -11,8 +11,9 @@ from typing import Any
 from redis import RedisError, ResponseError
 from redis.exceptions import OutOfMemoryError
 
+from consift.errors import JobError
 from consift.service.broker import table_key
-from consift_services.executors.executor import Post, TableRefused, TableSource
+from consift_services.executors.executor import Post, TableSource
 
 # The socket's timeout covers the writing of a whole value, so a table travels in pieces.
 _PIECE_BYTES = 1 << 19
@@ -25,6 +26,7 @@ class _Upload:
     size: int = 0
     """The room that it has been given."""
     is_whole: bool = False
+    refusal: str | None = None
 
 
 class RedisTables:
@@ -38,6 +40,8 @@ class RedisTables:
         if (upload := self.uploads.get(table)) is None:
             upload = self.uploads[table] = _Upload()
             threading.Thread(target=self._retry, args=(table, source, upload), daemon=True).start()
+        if upload.refusal:
+            raise JobError(upload.refusal)
         return upload.is_whole
 
     def _retry(self, table: str, source: TableSource, upload: _Upload) -> None:
@@ -48,7 +52,7 @@ class RedisTables:
                 try:
                     upload.is_whole = self._has_room(upload) and self._upload(table, content)
                 except OutOfMemoryError:
-                    self._post(TableRefused(table, _too_large(upload.size)))
+                    upload.refusal = _too_large(upload.size)
                 if table not in self.uploads:
                     self._redis.unlink(table_key(table))
             if upload.is_whole:

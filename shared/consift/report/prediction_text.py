@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from consift.metrics.classes import likeliest
 from consift.prediction.answer import Prediction, as_percent
 from consift.prediction.scoring import Score
 from consift.reading.text import counted
@@ -14,9 +15,10 @@ from consift.wording import aligned, number, printable
 
 def describe(prediction: Prediction, most_rows: int | None = None) -> str:
     """Return a block for each row, and then what holds for them all."""
-    n_rows, classes, lines = len(prediction.rows), prediction.likeliest, []
+    n_rows, lines = len(prediction.rows), []
+    targets = _classes if prediction.dataset.classes else _numbers
     for at, label in enumerate(prediction.labels[:most_rows]):
-        block = [*aligned(_targets(prediction, classes, at)), *_notes(prediction, at)]
+        block = [*aligned(list(targets(prediction, at))), *_notes(prediction, at)]
         lines += [label, *(f"  {line}" for line in block)]
     if most_rows is not None and n_rows > most_rows:
         lines.append(f"and {n_rows - most_rows:,} more rows")
@@ -56,34 +58,21 @@ def describe_score(score: Score) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _targets(
-    prediction: Prediction, likeliest: list[list[str | None]], at: int
-) -> list[tuple[str, str, str]]:
-    dataset, values = prediction.dataset, prediction.values[at].tolist()
-    if dataset.classes:
-        chances = (
-            ", ".join(
-                f"{name} {as_percent(p)}" for name, p in zip(names, values[block], strict=True)
-            )
-            for names, block in zip(dataset.classes, dataset.class_blocks, strict=True)
-        )
-        return list(
-            zip(dataset.targets, (str(names[at]) for names in likeliest), chances, strict=True)
-        )
-    intervals = (
-        f"{100 * prediction.level:g}% interval {_number(lower)} to {_number(upper)}"
-        for lower, upper in zip(
-            prediction.lower[at].tolist(), prediction.upper[at].tolist(), strict=True
-        )
-    )
-    measured = (
-        np.full(len(values), np.nan) if prediction.measured is None else prediction.measured[at]
-    )
-    notes = (
-        text if math.isnan(value) else f"{text}, measured {_number(value)}"
-        for text, value in zip(intervals, measured.tolist(), strict=True)
-    )
-    return list(zip(dataset.targets, map(_number, values), notes, strict=True))
+def _numbers(prediction: Prediction, at: int) -> Iterator[tuple[str, str, str]]:
+    for output, target in enumerate(prediction.dataset.targets):
+        lower, upper = (_number(end[at, output]) for end in (prediction.lower, prediction.upper))
+        note = f"{100 * prediction.level:g}% interval {lower} to {upper}"
+        if prediction.measured is not None and not np.isnan(prediction.measured[at, output]):
+            note += f", measured {_number(prediction.measured[at, output])}"
+        yield target, _number(prediction.values[at, output]), note
+
+
+def _classes(prediction: Prediction, at: int) -> Iterator[tuple[str, str, str]]:
+    data = prediction.dataset
+    for target, names, block in zip(data.targets, data.classes, data.class_blocks, strict=True):
+        chances = prediction.values[at, block]
+        listed = map("{} {}".format, names, map(as_percent, chances))
+        yield target, str(*likeliest(chances[None], names)), ", ".join(listed)
 
 
 def _notes(prediction: Prediction, at: int) -> Iterator[str]:

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from consift.errors import InputError
+from consift.errors import InputError, explaining
 from consift.job import Study
-from consift.service.messages import encode
-from consift.service.replay import Entry, replay
+from consift.service.messages import Entry, encode, replay
 from consift.study.tasks import Answer, Task
 from consift.version import engine_version
 
@@ -23,11 +22,9 @@ def checkpointed(study: Study, folder: Path) -> Iterator[Callable[[Task, Answer]
         raise InputError("A checkpoint needs models that are given by name.", "methods")
     job = f"{engine_version()} {study.dataset.digest} {study.spec.model_dump_json()}"
     path = folder / f"checkpoint-{hashlib.sha256(job.encode()).hexdigest()[:16]}.journal"
-    try:
+    with explaining(f"Cannot write in {folder}", "Choose another."):
         folder.mkdir(parents=True, exist_ok=True)
         file = path.open("a+", encoding="utf-8", errors="replace", buffering=1)
-    except OSError as error:
-        raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another.") from None
     with file:
         file.seek(0)
         # A crash may have cut a line short. It lacks the last tab, and is scored again.

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
 from functools import cache, lru_cache, partial
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 
@@ -15,7 +16,7 @@ import loky
 from threadpoolctl import threadpool_limits
 
 from consift.data.dataset import Dataset
-from consift.errors import JobError
+from consift.errors import InputError, JobError
 from consift.job import Study
 from consift.models.lookup import model_for
 from consift.processes import ChildEnded, Pool
@@ -36,12 +37,13 @@ _TASK_SECONDS = 1.0
 
 def run_study(
     study: Study,
-    cores: int,
+    n_jobs: int | None,
     progress: bool,
     checkpoint: Folder | None,
     save: Callable[[Record], None] | None = None,
 ) -> None:
     """`save` gets the result while the checkpoint still exists, so a failure loses nothing."""
+    cores = _cores_for(n_jobs)
     with checkpointed(study, Path(checkpoint)) if checkpoint else nullcontext() as record:
         time_left = TimeLeft()
         with progress_bar() if progress else nullcontext() as show:
@@ -56,6 +58,15 @@ def run_study(
                 show(study.candidates, 1.0, None)
         if save:
             save(study.result())
+
+
+def _cores_for(n_jobs: int | None) -> int:
+    """Read `n_jobs` as scikit-learn does, but with all cores as the default."""
+    if n_jobs is not None and (n_jobs == 0 or not isinstance(n_jobs, Integral)):
+        raise InputError(f"n_jobs is {n_jobs!r}. Give a number of cores, or -1 for all.", "n_jobs")
+    if n_jobs is None or n_jobs < 0:
+        return max(1, int(loky.cpu_count()) + 1 + (n_jobs or -1))
+    return int(n_jobs)
 
 
 def answers(study: Study, cores: int) -> Iterator[tuple[Task, Answer]]:

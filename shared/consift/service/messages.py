@@ -8,6 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BaseModel, Field, TypeAdapter
 from pydantic_core import from_json, to_json
 
+from consift.study.scheduler import Scheduler
 from consift.study.tasks import Answer, Task
 from consift.version import engine_version
 
@@ -82,3 +83,17 @@ def decode_tasks(text: str) -> list[Task]:
 
 def decode_answers(text: str) -> list[Answer]:
     return [Answer.from_json(answer) for answer in from_json(text)]
+
+
+class Entry(NamedTuple):
+    """A journal's record of some tasks and their answers, each as one line of JSON."""
+
+    tasks: str
+    answers: str
+
+
+def replay(study: Scheduler, entries: Iterable[Entry]) -> None:
+    """Recovery delivers a journal to a new study."""
+    for tasks, answers in entries:
+        for task, answer in zip(decode_tasks(tasks), decode_answers(answers), strict=True):
+            study.deliver(task, answer)

@@ -2,32 +2,37 @@
 
 import ctypes
 import gc
+import json
 import logging
 import sys
 import time
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
+from pydantic_core import to_json
 
 from consift.child_process import lower_priority
 from consift.data.dataset import Column, Dataset, Feature
 from consift.data.splits import Split
+from consift.errors import ConsiftError
 from consift.models.base import Candidate
 from consift.models.kernels import warm_up
 from consift.models.spec import ModelSpec
+from consift.registry import Registry
+from consift.results.record import Record
 from consift.results.saved import from_archive
 from consift.service.messages import (
     Answered,
     Crashed,
+    Kind,
     Message,
     Report,
     TableMissing,
     decode_tasks,
     encode,
 )
-from consift.service.query_answers import answer_query
-from consift.service.result_cache import ResultCache
 from consift.study.evaluation import evaluate
 from consift.study.tasks import Setup, Task
 
@@ -48,7 +53,13 @@ def _weight(dataset: Dataset) -> int:
 
 
 _tables: LRUCache[str, Dataset] = LRUCache(_TABLE_BYTES, _weight)
-_results = ResultCache()
+# A fitted forest keeps up to 200 MB of trees, whatever its table's size.
+_results: LRUCache[str, Record] = LRUCache(2)
+_QUERIES: Registry[Any] = Registry(
+    "query",
+    {name: f"consift.design:{name}_query" for name in ("design", "next_runs", "design_space")},
+    plugins="consift.queries",
+)
 
 
 def prepare() -> None:
@@ -63,16 +74,20 @@ def prepare() -> None:
 
 def score(message: Message, fetch: Fetch) -> Report:
     started = time.perf_counter()
+    ticket, kind, name, body = message
+    cache, load = (_results, from_archive) if kind == "query" else (_tables, Dataset.from_bytes)
     try:
-        answers = _answer(message, fetch)
+        if name not in cache:
+            if not (content := fetch()):
+                return TableMissing(ticket=ticket)
+            cache[name] = load(content)  # type: ignore[assignment]
+        answers = _answer(kind, name, body)
     except MemoryError:
-        return Crashed(ticket=message.ticket, cause="its process ran out of memory")
+        return Crashed(ticket=ticket, cause="its process ran out of memory")
     except Exception as error:
         log.exception("Scoring failed")
-        return Crashed(ticket=message.ticket, cause=f"{type(error).__name__}: {error}"[:1000])
-    if answers is None:
-        return TableMissing(ticket=message.ticket)
-    return Answered(ticket=message.ticket, answers=answers, seconds=time.perf_counter() - started)
+        return Crashed(ticket=ticket, cause=f"{type(error).__name__}: {error}"[:1000])
+    return Answered(ticket=ticket, answers=answers, seconds=time.perf_counter() - started)
 
 
 def drop_tables(names: Iterable[str]) -> None:
@@ -86,14 +101,23 @@ def drop_tables(names: Iterable[str]) -> None:
                 libc.malloc_trim(0)
 
 
-def _answer(message: Message, fetch: Fetch) -> str | None:
-    if message.kind == "query":
-        result = _results.get(message.table, lambda: from_archive(s) if (s := fetch()) else None)
-        return answer_query(result, message.body) if result else None
-    if message.table not in _tables and (content := fetch()):
-        _tables[message.table] = Dataset.from_bytes(content)
-    if (dataset := _tables.get(message.table)) is None:
-        return None
+def answer_query(result: Record, query: str) -> str:
+    """A query is `[name, keywords]` for a search on a finished job's result, such as a design.
+
+    Return `[answer, error, field]` as JSON, in which the answer is JSON text in its turn.
+    """
+    name, arguments = json.loads(query)
+    try:
+        answer = to_json(_QUERIES[name](result, **arguments), inf_nan_mode="null").decode()
+    except ConsiftError as error:
+        return to_json([None, str(error), getattr(error, "field", None)]).decode()
+    return to_json([answer, None, None]).decode()
+
+
+def _answer(kind: Kind, name: str, body: str) -> str:
+    if kind == "query":
+        return answer_query(_results[name], body)
+    dataset = _tables[name]
     if len(dataset.derived) > _MOST_DERIVED:  # each new seed leaves its splits
         dataset.derived.clear()
-    return encode(evaluate(dataset, task) for task in decode_tasks(message.body))
+    return encode(evaluate(dataset, task) for task in decode_tasks(body))

@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
+import loky
+
 from consift.processes import Child, ChildEnded, Pool
 from consift.service import scorer
 from consift.service.messages import HEARTBEAT_SECONDS, Crashed, Heartbeat, Message, Report
@@ -34,8 +36,9 @@ class Slots:
     otherwise is the worker's fault.
     """
 
-    def __init__(self, worker: str, count: int, report: Callable[[Report], None]) -> None:
-        self._worker, self._count, self._report = worker, count, report
+    def __init__(self, worker: str, count: int | None, report: Callable[[Report], None]) -> None:
+        count = count or int(loky.cpu_count())
+        self._worker, self.count, self._report = worker, count, report
         self._queue: SimpleQueue[_Held] = SimpleQueue()
         self._held: dict[str, _Held] = {}
         self._faults: list[str | None] = [None] * count
@@ -59,11 +62,11 @@ class Slots:
         now, messages = time.monotonic(), self._held.copy().items()
         held = {ticket: each.started_at and now - each.started_at for ticket, each in messages}
         fault = self._faults[0] if all(self._faults) else None
-        self._report(Heartbeat(worker=self._worker, slots=self._count, held=held, fault=fault))
+        self._report(Heartbeat(worker=self._worker, slots=self.count, held=held, fault=fault))
 
     def close(self, wait: bool = False) -> None:
         """Start nothing more. What is running is finished if we `wait`, and else killed."""
-        self._count = 0
+        self.count = 0
         while wait and any(held.started_at for held in self._held.copy().values()):
             self.beat()
             time.sleep(HEARTBEAT_SECONDS)
@@ -72,7 +75,7 @@ class Slots:
 
     def _run(self, slot: int) -> None:
         crash = None
-        while self._count:
+        while self.count:
             try:
                 with Pool(0).lend() as child:
                     child.kill_after(_SELF_TEST_SECONDS)
@@ -91,7 +94,7 @@ class Slots:
 
     def _serve(self, child: Child, dropped: set[str]) -> Crashed | None:
         """Score messages until one crashes."""
-        while self._count and child.kill_when(bool):
+        while self.count and child.kill_when(bool):
             with suppress(Empty, ChildEnded):
                 if dropped:
                     child.call(scorer.drop_tables, [dropped.pop() for _ in range(len(dropped))])
@@ -101,7 +104,7 @@ class Slots:
 
     def _score(self, child: Child, held: _Held) -> Crashed | None:
         ticket = held.message.ticket
-        if self._count and ticket in self._held:
+        if self.count and ticket in self._held:
             held.started_at = time.monotonic()
             grace_ends = held.started_at + _GRACE_SECONDS
             child.kill_when(lambda: ticket not in self._held and time.monotonic() > grace_ends)

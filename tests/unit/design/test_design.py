@@ -12,7 +12,7 @@ from scipy.stats import norm
 
 import consift
 from consift.design import design_form
-from consift.service.query_answers import answer_query, encode_query
+from consift.service.scorer import answer_query
 from consift_services.cli.main import main
 
 CURVE, PARTS = ["q1", "q2", "q4", "q8"], ["hpmc", "wax", "peo", "mcc"]
@@ -267,7 +267,8 @@ def test_the_form_and_the_query_are_json(release):
     ]
     assert [c["name"] for c in form["columns"] if c["used"]] == release.selected
     assert form["totals"] == [{"columns": sorted(PARTS), "sum": 100, "whole": None}]
-    answer, *_ = json.loads(answer_query(release, encode_query("design", {"reference": REFERENCE})))
+    query = json.dumps(["design", {"reference": REFERENCE}])
+    answer, *_ = json.loads(answer_query(release, query))
     assert [row["wax"] for row in json.loads(answer)["designs"]] == list(
         release.design(REFERENCE)["wax"]
     )

@@ -61,7 +61,7 @@ class SimulatedExecutor(Executor):
         return True
 
     def send(self, messages):
-        for worker, message in messages:
+        for worker, message, _ in messages:
             self.sent.append(message)
             if worker in self.workers:
                 self.workers[worker].held.append(message)
@@ -113,12 +113,12 @@ class InlineCoordinator:
         self.loop = loop.Coordinator(store, executor, self._start, self.inbox, settings)
 
     def turn(self):
-        for report in [*self._executor.receive(), loop.STORE_CHANGED]:
+        for report in [*self._executor.receive(), None]:
             self.inbox.put(report)
         self.loop.turn()
         for study in self._studies:
             study.turn()
-        self.inbox.put(loop.STORE_CHANGED)
+        self.inbox.put(None)
         self.loop.turn()
 
     def finish(self):

@@ -71,7 +71,7 @@ def test_a_restarted_job_scores_nothing_that_is_in_its_journal(monkeypatch):
     interrupted = first.add(TABLE, **QUICK)
     for _ in range(3):
         first.report(*first.executor.receive())
-    assert 0 < interrupted.stored.candidates < undisturbed().cost["candidates"]
+    assert 0 < interrupted.stored.progress.candidates < undisturbed().cost["candidates"]
 
     second = Simulation(store=first.store, a=3)
 
@@ -102,7 +102,7 @@ def work_off(simulation, job, crashes):
     """Let each worker take its turn, until the job ends. `crashes` says which messages fail."""
     for _ in range(2000):
         for name, worker in simulation.workers.items():
-            if job.stored.finished:
+            if job.stored.finished_at:
                 return job.stored
             if worker.held and crashes(name, worker.held[0]):
                 simulation.report(Crashed(ticket=worker.held.popleft().ticket, cause="out of luck"))
@@ -167,7 +167,7 @@ def test_the_time_left_leaves_out_a_pause(monkeypatch):
         simulation.executor.connected = connected
         simulation.report(*simulation.executor.receive())
 
-    assert job.stored.eta_seconds == pytest.approx(39)
+    assert job.stored.progress.eta_seconds == pytest.approx(39)
 
 
 def test_outages_use_no_attempts_but_a_worker_that_always_vanishes_does():
@@ -254,7 +254,7 @@ def test_a_new_job_takes_a_slot_from_one_whose_candidates_never_end():
 
     assert small.stored.status == "succeeded"
     assert held(simulation)[0] == oldest
-    assert not stuck.stored.finished
+    assert not stuck.stored.finished_at
 
 
 def test_a_new_job_takes_even_the_only_slot_but_not_again_and_again():
@@ -265,7 +265,7 @@ def test_a_new_job_takes_even_the_only_slot_but_not_again_and_again():
         small = simulation.add(planted_table(30, 6, seed=seed), **QUICK)
         while held(simulation) and held(simulation)[0].table == small.table:
             simulation.answer(held(simulation)[0])
-        served.append(small.stored.finished)
+        served.append(bool(small.stored.finished_at))
         simulation.dispatcher.remove(small)
 
     assert served == [True, True, True, False]

@@ -12,8 +12,7 @@ from consift.data.splits import Split
 from consift.data.subsets import members, neighbours, subset_of
 from consift.models.base import Candidate
 from consift.models.spec import ModelSpec
-from consift.service.messages import encode
-from consift.service.replay import Entry, replay
+from consift.service.messages import Entry, encode, replay
 from consift.study import outcome_cache, scheduler
 from consift.study.outputs import FeatureImportances, Summaries
 from consift.study.scheduler import Scheduler

@@ -10,10 +10,10 @@ from alembic.migration import MigrationContext
 import consift
 from consift.data.preparation.prepare import prepare
 from consift.result import Result
-from consift.service.replay import Entry
+from consift.service.messages import Entry
 from consift.service.store import Store, lease, queries
 from consift.service.store.activity import ClusterState
-from consift.service.store.journal import JobNews
+from consift.service.store.jobs import Progress
 from consift.service.store.queries import Reply
 from consift.service.store.schema import metadata
 from consift.service.store.store_errors import Deposed, Missing, QueueFull, StoreError, WrongStatus
@@ -32,7 +32,8 @@ def queue(store, key=None, limit=100, **spec):
 
 
 def journal(store, job_id, entries=(ENTRY,), candidates=7):
-    store.journal.save(job_id, JobNews(candidates, 0.5, 3.0, 0, entries, '{"so": "far"}'))
+    done = Progress(candidates=candidates, fraction=0.5, eta_seconds=3.0)
+    store.journal.save(job_id, done, 0, entries, '{"so": "far"}')
 
 
 def finished(store):
@@ -109,9 +110,11 @@ def test_a_job_runs_to_the_librarys_result(store):
 
     job = store.jobs.get(job_id)
     assert Result.from_bytes(store.jobs.archive(job_id)).features == expected.features
-    assert job.score["value"] == expected.estimate["selected"]["mean"]
+    assert job.score.value == expected.estimate["selected"]["mean"]
     assert job.n_selected == len(expected.selected)
-    assert store.activity.totals().candidates == job.candidates == expected.cost["candidates"]
+    assert (
+        store.activity.totals().candidates == job.progress.candidates == expected.cost["candidates"]
+    )
     assert (store.jobs.table(job_id), list(store.journal.entries(job_id))) == (None, [])
 
 
@@ -203,7 +206,10 @@ def test_one_coordinator_holds_the_lease_and_the_last_one_can_write_no_more(stor
     ):
         with pytest.raises(Deposed):
             write()
-    assert (store.jobs.get(job_id).status, store.jobs.get(job_id).candidates) == ("running", 0)
+    assert (store.jobs.get(job_id).status, store.jobs.get(job_id).progress.candidates) == (
+        "running",
+        0,
+    )
 
 
 def test_a_job_whose_study_dies_twice_without_progress_fails(store):

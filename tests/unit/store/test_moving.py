@@ -57,8 +57,8 @@ def test_a_backup_of_0_2_0_restores_whole_and_its_jobs_go_on(released, location)
     )
     document = saved_document(FOLDER, "default")
     assert json.loads(store.jobs.document(succeeded.id)) == document
-    assert succeeded.score["value"] == document["estimate"]["selected"]["mean"]
-    assert store.jobs.get(STORED[FOLDER]["succeeded_compare"]["id"]).score["value"] > 0
+    assert succeeded.score.value == document["estimate"]["selected"]["mean"]
+    assert store.jobs.get(STORED[FOLDER]["succeeded_compare"]["id"]).score.value > 0
     assert (
         store.uploads.content(STORED[FOLDER]["upload"]["id"]) == (FOLDER / "wide.csv").read_bytes()
     )

@@ -5,47 +5,38 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from consift.report.figures import style
-from consift.report.figures.selection_figures import search_score, size_axis
+from consift.report.figures.selection_figures import Findings, search_score, size_axis
 from consift.report.figures.style import Figure, Trace
-from consift.results.record import Record
 
 Runs = Sequence[Mapping[str, Any]]
 
 _RUNS_PER_SELECTOR = 10
 
 
-def paths(result: Record) -> Figure | None:
+def paths(result: Findings) -> Figure | None:
     """Each stepwise run's score against its number of features."""
-    return run_paths(result["runs"], result["spec"]["metric"])
-
-
-def generations(result: Record) -> Figure | None:
-    """Each genetic run's best and mean score by generation."""
-    return run_generations(result["runs"], result["spec"]["metric"])
-
-
-def run_paths(runs: Runs, metric: str) -> Figure | None:
     traces: list[Trace] = []
-    for name, colour, history in _histories(runs, genetic=False):
+    for name, colour, history in _histories(result["runs"], genetic=False):
         changes = [_change(step) for step in history]
         template = style.hover(name, "%{y:.4g} with %{x} features%{text}")
         trace = _trace(history, "size", "score", name, colour)
         traces.append(trace | {"text": changes, "hovertemplate": template})
     if not traces:
         return None
-    return _figure(traces, size_axis([size for trace in traces for size in trace["x"]]), metric)
+    return _figure(traces, size_axis([size for trace in traces for size in trace["x"]]), result)
 
 
-def run_generations(runs: Runs, metric: str) -> Figure | None:
+def generations(result: Findings) -> Figure | None:
+    """Each genetic run's best and mean score by generation."""
     traces = []
-    for name, colour, history in _histories(runs, genetic=True):
+    for name, colour, history in _histories(result["runs"], genetic=True):
         mean = _trace(history, "generation", "mean", f"{name}: mean", colour)
         mean["line"]["dash"], mean["mode"] = "dot", "lines"
         traces += [_trace(history, "generation", "score", f"{name}: best", colour), mean]
     if not traces:
         return None
     last = max(trace["x"][-1] for trace in traces)
-    return _figure(traces, style.axis("Generation", dtick=1 if last <= 10 else None), metric)
+    return _figure(traces, style.axis("Generation", dtick=1 if last <= 10 else None), result)
 
 
 def _histories(runs: Runs, genetic: bool) -> list[tuple[str, str, Runs]]:
@@ -71,10 +62,10 @@ def _change(step: Mapping[str, Any]) -> str:
     return "".join(f"<br>{k} {style.text(step[k])}" for k in ("added", "removed") if k in step)
 
 
-def _figure(traces: list[Trace], x: dict[str, Any], metric: str) -> Figure:
+def _figure(traces: list[Trace], x: dict[str, Any], result: Findings) -> Figure:
     listed = set()
     for trace in traces:
         trace["showlegend"] = trace["name"] not in listed
         listed.add(trace["name"])
     height = 320 + 14 * len(listed)
-    return style.figure(traces, x, search_score(metric), height=height, showlegend=True)
+    return style.figure(traces, x, search_score(result), height=height, showlegend=True)

@@ -1,7 +1,7 @@
 """The consensus, the front, and the first paper's profiles and baseline."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,25 +11,23 @@ from consift.report.figures.style import Figure
 from consift.report.formatting import metric_name
 from consift.results.record import Record
 
+Findings = Record | Mapping[str, Any]
+"""A result, or those of its keys that a running job has."""
+
 _FEWEST_BARS, _MOST_BARS, _RUNNERS_UP = 12, 30, 5
 _WIDEST_LINEAR_AXIS = 30
 
 
-def consensus(result: Record, top: int | None = None) -> Figure:
+def consensus(result: Findings, top: int | None = None) -> Figure:
     """The `top` features' scores, split by selector. Those that were not selected are pale."""
     selected = set(result["selected"])
     if top is None:
         top = min(max(len(selected) + _RUNNERS_UP, _FEWEST_BARS), _MOST_BARS)
-    return consensus_bars(result["features"][: style.checked_top(top)], selected)
-
-
-def consensus_bars(
-    features: Sequence[Mapping[str, Any]], selected: Collection[str] | None = None
-) -> Figure:
-    """A running job has no selection yet, and no scores by selector."""
+    features = result["features"][: style.checked_top(top)]
     names = [feature["name"] for feature in features]
+    # A running job has no scores by selector.
     votes = [feature.get("by_selector") or {"consensus": feature["score"]} for feature in features]
-    opacity = [1 if selected is None or name in selected else 0.35 for name in names]
+    opacity = [1 if name in selected else 0.35 for name in names]
     shares = np.array([[scores[selector] for selector in votes[0]] for scores in votes])
     totals = shares.sum(axis=1, keepdims=True)
     shares = shares / np.where(totals, totals, 1) * [[feature["score"]] for feature in features]
@@ -57,7 +55,7 @@ def reduction(result: Record) -> Figure:
 
 def performance(result: Record) -> Figure:
     """The score at each threshold, on rows that also cast the votes."""
-    return _profiles(result, "score", search_score(result["spec"]["metric"]))
+    return _profiles(result, "score", search_score(result))
 
 
 def baseline(result: Record) -> Figure:
@@ -66,7 +64,7 @@ def baseline(result: Record) -> Figure:
     spread = {"array": style.values([row["sd"] for row in rows]), "thickness": 1}
     trees, scores = [row["trees"] or 0 for row in rows], [row["score"] for row in rows]
     trace = style.line(trees, scores, "All features", style.colour(0), error_y=spread)
-    return style.figure([trace], "Trees", search_score(result["spec"]["metric"]))
+    return style.figure([trace], "Trees", search_score(result))
 
 
 def front(result: Record) -> Figure | None:
@@ -74,7 +72,7 @@ def front(result: Record) -> Figure | None:
     if not (points := result.document.get("front")):
         return None
     sizes, metric = [len(point["features"]) for point in points], result["spec"]["metric"]
-    scores, y_title = [point["score"] for point in points], search_score(metric)
+    scores, y_title = [point["score"] for point in points], search_score(result)
     if any(point.get("estimate") for point in points):
         scores = [(point["estimate"] or {}).get("mean") for point in points]
         y_title = f"Held-out {metric_name(metric)}"
@@ -91,8 +89,8 @@ def size_axis(sizes: Sequence[int]) -> dict[str, Any]:
     return style.axis("Features", dtick=math.ceil(max(sizes) / 10))
 
 
-def search_score(metric: str) -> str:
-    return f"Search score ({metric_name(metric)})"
+def search_score(result: Findings) -> str:
+    return f"Search score ({metric_name(result['spec']['metric'])})"
 
 
 def _profiles(result: Record, key: str, y: Any) -> Figure:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from consift.arrays import finite_or_none
 from consift.data.curves.panels import Panel
 from consift.errors import InputError, suggestion
 from consift.report.formatting import stem_and_endings
@@ -206,6 +207,4 @@ def _told_apart(names: list[str]) -> dict[str, str]:
 
 def values(numbers: ArrayLike) -> list[float | None]:
     """Return numbers as JSON holds them: a blank is None, which leaves a gap."""
-    return [
-        value if math.isfinite(value) else None for value in np.asarray(numbers, float).tolist()
-    ]
+    return list(map(finite_or_none, np.asarray(numbers, float).tolist()))

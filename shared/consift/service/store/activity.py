@@ -1,12 +1,13 @@
 """What the coordinator has counted, and what it last saw of the cluster."""
 
+import time
 from bisect import bisect_left
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Literal, get_args
 
 from pydantic import BaseModel, Field, ValidationError
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, select, update
 
 from consift.service.store.database import Database, Repository
 from consift.service.store.schema import cluster, counters, lease
@@ -73,12 +74,10 @@ class ClusterState(BaseModel):
     history: list[tuple[float, float]] = Field([], description="Time, and candidates per second")
 
 
-_CLUSTER = select(cluster.c.document)
-_SET_CLUSTER = update(cluster)
-_RENEW = update(lease)
-
-
 class Activity(Repository):
+    saved_at = 0.0
+    """When the last `save` that succeeded began, by `time.monotonic`."""
+
     def totals(self) -> Totals:
         counts = dict(self._database.rows(select(counters)))
         histogram = {bound: counts.get(duration_counter(bound), 0) for bound in _DURATION_BOUNDS}
@@ -88,7 +87,8 @@ class Activity(Repository):
 
     def cluster(self) -> ClusterState:
         with self._database.reading() as connection:
-            document, now = connection.scalar(_CLUSTER) or "{}", self._database.now(connection)
+            document = connection.scalar(select(cluster.c.document)) or "{}"
+            now = self._database.now(connection)
         # One left by an earlier version may not parse; the coordinator replaces it when it starts.
         with suppress(ValidationError):
             state = ClusterState.model_validate_json(document)
@@ -98,13 +98,14 @@ class Activity(Repository):
 
     def save(self, counts: Mapping[str, float], state: ClusterState) -> None:
         """This is the coordinator's sign of life, so it renews the lease too."""
+        started = time.monotonic()
         with self._database.writing(durable=False) as connection:
             now = self._database.now(connection)
-            document = {"document": state.model_copy(update={"seen_at": now}).model_dump_json()}
-            if not connection.execute(_SET_CLUSTER, document).rowcount:
-                connection.execute(insert(cluster), document | {"id": 1})
-            connection.execute(_RENEW, {"renewed_at": now})
+            document = state.model_copy(update={"seen_at": now}).model_dump_json()
+            connection.execute(self._database.put(cluster, id=1, document=document))
+            connection.execute(update(lease).values(renewed_at=now))
             add_counts(self._database, connection, counts)
+        self.saved_at = started
 
 
 def add_counts(database: Database, connection: Connection, counts: Mapping[str, float]) -> None:

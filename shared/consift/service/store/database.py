@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, cast
 
-from sqlalchemy import Connection, Engine, Executable, Table, bindparam, select
+from sqlalchemy import Connection, Engine, Executable, Table, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
@@ -14,27 +14,24 @@ from consift.errors import ConsiftError
 from consift.service.store.schema import lease
 from consift.service.store.store_errors import Deposed, StoreBusy, StoreError
 
-T = TypeVar("T")
-
 Location = Path | str
 """A folder for SQLite, or a postgresql:// URL."""
 
 LOCK_WAIT_SECONDS = 30
+SPARE_BYTES = 1 << 20
+"""With less room than this, a disk counts as full."""
+
 
 # The lock lets the holder renew, but makes a successor wait until this transaction has ended.
-_FENCE = (
-    select(lease.c.term)
-    .where(lease.c.term == bindparam("term"))
-    .with_for_update(read=True, key_share=True)
-)
+_FENCE = select(lease.c.term).with_for_update(read=True, key_share=True)
 
 
 class Database(ABC):
     """It prints as its location, without any password."""
 
     location: Location
-    shared: bool
-    """Whether processes on other machines can use it too."""
+    upsert: Callable[[Table], Any]
+    """Returns an INSERT that takes an ON CONFLICT clause."""
     term: int | None = None
     """If set, every write fails unless this is still the term of the leading coordinator."""
     _engine: Engine
@@ -53,13 +50,20 @@ class Database(ABC):
         except PoolTimeoutError:
             raise StoreBusy from None
 
-    def scalar(self, query: Executable, **parameters: Any) -> Any:
+    def scalar(self, query: Executable) -> Any:
         with self.reading() as connection:
-            return connection.scalar(query, parameters)
+            return connection.scalar(query)
 
-    def rows(self, query: Executable, **parameters: Any) -> list[Any]:
+    def rows(self, query: Executable) -> list[Any]:
         with self.reading() as connection:
-            return list(connection.execute(query, parameters))
+            return list(connection.execute(query))
+
+    def put(self, table: Table, **values: Any) -> Executable:
+        """Return a statement that inserts a row, or updates the one with its primary key."""
+        row = self.upsert(table).values(values)
+        return cast(
+            Executable, row.on_conflict_do_update(index_elements=table.primary_key, set_=values)
+        )
 
     def write(self, statement: Executable) -> None:
         """Run one statement that need not be durable."""
@@ -74,22 +78,17 @@ class Database(ABC):
         for checks such as a limit that two of them could pass together.
         """
         with self._transaction(durable, alone) as connection:
-            if self.term is not None and not connection.scalar(_FENCE, {"term": self.term}):
+            if self.term is not None and connection.scalar(_FENCE) != self.term:
                 raise Deposed
             yield connection
 
-    def free(self, delete: Callable[[Connection], T], *, alone: bool = False) -> T:
-        """Run a transaction that deletes, and make the space available again."""
-        with self.writing(alone=alone) as connection:
-            return delete(connection)
+    def deleting(self, *, alone: bool = True) -> AbstractContextManager[Connection]:
+        """Yield a transaction that works on a full disk, and makes its space available again."""
+        return self.writing(alone=alone)
 
     @abstractmethod
     def now(self, connection: Connection) -> float:
         """Return the time by the one clock that all processes of the service share."""
-
-    @abstractmethod
-    def upsert(self, table: Table) -> Any:
-        """Return an INSERT that takes an ON CONFLICT clause."""
 
     @abstractmethod
     def size(self) -> int: ...
@@ -97,9 +96,6 @@ class Database(ABC):
     def free_bytes(self) -> int | None:
         """Return the room on the store's disk, where that can be known."""
         return None
-
-    def is_full(self) -> bool:
-        return False
 
     def sole_coordinator(self) -> AbstractContextManager[object]:
         """Refuse a second coordinator where it could be no standby."""

@@ -7,9 +7,11 @@ import json
 import secrets
 import time
 from collections.abc import Collection
-from typing import Any, Literal, NamedTuple, cast, get_args
+from datetime import datetime
+from typing import Any, Literal, NamedTuple, TypeVar, cast, get_args
 
-from sqlalchemy import Column, Connection, bindparam, case, delete, func, insert, select, update
+from pydantic import BaseModel, Field
+from sqlalchemy import Column, Connection, case, delete, func, insert, select, update
 
 from consift.data.dataset import Dataset
 from consift.errors import InputError
@@ -27,38 +29,41 @@ from consift.service.store.schema import (
     tables,
 )
 from consift.service.store.store_errors import QueueFull, WrongStatus, no_job
-from consift.service.store.uploads import drop_file_if_unused, file_id, keep_file
+from consift.service.store.uploads import drop_unused_files, file_id, keep_file
 from consift.spec.resolved import Resolved, stored_spec
 
+T = TypeVar("T")
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
-class Job(NamedTuple):
-    id: str
-    status: Status
-    name: str
-    kind: str
-    targets: list[str]
-    created_at: float
-    started_at: float | None
-    finished_at: float | None
+class Progress(BaseModel):
     candidates: int
     fraction: float
     eta_seconds: float | None
-    error: str | None
-    label: str | None
-    score: dict[str, Any] | None
-    n_selected: int | None
-    file_id: str | None
-    starts: int
-    """How often its study has started since it last saved any progress."""
-    dataset: str | None
-    """The id under which `Uploads` has its file. Schema 1 did not keep that."""
-    queue_position: int | None
 
-    @property
-    def finished(self) -> bool:
-        return self.finished_at is not None
+
+class Score(BaseModel):
+    metric: str
+    value: float
+    higher_is_better: bool
+
+
+class Job(BaseModel):
+    id: str
+    status: Status
+    name: str = Field(description="The name of the table's file")
+    label: str | None
+    dataset: str | None = Field(description="Its table, for wherever a dataset's id is taken")
+    kind: str
+    targets: list[str]
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    progress: Progress
+    error: str | None = Field(description="Why the job failed")
+    queue_position: int | None = Field(description="Of a queued job; 1 is next")
+    score: Score | None = Field(description="On held-out rows")
+    n_selected: int | None
 
 
 class NewJob(NamedTuple):
@@ -87,22 +92,16 @@ class Submission(NamedTuple):
     fingerprint: str = ""
 
 
-# Statements that run many times a second are built once.
 _IS_UNFINISHED = (jobs.c.status == "queued") | (jobs.c.status == "running")
 _IS_LISTED = (listed_files.c.id == jobs.c.file_id) & (listed_files.c.name == jobs.c.name)
 _LISTED = select(listed_files.c.id).where(_IS_LISTED).scalar_subquery()
 _OTHERS = jobs.alias()
 _AHEAD = select(func.count()).where(_OTHERS.c.status == "queued", _OTHERS.c.number <= jobs.c.number)
-_COLUMNS: list[Any] = [
-    *(jobs.c[name] for name in Job._fields if name in jobs.c),
-    case((jobs.c.file_id.is_not(None), func.coalesce(_LISTED, jobs.c.id))),
-    case((jobs.c.status == "queued", _AHEAD.scalar_subquery())),
-]
-_RECORDS = select(*_COLUMNS)
-_SPECS = select(specs.c.given, specs.c.resolved).where(specs.c.job_id == bindparam("id"))
-_ONE = _RECORDS.where(jobs.c.id == bindparam("id"))
-_UNFINISHED = select(jobs.c.id, jobs.c.is_small).where(_IS_UNFINISHED).order_by(jobs.c.number)
-_PARTIAL = select(partials.c.document).where(partials.c.job_id == bindparam("id"))
+_RECORDS = select(
+    jobs,
+    case((jobs.c.file_id.is_not(None), func.coalesce(_LISTED, jobs.c.id))).label("dataset"),
+    case((jobs.c.status == "queued", _AHEAD.scalar_subquery())).label("queue_position"),
+)
 
 
 class Jobs(Repository):
@@ -143,18 +142,21 @@ class Jobs(Repository):
         with self._database.reading() as connection:
             return _get(connection, job_id)
 
+    def starts(self, job_id: str) -> int:
+        """Return how often its study has started since it last saved any progress."""
+        return self._database.scalar(select(jobs.c.starts).filter_by(id=job_id)) or 0
+
     def partial(self, job_id: str) -> str | None:
         """Return, as JSON text, what a running job has found so far."""
-        return cast(str | None, self._database.scalar(_PARTIAL, id=job_id))
+        return self._of(job_id, partials.c.document)
 
     def specs(self, job_id: str) -> Specs:
-        with self._database.reading() as connection:
-            return Specs(*connection.execute(_SPECS, {"id": job_id}).first() or ())
+        rows = self._database.rows(select(specs.c.given, specs.c.resolved).filter_by(job_id=job_id))
+        return Specs(*rows[0]) if rows else Specs()
 
     def table(self, job_id: str) -> bytes | None:
         """Return the prepared table, which a finished job keeps only if it has no file."""
-        query = select(tables.c.dataset).where(tables.c.job_id == job_id)
-        return cast(bytes | None, self._database.scalar(query))
+        return self._of(job_id, tables.c.dataset)
 
     def page(
         self, limit: int, offset: int, status: Status | None = None, search: str | None = None
@@ -163,9 +165,8 @@ class Jobs(Repository):
         wanted = [] if status is None else [jobs.c.status == status]
         wanted += matching(jobs, search)
         query = _RECORDS.where(*wanted).order_by(jobs.c.number.desc())
-        with self._database.reading() as connection:
-            rows, total = page_of(connection, query, limit, offset)
-        return [Job(*row) for row in rows], total
+        rows, total = page_of(self._database, query, limit, offset)
+        return list(map(_job, rows)), total
 
     def count_by_status(self) -> dict[Status, int]:
         query = select(jobs.c.status, func.count()).group_by(jobs.c.status)
@@ -173,7 +174,8 @@ class Jobs(Repository):
 
     def unfinished(self) -> dict[str, bool]:
         """Return the ids of queued and running jobs, oldest first, and whether each is small."""
-        return dict(self._database.rows(_UNFINISHED))
+        query = select(jobs.c.id, jobs.c.is_small).where(_IS_UNFINISHED).order_by(jobs.c.number)
+        return dict(self._database.rows(query))
 
     def start(self, job_id: str) -> tuple[Job, Dataset, Resolved]:
         """Mark a job as running, if it is not already, and return what it works on."""
@@ -186,7 +188,7 @@ class Jobs(Repository):
         self._database.write(starting.values(started))
         job = self.get(job_id)
         table, resolved = self.table(job_id), self.specs(job_id).resolved
-        if job.finished or table is None or resolved is None:
+        if job.finished_at or table is None or resolved is None:
             raise WrongStatus(f"Job {job_id} has already ended as {job.status}.")
         return job, Dataset.from_bytes(table), stored_spec(json.loads(resolved))
 
@@ -210,25 +212,18 @@ class Jobs(Repository):
             _finish(connection, job_id, "failed", error=error)
 
     def cancel(self, job_id: str) -> Job:
-        def end(connection: Connection) -> Job:
+        with self._database.deleting(alone=False) as connection:
             _finish(connection, job_id, "cancelled")
-            return _get(connection, job_id)
-
-        job = self._database.free(end)
-        if job.status != "cancelled":
+        if (job := self.get(job_id)).status != "cancelled":
             raise WrongStatus(f"Job {job_id} has already {job.status}, so it cannot be cancelled.")
         return job
 
     def delete(self, job_id: str) -> None:
         """Remove a job with all that it holds. If it is running, it stops."""
-
-        def remove(connection: Connection) -> None:
-            its_file = _get(connection, job_id).file_id
-            connection.execute(delete(jobs).where(jobs.c.id == job_id))
-            if its_file:
-                drop_file_if_unused(connection, its_file)
-
-        self._database.free(remove, alone=True)
+        with self._database.deleting() as connection:
+            if not connection.execute(delete(jobs).filter_by(id=job_id)).rowcount:
+                raise no_job(job_id)
+            drop_unused_files(connection)
 
     def document(self, job_id: str) -> str:
         """Return the result as JSON text."""
@@ -242,28 +237,32 @@ class Jobs(Repository):
         with self._database.reading() as connection:
             check_succeeded(connection, job_id)
 
-    def _of_result(self, job_id: str, column: Column[Any]) -> Any:
-        with self._database.reading() as connection:
-            check_succeeded(connection, job_id)
-            value = connection.scalar(select(column).where(results.c.job_id == job_id))
-        if value is None:
+    def _of_result(self, job_id: str, column: Column[T]) -> T:
+        self.check_succeeded(job_id)
+        if (value := self._of(job_id, column)) is None:
             raise no_job(job_id)
         return value
+
+    def _of(self, job_id: str, column: Column[T]) -> T | None:
+        return cast(T | None, self._database.scalar(select(column).filter_by(job_id=job_id)))
 
 
 def check_succeeded(connection: Connection, job_id: str) -> None:
     job = _get(connection, job_id)
-    if not job.finished:
+    if not job.finished_at:
         raise WrongStatus(f"Job {job_id} is still {job.status}. Ask again when it has ended.")
     if job.status != "succeeded":
         raise WrongStatus(f"Job {job_id} has no result. {job.error or 'It was cancelled.'}")
 
 
 def _get(connection: Connection, job_id: str) -> Job:
-    row = connection.execute(_ONE, {"id": job_id}).first()
-    if row is None:
+    if (row := connection.execute(_RECORDS.where(jobs.c.id == job_id)).first()) is None:
         raise no_job(job_id)
-    return Job(*row)
+    return _job(row)
+
+
+def _job(row: Any) -> Job:
+    return Job(**row._mapping, progress=row._asdict())
 
 
 def _earlier(connection: Connection, submission: Submission, most_unfinished: int) -> Job | None:

@@ -1,12 +1,13 @@
 """What a list shows of a job, and how lists are searched."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, func
+from sqlalchemy import ColumnElement, Table, func
 
 from consift.metrics import METRICS
+from consift.service.store.database import Database
 
 _MOST_WORDS = 20
 _SHORTEST_ID = 6
@@ -27,13 +28,10 @@ def matching(table: Table, search: str | None) -> list[ColumnElement[bool]]:
     ]
 
 
-def page_of(
-    connection: Connection, query: Select[*tuple[Any, ...]], limit: int, offset: int
-) -> tuple[Sequence[Any], int]:
+def page_of(database: Database, query: Any, limit: int, offset: int) -> tuple[list[Any], int]:
     """Return some of a query's rows, and how many it has in all."""
     count = query.with_only_columns(func.count(), maintain_column_froms=True).order_by(None)
-    total = connection.execute(count).scalar_one()
-    return connection.execute(query.limit(limit).offset(offset)).all(), total
+    return database.rows(query.limit(limit).offset(offset)), database.scalar(count)
 
 
 def headline(document: Mapping[str, Any]) -> dict[str, Any]:

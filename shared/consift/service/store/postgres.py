@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import Connection, Table, create_engine, event, text
+from sqlalchemy import Connection, create_engine, event, text
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.exc import DisconnectionError
 
@@ -55,7 +55,7 @@ _END_FENCED = text(
 
 
 class Postgres(Database):
-    shared = True
+    upsert = staticmethod(insert)
 
     def __init__(self, url: str, migrate: bool = True, writes: bool = True) -> None:
         self.location, self._options = url, _parsed(url)
@@ -89,9 +89,6 @@ class Postgres(Database):
 
     def now(self, connection: Connection) -> float:
         return float(connection.scalar(_NOW))
-
-    def upsert(self, table: Table) -> Any:
-        return insert(table)
 
     def size(self) -> int:
         return int(self.scalar(text("SELECT pg_database_size(current_database())")))

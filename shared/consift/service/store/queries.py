@@ -3,7 +3,7 @@
 import hashlib
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy import delete, select, update
 
 from consift.service.store.database import Repository
 from consift.service.store.jobs import check_succeeded
@@ -22,13 +22,6 @@ class Reply(NamedTuple):
     field: str | None = None
 
 
-_IS_OPEN = queries.c.answer.is_(None) & queries.c.error.is_(None)
-_WANTED = select(queries.c.id, queries.c.job_id).where(
-    _IS_OPEN, queries.c.wanted_until > bindparam("now")
-)
-_REPLY = select(*(queries.c[name] for name in Reply._fields)).where(queries.c.id == bindparam("id"))
-
-
 class Queries(Repository):
     def ask(self, job_id: str, body: str) -> str:
         """Return the query's id. Equal queries are one, and a recent answer is given again."""
@@ -38,29 +31,26 @@ class Queries(Repository):
             now = self._database.now(connection)
             connection.execute(delete(queries).where(queries.c.wanted_until < now - _KEPT_SECONDS))
             afresh = {"wanted_until": now + WANTED_SECONDS, "error": None, "field": None}
-            row = self._database.upsert(queries).values(
-                id=query_id, job_id=job_id, body=body, **afresh
-            )
-            connection.execute(row.on_conflict_do_update(index_elements=["id"], set_=afresh))
+            row = self._database.put(queries, id=query_id, job_id=job_id, body=body, **afresh)
+            connection.execute(row)
         return query_id
 
     def renew(self, query_id: str) -> None:
         with self._database.writing(durable=False) as connection:
             until = self._database.now(connection) + WANTED_SECONDS
-            connection.execute(
-                update(queries).where(queries.c.id == query_id).values(wanted_until=until)
-            )
+            connection.execute(update(queries).filter_by(id=query_id), {"wanted_until": until})
 
     def reply(self, job_id: str, query_id: str) -> Reply | None:
-        for row in self._database.rows(_REPLY, id=query_id):
+        for row in self._database.rows(select(*queries.c[Reply._fields]).filter_by(id=query_id)):
             return Reply(*row) if any(row) else None
         raise no_job(job_id)
 
     def wanted(self) -> dict[str, str]:
         """Return the ids of the queries that somebody waits for, and of their jobs."""
+        unanswered = select(queries.c.id, queries.c.job_id).filter_by(answer=None, error=None)
         with self._database.reading() as connection:
-            rows = connection.execute(_WANTED, {"now": self._database.now(connection)})
-            return dict(rows.all())
+            is_wanted = queries.c.wanted_until > self._database.now(connection)
+            return dict(connection.execute(unanswered.where(is_wanted)).all())
 
     def body(self, query_id: str) -> str:
         return self._database.scalar(select(queries.c.body).where(queries.c.id == query_id)) or ""

@@ -4,6 +4,8 @@ Large values have tables of their own, because SQLite rewrites a whole row to ch
 Times are seconds since 1970.
 """
 
+from typing import Any
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -38,6 +40,10 @@ class SafeText(TypeDecorator[str]):
 def _job_id(*, once: bool) -> Column[str]:
     owner = ForeignKey("jobs.id", ondelete="CASCADE")
     return Column("job_id", SafeText, owner, nullable=False, primary_key=once, index=not once)
+
+
+def _one_per_job(name: str, *columns: Column[Any]) -> Table:
+    return Table(name, metadata, _job_id(once=True), *columns)
 
 
 files = Table(
@@ -84,19 +90,17 @@ jobs = Table(
     Column("is_small", Boolean, nullable=False, server_default=false()),
 )
 
-specs = Table(
+specs = _one_per_job(
     "specs",
-    metadata,
-    _job_id(once=True),
     Column("given", SafeText),  # unknown for the jobs of schema 1
     Column("resolved", SafeText, nullable=False),
 )
-
-tables = Table(
-    "tables",
-    metadata,
-    _job_id(once=True),
-    Column("dataset", LargeBinary, nullable=False),
+tables = _one_per_job("tables", Column("dataset", LargeBinary, nullable=False))
+partials = _one_per_job("partials", Column("document", SafeText, nullable=False))
+results = _one_per_job(
+    "results",
+    Column("document", SafeText, nullable=False),
+    Column("archive", LargeBinary, nullable=False),
 )
 
 journal = Table(
@@ -107,21 +111,6 @@ journal = Table(
     Column("engine", SafeText, nullable=False),
     Column("tasks", SafeText, nullable=False),
     Column("answers", SafeText, nullable=False),
-)
-
-partials = Table(
-    "partials",
-    metadata,
-    _job_id(once=True),
-    Column("document", SafeText, nullable=False),
-)
-
-results = Table(
-    "results",
-    metadata,
-    _job_id(once=True),
-    Column("document", SafeText, nullable=False),
-    Column("archive", LargeBinary, nullable=False),
 )
 
 counters = Table(

@@ -4,33 +4,31 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, Table, create_engine, event
+from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.dialects.sqlite import insert
 
-from consift.errors import ConsiftError, InputError
-from consift.service.store.database import LOCK_WAIT_SECONDS, Database, T
+from consift.errors import ConsiftError, InputError, explaining
+from consift.service.store.database import LOCK_WAIT_SECONDS, SPARE_BYTES, Database
 from consift.service.store.store_errors import DiskFull, StoreBusy, StoreError
 
 FILE_NAME = "consift.db"
 
 _LOCK_POLL_SECONDS = 0.002
 _SHRINK_WAIT_MILLISECONDS = 200
-_SPARE_BYTES = 1 << 20
 _DISK_TROUBLE = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR}
 
 
 class SQLite(Database):
-    shared = False
+    upsert = staticmethod(insert)
 
     def __init__(self, folder: Path, migrate: bool = True) -> None:
         self.location = self.folder = folder
-        self._spare = folder / "spare-room"
         self._threads_turn = threading.Lock()
         self._engine = create_engine(
             URL.create("sqlite", database=str(folder / FILE_NAME)),
@@ -42,7 +40,8 @@ class SQLite(Database):
             hide_parameters=True,
         )
         event.listen(self._engine, "connect", self._configure)
-        try:
+        advice = "Choose another --data-dir."
+        with explaining(f"Cannot keep the store in {folder}", advice, StoreError):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._processes_turn = FileLock(folder / "write.lock", thread_local=False)
             if migrate:
@@ -50,37 +49,27 @@ class SQLite(Database):
                     if not (folder / FILE_NAME).exists():
                         # The folder may be an older, open one. SQLite's logs take this file's mode.
                         (folder / FILE_NAME).touch(0o600)
-                    self._with_spare_room(self._bring_up_to_date)
-        except OSError as error:
-            raise StoreError(
-                f"Cannot keep the store in {folder}: {error.strerror}. Choose another --data-dir."
-            ) from None
+                    with self._spare_room(), self.writing() as connection:
+                        self.migrate(connection)
 
     def __str__(self) -> str:
         return str(self.folder)
 
-    def free(self, delete: Callable[[Connection], T], *, alone: bool = False) -> T:
-        def attempt() -> T:
-            outcome = Database.free(self, delete)
+    @contextmanager
+    def deleting(self, *, alone: bool = True) -> Iterator[Connection]:
+        with self._spare_room():
+            with self.writing() as connection:
+                yield connection
             self._shrink()
-            return outcome
-
-        return self._with_spare_room(attempt)
 
     def now(self, connection: Connection) -> float:
         return time.time()
-
-    def upsert(self, table: Table) -> Any:
-        return insert(table)
 
     def size(self) -> int:
         return sum(path.stat().st_size for path in self.folder.glob(f"{FILE_NAME}*"))
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.folder).free
-
-    def is_full(self) -> bool:
-        return self.free_bytes() < _SPARE_BYTES
 
     def sole_coordinator(self) -> AbstractContextManager[object]:
         """The system releases the lock when its process dies, however it dies."""
@@ -109,17 +98,15 @@ class SQLite(Database):
         """
         if not self._threads_turn.acquire(timeout=LOCK_WAIT_SECONDS):
             raise StoreBusy
-        with ExitStack() as held:
-            held.callback(self._threads_turn.release)
-            try:
-                held.enter_context(
-                    self._processes_turn.acquire(LOCK_WAIT_SECONDS, _LOCK_POLL_SECONDS)
-                )
-            except Timeout:
-                raise StoreBusy from None
-            except OSError as error:
-                raise StoreError(f"The store cannot be used: {error.strerror}.") from error
-            yield
+        try:
+            with self._processes_turn.acquire(LOCK_WAIT_SECONDS, _LOCK_POLL_SECONDS):
+                yield
+        except Timeout:
+            raise StoreBusy from None
+        except OSError as error:
+            raise StoreError(f"The store cannot be used: {error.strerror}.") from error
+        finally:
+            self._threads_turn.release()
 
     def _explain(self, error: Any) -> ConsiftError:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
@@ -141,17 +128,15 @@ class SQLite(Database):
             finally:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
 
-    def _with_spare_room(self, work: Callable[[], T]) -> T:
+    @contextmanager
+    def _spare_room(self) -> Iterator[None]:
         """Even opening and deleting write to the disk, so some room is held back for them."""
+        (spare := self.folder / "spare-room").unlink(missing_ok=True)
         try:
-            outcome = work()
-        except DiskFull:
-            self._spare.unlink(missing_ok=True)
-            outcome = work()
-        if not self._spare.exists() and self.free_bytes() > 2 * _SPARE_BYTES:
+            yield
+        finally:
             with suppress(OSError):
-                self._spare.write_bytes(bytes(_SPARE_BYTES))
-        return outcome
+                spare.write_bytes(bytes(SPARE_BYTES))
 
     def _configure(self, connection: sqlite3.Connection, _: object) -> None:
         if not connection.execute("PRAGMA page_count").fetchone()[0]:
@@ -165,7 +150,3 @@ class SQLite(Database):
             PRAGMA secure_delete = FAST;
             """
         )
-
-    def _bring_up_to_date(self) -> None:
-        with self.writing() as connection:
-            self.migrate(connection)
