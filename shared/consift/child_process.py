@@ -12,7 +12,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 _NICENESS = 10
@@ -57,6 +57,15 @@ def to_parent(value: Any) -> None:
 def from_parent(timeout: float | None = None) -> Any:
     """Raises `queue.Empty` after `timeout` seconds."""
     return pickle.loads(_inbox.get(timeout=timeout))
+
+
+def all_waiting(get: Callable[..., Any], timeout: float | None = None) -> list[Any]:
+    """Wait for a queue's first item, and return it with any that are behind it."""
+    items: list[Any] = []
+    with suppress(Empty):
+        while True:
+            items.append(get(timeout=0 if items else timeout))
+    return items
 
 
 def write(writer: Any, frame: bytes) -> None:

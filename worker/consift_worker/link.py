@@ -5,13 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from queue import Empty, Queue
+from queue import Queue
 from typing import Any
 
 from redis import AuthenticationError, ReadOnlyError, Redis, RedisError
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 
+from consift.child_process import all_waiting
 from consift.service.broker import REPORTS_KEY, SOCKET_OPTIONS, Broker, recall_key, table_key
 from consift.service.messages import Report
 
@@ -43,10 +44,7 @@ class Link:
 
     def _run(self, recall: Callable[[list[str]], None]) -> None:
         while True:
-            reports = [self._outbox.get()]
-            with suppress(Empty):
-                while True:
-                    reports.append(self._outbox.get_nowait())
+            reports = all_waiting(self._outbox.get)
             with suppress(RedisError, OSError), self._redis.pipeline() as transaction:
                 for report in reports:
                     fields = {"report": report.model_dump_json()}

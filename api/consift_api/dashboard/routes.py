@@ -28,10 +28,11 @@ from consift.simulation import dissolution_table
 from consift.validation import Checked, checked
 from consift_api.bodies import body_json
 from consift_api.context import service
-from consift_api.dashboard import design_page, predict_page, side_by_side
+from consift_api.dashboard import design_page, predict_page
 from consift_api.dashboard.model_pages import chosen_from, features_at, model_html
 from consift_api.dashboard.profiler_page import Move, profile
 from consift_api.dashboard.rendering import render
+from consift_api.dashboard.side_by_side import side_by_side_html
 from consift_api.routes.result_routes import load_result, report_of, rows_and_options
 from consift_api.schemas import PredictionRequest
 from consift_api.slot_queries import ask
@@ -63,14 +64,7 @@ def get_settings(id: str) -> str:
 
 @views.get("/jobs/<id>/beside/<other>")
 def get_side_by_side(id: str, other: str) -> str:
-    jobs = service().store.jobs
-    sides = [
-        side_by_side.Side(
-            job, jobs.specs(job.id), load_result(job.id) if job.status == "succeeded" else None
-        )
-        for job in map(jobs.get, (id, other))
-    ]
-    return side_by_side.side_by_side_html(sides)
+    return side_by_side_html(id, other)
 
 
 @views.get("/jobs/<id>/figures")

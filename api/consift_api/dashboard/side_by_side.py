@@ -2,31 +2,28 @@
 
 import json
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
 
 from consift.metrics import METRICS
 from consift.report.formatting import metric_name
 from consift.report.spec_text import settings_of
 from consift.result import Result
-from consift.service.store.jobs import Job, Specs
 from consift.wording import number
+from consift_api.context import service
 from consift_api.dashboard.rendering import render
+from consift_api.routes.result_routes import load_result
 
 
-class Side(NamedTuple):
-    job: Job
-    specs: Specs
-    result: Result | None
-
-
-def side_by_side_html(sides: Sequence[Side]) -> str:
-    specs = [json.loads(side.specs.resolved or "{}") | {"label": None} for side in sides]
+def side_by_side_html(*job_ids: str) -> str:
+    stored = service().store.jobs
+    jobs = list(map(stored.get, job_ids))
+    results = [load_result(job.id) if job.status == "succeeded" else None for job in jobs]
+    texts = [stored.specs(job.id).resolved for job in jobs]
+    specs = [json.loads(text) | {"label": None} for text in texts if text]
     return render(
         "side_by_side.html",
-        sides=dict(zip("AB", sides, strict=True)),
-        settings=settings_of(*specs) if all(side.specs.resolved for side in sides) else None,
-        verdict=_verdict(*(side.result for side in sides)),
+        sides={letter: {"job": jobs[at], "result": results[at]} for at, letter in enumerate("AB")},
+        settings=settings_of(*specs) if all(texts) else None,
+        verdict=_verdict(*results),
     )
 
 

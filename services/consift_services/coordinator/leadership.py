@@ -11,7 +11,7 @@ from typing import Any
 
 from consift.service.broker import Broker
 from consift.service.store import Store
-from consift.service.store.lease import LEASE_SECONDS
+from consift.service.store.activity import LEASE_SECONDS
 from consift.service.store.store_errors import Deposed, StoreError
 from consift_services.coordinator.loop import Coordinator, Settings
 from consift_services.coordinator.study_processes import StudyProcesses
@@ -57,8 +57,8 @@ class Leadership:
         while not stop.is_set():
             self._claimed_at = time.monotonic()
             with suppress(StoreError):
-                self._service = self._store.lease.store_id()
-                if term := self._store.lease.claim():
+                self._service = self._store.activity.store_id()
+                if term := self._store.activity.claim_lease():
                     log.info("This coordinator leads, in term %d", term)
                     return term
             if not announced:

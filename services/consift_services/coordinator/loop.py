@@ -7,9 +7,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import Any, NamedTuple
 
+from consift.child_process import all_waiting
 from consift.errors import ConsiftError
 from consift.service.messages import Kind
 from consift.service.store import Store
@@ -88,10 +89,10 @@ class Coordinator:
         with suppress(StoreError):
             self._store.jobs.requeue_all_but(())
             self._store.activity.save(self._dispatcher.counts, ClusterState())
-            self._store.lease.release()
+            self._store.activity.release_lease()
 
     def turn(self) -> None:
-        news = self._listen()
+        news = all_waiting(self._inbox.get, _POLL_SECONDS)
         now = time.monotonic()
         self._dispatcher.pass_time(min(now - self._turned_at, _LONGEST_TURN_SECONDS))
         self._turned_at = now
@@ -104,13 +105,6 @@ class Coordinator:
             if self._store_trouble is None:
                 log.error("Jobs are paused. %s", trouble)
             self._store_trouble = trouble
-
-    def _listen(self) -> list[Any]:
-        try:
-            first = self._inbox.get(timeout=_POLL_SECONDS)
-        except Empty:
-            return []
-        return [first, *(self._inbox.get() for _ in range(self._inbox.qsize()))]
 
     def _handle(self, item: Any) -> None:
         if isinstance(item, ConsiftError):

@@ -2,11 +2,10 @@
 
 import logging
 import threading
-from contextlib import suppress
 from functools import cache
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 
-from consift.child_process import from_parent, lower_priority, memory, to_parent
+from consift.child_process import all_waiting, from_parent, lower_priority, memory, to_parent
 from consift.processes import Child, Pool
 from consift.service.store import Store
 from consift.service.store.database import Location
@@ -74,10 +73,6 @@ def _run_study(job_id: str, is_small: bool, location: Location, term: int | None
     runner = StudyRunner(store, job_id, to_parent)
     runner.turn([])
     while not runner.ended:
-        commands: list[ToStudy] = []
-        with suppress(Empty):
-            while True:
-                commands.append(from_parent(0 if commands else SAVE_SECONDS))
-        runner.turn(commands)
+        runner.turn(all_waiting(from_parent, SAVE_SECONDS))
     store.database.close()
     return is_small and not runner.stopped and memory() < _MOST_KEPT_BYTES

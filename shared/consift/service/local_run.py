@@ -122,7 +122,7 @@ def _in_processes(dataset: Dataset, cores: int) -> Iterator[Evaluate]:
         try:
             with _pool(os.getpid(), cores).lend() as child:
                 child.kill_when(ended.is_set)
-                return list(child.call(_evaluate_saved, path, wrapped))
+                return list(child.call(_evaluate_all, path, wrapped))
         except ChildEnded as error:
             raise JobError(f"Scoring failed: {error}. Try a smaller `n_jobs`.") from None
 
@@ -141,12 +141,9 @@ def _pool(pid: int, cores: int) -> Pool:
     return Pool(cores, idle_seconds=30)
 
 
-def _evaluate_all(dataset: Dataset, tasks: list[Task]) -> list[Answer]:
+def _evaluate_all(table: Dataset | Path, tasks: list[Task]) -> list[Answer]:
+    dataset = _saved_dataset(table) if isinstance(table, Path) else table
     return [evaluate(dataset, task) for task in tasks]
-
-
-def _evaluate_saved(path: Path, tasks: list[Task]) -> list[Answer]:
-    return _evaluate_all(_saved_dataset(path), tasks)
 
 
 @lru_cache(maxsize=1)

@@ -11,7 +11,7 @@ import consift
 from consift.data.preparation.prepare import prepare
 from consift.result import Result
 from consift.service.messages import Entry
-from consift.service.store import Store, lease, queries
+from consift.service.store import Store, activity, queries
 from consift.service.store.activity import ClusterState
 from consift.service.store.jobs import Progress
 from consift.service.store.queries import Reply
@@ -191,18 +191,18 @@ def test_equal_queries_are_one_and_lapse_when_nobody_renews_them(store, monkeypa
 
 def test_one_coordinator_holds_the_lease_and_the_last_one_can_write_no_more(store, monkeypatch):
     with ThreadPoolExecutor(4) as threads:
-        (term,) = filter(None, threads.map(lambda _: store.lease.claim(), range(4)))
+        (term,) = filter(None, threads.map(lambda _: store.activity.claim_lease(), range(4)))
     old, job_id = Store(store.database.location, term=term), queue(store)
     old.jobs.start(job_id)
-    monkeypatch.setattr(lease, "LEASE_SECONDS", 0)
+    monkeypatch.setattr(activity, "LEASE_SECONDS", 0)
 
-    assert store.lease.claim() > term
+    assert store.activity.claim_lease() > term
 
     for write in (
         lambda: journal(old, job_id),
         lambda: old.jobs.fail(job_id, "too late"),
         lambda: old.activity.save({}, ClusterState()),
-        old.lease.release,
+        old.activity.release_lease,
     ):
         with pytest.raises(Deposed):
             write()

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from consift import InputError
-from consift.service.store import Store, lease
+from consift.service.store import Store, activity
 from consift.service.store.store_errors import StoreError, Unreachable
 from tests.integration.forwarder import Forwarder
 from tests.integration.stack import free_port
@@ -13,13 +13,13 @@ IN = "TEMPLATE template0 ENCODING '{}'"
 
 def test_a_successor_ends_the_transaction_of_a_coordinator_that_froze(postgres, monkeypatch):
     store = Store(postgres.new_database())
-    frozen = Store(store.database.location, term=store.lease.claim())
-    monkeypatch.setattr(lease, "LEASE_SECONDS", 0)
+    frozen = Store(store.database.location, term=store.activity.claim_lease())
+    monkeypatch.setattr(activity, "LEASE_SECONDS", 0)
 
     def freeze_in_a_write():
         with frozen.database.writing() as connection:
             connection.exec_driver_sql("INSERT INTO counters VALUES ('candidates', 5)")
-            assert store.lease.claim()
+            assert store.activity.claim_lease()
 
     with pytest.raises(StoreError):
         freeze_in_a_write()
@@ -78,4 +78,4 @@ def test_processes_that_start_together_make_one_schema(postgres):
     url = postgres.new_database()
 
     with ThreadPoolExecutor(3) as threads:
-        assert len({store.lease.store_id() for store in threads.map(Store, [url] * 3)}) == 1
+        assert len({store.activity.store_id() for store in threads.map(Store, [url] * 3)}) == 1

@@ -10,7 +10,6 @@ from consift.service.store.activity import Activity
 from consift.service.store.database import Database, Location
 from consift.service.store.jobs import Jobs
 from consift.service.store.journal import Journal
-from consift.service.store.lease import Lease
 from consift.service.store.queries import Queries
 from consift.service.store.sqlite import SQLite
 from consift.service.store.uploads import Uploads
@@ -35,4 +34,3 @@ class Store:
         self.journal = Journal(database)
         self.queries = Queries(database)
         self.activity = Activity(database)
-        self.lease = Lease(database)

@@ -1,4 +1,7 @@
-"""What the coordinator has counted, and what it last saw of the cluster."""
+"""The coordinator's records: what it has counted, what it last saw of the cluster, and its lease.
+
+A coordinator that takes the lease over has a higher term, which fences off the last.
+"""
 
 import time
 from bisect import bisect_left
@@ -16,6 +19,7 @@ ResendReason = Literal["crashed", "hung", "worker_lost", "message_lost", "missin
 
 _DURATION_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 600.0, float("inf"))
 
+LEASE_SECONDS = 5.0
 _STALE_SECONDS = 15
 
 
@@ -106,6 +110,28 @@ class Activity(Repository):
             connection.execute(update(lease).values(renewed_at=now))
             add_counts(self._database, connection, counts)
         self.saved_at = started
+
+    def store_id(self) -> str:
+        return str(self._database.scalar(select(lease.c.store_id)))
+
+    def claim_lease(self) -> int | None:
+        """Return a new term, or None while another coordinator keeps renewing its own."""
+        database = self._database
+        with database.reading() as connection:
+            term, renewed_at = connection.execute(select(lease.c.term, lease.c.renewed_at)).one()
+            now = database.now(connection)
+        if now - renewed_at < LEASE_SECONDS:
+            return None
+        database.end_stuck_writers()
+        following = max(term + 1, int(now))  # higher even than one that a restore has undone
+        unchanged = (lease.c.term == term) & (lease.c.renewed_at == renewed_at)
+        with database.writing() as connection:
+            claim = update(lease).where(unchanged).values(term=following, renewed_at=now)
+            return following if connection.execute(claim).rowcount else None
+
+    def release_lease(self) -> None:
+        """Let a standby take over at once."""
+        self._database.write(update(lease).values(renewed_at=0))
 
 
 def add_counts(database: Database, connection: Connection, counts: Mapping[str, float]) -> None:
