@@ -45,6 +45,8 @@ class Split(NamedTuple):
     """
     listed: ListedFolds = ()
     """The user's own training and scoring rows, by their labels in the table."""
+    also: int | None = None
+    """A further fold that is held out with each."""
 
     def only(self, start: int, stop: int | None = None) -> "Split":
         return self._replace(part=(start, start + 1 if stop is None else stop))
@@ -54,10 +56,10 @@ class Split(NamedTuple):
 
     @staticmethod
     def from_json(data: list[Any]) -> "Split":
-        kind, size, seed, part, within, new, listed = data
+        kind, size, seed, part, within, new, listed, also = data
         rows = tuple((tuple(train), tuple(scored)) for train, scored in listed)
         outer = within and Split.from_json(within)
-        return Split(kind, size, seed, part and tuple(part), outer, new, rows)
+        return Split(kind, size, seed, part and tuple(part), outer, new, rows, also)
 
 
 class _Assignment(NamedTuple):
@@ -77,7 +79,7 @@ def folds(dataset: Dataset, split: Split) -> Iterator[Fold]:
         return
     rows, fold_of_row, times = _assignment(dataset, split)
     for fold in wanted:
-        held_out = fold_of_row == fold
+        held_out = (fold_of_row == fold) | (fold_of_row == split.also)
         if times is not None and held_out.any():
             train = times < times[held_out].min()
         elif split.new not in (None, "run"):
@@ -103,6 +105,11 @@ def visible_rows(dataset: Dataset, within: Split | None) -> Ints:
     return np.arange(len(dataset.y)) if within is None else next(folds(dataset, within)).train
 
 
+def scored_in(dataset: Dataset, fold: Split, within: Split | None) -> Ints:
+    """Return the held-out rows of a fold that are training rows of an outer fold."""
+    return np.intersect1d(next(folds(dataset, fold)).held_out, visible_rows(dataset, within))
+
+
 def looks_ahead(dataset: Dataset, split: Split) -> bool:
     """Whether its folds score rows that are later than all their training rows."""
     return split.new == "time" or bool(dataset.timeline and dataset.timeline.stated)
@@ -119,7 +126,7 @@ def _assignment(dataset: Dataset, split: Split) -> _Assignment:
             return _in_time(dataset, rows, split)
         return _Assignment(rows, _dealt(dataset, rows, split))
 
-    return dataset.cached(split._replace(part=None), assign)
+    return dataset.cached(split._replace(part=None, also=None), assign)
 
 
 def _sampled(dataset: Dataset, rows: Ints, split: Split) -> Ints:

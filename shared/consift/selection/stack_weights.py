@@ -8,7 +8,7 @@ import numpy as np
 
 from consift.arrays import Floats, coarse
 from consift.data.dataset import Dataset
-from consift.data.splits import Split, folds
+from consift.data.splits import Split, folds, scored_in
 from consift.errors import JobError
 from consift.inspection.surfaces import is_small_experiment
 from consift.metrics import METRICS
@@ -47,7 +47,11 @@ def models_to_stack(dataset: Dataset, spec: ResolvedSelect) -> list[ModelSpec]:
 
 
 def stacked(
-    dataset: Dataset, spec: ResolvedSelect, splits: Sequence[Split], options: Sequence[Option]
+    dataset: Dataset,
+    spec: ResolvedSelect,
+    splits: Sequence[Split],
+    options: Sequence[Option],
+    within: Split | None = None,
 ) -> Steps[Choice]:
     """The subsets of `options` are nested."""
     if spec.final_model == "auto" and len(options) > 1:
@@ -55,7 +59,7 @@ def stacked(
     if len(options) == 1:
         return Choice((options[0].whole,))
     by_fold = yield from together(
-        _errors(dataset, spec, split, [option.by_fold[at] for option in options])
+        _errors(dataset, spec, split, [option.by_fold[at] for option in options], within)
         for at, split in enumerate(splits)
     )
     errors = np.concatenate(by_fold, axis=-1)
@@ -85,7 +89,11 @@ def _is_affordable(dataset: Dataset, option: Option) -> bool:
 
 
 def _errors(
-    dataset: Dataset, spec: ResolvedSelect, split: Split, members: Sequence[Member]
+    dataset: Dataset,
+    spec: ResolvedSelect,
+    split: Split,
+    members: Sequence[Member],
+    within: Split | None,
 ) -> Steps[Floats]:
     """Return shape (members and then the mean, outputs, held-out rows). A failed fit has NaN."""
     fold, by_model = next(folds(dataset, split)), defaultdict(list)
@@ -105,7 +113,8 @@ def _errors(
 
     yield from together(map(predict, by_model.values()))
     actual = dataset.y[fold.held_out].T
-    return np.where(np.isnan(actual + naive), 0.0, predicted - actual)
+    errors = np.where(np.isnan(actual + naive), 0.0, predicted - actual)
+    return errors[..., np.isin(fold.held_out, scored_in(dataset, split, within))]
 
 
 def _convex_weights(errors: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 
 from consift.arrays import Floats, coarse
 from consift.data.dataset import Dataset
-from consift.data.splits import Split, each_fold, folds, visible_rows
+from consift.data.splits import Split, each_fold, scored_in, visible_rows
 from consift.data.subsets import Subset, members, ranked, size_besides
 from consift.errors import JobError
 from consift.inspection.surfaces import is_small_experiment
@@ -27,7 +27,13 @@ from consift.spec.resampling import Resampling
 from consift.spec.resolved import ResolvedSelect
 from consift.study.choice import Choice, Member
 from consift.study.outputs import FeatureImportances
-from consift.study.splitting import can_split_again, inner_splits, sample_of, setup_for
+from consift.study.splitting import (
+    can_split_again,
+    inner_splits,
+    remaining_parts,
+    sample_of,
+    setup_for,
+)
 from consift.study.steps import Steps, Tally, ask_about, together
 
 _SIZE_RATIO = 4
@@ -88,7 +94,8 @@ class Stacking(Procedure):
             if whole.transforms.before(model).transforms != whole.transforms.shared
         )
         options += [option(model, next(iter(further.values())), False) for model in logged]
-        self.choice = yield from self._validation.of(stacked(dataset, spec, self._splits, options))
+        stacking = stacked(dataset, spec, self._splits, options, self._rows)
+        self.choice = yield from self._validation.of(stacking)
         return self.choice
 
     def short_lists(self, sizes: Sequence[int]) -> Steps[list[Choice]]:
@@ -211,13 +218,15 @@ def _sample_to_choose_on(
 
 def _validation_folds(dataset: Dataset, spec: ResolvedSelect, within: Split | None) -> list[Split]:
     """A resampling that the user gives is used in full, but leave-one-out as ten folds."""
-    splits, held_out = [], 0
-    for split in inner_splits(spec, within):
-        if split.kind == "leave_one_out":  # the searches would be run once for every row
-            split = split._replace(kind="kfold", size=10)
-        for fold in reversed(each_fold(dataset, split)):  # in time, the latest matter most
-            splits.append(fold)
-            held_out += len(np.unique(dataset.groups[next(folds(dataset, fold)).held_out]))
-            if held_out >= _ENOUGH_GROUPS and _has_preset_resampling(spec):
-                return splits
-    return splits
+    splits = [
+        split._replace(kind="kfold", size=10) if split.kind == "leave_one_out" else split
+        for split in inner_splits(spec, within)
+    ]
+    # In time, the latest matter most.
+    each = [fold for split in splits for fold in reversed(each_fold(dataset, split))]
+    if not _has_preset_resampling(spec):
+        return each
+    each = remaining_parts(dataset, spec, within) or each
+    scored = (scored_in(dataset, fold, within) for fold in each)
+    n_groups = np.cumsum([len(np.unique(dataset.groups[rows])) for rows in scored])
+    return each[: np.searchsorted(n_groups, _ENOUGH_GROUPS) + 1]

@@ -1,7 +1,7 @@
 """The splits that a spec asks for."""
 
 from consift.data.dataset import Dataset
-from consift.data.splits import Split, each_fold, folds, n_folds
+from consift.data.splits import Split, each_fold, folds, looks_ahead, n_folds
 from consift.errors import InputError
 from consift.models.spec import ModelSpec
 from consift.seeds import derive_seed
@@ -35,6 +35,22 @@ def inner_splits(spec: Resolved, within: Split | None = None) -> list[Split]:
         Split(plan.kind, size, derive_seed(spec.seed, "split", repeat), None, within, None, listed)
         for repeat in range(repeats)
     ]
+
+
+def remaining_parts(dataset: Dataset, spec: Resolved, within: Split | None) -> list[Split]:
+    """Return a fold for each of the table's five parts that `within` trains on, if it has parts.
+
+    Part j inside outer fold i trains on the same rows as part i inside j. The two are one split,
+    which holds out both parts, so that its models are fitted once.
+    """
+    parts = outer_split(spec)._replace(size=USUAL_FOLDS)
+    each = [] if looks_ahead(dataset, parts) else each_fold(dataset, parts)
+    if within not in each:
+        return [] if within else each
+    i, n = each.index(within), len(each)
+    # Neighbours first, so that two folds that stop early have chosen each other.
+    others = sorted(set(range(n)) - {i}, key=lambda j: min((i - j) % n, (j - i) % n))
+    return [each[min(i, j)]._replace(also=max(i, j)) for j in others]
 
 
 def can_split_again(dataset: Dataset, outer: Split) -> bool:
