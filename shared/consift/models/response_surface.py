@@ -40,20 +40,23 @@ class FittedSurface:
         )
         blocks = [np.equal.outer(levels, np.unique(levels)) for levels in training.blocks]
         in_blocks = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
-        terms = [*self.terms, *[Term("block", (), [], (1.0, 1.0, 1.0), variance=4.0)] * len(blocks)]
+        terms = [*self.terms, *[Term("block", (), [], (1.0, 1.0, 1.0))] * len(blocks)]
+        columns = np.hstack([self.design, *blocks])
+        term_of_column = np.append(self.term_of_column, len(self.terms) + in_blocks)
+        spreads = np.bincount(term_of_column, columns.var(axis=0)).clip(1e-9)
         prior = Prior(
-            term=np.append(self.term_of_column, len(self.terms) + in_blocks),
-            scale=np.array([term.variance for term in terms]),
+            term=term_of_column,
+            scale=np.array([term.variance for term in terms]) / spreads,
             parents=np.array([term.parents for term in terms]),
             chances=np.array([term.chances for term in terms]),
         )
-        columns = np.hstack([self.design, *blocks])
         posterior = sample_posterior(
             columns, y, training.groups, prior, training.seed, least_sweeps
         )
-        self.visits, self.independence = (
-            posterior.visits[:, : len(self.terms)],
+        self.visits = posterior.visits[:, : len(self.terms)]
+        self.independence, self.log_bayes_factor = (
             posterior.independence,
+            posterior.log_bayes_factor,
         )
         self.coefficients = posterior.coefficients[: self.design.shape[1]]
         intercept = y.mean() - self.design.mean(axis=0) @ self.coefficients

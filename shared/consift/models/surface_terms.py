@@ -15,8 +15,9 @@ _ACTIVE_FACTORS = 3
 """Expected a priori, but no more than half of all. This allows for the number of columns."""
 _BY_PARENTS = 0.02, 0.1, 0.4
 """The prior chance that a product is active, by how many of its parents are."""
-_HIGHER_ORDER_VARIANCE = 0.2
-"""Of a product's coefficient, over that of a main effect's."""
+_OF_CURVATURE = 0.2, 0.2, 0.5
+"""The same for a square, or parts that blend. Near an optimum there is curvature but no slope."""
+_PRODUCT_VARIANCE, _CURVATURE_VARIANCE = 0.25, 0.5
 _MOST_LEVELS = 16
 """Of a number that may be a block."""
 
@@ -38,6 +39,7 @@ class Term(NamedTuple):
     """That it is active, by how many of its parents are."""
     parents: tuple[int, int] = -1, -1
     variance: float = 1.0
+    """That it explains if it is active, over that of a main effect."""
     by_level: bool = False
     """Whether it gives each level of a number an effect of its own, as a numbered block has."""
 
@@ -134,24 +136,24 @@ def _polynomial(x: Floats, factors: list[Factor]) -> list[Term]:
     ]
     if parts:
         linear: list[tuple[int, ...]] = [(factors[at].columns[0],) for at in parts]
-        terms.append(Term("", tuple(parts), linear, (active,) * 3, variance=4.0))
+        terms.append(Term("", tuple(parts), linear, (active,) * 3))
     parent = dict.fromkeys(parts, len(others)) | {at: place for place, at in enumerate(others)}
     curved = [at for at in others if len(np.unique(x[:, factors[at].columns])) > 2]
     # Products without parents are many, and each counts for less as the factors grow in number.
     chances = _BY_PARENTS[0] * (2 * active) ** 2, _BY_PARENTS[1] * 2 * active, _BY_PARENTS[2]
+    of_curvature = _OF_CURVATURE[0] * 2 * active, *_OF_CURVATURE[1:]
     pairs = combinations(range(len(factors)), 2)
     for members in [*pairs, *zip(curved, curved, strict=True), *combinations(parts, 3)]:
-        names = [factors[at].name for at in members]
-        # Two parts multiply to at most 1/4, and three to 1/27. Coded numbers span twice as much.
-        n_parts = sum(at in parts for at in members)
+        names, is_square = [factors[at].name for at in members], members[0] == members[1]
+        is_curvature = is_square or set(members) <= set(parts)
         terms.append(
             Term(
-                name=f"{names[0]}^2" if members[0] == members[1] else " * ".join(names),
+                name=f"{names[0]}^2" if is_square else " * ".join(names),
                 factors=members,
                 products=list(product(*(factors[at].columns for at in members))),
-                chances=chances,
+                chances=of_curvature if is_curvature else chances,
                 parents=(parent[members[0]], parent[members[1]]),
-                variance=_HIGHER_ORDER_VARIANCE * (2 * n_parts**n_parts if n_parts else 1) ** 2,
+                variance=_CURVATURE_VARIANCE if is_curvature else _PRODUCT_VARIANCE,
             )
         )
     return terms

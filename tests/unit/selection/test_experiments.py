@@ -159,6 +159,21 @@ def test_six_vessels_of_a_batch_are_not_six_runs():
     assert equation["pure_error_sd"] == pytest.approx(0.2, rel=0.2)
 
 
+def test_curvature_without_a_slope_is_found_at_an_optimum():
+    axes = pd.DataFrame(2**0.5 * np.vstack([np.eye(2), -np.eye(2), np.zeros((5, 2))]))
+    design = pd.concat([factorial("ab"), axes.set_axis(["a", "b"], axis=1)], ignore_index=True)
+    result = select(with_target(design, "80 - 6 * a * a - 4 * b * b"), outer_folds=None)
+    assert confirmed(result) == {"a", "b"}
+    assert result.estimate["selected"]["r2"]["y"] > 0.8
+
+
+def test_a_replicated_lattice_needs_no_run_to_spare():
+    points = [(2, 0, 0), (0, 2, 0), (0, 0, 2)] * 2 + [(1, 1, 0), (1, 0, 1), (0, 1, 1)] * 3
+    lattice = pd.DataFrame(np.divide(points, 2), columns=list("abc"))
+    table = with_target(lattice, "12 * a + 9 * b + 16 * c + 18 * a * b + 9 * a * c", 0.7)
+    assert select(table, outer_folds=None).estimate["selected"]["r2"]["y"] > 0.7
+
+
 def test_noise_seldom_gets_a_selection():
     selected = [bool(select(with_target(composite(), "0 * a", seed=s)).selected) for s in range(40)]
     assert stats.binomtest(sum(selected), 40, 0.05, "greater").pvalue > 0.1

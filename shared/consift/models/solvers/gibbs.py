@@ -16,18 +16,18 @@ from consift.arrays import Floats, Ints, Mask
 _DRAWS = 6000
 """The terms that are drawn in all, unless that makes fewer than `least_sweeps`."""
 _SLAB_VARIANCES = np.geomspace(3, 1e6, 16)
-"""Of a main effect's coefficient, over a run's error. The prior falls as one over their root."""
-_INTERCEPT_VARIANCES = np.append(0, np.geomspace(1, 1e6, 7))
-"""Of the random intercept, over that of the noise."""
-_INDEPENDENT = 0.9
-"""The prior chance that it is 0."""
+"""Of a main effect, over a run's error. The prior falls as one over their root."""
+_INTERCEPT_VARIANCES = np.geomspace(1, 1e6, 7)
+"""Of the random intercept, over that of the noise, with a prior of the same form."""
+_EVEN_ODDS = 5
+"""With so many rows to a setting, they are as likely to be vessels of one batch as to be runs."""
 
 
 class Prior(NamedTuple):
     term: Ints
     """Of each column. The columns of a term enter together."""
     scale: Floats
-    """By term: its coefficients' variance, over that of a main effect's."""
+    """By term: its coefficients' variance, over the slab's."""
     parents: Ints
     """Shape (terms, 2), padded with -1."""
     chances: Floats
@@ -41,6 +41,8 @@ class Posterior(NamedTuple):
     """Shape (sweeps, terms): the terms that were in."""
     independence: float
     """The chance that replicates share no intercept, and so are independent runs."""
+    log_bayes_factor: float
+    """Of any effect against none. It sums over the visited models, so it is a lower bound."""
 
 
 def sample_posterior(
@@ -51,33 +53,52 @@ def sample_posterior(
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     means = np.transpose([np.bincount(groups, column) / sizes for column in both.T])
     within = (both - means[groups]).T @ (both - means[groups])
-    variances = _INTERCEPT_VARIANCES if sizes.max() > 1 else np.zeros(1)
+    variances = np.append(0, _INTERCEPT_VARIANCES if sizes.max() > 1 else [])
+    odds = (sizes.mean() / _EVEN_ODDS) ** 3 / (_INTERCEPT_VARIANCES**-0.5).sum()
     grams, offsets = [], []
     for variance in variances:
         weights = sizes / (1 + variance * sizes)
         centred = means - weights @ means / weights.sum()
         grams.append((within + centred.T * weights @ centred) * (1 + variance))
         log_determinant = np.log(sizes / weights).sum() + np.log(weights.sum())
-        log_prior = np.log((1 - _INDEPENDENT) / (len(variances) - 1) if variance else _INDEPENDENT)
+        log_prior = np.log(odds / np.sqrt(variance) if variance else 1)
         offsets.append(log_prior + ((len(y) - 1) * np.log1p(variance) - log_determinant) / 2)
     random = np.random.RandomState(seed)
     n_draws = 2 * len(prior.scale) + len(_SLAB_VARIANCES) + len(grams)
     noise = random.gumbel(size=(max(least_sweeps, _DRAWS // len(prior.scale)), n_draws))
-    slopes, visits, independence = _sweep(np.array(grams), np.array(offsets), len(y), prior, noise)
-    return Posterior(slopes * y.std(), visits, independence)
+    problem = np.array(grams), np.array(offsets), len(y), prior
+    slopes, visits, independence, log_weights = _sweep(*problem, noise)
+    is_optional = prior.chances[:, 0] < 1
+    log_weights = np.unique(log_weights[visits[:, is_optional].any(axis=1)].round(9))
+    log_factor = np.logaddexp.reduce(log_weights) - _null_evidence(*problem)
+    return Posterior(slopes * y.std(), visits, independence, log_factor)
+
+
+@njit(cache=True)
+def _null_evidence(grams: Floats, offsets: Floats, n_rows: int, prior: Prior) -> float:
+    """Of the model with only the terms that are always in, summed over the variances."""
+    is_in, total = prior.chances[:, 0] == 1, -np.inf
+    factor, used = np.empty_like(grams[0]), np.empty(len(grams[0]), np.int64)
+    for gram in range(len(grams)):
+        for slab in _SLAB_VARIANCES:
+            evidence = _evidence(
+                grams[gram], slab, prior.term, prior.scale, is_in, n_rows, factor, used
+            )
+            total = np.logaddexp(total, evidence + offsets[gram] - math.log(slab) / 2)
+    return total
 
 
 @njit(cache=True, nogil=True)
 def _sweep(
     grams: Floats, offsets: Floats, n_rows: int, prior: Prior, noise: Floats
-) -> tuple[Floats, Mask, float]:
+) -> tuple[Floats, Mask, float, Floats]:
     """Each draw is the largest log posterior after adding Gumbel `noise`."""
     n_terms, burn_in, gram, independent = len(prior.scale), len(noise) // 10, 0, 0
     is_in = np.append(prior.parents[:, 0] < 0, False)  # the last stands for no parent
     slopes, visits = np.zeros(len(prior.term)), np.zeros((len(noise), n_terms), np.bool_)
     factor, used = np.empty_like(grams[0]), np.empty(len(grams[0]), np.int64)
     model = (prior.term, prior.scale, is_in, n_rows, factor, used)
-    slab = 0.0
+    slab, log_weights = 0.0, np.zeros(len(noise))
     for sweep, draws in enumerate(noise):
         by_slab, by_gram = draws[2 * n_terms : -len(grams)], draws[-len(grams) :] + offsets
         if sweep % 4 == 0:  # its many values would otherwise take most of the time
@@ -98,14 +119,19 @@ def _sweep(
                 is_in[term] ^= True
         if sweep >= burn_in:
             visits[sweep], independent = is_in[:-1], independent + (gram == 0)
-            _evidence(grams[gram], slab, *model)
+            log_weights[sweep] = (
+                _evidence(grams[gram], slab, *model) + offsets[gram] - math.log(slab) / 2
+            )
+            for term in range(n_terms):
+                log_weights[sweep] += math.log(_chance(prior, is_in, term))
             size = is_in[prior.term].sum()
             for j in range(size - 1, -1, -1):  # back substitution
                 slope = factor[size, j] / factor[j, j]
                 slopes[used[j]] += slope
                 for k in range(j):
                     factor[size, k] -= slope * factor[j, k]
-    return slopes / (len(noise) - burn_in), visits[burn_in:], independent / (len(noise) - burn_in)
+    kept = len(noise) - burn_in
+    return slopes / kept, visits[burn_in:], independent / kept, log_weights[burn_in:]
 
 
 @njit(cache=True, error_model="numpy")
@@ -144,8 +170,14 @@ def _log_prior(prior: Prior, is_in: Mask, term: int) -> float:
     chance = 1.0
     # Only main effects have children, and those come later.
     for child in range(term, len(prior.scale) if prior.parents[term, 0] < 0 else term + 1):
-        first, second = prior.parents[child, 0], prior.parents[child, 1]
-        if term in (child, first, second):
-            of_child = prior.chances[child, 0 + is_in[first] + is_in[second]]
-            chance *= of_child if is_in[child] else 1 - of_child
+        if term in (child, prior.parents[child, 0], prior.parents[child, 1]):
+            chance *= _chance(prior, is_in, child)
     return math.log(chance) if chance else -np.inf
+
+
+@njit(cache=True, inline="always")
+def _chance(prior: Prior, is_in: Mask, term: int) -> float:
+    """That a term is as it is, given its parents."""
+    n_parents = 0 + is_in[prior.parents[term, 0]] + is_in[prior.parents[term, 1]]
+    chance: float = prior.chances[term, n_parents]
+    return chance if is_in[term] else 1 - chance

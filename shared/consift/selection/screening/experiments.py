@@ -1,5 +1,6 @@
 """Screening for a small experiment, whose factors hide each other when they enter one by one."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -12,8 +13,8 @@ from consift.selection.screening.outcome import LEVEL, Screening
 
 _LIKELY = 0.8
 """An interaction is listed from this posterior chance on."""
-_DRAWS, _SURE = 90, 0.001
-"""The tables of noise in the global test, and a chance of no effect that needs none."""
+_DRAWS = 99
+"""The tables of noise in the global test."""
 _BATCH_SD = 3.0
 """Over that of replicates, in those tables, where replicates are no independent runs."""
 
@@ -39,11 +40,12 @@ def screen_experiment(dataset: Dataset, rows: Ints, seed: int, design: Dataset) 
     eigenvalues = np.linalg.eigvalsh(y @ y.T)
     n_targets = max(eigenvalues.sum() ** 2 / np.square(eigenvalues).sum().clip(1e-300), 1)
     p_adjusted = (p_values * round(n_targets, 6)).clip(max=1)
-    independence = min((fit.fitted.independence for fit in fits), default=1)
-    null_chance = round(n_targets, 6) * min(map(_chance_of_no_effect, fits), default=1)
-    p_global = null_chance
-    if _SURE < null_chance <= LEVEL:  # a design with more terms than runs can fit noise
-        p_global = max(null_chance, _monte_carlo_p_value(null_chance, design, independence, seed))
+    are_runs = all(fit.fitted.independence > 0.5 for fit in fits)
+    # One over a Bayes factor is a p-value, by Markov's inequality, but a conservative one.
+    p_global = np.exp(-max(_log_bayes_factor(fits), 0)) * round(n_targets, 6)
+    if p_global > LEVEL and fits:
+        by_noise = _monte_carlo_p_value(_log_bayes_factor(fits), design, are_runs, seed)
+        p_global = min(p_global, by_noise * round(n_targets, 6), 1)
     p_adjusted = np.maximum(p_adjusted, p_global)
     by_size = np.argsort(-coarse(sizes), stable=True)
     return Screening(
@@ -54,36 +56,32 @@ def screen_experiment(dataset: Dataset, rows: Ints, seed: int, design: Dataset) 
         labels=[],
         signal=bool(p_global <= LEVEL),
         products=[product for fit in fits for product in _products(fit)],
-        replicates_are_runs=independence > 0.5,
+        replicates_are_runs=are_runs,
     )
 
 
-def _chance_of_no_effect(surface: TargetSurface) -> float:
-    return 1 - float(surface.fitted.visits.any(axis=1).mean())
+def _log_bayes_factor(fits: Iterable[TargetSurface]) -> float:
+    return max((fit.fitted.log_bayes_factor for fit in fits), default=-np.inf)
 
 
-def _monte_carlo_p_value(
-    null_chance: float, design: Dataset, independence: float, seed: int
-) -> float:
-    """Return how often noise on this design gets so small a posterior chance of no effect.
+def _monte_carlo_p_value(observed: float, design: Dataset, are_runs: bool, seed: int) -> float:
+    """Return how often noise on this design gets so large a Bayes factor.
 
     The draws stop early (Besag and Clifford 1991).
-    Replicates share an error in as many draws as the posterior chance of that says.
     """
 
-    def of_noise(draw: int, are_runs: bool) -> float:
+    def of_noise(draw: int) -> float:
         random, rows = np.random.RandomState([seed, draw]), np.arange(len(design.y))
         by_row, by_group = random.normal(size=(2, len(rows), 1))
         noise = replace(design, y=by_row + _BATCH_SD * (not are_runs) * by_group[design.groups])
-        return min(map(_chance_of_no_effect, surfaces(noise, rows, noise.everything, seed, {})))
+        return _log_bayes_factor(surfaces(noise, rows, noise.everything, seed, {}))
 
     exceeded = 0
     for draw in range(_DRAWS):
-        kind = draw, (draw + 0.5) / _DRAWS > 1 - independence
         # The folds of one table share the draws.
-        exceeded += design.cached(("noise", seed, *kind), partial(of_noise, *kind)) <= null_chance
+        exceeded += design.cached((seed, draw, are_runs), partial(of_noise, draw)) >= observed
         if exceeded > LEVEL * _DRAWS:
-            return exceeded / (draw + 1)
+            return (exceeded + 1) / (draw + 2)
     return (exceeded + 1) / (_DRAWS + 1)
 
 
