@@ -9,7 +9,7 @@ from consift.arrays import Floats, coarse
 from consift.models.base import Candidate, Importances, Problem
 from consift.models.refitting import Learner, Training
 from consift.models.settings import RidgeSettings
-from consift.models.solvers.calibration import calibrated
+from consift.models.solvers.calibration import Calibrated
 from consift.models.solvers.gaussian_process import GaussianProcess
 from consift.models.solvers.ridge import fit_ridge
 
@@ -32,7 +32,7 @@ class SelfTuning(Learner):
         indicators: Floats = np.eye(training.y.max() + 1)[training.y]
         centred = indicators - indicators.mean(axis=0)
         regression = self.fit_regressor(training._replace(y=centred / centred.std()))
-        return calibrated(regression, indicators)
+        return Calibrated(regression, indicators)
 
 
 class Ridge(SelfTuning):

@@ -1,6 +1,8 @@
 """From a regression on class indicators to the chance of each class (Platt scaling)."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -8,42 +10,38 @@ from consift.arrays import Floats
 from consift.models.predictors import Line, Pipeline, Softmax
 
 
-class Calibrated(NamedTuple):
+@dataclass
+class Calibrated:
     """A classifier: the softmax of a regression's outputs, scaled and shifted."""
 
     regression: Any
-    scale: float
-    offsets: Floats
+    indicators: Floats
 
     @property
     def slopes_(self) -> Floats:
         return np.asarray(self.regression.slopes_)
 
-    @property
-    def predictor(self) -> Softmax:
-        scaling = Line(self.scale * np.eye(len(self.offsets)), self.offsets)
-        return Softmax(Pipeline([self.regression.predictor, scaling]))
-
     def predict_proba(self, x: Floats) -> Floats:
         return self.predictor.predict_proba(x)
 
+    @cached_property
+    def predictor(self) -> Softmax:
+        """The scale and offsets are fitted to the regression's cross-validated predictions."""
+        from scipy.optimize import minimize
+        from scipy.special import softmax
 
-def calibrated(regression: Any, indicators: Floats) -> Calibrated:
-    """Fit the scale and offsets to `regression.held_out`, its cross-validated predictions."""
-    from scipy.optimize import minimize
-    from scipy.special import softmax
+        # As if one more row had each class, so that classes which part cleanly get no certainty.
+        held_out, (n_rows, n_classes) = self.regression.held_out, self.indicators.shape
+        wanted = (self.indicators * n_rows + 1 / n_classes) / (n_rows + 1)
 
-    # As if one more row had each class, so that classes which part cleanly get no certainty.
-    held_out, (n_rows, n_classes) = regression.held_out, indicators.shape
-    wanted = (indicators * n_rows + 1 / n_classes) / (n_rows + 1)
+        def loss(parameters: Floats) -> tuple[float, Floats]:
+            chances = softmax(parameters[0] * held_out + parameters[1:], axis=1)
+            excess = chances - wanted
+            value = -float(np.vdot(wanted, np.log(chances + 1e-300)))
+            return value, np.append(np.vdot(excess, held_out), excess.sum(axis=0))
 
-    def loss(parameters: Floats) -> tuple[float, Floats]:
-        chances = softmax(parameters[0] * held_out + parameters[1:], axis=1)
-        excess = chances - wanted
-        value = -float(np.vdot(wanted, np.log(chances + 1e-300)))
-        return value, np.append(np.vdot(excess, held_out), excess.sum(axis=0))
-
-    start = np.append(2.0, np.log(wanted.mean(axis=0)))
-    bounds = [(0, None), *[(None, None)] * n_classes]
-    fitted = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return Calibrated(regression, fitted[0], fitted[1:])
+        start = np.append(2.0, np.log(wanted.mean(axis=0)))
+        bounds = [(0, None), *[(None, None)] * n_classes]
+        fitted = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+        scaling = Line(fitted[0] * np.eye(n_classes), fitted[1:])
+        return Softmax(Pipeline([self.regression.predictor, scaling]))
