@@ -26,16 +26,6 @@ class GroupingFactor(NamedTuple):
     """Of the targets' variance between groups, what its levels explain."""
 
 
-def labels_in(dataset: Dataset, rows: Ints) -> list[GroupingFactor]:
-    return [f for f in grouping_factors(dataset, rows) if f.feature < len(dataset.features)]
-
-
-def independent_units(dataset: Dataset, rows: Ints) -> Ints:
-    """Return each row's level of the strongest grouping factor in `rows`, or else its group."""
-    factors = grouping_factors(dataset, rows)
-    return dataset.levels(factors[0].feature) + 1 if factors else dataset.groups
-
-
 def grouping_factors(dataset: Dataset, rows: Ints) -> list[GroupingFactor]:
     """Return the factors whose levels differ in the targets of `rows`, the strongest first."""
     from scipy.special import fdtrc

@@ -29,7 +29,7 @@ from consift.selection.thresholding import Thresholding
 from consift.selection.transforms import stated_transforms
 from consift.spec.resolved import ResolvedSelect
 from consift.study.estimate import Estimate, estimate_for
-from consift.study.harder import Harder, foreseen_estimates, harder_estimates
+from consift.study.harder import Harder, foreseen_estimates, grouping_estimates, harder_estimates
 from consift.study.plan import Findings, Plan
 from consift.study.splitting import can_split_again, check_splits, outer_split
 from consift.study.steps import Steps, Tally, together
@@ -104,14 +104,18 @@ class SelectionPlan(Plan[ResolvedSelect]):
             fitted_members(spec, whole.choice),
             self._outputs(),
         ]
-        estimate, short_lists, fits, outputs = yield from self._afterwards.of(together(parts))
+        if inside:
+            parts.append(grouping_estimates(dataset, spec, self._estimate_on, whole.choice))
+        estimate, short_lists, fits, outputs, *of_grouping = yield from self._afterwards.of(
+            together(parts)
+        )
         choice, ranking, held_out = whole.choice, self._ranking(), estimate.held_out()
         order = [feature for feature in ranking if has(choice.subset, feature)]
         explained = yield from explain(dataset, spec, choice, order, fits, estimate, screening)
         described, harder = None, Harder([], {})
         if inside:
             harder = yield from harder_estimates(
-                dataset, spec, estimate, self._estimate_on, chosen_and_foreseen[-1]
+                dataset, spec, estimate, self._estimate_on, chosen_and_foreseen[-1] | of_grouping[0]
             )
             described = estimate.to_json() | self._describe_folds([each.subset for each in chosen])
             if described["beats_mean"] and not choice.subset:  # only the folds found a signal

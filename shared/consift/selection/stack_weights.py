@@ -13,6 +13,7 @@ from consift.errors import JobError
 from consift.inspection.surfaces import is_small_experiment
 from consift.metrics import METRICS
 from consift.models.base import Candidate, Failure
+from consift.models.lookup import model_for
 from consift.models.spec import ModelSpec
 from consift.spec.resolved import ResolvedSelect
 from consift.study.choice import Choice, Member
@@ -23,7 +24,7 @@ from consift.study.steps import Steps, ask, together
 
 _TOLERANCE = 0.01
 """The fewest features win whose stack has at most this much more error than the best."""
-_VALIDATED_TREES = 40
+VALIDATED_TREES = 40
 SURFACE_ROWS, SURFACE_COLUMNS = 100, 10
 """The largest table and subset on which a response surface is tried."""
 
@@ -104,9 +105,8 @@ def _errors(
 
     def predict(places: list[int]) -> Steps[None]:
         model = members[places[0]].model
-        candidates = [
-            Candidate(members[at].subset, min(model.budget, _VALIDATED_TREES)) for at in places
-        ]
+        most = VALIDATED_TREES if model_for(model).has_budget else model.budget
+        candidates = [Candidate(members[at].subset, min(model.budget, most)) for at in places]
         outcomes = yield from ask(setup_for(spec, split, model), HeldOutPredictions(), candidates)
         for at, outcome in zip(places, outcomes, strict=True):
             predicted[at] = np.nan if isinstance(outcome, Failure) else outcome["predicted"]

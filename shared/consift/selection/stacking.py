@@ -20,7 +20,7 @@ from consift.searches.base import Run, UnscorableSplitError
 from consift.selection.procedure import Procedure, selector_names
 from consift.selection.ranking import Ranking, ranking_of
 from consift.selection.screening.outcome import Screening
-from consift.selection.stack_weights import Option, models_to_stack, stacked
+from consift.selection.stack_weights import VALIDATED_TREES, Option, models_to_stack, stacked
 from consift.selection.transforms import Transforms, by_majority, chosen_transforms
 from consift.spec import presets
 from consift.spec.resampling import Resampling
@@ -116,6 +116,7 @@ class Stacking(Procedure):
         assert self._ranking
         quick = [m.model for m in self.choice.members if m.model.name != "gaussian_process"]
         model = quick[0] if quick else self._ranking.transforms.before(ModelSpec(name="ridge"))
+        model = model.model_copy(update={"trees": min(model.trees, VALIDATED_TREES)})
         self.sweep_setups = [setup_for(self.spec, split, model) for split in self._splits]
         shares = yield from together(
             self._shares(member.model, member.subset, self._rows) for member in self.choice.members

@@ -15,13 +15,14 @@ from consift.metrics.base import mean_of_known
 from consift.results.record import LATER_ROWS, HeldOut
 from consift.seeds import derive_seed
 from consift.spec.resolved import Resolved
-from consift.study.estimate import Estimate
-from consift.study.splitting import can_split_again
+from consift.study.choice import Choice
+from consift.study.estimate import Estimate, estimate_for
+from consift.study.splitting import can_split_again, outer_split
 from consift.study.steps import Steps, together
 
 _STRETCHES_OF_TIME = 3
 _FOLDS_OF_LEVELS = 5
-_MOST_FACTORS = 2
+_MOST_LABELS = 2
 _FEWEST_GROUPS = 20
 _CLEARLY_WORSE = 1.1  # times the usual error
 _DRIFT_BEYOND_CHANCE = 4.0  # the errors' autocorrelation, in standard errors
@@ -43,21 +44,27 @@ Estimates = dict[str, tuple[Split, Estimate]]
 def foreseen_estimates(
     dataset: Dataset, spec: Resolved, estimate_on: EstimateOn
 ) -> Steps[Estimates]:
-    """Make those that the table calls for, which need not wait for the usual estimate.
+    """Hold out the table's later dates, and its labels. These need not wait for any choice."""
+    splits = {LATER_ROWS: _later_rows(spec)} if _may_be_harder(dataset) and dataset.timeline else {}
+    return _estimates(dataset, splits | _new_levels(dataset, spec, of_labels=True), estimate_on)
 
-    They hold out its later dates, its labels, and the strongest grouping that is no feature.
+
+def grouping_estimates(
+    dataset: Dataset, spec: Resolved, estimate_on: EstimateOn, choice: Choice | None = None
+) -> Steps[Estimates]:
+    """Hold out the strongest grouping that is no feature.
+
+    Its levels may differ only as their features do. So where the job's `choice` is given, that
+    must first predict new levels clearly worse than new rows.
     """
-    splits, names = {}, [*dataset.names(dataset.everything), *dataset.groupings]
-    if _may_be_harder(dataset):
-        splits = {LATER_ROWS: _later_rows(spec)} if dataset.timeline else {}
-        factors = [
-            factor.feature for factor in grouping_factors(dataset, np.arange(len(dataset.y)))
-        ]
-        labels = [at for at in factors if at < len(dataset.features)]
-        for at in [*labels, *[at for at in factors if at not in labels][:1]][:_MOST_FACTORS]:
-            split = Split("kfold", _FOLDS_OF_LEVELS, derive_seed(spec.seed, "harder"), new=at)
-            splits.setdefault(names[at], split)
-    return _estimates(dataset, splits, estimate_on)
+    splits = _new_levels(dataset, spec, of_labels=False)
+    if splits and choice:
+        of_levels, of_rows = yield from together(
+            estimate_for(dataset, spec, split, [choice] * n_folds(dataset, split))
+            for split in (*splits.values(), outer_split(spec)._replace(size=_FOLDS_OF_LEVELS))
+        )
+        splits = splits if of_levels.error() > _CLEARLY_WORSE * of_rows.error() else {}
+    return (yield from _estimates(dataset, splits, estimate_on))
 
 
 def harder_estimates(
@@ -65,10 +72,13 @@ def harder_estimates(
     spec: Resolved,
     usual: Estimate,
     estimate_on: EstimateOn,
-    foreseen: Estimates | None = None,
+    estimates: Estimates | None = None,
 ) -> Steps[Harder]:
-    """To the `foreseen` ones, add that for later rows if the usual estimate's errors drift."""
-    estimates = foreseen or (yield from foreseen_estimates(dataset, spec, estimate_on))
+    """To the two kinds above, add that for later rows if the usual estimate's errors drift."""
+    if estimates is None:
+        kinds = foreseen_estimates, grouping_estimates
+        first, second = yield from together(kind(dataset, spec, estimate_on) for kind in kinds)
+        estimates = first | second
     may_drift = _may_be_harder(dataset) and not dataset.timeline and spec.order is not False
     if may_drift and _drifts(dataset, usual.held_out()):
         later = yield from _estimates(dataset, {LATER_ROWS: _later_rows(spec)}, estimate_on)
@@ -87,6 +97,18 @@ def harder_estimates(
 
 def _may_be_harder(dataset: Dataset) -> bool:
     return dataset.n_groups >= _FEWEST_GROUPS and not (dataset.timeline and dataset.timeline.stated)
+
+
+def _new_levels(dataset: Dataset, spec: Resolved, of_labels: bool) -> dict[str, Split]:
+    names = [*dataset.names(dataset.everything), *dataset.groupings]
+    factors = (
+        grouping_factors(dataset, np.arange(len(dataset.y))) if _may_be_harder(dataset) else []
+    )
+    wanted = [at for at, _ in factors if (at < len(dataset.features)) == of_labels]
+    return {
+        names[at]: Split("kfold", _FOLDS_OF_LEVELS, derive_seed(spec.seed, "harder"), new=at)
+        for at in wanted[: _MOST_LABELS if of_labels else 1]
+    }
 
 
 def _later_rows(spec: Resolved) -> Split:

@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 
 import consift
-from consift.data.grouping_factors import independent_units
+from consift.data.grouping_factors import grouping_factors
 from consift.data.preparation.prepare import prepare
-from consift.data.splits import folds, visible_rows
+from consift.data.splits import folds, scored_in, visible_rows
 from consift.job import Study
 from consift.spec.given import parse_spec
 from consift.study.evaluation import evaluate
+from consift.study.splitting import remaining_parts
 
 COVARIATES = [f"x{at}" for at in range(6)]
 
@@ -28,9 +29,9 @@ def repeated(kind):
     return table, subjects
 
 
-def watched_job(table):
+def watched_job(table, outer_folds):
     """Return the default job's held-out predictions, its dataset and every split that it used."""
-    dataset, spec = prepare(table, parse_spec({"targets": "y", "outer_folds": 2}))
+    dataset, spec = prepare(table, parse_spec({"targets": "y", "outer_folds": outer_folds}))
     study, splits = Study(dataset, spec), set()
     while task := study.take():
         splits.add(task.setup.split)
@@ -38,10 +39,10 @@ def watched_job(table):
     return study.result().held_out, dataset, splits
 
 
-@pytest.mark.parametrize("kind", ["scans", "long"])
-def test_no_split_parts_a_subject_and_tampering_reaches_no_prediction(kind):
+@pytest.mark.parametrize(("kind", "outer_folds"), [("scans", 5), ("long", 2)])
+def test_no_split_parts_a_subject_and_tampering_reaches_no_prediction(kind, outer_folds):
     table, subjects = repeated(kind)
-    honest, dataset, splits = watched_job(table)
+    honest, dataset, splits = watched_job(table, outer_folds)
     assert any(split.within and split.kind != "whole" for split in splits)
     for split in splits:
         for train, held_out in folds(dataset, split):
@@ -53,9 +54,31 @@ def test_no_split_parts_a_subject_and_tampering_reaches_no_prediction(kind):
     others = held_out[subjects[held_out] != subjects[held_out[0]]]
     table.loc[held_out, "y"] *= -50
     table.loc[others, COVARIATES] = 3 - 2 * table.loc[others, COVARIATES]
-    tampered = watched_job(table)[0]
+    tampered = watched_job(table, outer_folds)[0]
     np.testing.assert_array_equal(tampered.predicted[watched], honest.predicted[watched])
     assert not np.allclose(tampered.predicted, honest.predicted)
+
+
+def test_nested_folds_share_their_fits_and_never_score_an_outer_folds_rows():
+    dataset, spec = prepare(repeated("scans")[0], parse_spec({"targets": "y"}))
+    outer = remaining_parts(dataset, spec, None)
+    inner = [remaining_parts(dataset, spec, fold) for fold in outer]
+    assert len({split for splits in inner for split in splits}) == 10
+    for fold, splits in zip(outer, inner, strict=True):
+        visible = visible_rows(dataset, fold).tolist()
+        assert sorted(row for split in splits for row in scored_in(dataset, split, fold)) == visible
+        assert all(set(visible_rows(dataset, split)) < set(visible) for split in splits)
+
+
+@pytest.mark.parametrize("effect", [0, 3])
+def test_a_grouping_that_its_features_explain_needs_no_harder_estimate(effect):
+    random, sites = np.random.default_rng(0), np.arange(120) % 20
+    table = pd.DataFrame(random.normal(size=(20, 3))[sites] + random.normal(0, 0.3, (120, 3)))
+    table = table.add_prefix("x").assign(site=[f"S{site}" for site in sites])
+    table["y"] = 3 * table.x0 + effect * random.normal(size=20)[sites] + random.normal(size=120)
+    result = consift.select(table, 1, targets="y", ignore="site", outer_folds=2)
+    assert grouping_factors(result.dataset, np.arange(120))
+    assert [harder["new"] for harder in result.estimate["harder"]] == (["site"] if effect else [])
 
 
 @pytest.mark.parametrize("effect", [0, 3])
@@ -67,7 +90,7 @@ def test_an_ignored_site_that_the_features_betray_brings_a_harder_estimate(effec
     result = consift.compare(table, 1, targets="y", ignore="site", models="ridge", metric="r2")
     harder = [(h["new"], h["kind"], h["clearly_worse"]) for h in result.estimate["harder"]]
     assert harder == ([("site", "grouping", True)] if effect else [])
-    assert len(set(independent_units(result.dataset, np.arange(120)))) == (20 if effect else 120)
+    assert len(grouping_factors(result.dataset, np.arange(120))) == bool(effect)
     assert len(result.predict(table[:2])) == 2
 
 
@@ -80,4 +103,5 @@ def test_the_runs_of_a_factorial_are_units_only_if_they_differ_beyond_a_surface(
     table["y"] = table.a * table.b / 4 + runs + random.normal(size=80)
     dataset, _ = prepare(table, parse_spec({"targets": "y"}))
     assert dataset.n_groups == 80
-    assert len(set(independent_units(dataset, np.arange(80)))) == (16 if effect else 80)
+    factors = grouping_factors(dataset, np.arange(80))
+    assert [len(set(dataset.levels(f.feature))) for f in factors[:1]] == ([16] if effect else [])

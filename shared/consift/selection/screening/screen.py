@@ -7,7 +7,7 @@ import numpy as np
 from consift.arrays import Floats, Ints, Mask, coarse, unit_rows
 from consift.data.blank_flags import flagged
 from consift.data.dataset import Dataset
-from consift.data.grouping_factors import independent_units, labels_in
+from consift.data.grouping_factors import grouping_factors
 from consift.data.splits import Split, folds
 from consift.data.subsets import Subset, members
 from consift.inspection.surfaces import is_small_experiment
@@ -67,8 +67,9 @@ def screen(dataset: Dataset, rows: Ints, keep: list[int], seed: int | None) -> S
 
     Half of the level is spent on single features, and the rest on pairs and the global test.
     """
-    n_features, labels = len(dataset.features), [f.feature for f in labels_in(dataset, rows)]
-    units = independent_units(dataset, rows)
+    n_features, factors = len(dataset.features), grouping_factors(dataset, rows)
+    labels = [factor.feature for factor in factors if factor.feature < n_features]
+    units = dataset.levels(factors[0].feature) + 1 if factors else dataset.groups
     seen = StandardisedRows.of(flagged(dataset).dataset, rows, units, without=labels)
     if not (len(seen.x) and seen.y.any()):
         ones = [1.0] * n_features
