@@ -160,7 +160,6 @@ class SelectionPlan(Plan[ResolvedSelect]):
         return as_masks(scored, len(self.dataset.features))
 
     def _describe_folds(self, subsets: list[Subset]) -> dict[str, Any]:
-        """Unlike runs, the outer folds share no head start, so their agreement is the plainer."""
         return {
             "selections": [self.dataset.names(subset) for subset in subsets],
             "stability": stability(as_masks(subsets, len(self.dataset.features))),

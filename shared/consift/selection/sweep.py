@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from consift.arrays import Floats, sample_sd
 from consift.data.subsets import Subset, from_mask
@@ -47,26 +46,18 @@ class Validation(NamedTuple):
 def validate(setups: Sequence[Setup], candidates: Sequence[Candidate]) -> Steps[list[Validation]]:
     """Score each candidate on every split."""
     distinct = list(dict.fromkeys(candidates))
-    validations = yield from validate_each([(setup, distinct) for setup in setups])
-    by_candidate = dict(zip(distinct, validations, strict=True))
-    return [by_candidate[candidate] for candidate in candidates]
-
-
-def validate_each(asked: Sequence[tuple[Setup, Sequence[Candidate]]]) -> Steps[list[Validation]]:
-    """Score each split's own candidates, and put together those that have the same position."""
-    by_split = yield from together(
-        ask(setup, Summaries(), candidates) for setup, candidates in asked
-    )
+    by_split = yield from together(ask(setup, Summaries(), distinct) for setup in setups)
     by_split = [outcomes for outcomes in by_split if UNSCORABLE not in outcomes]
     if not by_split:
         raise JobError(
             f"No split can be scored: {UNSCORABLE.cause}. Try the metric `rmse`, or "
             "`leave_one_out` resampling."
         )
-    return [
-        Validation(candidate, list(outcomes) if all(isinstance(s, dict) for s in outcomes) else [])
-        for candidate, outcomes in zip(asked[0][1], zip(*by_split, strict=True), strict=True)
-    ]
+    summaries = {
+        candidate: list(outcomes) if all(isinstance(s, dict) for s in outcomes) else []
+        for candidate, outcomes in zip(distinct, zip(*by_split, strict=True), strict=True)
+    }
+    return [Validation(candidate, summaries[candidate]) for candidate in candidates]
 
 
 def subsets_by_threshold(scores: Floats, keep: Subset) -> list[Subset]:
@@ -76,20 +67,13 @@ def subsets_by_threshold(scores: Floats, keep: Subset) -> list[Subset]:
     return [from_mask(relative >= threshold - _ROUNDING) | keep for threshold in THRESHOLDS]
 
 
-def smallest_within(
-    validations: Sequence[Validation],
-    metric: Metric,
-    tolerance: float = 0,
-    handicaps: ArrayLike = 0,
-) -> int:
+def smallest_within(validations: Sequence[Validation], metric: Metric, tolerance: float = 0) -> int:
     """Return where the smallest subset is whose error exceeds the least by at most that share.
 
-    Each error is first raised by its share in `handicaps`. Among equal subsets the last wins,
-    which in a sweep is the highest threshold.
+    Among equal subsets the last wins, which in a sweep is the highest threshold.
     """
     errors = np.array([validation.error(metric) for validation in validations])
-    errors *= 1 + np.asarray(handicaps)
-    # Not a share of the largest error, which one wild value can make as large as it likes.
+    # Not a share of the largest error, which one outlier can make as large as it likes.
     sizes = [validation.candidate.subset.bit_count() for validation in validations]
     rounding = _ROUNDING * np.nan_to_num(errors[np.argmin(sizes)], posinf=0)
     close = np.flatnonzero(errors <= errors.min() * (1 + tolerance) + rounding).tolist()

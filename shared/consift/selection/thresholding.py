@@ -7,11 +7,10 @@ from typing import Any
 from consift.arrays import coarse
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, n_folds
-from consift.data.subsets import Subset, contains, ranked, size_besides, subset_of
+from consift.data.subsets import ranked, size_besides, subset_of
 from consift.models.spec import ModelSpec
 from consift.searches import SEARCHES
 from consift.searches.base import Effort, Run
-from consift.selection.head_start import head_start
 from consift.selection.procedure import Procedure, search, selector_names
 from consift.selection.screening.screen import screened
 from consift.selection.sweep import THRESHOLDS, smallest_within, subsets_by_threshold
@@ -23,9 +22,8 @@ from consift.study.plan import fit_size
 from consift.study.splitting import inner_splits, setup_for
 from consift.study.steps import Steps, together
 
-# Features added to a head start were chosen on the rows that score them, so they must gain more.
-_ADDITION_TOLERANCE = 0.005
-_HANDICAP_PER_ADDITION = 0.001
+_TOLERANCE = 0.01
+"""Additions to a head start were chosen on the rows that score them, so they must gain this."""
 
 # For the progress bar: a sweep's distinct subsets, and the share of columns that they do not share.
 _SWEPT_SUBSETS, _UNSHARED_SHARE = 30, 1 / 8
@@ -117,41 +115,29 @@ class Thresholding(Procedure):
         return effort
 
     def _best_threshold(self) -> Steps[Choice]:
-        keep = start = self.dataset.keep
-        first = [run for run in self.runs if run.method.start == "empty"]
-        later = [run for run in self.runs if run.method.start == "consensus"]
-        yield from together(map(search, first))
-        if later:
-            limit = min(run.limit for run in later)
-            start = yield from head_start(first, self.scores(), self.sweep_setups, limit)
-            for run in later:
-                run.start = start
-            yield from together(map(search, later))
-
-        choices = self._choices(start)
-        # With few groups, 70% of them may lose to the mean where all would not. A recipe with a
-        # head start leaves that verdict to the test against chance.
-        if keep or not later:
-            choices.append(Choice.of(self._model, keep))
-        sweep = yield from self.validate([choice.subset for choice in choices])
+        """A run with a head start begins from what the others alone would have chosen."""
+        choice = Choice.of(self._model, self.dataset.keep)
+        tolerance = _TOLERANCE * any(method.start == "consensus" for method in self.spec.methods)
+        for start in ("empty", "consensus"):
+            if runs := [run for run in self.runs if run.method.start == start]:
+                for run in runs:
+                    run.start = (
+                        choice.subset if size_besides(choice.subset, run.keep) <= run.limit else 0
+                    )
+                yield from together(map(search, runs))
+                choices = [*self._choices(), Choice.of(self._model, self.dataset.keep)]
+                sweep = yield from self.validate([each.subset for each in choices])
+                choice = choices[smallest_within(sweep, self.metric, tolerance)]
         self._finished = True
-        if not later:
-            return choices[smallest_within(sweep, self.metric)]
-        handicaps = [_HANDICAP_PER_ADDITION * size_besides(c.subset, start) for c in choices]
-        return choices[smallest_within(sweep, self.metric, _ADDITION_TOLERANCE, handicaps)]
+        return choice
 
-    def _choices(self, start: Subset) -> list[Choice]:
-        """The thresholds that hold the head start, and no more features than any run may have."""
+    def _choices(self) -> list[Choice]:
+        """The thresholds with no more features than any run may have."""
         keep, scores, limit = self.dataset.keep, self.scores(), max(run.limit for run in self.runs)
-
-        def is_allowed(subset: Subset) -> bool:
-            return contains(subset, start) and size_besides(subset, keep) <= limit
-
         by_threshold = zip(subsets_by_threshold(scores, keep), THRESHOLDS, strict=True)
-        if choices := [Choice.of(self._model, s, t) for s, t in by_threshold if is_allowed(s)]:
-            return choices
+        allowed = [(s, t) for s, t in by_threshold if size_besides(s, keep) <= limit]
         top = ranked(self.runs[0].free, scores)[:limit]  # a tie at the top is cut by name
-        return [Choice.of(self._model, subset_of(top) | keep, 1.0)]
+        return [Choice.of(self._model, *each) for each in allowed or [(subset_of(top) | keep, 1.0)]]
 
 
 def _cost(effort: Effort, model: ModelSpec) -> float:
