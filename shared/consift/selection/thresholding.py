@@ -7,7 +7,7 @@ from typing import Any
 from consift.arrays import coarse
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, n_folds
-from consift.data.subsets import ranked, size_besides, subset_of
+from consift.data.subsets import members, ranked, size_besides, subset_of
 from consift.models.spec import ModelSpec
 from consift.searches import SEARCHES
 from consift.searches.base import Effort, Run
@@ -120,10 +120,9 @@ class Thresholding(Procedure):
         tolerance = _TOLERANCE * any(method.start == "consensus" for method in self.spec.methods)
         for start in ("empty", "consensus"):
             if runs := [run for run in self.runs if run.method.start == start]:
+                best = ranked(members(choice.subset & ~self.dataset.keep), self.scores())
                 for run in runs:
-                    run.start = (
-                        choice.subset if size_besides(choice.subset, run.keep) <= run.limit else 0
-                    )
+                    run.start = subset_of(best[: run.limit])
                 yield from together(map(search, runs))
                 choices = [*self._choices(), Choice.of(self._model, self.dataset.keep)]
                 sweep = yield from self.validate([each.subset for each in choices])

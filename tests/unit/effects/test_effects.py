@@ -102,8 +102,8 @@ def test_repeating_rows_of_a_group_does_not_narrow_the_band():
     repeated = table.loc[table.index.repeat(8)].reset_index(names="batch")
     repeated["y"] += random.normal(0, 0.01, len(repeated))
     once, often = (
-        np.subtract(own["upper"], own["lower"]).mean()
-        for own in (
+        np.subtract(each["upper"], each["lower"]).mean()
+        for each in (
             job(table, "linear").effects[0],
             job(repeated, "linear", group="batch").effects[0],
         )
@@ -154,13 +154,13 @@ def test_classes_have_curves_of_their_chances():
     result = job(table, "extra_trees", targets=["y", "z"], positive={"z": "yes"})
     moved = {(e["column"], e["class"]): e["direction"] for e in result.effects}
     assert len(moved) == 8
-    assert {key: own for key, own in moved.items() if own != "flat"} == {
+    assert {key: each for key, each in moved.items() if each != "flat"} == {
         ("a", "low"): "falls",
         ("a", "middle"): "peaks",
         ("a", "high"): "rises",
         ("b", "yes"): "rises",
     }
-    assert any("More b raises the chance that z is yes" in own for own in sentences(result))
+    assert any("More b raises the chance that z is yes" in each for each in sentences(result))
 
 
 def test_an_interaction_is_found_even_without_single_effects():
@@ -171,7 +171,7 @@ def test_an_interaction_is_found_even_without_single_effects():
     (found,) = result.interactions
     assert sorted(found["features"]) == ["a", "c"]
     assert found["strength"] == pytest.approx(joint.std() / table.y.std(), rel=0.15)
-    assert any("depends on" in own for own in sentences(result))
+    assert any("depends on" in each for each in sentences(result))
 
 
 def test_parts_of_a_mixture_are_entangled():
@@ -179,7 +179,7 @@ def test_parts_of_a_mixture_are_entangled():
     table["filler"] = 2 - table.hpmc - table.wax
     table["y"] = 5 * table.hpmc + table.force + random.normal(0, 0.1, 100)
     effects = by_column(job(table, "ridge"))
-    assert [name for name, own in sorted(effects.items()) if not own["entangled"]] == ["force"]
+    assert [name for name, each in sorted(effects.items()) if not each["entangled"]] == ["force"]
     assert effects["hpmc"]["direction"] == "rises"
 
 
@@ -215,9 +215,9 @@ def test_stand_ins_are_the_unselected_features_that_go_with_a_selected_one():
     table["band"] = pd.cut(table.b, 4, labels=list("wxyz")).astype(str)
     table = table.assign(same=table.a, y=table.a + table.b + random.normal(0, 0.01, 200))
     found = with_features(job(table, "linear", keep=["a", "b"]), ["a", "b"]).stand_ins
-    assert [own["name"] for own in found["a"]] == ["same", "inverse"]
+    assert [each["name"] for each in found["a"]] == ["same", "inverse"]
     assert found["a"][1]["similarity"] == round(-spearmanr(table.a, table.inverse).statistic, 3)
-    assert [own["name"] for own in found["b"]] == ["band"]
+    assert [each["name"] for each in found["b"]] == ["band"]
 
 
 @pytest.mark.parametrize("values", ["smooth", "unrelated", "copies", "shuffled"])
@@ -233,7 +233,7 @@ def test_values_and_not_names_make_a_spectrum(values):
     }[values]
     table = pd.DataFrame(x + random.normal(0, 0.002, x.shape), columns=[f"nm_{w}" for w in axis])
     result = job(table.assign(y=amounts[:, 1]), "ridge", keep=["nm_1010.0"])
-    assert [own["axis"] for own in result.spectra] == ([axis.tolist()] * (values == "smooth"))
+    assert [each["axis"] for each in result.spectra] == ([axis.tolist()] * (values == "smooth"))
     assert ("Of the channels nm_900.0 to nm_1195.0" in repr(result)) == (values == "smooth")
 
 
@@ -263,13 +263,13 @@ def test_any_table_gives_well_formed_effects(kinds, rows, noise, model):
     table["y"] = 2 * table.a + noise * random.normal(size=rows)
     table["z"] = np.where(np.arange(rows) % 4, random.normal(size=rows), np.nan)
     result = job(table, model, targets=["y", "z"], keep=["a"])
-    result = with_features(result, [own["name"] for own in result.features])
+    result = with_features(result, [each["name"] for each in result.features])
     json.dumps(result.document, allow_nan=False)
-    assert [(own["feature"], own["target"]) for own in result.effects] == [
+    assert [(each["feature"], each["target"]) for each in result.effects] == [
         (feature, target) for feature in result.selected for target in "yz"
     ]
-    for own in result.effects:
-        assert len(own["grid"]) == len(own["values"])
-        assert (np.diff([own["lower"], own["values"], own["upper"]], axis=0) >= 0).all()
-        assert effect_sentence(result, own).endswith(".")
+    for each in result.effects:
+        assert len(each["grid"]) == len(each["values"])
+        assert (np.diff([each["lower"], each["values"], each["upper"]], axis=0) >= 0).all()
+        assert effect_sentence(result, each).endswith(".")
     assert len(leading_effects(result)) == len(result.selected)

@@ -26,7 +26,7 @@ def made(rows, seed):
 
 @pytest.fixture(scope="module")
 def job():
-    table = made(150, 0).assign(copy=lambda own: own.a, constant=1)
+    table = made(150, 0).assign(copy=lambda each: each.a, constant=1)
     return consift.select(table, **LINEAR)
 
 
@@ -40,7 +40,7 @@ def test_it_predicts_as_least_squares_on_those_columns_does(job):
     assert new.y.between(predicted.y_lower, predicted.y_upper).mean() == pytest.approx(
         0.9, abs=0.05
     )
-    assert [(own["feature"], own["direction"]) for own in found.effects] == [
+    assert [(each["feature"], each["direction"]) for each in found.effects] == [
         ("a", "rises"),
         ("d", "flat"),
     ]
@@ -103,11 +103,13 @@ def test_a_comparison_is_refused():
 
 def test_results_of_0_2_0_print_without_effects_and_take_other_features():
     stored = [Result.from_bytes(path.read_bytes()) for path in sorted(RELEASED.glob("*.zip"))]
-    selections = [own for own in stored if own.spec["kind"] == "select" and len(own.selected) > 1]
+    selections = [
+        each for each in stored if each.spec["kind"] == "select" and len(each.selected) > 1
+    ]
     assert selections
     for old in selections:
         assert old.effects is old.front is None
         assert old.selected[0] in repr(old)
         found = Result.from_bytes(with_features(old, old.selected[0]).to_bytes())
-        assert {own["feature"] for own in found.effects} == {old.selected[0]}
+        assert {each["feature"] for each in found.effects} == {old.selected[0]}
         assert "optimistic" in repr(found)

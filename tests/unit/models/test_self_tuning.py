@@ -43,7 +43,7 @@ def test_ridge_leaves_whole_groups_out():
     random, groups = np.random.default_rng(1), np.repeat(np.arange(15), 4)
     x = standardised(random.normal(size=(15, 12))[groups])
     y = standardised(random.normal(size=(15, 1))[groups] + random.normal(0, 0.01, (60, 1)))
-    by_group, by_row = (ridge.fit_ridge(x, y, own) for own in (groups, np.arange(60)))
+    by_group, by_row = (ridge.fit_ridge(x, y, each) for each in (groups, np.arange(60)))
     assert by_group.penalties[0] > 20 * by_row.penalties[0]
     model, split = Ridge(by_group.penalties[0]), PredefinedSplit(groups % 5)
     wanted = cross_val_predict(model, x, y[:, 0], cv=split)
@@ -73,7 +73,7 @@ def test_the_likelihoods_slope_is_its_finite_difference():
         return block.loss(matern.Covariance(np.exp(logs[:3]), *np.exp(logs[3:])))
 
     logs = np.random.default_rng(0).normal(-1, 0.5, 8)
-    wanted = approx_fprime(logs, lambda own: loss(own)[0], 1e-6)
+    wanted = approx_fprime(logs, lambda each: loss(each)[0], 1e-6)
     np.testing.assert_allclose(loss(logs)[1], wanted, rtol=1e-3, atol=1e-4)
 
 

@@ -69,10 +69,10 @@ def test_nothing_predicts_is_said_once_with_its_advice(results):
 
 def test_the_headline_says_when_an_f2_is_worth_little(results):
     result = Result.from_bytes(results("profile").to_bytes())
-    assert not re.search("own error|not similar", headline(result))
+    assert not re.search("each error|not similar", headline(result))
     result.estimate["selected"] |= {"mean": 37.9, "sd": 7.6, "err_f2": 0.81}
     result.estimate["no_features"]["mean"], result.estimate["selections"] = 37.2, [["noise"], []]
-    assert re.search("0 of them came back.* own error. 81% .* not similar", headline(result))
+    assert re.search("0 of them came back.* each error. 81% .* not similar", headline(result))
 
 
 def test_no_effect_is_stated_for_a_model_that_does_not_beat_the_mean():
@@ -157,7 +157,7 @@ def test_chance_the_model_and_the_harder_estimate_are_shown_and_exported(results
         assert re.search(r"wear\D+confirmed\s+p [<=] 0", shown)
     assert tables["harder_estimates"].loc[0, "rmse of y"] == later["selected"]["rmse"]["y"]
     assert tables["model"].weight.tolist() == [member["weight"] for member in result.model]
-    assert tables["features"].confirmed.tolist() == [own["confirmed"] for own in result.features]
+    assert tables["features"].confirmed.tolist() == [each["confirmed"] for each in result.features]
 
 
 def test_effects_lead_the_page_and_are_exported_point_by_point(results):
@@ -166,8 +166,8 @@ def test_effects_lead_the_page_and_are_exported_point_by_point(results):
     leading = effect_sentence(result, leading_effects(result)[0])
     assert page.text.index(leading) < page.text.index("are selected")
     assert {f"Effect of {name}" for name in result.selected} <= set(page.values("aria-label"))
-    assert tables["effects"].change.tolist() == [own["change"] for own in result.effects]
-    points = [value for own in result.effects for value in own["upper"]]
+    assert tables["effects"].change.tolist() == [each["change"] for each in result.effects]
+    points = [value for each in result.effects for value in each["upper"]]
     assert tables["effect_curves"].upper.tolist() == points
     assert tables["front"].score.tolist() == [point["score"] for point in result.front]
 

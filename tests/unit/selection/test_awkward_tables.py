@@ -46,7 +46,7 @@ def test_the_default_job_ends_with_an_answer(seed):
         except consift.InputError:
             assume(False)
         assert json.dumps(result.to_dict(), allow_nan=False)
-        assert sum(own["score"] for own in result.features) > 0.999
+        assert sum(each["score"] for each in result.features) > 0.999
         assert result.predict(table).y.notna().all()
         assert repr(result)
         assert html_report(result)

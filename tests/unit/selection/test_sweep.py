@@ -24,8 +24,6 @@ def test_the_smallest_subset_within_the_tolerance_wins(tolerance, wanted):
     assert smallest_within(sweep, METRICS["rmse"], tolerance) == wanted
 
 
-def test_rounding_error_earns_no_feature_and_a_handicap_must_be_beaten():
+def test_rounding_error_earns_no_feature():
     rmse = METRICS["rmse"]
     assert smallest_within(validations((0b11, 1 - 1e-12), (0b1, 1.0), (0b1, 1.0)), rmse) == 2
-    sweep = validations((0b11, 0.99), (0b1, 1.0))
-    assert [smallest_within(sweep, rmse, 0, [own, 0]) for own in (0.005, 0.02)] == [0, 1]

@@ -112,7 +112,7 @@ def test_a_label_brings_an_estimate_for_new_levels_and_is_no_cause(job, normal_t
     assert harder["selected"]["mean"] < 0.3 < 0.8 < result.estimate["selected"]["mean"]
     assert "for a new paper" in sentences(result)[0]
     if "kind" not in job:
-        assert [own["name"] for own in result.features if own["confirmed"]] == ["x0"]
+        assert [each["name"] for each in result.features if each["confirmed"]] == ["x0"]
         assert "paper is a label" in repr(result)
 
 

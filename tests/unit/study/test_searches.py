@@ -90,8 +90,10 @@ def test_the_best_subset_of_each_size_is_mlxtends(normal_table):
     assert run["selected"] == list(peer.best_feature_names_)
     assert [step["size"] for step in run["history"]] == [1, 2, 3, 4]
     for step in run["history"]:
-        rivals = [own for own in peer.subsets_.values() if len(own["feature_idx"]) == step["size"]]
-        best = max(rivals, key=lambda own: own["avg_score"])
+        rivals = [
+            each for each in peer.subsets_.values() if len(each["feature_idx"]) == step["size"]
+        ]
+        best = max(rivals, key=lambda each: each["avg_score"])
         assert step["features"] == list(best["feature_names"])
         assert step["score"] == pytest.approx(-best["avg_score"])
 
