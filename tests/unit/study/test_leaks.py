@@ -76,7 +76,9 @@ def test_a_grouping_that_its_features_explain_needs_no_harder_estimate(effect):
     table = pd.DataFrame(random.normal(size=(20, 20))[sites] + random.normal(size=(120, 20)))
     table = table.add_prefix("x").assign(site=[f"S{site}" for site in sites])
     table["y"] = table.x0 + effect * random.normal(size=20)[sites] + random.normal(0, 0.5, 120)
-    result = consift.select(table, 1, targets="y", ignore="site", outer_folds=2)
+    result = consift.select(
+        table, 1, targets="y", ignore="site", outer_folds=2, keep=list(table)[:19]
+    )
     assert grouping_factors(result.dataset, np.arange(120))
     assert [harder["new"] for harder in result.estimate["harder"]] == (["site"] if effect else [])
 
