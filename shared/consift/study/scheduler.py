@@ -16,7 +16,6 @@ TASK_SECONDS = 0.25
 """A message costs a millisecond or two, so this much work in each makes that under 1%."""
 
 _SHORTEST_SECONDS = 0.02
-_UNMEASURED_SUBSETS = 4
 _MOST_SUBSETS = 2000
 _FEWEST_STEPS_FROM_BASE = 64  # these share one factorisation, which is most of their cost
 _SAMPLED_REQUESTS = 32
@@ -224,7 +223,7 @@ class Scheduler:
         available, each = len(unsent.budgets), self._seconds_each(unsent)
         fewest = _FEWEST_STEPS_FROM_BASE if unsent.setup.base is not None else 1
         if not seconds or not each:
-            return min(available, max(fewest, _UNMEASURED_SUBSETS) if seconds else 1)
+            return min(available, fewest if seconds else 1)
         # Even parts: a small remainder would share too few nodes to be quick.
         parts = max(round(each * available / seconds), -(-available // _MOST_SUBSETS))
         return min(available, max(fewest, -(-available // parts)))
