@@ -76,6 +76,16 @@ def test_a_row_of_the_list_tells_jobs_apart(api):
     assert (done["n_selected"], done["queue_position"]) == (len(result["selected"]), None)
 
 
+def test_side_by_side_tells_another_file_of_the_same_name(api):
+    other = TABLE[:30].to_csv(index=False).encode()
+    first, same, second = (api.submit(**given).json for given in ({}, {}, {"table": other}))
+
+    pages = [api.http.get(f"/views/jobs/{first['id']}/beside/{j['id']}") for j in (same, second)]
+
+    assert ["Another version of it" in page.text for page in pages] == [False, True]
+    assert "file_id" not in first
+
+
 @pytest.fixture
 def upgraded(make_api, tmp_path):
     (tmp_path / "consift.db").write_bytes(gzip.decompress((FOLDER / "store.db.gz").read_bytes()))

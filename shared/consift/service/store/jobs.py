@@ -11,6 +11,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple, TypeVar, cast, get_args
 
 from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 from sqlalchemy import Column, Connection, case, delete, func, insert, select, update
 
 from consift.data.dataset import Dataset
@@ -64,6 +65,7 @@ class Job(BaseModel):
     queue_position: int | None = Field(description="Of a queued job; 1 is next")
     score: Score | None = Field(description="On held-out rows")
     n_selected: int | None
+    file_id: SkipJsonSchema[str | None] = Field(exclude=True)
 
 
 class NewJob(NamedTuple):
