@@ -23,7 +23,7 @@ from consift.selection import select_job
 from consift.simulation import dissolution_table, small_table
 from consift.spec.given import parse_spec
 from consift.study.evaluation import evaluate
-from consift.study.final import probes
+from consift.study.final import fit_final
 
 STRONG = 1.0
 """A strong effect moves the target by at least this many of its standard deviations."""
@@ -132,7 +132,8 @@ def classes(random) -> Simulated:
         return expit(2 * (added(x) - middle))
 
     y = np.where(random.random(len(x)) < truth(x), "yes", "no")
-    return Simulated(x.assign(y=y), truth, None, population=columns(random, 20_000, 8, 0.3))
+    population = columns(random, 20_000, 8, 0.3)
+    return Simulated(x.assign(y=y), truth, None, {"positive": "yes"}, population)
 
 
 def forest(random) -> Simulated:
@@ -239,11 +240,9 @@ def seconds_by_part(table: pd.DataFrame, spec: dict) -> Counter:
                 task.setup.output, MemberEffects | EffectCurves | SimilarFeatures
             )
             seconds["effects" if is_effects else part] += answer.cpu_seconds
-            if (
-                isinstance(task.setup.output, MemberEffects) and new
-            ):  # a job makes this fit in any case
-                before = time.process_time()
-                probes(dataset, task)
+            if isinstance(task.setup.output, MemberEffects) and new:
+                before = time.process_time()  # A job makes this fit in any case.
+                fit_final(dataset, task.setup, *new, per_target=False)
                 seconds["effects"] -= time.process_time() - before
             outcomes = [answers[task.setup.key, candidate] for candidate in task.candidates]
             study.deliver(task, answer._replace(outcomes=outcomes))

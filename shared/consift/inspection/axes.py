@@ -81,6 +81,26 @@ class Axis:
             paths[reached, step] = 1.0
         return np.asarray(paths - self.shares @ paths)
 
+    @cached_property
+    def degrees(self) -> Ints:
+        """Of each of `shapes`: 1 for a slope or a level, 2 for a bend, and so on."""
+        degrees = np.arange(1, len(self.points))
+        return np.where(self.is_ordered & (degrees < len(self.grid)), degrees, 1)
+
+    @cached_property
+    def shapes(self) -> Floats:
+        """Shape (points, steps): a basis for curves. A number's are orthonormal polynomials."""
+        count, shapes = len(self.grid), np.eye(len(self.points))[:, 1:]
+        if self.is_ordered and count > 1:
+            # Beyond a line, in ranks: the knots of a skewed column crowd at one end.
+            powers = np.vander(np.linspace(-1, 1, count), count, increasing=True)
+            powers[:, 1] = (self.points[:count, 0] - self.points[0, 0]) / np.ptp(self.grid)
+            roots = np.sqrt(self.shares[:count, None])
+            shapes[:count, : count - 1] = np.linalg.qr(powers * roots)[0][:, 1:] / roots
+        else:
+            shapes *= 2  # as far apart as the two values of a flag are
+        return np.asarray(shapes - self.shares @ shapes)
+
     def weights(self, rows: Ints) -> Floats:
         """Return shape (rows, points): reads a curve at those rows, straight between its points."""
         place, last = self.place[rows], len(self.grid) - 1
@@ -152,7 +172,7 @@ def _of_numbers(dataset: Dataset, feature: int, name: str, columns: Ints, most: 
     # rows lack still gets a curve over the amounts that occur.
     reached = np.minimum(counts, max(1, (counts.sum() - counts.max()) / 4)).cumsum()
     at = np.searchsorted(reached / reached[-1], np.linspace(_TAIL, 1 - _TAIL, most))
-    knots = values[at[0] : at[-1] + 1] if at[-1] - at[0] < most else values[np.unique(at)]
+    knots = values[at[0] : at[-1] + 1] if at[-1] - at[0] < _MOST_KNOTS else values[np.unique(at)]
     place = np.zeros(len(x))
     if len(knots) > 1:
         # The first and last steps go on for their own length, so an outlier has no leverage.

@@ -5,19 +5,22 @@ these are regressed on all curves at once, and the fit is added. The regression'
 the band. No model is fitted again.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Ints
+from consift.arrays import Floats, Ints, unit_rows
 from consift.inspection.axes import Axis, blocks_of
-from consift.inspection.basis import Basis, measured_alike, ridge_influence
-from consift.inspection.local_effects import LocalEffects
-from consift.inspection.noise import Noise
+from consift.metrics.base import mean_of_known
 
 _BEND = 1.2
 """The prior SD of what a model misses of a curved shape is this over its degree squared."""
+_COLLINEAR_ABOVE, _MOST_INFLATION = 50.0, 1e6
+"""Variance inflation factors. A ridge penalty of one over the second keeps them finite."""
+_FEWEST_SPARE, _ENOUGH_CLUSTERS = 6, 500
+"""A regression's residuals need so many df. With so many clusters, held-out errors will do."""
 _ERROR_IF_COLLINEAR = 0.5
 """The curve of a collinear column gets a further standard error of this share of its own size."""
 
@@ -48,70 +51,105 @@ class Curves(NamedTuple):
 
 def corrected(
     axes: Sequence[Axis],
-    bases: Sequence[Basis],
-    collinear: Sequence[bool],
-    local: LocalEffects,
-    residuals: Floats,
-    noise: Noise,
+    local: Floats,
+    rows: Ints,
+    targets: tuple[Floats, Floats, Floats],
+    clusters: Ints,
+    pairs: Sequence[Sequence[int]],
 ) -> list[Curves]:
-    """`residuals` are the final model's on its own rows, with shape (rows, outputs)."""
-    blocks = blocks_of(axes)  # an axis has as many shapes as steps
-    sizes = noise.sizes(otherwise=np.nanmax(np.abs(residuals), axis=0, initial=0.0))
+    """Correct what `local_effects` returned, by some `rows`, which err together in `clusters`.
+
+    `targets` are their measured, fitted and held-out values, each with shape (rows, outputs).
+    `pairs` are the features that interact.
+    """
+    blocks, terms = blocks_of(axes), [axis.weights(rows) @ axis.shapes for axis in axes]
+    (y, fitted, held_out), plain = targets, _plain_design(axes, terms, pairs, len(set(clusters)))
+    residuals, (errors, df) = y - fitted, _noise(y, y - held_out, clusters, plain)
+    is_known, noise = ~np.isnan(errors), np.sqrt(mean_of_known(np.square(errors).T))
+    noise = np.where(np.isnan(noise), np.nanmax(np.abs(residuals), axis=0, initial=0.0), noise)
     by_axis, priors = [], []
-    for axis, basis, block, is_collinear in zip(axes, bases, blocks, collinear, strict=True):
-        values = (axis.accumulation @ local.changes[block]).T
-        sampling = axis.accumulation * local.errors[block].T[:, None]
-        covariances = np.array([sampling @ sampling.transpose(0, 2, 1)] * 2)
-        by_axis.append(Curves(values, covariances, noise.df, is_collinear))
-        in_noise = values / np.where(sizes > 0, sizes, np.inf)[:, None]
-        priors.append(_prior(axis, basis, in_noise, is_collinear))
-    design = np.hstack([basis.at_rows * prior for basis, prior in zip(bases, priors, strict=True)])
-    for outputs, rows in measured_alike(~np.isnan(residuals)):
-        rows = rows[np.argsort(noise.clusters[rows], kind="stable")]
-        errors, left = noise.errors[rows][:, outputs], residuals[rows][:, outputs]
-        fit = _Regression(design[rows], left, errors, noise.clusters[rows], sizes[outputs])
-        for curves, basis, prior, block in zip(by_axis, bases, priors, blocks, strict=True):
-            missed, covariances = fit.curves(basis.at_points * prior, block)
-            curves.values[outputs] += missed
-            curves.covariances[:, outputs] += covariances
+    for axis, block, is_collinear in zip(axes, blocks, _collinear(axes, terms), strict=True):
+        values = (axis.accumulation @ local[0, block]).T
+        sampling = axis.accumulation * local[1, block].T[:, None]
+        by_axis.append(Curves(values, np.array([sampling @ sampling.mT] * 2), df, is_collinear))
+        priors.append(_prior(axis, values / np.where(noise, noise, np.inf)[:, None], is_collinear))
+    design = np.hstack(terms) * np.concatenate(priors)
+    for outputs, at in _measured_alike(residuals):
+        cells = np.ix_(at := at[np.argsort(clusters[at], kind="stable")], outputs)
+        x, starts = design[at] - design[at].mean(0), np.unique(clusters[at], return_index=True)[1]
+        # In time, only the later rows are ever held out. They speak for the others too.
+        scaled = np.nan_to_num(errors[cells]) / np.sqrt(is_known[cells].mean(0).clip(1e-9))
+        influences, variances = _ridge_influence(x), np.square(noise[outputs])[:, None, None]
+        for axis, curves, prior, block in zip(axes, by_axis, priors, blocks, strict=True):
+            influence = (shapes := axis.shapes * prior) @ influences[block]
+            posterior = variances * ((shapes - influence @ x[:, block]) @ shapes.T)
+            unseen = posterior - variances * (influence @ influence.T)  # what the rows cannot tell
+            by_cluster = np.add.reduceat(influence * scaled.T[:, None], starts, axis=2)
+            curves.values[outputs] += (influence @ residuals[cells]).T
+            curves.covariances[:, outputs] += [unseen + by_cluster @ by_cluster.mT, posterior]
     return by_axis
 
 
-class _Regression:
-    """A Bayesian regression of residuals on shapes, whose weights have the noise's SD a priori.
+def _noise(y: Floats, errors: Floats, clusters: Ints, design: Floats) -> tuple[Floats, Floats]:
+    """Return the smaller of two kinds of error, and its degrees of freedom. Both overstate noise.
 
-    The rows must be sorted by cluster.
+    Held-out `errors` include what the search got wrong without those rows. The residuals of a
+    regression on `design` include what it is too stiff for.
     """
-
-    def __init__(
-        self, x: Floats, residuals: Floats, errors: Floats, clusters: Ints, noise: Floats
-    ) -> None:
-        self._x, self._residuals = x - x.mean(axis=0), residuals - residuals.mean(axis=0)
-        self._influence, self._noise = ridge_influence(self._x), noise
-        self._starts = np.flatnonzero(np.diff(clusters, prepend=-1))
-        # In time, only the later rows are ever held out. They speak for the others too.
-        self._errors = np.nan_to_num(errors) / np.sqrt((~np.isnan(errors)).mean(axis=0).clip(1e-9))
-
-    def curves(self, shapes: Floats, block: slice) -> tuple[Floats, Floats]:
-        """Return one axis's part of the fit, with covariances as `Curves` has them."""
-        influence, variances = (
-            shapes @ self._influence[block],
-            np.square(self._noise)[:, None, None],
-        )
-        posterior = (shapes - influence @ self._x[:, block]) @ shapes.T
-        by_cluster = influence * self._errors.T[:, None]
-        if len(self._starts) < len(self._x):
-            by_cluster = np.add.reduceat(by_cluster, self._starts, axis=2)
-        unseen = variances * (posterior - influence @ influence.T)  # what the rows cannot tell
-        sandwich = unseen + by_cluster @ by_cluster.transpose(0, 2, 1)
-        return (influence @ self._residuals).T, np.array([sandwich, variances * posterior])
+    df = np.array([max(len(set(clusters[known])) - 1.0, 1) for known in ~np.isnan(errors.T)])
+    for outputs, at in _measured_alike(y):
+        if design.shape[1] < (count := len(set(clusters[at]))) < _ENOUGH_CLUSTERS:
+            slopes, _, rank, _ = np.linalg.lstsq(design[at], y[at][:, outputs], 1e-5)
+            left = (y[:, outputs] - design @ slopes) * np.sqrt(count / (count - rank))
+            is_larger = mean_of_known(left.T**2) >= mean_of_known(errors.T[outputs] ** 2)
+            smaller = ~is_larger & (count - rank >= _FEWEST_SPARE)
+            errors[:, outputs[smaller]], df[outputs[smaller]] = left[:, smaller], count - rank
+    return errors, df
 
 
-def _prior(axis: Axis, basis: Basis, curves: Floats, collinear: bool) -> Floats:
-    """Return how much of each shape the model may miss. This and `curves` are in units of noise.
+def _plain_design(
+    axes: Sequence[Axis], terms: Sequence[Floats], pairs: Sequence[Sequence[int]], n_clusters: int
+) -> Floats:
+    """Return a constant, curves and products. Shapes beyond a bend leave half the df to spare."""
+    x, degrees = np.hstack(terms), np.concatenate([axis.degrees for axis in axes])
+    features = np.repeat([axis.feature for axis in axes], [len(axis.steps) for axis in axes])
+    slopes = {feature: x.T[(features == feature) & (degrees == 1)] for feature in set(features)}
+    products = [a * b for f, g in pairs for a, b in product(slopes.get(f, ()), slopes.get(g, ()))]
+    is_kept = (degrees <= 2) | (np.bincount(degrees).cumsum()[degrees] < n_clusters / 2)
+    return np.column_stack([np.ones(len(x)), x[:, is_kept], *products])
+
+
+def _measured_alike(values: Floats) -> Iterator[tuple[Ints, Ints]]:
+    """Yield outputs that have values in the same rows, and those rows."""
+    known = ~np.isnan(values.T)
+    for rows in {rows.tobytes(): rows for rows in known if rows.any()}.values():
+        yield np.flatnonzero((known == rows).all(axis=1)), np.flatnonzero(rows)
+
+
+def _prior(axis: Axis, curves: Floats, collinear: bool) -> Floats:
+    """Return the prior SD of what the model misses of each shape, like `curves` in SDs of noise.
 
     A slope may be wrong by its own size, as when a forest shares it with a like column.
     """
     size = 0.0 if collinear else min(np.sqrt(np.square(curves) @ axis.shares).max(), 1e3)
-    finer = np.hypot(1, size / 3) * _BEND / np.square(basis.degrees)
-    return np.asarray(np.where(basis.degrees == 1, np.hypot(1, size), finer))
+    finer = np.hypot(1, size / 3) * _BEND / np.square(axis.degrees)
+    return np.asarray(np.where(axis.degrees == 1, np.hypot(1, size), finer))
+
+
+def _collinear(axes: Sequence[Axis], terms: Sequence[Floats]) -> list[bool]:
+    """Return for each axis whether the others explain 98% of its slope, or of all its levels."""
+    parts = [
+        shapes[:, : 1 if axis.is_ordered else max(len(axis.grid) - 1, 1)]
+        for axis, shapes in zip(axes, terms, strict=True)
+    ]
+    x = unit_rows(np.hstack(parts).T).T * np.sqrt(_MOST_INFLATION)
+    inflation = _MOST_INFLATION * (1 - (_ridge_influence(x) * x.T).sum(axis=1)) * x.any(axis=0)
+    by_axis = np.split(inflation, np.cumsum([part.shape[1] for part in parts])[:-1])
+    return [bool(len(part) and part.min() > _COLLINEAR_ABOVE) for part in by_axis]
+
+
+def _ridge_influence(x: Floats) -> Floats:
+    """Return shape (columns, rows): what each row adds to each slope, under a penalty of 1."""
+    if len(x) < x.shape[1]:
+        return _ridge_influence(x.T).T
+    return np.asarray(np.linalg.inv(x.T @ x + np.eye(x.shape[1])) @ x.T)

@@ -3,19 +3,14 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Ints
 from consift.data.dataset import Dataset
 from consift.inspection.axes import Axis
-from consift.inspection.basis import Basis, collinear_axes
-from consift.inspection.correction import Curves, corrected
-from consift.inspection.local_effects import LocalEffects
-from consift.inspection.noise import noise_of
-from consift.inspection.shape import Evidence, Shape, shapes_of
-from consift.results.parts import Interaction
+from consift.inspection.correction import Curves
+from consift.inspection.shape import Evidence, shapes_of
 
 _OUTSIDE_THE_BAND = 0.05
 _WEAKEST = 0.05
@@ -33,68 +28,39 @@ class _Output(NamedTuple):
     decimals: int
 
 
-class Checked(NamedTuple):
-    """What is known of the `checked_rows`, whose residuals correct the curves.
-
-    `fitted` and `held_out` are predictions with shape (rows, outputs), from models that did and did
-    not learn from them. Rows in one of the `clusters` err together.
-    """
-
-    rows: Ints
-    fitted: Floats
-    held_out: Floats
-    clusters: Ints
-
-
 def described(
     dataset: Dataset,
-    axes: Sequence[Axis],
-    local: LocalEffects,
-    checked: Checked,
+    by_axis: Mapping[Axis, Curves],
     evidence: Mapping[int, Evidence],
     products: Sequence[tuple[int, int, int, float]],
 ) -> dict[str, Any]:
     """Return `effects` and `interactions`. `evidence` has the most important feature first."""
-    y, outputs = dataset.y[checked.rows], _outputs(dataset)
-    bases = [Basis.of(axis, checked.rows) for axis in axes]
-    collinear = collinear_axes(axes, bases).tolist()
-    rank = {feature: at for at, feature in enumerate(evidence)}
-    ranked = sorted(range(len(axes)), key=lambda at: rank[axes[at].feature])
-    axis_of = {axis.feature: at for at, axis in enumerate(axes) if not collinear[at]}
-    strongest: dict[tuple[int, int], Interaction] = {}
+    outputs, rank = _outputs(dataset), {feature: at for at, feature in enumerate(evidence)}
+    separable = {axis.feature for axis, curves in by_axis.items() if not curves.collinear}
+    strongest: dict[frozenset[int], dict[str, Any]] = {}
     for *pair, output, strength in sorted(products, key=lambda product: -product[3]):
-        if strength > _WEAKEST and axis_of.keys() >= set(pair):
-            first, second = sorted(pair, key=rank.__getitem__)
-            names = [dataset.features[feature].name for feature in (first, second)]
-            shown = outputs[output].shown_as
-            listed = {"features": names, "strength": strength, **outputs[shown].names}
-            strongest.setdefault((axis_of[first], axis_of[second]), cast(Interaction, listed))
-    noise = noise_of(y, checked.held_out, checked.clusters, bases, list(strongest))
-    curves = corrected(axes, bases, collinear, local, y - checked.fitted, noise)
-    effects, spreads = [], np.array([output.spread for output in outputs])
-    for at in ranked:
-        axis, known = axes[at], evidence[axes[at].feature]
-        shapes = shapes_of(axis, bases[at], curves[at], spreads, known)
-        effects += [
-            {"feature": dataset.features[axis.feature].name, **effect, "label": known.is_label}
-            for effect in _effects(axis, curves[at], shapes, outputs, known.alpha_multiplier)
-        ]
+        if strength > _WEAKEST and separable >= set(pair):
+            names = [dataset.features[f].name for f in sorted(pair, key=rank.__getitem__)]
+            shown = outputs[outputs[output].shown_as].names
+            strongest.setdefault(
+                frozenset(pair), {"features": names, "strength": strength, **shown}
+            )
+    effects = [
+        {"feature": dataset.features[axis.feature].name, **effect}
+        for axis in sorted(by_axis, key=lambda axis: rank[axis.feature])
+        for effect in _effects(axis, by_axis[axis], outputs, evidence[axis.feature])
+    ]
     return {"effects": effects, "interactions": list(strongest.values())}
 
 
 def _effects(
-    axis: Axis,
-    curves: Curves,
-    shapes: Sequence[Shape],
-    outputs: Sequence[_Output],
-    alpha_multiplier: float,
+    axis: Axis, curves: Curves, outputs: Sequence[_Output], evidence: Evidence
 ) -> Iterator[dict[str, Any]]:
     from scipy.special import stdtrit
 
-    widths = (
-        stdtrit(curves.df, 1 - _OUTSIDE_THE_BAND * alpha_multiplier / 2)[:, None]
-        * curves.band_errors()
-    )
+    shapes = shapes_of(axis, curves, np.array([output.spread for output in outputs]), evidence)
+    critical = stdtrit(curves.df, 1 - _OUTSIDE_THE_BAND * evidence.alpha_multiplier / 2)
+    widths = critical[:, None] * curves.band_errors()
     bands = curves.values[:, None] + widths[:, None] * [[0], [-1], [1]]
     count, points = len(axis.grid), [*axis.grid, None]
     for at, (output, (direction, start, end)) in enumerate(zip(outputs, shapes, strict=True)):
@@ -118,6 +84,7 @@ def _effects(
             "upper": upper[:count],
             "blank": blank if axis.has_blank else None,
             "entangled": curves.collinear,
+            "label": evidence.is_label,
         }
 
 

@@ -7,16 +7,16 @@ import numpy as np
 
 from consift.arrays import with_nulls
 from consift.data.dataset import Dataset
-from consift.data.subsets import Subset, subset_of
-from consift.inspection.axes import Axis, axes_of, checked_rows
-from consift.inspection.describing import Checked, described
-from consift.inspection.local_effects import LocalEffects, added_up, local_effects
+from consift.data.subsets import subset_of
+from consift.inspection.axes import axes_of, checked_rows
+from consift.inspection.correction import corrected
+from consift.inspection.describing import described
+from consift.inspection.local_effects import added_up, local_effects
 from consift.inspection.shape import Evidence
 from consift.inspection.similar_features import spectra, stand_ins
 from consift.models.base import Candidate, Failure
 from consift.models.lookup import model_for
 from consift.models.transforming import FittedAfterTransforms, Logarithm, transformed
-from consift.results.parts import Spectrum, StandIn
 from consift.study.choice import Member
 from consift.study.final import Stored, fit_final, stored
 from consift.study.tasks import Output, Task
@@ -29,11 +29,6 @@ class OfMember(TypedDict):
     """Its predictions for `checked_rows`. A forest has memorised those, so it adds up `local`."""
 
 
-class Similar(TypedDict):
-    stand_ins: dict[str, list[StandIn]]
-    spectra: list[Spectrum]
-
-
 @dataclass
 class MemberEffects(Output[OfMember]):
     """One fit gives what is stored of a member, and its local effects for `features`."""
@@ -42,22 +37,20 @@ class MemberEffects(Output[OfMember]):
 
     def compute(self, dataset: Dataset, task: Task) -> list[OfMember | Failure]:
         seen, seed = _with_spectra_preprocessed(dataset, task), task.setup.seed
-        axes, rows = _axes(seen, subset_of(self.features)), checked_rows(dataset, seed)
+        axes, rows = axes_of(seen, subset_of(self.features)), checked_rows(dataset, seed)
 
         def of_member(candidate: Candidate) -> OfMember:
             member = Member(task.setup.model, candidate.subset)
             fitted = fit_final(dataset, task.setup, candidate, per_target=False)
-            kept, columns = (
-                stored(dataset, fitted, member),
-                dataset.columns_of(member.needed(dataset)),
-            )
+            kept = stored(dataset, fitted, member)
+            columns = dataset.columns_of(member.needed(dataset))
             if isinstance(fitted, FittedAfterTransforms):
                 fitted = replace(
                     fitted, steps=[s for s in fitted.steps if isinstance(s, Logarithm)]
                 )
             local = local_effects(seen, axes, columns, fitted.predict, seed)
             if model_for(member.model).has_budget:
-                at_rows = added_up(axes, local, rows)
+                at_rows = added_up(axes, local[0], rows)
             else:
                 at_rows = fitted.predict(seen.x[np.ix_(rows, columns)])
             return OfMember(
@@ -85,40 +78,28 @@ class EffectCurves(Output[dict[str, Any]]):
             np.array(values, float).reshape(-1, dataset.y.shape[1])
             for values in (self.local, self.fitted, self.held_out)
         )
-        seen, rows = (
-            _with_spectra_preprocessed(dataset, task),
-            checked_rows(dataset, task.setup.seed),
+        seen = _with_spectra_preprocessed(dataset, task)
+        axes, rows = axes_of(seen, subset_of(evidence)), checked_rows(dataset, task.setup.seed)
+        clusters = dataset.levels(self.labels[0]) if self.labels else dataset.groups
+        local, targets = np.array(np.split(local, 2)), (seen.y[rows], fitted, held_out)
+        curves = corrected(
+            axes, local, rows, targets, clusters[rows], [p[:2] for p in self.products]
         )
-        clusters = dataset.levels(self.labels[0]) + 1 if self.labels else dataset.groups
-        checked = Checked(rows, fitted, held_out, clusters[rows])
-        axes, changes = _axes(seen, subset_of(evidence)), LocalEffects(*np.split(local, 2))
-        return [described(seen, axes, changes, checked, evidence, self.products)]
+        return [described(seen, dict(zip(axes, curves, strict=True)), evidence, self.products)]
 
 
 @dataclass
-class SimilarFeatures(Output[Similar]):
+class SimilarFeatures(Output[dict[str, Any]]):
+    """The result's `stand_ins` and `spectra`."""
+
     labels: list[int]
 
-    def compute(self, dataset: Dataset, task: Task) -> list[Similar]:
-        return [
-            Similar(
-                stand_ins=stand_ins(dataset, subset, self.labels, task.setup.seed),
-                spectra=spectra(dataset),
-            )
-            for subset, _ in task.candidates
-        ]
+    def compute(self, dataset: Dataset, task: Task) -> list[dict[str, Any]]:
+        by_feature = stand_ins(dataset, task.candidates[0].subset, self.labels, task.setup.seed)
+        return [{"stand_ins": by_feature, "spectra": spectra(dataset)}]
 
 
 def _with_spectra_preprocessed(dataset: Dataset, task: Task) -> Dataset:
     """An effect is that of a channel as the model sees it. Logarithms stay inside the model."""
     steps = [step for step in task.setup.model.transforms if step.is_spectral]
     return transformed(dataset, steps, np.arange(len(dataset.y)))
-
-
-def _axes(dataset: Dataset, subset: Subset) -> list[Axis]:
-    """Only the last subset's are cached: a dataset may be asked about any number of subsets."""
-    known, axes = dataset.derived.get(Axis, (None, []))
-    if known != subset:
-        axes = axes_of(dataset, subset)
-        dataset.derived[Axis] = subset, axes
-    return list(axes)

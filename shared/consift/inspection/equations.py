@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations, compress, product
 from typing import NamedTuple
 
 import numpy as np
@@ -30,21 +30,6 @@ class _Column(NamedTuple):
         return f"{self.powers[0]}^2" if is_square else " * ".join(self.powers) or "intercept"
 
 
-class _LeastSquares(NamedTuple):
-    coefficients: Floats
-    standard_errors: Floats
-    residuals: Floats
-    leverages: Floats
-
-    @classmethod
-    def of(cls, design: Floats, y: Floats) -> "_LeastSquares":
-        inverse = np.linalg.pinv(design)
-        residuals = y - design @ (coefficients := inverse @ y)
-        variance = residuals @ residuals / (len(y) - len(coefficients))
-        errors = np.sqrt(variance * np.square(inverse).sum(axis=1))
-        return cls(coefficients, errors, residuals, (design * inverse.T).sum(axis=1))
-
-
 @dataclass
 class Equations(Output[dict[str, list[Equation]]]):
     """The candidate has the factors whose terms may be aliases. Only `selected` ones get terms."""
@@ -59,7 +44,7 @@ class Equations(Output[dict[str, list[Equation]]]):
         equations = []
         with np.errstate(all="ignore"):
             for surface in surfaces(seen, rows, subset, task.setup.seed, model.params):
-                if equation := _equation(dataset, surface, subset_of(self.selected), logged):
+                if equation := _equation(seen, surface, subset_of(self.selected), logged):
                     equation["scale"] = "log" if is_logged[surface.output] else None
                     equations.append(equation)
         return [{"equations": equations}]
@@ -90,40 +75,38 @@ def _equation(
     runs = np.unique(runs, return_inverse=True)[1]
     columns = _estimable(columns, runs)
     design, means = np.transpose([_means(c.values, runs) for c in columns]), _means(y, runs)
-    fit, df = _LeastSquares.of(design, means), len(means) - len(columns)
-    p_values = 2 * stdtr(df, -np.abs(fit.coefficients / fit.standard_errors))
+    inverse, df = np.linalg.pinv(design), len(means) - len(columns)
+    coefficients, leverages = inverse @ means, (design * inverse.T).sum(axis=1).round(9)
+    errors = means - design @ coefficients
+    unexplained, total = errors @ errors, np.square(means - means.mean()).sum()
+    standard_errors = np.sqrt(unexplained / df * np.square(inverse).sum(axis=1))
+    p_values = 2 * stdtr(df, -np.abs(coefficients / standard_errors))
     settings = np.column_stack([training.x, *training.blocks])
     replicates = np.unique(settings, axis=0, return_inverse=True)[1].ravel()
     pure = np.square(y - _means(y, replicates)[replicates]).sum()
     pure_df = len(y) - replicates.max() - 1
-    unexplained, total = fit.residuals @ fit.residuals, np.square(means - means.mean()).sum()
-    lack_of_fit = (unexplained - pure) / np.float64(df - pure_df) / (pure / pure_df)
-    has_test = len(means) == len(y) and 0 < pure_df < df
+    lack_df = df - pure_df if len(means) == len(y) and 0 < pure_df < df else np.nan
+    lack_of_fit = (unexplained - pure) / lack_df / (pure / pure_df)
     at_rows = np.full(len(dataset.y), np.nan)
-    at_rows[surface.rows] = (means - fit.residuals)[runs]
-    residuals = at_rows.copy()
-    residuals[surface.rows] = y - at_rows[surface.rows]
-    natural = _in_natural_units(columns, fit.coefficients, coding)
+    at_rows[surface.rows] = (means - errors)[runs]
+    parts = [name for name, f in zip(names, fitted.factors, strict=True) if f.kind == "part"]
+    natural = _in_natural_units(columns, coefficients, coding, parts)
     return Equation(
         target=dataset.targets[surface.output],
         terms=[
             Term(
                 term=column.name,
-                coefficient=float(fit.coefficients[at]),
-                se=float(fit.standard_errors[at]),
+                coefficient=float(coefficients[at]),
+                se=float(standard_errors[at]),
                 p_value=finite_or_none(p_values[at]),
-                natural=natural.get(column.powers),
+                natural=natural[at],
                 aliases=column.aliases,
             )
             for at, column in enumerate(columns)
         ],
         r2=finite_or_none(1 - unexplained / total),
-        q2=finite_or_none(
-            1 - np.square(fit.residuals / (1 - fit.leverages.round(9))).sum() / total
-        ),
-        lack_of_fit_p=finite_or_none(fdtrc(df - pure_df, pure_df, lack_of_fit))
-        if has_test
-        else None,
+        q2=finite_or_none(1 - np.square(errors / (1 - leverages)).sum() / total),
+        lack_of_fit_p=finite_or_none(fdtrc(lack_df, pure_df, lack_of_fit)),
         pure_error_sd=finite_or_none(np.sqrt(pure / pure_df)),
         coding={
             name: {"centre": centre, "half_range": half_range}
@@ -133,7 +116,7 @@ def _equation(
         scale=None,
         blocks=list(dataset.blocks),
         fitted=with_nulls(at_rows),
-        residuals=with_nulls(residuals),
+        residuals=with_nulls(dataset.y[:, surface.output] - at_rows),
     )
 
 
@@ -154,6 +137,11 @@ def _columns_of_terms(surface: TargetSurface, selected: Subset, names: list[str]
     pairs = {pair for factors in cubic for pair in combinations(factors, 2)}
     chosen |= {at for at, term in enumerate(terms) if term.factors in pairs}
     chosen |= {parent for at in chosen for parent in terms[at].parents if parent >= 0}
+    # A process factor's products with all the parts add up to its own term.
+    mixture = {at for at, factor in enumerate(fitted.factors) if factor.kind == "part"}
+    spans = {frozenset(terms[at].factors) for at in chosen}
+    crossed = [(f,) for f in range(len(names)) if all({f, part} in spans for part in mixture)]
+    chosen -= {at for at in chosen if mixture and terms[at].factors in crossed}
     coded = (training.x - fitted.expansion.centre) / fitted.expansion.half_range
     by_factor = []
     for name, (*_, ats) in zip(names, fitted.factors, strict=True):
@@ -209,16 +197,25 @@ def _means(values: Floats, groups: Ints) -> Floats:
 
 
 def _in_natural_units(
-    columns: list[_Column], coefficients: Floats, coding: dict[str, tuple[float, float]]
-) -> dict[tuple[str, ...], float]:
-    """Multiply out each product of (x - centre) / half_range. Empty if that needs new terms."""
+    columns: list[_Column],
+    coefficients: Floats,
+    coding: dict[str, tuple[float, float]],
+    parts: list[str],
+) -> list[float | None]:
+    """Multiply out each product of (x - centre) / half_range. All None if that needs new terms.
+
+    A mixture's `parts` sum to their total, so a missing term, such as the constant, goes to theirs.
+    """
     natural: dict[tuple[str, ...], float] = defaultdict(float)
-    for column, coefficient in zip(columns, coefficients.tolist(), strict=True):
-        centres, half_ranges = np.reshape([coding.get(p, (0, 1)) for p in column.powers], (-1, 2)).T
-        for stays in product([True, False], repeat=len(column.powers)):
-            powers = tuple(p for p, flag in zip(column.powers, stays, strict=True) if flag)
-            natural[powers] += float(
-                coefficient * np.prod(np.where(stays, 1, -centres) / half_ranges)
-            )
-    known = {column.powers for column in columns}
-    return natural if all(powers in known or not natural[powers] for powers in natural) else {}
+    known = [tuple(sorted(column.powers)) for column in columns]
+    for powers, coefficient in zip(known, coefficients.tolist(), strict=True):
+        centres, half_ranges = np.reshape([coding.get(p, (0, 1)) for p in powers], (-1, 2)).T
+        for stays in product([True, False], repeat=len(powers)):
+            factor = float(np.prod(np.where(stays, 1, -centres) / half_ranges))
+            natural[tuple(compress(powers, stays))] += coefficient * factor
+    for powers in [powers for powers in natural if powers not in known and parts]:
+        value = natural.pop(powers)
+        for part in parts:
+            natural[tuple(sorted([*powers, part]))] += value / coding[part][1]
+    is_whole = all(powers in known or not value for powers, value in natural.items())
+    return [natural[powers] if is_whole else None for powers in known]

@@ -6,7 +6,6 @@ import numpy as np
 
 from consift.arrays import Floats, Mask, coarse
 from consift.inspection.axes import Axis
-from consift.inspection.basis import Basis
 from consift.inspection.correction import Curves
 
 _ALPHA = 0.02
@@ -38,16 +37,14 @@ class Shape(NamedTuple):
     end: int
 
 
-def shapes_of(
-    axis: Axis, basis: Basis, curves: Curves, spreads: Floats, evidence: Evidence
-) -> list[Shape]:
+def shapes_of(axis: Axis, curves: Curves, spreads: Floats, evidence: Evidence) -> list[Shape]:
     """Return one for each output. `spreads` are the targets' standard deviations."""
     count, points = len(axis.grid), np.eye(len(axis.points))
     contrasts = points[:count] - axis.shares
     # A higher lot number is not more of anything.
     is_ordered = axis.is_ordered and not evidence.is_label
     if is_ordered:  # a slope and a bend
-        contrasts = basis.at_points[:, : min(2, count - 1)].T * axis.shares
+        contrasts = axis.shapes[:, : min(2, count - 1)].T * axis.shares
     p_values = len(contrasts) * _p_values(curves, contrasts).min(axis=1, initial=1.0)
     alphas = np.full(len(spreads), _ALPHA * evidence.alpha_multiplier)
     if evidence.is_confirmed:

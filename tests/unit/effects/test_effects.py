@@ -67,7 +67,7 @@ def test_local_effects_never_ask_about_rows_unlike_the_data():
         return (2 * x[:, 0] + 1000 * (np.abs(x[:, 0] - x[:, 1]) > 0.3))[:, None]
 
     a, b = axes = axes_of(dataset, dataset.everything)
-    changes = local_effects(dataset, axes, np.arange(2), predict, 0).changes[:, 0]
+    changes = local_effects(dataset, axes, np.arange(2), predict, 0)[0, :, 0]
     np.testing.assert_allclose(changes, [*2 * np.diff(a.grid), *0 * np.diff(b.grid)], atol=1e-9)
 
 
