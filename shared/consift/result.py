@@ -86,9 +86,9 @@ class Result(Record):
         times : sequence, optional
             The time of each target of a wide table, for the curve summaries.
         """
-        from consift.prediction import prediction_for
+        from consift.prediction import Prediction
 
-        return prediction_for(
+        return Prediction(
             self, table, reference, goals=goals, level=level, dose=dose, times=times
         ).to_frame()
 
@@ -108,9 +108,9 @@ class Result(Record):
         >>> scored["score"] > 0.9, scored["coverage"] > 0.8, len(scored["rows"])
         (True, True, 100)
         """
-        from consift.prediction import score_table
+        from consift.prediction import Prediction, score_of
 
-        return score_table(self, table, level=level)
+        return score_of(self, Prediction(self, table, level=level, measured=True))
 
     def design(self, reference: Any = None, **request: Any) -> "pd.DataFrame":
         """Propose varied rows that meet a goal, ranked by their chance of doing so.

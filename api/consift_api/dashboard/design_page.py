@@ -8,7 +8,7 @@ import pandas as pd
 
 from consift.data.preparation.roles import reading_for
 from consift.design import LIKELY, DesignRequest
-from consift.prediction import prediction_for
+from consift.prediction import Prediction
 from consift.reading.sources import load_table
 from consift.reading.to_pandas import as_read
 from consift.report.figures.predictions import prediction_figures
@@ -24,7 +24,7 @@ Reply = Mapping[str, Any]
 def designs_html(result: Result, asked: DesignRequest, reply: Reply, noun: str) -> str:
     recipes = [{name: row[name] for name in reply["columns"]} for row in reply["designs"]]
     recipes = recipes[:_MOST_LISTED]
-    prediction = prediction_for(result, recipes, asked.reference, level=asked.level)
+    prediction = Prediction(result, recipes, asked.reference, level=asked.level)
     drawn = {at: f"{noun} {at + 1}" for at in range(min(len(recipes), _MOST_DRAWN))}
     figures = [] if result.dataset.classes else prediction_figures(result, prediction, drawn)
     shown = {"recipes": recipes, "prediction": prediction, "figures": figures, "likely": LIKELY}

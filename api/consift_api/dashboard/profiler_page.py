@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from consift.design import design_form
-from consift.prediction import prediction_for
+from consift.prediction import Prediction
 from consift.report.figures import style
 from consift.report.figures.predictions import prediction_figures
 from consift.report.figures.surfaces import keep_totals, typical_row
@@ -37,7 +37,7 @@ def profile(result: Result, row: Mapping[str, Any], reference: Any, moved: str |
     wholes = [total["whole"] for total in form["totals"] if total["whole"]]
     if rebalances := moved in ["", *parts, *wholes]:
         keep_totals(result, rows, [str(moved)])
-    prediction = prediction_for(result, rows, reference)
+    prediction = Prediction(result, rows, reference)
     figures = prediction_figures(result, prediction, {0: "Predicted"})
     seen = [result.dataset.y, prediction.values]
     seen += [prediction.similarity.reference] if prediction.similarity else []

@@ -11,7 +11,7 @@ from flask import Response, jsonify, request
 from consift import design
 from consift.errors import InputError, suggestion
 from consift.export import result_tables
-from consift.prediction import as_records, needed_columns, prediction_for, score_of
+from consift.prediction import Prediction, as_records, needed_columns, score_of
 from consift.prediction.scoring import scored_frame
 from consift.report import html_report
 from consift.result import Result
@@ -131,7 +131,7 @@ def score_rows(id: str, query_data: PredictionQuery) -> Response:
     service().store.jobs.check_succeeded(id)
     table, options = rows_and_options(ScoreRequest)
     result = load_result(id, options.features)
-    prediction = prediction_for(result, table, level=options.level, measured=True)
+    prediction = Prediction(result, table, level=options.level, measured=True)
     score = score_of(result, prediction)
     if query_data.format == "json":
         return jsonify(score)

@@ -8,7 +8,7 @@ import numpy as np
 from consift.design.request import GoalRequest
 from consift.design.variables import Variable, categorical, decimals_for, variables_of
 from consift.errors import InputError, suggestion
-from consift.prediction.options import label_text, number_of, range_of
+from consift.prediction.options import codes_of, label_text, number_of, range_of
 from consift.reading.labels import match_labels
 from consift.results.record import Record
 
@@ -17,7 +17,7 @@ _MOST_STEPS = 10_000
 
 def bounded_variables(result: Record, request: GoalRequest) -> list[Variable]:
     """Return the job's variables, and then any that it left out and the request names."""
-    dataset, spec, variables = result.dataset, result.resolved, list(variables_of(result).each)
+    dataset, spec, variables = result.dataset, result.resolved, list(variables_of(result))
     left_out = [*(column.name for column in dataset.dropped), *spec.ignore, *spec.where]
     left_out += [spec.group] if isinstance(spec.group, str) else []
     asked = [("bounds", *pair) for pair in request.bounds.items()]
@@ -67,15 +67,11 @@ def restricted(variable: Variable, given: Any, key: str) -> Variable:
     if isinstance(given, dict):
         items = _steps(given, name, key)
     if variable.categories:
-        codes = match_labels(map(label_text, items), [c or "" for c in variable.categories])
-        if variable.is_label and key == "fixed" and codes == [-1]:
-            codes = [len(variable.categories)]
+        is_new = match_labels([label_text(given)], [*map(label_text, variable.categories)]) == [-1]
+        if variable.is_label and key == "fixed" and is_new:
             variable = variable._replace(categories=(*variable.categories, label_text(given)))
-        if not codes or -1 in codes:
-            wrong = label_text(items[codes.index(-1)]) if codes else ""
-            advice = suggestion(wrong, filter(None, variable.categories))
-            raise InputError(f"{key}: {name!r} has no category {wrong!r}. {advice}", key)
-        levels = sorted(map(float, set(codes)))
+        codes = codes_of(items, variable.categories, f"{name!r} has no category", key)
+        levels = list(map(float, codes))
     elif isinstance(given, list) and len(given) in {0, 2}:
         return _in_range(variable, *range_of(given, name, key), key)
     else:

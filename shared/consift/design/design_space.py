@@ -1,11 +1,12 @@
 """The design space of ICH Q8: ranges within which all goals are met with a stated chance.
 
-The chance is the predictive one of Peterson (2008). The largest box is a semi-infinite programme,
-solved by exchange: SLSQP on some of its points, to which the worst others are added.
+The chance is the predictive one of Peterson (2008). The box is found by peeling and pasting, as in
+the patient rule induction method (Friedman and Fisher 1999), which needs no smooth model.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -15,30 +16,19 @@ from consift.design.evolution import explore
 from consift.design.objective import Objective
 from consift.design.recipes import Recipes
 from consift.design.request import DesignSpaceRequest
-from consift.design.variables import distinct
 from consift.prediction.answer import as_percent
-from consift.prediction.goals import Goals
 from consift.results.record import Record
 from consift.validation import checked
 from consift.with_features import with_features
 
-_MOST_FACTORS, _MOST_LEVELS_TRIED = 12, 12
-_PROBES, _EXCHANGES = 600, 6
-_STEP, _TRUST = 0.03, 0.2
-"""The step of finite differences, and the radius of the trust region, as a share of each range."""
-_SHRINKAGES = 1, 0.99, 0.98, 0.96, 0.93, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0
+_MOST_FACTORS, _STEPS = 12, 400
+_PROBES, _WORST = 1000, 8
+_PEELS, _PASTED = (0.15, 0.08, 0.04, 0.015), 3
+"""For each round, the least share of a factor's values that one peel takes; and how many such
+shares are first pasted back."""
 
-
-class _Box(NamedTuple):
-    ends: Floats
-    """Shape (2, factors), as shares of each factor's range."""
-    levels: dict[int, list[float]]
-    """By variable, for categories and flags."""
-
-    @property
-    def log_volume(self) -> float:
-        sizes = [*(np.diff(self.ends, axis=0)[0] + 1e-9), *map(len, self.levels.values())]
-        return float(np.log(sizes).sum())
+Box = dict[int, Floats]
+"""By variable, the values that it may have. A number's are steps across its range."""
 
 
 @one_blas_thread()
@@ -46,9 +36,9 @@ def design_space_query(result: Record, **given: Any) -> dict[str, Any]:
     """Answer the keys of a `DesignSpaceRequest` with JSON data."""
     request = checked(DesignSpaceRequest, given, "design_space")
     result = with_features(result, request.features) if request.features else result
-    goals, recipes = Goals(result, request.goals, request.reference), Recipes(result, request)
+    objective = Objective(result, request)
+    goals, recipes, variables = objective.goals, objective.recipes, objective.recipes.variables
     goals.require_limits()
-    objective, variables = Objective(result, recipes, goals), recipes.variables
 
     def assurance(rows: Floats) -> Floats:
         return np.nan_to_num(goals.assurance(*objective.predict(rows), request.chance), nan=-1e3)
@@ -57,13 +47,11 @@ def design_space_query(result: Record, **given: Any) -> dict[str, Any]:
     points, ranges, notes = rows[:1], None, [*goals.notes, *recipes.notes]
     if losses[0] <= 0:
         passing = recipes.coordinates(rows[losses <= 0])
-        search = _BoxSearch(
-            recipes, rows[np.square(passing - passing.mean(0)).sum(1).argmin()], assurance
-        )
+        start = rows[np.square(passing - passing.mean(axis=0)).sum(axis=1).argmin()]
+        search = _BoxSearch(recipes, start, assurance)
         box = search.largest()
-        worst = search.worst(box)[0]
-        points, ranges = search.rows(box, worst), search.ranges(box)
-        rows = search.rows(box, np.full_like(worst, 0.5))
+        points, ranges = search.worst(box)[0], search.ranges(box)
+        rows = search.rows(box, np.full((1, len(box)), 0.5))
     chance = float(goals.chances(*objective.predict(points)).min())
     verdict = (
         f"Within these ranges, the least chance of meeting all goals is {as_percent(chance)}."
@@ -84,14 +72,13 @@ def design_space_query(result: Record, **given: Any) -> dict[str, Any]:
 
 
 class _BoxSearch:
-    """Boxes in the factors that the model uses, with the ingredients of a passing row `start`.
+    """Boxes in the factors that the model uses, around a passing row `start` and its ingredients.
 
-    A *point* has a share of the box for each number, and then of the levels for each category. In
-    a total, the parts that the model does not use make up the rest, or else the largest does.
+    In a total, the parts that the model does not use make up the rest, or else the largest does.
     """
 
     def __init__(self, recipes: Recipes, start: Floats, assurance: Callable[[Floats], Floats]):
-        self._variables, self._start, self._assurance = recipes.variables, start, assurance
+        self._variables, self._start, self._assurance = recipes.variables, start.copy(), assurance
         self._low, self._high = low, high = recipes.region.limits(start[None])[:, 0]
         is_used = np.array([variable.is_used for variable in self._variables])
         self._balances, is_free, is_taken = [], is_used.copy(), np.zeros(len(start), bool)
@@ -103,134 +90,107 @@ class _BoxSearch:
                 rest = free[[start[free].argmax()]] if is_used[free].all() else free[~is_used[free]]
                 self._balances.append((np.setdiff1d(parts, rest), rest, start[parts].sum()))
                 is_taken[parts], is_free[rest] = True, False
-        free = np.flatnonzero(is_free & (low < high))
-        self._discrete = [
-            int(at) for at in free if self._variables[at].kind in {"category", "flag"}
-        ]
-        self._numbers, held = np.split(np.setdiff1d(free, self._discrete), [_MOST_FACTORS])
+        free = np.flatnonzero(is_free & (low < high)).tolist()
+        self._numbers = [at for at in free if not self._variables[at].categories]
+        held = self._numbers[_MOST_FACTORS:]
         low[held] = high[held] = start[held]
-        self._probes = recipes.random.random((_PROBES, len(self._numbers) + len(self._discrete)))
-        shares = self._probes[:, : len(self._numbers)]  # from all corners to all inside
-        shares[:] = np.where(
-            recipes.random.random(shares.shape) < np.linspace(1.5, 0, _PROBES)[:, None],
-            shares.round(),
-            shares,
-        )
+        self._whole = {at: self._values(at, low[at], high[at]) for at in free if at not in held}
+        shares, kinds = recipes.random.random((2, _PROBES, len(self._whole)))
+        is_at_end = kinds < np.linspace(1.5, 0, _PROBES)[:, None]  # from all corners to all inside
+        is_number = np.isin([*self._whole], self._numbers)
+        self._probes = np.where(is_at_end & is_number, shares.round(), shares)
 
-    def largest(self) -> _Box:
-        """Start from one level of each category, and add those that enlarge the box."""
-        numbers, start = self._numbers, self._start
-        point = (start - self._low)[numbers] / (self._high - self._low)[numbers]
-        box = _Box(np.array([point, point]), {at: [start[at]] for at in self._discrete})
-        box = self._solved(box) or box
-        others = [
-            (at, x) for at in self._discrete for x in self._variables[at].levels if x != start[at]
-        ]
-        for at, level in others[:_MOST_LEVELS_TRIED]:
-            wider = self._solved(box._replace(levels=box.levels | {at: [*box.levels[at], level]}))
-            box = wider if wider and wider.log_volume > box.log_volume else box
+    def largest(self) -> Box:
+        """Peel the whole region, then paste some back and peel more finely, towards the middle."""
+        boxes = [self._peeled(self._whole, _PEELS[0])]
+        for share in _PEELS[1:]:
+            box, pasted = boxes[-1], self._whole.copy()
+            for at in box.keys() & self._numbers:
+                first, last = np.searchsorted(pasted[at], box[at][[0, -1]])
+                self._start[at] = box[at][len(box[at]) // 2]
+                more = math.ceil(_PASTED * share * len(box[at]))
+                pasted[at] = pasted[at][max(first - more, 0) : last + 1 + more]
+            boxes.append(self._peeled(pasted, share))
+        return max(boxes, key=lambda box: math.prod(map(len, box.values())))
+
+    def rows(self, box: Box, shares: Floats) -> Floats:
+        """Return the rows at these `shares` of each factor's values."""
+        rows = np.tile(self._start, (len(shares), 1))
+        for (at, values), share in zip(box.items(), shares.T, strict=True):
+            rows[:, at] = values.take((share * len(values)).astype(int), mode="clip")
+        return self._balanced(rows)
+
+    def worst(self, box: Box) -> tuple[Floats, Floats]:
+        """Return the worst rows found and their margins.
+
+        While all pass, it tries a few probes, then all, and then the neighbours of the worst.
+        """
+        shares = self._probes[::10]
+        for attempt in range(4):
+            rows, first = np.unique(self.rows(box, shares), axis=0, return_index=True)
+            margins = self._margins(rows)
+            worst = np.argsort(margins, kind="stable")[: 2 * _WORST]
+            if margins.min() < 0:
+                break
+            shares = shares[first[worst]]
+            moved = [np.where(np.eye(len(box)), x, shares[:, None]) for x in np.linspace(0, 1, 5)]
+            shares = np.vstack([shares, *np.concatenate(moved)]) if attempt else self._probes
+        return rows[worst[:_WORST]], margins[worst[:_WORST]]
+
+    def ranges(self, box: Box) -> dict[str, list[Any]]:
+        """Return each variable's levels or ends."""
+        low, high, ranges = self._low.copy(), self._high.copy(), {}
+        corners = self.rows(box, np.outer([0, 1], np.ones(len(box))))
+        alone = [rest[0] for _, rest, _ in self._balances if len(rest) == 1]
+        low[alone], high[alone] = np.sort(corners[:, alone].round(10), axis=0)
+        for at, v in enumerate(self._variables):
+            values = box[at] if at in box else self._values(at, low[at], high[at])
+            ranges[v.name] = list(map(v.shown, values if v.levels else values[[0, -1]]))
+        return ranges
+
+    def _values(self, at: int, low: float, high: float) -> Floats:
+        variable = self._variables[at]
+        steps = np.array(variable.levels or variable.nearest(np.linspace(low, high, _STEPS + 1)))
+        return np.union1d(steps.clip(low, high), self._start[at])
+
+    def _peeled(self, box: Box, share: float) -> Box:
+        """Until all pass, take the peel that helps the worst rows most for the volume it costs."""
+        while (worst := self.worst(box))[1][0] < 0 and (peels := list(self._peels(box, share))):
+            rows, margins = worst
+            moved = np.tile(rows, (len(peels), 1, 1))
+            for each, (at, kept) in zip(moved, peels, strict=True):
+                inside = each[:, at].clip(kept[0], kept[-1])
+                each[:, at] = np.where(np.isin(inside, kept), inside, self._start[at])
+            is_moved, after = (moved != rows).any(axis=2), np.tile(margins, (len(peels), 1))
+            if is_moved.any():
+                after[is_moved] = self._margins(self._balanced(moved[is_moved]))
+            gains = (margins - after) @ margins.clip(max=0)  # weighted by each row's shortfall
+            costs = np.log([len(box[at]) / len(kept) for at, kept in peels])
+            box = box | dict([peels[((gains + 1e-9 * is_moved.sum(axis=1)) / costs).argmax()]])
         return box
 
-    def rows(self, box: _Box, points: Floats) -> Floats:
-        rows, at = np.tile(self._start, (len(points), 1)), self._numbers
-        shares = box.ends[0] + points[:, : len(at)] * (box.ends[1] - box.ends[0])
-        rows[:, at] = self._low[at] + shares * (self._high - self._low)[at]
-        for (variable, levels), share in zip(box.levels.items(), points.T[len(at) :], strict=True):
-            rows[:, variable] = np.take(levels, (share * len(levels)).astype(int), mode="clip")
+    def _peels(self, box: Box, share: float) -> Iterator[tuple[int, Floats]]:
+        """Yield each factor with fewer values: without a category, or without one end."""
+        for at, values in box.items():
+            if at not in self._numbers:
+                yield from ((at, values[values != x]) for x in values if x != self._start[at])
+                continue
+            below = int(np.searchsorted(values, self._start[at]))
+            above = len(values) - 1 - below
+            counts = np.ceil(np.array([share, 4 * share, np.inf]) * len(values))
+            yield from ((at, values[int(n) :]) for n in np.unique(counts.clip(max=below)) if n)
+            yield from ((at, values[: -int(n)]) for n in np.unique(counts.clip(max=above)) if n)
+
+    def _balanced(self, rows: Floats) -> Floats:
         for others, rest, total in self._balances:
             rows[:, rest] = (total - rows[:, others].sum(axis=1)[:, None]) / len(rest)
         return rows
-
-    def worst(self, box: _Box) -> tuple[Floats, float]:
-        """Return the worst probes and their neighbours in one factor, and the least margin."""
-        points, count = self._probes, self._probes.shape[1]
-        for _ in range(2):
-            points = distinct(points[np.argsort(self._margins(self.rows(box, points)))[:40]])[:10]
-            moved = [np.where(np.eye(count), x, points[:, None]) for x in np.linspace(0, 1, 5)]
-            points = np.vstack([points, *np.concatenate(moved)])
-        margins = self._margins(self.rows(box, points))
-        return distinct(points[np.argsort(margins)])[:16], margins.min()
-
-    def ranges(self, box: _Box) -> dict[str, list[Any]]:
-        """Return each variable's levels or ends, which are rounded inward."""
-        low, high, ranges = self._low.copy(), self._high.copy(), {}
-        corners = self.rows(box, np.outer([0, 1], np.ones(self._probes.shape[1])))
-        moving = [*self._numbers, *(rest[0] for _, rest, _ in self._balances if len(rest) == 1)]
-        low[moving], high[moving] = np.sort(corners[:, moving], axis=0)
-        for at, v in enumerate(self._variables):
-            step = 10.0**v.decimals
-            inward = (
-                np.ceil(low[at] * step - 1e-6) / step + 0.0,
-                np.floor(high[at] * step + 1e-6) / step,
-            )
-            values = [x for x in v.levels if low[at] - 1e-9 <= x <= high[at] + 1e-9]
-            values = sorted(box.levels.get(at, values)) or [
-                *(inward if inward[0] <= inward[1] else (low[at], high[at]))
-            ]
-            ranges[v.name] = list(map(v.shown, values))
-        return ranges
 
     def _margins(self, rows: Floats) -> Floats:
         """Return the assurance, or the room for the rest of a total if that is less."""
         margins = self._assurance(rows)
         for _, rest, _ in self._balances:
-            low, high, left = (
-                self._low[rest].sum(),
-                self._high[rest].sum(),
-                rows[:, rest].sum(axis=1),
-            )
-            margins = np.minimum(
-                margins, 4 * np.minimum(left - low, high - left) / (high - low) + 1e-9
-            )
+            low, high = self._low[rest].sum(), self._high[rest].sum()
+            room = np.minimum(rows[:, rest].sum(axis=1) - low, high - rows[:, rest].sum(axis=1))
+            margins = np.minimum(margins, 4 * room / (high - low) + 1e-9)
         return margins
-
-    def _solved(self, box: _Box) -> _Box | None:
-        """Return the largest box with these levels that was found to pass, if any."""
-        points, centre = distinct(self._probes[:32]), box.ends.mean(axis=0)
-        for _ in range(_EXCHANGES if len(self._numbers) else 0):
-            before, box = box, self._largest_on(box, points)
-            worst, margin = self.worst(box)
-            points = distinct(np.vstack([points, worst]))
-            if margin > -0.01 and np.abs(box.ends - before.ends).max() < _TRUST / 2:
-                break
-        if self._margins(self.rows(box, np.full_like(points, 0.5)))[0] > 0:
-            centre = box.ends.mean(axis=0)
-        for share in _SHRINKAGES:
-            smaller = box._replace(ends=centre * (1 - share) + box.ends * share)
-            if self._margins(self.rows(smaller, points)).min() >= 0 and self.worst(smaller)[1] >= 0:
-                return smaller
-        return None
-
-    def _largest_on(self, box: _Box, points: Floats) -> _Box:
-        """Maximise the volume, given that these points pass. The unknowns are the two ends."""
-        from scipy.optimize import minimize
-
-        count = len(self._numbers)
-        to_widths, shares = np.c_[-np.eye(count), np.eye(count)], points[:, :count]
-
-        def margins(*ends: Floats) -> Floats:
-            rows = [self.rows(box._replace(ends=each.reshape(2, -1)), points) for each in ends]
-            return self._margins(np.vstack(rows)).reshape(len(ends), -1)
-
-        def slopes(ends: Floats) -> Floats:
-            shifted = margins(ends, *(ends + _STEP * np.abs(to_widths)))
-            gradients = (shifted[1:] - shifted[0]).T / _STEP
-            return np.hstack([gradients * (1 - shares), gradients * shares])
-
-        def cost(ends: Floats) -> tuple[float, Floats]:
-            widths = (to_widths @ ends).clip(0) + 1e-3
-            return -np.log(widths).mean(), -1 / widths @ to_widths / count
-
-        solution = minimize(
-            cost,
-            (box.ends + np.array([[-_STEP], [_STEP]])).clip(0, 1).ravel(),
-            jac=True,
-            method="SLSQP",
-            bounds=(box.ends.reshape(-1, 1) + np.array([-_TRUST, _TRUST])).clip(0, 1),
-            constraints=[
-                {"type": "ineq", "fun": lambda ends: margins(ends)[0], "jac": slopes},
-                {"type": "ineq", "fun": lambda ends: to_widths @ ends, "jac": lambda _: to_widths},
-            ],
-            options={"maxiter": 8, "ftol": 2e-3},
-        )
-        return box._replace(ends=np.sort(solution.x.reshape(2, -1).clip(0, 1), axis=0))

@@ -10,12 +10,11 @@ from consift.blas import one_blas_thread
 from consift.design.evolution import explore, varied
 from consift.design.objective import Objective
 from consift.design.obstacles import obstacle
-from consift.design.recipes import Recipes
 from consift.design.request import DesignRequest
 from consift.design.variables import distinct
-from consift.prediction.answer import Prediction, as_percent, as_records, side_by_side
+from consift.prediction.answer import as_percent, as_records, side_by_side
 from consift.prediction.goals import Goals
-from consift.prediction.predicting import prediction_for
+from consift.prediction.predicting import Prediction
 from consift.results.record import Record
 from consift.validation import checked
 from consift.with_features import with_features
@@ -68,8 +67,9 @@ def design_for(result: Record, given: Mapping[str, Any]) -> Design:
     """`given` has the keys of a `DesignRequest`."""
     request = checked(DesignRequest, given, "design")
     result = with_features(result, request.features) if request.features else result
-    goals, recipes = Goals(result, request.goals, request.reference), Recipes(result, request)
-    tried, losses = explore(recipes, Objective(result, recipes, goals).loss, _GENERATIONS)
+    objective = Objective(result, request)
+    goals, recipes = objective.goals, objective.recipes
+    tried, losses = explore(recipes, objective.loss, _GENERATIONS)
     rows = recipes.completed(tried[varied(recipes.coordinates(tried), losses, request.count)])
     if len(rows) < request.count:  # The best settings, beside other values of what is idle.
         others = recipes.starts.copy()
@@ -101,7 +101,7 @@ def design_for(result: Record, given: Mapping[str, Any]) -> Design:
 
 
 def predicted(result: Record, request: DesignRequest, table: Any, limits: Any) -> Prediction:
-    return prediction_for(result, table, request.reference, goals=limits, level=request.level)
+    return Prediction(result, table, request.reference, goals=limits, level=request.level)
 
 
 def as_limits(result: Record, request: DesignRequest, table: Any) -> tuple[dict[str, Any], str]:

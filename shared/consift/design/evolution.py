@@ -1,6 +1,6 @@
 """Search a region for rows of low loss, and pick good ones that differ from each other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -40,9 +40,11 @@ def explore(
     return np.vstack(tried)[order], np.concatenate(losses)[order]
 
 
-def varied(standardised: Floats, losses: Floats, count: int) -> Ints:
-    """Pick up to `count` distinct rows, each penalised for being near those picked before."""
+def varied(standardised: Floats, losses: Floats, count: int, others: Iterable[Floats] = ()) -> Ints:
+    """Pick up to `count` distinct rows, each penalised for being near `others` or earlier picks."""
     picked, gaps = list[int](), np.full(len(losses), np.inf)
+    for other in others:
+        gaps = np.minimum(gaps, np.linalg.norm(standardised - other, axis=1).clip(1e-9))
     while len(picked) < count and gaps.any():
         penalised = losses.clip(max=1e30) + _PRICE_OF_SAMENESS * np.exp(-gaps)
         picked.append(int(np.where(gaps > 0, penalised, np.inf).argmin()))

@@ -27,7 +27,7 @@ def design_form(result: Record) -> dict[str, Any]:
         }
         for parts, sum_, _, whole in totals_in(dataset)
     ]
-    columns = list(map(_described, variables_of(result).each))
+    columns = list(map(_described, variables_of(result)))
     return {"columns": columns, "targets": targets, "totals": totals}
 
 

@@ -9,20 +9,19 @@ import pandas as pd
 from consift.arrays import Floats, Ints, coarse
 from consift.blas import one_blas_thread
 from consift.design.designing import Design, as_limits, predicted
-from consift.design.evolution import explore
+from consift.design.evolution import explore, varied
 from consift.design.objective import domain_distance
 from consift.design.optimal import d_optimal, polynomial
 from consift.design.recipes import Recipes
 from consift.design.request import NextRunsRequest
 from consift.design.surrogate import Surrogate
-from consift.design.variables import Encoder, owners
+from consift.design.variables import Encoder, owners, values_in
 from consift.errors import InputError
 from consift.prediction.answer import as_percent
 from consift.prediction.goals import Goals
 from consift.prediction.options import label_text
 from consift.prediction.predicting import all_columns
 from consift.prediction.remoteness import nearest
-from consift.prediction.sources import decoded
 from consift.reading.labels import match_labels
 from consift.results.record import Record
 from consift.validation import checked
@@ -30,6 +29,8 @@ from consift.with_features import with_features
 
 _MOST_COLUMNS, _MOST_COLUMNS_OF_A_SURFACE = 100, 12
 _POOL, _DRAWS = 1000, 256
+_OPTIMISM = 0.16
+"""A run is judged by this quantile of its loss: one standard deviation better than expected."""
 _CLEAR_GAIN, _UNLIKELY = 0.1, 0.1
 """A gain in the loss, in SDs or in the log of a chance; and the chance below which none is due."""
 _WELL_KNOWN = 0.25
@@ -71,8 +72,8 @@ def next_runs_for(result: Record, given: Mapping[str, Any]) -> Design:
         verdict = f"Predictions here are least sure: to {variance**0.5:.2g} SDs of the noise."
     table = recipes.table(rows[picked]) if request.candidates is None else table.iloc[picked]
     notes += recipes.notes if request.candidates is None else []
-    if count < request.count:
-        notes.append(f"The constraints leave room for only {count}.")
+    if len(picked) < request.count:
+        notes.append(f"The constraints leave room for only {len(picked)}.")
     limits = None
     if goals:
         limits, event = as_limits(result, request, table)
@@ -84,7 +85,7 @@ def next_runs_for(result: Record, given: Mapping[str, Any]) -> Design:
 
 
 class _Search:
-    """Batch noisy expected improvement (Letham and others 2019), by greedy Monte Carlo."""
+    """Bayes-UCB (Kaufmann, Cappé and Garivier 2012), with a penalty near the other new runs."""
 
     def __init__(self, surrogate: Surrogate, goals: Goals) -> None:
         self._surrogate, self._goals = surrogate, goals
@@ -98,22 +99,17 @@ class _Search:
         """Return rows of `x`, and the chance that the best of them is a clear gain."""
         ranked = np.argsort(coarse(self.expected_loss(x)), kind="stable")
         pool = np.r_[ranked[: _POOL // 2], random.permutation(ranked[_POOL // 2 :])[: _POOL // 2]]
-        made = np.vstack([made[np.argsort(self.expected_loss(made))[:100]], pending[:_POOL]])
-        drawn = self._surrogate.draws(np.vstack([made, x[pool]]), _DRAWS, random)
-        losses = self._loss(drawn.reshape(-1, drawn.shape[2])).reshape(_DRAWS, -1)
-        before, losses = losses[:, : len(made)].min(axis=1), losses[:, len(made) :]
-        best, picked, places = before, list[int](), self._surrogate.inputs(x[pool])
-        room = 1.0 * (nearest(places, self._surrogate.inputs(made))[1] > 1e-9)
-        for _ in range(count):
-            # Where no draw improves, rows that nearly do still differ, and so do those far apart.
-            gains = best[:, None] - losses
-            nearness = 1e-3 / (1 - gains.max(axis=0).clip(max=0))
-            merits = room * (gains.clip(0).mean(axis=0) + nearness)
-            merits[picked] = -1
-            picked.append(int(coarse(merits).argmax()))
-            best = np.minimum(best, losses[:, picked[-1]])
-            room *= -np.expm1(-2 * np.square(places - places[picked[-1]]).sum(axis=1))
-        return pool[picked], float((before - best > _CLEAR_GAIN).mean())
+        so_far = np.vstack([made[np.argsort(self.expected_loss(made))[:100]], pending[:_POOL]])
+        drawn = self._surrogate.draws(np.vstack([so_far, x[pool]]), _DRAWS, random)
+        before, losses = np.hsplit(
+            self._loss(np.concatenate(drawn)).reshape(_DRAWS, -1), [len(so_far)]
+        )
+        places, made, pending = map(self._surrogate.inputs, (x[pool], made, pending))
+        is_repeat = nearest(places, np.vstack([made, pending]))[1] < 1e-9
+        bounds = coarse(np.quantile(losses, _OPTIMISM, axis=0))
+        picked = varied(places, bounds / (bounds.std() or 1) + 1e3 * is_repeat, count, pending)
+        gains = before.min(axis=1) - losses[:, picked].min(axis=1)
+        return pool[picked], float((gains > _CLEAR_GAIN).mean())
 
     def _loss(self, values: Floats) -> Floats:
         return self._goals.loss(values, np.zeros(1), self._surrogate.noise)
@@ -168,13 +164,11 @@ def _allowed_candidates(
     x = all_columns(result, table)
     if len(x) != len(table):
         raise InputError("Give one row for each candidate, not for each time.", "candidates")
-    values, allowed = np.full((len(x), len(recipes.variables)), np.nan), np.ones(len(x), bool)
+    values, allowed = values_in(recipes.variables, x), np.ones(len(x), bool)
     for at, v in enumerate(recipes.variables):
-        if v.columns:
-            values[:, at] = decoded(x[:, v.columns])
-        elif v.name in table and v.categories:
+        if not v.columns and v.name in table and v.categories:
             values[:, at] = match_labels(map(label_text, table[v.name]), [*map(str, v.categories)])
-        elif v.name in table:
+        elif not v.columns and v.name in table:
             values[:, at] = pd.to_numeric(table[v.name], errors="coerce")
         if v.is_stated:
             within = (v.low <= values[:, at]) & (values[:, at] <= v.high)

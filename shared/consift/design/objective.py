@@ -7,6 +7,7 @@ import numpy as np
 from consift.arrays import Floats
 from consift.data.curves.possible_values import as_delivered
 from consift.design.recipes import Recipes
+from consift.design.request import GoalRequest
 from consift.design.surrogate import Surrogate
 from consift.design.variables import Encoder, Variable
 from consift.errors import InputError
@@ -29,13 +30,14 @@ _HARMLESS_SHARE = 0.25
 class Objective:
     """Rows have shape (rows, the recipes' variables)."""
 
-    def __init__(self, result: Record, recipes: Recipes, goals: Goals) -> None:
+    def __init__(self, result: Record, request: GoalRequest) -> None:
+        self._result, self.goals = result, Goals(result, request.goals, request.reference)
+        self.recipes = recipes = Recipes(result, request)
         if not final_subset(result):
             raise InputError(
                 "This job found no feature that predicts, so it cannot guide a design. "
                 "`next_runs` proposes runs that would tell more."
             )
-        self._result, self._goals = result, goals
         dataset, variables = result.dataset, recipes.variables
         self._model_columns = Encoder(variables, dataset.columns_of(final_subset(result)))
         # Whether a row is a later one, or has a new label, is the same for all designs.
@@ -52,7 +54,7 @@ class Objective:
         result, x = self._result, self._model_columns(rows)
         values, dataset = fitted_model(result).predict(x), result.dataset
         train = np.arange(len(dataset.y))
-        values = as_delivered(dataset, result.resolved, train, values, self._goals.panels)
+        values = as_delivered(dataset, result.resolved, train, values, self.goals.panels)
         harder = {new: applies.repeat(len(x)) for new, applies in self._harder.items()}
         return values, None if dataset.classes else errors_of(result, x, values, harder)
 
@@ -60,11 +62,11 @@ class Objective:
         """A row pays for its uncertainty, and for a combination unlike the training rows'."""
         values, errors = self.predict(rows)
         scale = errors.scale if errors else np.empty(0)
-        loss = self._goals.loss(values, scale, self._usual)
+        loss = self.goals.loss(values, scale, self._usual)
         if self._rough > _HARMLESS_SHARE:
             smooth = _smooth(self._result).mean(self._model_columns(rows))
             agreed = values + self._rough * (smooth - values)
-            loss = np.maximum(loss, self._goals.loss(agreed, scale, self._usual))
+            loss = np.maximum(loss, self.goals.loss(agreed, scale, self._usual))
         distance = self._distance(rows)
         loss += _PULL_TO_CENTRE * distance.clip(max=1)
         loss += _DISTANCE_PENALTY * np.log(np.maximum(distance / _FREE_DISTANCE, 1))
@@ -75,13 +77,11 @@ def domain_distance(
     result: Record, variables: list[Variable], wanted: list[int]
 ) -> Callable[[Floats], Floats]:
     """Return how far rows are from the training rows, in the `wanted` variables. 1 is the limit."""
-    columns = [c for at in wanted for c in variables[at].columns if judged_columns(result)[c]]
+    judged = judged_columns(result)
+    columns = np.array([c for at in wanted for c in variables[at].columns if judged[c]])
     if len(columns) < 2:
         return lambda rows: np.zeros(len(rows))
-    domain, encode = (
-        Domain(result.dataset, np.array(columns)),
-        Encoder(variables, np.array(columns)),
-    )
+    domain, encode = Domain(result.dataset, columns), Encoder(variables, columns)
     return lambda rows: domain.distance(encode(rows))
 
 

@@ -6,11 +6,9 @@ from typing import Any, NamedTuple
 
 from consift.design.evolution import explore
 from consift.design.objective import Objective
-from consift.design.recipes import Recipes
 from consift.design.request import GoalRequest
 from consift.errors import InputError
 from consift.prediction.answer import as_percent
-from consift.prediction.goals import Goals
 from consift.reading.text import quoted
 from consift.results.record import Record
 
@@ -58,10 +56,9 @@ def _removals(request: GoalRequest) -> Iterator[tuple[str, dict[str, Any]]]:
 def _trial(result: Record, request: GoalRequest, **change: Any) -> _Trial:
     request = request.model_copy(update=change)
     try:
-        goals, recipes = Goals(result, request.goals, request.reference), Recipes(result, request)
+        objective = Objective(result, request)
     except InputError:  # A total may need the bound that was removed.
         return _Trial(False, 0.0, -float("inf"))
-    objective = Objective(result, recipes, goals)
-    rows, losses = explore(recipes, objective.loss, _GENERATIONS)
-    values, errors = objective.predict(rows[:1])
+    rows, losses = explore(objective.recipes, objective.loss, _GENERATIONS)
+    goals, (values, errors) = objective.goals, objective.predict(rows[:1])
     return _Trial(not any(goals.misses(values[0])), goals.chances(values, errors)[0], -losses[0])

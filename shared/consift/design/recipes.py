@@ -13,7 +13,7 @@ from consift.design.mixtures import Mixture, stated_mixture
 from consift.design.region import Region
 from consift.design.request import GoalRequest
 from consift.design.ties import ties_in
-from consift.design.variables import owners, standardised, variables_of
+from consift.design.variables import owners, standardised, values_in
 from consift.errors import InputError
 from consift.models.solvers.ridge import fit_ridge
 from consift.prediction.combinations import dependences
@@ -35,9 +35,8 @@ class Recipes:
         self.variables = variables = bounded_variables(result, request)
         self.random = np.random.default_rng(result.resolved.seed)
         self.rows = some_rows(np.arange(len(dataset.y)), _MOST_SEEN_ROWS)
-        seen = variables_of(result).seen[self.rows]
-        added = [variable.typical for variable in variables[seen.shape[1] :]]
-        self.seen = np.hstack([seen, np.tile(added, (len(seen), 1))])
+        seen = values_in(variables, dataset.x[self.rows])
+        self.seen = np.where(np.isnan(seen), [v.typical for v in variables], seen)
         self._pairs = dependences(dataset)
 
         left_out = [*(column.name for column in dataset.dropped), *result.resolved.ignore]
@@ -49,8 +48,8 @@ class Recipes:
             v.name for at in summed if (v := variables[at]).low < 0 <= self.seen[:, at].min()
         ]:
             raise InputError(f"A part of a total cannot be below 0: {quoted(below)}.", "bounds")
-        loose = [at for at in range(seen.shape[1]) if request.ties and at not in summed]
-        ties = list(ties_in(self.seen, dataset.groups[self.rows], loose))
+        loose = [at for at, v in enumerate(variables) if v.columns and at not in summed]
+        ties = list(ties_in(self.seen, dataset.groups[self.rows], loose)) if request.ties else []
         self._hold_labels(ties)
         self.region, self.starts = self._strictest(learned, ties)
 
@@ -62,14 +61,11 @@ class Recipes:
         for at, *_, combinations in self.region.blocks:
             matters[at] = matters[at].any()
             if matters[at[0]] and len(combinations) > 1:
-                off = (
-                    " To vary them freely, turn `ties` off."
-                    if any(t[0] in at for t in ties)
-                    else ""
-                )
                 self.notes.append(
                     f"{self._names(at)} go together in the job's rows, so each design uses them in "
-                    f"a combination from there, or the closest to your limits.{off}"
+                    "a combination from there, or the closest to your limits."
+                    + " To vary them freely, turn `ties` off."
+                    * any(tie[0] in at for tie in ties)
                 )
         self.settled: Ints = np.flatnonzero(matters | (self.region.low == self.region.high))
         """The variables that the search or the request decides."""
@@ -137,11 +133,8 @@ class Recipes:
         """A label is no cause, so a search picks among its levels only if the request says so."""
         for at, label in enumerate(self.variables):
             tie = next((tie for tie in ties if at in tie), [at])
-            if (
-                label.is_label
-                and tie[0] == at
-                and not any(self.variables[i].is_stated for i in tie)
-            ):
+            is_stated = any(self.variables[member].is_stated for member in tie)
+            if label.is_label and tie[0] == at and not is_stated:
                 levels, counts = np.unique(self.seen[:, at], return_counts=True)
                 level = levels[counts.argmax()]
                 self.variables[at] = label._replace(low=level, high=level, levels=(level,))

@@ -6,10 +6,11 @@ from consift.arrays import Floats, Ints
 from consift.data.blanks import medians
 from consift.data.dataset import Dataset
 from consift.metrics.base import mean_of_known
-from consift.models.solvers.matern import map_fit
+from consift.models.solvers.matern import VARIANCES, Covariance, Likelihood
 from consift.prediction.remoteness import some_rows
 
 _MOST_ROWS = 800
+_PRIOR_MEDIANS = {"matern": 1, "line": 0.03, "square": 0.003, "offset": 0.05, "noise": 0.03}
 
 
 class Surrogate:
@@ -22,7 +23,7 @@ class Surrogate:
         self._spread = np.nan_to_num(x - self._centre).std(axis=0).clip(1e-150)
         self._size = np.nan_to_num(y - self._level).std(axis=0).clip(1e-150)
         self._train, y = self.inputs(x), np.nan_to_num((y - self._level) / self._size)
-        self._covariance = covariance = map_fit(self._train, y, dataset.groups[rows], 0)
+        self._covariance = covariance = _map_fit(self._train, y, dataset.groups[rows])
         noise = (covariance.noise + covariance.offset) * np.eye(len(y))
         self.noise: Floats = self._size * np.sqrt(noise[0, 0])
         self._precision = np.linalg.inv(covariance.between(self._train, self._train) + noise)
@@ -46,3 +47,21 @@ class Surrogate:
 
     def inputs(self, x: Floats) -> Floats:
         return np.where(np.isnan(x), 0, (x - self._centre) / self._spread).clip(-1e3, 1e3)
+
+
+def _map_fit(x: Floats, y: Floats, groups: Ints) -> Covariance:
+    """All hyperparameters have log-normal priors (Hvarfner, Hellsten and Nardi 2024).
+
+    A study's first few runs cannot settle them, least of all the noise.
+    """
+    from scipy.optimize import minimize
+
+    likelihood = Likelihood(x, y, groups, 0)
+    prior = np.log([1 / x.shape[1]] * x.shape[1] + [_PRIOR_MEDIANS[name] for name in VARIANCES])
+
+    def loss(logs: Floats) -> tuple[float, Floats]:
+        value, gradient = likelihood.loss(logs)
+        return value + np.square(logs - prior).sum() / 2, gradient + logs - prior
+
+    fitted = minimize(loss, prior, method="L-BFGS-B", jac=True, options={"maxfun": 14})
+    return likelihood.covariance(fitted.x)

@@ -8,7 +8,7 @@ import numpy as np
 from consift.arrays import Floats, Ints
 from consift.prediction.final_model import final_subset
 from consift.prediction.flags import labels_of
-from consift.prediction.sources import by_source, decoded
+from consift.prediction.sources import by_source, categories_of, decoded
 from consift.results.record import Record, cached_on_record
 
 _MOST_SETTINGS = 5
@@ -27,7 +27,6 @@ class Variable(NamedTuple):
     levels: tuple[float, ...] = ()
     """Its only values, in rising order, unless it is continuous."""
     categories: tuple[str | None, ...] = ()
-    """None is the blank that stands opposite a tick mark."""
     least: float = 0.0
     """Of an optional ingredient: the least amount, unless there is none."""
     columns: tuple[int, ...] = ()
@@ -66,12 +65,6 @@ class Variable(NamedTuple):
         return f"{self.name!r} from {self.low:g} to {self.high:g}{source}"
 
 
-class Variables(NamedTuple):
-    each: list[Variable]
-    seen: Floats
-    """The training rows, with shape (rows, variables). A blank has the typical value."""
-
-
 class Encoder:
     """Turns values of shape (rows, variables) into some `columns` of the dataset's `x`."""
 
@@ -87,6 +80,12 @@ class Encoder:
     def __call__(self, values: Floats) -> Floats:
         x = values[:, self._variables]
         return np.where(self._codes >= 0, x == self._codes, x)
+
+
+def values_in(variables: Sequence[Variable], x: Floats) -> Floats:
+    """Undo the encoding of rows like the dataset's. A variable that the job left out is blank."""
+    blank = np.full(len(x), np.nan)
+    return np.transpose([decoded(x[:, v.columns]) if v.columns else blank for v in variables])
 
 
 def standardised(variables: Sequence[Variable], values: Floats) -> Floats:
@@ -114,12 +113,12 @@ def decimals_for(span: float) -> int:
 
 
 @cached_on_record
-def variables_of(result: Record) -> Variables:
+def variables_of(result: Record) -> list[Variable]:
     """Return the job's columns: the model's first, and the most important at the front."""
     dataset, labels = result.dataset, set(labels_of(result))
     used = set(dataset.names(final_subset(result)))
     rank = {score["name"]: at for at, score in enumerate(result.document.get("features", ()))}
-    variables, seen = [], []
+    variables = []
     for feature in sorted(
         dataset.features, key=lambda f: (f.name not in used, rank.get(f.name, 0))
     ):
@@ -127,13 +126,12 @@ def variables_of(result: Record) -> Variables:
         for name, positions in sources.items():
             columns = tuple(feature.columns[at] for at in positions)
             values = decoded(dataset.x[:, columns])
-            variable = _described(name, np.sort(values[~np.isnan(values)]))
-            if any(names := tuple(dataset.columns[at].category for at in columns)):
-                names = names if len(names) > 1 else (None, *names)
-                commonest = np.bincount(values[~np.isnan(values)].astype(int)).argmax()
-                variable = categorical(name, names)._replace(typical=float(commonest))
+            variable = _described(name, values := np.sort(values[~np.isnan(values)]))
+            if categories := categories_of(dataset, columns):
+                commonest = float(np.bincount(values.astype(int)).argmax())
+                variable = categorical(name, categories)._replace(typical=commonest)
             if feature.name in labels:
-                variable = variable._replace(levels=tuple(np.unique(values[~np.isnan(values)])))
+                variable = variable._replace(levels=tuple(np.unique(values)), decimals=0)
             variable = variable._replace(
                 columns=columns,
                 same_as=feature.same_as if len(sources) == 1 else (),
@@ -141,8 +139,7 @@ def variables_of(result: Record) -> Variables:
                 is_label=feature.name in labels,
             )
             variables.append(variable)
-            seen.append(np.where(np.isnan(values), variable.typical, values))
-    return Variables(variables, np.transpose(seen))
+    return variables
 
 
 def categorical(name: str, categories: tuple[str | None, ...]) -> Variable:

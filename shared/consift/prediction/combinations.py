@@ -12,7 +12,7 @@ import numpy as np
 from consift.arrays import Floats, Ints, Mask
 from consift.data.dataset import Dataset
 from consift.prediction.remoteness import some_rows
-from consift.prediction.sources import by_source, decoded
+from consift.prediction.sources import by_source, categories_of, decoded
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_STATES = 3000, 200, 20
 _LEVEL, _MOST_SLIPS = 0.01, 0.05
@@ -54,9 +54,7 @@ def _dependences(dataset: Dataset) -> list[Dependence]:
 
     patterns = zip(dataset.groups[rows].tolist(), map(bytes, x > 0), strict=True)
     x = x[list({pattern: at for at, pattern in enumerate(patterns)}.values())]  # once in a group
-    labels = [
-        [dataset.columns[at].category for at in c] if len(c) > 1 else [None] * 2 for c in tested
-    ]
+    labels = [categories_of(dataset, c) if len(c) > 1 else (None, None) for c in tested]
     sizes, names = np.array([*map(len, labels)]), np.array([*chain(*labels)], object)
     owner = np.repeat(np.eye(len(tested)), sizes, axis=0)  # with shape (states, columns)
     codes = [_states(x[:, columns])[:, None] for columns in tested]

@@ -43,6 +43,8 @@ class Domain:
             self._limits = np.maximum(_MARGIN * usual, _LEAST_LIMIT)
         axes, variances, noises = _pca(train, least_variance)
         self._axes, self._variances, self._noise = axes[:size], variances[:size], noises[size]
+        weighted = self._axes.T * (1 - self._noise / self._variances)
+        self._precision = np.eye(len(columns)) - weighted @ self._axes
 
     def distance(self, x: Floats) -> Floats:
         """Return the larger of T² and Q, each over its limit. Above 1 a row is outside."""
@@ -50,26 +52,25 @@ class Domain:
 
     def contributions(self, x: Floats) -> Floats:
         """Return what each cell adds to its row's `distance`. A blank adds 0."""
-        rows = self._imputed(self._standardised(x))
+        rows = imputed(self._standardised(x), self._precision)
         scores = rows @ self._axes.T
         t2 = rows * (scores / self._variances @ self._axes) / self._limits[0]
         q = np.square(rows - scores @ self._axes) / self._noise / self._limits[1]
         return np.where(np.isnan(x), 0, np.where((t2.sum(1) > q.sum(1))[:, None], t2, q))
 
-    def _imputed(self, rows: Floats) -> Floats:
-        """Give each blank its conditional mean, given the rest of its row."""
-        blanks, rows = np.isnan(rows), np.nan_to_num(rows)
-        weighted = self._axes.T * (1 - self._noise / self._variances)
-        gappy = np.flatnonzero(blanks.any(axis=1))
-        patterns, pattern_of_row = np.unique(blanks[gappy], axis=0, return_inverse=True)
-        for at, blank in enumerate(patterns):
-            alike, explained = gappy[pattern_of_row == at], weighted[blank] @ self._axes
-            precision = np.eye(blank.sum()) - explained[:, blank]
-            rows[np.ix_(alike, blank)] = np.linalg.solve(precision, explained @ rows[alike].T).T
-        return rows
-
     def _standardised(self, x: Floats) -> Floats:
         return np.asarray(((x - self._centre) / self._spread).clip(-1e100, 1e100))
+
+
+def imputed(rows: Floats, precision: Floats) -> Floats:
+    """Give each blank of centred normal `rows` its conditional mean, given the rest of its row."""
+    blanks, rows = np.isnan(rows), np.nan_to_num(rows)
+    gappy = np.flatnonzero(blanks.any(axis=1))
+    patterns, pattern_of_row = np.unique(blanks[gappy], axis=0, return_inverse=True)
+    for at, blank in enumerate(patterns):
+        alike, part = gappy[pattern_of_row == at], precision[blank]
+        rows[np.ix_(alike, blank)] = -np.linalg.solve(part[:, blank], part @ rows[alike].T).T
+    return rows
 
 
 def _pca(rows: Floats, least_variance: float) -> tuple[Floats, Floats, Floats]:

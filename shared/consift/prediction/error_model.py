@@ -6,12 +6,13 @@ chances come from drawing it, for all targets of a row together.
 """
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from consift.arrays import Floats, Ints
 from consift.metrics.base import mean_of_known
+from consift.prediction.domain import imputed
 
 _REMOTE_SHARES = np.linspace(0.02, 0.8, 27)
 """What remoteness may account for, of a typical row's variance."""
@@ -40,7 +41,7 @@ class ErrorModel:
     """
 
     def __init__(self, measured: Floats, predicted: Floats, remoteness: Floats, groups: Ints):
-        errors, self._groups = measured - predicted, groups
+        errors = measured - predicted
         self._target_sd = np.sqrt(mean_of_known(np.square(measured - mean_of_known(measured.T)).T))
         self._rmse = np.sqrt(mean_of_known(np.square(errors).T)).clip(1e-150)
         finite = remoteness[np.isfinite(remoteness)]
@@ -60,7 +61,8 @@ class ErrorModel:
             pairs = zip(sizes.T, self._standardised(predicted).T, strict=True)
             self._trend = np.transpose([_trend(*pair, row_weight) for pair in pairs])
         self._scaled = errors / self.scale(predicted, remoteness)
-        self._quantiles: dict[float, Floats] = {}
+        self.quantile = lru_cache(1)(partial(conformal, self._scaled, groups))
+        """For a level: per target, how many scales an error stays within with that probability."""
 
     def scale(self, predicted: Floats, remoteness: Floats) -> Floats:
         """Return about the standard deviation of each error, with shape (rows, targets)."""
@@ -70,12 +72,6 @@ class ErrorModel:
         known *= np.sqrt(1 - self._remote_share + self._remote_share * usual)[:, None]
         beyond = np.sqrt((remoteness**2 - self._far**2).clip(0))[:, None]
         return np.asarray(np.hypot(known, _UNKNOWN_SLOPE * self._target_sd * beyond))
-
-    def quantile(self, level: float) -> Floats:
-        """Return, per target, how many scales an error stays within with probability `level`."""
-        if level not in self._quantiles:
-            self._quantiles = {level: conformal(self._scaled, self._groups, level)}
-        return self._quantiles[level]
 
     @cached_property
     def draws(self) -> Floats:
@@ -91,13 +87,9 @@ class ErrorModel:
         known, zeroed = ~np.isnan(scaled) * 1.0, np.nan_to_num(scaled)
         values, vectors = np.linalg.eigh(zeroed.T @ zeroed / (known.T @ known).clip(1))
         root = vectors * np.sqrt(values.clip(1e-3))
-        covariance = root @ root.T
         rows = scaled[np.resize(random.permutation(len(scaled)), half)]
         fresh, noise = random.standard_normal((2, *rows.shape)) @ root.T
-        for row, normal in zip(rows, fresh, strict=True):
-            if (blank := np.isnan(row)).any():
-                weights = np.linalg.solve(covariance[~blank][:, ~blank], (row - normal)[~blank])
-                row[blank] = normal[blank] + covariance[blank][:, ~blank] @ weights
+        rows = fresh + imputed(rows - fresh, np.linalg.inv(root @ root.T))
         smoothed = math.sqrt(1 - _SMOOTHING**2) * rows + _SMOOTHING * noise
         return np.vstack([smoothed, -smoothed])
 

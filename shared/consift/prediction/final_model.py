@@ -4,8 +4,6 @@ A result stores its models as plain arrays. Forests, which are exact, and those 
 form are fitted again on the job's rows, and must then predict what they did.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import reduce
 from itertools import zip_longest
 from operator import or_
@@ -89,18 +87,18 @@ class _Stack(Fitted):
 
     def predict(self, x: Floats) -> Floats:
         parts = zip(self._members, self._fitted, self._columns, strict=True)
-        with self._naming_the_model():
+        try:
             total = np.sum([m.weight * fitted.predict(x[:, used]) for m, fitted, used in parts], 0)
+        except JobError as error:
+            names = " with ".join(member.model.label for member in self._members)
+            raise JobError(f"{names} could not predict these rows: {error}") from error
         return np.where(np.isfinite(total), total, np.nan)
 
     def _refitted(self, member: Member, probed: list[Any] | None) -> Fitted:
         dataset, spec = self._result.dataset, self._result.resolved
-        setup, candidate = (
-            setup_for(spec, ALL_ROWS, member.model),
-            Candidate(member.subset, member.model.budget),
-        )
-        with self._naming_the_model():
-            fitted = fit_final(dataset, setup, candidate, per_target=spec.kind == "compare")
+        setup = setup_for(spec, ALL_ROWS, member.model)
+        candidate = Candidate(member.subset, member.model.budget)
+        fitted = fit_final(dataset, setup, candidate, per_target=spec.kind == "compare")
         moved = np.abs(probe(dataset, fitted, member) - np.array(probed, float))
         if (moved > _SAME_WITHIN * np.nanstd(dataset.y, axis=0)).any():
             made_with = ", ".join(map(" ".join, self._result.provenance["versions"].items()))
@@ -109,14 +107,6 @@ class _Stack(Fitted):
                 f"code that fits it has changed. Run the job again, or go back to {made_with}."
             )
         return fitted
-
-    @contextmanager
-    def _naming_the_model(self) -> Iterator[None]:
-        try:
-            yield
-        except JobError as error:
-            names = " with ".join(member.model.label for member in self._members)
-            raise JobError(f"{names} could not predict these rows: {error}") from error
 
 
 def _saved_members(result: Record) -> list[dict[str, Any]]:

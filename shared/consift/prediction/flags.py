@@ -1,6 +1,6 @@
 """Why a new row is unlike the training rows: it leaves their domain, or breaks a rule of theirs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 
 import numpy as np
@@ -40,7 +40,21 @@ def judged_columns(result: Record) -> Mask:
     return judged
 
 
-def unusual(result: Record, given: Subset, x: Floats) -> Iterator[tuple[int, list[str]]]:
+def outside_text(
+    result: Record, given: Subset, x: Floats, beyond: Sequence[Sequence[str]]
+) -> list[str]:
+    """Name each row's columns that are `beyond` the training range, and unusual combinations."""
+    texts, named = [", ".join(names) for names in beyond], set[tuple[int, str]]()
+    for row, names in _unusual(result, given, x):
+        cells = {(row, name) for name in names}
+        if named.isdisjoint(cells) and not set(names) <= set(beyond[row]):
+            named |= cells
+            together = names[0] if len(names) == 1 else f"the combination of {', '.join(names)}"
+            texts[row] = "; ".join(filter(None, (texts[row], together)))
+    return texts
+
+
+def _unusual(result: Record, given: Subset, x: Floats) -> Iterator[tuple[int, list[str]]]:
     """Yield rows with the columns to blame. `x` has the columns of the features `given`."""
     dataset, columns = result.dataset, result.dataset.columns_of(given)
     names = np.array([dataset.columns[at].source for at in columns.tolist()], object)
@@ -82,7 +96,6 @@ def _domains_of(result: Record, given: Subset) -> list[tuple[str, Ints, Domain]]
         at = np.flatnonzero((home == name) & judged_columns(result)[columns])
         at = some_rows(at, _MOST_COLUMNS)
         if len(set(sources[at])) > 1:
-            domains.append(
-                (name, at, Domain(dataset, columns[at], _NOISELESS if name else ROUNDING))
-            )
+            least_variance = _NOISELESS if name else ROUNDING
+            domains.append((name, at, Domain(dataset, columns[at], least_variance)))
     return domains

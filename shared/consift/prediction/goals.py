@@ -8,12 +8,11 @@ import numpy as np
 from consift.arrays import Floats
 from consift.data.curves.panels import Panel, panels_of
 from consift.data.curves.similarity import SIMILAR_MEAN_SQUARE
-from consift.errors import InputError, suggestion
+from consift.errors import InputError
 from consift.metrics.dissolution import factors
 from consift.prediction.intervals import Errors
-from consift.prediction.options import label_text, range_of, reference_profile
+from consift.prediction.options import codes_of, range_of, reference_profile
 from consift.prediction.verdicts import Reference, simulated
-from consift.reading.labels import match_labels
 from consift.results.record import Record
 from consift.validation import as_plain
 from consift.wording import number
@@ -144,23 +143,18 @@ class Goals:
 
     def _add(self, name: str, goal: Any) -> None:
         dataset = self._result.dataset
-        [at] = match_labels([name], dataset.targets)
-        if at < 0:
-            advice = suggestion(name, dataset.targets)
-            if any(column.source == name for column in dataset.columns):
-                advice = "For a column that you can set, use `bounds` or `fixed`."
-            raise InputError(f"goals: the job has no target {name!r}. {advice}", "goals")
+        missing = "the job has no target"
+        if any(column.source == name for column in dataset.columns):
+            missing = (
+                "for a column that you can set, use `bounds` or `fixed`. The job has no target"
+            )
+        [at] = codes_of(name, dataset.targets, missing, "goals")
         if dataset.targets[at] in self.by_target:
             raise InputError(f"goals: {dataset.targets[at]!r} has two goals. Keep one.", "goals")
         self.by_target[dataset.targets[at]] = goal
         if dataset.classes:
-            wanted = [label_text(label) for label in (goal if isinstance(goal, list) else [goal])]
-            codes = match_labels(wanted, dataset.classes[at])
-            if not codes or -1 in codes:
-                wrong = wanted[codes.index(-1)] if codes else ""
-                advice = suggestion(wrong, dataset.classes[at])
-                raise InputError(f"goals: {name!r} has no class {wrong!r}. {advice}", "goals")
-            self._classes[at] = [dataset.class_blocks[at].start + code for code in set(codes)]
+            codes = codes_of(goal, dataset.classes[at], f"{name!r} has no class", "goals")
+            self._classes[at] = [dataset.class_blocks[at].start + code for code in codes]
         elif isinstance(goal, list):
             self._low[at], self._high[at] = range_of(goal, name, "goals")
             if self._low[at] == self._high[at]:

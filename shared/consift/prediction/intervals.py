@@ -111,8 +111,9 @@ def _error_model(result: Record, new: str | None) -> ErrorModel:
     rows, folds = held_out.rows[kept], held_out.folds[kept]
     neighbours, groups = _remoteness(result).training_rows, dataset.groups
     unseen = _unseen_by_folds(dataset, held_out, neighbours, in_time)
-    remoteness = _remoteness(result).of_held_out(
-        rows, lambda part: unseen[folds[part]] | (groups[rows[part], None] == groups[neighbours])
+    remoteness = _remoteness(result).of(
+        dataset.x[np.ix_(rows, dataset.columns_of(final_subset(result)))],
+        lambda part: unseen[folds[part]] | (groups[rows[part], None] == groups[neighbours]),
     )
     measured, predicted = dataset.y[rows], held_out.predicted[kept]
     if not final_subset(result):  # The folds may have had models that beat the mean.

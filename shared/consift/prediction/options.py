@@ -13,6 +13,7 @@ from consift.data.curves.panels import Panel, panels_of, zero_targets, zero_time
 from consift.durations import in_hours
 from consift.errors import InputError, suggestion
 from consift.metrics.dissolution import FRACTIONS_UP_TO, check_reference, percents
+from consift.reading.labels import match_labels
 from consift.reading.limits import MAGNITUDE
 from consift.reading.notation import BOOLEANS
 from consift.results.record import Record
@@ -112,6 +113,17 @@ def range_of(given: Sequence[Any], name: str, key: str) -> tuple[float, float]:
 def label_text(value: Any) -> str:
     """Write a value as a category's name: 2.0 is "2", and None is blank."""
     return f"{value:.15g}" if isinstance(value, float) else "" if value is None else str(value)
+
+
+def codes_of(given: Any, known: Sequence[str | None], missing: str, key: str) -> list[int]:
+    """Return where in `known` the one or more labels are. `missing` begins the error otherwise."""
+    labels = [label_text(label) for label in (given if isinstance(given, list) else [given])]
+    codes = match_labels(labels, [name or "" for name in known])
+    if not codes or -1 in codes:
+        wrong = labels[codes.index(-1)] if codes else ""
+        advice = suggestion(wrong, filter(None, known))
+        raise InputError(f"{key}: {missing} {wrong!r}. {advice}", key)
+    return sorted(set(codes))
 
 
 def _numbers(given: Any, key: str, result: Record) -> Floats:

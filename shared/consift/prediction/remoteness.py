@@ -57,11 +57,11 @@ class Remoteness:
 
     def __init__(self, dataset: Dataset, subset: Subset, fitted: Fitted) -> None:
         columns = dataset.columns_of(subset)
-        self._train = dataset.x[:, columns]
+        train = dataset.x[:, columns]
         self._feature = np.unique(dataset.feature_of_column[columns], return_inverse=True)[1]
         self._sources = by_source(dataset, columns)
-        self._centre = medians(self._train)
-        filled = np.where(np.isnan(self._train), self._centre, self._train)
+        self._centre = medians(train)
+        filled = np.where(np.isnan(train), self._centre, train)
         variances = filled.var(axis=0)
         by_feature = np.bincount(self._feature, variances).clip(1e-300)
         weights = self._weights(dataset, filled, fitted) / by_feature
@@ -74,12 +74,8 @@ class Remoteness:
         """`x` has the subset's columns, and `hidden` is about `training_rows`, as in `nearest`."""
         blank = np.isnan(without_new_categories(x, self._sources))
         scaled = (np.where(blank, 0.0, x - self._centre) * self._scales).clip(-1e100, 1e100)
-        return np.asarray(
-            np.sqrt(nearest(scaled, self._scaled_train, hidden)[1] + blank @ self._blank_squares)
-        )
-
-    def of_held_out(self, rows: Ints, hidden: Callable[[slice], Mask]) -> Floats:
-        return self.of(self._train[rows], hidden)
+        squares = nearest(scaled, self._scaled_train, hidden)[1] + blank @ self._blank_squares
+        return np.asarray(np.sqrt(squares))
 
     def _weights(self, dataset: Dataset, x: Floats, fitted: Fitted) -> Floats:
         """Each feature's share of the change in the predictions when one at a time is shuffled."""

@@ -10,8 +10,8 @@ from consift.errors import InputError
 from consift.metrics import METRICS
 from consift.metrics.base import Scored, mean_of_known
 from consift.metrics.classes import accuracy, likeliest, recall_by_class
-from consift.prediction.answer import Prediction, as_records
-from consift.prediction.predicting import prediction_for
+from consift.prediction.answer import as_records
+from consift.prediction.predicting import Prediction
 from consift.reading.text import quoted
 from consift.results.record import Record
 
@@ -37,11 +37,6 @@ class Score(TypedDict):
     rows: list[dict[str, Any]]
 
 
-def score_table(result: Record, table: Any, *, level: float = 0.9) -> Score:
-    """Predict the rows of `table`, and compare with the targets that it has."""
-    return score_of(result, prediction_for(result, table, level=level, measured=True))
-
-
 def score_of(result: Record, prediction: Prediction) -> Score:
     """Score a prediction that was made with `measured=True`."""
     dataset, spec, measured = result.dataset, result.resolved, prediction.measured
@@ -64,22 +59,28 @@ def score_of(result: Record, prediction: Prediction) -> Score:
     def named(values: Floats) -> ByTarget:
         return dict(zip(dataset.targets, map(finite_or_none, values), strict=True))
 
-    coverage, recall = (
-        None,
-        {"recall": recall_by_class(dataset, scored, 0)} if dataset.classes else {},
-    )
+    errors, columns = dict[str, Any](), list[tuple[str, Any]]()
     if dataset.classes:
-        known = ~np.isnan(measured[:, [block.start for block in dataset.class_blocks]])
-        errors, columns = {"accuracy": accuracy(scored)[0]}, _class_columns(prediction, measured)
+        errors["accuracy"], coverage = named(accuracy(scored)[0]), None
+        errors["recall"] = recall_by_class(dataset, scored, 0)
+        for at, (target, said) in enumerate(
+            zip(dataset.targets, prediction.likeliest, strict=True)
+        ):
+            # A class that the job never saw has no indicator.
+            indicators = np.c_[measured[:, dataset.class_blocks[at]], np.full(len(measured), 0.5)]
+            names = likeliest(indicators, [*dataset.classes[at], "(new class)"])
+            right = [a and a == b for a, b in zip(names, said, strict=True)]
+            columns += [(f"{target}_measured", names), (f"{target}_right", right)]
     else:
-        known = ~np.isnan(measured)
-        inside = np.where(
-            known, (prediction.lower <= measured) & (measured <= prediction.upper), np.nan
-        )
-        errors = {name: METRICS[name].parts(scored)[0] for name in ("rmse", "mae", "r2")}
-        errors["bias"] = mean_of_known((prediction.values - measured).T)
-        errors["coverage"], coverage = mean_of_known(inside.T), float(np.nanmean(inside))
-        columns = _number_columns(prediction, measured, inside)
+        gaps = (prediction.values - measured).T
+        is_inside = (prediction.lower <= measured) & (measured <= prediction.upper)
+        inside = np.where(np.isnan(measured), np.nan, is_inside).T
+        errors = {name: named(METRICS[name].parts(scored)[0]) for name in ("rmse", "mae", "r2")}
+        errors |= {"bias": named(mean_of_known(gaps)), "coverage": named(mean_of_known(inside))}
+        coverage = float(np.nanmean(inside))
+        for at, target in enumerate(dataset.targets):
+            columns += [(f"{target}_measured", measured[:, at]), (f"{target}_error", gaps[at])]
+            columns.append((f"{target}_covered", pd.Series(inside[at]).astype("boolean").array))
         if metric.per_row:
             columns.append((f"{spec.metric}_to_measured", metric.parts(scored)[0]))
     return {
@@ -88,10 +89,10 @@ def score_of(result: Record, prediction: Prediction) -> Score:
         "no_features": without_features,
         "per_target_metric": per_target_metric,
         "per_target": named(METRICS[per_target_metric].parts(scored)[0]),
-        "errors": {name: named(values) for name, values in errors.items()} | recall,
+        "errors": errors,
         "level": prediction.level,
         "coverage": coverage,
-        "scored": int(known.any(axis=1).sum()),
+        "scored": int((~np.isnan(measured)).any(axis=1).sum()),
         "rows": as_records(prediction.to_frame(columns)),
     }
 
@@ -100,30 +101,3 @@ def scored_frame(prediction: Prediction, score: Score) -> pd.DataFrame:
     """Return the score's rows as a table, indexed as the prediction's is."""
     table = pd.DataFrame(score["rows"]).set_axis(prediction.rows)
     return table if "row" in prediction.dataset.targets else table.drop(columns="row")
-
-
-def _number_columns(
-    prediction: Prediction, measured: Floats, inside: Floats
-) -> list[tuple[str, Any]]:
-    return [
-        column
-        for at, target in enumerate(prediction.dataset.targets)
-        for column in (
-            (f"{target}_measured", measured[:, at]),
-            (f"{target}_error", prediction.values[:, at] - measured[:, at]),
-            (f"{target}_covered", pd.Series(inside[:, at]).astype("boolean").array),
-        )
-    ]
-
-
-def _class_columns(prediction: Prediction, measured: Floats) -> list[tuple[str, Any]]:
-    dataset, columns = prediction.dataset, list[tuple[str, Any]]()
-    for at, target in enumerate(dataset.targets):
-        indicators = measured[:, dataset.class_blocks[at]]
-        # A class that the job never saw has no indicator.
-        names = likeliest(
-            np.c_[indicators, np.full(len(measured), 0.5)], [*dataset.classes[at], "(new class)"]
-        )
-        right = [a and a == b for a, b in zip(names, prediction.likeliest[at], strict=True)]
-        columns += [(f"{target}_measured", names), (f"{target}_right", right)]
-    return columns

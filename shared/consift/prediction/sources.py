@@ -1,6 +1,7 @@
 """From the dataset's columns back to the table's, in which a category is one column."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -14,6 +15,12 @@ def by_source(dataset: Dataset, columns: Ints) -> dict[str, list[int]]:
     for at, column in enumerate(columns.tolist()):
         positions[dataset.columns[column].source].append(at)
     return dict(positions)
+
+
+def categories_of(dataset: Dataset, columns: Iterable[int]) -> tuple[str | None, ...]:
+    """Return those of one source, if any. None is the blank that stands opposite a tick mark."""
+    names = tuple(dataset.columns[at].category for at in columns)
+    return () if not any(names) else names if len(names) > 1 else (None, *names)
 
 
 def decoded(x: Floats) -> Floats:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from consift.metrics.classes import likeliest
-from consift.prediction.answer import Prediction, as_percent
+from consift.prediction.answer import as_percent
+from consift.prediction.predicting import Prediction
 from consift.prediction.scoring import Score
 from consift.reading.text import counted
 from consift.report.score_text import errors_table, in_plain_terms

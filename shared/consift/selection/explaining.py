@@ -77,7 +77,7 @@ def explain(
             local=with_nulls(weights @ np.array([fit["local"] for fit in fits if fit], float)),
             fitted=with_nulls(weights @ np.array([fit["fitted"] for fit in fits if fit], float)),
             held_out=with_nulls(predicted[checked_rows(dataset, spec.seed)].ravel()),
-            labels=screening["labels"],
+            labels=[] if is_small_experiment(dataset) else screening["labels"],  # Blocks are fixed.
             evidence=list(map(evidence, order)),
             products=screening["products"],
         )

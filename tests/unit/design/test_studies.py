@@ -155,6 +155,16 @@ def test_a_design_space_is_the_largest_true_box(plane):
     assert 0.9 <= space["chance"] < 0.95  # so the two targets' chances were not multiplied
 
 
+def test_a_forest_of_classes_has_a_design_space_of_half_the_true_volume(regression):
+    table = pd.DataFrame(np.random.default_rng(0).random((300, 3)), columns=list("abc"))
+    table["y"] = np.where(table.sum(axis=1) < 1.8, "pass", "fail")
+    ends = np.array(
+        [*regression(table, "extra_trees").design_space({"y": "pass"})["ranges"].values()]
+    )
+    assert ends[:, 1].sum() < 1.8
+    assert np.ptp(ends, axis=1).prod() > 0.6**3 / 2
+
+
 def test_one_event_has_one_chance(plane):
     goals = {"y": [9, 15], "z": [None, 14]}
     space, designs = plane.design_space(goals, chance=0.8), plane.design(goals=goals)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import consift
-from consift.prediction import prediction_for
+from consift.prediction import Prediction
 from consift.report.prediction_text import describe
 
 TIMES = [10, 20, 40]
@@ -90,9 +90,9 @@ def test_a_lone_target_keeps_its_prediction():
 def test_only_concentrations_are_printed_with_kinetic_summaries():
     curve, table = {"id": "id", "time": "time", "at": TIMES}, long(release(20))
     dissolution = compare(table, targets="q", curve=curve)
-    assert "Cmax" not in describe(prediction_for(dissolution, EXTREMES))
-    assert "Cmax" in describe(prediction_for(dissolution, EXTREMES, dose=5))
-    assert "t50" in describe(prediction_for(dissolution, EXTREMES))
+    assert "Cmax" not in describe(Prediction(dissolution, EXTREMES))
+    assert "Cmax" in describe(Prediction(dissolution, EXTREMES, dose=5))
+    assert "t50" in describe(Prediction(dissolution, EXTREMES))
     assert "Cmax" not in dissolution.predict(EXTREMES)
     blood = compare(table.eval("q = 100 - q"), targets="q", curve=curve)
-    assert "Cmax" in describe(prediction_for(blood, EXTREMES))
+    assert "Cmax" in describe(Prediction(blood, EXTREMES))

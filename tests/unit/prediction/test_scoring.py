@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from sklearn import metrics
 
 import consift
-from consift.prediction import prediction_for, score_of
+from consift.prediction import Prediction, score_of
 from consift.prediction.scoring import scored_frame
 from consift.simulation import small_table
 from consift_services.cli.main import main
@@ -65,7 +65,7 @@ def test_a_column_of_the_table_does_not_pass_for_the_prediction_s_error():
 def test_a_target_called_row_is_in_the_scored_table():
     table = small_table().rename(columns={"q15": "row"})
     result = compare(table, targets=["row", "q30"], ignore="q60")
-    answer = prediction_for(result, table, measured=True)
+    answer = Prediction(result, table, measured=True)
     scored = scored_frame(answer, score_of(result, answer))
     np.testing.assert_allclose(scored["row"], result.predict(table)["row"])
 

@@ -119,6 +119,15 @@ def test_blocks_do_not_hide_the_factors(spec):
     assert ("day" in result.selected) == (not spec)
     ours = {term["term"]: term["se"] for term in result.equations[0]["terms"]}
     assert ours["a"] == pytest.approx(smf.ols("y ~ a + b + C(day)", table).fit().bse["a"])
+    if not spec:
+        day = next(effect for effect in result.effects if effect["feature"] == "day")
+        assert (day["label"], day["direction"], day["grid"]) == (True, "differs", [*range(1, 7)])
+        assert len(result.design_space({"y": [-9, None]})["ranges"]["day"]) == 1
+
+
+def test_a_numbered_amount_that_saturates_is_no_block():
+    table = with_target(factorial("ab", range(1, 6)), "10 * (a > 1) + b", 0.3)
+    assert not any(feature["label"] for feature in select(table, transform=False).features)
 
 
 def test_a_mixture_gets_scheffes_terms():
@@ -132,6 +141,18 @@ def test_a_mixture_gets_scheffes_terms():
     assert names(equation) == ["a", "b", "c", "b * c"]
     wanted = sm.OLS(table.y, design_matrix(table, equation)).fit().params
     np.testing.assert_allclose([term["coefficient"] for term in equation["terms"]], wanted)
+
+
+@pytest.mark.parametrize("formula", ["z / 2", "z * (a - b) + z * z / 99", "z * (3 * a + b - c)"])
+def test_a_mixture_with_a_process_factor_has_an_equation_in_its_units(formula):
+    shares = [*np.eye(3), *(1 - np.eye(3)) / 2, [0.33333] * 3]
+    runs = pd.DataFrame([[*s, z] for s in shares for z in (40, 60, 80)], columns=list("abcz"))
+    table = with_target(runs, f"40 * a + 20 * b + {formula}", 0.3)
+    (equation,) = select(table, transform=False).equations
+    terms = pd.DataFrame(equation["terms"])
+    fitted = design_matrix(table, equation) @ terms.natural
+    np.testing.assert_allclose(fitted, equation["fitted"], atol=0.01)
+    assert terms.se.max() < 5  # Parts that were rounded make no term estimable.
 
 
 def test_categories_and_several_targets_with_blanks():

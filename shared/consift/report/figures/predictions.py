@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from consift.data.curves.panels import Panel
-from consift.prediction.answer import Prediction, as_percent
+from consift.prediction.answer import as_percent
+from consift.prediction.predicting import Prediction
 from consift.report.figures import style
 from consift.report.figures.style import Figure
 from consift.results.record import Record

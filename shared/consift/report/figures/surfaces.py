@@ -8,7 +8,7 @@ import pandas as pd
 
 from consift.arrays import Floats, Mask
 from consift.design import design_form
-from consift.prediction import Prediction, prediction_for
+from consift.prediction import Prediction
 from consift.report.figures import style
 from consift.report.figures.style import Figure
 from consift.results.record import Record
@@ -62,7 +62,7 @@ def contour(
     axes = {x: np.tile(xs, _STEPS), y: ys.repeat(_STEPS)}
     grid = pd.DataFrame(typical_row(result) | dict(at or {}) | axes)
     is_possible = keep_totals(result, grid, axes)
-    name, heights = _heights(result, prediction_for(result, grid, reference, goals=goals), target)
+    name, heights = _heights(result, Prediction(result, grid, reference, goals=goals), target)
     heights = np.where(is_possible, heights, np.nan).reshape(_STEPS, _STEPS)
     look = style.shades(0.14) | {"line": {"color": style.MUTED}}  # Each level lies on those below.
     levels: dict[str, Any] = {"showlabels": True, "labelfont": {"color": style.INK}}

@@ -1,6 +1,6 @@
 """Screening for a small experiment, whose factors hide each other when they enter one by one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -53,11 +53,26 @@ def screen_experiment(dataset: Dataset, rows: Ints, seed: int, design: Dataset) 
         p_adjusted=p_adjusted.tolist(),
         confirmed=by_size[p_adjusted[by_size] <= LEVEL].tolist(),
         eligible=np.flatnonzero(p_adjusted < 0.5).tolist(),
-        labels=[],
+        labels=sorted({feature for fit in fits for feature in _numbered_blocks(fit)}),
         signal=bool(p_global <= LEVEL),
         products=[product for fit in fits for product in _products(fit)],
         replicates_are_runs=are_runs,
     )
+
+
+def _numbered_blocks(surface: TargetSurface) -> Iterator[int]:
+    """Yield columns numbered 1, 2, 3 ... whose levels zigzag, as no amount's effect does."""
+    fitted = surface.fitted
+    for term, chance in zip(fitted.terms, fitted.visits.mean(axis=0), strict=True):
+        if term.by_level and chance > 0.5:
+            x = surface.training.x[:, fitted.factors[term.factors[0]].columns[0]]
+            levels, rows = np.unique(x, return_index=True)
+            alone = np.array([{*t.factors} == {*term.factors} for t in fitted.terms])
+            effects = fitted.design[rows] @ (fitted.coefficients * alone[fitted.term_of_column])
+            # A curve with one peak rises and falls by at most twice its height.
+            zigzags = np.abs(np.diff(effects)).sum() > 2 * np.ptp(effects)
+            if zigzags and (np.diff(levels) == 1).all():
+                yield surface.features[term.factors[0]]
 
 
 def _log_bayes_factor(fits: Iterable[TargetSurface]) -> float:
