@@ -116,12 +116,10 @@ def fitting_estimate(result: consift.Result, later: bool) -> float:
 
 def is_similar(reference: np.ndarray, measured: np.ndarray) -> np.ndarray:
     """The regulators' rule, written out again as an independent check."""
-    found = []
-    for curve in measured:
-        past = np.flatnonzero(np.fmax(curve, reference) > 85)
-        gaps = (curve - reference)[: past[0] + 1 if len(past) else None]
-        found.append(len(gaps) >= 3 and 50 * np.log10(100 / np.sqrt(1 + np.mean(gaps**2))) > 50)
-    return np.array(found)
+    past = np.fmax(measured, reference) > 85
+    used = past.cumsum(axis=1) == past  # up to the first point that is past 85%
+    mean_square = np.mean(np.square(measured - reference), axis=1, where=used)
+    return (used.sum(axis=1) >= 3) & (50 * np.log10(100 / np.sqrt(1 + mean_square)) > 50)
 
 
 def chances(
