@@ -82,7 +82,10 @@ class _BoxSearch:
         self._low, self._high = low, high = recipes.region.limits(start[None])[:, 0]
         is_used = np.array([variable.is_used for variable in self._variables])
         self._balances, is_free, is_taken = [], is_used.copy(), np.zeros(len(start), bool)
-        for parts, least, most, at_most, *_, whole, _ in recipes.region.mixtures:
+        for mixture in recipes.region.mixtures:
+            parts, least, most, at_most, *_, whole, _ = mixture
+            ends = mixture.within_shares(self._variables, start[None], low[parts], high[parts])
+            low[parts], high[parts] = ends.reshape(2, -1)
             held = parts[(start[parts] == 0) & (at_most < len(parts))]
             held = held if whole is None else np.append(held, whole)
             low[held] = high[held] = start[held]
@@ -141,8 +144,10 @@ class _BoxSearch:
         """Return each variable's levels or ends."""
         low, high, ranges = self._low.copy(), self._high.copy(), {}
         corners = self.rows(box, np.outer([0, 1], np.ones(len(box))))
-        alone = [rest[0] for _, rest, _ in self._balances if len(rest) == 1]
-        low[alone], high[alone] = np.sort(corners[:, alone].round(10), axis=0)
+        for _, rest, _ in self._balances:  # Each gets what the factors and its fellows can leave.
+            left, ends = np.sort(corners[:, rest].sum(axis=1)), np.array([high[rest], low[rest]])
+            room = left[:, None] - (ends.sum(axis=1, keepdims=True) - ends)
+            low[rest], high[rest] = room.round(10).clip(low[rest], high[rest])
         for at, v in enumerate(self._variables):
             values = box[at] if at in box else self._values(at, low[at], high[at])
             ranges[v.name] = list(map(v.shown, values if v.levels else values[[0, -1]]))

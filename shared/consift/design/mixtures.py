@@ -51,10 +51,7 @@ class Mixture(NamedTuple):
         if self.whole is not None:
             whole = values[:, self.whole].clip(low.sum(axis=1), high.sum(axis=1))
             limits[:, :, self.whole] = values[:, self.whole] = whole.clip(*limits[:, :, self.whole])
-        if self.shares is not None:
-            steps = 10.0 ** np.array([part.decimals for part in parts])
-            ends = np.ceil(self.shares[:, None] * values[:, self.whole, None] * steps) / steps
-            low, high = ends.clip(low, high)
+        low, high = self.within_shares(variables, values, low, high)
         if self.at_most < len(parts):
             needed = (low > 0) | (high < 0)
             sizes = np.where(needed, np.inf, np.abs(values[:, self.parts]))
@@ -76,6 +73,16 @@ class Mixture(NamedTuple):
             amounts[:, at] = np.where(left, moved, amounts[:, at])
         values[:, self.parts] = amounts + 0.0  # which turns -0 into 0
         limits[:, :, self.parts] = amounts if self.has_sum else (low, high)
+
+    def within_shares(
+        self, variables: list[Variable], values: Floats, low: Floats, high: Floats
+    ) -> Floats:
+        """Narrow the parts' ends to their `shares` of each row's whole."""
+        if self.shares is None:
+            return np.array([low, high])
+        steps = 10.0 ** np.array([variables[at].decimals for at in self.parts])
+        ends = np.ceil(self.shares[:, None] * values[:, self.whole, None] * steps) / steps
+        return np.asarray(ends.clip(low, high))
 
     def is_met(self, values: Floats) -> Mask:
         amounts = values[:, self.parts]

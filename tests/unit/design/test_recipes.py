@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import consift
+
 PARTS = ["drug", "mg1", "mg2"]
 pytestmark = pytest.mark.filterwarnings("ignore:The goal is out of reach")
 
@@ -47,6 +49,14 @@ def test_amounts_have_names_and_sum_to_the_weight(with_slips, fixed):
 def test_the_weight_follows_parts_that_are_all_fixed(with_slips):
     designs = with_slips.design(goals={"y": "max"}, fixed={"drug": 20, "mg1": 50.5, "mg2": 30})
     assert set(designs.weight) == {100.5}
+
+
+def test_no_range_of_a_part_exceeds_the_weight():
+    table, method = tablets().eval("y = force + y / 99"), {"search": "importance", "model": "ridge"}
+    spec = {"methods": [method], "outer_folds": 0, "resampling": {"repeats": 1}}
+    result = consift.select(table, 1, targets="y", **spec).with_features("force")
+    ranges = result.design_space({"y": [10, None]}, fixed={"weight": 70})["ranges"]
+    assert max(ranges[part][1] for part in PARTS) < 70
 
 
 def test_a_row_that_breaks_a_rule_is_flagged(with_slips):
