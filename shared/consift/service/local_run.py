@@ -1,5 +1,6 @@
-"""Score a study's tasks on this machine's cores."""
+"""Score a study's tasks on this machine's cores, with a checkpoint to resume from."""
 
+import hashlib
 import os
 import tempfile
 import threading
@@ -16,15 +17,16 @@ import loky
 from threadpoolctl import threadpool_limits
 
 from consift.data.dataset import Dataset
-from consift.errors import InputError, JobError
+from consift.errors import InputError, JobError, explaining
 from consift.job import Study
 from consift.models.lookup import model_for
 from consift.processes import ChildEnded, Pool
 from consift.results.record import Record
-from consift.service.checkpoint import checkpointed
+from consift.service.messages import Entry, encode, replay
 from consift.service.progress import TimeLeft, progress_bar
 from consift.study.evaluation import evaluate
 from consift.study.tasks import Answer, Task
+from consift.version import engine_version
 
 Folder = str | PathLike[str]
 Evaluate = Callable[[list[Task]], list[Answer]]
@@ -44,7 +46,7 @@ def run_study(
 ) -> None:
     """`save` gets the result while the checkpoint still exists, so a failure loses nothing."""
     cores = _cores_for(n_jobs)
-    with checkpointed(study, Path(checkpoint)) if checkpoint else nullcontext() as record:
+    with _checkpointed(study, Path(checkpoint)) if checkpoint else nullcontext() as record:
         time_left = TimeLeft()
         with progress_bar() if progress else nullcontext() as show:
             for task, answer in answers(study, cores):
@@ -149,3 +151,25 @@ def _evaluate_all(table: Dataset | Path, tasks: list[Task]) -> list[Answer]:
 @lru_cache(maxsize=1)
 def _saved_dataset(path: Path) -> Dataset:
     return Dataset.from_bytes(path.read_bytes())
+
+
+@contextmanager
+def _checkpointed(study: Study, folder: Path) -> Iterator[Callable[[Task, Answer], None]]:
+    """Replay what an earlier start left in `folder`, and yield a function that adds to it.
+
+    The file is removed when the block ends without an error.
+    """
+    if any(model.estimator is not None for model in study.plan.models()):
+        raise InputError("A checkpoint needs models that are given by name.", "methods")
+    job = f"{engine_version()} {study.dataset.digest} {study.spec.model_dump_json()}"
+    path = folder / f"checkpoint-{hashlib.sha256(job.encode()).hexdigest()[:16]}.journal"
+    with explaining(f"Cannot write in {folder}", "Choose another."):
+        folder.mkdir(parents=True, exist_ok=True)
+        file = path.open("a+", encoding="utf-8", errors="replace", buffering=1)
+    with file:
+        file.seek(0)
+        # A crash may have cut a line short. It lacks the last tab, and is scored again.
+        replay(study, (Entry(*line.split("\t")[:2]) for line in file if line.count("\t") == 2))
+        print(file=file)
+        yield lambda task, answer: print(encode([task]), encode([answer]), "", sep="\t", file=file)
+    path.unlink(missing_ok=True)

@@ -42,7 +42,7 @@ def finished(store):
     return job_id
 
 
-def test_the_migrations_build_the_declared_schema(store):
+def test_a_new_store_has_the_declared_schema(store):
     with store.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 

@@ -4,6 +4,8 @@ import gzip
 import json
 
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 from click.testing import CliRunner
 from sqlalchemy import select
 
@@ -45,6 +47,14 @@ def released(tmp_path):
     path = tmp_path / "released.backup"
     path.write_bytes(gzip.decompress((FOLDER / "store.db.gz").read_bytes()))
     return path
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+def test_the_migrations_lead_to_the_declared_schema(release, tmp_path):
+    (tmp_path / "consift.db").write_bytes(gzip.decompress((release / "store.db.gz").read_bytes()))
+
+    with Store(tmp_path).database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
 def test_a_backup_of_0_2_0_restores_whole_and_its_jobs_go_on(released, location):

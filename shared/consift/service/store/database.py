@@ -6,21 +6,22 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, cast
 
-from sqlalchemy import Connection, Engine, Executable, Table, select
+from sqlalchemy import Connection, Engine, Executable, Table, inspect, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from consift.errors import ConsiftError
-from consift.service.store.schema import lease
+from consift.service.store.schema import lease, metadata
 from consift.service.store.store_errors import Deposed, StoreBusy, StoreError
 
 Location = Path | str
 """A folder for SQLite, or a postgresql:// URL."""
 
+APPLICATION = "consift"
+VERSIONS = "alembic_version"
 LOCK_WAIT_SECONDS = 30
 SPARE_BYTES = 1 << 20
 """With less room than this, a disk counts as full."""
-
 
 # The lock lets the holder renew, but makes a successor wait until this transaction has ended.
 _FENCE = select(lease.c.term).with_for_update(read=True, key_share=True)
@@ -115,6 +116,9 @@ class Database(ABC):
         config = alembic.config.Config()
         config.set_main_option("script_location", "consift.service.store:migrations")
         config.attributes["connection"] = connection
+        if not inspect(connection).has_table(VERSIONS):
+            metadata.create_all(connection, checkfirst=False)
+            alembic.command.stamp(config, "head")
         try:
             alembic.command.upgrade(config, "head")
         except alembic.util.CommandError as unknown:

@@ -13,10 +13,8 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.exc import DisconnectionError
 
 from consift.errors import ConsiftError, InputError
-from consift.service.store.database import LOCK_WAIT_SECONDS, Database
+from consift.service.store.database import APPLICATION, LOCK_WAIT_SECONDS, Database
 from consift.service.store.store_errors import DiskFull, StoreBusy, StoreError, Unreachable
-
-APPLICATION = "consift"
 
 _CONNECTIONS = 8
 _TURNS = 0x636F6E73  # the key of our advisory lock: "cons"

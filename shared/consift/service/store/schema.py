@@ -4,6 +4,7 @@ Large values have tables of their own, because SQLite rewrites a whole row to ch
 Times are seconds since 1970.
 """
 
+import secrets
 from typing import Any
 
 from sqlalchemy import (
@@ -19,6 +20,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    event,
     false,
 )
 
@@ -146,3 +148,8 @@ lease = Table(
     Column("renewed_at", Float, nullable=False),
     Column("store_id", SafeText, nullable=False),
 )
+
+
+@event.listens_for(lease, "after_create")
+def _add_the_lease(_: Table, connection: Any, **__: Any) -> None:
+    connection.execute(lease.insert().values(term=0, renewed_at=0, store_id=secrets.token_hex(8)))

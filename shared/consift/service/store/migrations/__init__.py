@@ -1,1 +1,1 @@
-"""Alembic's scripts. A released version is never edited: a change is a new version."""
+"""Alembic's scripts, which bring the stores of earlier releases up to date."""

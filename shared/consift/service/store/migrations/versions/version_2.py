@@ -1,13 +1,12 @@
 """Jobs keep their spec and file and can be searched; queries; the coordinator's lease."""
 
 import json
-import secrets
 
 import sqlalchemy as sa
 from alembic import op
 
 from consift.service.store.listing import headline, searchable
-from consift.service.store.schema import SafeText
+from consift.service.store.schema import jobs, lease, listed_files, queries, specs, tables
 from consift.spec.upgrades import upgraded
 
 revision = "2"
@@ -26,42 +25,9 @@ def upgrade() -> None:
         "jobs", sa.Column("is_small", sa.Boolean, nullable=False, server_default=sa.false())
     )
     op.rename_table("uploads", "files")
-    op.create_table(
-        "listed_files",
-        sa.Column("id", sa.Text, primary_key=True),
-        *(sa.Column(name, sa.Text, nullable=False) for name in ("name", "words")),
-        sa.Column("size", sa.Integer, nullable=False),
-        sa.Column("created_at", sa.Float, nullable=False),
-    )
-    op.create_table(
-        "specs",
-        sa.Column("job_id", sa.Text, _owner(), primary_key=True),
-        sa.Column("given", sa.Text),
-        sa.Column("resolved", sa.Text, nullable=False),
-    )
-    op.create_table(
-        "tables",
-        sa.Column("job_id", sa.Text, _owner(), primary_key=True),
-        sa.Column("dataset", sa.LargeBinary, nullable=False),
-    )
-    op.create_table(
-        "queries",
-        sa.Column("id", sa.Text, primary_key=True),
-        sa.Column("job_id", sa.Text, _owner(), nullable=False, index=True),
-        sa.Column("wanted_until", sa.Float, nullable=False),
-        *(sa.Column(name, sa.Text) for name in ("error", "field", "answer")),
-        sa.Column("body", sa.Text, nullable=False),
-    )
-    lease = op.create_table(
-        "lease",
-        sa.Column("term", sa.BigInteger, primary_key=True, autoincrement=False),
-        sa.Column("renewed_at", sa.Float, nullable=False),
-        sa.Column("store_id", sa.Text, nullable=False),
-    )
-    op.bulk_insert(lease, [{"term": 0, "renewed_at": 0, "store_id": secrets.token_hex(8)}])
-    if op.get_bind().dialect.name == "postgresql":  # SQLite's integers have 64 bits already.
-        op.alter_column("journal", "number", type_=sa.BigInteger)
-        op.execute("ALTER SEQUENCE journal_number_seq AS bigint")
+    # Before one of these changes in `schema.py`, copy its present definition here.
+    for table in (listed_files, specs, tables, queries, lease):
+        table.create(op.get_bind())
     _describe_what_is_stored()
     op.execute("INSERT INTO tables SELECT job_id, dataset FROM inputs")
     op.drop_table("inputs")
@@ -70,18 +36,12 @@ def upgrade() -> None:
             files.drop_column(column)
 
 
-def _owner() -> sa.ForeignKey:
-    return sa.ForeignKey("jobs.id", ondelete="CASCADE")
-
-
 def _describe_what_is_stored() -> None:
     run = op.get_bind().execute
     for upload_id, name in run(sa.text("SELECT id, name FROM files")).all():
         listing = "SELECT id, name, :words, size, created_at FROM files WHERE id = :id"
         upload = {"id": upload_id, "words": searchable(name)}
         run(sa.text(f"INSERT INTO listed_files {listing}"), upload)
-    columns = {"id": sa.Text, "words": SafeText, "score": sa.JSON, "n_selected": sa.Integer}
-    jobs = sa.table("jobs", *(sa.column(name, kind) for name, kind in columns.items()))
     for job_id, name, targets in run(sa.text("SELECT id, name, targets FROM jobs")).all():
         job, values = {"id": job_id}, {"words": searchable(name, *json.loads(targets))}
         spec = run(sa.text("SELECT spec FROM inputs WHERE job_id = :id"), job).scalar()
