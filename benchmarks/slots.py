@@ -30,7 +30,7 @@ from consift.spec.given import parse_spec
 from consift.study.evaluation import evaluate
 from consift.study.scheduler import TASK_SECONDS
 from consift.study.tasks import Answer, Task
-from consift_services.coordinator.roster import PLACES_PER_SLOT
+from consift_services.coordinator.flows import PLACES_PER_SLOT
 
 MESSAGE_SECONDS = 1 / 2800
 """Of the coordinator's CPU, as `benchmarks.cluster ceiling` measures it."""

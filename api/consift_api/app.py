@@ -4,16 +4,14 @@ from collections.abc import Callable
 from importlib.metadata import version
 
 from apiflask import APIFlask
-from flask import Response, request
 
 from consift.service.store import Store
 from consift_api import openapi
 from consift_api.bodies import MAX_JSON_BYTES
-from consift_api.context import Service, Settings, service
+from consift_api.context import Service, Settings
 from consift_api.dashboard import shell
 from consift_api.dashboard.routes import views
 from consift_api.guards import guard
-from consift_api.parameters import refuse_undeclared
 from consift_api.problems import answer_errors_with_problems
 from consift_api.routes import cluster_routes, dataset_routes, job_routes, result_routes
 
@@ -34,20 +32,13 @@ def create_app(
     )
     app.json.sort_keys = False  # type: ignore[attr-defined]
     guard(app)
-    app.after_request(_tell_of_changes)
     answer_errors_with_problems(app)
     routes = [r.blueprint for r in (job_routes, result_routes, dataset_routes, cluster_routes)]
     for blueprint in (*routes, views):
         app.register_blueprint(blueprint)
         # Unlike a hook of the app, this runs in the helper, which is where a form is parsed.
-        app.before_request_funcs[blueprint.name].append(refuse_undeclared)
+        app.before_request_funcs[blueprint.name].append(openapi.refuse_undeclared)
     app.register_blueprint(cluster_routes.health)
     app.register_blueprint(shell.blueprint)
     openapi.document(app)
     return app
-
-
-def _tell_of_changes(response: Response) -> Response:
-    if request.blueprint == job_routes.blueprint.name and request.method != "GET":
-        service().wake_coordinator()
-    return response

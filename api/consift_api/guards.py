@@ -30,9 +30,9 @@ def _check_host() -> Response | None:
     settings, name = service().settings, _host_name(request.headers.get("Host", "localhost"))
     if is_loopback(name) or name in settings.allowed_hosts:
         return None
-    own_names = (settings.host.lower(), socket.gethostname().lower())
+    our_names = (settings.host.lower(), socket.gethostname().lower())
     # An address, unlike a name, cannot be made to point here by somebody else.
-    if not is_loopback(settings.host) and (as_address(name) or name in own_names):
+    if not is_loopback(settings.host) and (as_address(name) or name in our_names):
         return None
     return problem(
         403, f"This server does not answer as {name[:100]!r}. Add the name to --allowed-hosts."

@@ -1,13 +1,15 @@
-"""The OpenAPI document, and an interactive page for it that works offline."""
+"""What each route declares: its OpenAPI document, and the refusal of any other parameter."""
 
+from collections.abc import Collection
 from importlib.resources import files
 from typing import Any
 
 from apiflask import APIFlask
-from flask import Blueprint
+from flask import Blueprint, current_app, request
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from consift.errors import InputError, suggestion
 from consift.spec.given import CompareSpec, SelectSpec
 from consift_api.guards import needs_token
 from consift_api.problems import MEDIA_TYPE, Problem
@@ -26,6 +28,7 @@ _RESET = """() => document.addEventListener("change", ({target}) => {
   const operation = target.closest(".body-param-content-type")?.closest(".opblock");
   setTimeout(() => operation?.querySelector(".reset")?.click());
 })"""
+_FILES = ("table", "spec")
 
 
 def ref(name: str) -> dict[str, str]:
@@ -51,14 +54,13 @@ def takes(
 
 
 def gives(description: str, *media_types: str) -> dict[int, Any]:
-    def schema(media_type: str) -> dict[str, str]:
-        return {"type": "object"} if media_type == "application/json" else FILE
-
-    content = {media_type: {"schema": schema(media_type)} for media_type in media_types}
+    schemas = {"application/json": {"type": "object"}}
+    content = {media_type: {"schema": schemas.get(media_type, FILE)} for media_type in media_types}
     return {200: {"description": description, "content": content}}
 
 
 def document(app: APIFlask) -> None:
+    """Serve the document, and an interactive page for it that works offline."""
     assets = str(files("flask_swagger_ui") / "dist")
     app.register_blueprint(Blueprint("docs", __name__, assets, "/docs/assets"))
     app.config.update(
@@ -116,3 +118,32 @@ def _request_schemas() -> dict[str, Any]:
             "examples": [{"dataset": "ID", "targets": ["y"]}],
         },
     }
+
+
+def refuse_undeclared() -> None:
+    """It reads what APIFlask has noted on the view, from which /openapi.json is made too."""
+    declared = getattr(current_app.view_functions[str(request.endpoint)], "_spec", {})
+    models = [model for model, location in declared.get("args", ()) if location == "query"]
+    in_query = [name for model in models for name in model.model_fields]
+    if request.blueprint == "views":  # The dashboard's routes are not in /openapi.json.
+        _check(request.args, [*in_query, "features"], "query parameter")
+        return
+    content = (declared.get("extensions") or {}).get("requestBody", {}).get("content", {})
+    advice = " A key of the request goes in its body." if content else ""
+    _check(request.args, in_query, "query parameter", advice)
+    if request.mimetype in content and (form := content.get("multipart/form-data")):
+        fields = form["schema"]["properties"]
+        _check(request.form, fields, "form field")
+        _check(request.files, [n for n in _FILES if n in fields and n not in request.form], "file")
+    elif not content and request.get_data().strip() not in {b"", b"{}"}:
+        raise InputError("This request takes no body. Send it without one.", "body")
+
+
+def _check(given: Any, known: Collection[str], noun: str, advice: str = "") -> None:
+    for key, values in given.lists():
+        name = key or ""  # A part of a form may have none.
+        if name not in known:
+            hint = suggestion(name, known) if known else "It takes none."
+            raise InputError(f"This request has no {noun} {name[:80]!r}. {hint}{advice}", name)
+        if len(values) > 1:
+            raise InputError(f"The {noun} {name!r} is given {len(values)} times. Give one.", name)

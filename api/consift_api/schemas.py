@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from flask import request, url_for
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field
 
 from consift.service.store.activity import ClusterState, Totals, WorkerState
 from consift.service.store.jobs import Job as JobRecord
@@ -47,13 +47,6 @@ class ResultQuery(FeaturesQuery):
         "json", description="`zip` is the saved form, which `Result.from_bytes` reads"
     )
     table: str | None = Field(None, max_length=100, description="One table of a spreadsheet")
-
-    @field_validator("table")
-    @classmethod
-    def _needs_a_spreadsheet(cls, table: str | None, others: ValidationInfo) -> str | None:
-        if table is not None and others.data.get("format") in {"json", "zip"}:
-            raise ValueError("give format=csv or format=xlsx with it")
-        return table
 
 
 class PredictionQuery(BaseModel):

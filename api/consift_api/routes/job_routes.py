@@ -3,7 +3,7 @@
 from typing import Any
 
 from apiflask import APIBlueprint, EmptySchema
-from flask import Response, url_for
+from flask import Response, request, url_for
 from pydantic import BaseModel, Field
 
 from consift.service.store.activity import ClusterState
@@ -21,6 +21,13 @@ class SubmitHeaders(BaseModel):
     idempotency_key: str | None = Field(
         None, max_length=255, description="The same request with the same key makes one job"
     )
+
+
+@blueprint.after_request
+def _tell_of_changes(response: Response) -> Response:
+    if request.method != "GET":
+        service().wake_coordinator()
+    return response
 
 
 @blueprint.post("")

@@ -65,6 +65,8 @@ def get_result(id: str, query_data: ResultQuery) -> Response:
     A job that has not succeeded answers 409.
     """
     jobs, form, features = service().store.jobs, query_data.format, query_data.features
+    if query_data.table is not None and form in {"json", "zip"}:
+        raise InputError("`table` is for spreadsheets. Give format=csv or format=xlsx.", "table")
     if form == "json":
         text = json.dumps(load_result(id, features).document) if features else jobs.document(id)
         return Response(text, mimetype=_MEDIA_TYPES[form])

@@ -7,8 +7,11 @@ from typing import Any
 import click
 
 from consift.errors import ConsiftError, InputError
-from consift_services.cli import backup_commands, demo, design, inspect, predict, remote, run
-from consift_services.cli.role_commands import api, coordinator, serve, worker
+from consift_services.cli.backup_commands import backup, restore
+from consift_services.cli.inspect import inspect
+from consift_services.cli.job_commands import cancel, run, status, submit
+from consift_services.cli.role_commands import api, coordinator, demo, serve, worker
+from consift_services.cli.study_commands import design, next_runs, plan, predict, space
 
 
 class _Commands(click.Group):
@@ -32,10 +35,7 @@ def main() -> None:
 
 
 for _command in (
-    *(run.run, inspect.inspect, predict.predict),
-    *(design.plan, design.next_runs, design.design, design.space),
-    *(serve, worker, api, coordinator),
-    *(remote.submit, remote.status, remote.cancel),
-    *(backup_commands.backup, backup_commands.restore, demo.demo),
+    *(run, inspect, predict, plan, next_runs, design, space),
+    *(serve, worker, api, coordinator, submit, status, cancel, backup, restore, demo),
 ):
     main.add_command(_command)

@@ -1,10 +1,11 @@
-"""The commands that run the service: all in one, or one role each."""
+"""The commands that run the service: all in one, one role each, or as a demonstration."""
 
 import gc
 import logging
 import os
 import signal
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import consift.processes
+from consift.wording import aligned
 from consift_services.cli.role_options import (
     api_options,
     broker_option,
@@ -56,7 +58,7 @@ class Service:
 
 
 @contextmanager
-def until_stopped() -> Iterator[None]:
+def _until_stopped() -> Iterator[None]:
     """Decorates a command that Ctrl-C or SIGTERM ends as a success, at whatever point it comes."""
     with suppress(KeyboardInterrupt):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -69,7 +71,6 @@ def until_stopped() -> Iterator[None]:
 @api_options
 @scoring_options
 @coordinator_options
-@until_stopped()
 def serve(**options: Any) -> None:
     """Run the API, the dashboard and the coordinator."""
     _run(options)
@@ -78,7 +79,6 @@ def serve(**options: Any) -> None:
 @click.command()
 @store_options
 @api_options
-@until_stopped()
 def api(**options: Any) -> None:
     """Run only the API and the dashboard."""
     _run(options)
@@ -89,7 +89,6 @@ def api(**options: Any) -> None:
 @broker_option(required=False)
 @scoring_options
 @coordinator_options
-@until_stopped()
 def coordinator(**options: Any) -> None:
     """Run only the coordinator, beside an API on the same store.
 
@@ -101,7 +100,7 @@ def coordinator(**options: Any) -> None:
 @click.command()
 @broker_option(required=True)
 @scoring_options
-@until_stopped()
+@_until_stopped()
 def worker(broker: str, concurrency: int | None, health_file: Path | None) -> None:
     """Score candidates for the coordinator that uses the same broker."""
     _set_up_process((*_FOR_SLOTS, "consift_worker.link"))
@@ -109,6 +108,37 @@ def worker(broker: str, concurrency: int | None, health_file: Path | None) -> No
     from consift_worker.celery_app import run_worker
 
     sys.exit(run_worker(Broker(broker), concurrency, health_file))
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: any free one]")
+@click.option("--rows", type=click.IntRange(30), default=658, show_default=True)
+@click.option("--exit", "then_exit", is_flag=True, help="Stop the service after the job.")
+@_until_stopped()
+def demo(port: int, rows: int, then_exit: bool) -> None:
+    """Start the service and run a simulated dissolution table through it."""
+    from consift.report.summary import headline
+    from consift.simulation import dissolution_table
+
+    table, truth = dissolution_table(rows)
+    with tempfile.TemporaryDirectory(prefix="consift-demo-") as folder:
+        path = Path(folder, "dissolution.csv")
+        table.to_csv(path, index=False)
+        with serving("--port", str(port), "--data-dir", folder) as service:
+            url = service.url
+            click.echo(f"Submitting {rows} simulated tablet batches. Watch the job at {url}")
+            result = consift.Client(url).submit(path, **truth["spec"]).result(progress=True)
+            click.echo(f"\n{headline(result)}\n\n{_against_truth(result['selected'], truth)}\n")
+            if not then_exit:
+                click.echo(f"The table is {path}\nThe service stays up at {url} until Ctrl-C.")
+                service.wait()
+
+
+def _against_truth(selected: list[str], truth: dict[str, Any]) -> str:
+    known = dict.fromkeys(truth["planted"], "yes") | dict.fromkeys(truth["times"], "sampling time")
+    names = selected + [name for name in truth["planted"] if name not in selected]
+    rows = [(name, "yes" if name in selected else "no", known.get(name, "no")) for name in names]
+    return "\n".join(aligned([("Feature", "Selected", "Planted"), *rows]))
 
 
 @contextmanager
@@ -123,6 +153,7 @@ def serving(*arguments: str) -> Iterator[Service]:
         yield service
 
 
+@_until_stopped()
 def _run(options: Options) -> None:
     with _running(options, logging.INFO) as service:
         if service.url:

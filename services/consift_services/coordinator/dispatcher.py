@@ -19,8 +19,13 @@ from consift.service.messages import (
     worker_version,
 )
 from consift.service.store.activity import ResendReason, duration_counter, resend_counter
-from consift_services.coordinator.flows import Flow
-from consift_services.coordinator.roster import PLACES_PER_SLOT, Attempt, Worker, youngest_first
+from consift_services.coordinator.flows import (
+    PLACES_PER_SLOT,
+    Attempt,
+    Flow,
+    Worker,
+    youngest_first,
+)
 from consift_services.coordinator.study_protocol import Answers, Capacity
 from consift_services.executors.executor import Executor, TableSource
 

@@ -1,6 +1,13 @@
-"""Flows, as fair queueing calls those who compete: running jobs, and queries on finished ones."""
+"""What the dispatcher keeps track of: flows, workers, and the attempts that join the two.
 
+Flows, as fair queueing calls those who compete, are running jobs and queries on finished ones.
+"""
+
+import itertools
+import secrets
 from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from pydantic_core import from_json
 
@@ -28,6 +35,8 @@ _LIMITS: dict[ResendReason, tuple[int, int]] = {
 }
 _FOR_MEMORY = " Give the workers more memory or fewer slots (--concurrency), or use less data."
 _FOR_TIME = " Raise that limit, or use a quicker model or less data."
+PLACES_PER_SLOT = 2
+"""One message runs while the next waits, so no slot idles for a round trip."""
 
 
 class Flow:
@@ -84,3 +93,62 @@ class Query(Flow):
             self.reply = Reply(*from_json(command.text))
         elif isinstance(command, GiveUp):
             self.error = f"The work for this request {command.cause}"
+
+
+@dataclass(eq=False)
+class Worker:
+    name: str
+    engine: str
+    compatible: bool
+    slots: int = 0
+    heard_at: float = 0.0
+    attempts: "set[Attempt]" = field(default_factory=set)
+    slow: "set[Attempt]" = field(default_factory=set)
+    """The attempts that take over a second. Nothing should queue behind them."""
+    candidates: int = 0
+    candidates_per_second: float = 0.0
+    fault: str | None = None
+    strikes: int = 0
+    """How many messages in a row crashed here, and were then answered by another worker."""
+    last_crash: str = ""
+    rests_until: float = 0.0
+
+    @property
+    def takes_work(self) -> bool:
+        return self.compatible and self.slots > 0 and not self.fault
+
+    @property
+    def busy_slots(self) -> int:
+        return min(self.slots, len(self.attempts))
+
+    @property
+    def blocked(self) -> bool:
+        return len(self.slow) >= self.slots
+
+    @property
+    def has_place(self) -> bool:
+        quick_slots = self.slots - len(self.slow)
+        return len(self.attempts) - len(self.slow) < PLACES_PER_SLOT * quick_slots
+
+
+@dataclass(eq=False)
+class Attempt:
+    """One sending of a message to a worker, which has not answered yet."""
+
+    message: PendingMessage
+    flow: Flow
+    worker: Worker
+    sent_at: float
+    number: int = field(default_factory=itertools.count().__next__)
+    """Counts up in the order of sending."""
+    ticket: str = field(default_factory=lambda: secrets.token_hex(8))
+    started_at: float | None = None
+    charged: float = 0.0
+    """The slot time that its flow has been charged for it."""
+    unlisted: int = 0
+    """How many heartbeats in a row have not mentioned it."""
+
+
+def youngest_first(attempts: Iterable[Attempt]) -> list[Attempt]:
+    """Sent again in this order, each to the front of its queue, the oldest ends up first."""
+    return sorted(attempts, key=lambda attempt: -attempt.number)

@@ -6,8 +6,7 @@ from collections.abc import Collection
 
 from consift.service.store.activity import ClusterState, WorkerState
 from consift_services.coordinator.dispatcher import Dispatcher
-from consift_services.coordinator.flows import Flow
-from consift_services.coordinator.roster import youngest_first
+from consift_services.coordinator.flows import Flow, youngest_first
 
 _SAMPLE_SECONDS = 1.0
 _PACE_SAMPLES = 5

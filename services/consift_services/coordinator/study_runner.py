@@ -81,8 +81,14 @@ class StudyRunner:
                 "This job needs more of the coordinator's memory than one job may have. Use fewer "
                 "columns, methods or repeats, or a smaller population; or raise --max-job-mb."
             )
+        except ConsiftError as error:
+            self._error = str(error)
         except Exception as error:
-            self._error = _describe_failure(self._id, error)
+            log.exception("Job %s met an unexpected error", self._id)
+            self._error = (
+                f"Consift met an unexpected error: {type(error).__name__}: {error}. "
+                "The coordinator's log has the details."
+            )
 
     def _fail(self) -> bool:
         self._store.jobs.fail(self._id, self._error or "")
@@ -177,13 +183,3 @@ class StudyRunner:
         pause = (time.thread_time() - cpu_before) / _PARTIAL_CPU_SHARE
         self._partial_due = started + max(_PARTIAL_SECONDS, pause)
         return document
-
-
-def _describe_failure(job_id: str, error: Exception) -> str:
-    if isinstance(error, ConsiftError):
-        return str(error)
-    log.error("Job %s met an unexpected error", job_id, exc_info=error)
-    return (
-        f"Consift met an unexpected error: {type(error).__name__}: {error}. "
-        "The coordinator's log has the details."
-    )

@@ -1,6 +1,7 @@
-"""The commands that talk to a running server."""
+"""The commands that run a job: on this machine, or on a server."""
 
 import json
+import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import consift
 from consift.wording import printable
 from consift_services.cli.job_options import EXISTING_FILE, job_options
 from consift_services.cli.output import echo, print_result
@@ -15,6 +17,7 @@ from consift_services.cli.role_options import DEFAULT_PORT, setting, together, t
 
 if TYPE_CHECKING:
     from consift.client import Client, RemoteJob
+_INTERRUPTED = 130
 
 
 def _with_client(command: Callable[..., None]) -> Callable[..., None]:
@@ -23,9 +26,7 @@ def _with_client(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
     @wraps(command)
     def connected(url: str, token: str | None, **options: Any) -> None:
-        from consift.client import Client
-
-        command(Client(url, token), **options)
+        command(consift.Client(url, token), **options)
 
     return connected
 
@@ -35,6 +36,36 @@ _waiting_options = together(
     click.option("--wait", is_flag=True, help="Show progress, then the result."),
     click.option("--out", type=_FOLDER, help="Wait, and write the result to this folder."),
 )
+
+
+@click.command()
+@click.argument("table", type=EXISTING_FILE)
+@job_options
+@click.option("--jobs", type=int, help="Cores to use.  [default: all]")
+@click.option(
+    "--out",
+    type=_FOLDER,
+    help="Write the report, result and spreadsheets here. A stopped run resumes from it.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the result alone, as JSON.")
+def run(
+    table: Path, spec: dict[str, Any], jobs: int | None, out: Path | None, as_json: bool
+) -> None:
+    """Select features, or compare models, on this machine."""
+    try:
+        from consift.data.preparation.prepare import prepare
+        from consift.job import Study
+        from consift.service.local_run import run_study
+        from consift.spec.given import parse_spec
+
+        def save(record: Any) -> None:
+            print_result(consift.Result.of(record), as_json, out, table.name)
+
+        run_study(Study(*prepare(table, parse_spec(spec))), jobs, True, out, save)
+    except KeyboardInterrupt:
+        advice = " Run the same command again to go on." if out else ""
+        click.echo(f"\nStopped.{advice}", err=True)
+        os._exit(_INTERRUPTED)  # a normal exit would wait for the scoring threads
 
 
 @click.command()
