@@ -69,10 +69,10 @@ def test_nothing_predicts_is_said_once_with_its_advice(results):
 
 def test_the_headline_says_when_an_f2_is_worth_little(results):
     result = Result.from_bytes(results("profile").to_bytes())
-    assert not re.search("each error|not similar", headline(result))
+    assert not re.search("own error|not similar", headline(result))
     result.estimate["selected"] |= {"mean": 37.9, "sd": 7.6, "err_f2": 0.81}
     result.estimate["no_features"]["mean"], result.estimate["selections"] = 37.2, [["noise"], []]
-    assert re.search("0 of them came back.* each error. 81% .* not similar", headline(result))
+    assert re.search("0 of them came back.* own error. 81% .* not similar", headline(result))
 
 
 def test_no_effect_is_stated_for_a_model_that_does_not_beat_the_mean():
