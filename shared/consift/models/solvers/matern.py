@@ -14,7 +14,8 @@ from consift.arrays import Floats, Ints
 from consift.models.storing import storable
 
 _BLOCK_ROWS, _MOST_ROWS = 150, 900
-_EVALUATIONS = 14
+_EVALUATIONS, _LEAST_GAIN = 20, 0.5
+"""The search ends after so many, or when a step adds less than this to the log posterior."""
 # Each variance's starting value, and the bounds of its logarithm.
 VARIANCES = {
     "matern": (1, (-5, 5)),
@@ -83,23 +84,27 @@ def map_fit(x: Floats, y: Floats, groups: Ints, seed: int) -> Covariance:
     from scipy.optimize import minimize
 
     likelihood, n_columns = Likelihood(x, y, groups, seed), x.shape[1]
+    # Rough posterior standard deviations precondition the search. Noise is determined best.
+    units = np.array([0.5, *[1] * n_columns, 2, 2, 2, 2, 0.3])
 
     def logs_of(parameters: Floats) -> Floats:
-        return np.append(parameters[0] + parameters[1 : n_columns + 1], parameters[n_columns + 1 :])
+        common, deviations, variances = np.split(parameters * units, [1, n_columns + 1])
+        return np.append(common + deviations, variances)
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
         deviations = parameters[1 : n_columns + 1]
         value, gradient = likelihood.loss(logs_of(parameters))
         common = gradient[:n_columns].sum()
         gradient[:n_columns] += deviations
-        return value + float(deviations @ deviations) / 2, np.append(common, gradient)
+        # The large constant turns the optimiser's relative tolerance into an absolute one.
+        return 1e5 + value + float(deviations @ deviations) / 2, np.append(common, gradient) * units
 
     variances, bounds = zip(*VARIANCES.values(), strict=True)
     start = np.concatenate([[np.log(0.3 / n_columns)], np.zeros(n_columns), np.log(variances)])
-    limits = [(-14, 3), *[(-6, 6)] * n_columns, *bounds]
-    options = {"maxfun": _EVALUATIONS, "ftol": 1e-4}
-    fitted = minimize(loss, start, method="L-BFGS-B", jac=True, bounds=limits, options=options)
-    return likelihood.covariance(logs_of(fitted.x))
+    limits = np.array([(-14, 3), *[(-6, 6)] * n_columns, *bounds]) / units[:, None]
+    options = {"maxfun": _EVALUATIONS, "ftol": _LEAST_GAIN / 1e5}
+    fit = minimize(loss, start / units, method="L-BFGS-B", jac=True, bounds=limits, options=options)
+    return likelihood.covariance(logs_of(fit.x))
 
 
 def _blocks(groups: Ints, seed: int) -> list[Ints]:
