@@ -94,12 +94,6 @@ class Model(ABC):
     rounds_scores = False
     """Whether its scores lose their last bits, which differ between CPUs, before they compete."""
 
-    def behave_like(self, model: "Model") -> None:
-        """Take over the traits of a model that this one wraps."""
-        self.releases_gil, self.has_budget = model.releases_gil, model.has_budget
-        self.racing_rounds, self.rounds_scores = model.racing_rounds, model.rounds_scores
-        self.relative_cost = model.relative_cost
-
     def check(self, model: ModelSpec, dataset: Dataset) -> None:  # noqa: B027
         """Raise an InputError if these settings or this kind of target cannot work."""
 
@@ -120,6 +114,19 @@ class Model(ABC):
     @abstractmethod
     def importances(self, problem: Problem, candidate: Candidate) -> Importances:
         """Fit one candidate on the training rows and say what each column contributes."""
+
+
+class Wrapper(Model):
+    """A model around another, whose traits it has."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.releases_gil, self.has_budget = model.releases_gil, model.has_budget
+        self.racing_rounds, self.rounds_scores = model.racing_rounds, model.rounds_scores
+        self.relative_cost, self.steps_from_base = model.relative_cost, model.steps_from_base
+
+    def check(self, model: ModelSpec, dataset: Dataset) -> None:
+        self._model.check(model, dataset)
 
 
 class _Refitted(Fitted):

@@ -7,45 +7,30 @@ import numpy as np
 from consift.arrays import Floats, Ints
 from consift.data.dataset import Column, Dataset, Feature
 from consift.errors import JobError
-from consift.models.base import (
-    Candidate,
-    Fitted,
-    Importances,
-    Model,
-    Predictions,
-    Problem,
-)
+from consift.models.base import Candidate, Fitted, Importances, Model, Predictions, Problem, Wrapper
 from consift.models.linear import Linear, is_least_squares
 from consift.models.links import Chain, Sources, fit_chains, link_sources
 from consift.models.spec import ModelSpec
 from consift.models.target_groups import outputs_of_targets
 
 
-class Chained(Model):
+class Chained(Wrapper):
     """A regressor chain: one model per target, which also sees predictions of earlier targets."""
-
-    def __init__(self, learner: Model) -> None:
-        self.learner = learner
-        self.behave_like(learner)
-        self.steps_from_base = isinstance(learner, Linear)
-
-    def check(self, model: ModelSpec, dataset: Dataset) -> None:
-        self.learner.check(_unlinked(model), dataset)
 
     def fit(self, problem: Problem, candidate: Candidate, once: bool = False) -> Fitted:
         kind = problem.model.link, False
-        [chain] = fitted_chains(self.learner, problem, candidate, [kind], once)
+        [chain] = fitted_chains(self._model, problem, candidate, [kind], once)
         if chain.failure:
             raise JobError(chain.failure.cause)
         return chain.fitted
 
     def predict(self, problem: Problem, candidates: Sequence[Candidate]) -> Predictions:
         if self._link_cancels(problem):
-            return self.learner.predict(problem, candidates)
+            return self._model.predict(problem, candidates)
         values = np.zeros((len(candidates), problem.dataset.y.shape[1], len(problem.held_out)))
         failures = {}
         for at, candidate in enumerate(candidates):
-            [chain] = fitted_chains(self.learner, problem, candidate, [(problem.model.link, False)])
+            [chain] = fitted_chains(self._model, problem, candidate, [(problem.model.link, False)])
             values[at] = chain.held_out.T
             if chain.failure:
                 failures[at] = chain.failure.cause
@@ -53,11 +38,11 @@ class Chained(Model):
 
     def importances(self, problem: Problem, candidate: Candidate) -> Importances:
         """Those without the link: an earlier target would hide the features that act through it."""
-        return self.learner.importances(problem._replace(model=_unlinked(problem.model)), candidate)
+        return self._model.importances(problem._replace(model=_unlinked(problem.model)), candidate)
 
     def _link_cancels(self, problem: Problem) -> bool:
         """Least squares on a predicted earlier target equals least squares without it."""
-        if not (isinstance(self.learner, Linear) and is_least_squares(problem)):
+        if not (isinstance(self._model, Linear) and is_least_squares(problem)):
             return False
         return not np.isnan(problem.dataset.y[problem.train]).any()
 

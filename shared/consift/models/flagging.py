@@ -7,20 +7,11 @@ import numpy as np
 
 from consift.arrays import Floats, Ints, Mask
 from consift.data.blank_flags import flagged, with_flags
-from consift.data.dataset import Dataset
-from consift.models.base import Candidate, Fitted, Importances, Model, Predictions, Problem
-from consift.models.spec import ModelSpec
+from consift.models.base import Candidate, Fitted, Importances, Predictions, Problem, Wrapper
 from consift.models.storing import storable
 
 
-class FlaggingBlanks(Model):
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self.behave_like(model)
-
-    def check(self, model: ModelSpec, dataset: Dataset) -> None:
-        self._model.check(model, dataset)
-
+class FlaggingBlanks(Wrapper):
     def fit(self, problem: Problem, candidate: Candidate, once: bool = False) -> Fitted:
         dataset, _, is_flag = flagged(problem.dataset)
         fitted = self._model.fit(problem._replace(dataset=dataset), candidate, once)

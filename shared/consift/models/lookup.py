@@ -54,8 +54,6 @@ def _named(spec: ModelSpec) -> Model:
             "Its package must name an object with `fit` and `predict`.",
             "model",
         )
-    from consift.models.given_estimator import (
-        GivenEstimator,  # imports scikit-learn, which takes a second
-    )
+    from consift.models.given_estimator import GivenEstimator  # loads scikit-learn
 
     return GivenEstimator(named)

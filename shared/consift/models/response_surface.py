@@ -54,10 +54,8 @@ class FittedSurface:
             columns, y, training.groups, prior, training.seed, least_sweeps
         )
         self.visits = posterior.visits[:, : len(self.terms)]
-        self.independence, self.log_bayes_factor = (
-            posterior.independence,
-            posterior.log_bayes_factor,
-        )
+        self.independence = posterior.independence
+        self.log_bayes_factor = posterior.log_bayes_factor
         self.coefficients = posterior.coefficients[: self.design.shape[1]]
         intercept = y.mean() - self.design.mean(axis=0) @ self.coefficients
         self.predictor = Pipeline([self.expansion, Line(self.coefficients[None], float(intercept))])

@@ -8,9 +8,9 @@ import numpy as np
 from consift.arrays import Floats, Ints, Mask, unit_rows
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset, subset_of
-from consift.models.base import Candidate, Fitted, Importances, Model, Predictions, Problem
+from consift.models.base import Candidate, Fitted, Importances, Predictions, Problem, Wrapper
 from consift.models.block_effects import block_means, block_shifts
-from consift.models.spec import ModelSpec, Transform
+from consift.models.spec import Transform
 from consift.models.storing import storable
 
 _REACH = 2.0
@@ -86,15 +86,7 @@ class FittedAfterTransforms(Fitted):
         return self.targets.undo(self.fitted.predict(_applied(self.steps, x)[:, self.used]))
 
 
-class Transforming(Model):
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self.behave_like(model)
-        self.steps_from_base = model.steps_from_base
-
-    def check(self, model: ModelSpec, dataset: Dataset) -> None:
-        self._model.check(model, dataset)
-
+class Transforming(Wrapper):
     def fit(self, problem: Problem, candidate: Candidate, once: bool = False) -> Fitted:
         dataset, transforms = problem.dataset, problem.model.transforms
         needed = needed_features(dataset, transforms, candidate.subset)

@@ -30,10 +30,8 @@ def fitted_members(spec: Resolved, choice: Choice) -> Steps[list[OfMember | None
     """Fit each member on all rows, once: to store it, and for its local effects."""
 
     def fit(member: Member) -> Steps[OfMember | None]:
-        setup, output = (
-            setup_for(spec, ALL_ROWS, member.model),
-            MemberEffects(members(choice.subset)),
-        )
+        setup = setup_for(spec, ALL_ROWS, member.model)
+        output = MemberEffects(members(choice.subset))
         (outcome,) = yield from ask(setup, output, [Candidate(member.subset, member.model.budget)])
         return None if isinstance(outcome, Failure) else outcome
 
@@ -67,10 +65,8 @@ def explain(
         ask_about(setup, SimilarFeatures(screening["labels"]), choice.subset)
     ]
     if order and all(fits):
-        weights, held_out = (
-            np.array([member.weight for member in choice.members]),
-            estimate.held_out(),
-        )
+        weights = np.array([member.weight for member in choice.members])
+        held_out = estimate.held_out()
         predicted = np.full_like(dataset.y, np.nan)
         predicted[held_out.rows] = held_out.predicted
         curves = EffectCurves(
@@ -97,10 +93,8 @@ def _equations(
 ) -> Steps[dict[str, list[Equation]]]:
     """Where other models predict, an equation is given if its Q² is no worse than their R²."""
     surfaces = [m.model for m in choice.members if m.model.name == "response_surface"]
-    is_the_model, width = (
-        len(surfaces) == len(choice.members),
-        len(dataset.columns_of(choice.subset)),
-    )
+    is_the_model = len(surfaces) == len(choice.members)
+    width = len(dataset.columns_of(choice.subset))
     is_simple = len(dataset.y) <= SURFACE_ROWS and width <= SURFACE_COLUMNS
     if dataset.classes or choice.preprocesses or not (is_the_model or is_simple):
         return {}

@@ -62,11 +62,9 @@ def front_of(whole: Procedure, short_lists: ScoredLists, estimate: Estimate) -> 
     """Return the points that beat all smaller ones. `estimate` is that of the job's own choice."""
     if whole.choice.subset and not whole.choice.preprocesses:
         short_lists = [(whole.choice, estimate), *short_lists]
-    naive, least, points = (
-        estimate.error(of_baseline=True),
-        math.inf,
-        list[tuple[Choice, Estimate]](),
-    )
+    naive = estimate.error(of_baseline=True)
+    least = math.inf
+    points = list[tuple[Choice, Estimate]]()
     for choice, scored in sorted(short_lists, key=lambda point: point[0].subset.bit_count()):
         is_larger = not points or choice.subset.bit_count() > points[-1][0].subset.bit_count()
         if is_larger and scored.error() < least - 1e-9 * naive:

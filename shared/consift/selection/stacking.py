@@ -68,10 +68,8 @@ class Stacking(Procedure):
         transforms[0] = by_majority(transforms)
         whole, *self._inner = yield from together(map(self._rank, rows, transforms))
         self._ranking, self.screening = whole, whole.screening
-        models, limit = (
-            models_to_stack(dataset, spec),
-            spec.feature_limit * whole.screening["signal"],
-        )
+        models = models_to_stack(dataset, spec)
+        limit = spec.feature_limit * whole.screening["signal"]
         if not (splits and whole.top(limit)):
             self._validation.finish()
             self.choice = Choice.of(whole.transforms.before(models[0]), whole.top(limit))
@@ -181,10 +179,8 @@ class Stacking(Procedure):
 
     def _shares(self, model: ModelSpec, subset: Subset, within: Split | None) -> Steps[Floats]:
         """Return each feature's share of what a model explains of the training rows."""
-        shares, setup = (
-            np.zeros(len(self.dataset.features)),
-            setup_for(self.spec, Split("whole", within=within), model),
-        )
+        shares = np.zeros(len(self.dataset.features))
+        setup = setup_for(self.spec, Split("whole", within=within), model)
         with suppress(JobError):
             if subset:
                 shares[members(subset)] = (

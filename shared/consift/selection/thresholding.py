@@ -34,10 +34,8 @@ class Thresholding(Procedure):
     def __init__(self, dataset: Dataset, spec: ResolvedSelect, within: Split | None = None) -> None:
         super().__init__(dataset, spec, within)
         assert isinstance(spec.final_model, ModelSpec)
-        self._transforms, self._splits = (
-            stated_transforms(dataset, spec),
-            inner_splits(spec, within),
-        )
+        self._transforms = stated_transforms(dataset, spec)
+        self._splits = inner_splits(spec, within)
         self._model = spec.final_model.after(self._transforms)
         self.sweep_setups = [setup_for(spec, split, self._model) for split in self._splits]
         for name, method in zip(selector_names(spec.methods), spec.methods, strict=True):

@@ -101,11 +101,9 @@ class ChooseTransforms(Output[dict[str, list[dict[str, Any]]]]):
 
     def compute(self, dataset: Dataset, task: Task) -> list[dict[str, list[dict[str, Any]]]]:
         rows = next(folds(dataset, task.setup.split)).train
-        part, shared, skewed = (
-            dataset.part(rows, dataset.everything),
-            task.setup.model.transforms,
-            [],
-        )
+        part = dataset.part(rows, dataset.everything)
+        shared = task.setup.model.transforms
+        skewed = []
         channels = _channels(dataset)
         for spectrum in channels if self.preprocess else ():
             options = [shared + _on_spectrum(spectrum, steps) for steps in _preprocessings()]

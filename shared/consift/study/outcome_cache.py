@@ -4,8 +4,6 @@ Forgetting one costs only time: it is evaluated again, with the same outcome.
 """
 
 import hashlib
-from collections import OrderedDict
-from dataclasses import dataclass, field
 from typing import Any
 
 from cachetools import LRUCache
@@ -14,6 +12,8 @@ from consift.data.subsets import Subset
 from consift.study.tasks import Outcome
 
 Key = int | bytes
+ByBudget = dict[int, dict[Key, Outcome | None]]
+"""None stands for an outcome that holds lists."""
 
 _MOST_ENTRIES = 1_000_000  # about 130 MB
 _ENTRIES_PER_SETUP = 8
@@ -28,53 +28,39 @@ def key_of(subset: Subset) -> Key:
     return hashlib.sha256(subset.to_bytes((subset.bit_length() + 7) // 8)).digest()[:16]
 
 
-@dataclass(eq=False, slots=True)
-class _OfSetup:
-    by_budget: dict[int, dict[Key, Outcome | None]] = field(default_factory=dict)
-    """None stands for an outcome that holds lists."""
-
-    def __len__(self) -> int:
-        return _ENTRIES_PER_SETUP + sum(map(len, self.by_budget.values()))
-
-
 class OutcomeCache:
     """Scores are small and often wanted again. Lists, such as importances, are neither."""
 
     def __init__(self) -> None:
-        self._setups: OrderedDict[str, _OfSetup] = OrderedDict()
-        self._entries = 0
-        self._lists: LRUCache[tuple[str, Key, int], Outcome] = LRUCache(
-            _MOST_LISTED_VALUES, size_of
-        )
+        self._setups: LRUCache[str, ByBudget] = LRUCache(_MOST_ENTRIES, _n_entries)
+        self._lists = LRUCache[tuple[str, Key, int], Outcome](_MOST_LISTED_VALUES, size_of)
 
     def get(self, setup: str, subset: Key, budget: int) -> Outcome | None:
-        of_setup = self._setups.get(setup)
-        if of_setup is None or subset not in (known := of_setup.by_budget.get(budget, {})):
-            return None
-        outcome = known[subset]
+        outcome = self._setups.get(setup, {}).get(budget, {}).get(subset)
         return self._lists.get((setup, subset, budget)) if outcome is None else outcome
 
-    def add(self, setup: str, found: dict[tuple[Key, int], Outcome]) -> int:
+    def add(self, setup: str, outcomes: dict[tuple[Key, int], Outcome]) -> int:
         """Return how many of the subsets are new."""
-        of_setup = self._setups.pop(setup, None)
-        self._entries -= len(of_setup or ())
-        of_setup = self._setups[setup] = of_setup or _OfSetup()
-        new = self.unseen(setup, {subset for subset, _ in found})
-        for (subset, budget), outcome in found.items():
+        new = self.unseen(setup, {subset for subset, _ in outcomes})
+        by_budget = self._setups.pop(setup, {})
+        for (subset, budget), outcome in outcomes.items():
             size = size_of(outcome) if isinstance(outcome, dict) else 1
             if 1 < size <= _MOST_LISTED_VALUES:
                 self._lists[setup, subset, budget] = outcome
-            of_setup.by_budget.setdefault(budget, {})[subset] = outcome if size == 1 else None
-        self._entries += len(of_setup)
-        while self._entries > _MOST_ENTRIES:
-            self._entries -= len(self._setups.popitem(last=False)[1])
+            by_budget.setdefault(budget, {})[subset] = outcome if size == 1 else None
+        if _n_entries(by_budget) <= _MOST_ENTRIES:
+            self._setups[setup] = by_budget
         return new
 
     def unseen(self, setup: str, subsets: set[Key]) -> int:
         """Count the subsets that have been evaluated at no budget."""
-        for known in self._setups[setup].by_budget.values() if setup in self._setups else ():
-            subsets = {subset for subset in subsets if subset not in known}
+        for known in self._setups.get(setup, {}).values():
+            subsets = subsets.difference(known)
         return len(subsets)
+
+
+def _n_entries(by_budget: ByBudget) -> int:
+    return _ENTRIES_PER_SETUP + sum(map(len, by_budget.values()))
 
 
 def size_of(value: Any) -> int:
@@ -83,6 +69,5 @@ def size_of(value: Any) -> int:
         return 1 + sum(size_of(part) - 1 for part in value.values())
     if not isinstance(value, list):
         return 1
-    return 1 + (
-        sum(map(size_of, value)) if value and isinstance(value[0], list | dict) else len(value)
-    )
+    is_nested = value and isinstance(value[0], list | dict)
+    return 1 + (sum(map(size_of, value)) if is_nested else len(value))

@@ -250,13 +250,8 @@ def _kind(setup: Setup, candidate: Candidate) -> Hashable:
     The empty subset is a kind of its own, as no model is fitted for it.
     """
     size = (candidate.subset.bit_count().bit_length() + 1) // 2
-    return (
-        setup.model.label,
-        type(setup.output).__name__,
-        setup.split.kind,
-        setup.base is None,
-        size,
-    )
+    output = type(setup.output).__name__
+    return setup.model.label, output, setup.split.kind, setup.base is None, size
 
 
 def _total_budget(candidates: list[tuple[Key, int]]) -> int:

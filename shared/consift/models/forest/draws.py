@@ -4,6 +4,8 @@ A node's key follows from the seed, the tree's number and the path to the node, 
 draws from that key and its name. So a column splits a node the same way in every subset.
 """
 
+from typing import Any, cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +22,11 @@ def subkey(key: np.uint64, branch: np.uint64) -> np.uint64:
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return mixed ^ (mixed >> np.uint64(31))
+
+
+def subkeys(keys: Any, branches: Any) -> Any:
+    """The same for arrays, outside compiled code."""
+    return cast(Any, subkey).py_func(keys, branches.astype(np.uint64))
 
 
 @inlined

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from consift.arrays import Floats, Ints, Mask
 from consift.errors import InputError
+from consift.models.forest import workspace
 from consift.models.forest.column_scores import COLUMN_BITS
 from consift.models.forest.fold_arrays import EncodedTargets
 from consift.models.forest.lanes import QUAD
@@ -21,15 +22,6 @@ from consift.models.forest.structures import (
 )
 from consift.models.forest.thresholds import FEW_LEVELS
 from consift.models.forest.trees import grow_trees
-from consift.models.forest.workspace import (
-    new_histogram,
-    new_layout,
-    new_log,
-    new_queues,
-    new_rank_lanes,
-    new_scratch,
-    new_wave,
-)
 from consift.seeds import derive_seed
 
 # A batch's queues take memory in proportion to subsets x rows.
@@ -67,7 +59,7 @@ class Grower:
         self._n_held_out = columns.values.shape[1] - self._n_train
         self.uses, self.gains = np.zeros((2, len(columns.values)))
         """Per column: its number of splits and their summed gain, over the full trees grown."""
-        self.log = new_log(most_nodes, targets.quads.measured.shape[1])
+        self.log = workspace.new_log(most_nodes, targets.quads.measured.shape[1])
 
     def predict(self, masks: Mask, subset_of: Ints, trees: Ints) -> Floats:
         """Return predictions of shape (forests, outputs, held-out rows).
@@ -103,16 +95,16 @@ class Grower:
             self._settings,
             self.columns,
             quads,
-            new_queues(n_subsets, n_train, self._n_held_out, self._settings.full_trees),
-            new_wave(widest, n_quads, n_train),
-            new_scratch(len(lane_order), n_quads, n_train),
-            new_rank_lanes(),
-            new_histogram(n_train),
+            workspace.new_queues(n_subsets, n_train, self._n_held_out, self._settings.full_trees),
+            workspace.new_wave(widest, n_quads, n_train),
+            workspace.new_scratch(len(lane_order), n_quads, n_train),
+            workspace.new_rank_lanes(),
+            workspace.new_histogram(n_train),
             Outputs(votes, self.uses, self.gains, self.log),
         )
         layouts = (
-            new_layout(len(lane_order), n_columns, n_train),
-            new_layout(widest, n_columns, n_train),
+            workspace.new_layout(len(lane_order), n_columns, n_train),
+            workspace.new_layout(widest, n_columns, n_train),
         )
         cells = TREES_AT_ONCE * n_train * max(int(masks.sum()), 1)
         step = TREES_AT_ONCE * max(1, _CELLS_PER_CALL // cells)

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from consift.arrays import Floats
 from consift.data.blanks import medians
-from consift.models.forest.descent import descend, link_nodes
+from consift.models.forest.descent import descend
+from consift.models.forest.draws import subkeys
 from consift.models.forest.fold_arrays import SortedTable, encode_targets
 from consift.models.forest.growing import Forest, Grower, predict_all_columns
 from consift.models.forest.lanes import QUAD
@@ -40,16 +41,17 @@ class FittedForest:
         predict_all_columns(grower, self._x.shape[1], self._forest.trees)
         nodes, means, (count,) = grower.log
         by_key = np.argsort(nodes["key"][:count])
+        keys, sides = nodes["key"][by_key], np.arange(2)
+        of_trees = subkeys(np.uint64(self._forest.seed), np.arange(self._forest.trees))
         trees = KeptTrees(
             nodes=nodes[by_key],
             means=means[by_key],
-            children=np.zeros((count, 2), np.uint32),
-            roots=np.zeros(self._forest.trees, np.uint32),
+            children=np.searchsorted(keys, subkeys(keys[:, None], sides)).astype(np.uint32),
+            roots=np.searchsorted(keys, subkeys(of_trees, sides[:1])).astype(np.uint32),
             sorted_values=np.sort(np.where(np.isnan(self._x), fill, self._x).T.copy()),
             sorted_levels=np.sort(grower.columns.values),
             has_blanks=self._targets.quads.has_blanks,
         )
-        link_nodes(trees, np.uint64(self._forest.seed))
         self._kept = trees, fill
 
     def predict(self, x: Floats, may_keep: bool = True) -> Floats:

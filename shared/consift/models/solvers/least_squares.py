@@ -99,10 +99,8 @@ class Factorisation:
         overlap = self._left.T @ x
         orthogonal = x - self._left @ overlap
         loadings = overlap / self._singular[:, None]  # each column, fitted from those in use
-        orthogonal_size, loadings_size = (
-            np.square(orthogonal).sum(axis=0),
-            1 + np.square(loadings).sum(axis=0),
-        )
+        orthogonal_size = np.square(orthogonal).sum(axis=0)
+        loadings_size = 1 + np.square(loadings).sum(axis=0)
         largest = math.sqrt(self._largest**2 + len(x))
         new_square = orthogonal_size / loadings_size  # about that of the added singular value
         independent = self._stays_clear(new_square, largest)
