@@ -112,7 +112,8 @@ class Stacking(Procedure):
     def describe(self) -> Steps[None]:
         """Score the features by their share of what the stack explains, and finish the runs."""
         assert self._ranking
-        quick = [m.model for m in self.choice.members if m.model.name != "gaussian_process"]
+        slow = ["gaussian_process", *["response_surface"] * bool(self._inner)]
+        quick = [m.model for m in self.choice.members if m.model.name not in slow]
         model = quick[0] if quick else self._ranking.transforms.before(ModelSpec(name="ridge"))
         model = model.model_copy(update={"trees": min(model.trees, VALIDATED_TREES)})
         self.sweep_setups = [setup_for(self.spec, split, model) for split in self._splits]

@@ -70,8 +70,8 @@ class Likelihood:
         return self._weight * sum(values), self._weight * np.sum(gradients, axis=0)
 
     def covariance(self, logs: Floats) -> Covariance:
-        relevance, variances = np.split(np.exp(logs), [-len(VARIANCES)])
-        covariance = Covariance(relevance, *variances.tolist())
+        values, n_columns = np.exp(logs), len(logs) - len(VARIANCES)
+        covariance = Covariance(values[:n_columns], *values[n_columns:].tolist())
         covariance.offset *= any(block.has_groups for block in self.blocks)
         return covariance
 
@@ -88,8 +88,9 @@ def map_fit(x: Floats, y: Floats, groups: Ints, seed: int) -> Covariance:
     units = np.array([0.5, *[1] * n_columns, 2, 2, 2, 2, 0.3])
 
     def logs_of(parameters: Floats) -> Floats:
-        common, deviations, variances = np.split(parameters * units, [1, n_columns + 1])
-        return np.append(common + deviations, variances)
+        logs: Floats = (parameters * units)[1:]
+        logs[:n_columns] += parameters[0] * units[0]
+        return logs
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
         deviations = parameters[1 : n_columns + 1]
@@ -156,9 +157,8 @@ class _Block:
             offset * slope.flat[self._together].sum(),
             noise * slope.trace(),
         )
-        return value + np.vdot(weights, y) / 2, np.append(
-            -5 / 3 * matern * relevance * by_column, rest
-        )
+        gradient = np.append(-5 / 3 * matern * relevance * by_column, rest)
+        return value + np.vdot(weights, y) / 2, gradient
 
 
 def _matern(some: Floats, others: Floats, relevance: Floats) -> tuple[Floats, Floats]:
