@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-BENCHMARKS = quality experiments spectra honesty effects design engine shapes learners searches reading cluster slots interfaces
+BENCHMARKS = quality experiments spectra honesty effects design studies engine shapes learners searches reading cluster slots interfaces
 
 # The quick tests start no server. Those of the API's schema and of another CPU take long.
 QUICK = shared tests/unit --ignore tests/unit/store --ignore tests/unit/api/test_openapi.py \

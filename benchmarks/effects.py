@@ -287,7 +287,7 @@ def time_added(data, only: str) -> None:
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
-    parser.add_argument("part", choices=["accuracy", "time"])
+    parser.add_argument("part", nargs="?", choices=["accuracy", "time"], default="accuracy")
     parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=10)
     parser.add_argument("--only", default="", help="a part of a design's or a table's name")

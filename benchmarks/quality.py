@@ -1,6 +1,6 @@
 """How well the default job predicts beside five peers, and how seldom it takes noise for signal.
 
-The error is the RMSE of the job's each predictions over the target's SD, averaged over targets, on
+The error is the RMSE of the job's own predictions over the target's SD, averaged over targets, on
 five folds by group. For classes it is that of the indicators.
 """
 

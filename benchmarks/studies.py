@@ -270,7 +270,7 @@ def spectra(given) -> None:
 def main() -> None:
     parts = {part.__name__: part for part in (plans, pools, curves, recipes, spaces, spectra)}
     parser = arguments(__doc__)
-    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--count", type=int, default=20, help="of seeds")
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--quick", action="store_true", help="a linear job for the pools' batches")
@@ -278,7 +278,7 @@ def main() -> None:
     given = parser.parse_args()
     given.seeds = range(given.first_seed, given.first_seed + given.count)
     warnings.simplefilter("ignore")
-    for name in given.parts:
+    for name in given.only:
         parts[name](given)
 
 
