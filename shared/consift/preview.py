@@ -9,7 +9,6 @@ import pandas as pd
 
 from consift.data.dataset import Dataset
 from consift.data.preparation.mending import mended
-from consift.data.preparation.partitions import first_rows
 from consift.data.preparation.prepare import build_dataset
 from consift.data.preparation.roles import reading_for, roles_in
 from consift.data.splits import folds
@@ -125,7 +124,7 @@ def _roles(spec: Roles, dataset: Dataset | None) -> dict[str, str]:
 
 def _column(field: Field, position: int, role: str, spec: Roles | None) -> dict[str, Any]:
     known = np.flatnonzero(~field.blank)
-    first = first_rows(pd.factorize(field.comparable[known])[0])
+    first = np.flatnonzero(~pd.Index(field.comparable[known]).duplicated())
     is_category = field.kind == "text" or (spec is not None and field.name in spec.categorical)
     return {
         "name": field.name,

@@ -39,7 +39,7 @@ def select(
     seed: int | None = None,
     progress: bool = False,
     checkpoint: Folder | None = None,
-    **more: Any,
+    **spec: Any,
 ) -> SelectionResult:
     """Find the features of `table` that predict `targets`, and how well they do.
 
@@ -85,7 +85,7 @@ def select(
         Show a bar on standard error.
     checkpoint : folder, optional
         With this, the same call goes on where an interrupted one stopped.
-    **more
+    **spec
         The rarer keys of docs/spec.md, such as `sheet`, `bundles` and `target_scale`.
 
     Examples
@@ -95,7 +95,7 @@ def select(
     >>> consift.select(small_table(), targets=["q15", "q30", "q60"]).selected[:2]
     ['binder', 'force']
     """
-    return cast(SelectionResult, _run(**locals()))
+    return cast(SelectionResult, run_job(**locals()))
 
 
 def compare(
@@ -117,7 +117,7 @@ def compare(
     seed: int | None = None,
     progress: bool = False,
     checkpoint: Folder | None = None,
-    **more: Any,
+    **spec: Any,
 ) -> ComparisonResult:
     """Compare models, and links between the targets, on all features of `table`.
 
@@ -131,7 +131,7 @@ def compare(
         How rows are held out: one group at a time, or in ten folds if there are over 1,000.
     table, n_jobs, targets, ignore, group, categorical, where, curve, order, times, metric, seed
         As for `select`.
-    progress, checkpoint, **more
+    progress, checkpoint, **spec
         As for `select`.
 
     Examples
@@ -142,8 +142,8 @@ def compare(
     >>> found.best["model"]
     'polynomial'
     """
-    more.setdefault("kind", "compare")
-    return cast(ComparisonResult, _run(**locals()))
+    spec.setdefault("kind", "compare")
+    return cast(ComparisonResult, run_job(**locals()))
 
 
 def run_job(
@@ -152,19 +152,9 @@ def run_job(
     n_jobs: int | None = None,
     progress: bool = False,
     checkpoint: Folder | None = None,
-) -> Result:
-    """Run the job that `spec` describes. The other arguments are those of `select`."""
-    study = Study(*prepare(table, parse_spec(spec)))
-    run_study(study, n_jobs, progress, checkpoint)
-    return Result.of(study.result())
-
-
-def _run(
-    table: Any,
-    n_jobs: int | None,
-    progress: bool,
-    checkpoint: Folder | None,
-    more: dict[str, Any],
     **keys: Any,
 ) -> Result:
-    return run_job(table, keys | more, n_jobs, progress, checkpoint)
+    """Run the job that `spec` and `keys` describe. The other arguments are those of `select`."""
+    study = Study(*prepare(table, parse_spec({**keys, **spec} if keys else spec)))
+    run_study(study, n_jobs, progress, checkpoint)
+    return Result.of(study.result())

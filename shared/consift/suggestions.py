@@ -6,9 +6,9 @@ from typing import Any
 
 from consift.data.curves.times import times_in
 from consift.data.dataset import Dataset
-from consift.data.preparation.groups import MIN_ROWS
-from consift.data.preparation.name_hints import is_label_name, is_numbering_name
-from consift.data.preparation.row_numbers import are_distinct_integers, is_consecutive
+from consift.data.preparation.column_hints import is_label_name
+from consift.data.preparation.useless_columns import is_consecutive
+from consift.reading.limits import MIN_ROWS
 from consift.reading.names import UNNAMED
 from consift.reading.table import Table
 from consift.spec.table_keys import Roles
@@ -26,10 +26,10 @@ def suggestions(table: Table, spec: Roles | None, dataset: Dataset | None) -> It
         return
     for column, values in zip(dataset.columns, dataset.x.T, strict=True):
         name = column.source
-        named = is_numbering_name(name) and are_distinct_integers(values)
+        named = is_label_name(name) and len(set(values)) == len(values)
         if (named or is_consecutive(values)) and column.category is None and name not in spec.keep:
             yield (
-                f"{name!r} is another whole number in each row. Ignore it if it is an id.",
+                f"{name!r} is another number in each row. Ignore it if it is an id.",
                 {"ignore": [*spec.ignore, name]},
             )
     if (timeline := dataset.timeline) and not timeline.stated:

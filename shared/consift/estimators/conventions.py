@@ -4,7 +4,12 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
+from numpy.typing import ArrayLike
+from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.validation import validate_data
+
+from consift.arrays import Floats
+from consift.errors import InputError
 
 WITH_BLANKS = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 """Arguments for `validate_data`."""
@@ -16,3 +21,14 @@ def seed_from(random_state: Any) -> int:
     if isinstance(random_state, Integral):
         return int(random_state)
     return int(generator.randint(2**31 - 1))
+
+
+def validated(estimator: Any, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+    """Return copies of a regressor's training data, in which both may have blanks."""
+    copied = WITH_BLANKS | {"copy": True}
+    checks = copied, copied | {"ensure_2d": False}
+    x, targets = validate_data(estimator, X, y, validate_separately=checks)
+    check_consistent_length(x, targets)
+    if (empty := np.isnan(targets).all(axis=0)).any():
+        raise InputError(f"Column {empty.argmax()} of y is all blank (NaN). Leave it out.", "y")
+    return x, targets

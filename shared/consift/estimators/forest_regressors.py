@@ -1,33 +1,28 @@
 """The engine's forests as scikit-learn regressors."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from consift.arrays import Floats
 from consift.errors import InputError
-from consift.estimators.conventions import WITH_BLANKS, seed_from
+from consift.estimators.conventions import WITH_BLANKS, seed_from, validated
 from consift.models.forest.growing import Forest, salts_for
 from consift.models.forest.kept import FittedForest
 
 
+@dataclass(eq=False, repr=False)
 class _ForestRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     _bootstrap: ClassVar[bool]
-    _fitted: FittedForest
-    _flat: bool
-    forest_: Forest
-
-    def __init__(
-        self, n_estimators: int = 100, *, node_share: float = 1.0, random_state: Any = None
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.node_share = node_share
-        self.random_state = random_state
+    n_estimators: int = 100
+    _: KW_ONLY
+    node_share: float = 1.0
+    random_state: Any = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Keep the rows and fix the seed. Trees are grown when they are first needed."""
@@ -35,19 +30,14 @@ class _ForestRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
             raise InputError(f"n_estimators must be 1 or more, not {self.n_estimators!r}.")
         if not isinstance(self.node_share, Real) or not 0 < float(self.node_share) <= 1:
             raise InputError(f"node_share must be above 0 and at most 1, not {self.node_share!r}.")
-        copied = WITH_BLANKS | {"copy": True}
-        x, targets = validate_data(
-            self, X, y, validate_separately=(copied, copied | {"ensure_2d": False})
-        )
-        check_consistent_length(x, targets)
-        if np.isnan(targets).all(axis=0).any():
-            raise InputError("A column of y is all blank (NaN). Leave it out.", "y")
+        x, targets = validated(self, X, y)
         seed = seed_from(self.random_state)
         self.forest_ = Forest(self._bootstrap, int(self.n_estimators), float(self.node_share), seed)
         names = getattr(self, "feature_names_in_", range(self.n_features_in_))
         salts = salts_for([str(name) for name in names])
-        self._fitted = FittedForest(x, targets.reshape(len(x), -1), self.forest_, salts, False)
-        self._flat = targets.ndim == 1
+        columns = targets.reshape(len(x), -1)
+        self._fitted: FittedForest = FittedForest(x, columns, self.forest_, salts, False)
+        self._flat: bool = targets.ndim == 1
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

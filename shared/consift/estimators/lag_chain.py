@@ -1,5 +1,6 @@
 """The lag-one chain as a scikit-learn estimator."""
 
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self, get_args
 
@@ -8,13 +9,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
-from sklearn.utils import Tags, check_array, check_consistent_length, get_tags
+from sklearn.utils import Tags, check_array, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from consift.arrays import Floats, Ints
 from consift.data.blanks import medians
 from consift.errors import InputError, JobError, suggestion
-from consift.estimators.conventions import WITH_BLANKS, seed_from
+from consift.estimators.conventions import WITH_BLANKS, seed_from, validated
 from consift.models.base import Fitted
 from consift.models.links import Chain, fit_chains, link_sources
 from consift.models.spec import Link
@@ -22,6 +23,7 @@ from consift.models.spec import Link
 _LINKS = get_args(Link)
 
 
+@dataclass(eq=False, repr=False)
 class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """One regressor per time point, each given the features and the previous target.
 
@@ -56,25 +58,17 @@ class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # t
     array([[5. , 3.5]])
     """
 
-    def __init__(
-        self, estimator: Any = None, link: str = "previous", lags: int = 1, random_state: Any = 0
-    ) -> None:
-        self.estimator = estimator
-        self.link = link
-        self.lags = lags
-        self.random_state = random_state
+    estimator: Any = None
+    link: str = "previous"
+    lags: int = 1
+    random_state: Any = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """`y` has shape (rows, targets), in time order, and may have blanks."""
         self._check_settings()
-        x, targets = validate_data(
-            self, X, y, validate_separately=(WITH_BLANKS, WITH_BLANKS | {"ensure_2d": False})
-        )
-        check_consistent_length(x, targets)
+        x, targets = validated(self, X, y)
         self._flat = targets.ndim == 1
         targets = targets.reshape(len(x), -1)
-        if (empty := np.isnan(targets).all(axis=0)).any():
-            raise InputError(f"Column {empty.argmax()} of y is all blank (NaN). Leave it out.", "y")
         self._medians = None if _takes_blanks(self._template()) else medians(x)
         seed = seed_from(self.random_state)
         self.sources_ = link_sources(self.link, int(self.lags), targets.shape[1], seed)
@@ -154,9 +148,9 @@ class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # t
         return seen
 
 
+@dataclass(eq=False)
 class _OneTarget(Fitted):
-    def __init__(self, estimator: Any) -> None:
-        self._estimator = estimator
+    _estimator: Any
 
     def predict(self, x: Floats) -> Floats:
         return np.reshape(self._estimator.predict(x), (len(x), 1))

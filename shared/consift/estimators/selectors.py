@@ -1,6 +1,7 @@
 """Jobs as scikit-learn feature selectors. Each only translates its arguments into a spec."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,23 +14,25 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from consift.arrays import Mask
-from consift.data.preparation.groups import MIN_ROWS
 from consift.errors import InputError
 from consift.estimators.conventions import seed_from
 from consift.metrics import METRICS
+from consift.reading.limits import MIN_ROWS
 from consift.reading.sources import load_table
 from consift.running import run_job
 
 
+@dataclass(eq=False, repr=False)
 class _JobSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     """After `fit`: `support_` (a mask), `scores_` (one per column) and `result_` (a Result)."""
 
-    estimator: Any
-    metric: str | None
-    cv: Any
-    keep: Any
-    random_state: Any
-    n_jobs: int | None
+    estimator: Any = "extra_trees"
+    _: KW_ONLY
+    metric: str | None = None
+    cv: Any = 5
+    keep: Any = None
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Rows of one of `groups` never straddle a split. `y` may have several columns."""
@@ -147,6 +150,7 @@ def _extra_columns(values: Any, stem: str, *others: pd.DataFrame) -> pd.DataFram
     return frame.set_axis(names, axis=1)
 
 
+@dataclass(eq=False, repr=False)
 class SequentialSelector(_JobSelector):
     """Forward or backward selection, which finds the number of features by itself.
 
@@ -178,30 +182,11 @@ class SequentialSelector(_JobSelector):
     ['x4']
     """
 
-    def __init__(
-        self,
-        estimator: Any = "extra_trees",
-        *,
-        direction: str = "forward",
-        floating: bool = False,
-        max_features: int | None = None,
-        racing: bool = True,
-        metric: str | None = None,
-        cv: Any = 5,
-        keep: Any = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.direction = direction
-        self.floating = floating
-        self.max_features = max_features
-        self.racing = racing
-        self.metric = metric
-        self.cv = cv
-        self.keep = keep
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    direction: str = "forward"
+    floating: bool = False
+    max_features: int | None = None
+    racing: bool = True
 
     def _spec(self) -> dict[str, Any]:
         if self.direction not in ("forward", "backward"):
@@ -211,6 +196,7 @@ class SequentialSelector(_JobSelector):
         return {"methods": [method], "racing": self.racing}
 
 
+@dataclass(eq=False, repr=False)
 class GeneticSelector(_JobSelector):
     """Selection by a genetic algorithm.
 
@@ -230,28 +216,10 @@ class GeneticSelector(_JobSelector):
     True
     """
 
-    def __init__(
-        self,
-        estimator: Any = "extra_trees",
-        *,
-        population: int = 50,
-        generations: int = 40,
-        max_features: int | None = None,
-        metric: str | None = None,
-        cv: Any = 5,
-        keep: Any = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.population = population
-        self.generations = generations
-        self.max_features = max_features
-        self.metric = metric
-        self.cv = cv
-        self.keep = keep
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    population: int = 50
+    generations: int = 40
+    max_features: int | None = None
 
     def _spec(self) -> dict[str, Any]:
         method = {"search": "genetic", "model": self.estimator, "max_features": self.max_features}
@@ -259,6 +227,7 @@ class GeneticSelector(_JobSelector):
         return {"methods": [method]}
 
 
+@dataclass(eq=False, repr=False)
 class ConsensusSelector(_JobSelector):
     """What `consift.select` selects.
 
@@ -280,30 +249,13 @@ class ConsensusSelector(_JobSelector):
     ['x4']
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        preset: str = "default",
-        methods: Any = None,
-        outer_folds: int = 0,
-        racing: bool | None = None,
-        metric: str | None = None,
-        cv: Any = None,
-        keep: Any = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.preset = preset
-        self.methods = methods
-        self.outer_folds = outer_folds
-        self.racing = racing
-        self.metric = metric
-        self.cv = cv
-        self.keep = keep
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    estimator: Any = None
+    _: KW_ONLY
+    preset: str = "default"
+    methods: Any = None
+    outer_folds: int = 0
+    racing: bool | None = None
+    cv: Any = None
 
     def _spec(self) -> dict[str, Any]:
         spec = {key: getattr(self, key) for key in ("preset", "methods", "outer_folds", "racing")}

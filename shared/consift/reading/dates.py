@@ -43,12 +43,7 @@ _LAST_SHORT_YEAR = 68
 
 
 class UnclearDateError(ValueError):
-    """`text` is no date, or one whose day and month could be either way round."""
-
-    def __init__(self, text: str, ambiguous: bool = False) -> None:
-        problem = "could have its day or its month first" if ambiguous else "is not a date"
-        super().__init__(f"{text[:80]!r} {problem}")
-        self.text = text
+    """Its arguments are a text, and why that cannot be read as one date."""
 
 
 def days(texts: Sequence[str], codes: Ints, for_order: bool = False) -> Floats:
@@ -69,7 +64,8 @@ def days(texts: Sequence[str], codes: Ints, for_order: bool = False) -> Floats:
     in_order = [r for r, k in zip(readings, known, strict=True) if _is_monotonic(k)]
     if len(in_order) == 1:
         return in_order[0]
-    raise UnclearDateError(texts[codes[codes >= 0][np.argmax(known[0] != known[1])]], True)
+    unclear = texts[codes[codes >= 0][np.argmax(known[0] != known[1])]]
+    raise UnclearDateError(unclear, "could have its day or its month first")
 
 
 def month_number(text: str) -> int | None:
@@ -100,7 +96,8 @@ def _readings(texts: Sequence[str]) -> Iterator[Floats]:
     both = np.array([dates[text] for text, _ in written]).T + [clocks[c] for _, c in written]
     failures = np.isnan(both)
     if failures.any(axis=1).all():
-        raise UnclearDateError(texts[int(failures[failures.sum(axis=1).argmin()].argmax())])
+        first = failures[failures.sum(axis=1).argmin()].argmax()
+        raise UnclearDateError(texts[first], "is not a date")
     yield from np.unique(both[~failures.any(axis=1)], axis=0)
 
 

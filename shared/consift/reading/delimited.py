@@ -30,32 +30,6 @@ _BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN = 1 << 22, 1 << 13
 _MOST_SLICES = 8
 
 
-def read_delimited(text: bytes) -> Grid:
-    """Split UTF-8 text at the separator that it uses."""
-    with _refusing_bad_quotes():
-        if declared := _SEPARATOR_LINE.match(text):
-            text, separator = text[declared.end() :], declared[1].decode()
-        else:
-            separator = find_separator(first_lines(text))
-        quotes_names = text.startswith(b'"')
-        padded = separator == " " or f'{separator} "'.encode() in text[:SAMPLE_BYTES]
-        text = with_titles_quoted(text) if separator == " " else text
-        text, mark = (_without_padding(text, separator), "\t") if padded else (text, separator)
-        grid = _split(text, mark)
-        # With bare commas, an extra cell in every row may as well come from a decimal comma.
-        if (separator in "\t " or quotes_names) and _has_row_names(grid):
-            grid = _split(mark.encode() + text, mark)
-    if b'"' in text and len(grid.lengths) < _count_lines(text):
-        _check_quotes(grid, mark, int(np.bincount(grid.lengths).argmax()))
-    return grid._replace(separator=separator)
-
-
-def read_sheet(text: str) -> Grid:
-    """Split the CSV text that `sheet_text` wrote."""
-    with _refusing_bad_quotes():
-        return _split(text.encode(), ",")._replace(separator=None)
-
-
 @contextmanager
 def _refusing_bad_quotes() -> Iterator[None]:
     try:
@@ -68,6 +42,26 @@ def _refusing_bad_quotes() -> Iterator[None]:
         ) from None
 
 
+@_refusing_bad_quotes()
+def read_delimited(text: bytes) -> Grid:
+    """Split UTF-8 text at the separator that it uses."""
+    if declared := _SEPARATOR_LINE.match(text):
+        text, separator = text[declared.end() :], declared[1].decode()
+    else:
+        separator = find_separator(first_lines(text))
+    quotes_names = text.startswith(b'"')
+    padded = separator == " " or f'{separator} "'.encode() in text[:SAMPLE_BYTES]
+    text = with_titles_quoted(text) if separator == " " else text
+    text, mark = (_without_padding(text, separator), "\t") if padded else (text, separator)
+    grid = split_cells(text, mark)
+    # With bare commas, an extra cell in every row may as well come from a decimal comma.
+    if (separator in "\t " or quotes_names) and _has_row_names(grid):
+        grid = split_cells(mark.encode() + text, mark)
+    if b'"' in text and len(grid.lengths) < _count_lines(text):
+        _check_quotes(grid, mark, int(np.bincount(grid.lengths).argmax()))
+    return grid._replace(separator=separator)
+
+
 def _without_padding(text: bytes, separator: str) -> bytes:
     """Rewrite with tabs. Arrow would take a quotation mark after a space for text."""
     limits.check_shape(text.count(b"\n"), 1)
@@ -78,7 +72,8 @@ def _without_padding(text: bytes, separator: str) -> bytes:
     return rewritten.getvalue().encode()
 
 
-def _split(text: bytes, separator: str) -> Grid:
+@_refusing_bad_quotes()
+def split_cells(text: bytes, separator: str) -> Grid:
     """Arrow reads the rows of the usual width, and skips the ragged ones, which are put back."""
     width = commonest(
         len(next(csv.reader([line], delimiter=separator))) for line in first_lines(text)
@@ -112,7 +107,7 @@ def _split(text: bytes, separator: str) -> Grid:
             strings_can_be_null=True,
         ),
     )
-    grid = Grid(regular.columns, np.full(len(regular), width), separator)
+    grid = Grid(regular.columns, np.full(len(regular), width))
     return _with_ragged_rows(grid, ragged, separator) if ragged else grid
 
 
@@ -149,7 +144,7 @@ def _with_ragged_rows(grid: Grid, ragged: dict[int, str], separator: str) -> Gri
         else:  # A title or a footnote should not cost a copy of the table.
             parts = (column.slice(run[0], len(run)) for run in runs)
             columns.append(pa.chunked_array([c for part in parts for c in part.chunks]))
-    return Grid(columns, lengths[order], separator)
+    return Grid(columns, lengths[order])
 
 
 def _check_quotes(grid: Grid, separator: str, width: int) -> None:

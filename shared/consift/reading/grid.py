@@ -18,7 +18,7 @@ class Grid(NamedTuple):
     columns: list[pa.ChunkedArray]
     lengths: Ints
     """How many cells each row was written with."""
-    separator: str | None
+    separator: str | None = None
     """None for a worksheet."""
 
     def filled_rows(self) -> Ints:

@@ -1,5 +1,6 @@
 """Read a file, an upload or a DataFrame. The format is found from the content."""
 
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -20,6 +21,12 @@ from consift.reading.summary_rows import without_last_totals
 from consift.reading.table import Table
 from consift.reading.to_pandas import as_read, as_typed
 from consift.reading.transposing import transposed_frame, transposed_grid, with_samples_as_labels
+
+_NO_TABLE = re.compile(
+    rb"%PDF|\x1f|\s*(?:<\?xml|<!doctype|<html|<table|\[?\s*\{\s*\")|(?>.*?(?:[\1-\6]|\0[^\0])){3}",
+    re.I | re.S,
+)
+"""Other formats. Control characters show a binary file, or UTF-16 without its byte order mark."""
 
 
 class Reading(NamedTuple):
@@ -114,6 +121,12 @@ def _from_file(file: KeptFile, how: Reading) -> Table:
     if content.startswith(typed_formats.PARQUET_SIGNATURE) and b"\0" in content[:200]:
         return _from_frame(typed_formats.read_parquet(content), how)
     text, encoding = as_utf8(content, how.encoding, how.chinese)
+    if _NO_TABLE.match(text[:4096]):
+        raise InputError(
+            "The file is not a table in a format or encoding that Consift reads. "
+            "Save it as CSV in UTF-8, or as xlsx, xls, ods, Parquet or ARFF.",
+            "table",
+        )
     if not typed_formats.ARFF_START.match(text):
         table = _from_grid(read_delimited(text), how)
     else:
@@ -132,12 +145,8 @@ def _from_frame(frame: pd.DataFrame, how: Reading) -> Table:
 
 
 def _from_grid(grid: Grid, how: Reading) -> Table:
-    if how.transpose:
-        table = with_samples_as_labels(
-            table_from_grid(transposed_grid(grid), how.wanted), how.wanted
-        )
-    else:
-        table = table_from_grid(grid, how.wanted)
+    table = table_from_grid(transposed_grid(grid) if how.transpose else grid, how.wanted)
+    table = with_samples_as_labels(table, how.wanted) if how.transpose else table
     return table if how.every_row else without_last_totals(table)
 
 

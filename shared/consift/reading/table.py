@@ -16,6 +16,7 @@ from consift.arrays import Floats, Ints, Mask
 from consift.errors import InputError
 from consift.reading import limits
 from consift.reading.cells import NOT_A_NUMBER, Content, Fault, Kind, distinct_cells, read_cells
+from consift.reading.dates import UnclearDateError, days
 from consift.reading.labels import Labels, one_spelling, sorted_labels
 from consift.reading.names import Finder
 from consift.reading.notation import BLANKS, EXACT_DIGITS, TYPED, Notation
@@ -190,6 +191,21 @@ class Table:
             advice = f"Correct or empty such cells, or give `read_as`{remedy}."
             raise InputError(f"{self.describe(name, fault)} {advice}", "table")
         return cast(Floats, field.content.numbers)
+
+    def moments(self, name: str, for_order: bool = False) -> Floats:
+        """Return a column's numbers, or its dates as days since 1970."""
+        kind, numbers, fault, _ = self[name].content
+        if kind == "mixed" or (kind != "date" and numbers is not None and not fault):
+            return self.numbers(name)
+        codes, texts = self[name].labels
+        try:
+            return days(texts, codes, for_order)
+        except UnclearDateError as unclear:
+            text, problem = unclear.args
+            said = self.describe(name, Fault(np.flatnonzero(codes == texts.index(text)), problem))
+            raise InputError(
+                f"{said} Write dates such as 2024-01-31, or numbers.", "table"
+            ) from None
 
     def describe(self, name: str, fault: Fault) -> str:
         """Return a sentence with the column, row and value of a fault's first cell."""

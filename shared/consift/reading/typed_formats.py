@@ -29,24 +29,19 @@ def read_parquet(content: bytes) -> pd.DataFrame:
         limits.check_shape(meta.num_rows, meta.num_columns)
         _check_flat(schema)
         groups = [meta.row_group(index) for index in range(meta.num_row_groups)]
-        widths = sum(max(meta.schema.column(i).length or 0, 0) for i in range(meta.num_columns))
-        limits.check_unpacked_size(sum(g.total_byte_size + g.num_rows * widths for g in groups))
+        columns = range(meta.num_columns)
+        row_bytes = sum(max(meta.schema.column(at).length or 0, 0) for at in columns)
+        stated = sum(group.total_byte_size + group.num_rows * row_bytes for group in groups)
+        limits.check_unpacked_size(stated)
         # A dictionary-encoded column can be far larger once decoded, so measure it first.
-        dictionaries = {
-            index
-            for group in groups[:1]
-            for index in range(meta.num_columns)
-            if group.column(index).has_dictionary_page
-        }
+        dictionaries = {at for at in columns if groups and groups[0].column(at).has_dictionary_page}
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=dictionaries)
         batches, size = [], 0
         for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
             size += sum(map(_decoded_size, batch.columns))
             limits.check_unpacked_size(size)
-            batches.append(batch)
-        frame: pd.DataFrame = pa.Table.from_batches(
-            (batch.cast(schema) for batch in batches), schema
-        ).to_pandas()
+            batches.append(batch.cast(schema))
+        frame: pd.DataFrame = pa.Table.from_batches(batches, schema).to_pandas()
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:

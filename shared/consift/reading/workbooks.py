@@ -8,7 +8,7 @@ from dataclasses import replace
 from consift.errors import InputError, suggestion
 from consift.processes import ChildEnded, Pool
 from consift.reading import limits
-from consift.reading.delimited import read_sheet
+from consift.reading.delimited import split_cells
 from consift.reading.grid import Grid
 from consift.reading.sheet_text import sheet_texts
 from consift.reading.table import Table
@@ -54,17 +54,14 @@ def table_on_sheets(
         raise InputError("The workbook has no cells to read. Is the `sheet` empty?", "table")
     if len(fitting) == 1:
         return fitting[0]
+    listed = quoted((table.sheet for table in fitting), 12)
+    said = f"The sheets {listed} all hold a table that fits. Choose one with `sheet`."
     if wanted and not best[0]:
-        raise SeveralSheetsError(
+        said = (
             f"None of the sheets {quoted(sheets, 12)} has a column {quoted(wanted)}. "
-            "Check the names, or give `sheet`, or `transpose` if the samples are in columns.",
-            fitting,
+            "Check the names, or give `sheet`, or `transpose` if the samples are in columns."
         )
-    raise SeveralSheetsError(
-        f"The sheets {quoted((table.sheet for table in fitting), 12)} all hold a table that fits. "
-        "Choose one with `sheet`.",
-        fitting,
-    )
+    raise SeveralSheetsError(said, fitting)
 
 
 def read_grids(content: bytes, sheet: str | int | None) -> tuple[dict[str, Grid], list[str]]:
@@ -95,4 +92,4 @@ def read_grids(content: bytes, sheet: str | int | None) -> tuple[dict[str, Grid]
     if sheet is not None and not texts:
         hint = suggestion(str(sheet), names)
         raise InputError(f"The workbook has no sheet {sheet!r}. {hint}", "sheet")
-    return {name: read_sheet(text) for name, text in texts.items() if text}, names
+    return {name: split_cells(text.encode(), ",") for name, text in texts.items() if text}, names

@@ -38,9 +38,9 @@ class Curves:
             )
         return self._repeating[field]
 
-    def is_constant(self, field: Field) -> bool:
-        """Whether each curve has one value, blanks aside."""
-        return not len(self.departures(field))
+    def constant(self, table: Table) -> list[str]:
+        """Return the columns that have one value per curve, blanks aside."""
+        return [name for name, field in table.fields.items() if not len(self.departures(field))]
 
     def first_known(self, field: Field, order: Ints | None = None) -> Ints:
         """Return for each curve its first row, in `order`, where the field is not blank."""

@@ -7,11 +7,9 @@ import numpy as np
 
 from consift.arrays import Floats, Ints
 from consift.data.dataset import Column
-from consift.errors import InputError
-from consift.reading.dates import UnclearDateError, days
 from consift.reading.labels import match_labels
 from consift.reading.notation import BLANKS, written_number
-from consift.reading.table import Field, Table
+from consift.reading.table import Field
 
 BLANK, UNSEEN = -1, -2
 """The codes of a cell without a category, and of one with a category that the job never saw."""
@@ -33,20 +31,6 @@ class Encoded(NamedTuple):
     @property
     def columns(self) -> list[Column]:
         return [Column(self.name, category) for category in self.categories or [None]]
-
-
-def as_numbers(table: Table, name: str) -> Floats:
-    """Return a column's numbers, or its dates as days since 1970."""
-    if table[name].kind != "date":
-        return table.numbers(name)
-    codes, texts = table[name].labels
-    try:
-        return days(texts, codes)
-    except UnclearDateError as unclear:
-        raise InputError(
-            f"In column {name!r}, {unclear}. Write dates such as 2024-01-31, or numbers.",
-            "table",
-        ) from None
 
 
 def with_equal_bits(numbers: Floats) -> Floats:

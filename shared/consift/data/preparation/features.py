@@ -9,10 +9,9 @@ import numpy as np
 
 from consift.arrays import Floats, Ints
 from consift.data.dataset import Dropped, Feature
-from consift.data.preparation.encoding import BLANK, Encoded, as_numbers, with_equal_bits
+from consift.data.preparation.encoding import BLANK, Encoded, with_equal_bits
 from consift.data.preparation.mending import check_cells
-from consift.data.preparation.row_numbers import is_consecutive
-from consift.data.preparation.useless_columns import marks_presence, reasons_to_drop
+from consift.data.preparation.useless_columns import is_consecutive, marks_presence, reasons_to_drop
 from consift.data.subsets import Subset, subset_of
 from consift.errors import InputError
 from consift.reading.notation import written_number
@@ -90,7 +89,7 @@ def _encode(table: Table, name: str, categorical: bool) -> Encoded:
         return Encoded(name, *field.labels)
     if field.kind == "empty":
         raise InputError(f"Column {name!r} is empty. Take it out of `keep`.", "keep")
-    return Encoded(name, with_equal_bits(as_numbers(table, name)))
+    return Encoded(name, with_equal_bits(table.moments(name)))
 
 
 def _merged(

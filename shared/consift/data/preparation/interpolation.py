@@ -8,8 +8,8 @@ import numpy as np
 from consift.arrays import Floats, Mask
 from consift.data.curves.panels import full_release, is_cumulative
 from consift.data.curves.release import Points
+from consift.data.preparation.column_hints import is_replicate_name
 from consift.data.preparation.curve_rows import Curves
-from consift.data.preparation.name_hints import is_replicate_name
 from consift.errors import InputError
 from consift.reading.table import Table
 from consift.reading.text import counted, quoted
@@ -109,22 +109,20 @@ class Samples:
             # A column that sorts rows into kinds has few values, unlike a row number or a note.
             has_kinds = len(labels) <= _MOST_KINDS and 2 * len(labels) <= (codes >= 0).sum()
             if has_kinds and not is_replicate_name(name):
-                raise self._mixed_kinds(name, int(np.argmax(differs)))
+                place = int(np.argmax(differs))
+                point = self.point_of_row[place]
+                rows = np.sort(self.rows[[self.starts[point], place]])
+                raise InputError(
+                    f"Rows {' and '.join(map(str, self.table.rows[rows]))} both give "
+                    f"{self.target!r} for the curve {self.curves.names[self.codes[point]]!r} at "
+                    f"time {self.times[point]:g}, but differ in the ignored column {name!r} "
+                    f"({quoted(map(self.table[name].text, rows))}). Choose one kind with `where`, "
+                    "or add the column to `curve.id`. To average them, name it in `curve.reduce`.",
+                    "curve",
+                )
             differing.append(name)
         although = f", although they differ in {quoted(differing)}" if differing else ""
         return [
             f"Repeated values of {self.target!r} were averaged at "
             f"{counted(int(repeated.sum()), 'point')}{although}."
         ]
-
-    def _mixed_kinds(self, name: str, place: int) -> InputError:
-        point = self.point_of_row[place]
-        rows = np.sort(self.rows[[self.starts[point], place]])
-        return InputError(
-            f"Rows {self.table.rows[rows[0]]} and {self.table.rows[rows[1]]} both give "
-            f"{self.target!r} for the curve {self.curves.names[self.codes[point]]!r} at time "
-            f"{self.times[point]:g}, but differ in the ignored column {name!r} "
-            f"({quoted(self.table[name].text(row) for row in rows)}). Choose one kind with "
-            "`where`, or add the column to `curve.id`. To average them, name it in `curve.reduce`.",
-            "curve",
-        )

@@ -1,9 +1,10 @@
 """Encode rows to predict in the way that the training table was encoded."""
 
-from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +18,10 @@ from consift.data.preparation.curve_rows import (
     with_curve_values,
     with_time_in_numbers,
 )
-from consift.data.preparation.encoding import UNSEEN, Encoded, as_categories, as_matrix, as_numbers
+from consift.data.preparation.encoding import BLANK, Encoded, as_categories, as_matrix
 from consift.data.preparation.measured import measured_targets
 from consift.data.preparation.mending import mended
-from consift.data.preparation.row_names import row_names
+from consift.data.preparation.row_names import Names, row_names
 from consift.data.preparation.timeline import earlier_rows
 from consift.data.preparation.units import check_unit
 from consift.data.preparation.where import matching
@@ -75,26 +76,25 @@ class _Inputs:
             for feature, names in zip(dataset.features, self.of_feature, strict=True)
             for name in names
         }
-        levels = defaultdict(list)
-        for name, category in dataset.columns:
-            if category is not None:
-                levels[name].append(category)
-        self.categories = {name: tuple(labels) for name, labels in levels.items()}
+        by_source = groupby((c for c in dataset.columns if c.category), lambda c: c.source)
+        self.categories = {name: tuple(str(c.category) for c in each) for name, each in by_source}
         ends = zip(np.fmin.reduce(dataset.x), np.fmax.reduce(dataset.x), strict=True)
         self.ranges = dict(zip((column.source for column in dataset.columns), ends, strict=True))
-        self.has_chinese = is_chinese(repr(dataset.columns))
+        self.units = dataset.units
+        self.has_chinese = is_chinese(repr((dataset.columns, dataset.targets)))
 
-    @staticmethod
-    def of(dataset: Dataset) -> "_Inputs":
-        return dataset.cached(_Inputs, lambda: _Inputs(dataset))
+    def encode(self, table: Table, feature: int, spec: Roles) -> Iterator[Encoded]:
+        for name in self.of_feature[feature]:
+            check_unit(table, name, self.units.get(name))
+            if name in self.categories:
+                yield as_categories(table[name], self.categories[name])
+            else:  # Only a kept feature can be a date.
+                yield Encoded(name, (table.moments if name in spec.keep else table.numbers)(name))
 
     def outside(self, column: Encoded) -> Mask:
         """Return the rows whose value or category the job never saw."""
-        if column.categories:
-            return np.equal(column.values, UNSEEN)
-        low, high = self.ranges[column.name]
-        beyond: Mask = (column.values < low) | (column.values > high)
-        return beyond
+        low, high = (BLANK, np.inf) if column.categories else self.ranges[column.name]
+        return np.asarray((column.values < low) | (column.values > high))
 
 
 def encode_new_rows(
@@ -110,10 +110,10 @@ def encode_new_rows(
 
     With `others` and `targets`, the answer also has what the table gives of those.
     """
-    inputs = _Inputs.of(dataset)
+    inputs = dataset.cached(_Inputs, lambda: _Inputs(dataset))
     needed = [name for index in members(subset) for name in inputs.of_feature[index]]
-    read = _load(table, spec, needed, inputs.has_chinese or is_chinese(repr(spec.targets)))
-    read, rest = _split_columns(read, dataset, spec, needed)
+    read = _load(table, spec, needed, inputs.has_chinese)
+    read, rest = _split_columns(read, dataset, spec, needed, inputs.copies)
     if spec.read_as:
         numeric = inputs.copies.keys() - inputs.categories.keys()
         read = mended(read, spec, numeric if dataset.classes else numeric | set(spec.targets))
@@ -122,37 +122,31 @@ def encode_new_rows(
     if spec.curve and _has_curves(read, spec.curve):
         points, chosen = _points_of_curves(read, spec, spec.curve)
         curves, rest = Curves(points, spec.curve), rest.only(chosen)
-        further = (
-            [n for n in _constant_columns(points, curves) if n in inputs.copies] if others else []
-        )
+        further = [name for name in curves.constant(points) if others and name in inputs.copies]
         read = one_row_per_curve(points, curves, dict.fromkeys([*needed, *further]))
-        rest = one_row_per_curve(rest, curves, _constant_columns(rest, curves))
+        rest = one_row_per_curve(rest, curves, curves.constant(rest))
     # Each output comes back with the two ends of its interval.
-    _check_size(len(read), len(dataset.columns_of(subset)) + 3 * dataset.y.shape[1])
+    width = len(dataset.columns_of(subset)) + 3 * dataset.y.shape[1]
+    if len(read) > (most := min(limits.NEW_ROWS, limits.ENCODED_CELLS // width)):
+        raise InputError(
+            f"There are {len(read):,} rows to predict, and with this model's columns and targets "
+            f"the limit is {most:,}. Predict them in parts.",
+            "table",
+        )
 
     encoded, outside = list[Encoded](), list[tuple[str, ...]]([()] * len(read))
     for index in members(subset):
-        columns = _encode(read, inputs.of_feature[index], dataset, spec)
+        columns = list(inputs.encode(read, index, spec))
         encoded += columns
         for row in reduce(np.logical_or, map(inputs.outside, columns)).nonzero()[0].tolist():
             outside[row] += (dataset.features[index].name,)
     rows, labels = row_names(rest, spec, by_curve=points is not None)
     new = NewRows(as_matrix(encoded, len(read)), rows, labels, tuple(outside), as_typed(rest))
     if others:
-        given, other_x = _further_features(read, dataset, spec, subset)
+        given, other_x = _further_features(read, dataset, spec, subset, inputs)
         earlier = earlier_rows(points or read, dataset.timeline, curves)
         new = new._replace(others=given, other_x=other_x, earlier=earlier)
     return new._replace(y=measured_targets(read, points, dataset, spec)) if targets else new
-
-
-def _check_size(rows: int, columns: int) -> None:
-    most = min(limits.NEW_ROWS, limits.ENCODED_CELLS // columns)
-    if rows > most:
-        raise InputError(
-            f"There are {rows:,} rows to predict, and with this model's columns and targets the "
-            f"limit is {most:,}. Predict them in parts.",
-            "table",
-        )
 
 
 def _load(source: Source, spec: Roles, needed: list[str], chinese: bool) -> Table:
@@ -179,10 +173,9 @@ def _load(source: Source, spec: Roles, needed: list[str], chinese: bool) -> Tabl
 
 
 def _split_columns(
-    table: Table, dataset: Dataset, spec: Roles, needed: list[str]
+    table: Table, dataset: Dataset, spec: Roles, needed: list[str], copies: dict[str, Names]
 ) -> tuple[Table, Table]:
     """Return the job's columns under its names for them, and all that were no feature or target."""
-    copies = _Inputs.of(dataset).copies
     roles = [*spec.id_columns, spec.curve.time, *spec.where, "EVID", "MDV"] if spec.curve else []
     roles += [dataset.timeline.column] if dataset.timeline and dataset.timeline.column else []
     # "t" is no spelling of "T" if the training table had both.
@@ -239,39 +232,19 @@ def _points_of_curves(table: Table, spec: Roles, curve: Curve[str]) -> tuple[Tab
     return table.only(wanted), wanted
 
 
-def _constant_columns(points: Table, curves: Curves) -> list[str]:
-    """Return the columns that have one value per curve."""
-    return [name for name, field in points.fields.items() if curves.is_constant(field)]
-
-
 def _further_features(
-    table: Table, dataset: Dataset, spec: Roles, subset: Subset
+    table: Table, dataset: Dataset, spec: Roles, subset: Subset, inputs: _Inputs
 ) -> tuple[Subset, Floats]:
     """Return the features outside `subset` that the table gives, and their columns.
 
     The model does not need them, so neither a fault nor their size may cost the prediction.
     """
     readable, encoded, cells_left = [], list[Encoded](), limits.ENCODED_CELLS
-    given, of_feature = set(table.fields), _Inputs.of(dataset).of_feature
     for index in members(dataset.everything & ~subset):
-        if not given.issuperset(of_feature[index]):
-            continue
-        if (cells := len(dataset.features[index].columns) * len(table)) <= cells_left:
+        cells = len(dataset.features[index].columns) * len(table)
+        if cells <= cells_left and table.fields.keys() >= set(inputs.of_feature[index]):
             with suppress(InputError):
-                encoded += _encode(table, of_feature[index], dataset, spec)
+                encoded += list(inputs.encode(table, index, spec))
                 readable.append(index)
                 cells_left -= cells
     return subset_of(readable), as_matrix(encoded, len(table))
-
-
-def _encode(table: Table, names: list[str], dataset: Dataset, spec: Roles) -> list[Encoded]:
-    categories, encoded = _Inputs.of(dataset).categories, []
-    for name in names:
-        check_unit(table, name, dataset.units.get(name))
-        if name in categories:
-            encoded.append(as_categories(table[name], categories[name]))
-        elif name in spec.keep:  # Only a kept feature can be a date.
-            encoded.append(Encoded(name, as_numbers(table, name)))
-        else:
-            encoded.append(Encoded(name, table.numbers(name)))
-    return encoded

@@ -4,19 +4,13 @@ import numpy as np
 
 from consift.data.curves.panels import modelled_times
 from consift.data.dataset import Dataset, Dropped
+from consift.data.preparation import groups as guess
+from consift.data.preparation.column_hints import run_numbers
 from consift.data.preparation.encoding import Encoded, as_matrix
 from consift.data.preparation.features import Features, find_features, natural_key
-from consift.data.preparation.groups import (
-    candidate_groupings,
-    check_can_split,
-    check_enough_rows,
-    find_groups,
-)
 from consift.data.preparation.long_tables import widen
 from consift.data.preparation.roles import feature_columns, reading_for, roles_in
-from consift.data.preparation.row_numbers import run_numbers
 from consift.data.preparation.rows import chosen_rows
-from consift.data.preparation.sampling_units import Grouping, sampling_units
 from consift.data.preparation.scales import checked_transform
 from consift.data.preparation.targets import (
     encode_targets,
@@ -36,6 +30,7 @@ from consift.reading import limits
 from consift.reading.notation import UNIT
 from consift.reading.sources import Source, load_table
 from consift.reading.table import Table
+from consift.reading.text import counted
 from consift.spec.given import Spec
 from consift.spec.resolved import Resolved, resolve
 from consift.spec.table_keys import Roles
@@ -78,7 +73,13 @@ def build_dataset(table: Table, spec: Roles, most_cells: int) -> tuple[Dataset, 
         table, kept = rows_with_a_target(table, names, spec)
         samples = samples[kept[samples[:, 1].astype(int)]]
         samples[:, 1] = kept.cumsum()[samples[:, 1].astype(int)] - 1
-        check_enough_rows(len(table), spec)
+        if len(table) < limits.MIN_ROWS:
+            raise InputError(
+                f"The job has {counted(len(table), 'curve' if spec.curve else 'row')} with a "
+                f"target, and needs at least {limits.MIN_ROWS} to train on some and score on "
+                "others.",
+                "table",
+            )
         targets = encode_targets(table, names, spec)
     warnings = [*table.warnings, *table.remarks, *target_warnings(table, targets, spec)]
 
@@ -89,10 +90,15 @@ def build_dataset(table: Table, spec: Roles, most_cells: int) -> tuple[Dataset, 
     widths = {column.name: column.width for column in features.encoded}
     limits.check_encoded(len(table), widths, sum(target.width for target in targets), most_cells)
 
-    groups = find_groups(table, spec, features.not_kept, units, groupings)
+    groups, about_groups = guess.find_groups(table, spec, features.not_kept, units)
     positive: tuple[int | None, ...] = ()
     if names:
-        check_can_split(groups.codes, spec)
+        if not groups.any():
+            raise InputError(
+                "All rows form one group, so none can be held out: rows with the same `group` or "
+                "equal features stay together. Choose another, or set `group` to false.",
+                "group",
+            )
         spec, positive = with_positive(spec, targets)
         spec = checked_transform(spec, table, features, targets)
 
@@ -101,8 +107,8 @@ def build_dataset(table: Table, spec: Roles, most_cells: int) -> tuple[Dataset, 
     dataset = Dataset(
         x=as_matrix(features.encoded, len(table)),
         y=as_matrix(targets, len(table)),
-        groups=groups.codes,
-        groupings=groups.undecided,
+        groups=groups,
+        groupings=guess.undecided(groupings, groups),
         columns=tuple(column for encoded in features.encoded for column in encoded.columns),
         features=features.features,
         targets=tuple(names),
@@ -114,7 +120,7 @@ def build_dataset(table: Table, spec: Roles, most_cells: int) -> tuple[Dataset, 
         keep=features.keep,
         families=features.families,
         dropped=tuple(dropped),
-        warnings=(*warnings, *features.warnings, *groups.warnings),
+        warnings=(*warnings, *features.warnings, *about_groups),
         units={name: unit for name, unit in written.items() if unit and UNIT.fullmatch(unit)},
         timeline=find_timeline(points, table, spec),
         blocks={
@@ -126,15 +132,17 @@ def build_dataset(table: Table, spec: Roles, most_cells: int) -> tuple[Dataset, 
     return dataset, spec
 
 
-def _features(table: Table, spec: Roles) -> tuple[Features, list[Grouping], list[Grouping]]:
+def _features(
+    table: Table, spec: Roles
+) -> tuple[Features, list[guess.Grouping], list[guess.Grouping]]:
     """Return the features, less those that only number the runs or the subjects."""
     names = feature_columns(table, spec)
     features = find_features(table, names, spec)
     values = {column.name: column.values for column in features.encoded}
     reasons = dict.fromkeys(run_numbers(values), "It numbers the runs of a design.")
     others = {name: column for name, column in values.items() if name not in reasons}
-    groupings = candidate_groupings(table, spec, others)
-    units = sampling_units(groupings)
+    groupings = guess.candidate_groupings(table, spec, others)
+    units = guess.sampling_units(groupings)
     # A formulation's name stays if nothing else describes it: it may be the cause.
     ids = (name for g in units for name in g.ids if g.is_individual or len(g.between) > 1)
     reasons |= dict.fromkeys(ids, "It is the id of subjects with several rows each.")

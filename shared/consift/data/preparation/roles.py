@@ -1,5 +1,6 @@
 """Tie the columns that a spec mentions to a table's own names."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -45,8 +46,8 @@ def roles_in(spec: Spec, table: Table) -> Roles:
             {"transpose": not spec.transpose},
         )
 
-    def columns(references: Iterable[str | int], key: str, bundles: bool = False) -> list[str]:
-        known = {loose(name): name for name in spec.bundles} if bundles else {}
+    def columns(references: Iterable[str | int], key: str) -> list[str]:
+        known = {loose(name): name for name in spec.bundles} if key in ("keep", "families") else {}
         named = (
             (isinstance(given, str) and known.get(loose(given))) or finder.name(given, key)
             for given in references
@@ -56,56 +57,43 @@ def roles_in(spec: Spec, table: Table) -> Roles:
     targets = columns(spec.targets, "targets")
     if len(targets) < len(spec.targets):
         raise InputError("`targets` gives one column twice. Give each once.", "targets")
+    keys = {key: getattr(spec, key) for key in Roles.model_fields}
+    for key in "ignore", "group", "block", "keep", "categorical":
+        if isinstance(keys[key], list):
+            keys[key] = columns(keys[key], key)
+    for key in "bundles", "families":
+        keys[key] = {name: columns(given, key) for name, given in keys[key].items()}
+    for key in "where", "transform", "positive":
+        if isinstance(keys[key], dict):
+            keys[key] = _by_name(keys[key], finder, key)
+    keys |= {
+        "targets": targets,
+        "cumulative": "auto" if spec.cumulative is None else spec.cumulative,
+        "sheet": spec.sheet if spec.sheet is None else table.sheet or spec.sheet,
+        "metric": preset_metric(spec),
+        "order": columns(spec.order_columns, "order")[0] if spec.order_columns else spec.order,
+    }
+    if curve := spec.curve:
+        keys["curve"] = Curve[str](
+            id=columns(curve.id, "curve"),
+            time=finder.name(curve.time, "curve"),
+            at=curve.at and sorted(set(curve.at)),
+            reduce=_by_name(curve.reduce, finder, "curve"),
+            after_end=curve.after_end,
+        )
     # Not validated again, since a preview may have no targets yet.
-    as_given = Roles.model_construct(**{key: getattr(spec, key) for key in Roles.model_fields})
-    resolved = as_given.model_copy(
-        update={
-            "targets": targets,
-            "cumulative": "auto" if spec.cumulative is None else spec.cumulative,
-            "sheet": spec.sheet if spec.sheet is None else table.sheet or spec.sheet,
-            "metric": preset_metric(spec),
-            "ignore": columns(spec.ignore, "ignore"),
-            "where": _by_name(spec.where, finder, "where"),
-            "group": columns(spec.group, "group") if isinstance(spec.group, list) else spec.group,
-            "block": columns(spec.block, "block"),
-            "order": columns(spec.order_columns, "order")[0] if spec.order_columns else spec.order,
-            "keep": columns(spec.keep, "keep", bundles=True),
-            "categorical": columns(spec.categorical, "categorical"),
-            "bundles": {name: columns(given, "bundles") for name, given in spec.bundles.items()},
-            "families": {
-                name: columns(given, "families", bundles=True)
-                for name, given in spec.families.items()
-            },
-            "curve": spec.curve and _resolve_curve(spec.curve, finder),
-        }
-        | {
-            key: _by_name(given, finder, key)
-            for key, given in (("transform", spec.transform), ("positive", spec.positive))
-            if isinstance(given, dict)
-        }
-    )
+    resolved = Roles.model_construct(**keys)
     _check_roles(resolved)
     _check_bundles(resolved, table)
     return resolved
-
-
-def _resolve_curve(curve: Curve[str | int], finder: Finder) -> Curve[str]:
-    return Curve[str](
-        id=list(dict.fromkeys(finder.name(given, "curve") for given in curve.id)),
-        time=finder.name(curve.time, "curve"),
-        at=curve.at and sorted(set(curve.at)),
-        reduce=_by_name(curve.reduce, finder, "curve"),
-        after_end=curve.after_end,
-    )
 
 
 def _by_name(given: Mapping[str | int, Value], finder: Finder, key: str) -> dict[str, Value]:
     named = {}
     for reference, value in given.items():
         # JSON writes a position as text when it is a key.
-        is_position = isinstance(reference, str) and reference.removeprefix("-").isdecimal()
-        is_position = is_position and len(str(reference)) < 10
-        as_position = is_position and not finder.positions(str(reference))
+        text = str(reference)
+        as_position = re.fullmatch(r"-?\d{1,9}", text) and not finder.positions(text)
         name = finder.name(int(reference) if as_position else reference, key)
         if name in named:
             raise InputError(f"`{key}` gives the column {name!r} twice. Give it once.", key)

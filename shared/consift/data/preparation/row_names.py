@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from consift.data.preparation.name_hints import is_label_name
+from consift.data.preparation.column_hints import is_label_name
 from consift.reading.names import UNNAMED
 from consift.reading.table import Field, Table
 from consift.spec.table_keys import Roles

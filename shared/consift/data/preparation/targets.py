@@ -19,7 +19,6 @@ from consift.spec.table_keys import Cell, Roles
 _PERCENT_UP_TO = 200
 _TOP_PERCENTILE = 95
 """The size of the targets is judged here, so that one mistyped value does not decide."""
-_MOST_BLANK_WARNINGS = 3
 
 
 def with_task(spec: Roles, table: Table) -> Roles:
@@ -96,11 +95,10 @@ def _without_blank_marks(table: Table, name: str) -> Table:
     field = table[name]
     if not (field.notation.separator or table.sheets):
         return table
-    marks = [label for label in field.labels.names if label.lower() in BLANKS - {"-"}]
-    if not marks:
+    codes, names = field.labels
+    if not (marks := {n: code for code, n in enumerate(names) if n.lower() in BLANKS - {"-"}}):
         return table
-    codes = [field.labels.names.index(mark) for mark in marks]
-    cleared = field.blanked(np.isin(field.labels.codes, codes))
+    cleared = field.blanked(np.isin(codes, list(marks.values())))
     return table.with_fields([cleared]).warn(
         f"In the target {name!r}, {quoted(marks)} was read as blank. "
         "If it is a class, list the column under `categorical`."
@@ -180,16 +178,10 @@ def _positive(target: Encoded, given: Cell | None) -> int:
 
 def target_warnings(table: Table, targets: Sequence[Encoded], spec: Roles) -> Iterator[str]:
     """Also refuses targets that are no percent, if the metric is f2."""
-    blanks = {name: count for name, _, _ in targets if (count := int(table[name].blank.sum()))}
-    if len(blanks) > _MOST_BLANK_WARNINGS:
-        yield (
-            f"{counted(sum(blanks.values()), 'target cell')} are blank, in {quoted(blanks)}. "
-            "The other targets of those rows still count."
-        )
-    else:
-        for name, count in blanks.items():
-            rows = counted(count, "row")
-            yield f"The target {name!r} is blank in {rows}, whose other targets still count."
+    blanks = {name: blank for name, _, _ in targets if (blank := table[name].blank).any()}
+    if blanks:
+        rows = counted(int(np.any(list(blanks.values()), axis=0).sum()), "row")
+        yield f"The target {quoted(blanks)} is blank in {rows}, whose other targets still count."
     for name, codes, classes in targets:
         counts = np.bincount(codes[codes >= 0].astype(int)) if classes else ()
         if rare := [label for label, count in zip(classes, counts, strict=True) if count == 1]:

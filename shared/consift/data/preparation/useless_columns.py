@@ -4,9 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from consift.arrays import Floats, Mask
-from consift.data.preparation.name_hints import is_date_name
-from consift.data.preparation.row_numbers import is_row_number
+from consift.arrays import Floats, Ints, Mask
+from consift.data.preparation import column_hints as hints
 from consift.reading.table import Field, Table
 from consift.spec.table_keys import Roles
 
@@ -37,6 +36,10 @@ def reasons_to_drop(table: Table, names: Iterable[str], spec: Roles) -> dict[str
     }
 
 
+def is_consecutive(numbers: Floats | Ints) -> bool:
+    return float(numbers[0]) in (0, 1) and bool((np.diff(numbers) == 1).all())
+
+
 def marks_presence(field: Field) -> bool:
     """Whether a column has one number in some rows and none in the others, as a coating has."""
     if field.kind not in ("number", "boolean") or not _is_constant(numbers := field.comparable):
@@ -48,7 +51,7 @@ def marks_presence(field: Field) -> bool:
 
 def holds_day_numbers(field: Field) -> bool:
     """Values alone cannot tell day 45,000 from a molecular weight, so the name must agree."""
-    if field.kind != "number" or not is_date_name(field.name):
+    if field.kind != "number" or not hints.is_date_name(field.name):
         return False
     first, last = _DAY_NUMBERS
     return bool(first < np.nanmin(field.comparable) and np.nanmax(field.comparable) < last)
@@ -58,7 +61,11 @@ def _why_not_a_feature(field: Field, spec: Roles) -> str | None:
     if field.kind == "empty":
         return "It is empty."
     if field.kind == "text" or field.name in spec.categorical:
-        return _why_not_a_category(field)
+        codes, names = field.labels
+        if len(names) == 1 and (codes >= 0).all():
+            return _CONSTANT
+        is_unique = len(names) == (codes >= 0).sum()
+        return "It is text that differs in every row, like an id or a note." if is_unique else None
     if field.kind == "date":
         return "It holds dates or times of day. To use them, list it under `keep`."
     if field.kind == "mixed":
@@ -67,19 +74,20 @@ def _why_not_a_feature(field: Field, spec: Roles) -> str | None:
         return "It holds dates as spreadsheet day numbers. To use them, list it under `keep`."
     if _is_constant(field.comparable) and not marks_presence(field):
         return "It is constant, apart from blanks." if field.blank.any() else _CONSTANT
-    if is_row_number(field.name, field.comparable):
+    if _is_row_number(field.name, field.comparable):
         return "It is a row number or id: a different whole number in every row."
     return None
 
 
-def _why_not_a_category(field: Field) -> str | None:
-    codes, names = field.labels
-    filled = int((codes >= 0).sum())
-    if len(names) == 1 and filled == len(codes):
-        return _CONSTANT
-    if len(names) == filled:
-        return "It is text that differs in every row, like an id or a note."
-    return None
+def _is_row_number(name: str, numbers: Floats) -> bool:
+    """Values alone cannot tell a row number from doses 1, 2, 3, so the name must agree."""
+    if not (hints.is_id_name(name) or hints.is_label_name(name)):
+        return name in ("#", "№", "i", "n") and is_consecutive(numbers)
+    # Some rows may have been deleted. A measurement that is sorted does not start at 1.
+    counts_up = (np.diff(numbers) > 0).all() and numbers[0] in (0, 1)
+    is_dense = np.ptp(numbers) < 1.1 * len(numbers)
+    is_whole = (np.floor(numbers) == numbers).all() and len(np.unique(numbers)) == len(numbers)
+    return bool(is_whole and (hints.is_id_name(name) or counts_up or is_dense))
 
 
 def _is_constant(numbers: Floats) -> bool:

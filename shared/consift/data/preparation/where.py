@@ -7,7 +7,6 @@ from datetime import date
 import numpy as np
 
 from consift.arrays import Floats, Mask
-from consift.data.preparation.encoding import as_numbers
 from consift.data.preparation.units import spelled, unit_in_name
 from consift.errors import InputError, suggestion
 from consift.reading.cells import distinct_cells
@@ -67,7 +66,7 @@ def _with_bound(
     """Return a column and its bound as numbers. A bound on dates counts whole days."""
     given = values[0] if len(values) == 1 else ""
     if table[name].kind == "date":
-        moments = np.floor(as_numbers(table, name))
+        moments = np.floor(table.moments(name))
         with suppress(ValueError):
             return moments, (date.fromisoformat(tidy(str(given))) - date(1970, 1, 1)).days
         raise InputError(
