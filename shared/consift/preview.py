@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from consift.data.dataset import Dataset
-from consift.data.preparation.mending import mended
 from consift.data.preparation.prepare import build_dataset
+from consift.data.preparation.recoding import recoded
 from consift.data.preparation.roles import reading_for, roles_in
 from consift.data.splits import folds
 from consift.errors import InputError
@@ -59,7 +59,7 @@ def preview(
     roles = _roles(named, dataset) if named else {}
     offers = [error.suggestion] if isinstance(error, MendableError) else []
     offers += suggestions(read, named, dataset)
-    read = mended(read, named) if named else read
+    read = recoded(read, named) if named else read
     shown = range(min(len(read), _FIRST_ROWS))
     return {
         "sheets": list(read.sheets),

@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from consift.arrays import Floats, Ints
 from consift.data.dataset import Dataset
@@ -28,8 +29,6 @@ class GroupingFactor(NamedTuple):
 
 def grouping_factors(dataset: Dataset, rows: Ints) -> list[GroupingFactor]:
     """Return the factors whose levels differ in the targets of `rows`, the strongest first."""
-    from scipy.special import fdtrc
-
     _, first, group_of_row = np.unique(dataset.groups[rows], return_index=True, return_inverse=True)
     y = _group_means(dataset.y[rows], group_of_row)
     enough = y.size and len(first) >= 2 * _FEWEST_LEVELS
@@ -41,13 +40,13 @@ def grouping_factors(dataset: Dataset, rows: Ints) -> list[GroupingFactor]:
         sizes, basis = np.bincount(levels), _polynomial(dataset, feature, rows[first], levels)
         between = sum((np.bincount(levels, output) ** 2 / sizes).sum() for output in y) / y.size
         smooth = np.square(y @ basis).sum() / y.size
-        spare, tested = len(levels) - len(sizes), len(sizes) - basis.shape[1]
-        ratio = (between - smooth) / tested / (max(1 - between, 1e-12) / spare)
-        share = 1 - (1 - between) * (len(levels) - 1) / spare
+        error_df, tested_df = len(levels) - len(sizes), len(sizes) - basis.shape[1]
+        ratio = (between - smooth) / tested_df / (max(1 - between, 1e-12) / error_df)
+        share = 1 - (1 - between) * (len(levels) - 1) / error_df
         # Whole numbers are no label if they mostly act as an amount would.
         is_amount = feature < len(dataset.features) and share <= 2 * smooth
-        significant = fdtrc(tested, spare, max(ratio, 0)) < _SIGNIFICANCE / len(candidates)
-        if significant and share - smooth > _LEAST_SHARE and not is_amount:
+        p_adjusted = scipy.special.fdtrc(tested_df, error_df, max(ratio, 0)) * len(candidates)
+        if p_adjusted < _SIGNIFICANCE and share - smooth > _LEAST_SHARE and not is_amount:
             factors.append(GroupingFactor(feature, round(float(share), 6)))
     return sorted(factors, key=lambda factor: -factor.share)
 
@@ -76,8 +75,6 @@ def _is_nominal(dataset: Dataset, feature: int, rows: Ints) -> bool:
 
 def _polynomial(dataset: Dataset, feature: int, rows: Ints, levels: Ints) -> Floats:
     """Return an orthonormal basis: a cubic in the amounts that are constant within the levels."""
-    from scipy.linalg import orth
-
     is_feature = feature < len(dataset.features)
     columns = dataset.features[feature].columns if is_feature else range(len(dataset.columns))
     amounts = [column for column in columns if dataset.columns[column].category is None]
@@ -89,7 +86,7 @@ def _polynomial(dataset: Dataset, feature: int, rows: Ints, levels: Ints) -> Flo
         scaled = [rank / max(rank.max(), 1) - 0.5 for rank in ranks]
         terms += [z**power for z in scaled for power in (1, 2, 3)]
         terms += [a * b for a, b in combinations(scaled, 2)]
-    return np.asarray(orth(np.transpose(terms[: levels.max() - 1])))
+    return np.asarray(scipy.linalg.orth(np.transpose(terms[: levels.max() - 1])))
 
 
 def _group_means(y: Floats, groups: Ints) -> Floats:

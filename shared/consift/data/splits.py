@@ -163,8 +163,8 @@ def _in_time(dataset: Dataset, rows: Ints, split: Split) -> _Assignment:
     group_of_row = np.unique(dataset.groups[rows], return_inverse=True)[1]
     begins = np.full(group_of_row.max() + 1, times.max())
     np.minimum.at(begins, group_of_row, times)
-    moments, counts = np.unique(begins, return_counts=True)
-    before = np.append(0, counts.cumsum()) / len(begins)  # the share of groups before each moment
+    starts, counts = np.unique(begins, return_counts=True)
+    before = np.append(0, counts.cumsum()) / len(begins)  # the share of groups before each start
     if split.kind == "holdout":
         origin = np.random.RandomState(split.seed).uniform(_EARLIEST_ORIGIN, 1) * (1 - split.size)
         shares = np.array([origin, origin + split.size])
@@ -173,12 +173,12 @@ def _in_time(dataset: Dataset, rows: Ints, split: Split) -> _Assignment:
     else:
         shares = before[before >= _FIRST_SCORED]
     cuts = np.abs(before - shares[:, None]).argmin(axis=1).clip(1)
-    first = max(1, min(cuts[0], len(moments) - 1))
-    fold_of_moment = np.full(len(moments), -1)
-    edges = sorted({first, *cuts.clip(min(first + 1, len(moments)))[1:].tolist()})
+    first = max(1, min(cuts[0], len(starts) - 1))
+    fold_of_start = np.full(len(starts), -1)
+    edges = sorted({first, *cuts.clip(min(first + 1, len(starts)))[1:].tolist()})
     for fold, (start, stop) in enumerate(pairwise(edges)):
-        fold_of_moment[start:stop] = fold
-    return _Assignment(rows, fold_of_moment[np.searchsorted(moments, begins)][group_of_row], times)
+        fold_of_start[start:stop] = fold
+    return _Assignment(rows, fold_of_start[np.searchsorted(starts, begins)][group_of_row], times)
 
 
 def _listed(dataset: Dataset, split: Split) -> list[Fold]:

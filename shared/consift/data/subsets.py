@@ -36,10 +36,6 @@ def has(subset: Subset, feature: int) -> bool:
     return bool(subset >> feature & 1)
 
 
-def contains(subset: Subset, part: Subset) -> bool:
-    return subset & part == part
-
-
 def size_besides(subset: Subset, others: Subset) -> int:
     """Return how many features of `subset` are not in `others`."""
     return (subset & ~others).bit_count()

@@ -5,19 +5,17 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from consift.arrays import Floats
 from consift.errors import InputError
-from consift.estimators.conventions import WITH_BLANKS, seed_from, validated
+from consift.estimators.conventions import WITH_BLANKS, RegressorWithBlanks, seed_from
 from consift.models.forest.growing import Forest, salts_for
 from consift.models.forest.kept import FittedForest
 
 
 @dataclass(eq=False, repr=False)
-class _ForestRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class _ForestRegressor(RegressorWithBlanks):
     _bootstrap: ClassVar[bool]
     n_estimators: int = 100
     _: KW_ONLY
@@ -30,14 +28,12 @@ class _ForestRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
             raise InputError(f"n_estimators must be 1 or more, not {self.n_estimators!r}.")
         if not isinstance(self.node_share, Real) or not 0 < float(self.node_share) <= 1:
             raise InputError(f"node_share must be above 0 and at most 1, not {self.node_share!r}.")
-        x, targets = validated(self, X, y)
+        x, targets = self._training_data(X, y)
         seed = seed_from(self.random_state)
         self.forest_ = Forest(self._bootstrap, int(self.n_estimators), float(self.node_share), seed)
         names = getattr(self, "feature_names_in_", range(self.n_features_in_))
         salts = salts_for([str(name) for name in names])
-        columns = targets.reshape(len(x), -1)
-        self._fitted: FittedForest = FittedForest(x, columns, self.forest_, salts, False)
-        self._flat: bool = targets.ndim == 1
+        self._fitted: FittedForest = FittedForest(x, targets, self.forest_, salts, False)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -53,11 +49,6 @@ class _ForestRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         gains = self._fitted.impurity_decreases()
         shares: Floats = gains / (gains.sum() or 1.0)
         return shares
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 class BaggedTrees(_ForestRegressor):

@@ -6,16 +6,16 @@ from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
+from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
-from sklearn.utils import Tags, check_array, get_tags
+from sklearn.utils import check_array, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from consift.arrays import Floats, Ints
 from consift.data.blanks import medians
 from consift.errors import InputError, JobError, suggestion
-from consift.estimators.conventions import WITH_BLANKS, seed_from, validated
+from consift.estimators.conventions import WITH_BLANKS, RegressorWithBlanks, seed_from
 from consift.models.base import Fitted
 from consift.models.links import Chain, fit_chains, link_sources
 from consift.models.spec import Link
@@ -24,7 +24,7 @@ _LINKS = get_args(Link)
 
 
 @dataclass(eq=False, repr=False)
-class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class LagChainRegressor(MetaEstimatorMixin, RegressorWithBlanks):  # type: ignore[misc]
     """One regressor per time point, each given the features and the previous target.
 
     The method is from Li et al. 2017, doi:10.1038/srep40652. Each regressor is trained on
@@ -66,9 +66,7 @@ class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # t
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """`y` has shape (rows, targets), in time order, and may have blanks."""
         self._check_settings()
-        x, targets = validated(self, X, y)
-        self._flat = targets.ndim == 1
-        targets = targets.reshape(len(x), -1)
+        x, targets = self._training_data(X, y)
         self._medians = None if _takes_blanks(self._template()) else medians(x)
         seed = seed_from(self.random_state)
         self.sources_ = link_sources(self.link, int(self.lags), targets.shape[1], seed)
@@ -109,12 +107,6 @@ class LagChainRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # t
             if (known := ~np.isnan(wanted)).sum() > 1
         ]
         return float(np.mean(scores)) if scores else float("nan")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.target_tags.multi_output = True
-        return tags
 
     def _template(self) -> Any:
         return LinearRegression() if self.estimator is None else self.estimator

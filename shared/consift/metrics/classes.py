@@ -91,12 +91,12 @@ def accuracy(scored: Scored) -> Floats:
     return np.stack([mean_of_known(of_target) for of_target in hits], axis=-1)
 
 
-LOG_LOSS = Metric(_log_loss, higher_is_better=False, scale_free=False, for_classes=True)
-BALANCED_ACCURACY, ROC_AUC, AVERAGE_PRECISION = (
-    Metric(parts, higher_is_better=True, scale_free=False, for_classes=True, error=lambda s: 1 - s)
-    for parts in (
-        _balanced_accuracy,
-        partial(_one_against_rest, _roc_auc),
-        partial(_one_against_rest, _average_precision),
-    )
+_UP_TO_1 = partial(
+    Metric, higher_is_better=True, scale_free=False, for_classes=True, error=lambda score: 1 - score
 )
+FOR_CLASSES = {
+    "log_loss": Metric(_log_loss, higher_is_better=False, scale_free=False, for_classes=True),
+    "balanced_accuracy": _UP_TO_1(_balanced_accuracy),
+    "roc_auc": _UP_TO_1(partial(_one_against_rest, _roc_auc)),
+    "average_precision": _UP_TO_1(partial(_one_against_rest, _average_precision)),
+}

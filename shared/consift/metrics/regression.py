@@ -36,8 +36,10 @@ def _r2(scored: Scored) -> Floats:
     return 1 - ratio(_mean_square(scored.actual, scored.predicted), spread)
 
 
-ARRMSE = Metric(_arrmse, higher_is_better=False, scale_free=True)
-RMSE = Metric(_rmse, higher_is_better=False, scale_free=False)
-MAE = Metric(_mae, higher_is_better=False, scale_free=False)
-MAPE = Metric(_mape, higher_is_better=False, scale_free=True)
-R2 = Metric(_r2, higher_is_better=True, scale_free=True, error=lambda r2: math.sqrt(1 - r2))
+FOR_NUMBERS = {
+    "arrmse": Metric(_arrmse, higher_is_better=False, scale_free=True),
+    "rmse": Metric(_rmse, higher_is_better=False, scale_free=False),
+    "mae": Metric(_mae, higher_is_better=False, scale_free=False),
+    "mape": Metric(_mape, higher_is_better=False, scale_free=True),
+    "r2": Metric(_r2, higher_is_better=True, scale_free=True, error=lambda r2: math.sqrt(1 - r2)),
+}

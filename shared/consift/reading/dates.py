@@ -58,7 +58,7 @@ def days(texts: Sequence[str], codes: Ints, for_order: bool = False) -> Floats:
     """
     readings = [np.append(reading, np.nan)[codes] for reading in _readings(texts)]
     known = [reading[codes >= 0] for reading in readings]
-    orders = [np.argsort(moments, kind="stable") for moments in known]
+    orders = [np.argsort(times, kind="stable") for times in known]
     if len(readings) == 1 or (for_order and np.array_equal(orders[0], orders[1])):
         return readings[0]
     in_order = [r for r, k in zip(readings, known, strict=True) if _is_monotonic(k)]

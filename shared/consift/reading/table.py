@@ -192,7 +192,7 @@ class Table:
             raise InputError(f"{self.describe(name, fault)} {advice}", "table")
         return cast(Floats, field.content.numbers)
 
-    def moments(self, name: str, for_order: bool = False) -> Floats:
+    def numbers_or_days(self, name: str, for_order: bool = False) -> Floats:
         """Return a column's numbers, or its dates as days since 1970."""
         kind, numbers, fault, _ = self[name].content
         if kind == "mixed" or (kind != "date" and numbers is not None and not fault):

@@ -55,14 +55,6 @@ def read_arrow(source: object) -> pd.DataFrame:
         table = pa.table(source)
         limits.check_shape(*table.shape)
         _check_flat(table.schema)
-        # polars has unsigned codes and views of text, which pandas does not take.
-        codes = pa.dictionary(pa.int32(), pa.large_string())
-        for at, field in enumerate(table.schema):
-            if pa.types.is_dictionary(field.type) and field.type.index_type != pa.int32():
-                texts = [
-                    c.dictionary.cast(pa.large_string()).take(c.indices) for c in table[at].chunks
-                ]
-                table = table.set_column(at, field.name, pa.chunked_array(texts).cast(codes))
         frame: pd.DataFrame = table.to_pandas()
     except (pa.ArrowException, TypeError) as error:
         raise InputError(f"The table cannot be read: {str(error)[:200]}", "table") from None

@@ -127,6 +127,7 @@ def test_another_code_page_is_suggested_stated_and_reported(encoding, name, data
 def test_a_spec_with_chinese_names_means_gbk(dataset_of):
     content = CLEAN.replace("dose", "剂量").encode("gbk")
     assert dataset_of(content, targets="剂量").y[:, 0].tolist() == EXPECTED.dose.tolist()
+    assert list(dataset_of(content, targets="release", block="剂量").blocks) == ["剂量"]
 
 
 @pytest.mark.parametrize("encoding", ["klingon", "base64", "unicode_escape", "ascii", "\0"])

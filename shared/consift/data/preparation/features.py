@@ -10,7 +10,7 @@ import numpy as np
 from consift.arrays import Floats, Ints
 from consift.data.dataset import Dropped, Feature
 from consift.data.preparation.encoding import BLANK, Encoded, with_equal_bits
-from consift.data.preparation.mending import check_cells
+from consift.data.preparation.recoding import check_cells
 from consift.data.preparation.useless_columns import is_consecutive, marks_presence, reasons_to_drop
 from consift.data.subsets import Subset, subset_of
 from consift.errors import InputError
@@ -89,7 +89,7 @@ def _encode(table: Table, name: str, categorical: bool) -> Encoded:
         return Encoded(name, *field.labels)
     if field.kind == "empty":
         raise InputError(f"Column {name!r} is empty. Take it out of `keep`.", "keep")
-    return Encoded(name, with_equal_bits(table.moments(name)))
+    return Encoded(name, with_equal_bits(table.numbers_or_days(name)))
 
 
 def _merged(

@@ -31,7 +31,7 @@ class Grouping:
     def __init__(self, codes: Ints, features: Columns, name: str = "") -> None:
         self.codes, self.features, self.name = codes, features, name
         self.sizes, first = np.bincount(codes), partitions.first_rows(codes)
-        self.count, self.repeats = len(first), len(codes) - len(first)
+        self.count, self.within_df = len(first), len(codes) - len(first)
         constant = (n for n, v in features.items() if v[first][codes].tobytes() == v.tobytes())
         self.between = {name: features[name][first] for name in constant}
         self.within = [name for name in features if name not in self.between]
@@ -56,13 +56,13 @@ class Grouping:
         """One-way analysis of variance, on ranks."""
         ranks = pd.Series(self.features[name]).rank(pct=True).fillna(0.5).to_numpy()
         means = (np.bincount(self.codes, ranks) / self.sizes)[self.codes]
-        within = np.square(ranks - means).sum() / self.repeats
+        within = np.square(ranks - means).sum() / self.within_df
         return float(len(ranks) * means.var() / (self.count - 1) / max(within, 1e-300))
 
     @cached_property
     def scheduled(self) -> list[str]:
         """The columns that vary less between levels than chance would have it, and named times."""
-        least = scipy.special.fdtri(self.count - 1, self.repeats, 0.002 / len(self.within))
+        least = scipy.special.fdtri(self.count - 1, self.within_df, 0.002 / len(self.within))
         numeric = [name for name in self.within if self.features[name].dtype.kind == "f"]
         few = len(numeric) <= _MOST_COLUMNS
         return [n for n in numeric if hints.is_time_name(n) or (few and self._f_ratio(n) < least)]
@@ -84,7 +84,7 @@ class Grouping:
         names = self.changing[:: len(self.changing) // _MOST_COLUMNS + 1]
         # Noise shows in most columns, whereas a series of recipes differs in a few at a time.
         distinct = np.mean([count_distinct(self.codes, self.features[name]) for name in names])
-        if distinct - self.count <= self.repeats / 10:
+        if distinct - self.count <= self.within_df / 10:
             return False
         f = np.quantile([self._f_ratio(name) for name in names], 0.25)
         is_ignored_id = self.name not in self.features and hints.is_label_name(self.name)

@@ -20,7 +20,7 @@ from consift.data.preparation.curve_rows import (
 )
 from consift.data.preparation.encoding import BLANK, Encoded, as_categories, as_matrix
 from consift.data.preparation.measured import measured_targets
-from consift.data.preparation.mending import mended
+from consift.data.preparation.recoding import recoded
 from consift.data.preparation.row_names import Names, row_names
 from consift.data.preparation.timeline import earlier_rows
 from consift.data.preparation.units import check_unit
@@ -88,8 +88,10 @@ class _Inputs:
             check_unit(table, name, self.units.get(name))
             if name in self.categories:
                 yield as_categories(table[name], self.categories[name])
-            else:  # Only a kept feature can be a date.
-                yield Encoded(name, (table.moments if name in spec.keep else table.numbers)(name))
+            elif name in spec.keep:  # Only a kept feature can be a date.
+                yield Encoded(name, table.numbers_or_days(name))
+            else:
+                yield Encoded(name, table.numbers(name))
 
     def outside(self, column: Encoded) -> Mask:
         """Return the rows whose value or category the job never saw."""
@@ -116,7 +118,7 @@ def encode_new_rows(
     read, rest = _split_columns(read, dataset, spec, needed, inputs.copies)
     if spec.read_as:
         numeric = inputs.copies.keys() - inputs.categories.keys()
-        read = mended(read, spec, numeric if dataset.classes else numeric | set(spec.targets))
+        read = recoded(read, spec, numeric if dataset.classes else numeric | set(spec.targets))
 
     points = curves = None
     if spec.curve and _has_curves(read, spec.curve):

@@ -19,8 +19,7 @@ Value = TypeVar("Value")
 
 
 def reading_for(spec: TableSpec[Any]) -> Reading:
-    mentioned = (spec.targets, spec.ignore, spec.keep, spec.group, spec.categorical, spec.where)
-    chinese = is_chinese(repr((*mentioned, spec.order, spec.curve, spec.bundles, spec.families)))
+    chinese = is_chinese(repr([getattr(spec, key) for key in Roles.model_fields]))
     return Reading(spec.sheet, tuple(spec.target_names), spec.encoding, spec.transpose, chinese)
 
 

@@ -8,8 +8,8 @@ from consift.data.preparation.events import (
     measurements_only,
     with_dose,
 )
-from consift.data.preparation.mending import check_cells, mended
 from consift.data.preparation.merged_cells import filled_down
+from consift.data.preparation.recoding import check_cells, recoded
 from consift.data.preparation.roles import feature_columns
 from consift.data.preparation.where import rows_where
 from consift.errors import InputError
@@ -21,7 +21,7 @@ from consift.spec.table_keys import Roles
 def chosen_rows(table: Table, spec: Roles) -> tuple[Table, Roles]:
     """Return those rows, and the spec with what a long table says of its dose and unit of time."""
     table = without_totals(table, _label_columns(table, spec), spec.targets)
-    table = filled_down(filled_down(mended(table, spec), spec.group_columns), spec.block)
+    table = filled_down(filled_down(recoded(table, spec), spec.group_columns), spec.block)
     marks, dose = event_columns(table, spec), dose_column(table, spec)
     marks = marks or ([dose] if dose else [])
     is_measured = measured_rows(table, marks)

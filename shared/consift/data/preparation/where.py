@@ -66,9 +66,9 @@ def _with_bound(
     """Return a column and its bound as numbers. A bound on dates counts whole days."""
     given = values[0] if len(values) == 1 else ""
     if table[name].kind == "date":
-        moments = np.floor(table.moments(name))
+        times = np.floor(table.numbers_or_days(name))
         with suppress(ValueError):
-            return moments, (date.fromisoformat(tidy(str(given))) - date(1970, 1, 1)).days
+            return times, (date.fromisoformat(tidy(str(given))) - date(1970, 1, 1)).days
         raise InputError(
             f"`{key}` takes one date such as 2024-01-31, not {quoted(values)}.", "where"
         )

@@ -21,7 +21,7 @@ _SUGGESTED = 8
 """With more distinct texts than this, the suggested `read_as` is `*`."""
 
 
-def mended(table: Table, spec: Roles, numeric: Collection[str] = ()) -> Table:
+def recoded(table: Table, spec: Roles, numeric: Collection[str] = ()) -> Table:
     """Apply `read_as`. The columns `numeric` hold numbers, however few of their cells do."""
     if not spec.read_as:
         return table
@@ -31,7 +31,7 @@ def mended(table: Table, spec: Roles, numeric: Collection[str] = ()) -> Table:
     for name, field in table.fields.items():
         if name in labels or field.kind in ("date", "boolean"):
             continue
-        changed, count = _mended(field, rules, name in numeric)
+        changed, count = _recoded(field, rules, name in numeric)
         if count:
             fields.append(changed)
             counts[name] = count
@@ -39,7 +39,7 @@ def mended(table: Table, spec: Roles, numeric: Collection[str] = ()) -> Table:
     return table.with_fields(fields).warn(said) if counts else table
 
 
-def _mended(field: Field, rules: dict[str, float | None], is_numeric: bool) -> tuple[Field, int]:
+def _recoded(field: Field, rules: dict[str, float | None], is_numeric: bool) -> tuple[Field, int]:
     """Return the field, and how many cells were changed."""
     kind, numbers, fault, unit = field.content
     given = np.zeros(len(field.cells), bool)  # where a rule has given the value
