@@ -17,7 +17,7 @@ TEXTS = [*FORMULAS, "{=1+1}", "<b>x</b>", "<r>&</r>", "HPMC (%)", "剂量", "007
 
 def test_text_in_a_workbook_is_unchanged_and_never_a_formula():
     table = pd.DataFrame([TEXTS], columns=TEXTS)
-    sheet = openpyxl.load_workbook(io.BytesIO(xlsx_bytes({"a/b": table}))).active
+    sheet = openpyxl.load_workbook(io.BytesIO(xlsx_bytes({"t": table}))).active
     assert [[cell.value for cell in row] for row in sheet] == [TEXTS, TEXTS]
     assert {(cell.data_type, cell.hyperlink) for row in sheet for cell in row} == {("s", None)}
 

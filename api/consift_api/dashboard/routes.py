@@ -19,8 +19,7 @@ from consift.prediction import needed_columns
 from consift.prediction.predicting import prediction_to_score
 from consift.report import html_report
 from consift.report.figures import style
-from consift.report.figures.searches import generations, paths
-from consift.report.figures.selection_figures import consensus
+from consift.report.figures.selection_figures import consensus, generations, paths
 from consift.report.figures.surfaces import contour
 from consift.result import Result
 from consift.results.spreadsheets import csv_bytes, xlsx_bytes

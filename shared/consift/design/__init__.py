@@ -5,7 +5,6 @@ from consift.design.designing import LIKELY as LIKELY
 from consift.design.designing import Design as Design
 from consift.design.designing import design_for as design_for
 from consift.design.designing import design_query as design_query
-from consift.design.form import design_form as design_form
 from consift.design.next_runs import next_runs_for as next_runs_for
 from consift.design.next_runs import next_runs_query as next_runs_query
 from consift.design.planning import plan_for as plan_for
@@ -14,3 +13,4 @@ from consift.design.request import DesignRequest as DesignRequest
 from consift.design.request import DesignSpaceRequest as DesignSpaceRequest
 from consift.design.request import NextRunsRequest as NextRunsRequest
 from consift.design.request import PlanRequest as PlanRequest
+from consift.design.variables import design_form as design_form

@@ -1,6 +1,7 @@
-"""Propose rows that meet a goal, ranked by their chance of doing so."""
+"""Propose rows that meet a goal, ranked by their chance of doing so, or say why none does."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +10,13 @@ import pandas as pd
 from consift.blas import one_blas_thread
 from consift.design.evolution import explore, varied
 from consift.design.objective import Objective
-from consift.design.obstacles import obstacle
-from consift.design.request import DesignRequest
+from consift.design.request import DesignRequest, GoalRequest
 from consift.design.variables import distinct
+from consift.errors import InputError
 from consift.prediction.answer import as_percent, as_records, side_by_side
 from consift.prediction.goals import Goals
 from consift.prediction.predicting import Prediction
+from consift.reading.text import quoted
 from consift.results.record import Record
 from consift.validation import checked
 from consift.with_features import with_features
@@ -25,6 +27,7 @@ LIKELY = 0.5
 _GENERATIONS = 40
 _AS_GOOD = 0.1
 """For "min" and "max": so many SDs of the target from the best design is as good."""
+_GENERATIONS_OF_A_TRIAL, _MOST_TRIALS = 15, 12
 
 
 class Design(NamedTuple):
@@ -91,7 +94,7 @@ def design_for(result: Record, given: Mapping[str, Any]) -> Design:
         verdict = (
             "The goal is out of reach within these constraints, as far as the data show. These "
             f"designs come closest, and the first is predicted to give {' and '.join(misses[0])}. "
-            f"{verdict} {obstacle(result, request)}"
+            f"{verdict} {_obstacle(result, request)}"
         )
     elif not estimate.get("beats_mean", True) or max(r2, default=1) <= 0:
         verdict += " The model is no better than the mean, so these are little more than guesses."
@@ -118,3 +121,52 @@ def as_limits(result: Record, request: DesignRequest, table: Any) -> tuple[dict[
     if len(events) < len(limits) or request.reference is not None:
         events.append("meeting the other goals" if events else "meeting the goal")
     return limits, " and ".join(events)
+
+
+class _Trial(NamedTuple):
+    within_reach: bool
+    chance: float
+    merit: float
+
+
+def _obstacle(result: Record, request: GoalRequest) -> str:
+    """Say which constraint costs most, or which goals conflict, by searching without each."""
+    limits = {name: goal for name, goal in request.goals.items() if goal not in ("min", "max")}
+    request = request.model_copy(update={"goals": limits})
+    free = request.model_copy(update={"bounds": {}, "fixed": {}, "total": []})
+    removals = islice(_removals(request), _MOST_TRIALS)
+    trials = {name: _trial(result, request, **change) for name, change in removals}
+    if trials and (max(trials.values()).within_reach or _trial(result, free).within_reach):
+        name = max(trials, key=trials.__getitem__)
+        more = "" if trials[name].within_reach else ", and more must go to reach the goal"
+        chance = as_percent(trials[name].chance)
+        return f"Removing {name} would help most: the chance is then {chance}{more}."
+    alone = {
+        name: _trial(result, free, goals={name: limits[name]}, reference=None) for name in limits
+    }
+    if request.reference is not None:
+        alone["the reference"] = _trial(result, free, goals={})
+    beyond = [name for name, trial in alone.items() if not trial.within_reach]
+    if beyond or len(alone) == 1:
+        return f"Nothing within the training ranges meets the goal for {quoted(beyond or alone)}."
+    return f"The goals for {quoted(alone)} contradict each other: each can be met alone."
+
+
+def _removals(request: GoalRequest) -> Iterator[tuple[str, dict[str, Any]]]:
+    for key, noun, given in ("fixed", "value", request.fixed), ("bounds", "bounds", request.bounds):
+        for name in given:
+            yield f"the {noun} of {name!r}", {key: {n: v for n, v in given.items() if n != name}}
+    for total in request.total:
+        rest = [other for other in request.total if other is not total]
+        yield f"the total of {quoted(total.columns)}", {"total": rest}
+
+
+def _trial(result: Record, request: GoalRequest, **change: Any) -> _Trial:
+    request = request.model_copy(update=change)
+    try:
+        objective = Objective(result, request)
+    except InputError:  # A total may need the bound that was removed.
+        return _Trial(False, 0.0, -float("inf"))
+    rows, losses = explore(objective.recipes, objective.loss, _GENERATIONS_OF_A_TRIAL)
+    goals, (values, errors) = objective.goals, objective.predict(rows[:1])
+    return _Trial(not any(goals.misses(values[0])), goals.chances(values, errors)[0], -losses[0])

@@ -27,9 +27,8 @@ def explore(
     for _ in range(generations):
         best = random.choice(np.argsort(loss, kind="stable")[: _POPULATION // 8], _POPULATION)
         step = rows[best] - rows + random.permutation(rows) - random.permutation(rows)
-        step *= random.uniform(*_MUTATION, (_POPULATION, 1)) * (
-            random.random(rows.shape) < _CROSSOVER
-        )
+        step *= random.uniform(*_MUTATION, (_POPULATION, 1))
+        step *= random.random(rows.shape) < _CROSSOVER
         trials, met = recipes.region.repaired(rows + step)
         trial_loss = np.where(met, np.nan_to_num(loss_of(trials), nan=np.inf), np.inf)
         better = trial_loss < loss

@@ -18,10 +18,10 @@ from consift.design.surrogate import Surrogate
 from consift.design.variables import Encoder, owners, values_in
 from consift.errors import InputError
 from consift.prediction.answer import as_percent
+from consift.prediction.distances import nearest
 from consift.prediction.goals import Goals
 from consift.prediction.options import label_text
 from consift.prediction.predicting import all_columns
-from consift.prediction.remoteness import nearest
 from consift.reading.labels import match_labels
 from consift.results.record import Record
 from consift.validation import checked

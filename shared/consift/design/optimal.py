@@ -33,10 +33,8 @@ def d_optimal(
 def exchanged(terms: Floats, picked: Ints, copies: Ints, prior: Floats, repeats: bool) -> Ints:
     """Replace each run in turn by the best row, until none improves the determinant."""
     for _ in range(10):
-        before, inverse = (
-            picked.copy(),
-            np.linalg.inv(prior + terms[picked].T * copies @ terms[picked]),
-        )
+        before = picked.copy()
+        inverse = np.linalg.inv(prior + terms[picked].T * copies @ terms[picked])
         variances = (terms @ inverse * terms).sum(axis=1)
         for run, weight in enumerate(copies):
             old = picked[run]

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from consift.arrays import Floats, Ints
-from consift.design.blocks import blocks_of
+from consift.data.blanks import medians
+from consift.design.blocks import blocks_of, ties_in
 from consift.design.bounds import bounded_variables
 from consift.design.mixtures import Mixture, stated_mixture
 from consift.design.region import Region
 from consift.design.request import GoalRequest
-from consift.design.ties import ties_in
 from consift.design.variables import owners, standardised, values_in
 from consift.errors import InputError
 from consift.models.solvers.ridge import fit_ridge
 from consift.prediction.combinations import dependences
-from consift.prediction.remoteness import nearest, some_rows
+from consift.prediction.distances import nearest, some_rows
 from consift.prediction.totals import totals_in
 from consift.reading.text import quoted
 from consift.results.record import Record
@@ -54,11 +54,12 @@ class Recipes:
         self.region, self.starts = self._strictest(learned, ties)
 
         matters = np.array([v.is_used or at in summed for at, v in enumerate(variables)])
-        self._is_idle_amount = ~matters & [variable.least > 0 for variable in variables]
+        self._is_idle_amount = np.zeros(len(variables), bool)
         self.notes += [
             f"{m.rule}, and so in each design." for m in self.region.mixtures if m.is_learned
         ]
-        for at, *_, combinations in self.region.blocks:
+        for at, _, is_amount, combinations in self.region.blocks:
+            self._is_idle_amount[at] = is_amount & ~matters[at]
             matters[at] = matters[at].any()
             if matters[at[0]] and len(combinations) > 1:
                 self.notes.append(
@@ -89,7 +90,9 @@ class Recipes:
             usual[:, smooth] = y.mean(axis=0) + ridge.predict(x - centre)
         usual = self.region.repaired(usual)[0]
         # Of an idle amount in a block, the search has settled only whether it is used.
-        rows = np.where(self._is_idle_amount & (rows > 0) & (usual > 0), usual, rows)
+        amounts = np.where(usual > 0, usual, medians(np.where(self.seen > 0, self.seen, np.nan)))
+        moved = self.region.repaired(np.where(self._is_idle_amount & (rows > 0), amounts, rows))[0]
+        rows = np.where(self._is_idle_amount, moved, rows)
         usual[:, self.settled] = rows[:, self.settled]
         return usual
 
@@ -130,7 +133,7 @@ class Recipes:
         return np.quantile(used[:, part] / used[:, whole], _USUAL_SHARES, method="nearest")
 
     def _hold_labels(self, ties: list[list[int]]) -> None:
-        """A label is no cause, so a search picks among its levels only if the request says so."""
+        """A grouping factor is no cause, so a search varies it only if the request says so."""
         for at, label in enumerate(self.variables):
             tie = next((tie for tie in ties if at in tie), [at])
             is_stated = any(self.variables[member].is_stated for member in tie)

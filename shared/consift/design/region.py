@@ -10,7 +10,7 @@ from consift.design.blocks import Block
 from consift.design.mixtures import Mixture
 from consift.design.variables import Variable, distinct
 from consift.errors import InputError
-from consift.prediction.remoteness import nearest
+from consift.prediction.distances import nearest
 
 
 class Region:

@@ -7,7 +7,7 @@ from consift.data.blanks import medians
 from consift.data.dataset import Dataset
 from consift.metrics.base import mean_of_known
 from consift.models.solvers.matern import VARIANCES, Covariance, Likelihood
-from consift.prediction.remoteness import some_rows
+from consift.prediction.distances import some_rows
 
 _MOST_ROWS = 800
 _PRIOR_MEDIANS = {"matern": 1, "line": 0.03, "square": 0.003, "offset": 0.05, "noise": 0.03}

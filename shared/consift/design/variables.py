@@ -1,14 +1,15 @@
 """The columns of a job as things to choose, with what its rows say about each."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Ints
+from consift.arrays import Floats, Ints, finite_or_none
 from consift.prediction.final_model import final_subset
 from consift.prediction.flags import labels_of
 from consift.prediction.sources import by_source, categories_of, decoded
+from consift.prediction.totals import totals_in
 from consift.results.record import Record, cached_on_record
 
 _MOST_SETTINGS = 5
@@ -35,6 +36,7 @@ class Variable(NamedTuple):
     is_used: bool = False
     """Whether the model uses it."""
     is_label: bool = False
+    """Whether it is a grouping factor, such as a lot."""
     is_stated: bool = False
     """Whether a request set its range. Otherwise that is the training rows'."""
 
@@ -162,3 +164,32 @@ def _described(name: str, ordered: Floats) -> Variable:
     least = sizes[0] if len(sizes) > 2 * _MOST_SETTINGS else min(sizes[0], 10.0**-decimals)
     is_optional = low == 0 < high and ordered[1] == 0
     return variable._replace(decimals=decimals, least=float(least) * is_optional)
+
+
+@cached_on_record
+def design_form(result: Record) -> dict[str, Any]:
+    """Return what a form needs: the job's `columns`, `targets` and `totals`, as JSON."""
+    dataset, names = result.dataset, [column.source for column in result.dataset.columns]
+    targets: list[dict[str, Any]] = [{"name": name} for name in dataset.targets]
+    for at, target in enumerate(targets):
+        ends = map(finite_or_none, np.nanpercentile(dataset.y[:, at], [0, 50, 100]))
+        span = zip(("low", "typical", "high"), ends, strict=True)
+        target.update({"classes": list(dataset.classes[at])} if dataset.classes else span)
+    totals = [
+        {
+            "columns": [names[at] for at in parts],
+            "sum": sum_,
+            "whole": None if whole is None else names[whole],
+        }
+        for parts, sum_, _, whole in totals_in(dataset)
+    ]
+    columns = list(map(_as_json, variables_of(result)))
+    return {"columns": columns, "targets": targets, "totals": totals}
+
+
+def _as_json(v: Variable) -> dict[str, Any]:
+    common = {"name": v.name, "kind": v.kind, "used": v.is_used, "label": v.is_label}
+    common["typical"] = v.shown(v.typical)
+    if v.categories:
+        return common | {"categories": list(v.categories)}
+    return common | {"low": v.shown(v.low), "high": v.shown(v.high), "step": 10**-v.decimals}

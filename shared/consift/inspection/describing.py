@@ -1,4 +1,4 @@
-"""Effects and interactions as a result holds them."""
+"""Effects and interactions as a result holds them, with each curve's direction and size."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,16 +7,38 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from consift.arrays import Floats, Mask, coarse
 from consift.data.dataset import Dataset
 from consift.inspection.axes import Axis
 from consift.inspection.correction import Curves
-from consift.inspection.shape import Evidence, shapes_of
 
 _OUTSIDE_THE_BAND = 0.05
 _WEAKEST = 0.05
 """In SDs of the target. A weaker interaction may be real, but changes no decision."""
 _DIGITS = 4
 """Values are rounded to the place of this many significant digits of the target's SD."""
+_ALPHA = 0.02
+"""How often a feature without any effect gets a direction."""
+_ALPHA_IF_CONFIRMED = 0.06
+"""A looser alpha, as the feature is already confirmed for some target."""
+_ALPHA_OF_EXTREMUM = 0.1
+"""A peak or a dip must differ from both ends of its curve at this alpha."""
+_LEAST_TURN = 0.15
+"""The share of its height that a curve must give back to have a peak."""
+_NEGLIGIBLE = 0.02
+"""An effect of less than this share of the target's SD is flat, however certain it is."""
+
+Shape = tuple[str, int, int]
+"""A direction, and the two points of the axis between which the effect's size is read."""
+
+
+class Evidence(NamedTuple):
+    """What the job has found out about a feature."""
+
+    is_confirmed: bool
+    is_label: bool
+    alpha_multiplier: float
+    """Below 1 where the feature may have been selected for looking good."""
 
 
 class _Output(NamedTuple):
@@ -58,7 +80,7 @@ def _effects(
 ) -> Iterator[dict[str, Any]]:
     from scipy.special import stdtrit
 
-    shapes = shapes_of(axis, curves, np.array([output.spread for output in outputs]), evidence)
+    shapes = _shapes(axis, curves, np.array([output.spread for output in outputs]), evidence)
     critical = stdtrit(curves.df, 1 - _OUTSIDE_THE_BAND * evidence.alpha_multiplier / 2)
     widths = critical[:, None] * curves.band_errors()
     bands = curves.values[:, None] + widths[:, None] * [[0], [-1], [1]]
@@ -100,3 +122,53 @@ def _outputs(dataset: Dataset) -> list[_Output]:
             named = {"target": target, "class": name}
             outputs.append(_Output(named, shown_as, means[at], spreads[at], decimals))
     return outputs
+
+
+def _shapes(axis: Axis, curves: Curves, spreads: Floats, evidence: Evidence) -> list[Shape]:
+    """Return one for each output. `spreads` are the targets' standard deviations."""
+    count, points = len(axis.grid), np.eye(len(axis.points))
+    contrasts = points[:count] - axis.shares
+    # A higher lot number is not more of anything.
+    is_ordered = axis.is_ordered and not evidence.is_label
+    if is_ordered:  # a slope and a bend
+        contrasts = axis.shapes[:, : min(2, count - 1)].T * axis.shares
+    p_values = len(contrasts) * _p_values(curves, contrasts).min(axis=1, initial=1.0)
+    alphas = np.full(len(spreads), _ALPHA * evidence.alpha_multiplier)
+    if evidence.is_confirmed:
+        alphas[p_values.argmin()] = max(_ALPHA_IF_CONFIRMED / len(spreads), _ALPHA)
+    clear = p_values < alphas
+    clear &= np.ptp(curves.values[:, :count], axis=1) > _NEGLIGIBLE * spreads
+    from_ends = np.vstack([points - points[0], points - points[count - 1]])
+    turns = np.logical_and(*np.hsplit(_p_values(curves, from_ends) < _ALPHA_OF_EXTREMUM, 2))
+    blank_differs = np.zeros(len(clear), bool)
+    if axis.has_blank:
+        blank_differs = _p_values(curves, points[-1:])[:, 0] < alphas
+        blank_differs &= np.abs(curves.values[:, -1]) > _NEGLIGIBLE * spreads
+    shapes = []
+    for at, values in enumerate(curves.values):
+        if clear[at]:
+            shapes.append(_shape(coarse(values[:count]), turns[at], is_ordered))
+        elif blank_differs[at]:
+            shapes.append(("differs", int(axis.steps[-1, 0]), count))
+        else:
+            shapes.append(("flat", 0, count - 1))
+    return shapes
+
+
+def _shape(values: Floats, turns: Mask, is_ordered: bool) -> Shape:
+    lowest, highest, last = int(values.argmin()), int(values.argmax()), len(values) - 1
+    if not is_ordered:
+        return "differs", lowest, highest
+    low_end, high_end = (0, last) if values[0] <= values[last] else (last, 0)
+    peak = (values[highest] - values[high_end]) * turns[highest]
+    dip = (values[low_end] - values[lowest]) * turns[lowest]
+    if max(peak, dip) > _LEAST_TURN * np.ptp(values):
+        return ("peaks", low_end, highest) if peak >= dip else ("dips", high_end, lowest)
+    return "rises" if high_end else "falls", 0, last
+
+
+def _p_values(curves: Curves, contrasts: Floats) -> Floats:
+    from scipy.special import stdtr
+
+    ratios = np.abs(curves.values @ contrasts.T) / curves.errors(contrasts).clip(1e-150)
+    return np.asarray(2 * stdtr(curves.df[:, None], -ratios))

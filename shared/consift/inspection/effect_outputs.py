@@ -10,9 +10,8 @@ from consift.data.dataset import Dataset
 from consift.data.subsets import subset_of
 from consift.inspection.axes import axes_of, checked_rows
 from consift.inspection.correction import corrected
-from consift.inspection.describing import described
+from consift.inspection.describing import Evidence, described
 from consift.inspection.local_effects import added_up, local_effects
-from consift.inspection.shape import Evidence
 from consift.inspection.similar_features import spectra, stand_ins
 from consift.models.base import Candidate, Failure
 from consift.models.lookup import model_for

@@ -32,7 +32,7 @@ def stand_ins(
     """Return for each feature of `subset` the others that tell most of what it does.
 
     Similarity is Spearman's correlation without its sign, or for several columns the root of the
-    share that is explained. A label tells everything about its rows, and stands in for nothing.
+    share that is explained. Grouping factors, `labels`, stand in for nothing.
     """
     from scipy.special import betaincinv
 

@@ -32,16 +32,14 @@ def is_small_experiment(dataset: Dataset) -> bool:
     Its factors must look set, and not observed: most have few levels, or else none is collinear
     with another. This looks at no target.
     """
-    return dataset.cached("small", lambda: _is_small(dataset) and _looks_designed(dataset))
+    return dataset.cached("small", lambda: _is_small_experiment(dataset))
 
 
-def _is_small(dataset: Dataset) -> bool:
+def _is_small_experiment(dataset: Dataset) -> bool:
     if dataset.classes or (dataset.timeline and dataset.timeline.stated):
         return False
-    return len(dataset.columns) <= MOST_COLUMNS and n_settings(dataset) <= _MOST_SETTINGS
-
-
-def _looks_designed(dataset: Dataset) -> bool:
+    if len(dataset.columns) > MOST_COLUMNS or n_settings(dataset) > _MOST_SETTINGS:
+        return False
     n_levels = [dataset.levels(feature).max() + 1 for feature in range(len(dataset.features))]
     columns, feature = unit_rows(dataset.x_by_column), dataset.feature_of_column
     correlations = np.abs(columns @ columns.T)[feature[:, None] != feature]

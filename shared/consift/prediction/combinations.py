@@ -11,7 +11,7 @@ import numpy as np
 
 from consift.arrays import Floats, Ints, Mask
 from consift.data.dataset import Dataset
-from consift.prediction.remoteness import some_rows
+from consift.prediction.distances import some_rows
 from consift.prediction.sources import by_source, categories_of, decoded
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_STATES = 3000, 200, 20

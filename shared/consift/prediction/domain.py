@@ -11,7 +11,7 @@ from consift.data.blanks import medians
 from consift.data.dataset import Dataset
 from consift.data.outliers import fences
 from consift.models.solvers.ridge import tuning_folds
-from consift.prediction.remoteness import some_rows
+from consift.prediction.distances import some_rows
 
 ROUNDING = 0.003
 """The least variance in any direction, in standard units: values that are set get rounded."""

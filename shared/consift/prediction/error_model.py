@@ -1,8 +1,8 @@
 """The errors to expect of a prediction, learned from one set of held-out predictions.
 
-Each error is divided by a scale that grows with its row's remoteness, and that follows the
-predicted value where the errors clearly do. Intervals are conformal quantiles of what is left, and
-chances come from drawing it, for all targets of a row together.
+Each error is divided by a scale that grows with the distance to the nearest training row, and that
+follows the predicted value where the errors clearly do. Intervals are conformal quantiles of what
+is left, and chances come from drawing it, for all targets of a row together.
 """
 
 import math
@@ -14,12 +14,12 @@ from consift.arrays import Floats, Ints
 from consift.metrics.base import mean_of_known
 from consift.prediction.domain import imputed
 
-_REMOTE_SHARES = np.linspace(0.02, 0.8, 27)
-"""What remoteness may account for, of a typical row's variance."""
-_USUAL_REMOTENESS = 0.05, 0.97
-"""Between these quantiles, the held-out rows are enough to show how errors follow remoteness."""
+_DISTANCE_SHARES = np.linspace(0.02, 0.8, 27)
+"""What distance may account for, of a typical row's variance."""
+_USUAL_DISTANCES = 0.05, 0.97
+"""Between these quantiles, the held-out rows are enough to show how errors follow distance."""
 _UNKNOWN_SLOPE = 0.9
-"""Past the held-out rows' remoteness, the error grows by this many of the target's SDs a unit."""
+"""Past the held-out rows' distance, the error grows by this many of the target's SDs a unit."""
 _CLEAR_TREND = 9.2
 """The deviance that a trend must explain: chi-squared with two degrees of freedom, at 1%."""
 _LEAST_DISPERSION = 0.5
@@ -40,37 +40,37 @@ class ErrorModel:
     The rows of one of `groups` err together, so each counts for only a part of an observation.
     """
 
-    def __init__(self, measured: Floats, predicted: Floats, remoteness: Floats, groups: Ints):
+    def __init__(self, measured: Floats, predicted: Floats, distance: Floats, groups: Ints):
         errors = measured - predicted
         self._target_sd = np.sqrt(mean_of_known(np.square(measured - mean_of_known(measured.T)).T))
         self._rmse = np.sqrt(mean_of_known(np.square(errors).T)).clip(1e-150)
-        finite = remoteness[np.isfinite(remoteness)]
-        usual = np.quantile(finite if len(finite) else [0.0], _USUAL_REMOTENESS)
+        finite = distance[np.isfinite(distance)]
+        usual = np.quantile(finite if len(finite) else [0.0], _USUAL_DISTANCES)
         self._near, self._far = map(float, usual)
-        remoteness = remoteness.clip(self._near, self._far)
-        self._mean_square_remoteness = max(float(np.square(remoteness).mean()), 1e-12)
+        distance = distance.clip(self._near, self._far)
+        self._mean_square_distance = max(float(np.square(distance).mean()), 1e-12)
         row_weight = len(np.unique(groups)) / len(groups)
-        relative = remoteness**2 / self._mean_square_remoteness
-        self._remote_share = _share_due_to_remoteness(errors / self._rmse, relative, row_weight)
+        relative = distance**2 / self._mean_square_distance
+        self._distance_share = _share_due_to_distance(errors / self._rmse, relative, row_weight)
         self._centre = mean_of_known(predicted.T)
         self._width = np.sqrt(mean_of_known(np.square(predicted - self._centre).T)).clip(1e-150)
         self._ends = np.fmin.reduce(predicted), np.fmax.reduce(predicted)
         self._trend = np.zeros((3, errors.shape[1]))
         if row_weight * len(groups) >= _FEWEST_GROUPS_FOR_TREND:
-            sizes = np.abs(errors) / self.scale(predicted, remoteness)
+            sizes = np.abs(errors) / self.scale(predicted, distance)
             pairs = zip(sizes.T, self._standardised(predicted).T, strict=True)
             self._trend = np.transpose([_trend(*pair, row_weight) for pair in pairs])
-        self._scaled = errors / self.scale(predicted, remoteness)
+        self._scaled = errors / self.scale(predicted, distance)
         self.quantile = lru_cache(1)(partial(conformal, self._scaled, groups))
         """For a level: per target, how many scales an error stays within with that probability."""
 
-    def scale(self, predicted: Floats, remoteness: Floats) -> Floats:
+    def scale(self, predicted: Floats, distance: Floats) -> Floats:
         """Return about the standard deviation of each error, with shape (rows, targets)."""
-        usual = np.square(remoteness.clip(self._near, self._far)) / self._mean_square_remoteness
+        usual = np.square(distance.clip(self._near, self._far)) / self._mean_square_distance
         value, (constant, slope, bend) = self._standardised(predicted), self._trend
         known = np.exp(constant + (slope + bend * value) * value) * self._rmse
-        known *= np.sqrt(1 - self._remote_share + self._remote_share * usual)[:, None]
-        beyond = np.sqrt((remoteness**2 - self._far**2).clip(0))[:, None]
+        known *= np.sqrt(1 - self._distance_share + self._distance_share * usual)[:, None]
+        beyond = np.sqrt((distance**2 - self._far**2).clip(0))[:, None]
         return np.asarray(np.hypot(known, _UNKNOWN_SLOPE * self._target_sd * beyond))
 
     @cached_property
@@ -120,20 +120,20 @@ def conformal(errors: Floats, groups: Ints, level: float) -> Floats:
     return widths
 
 
-def _share_due_to_remoteness(errors: Floats, remoteness: Floats, row_weight: float) -> float:
-    """Return the posterior mean over `_REMOTE_SHARES`, under a Beta(1, 4) prior.
+def _share_due_to_distance(errors: Floats, distance: Floats, row_weight: float) -> float:
+    """Return the posterior mean over `_DISTANCE_SHARES`, under a Beta(1, 4) prior.
 
-    Laplace's likelihood keeps one wild error from deciding it.
+    Laplace's likelihood keeps one outlier from deciding it.
     """
     sizes = mean_of_known(np.abs(errors))
     known = ~np.isnan(sizes)
     if not np.nansum(sizes):
-        return float(_REMOTE_SHARES[0])
-    scales = np.sqrt(1 + np.outer(_REMOTE_SHARES, remoteness[known] - 1))
+        return float(_DISTANCE_SHARES[0])
+    scales = np.sqrt(1 + np.outer(_DISTANCE_SHARES, distance[known] - 1))
     losses = np.log((sizes[known] / scales).mean(axis=1)) + np.log(scales).mean(axis=1)
     likelihood = np.exp(-row_weight * known.sum() * (losses - losses.min()))
-    posterior = likelihood * (1 - _REMOTE_SHARES) ** 3
-    return float(np.average(_REMOTE_SHARES, weights=posterior))
+    posterior = likelihood * (1 - _DISTANCE_SHARES) ** 3
+    return float(np.average(_DISTANCE_SHARES, weights=posterior))
 
 
 def _trend(sizes: Floats, values: Floats, row_weight: float) -> Floats:

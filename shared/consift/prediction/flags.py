@@ -9,8 +9,8 @@ from consift.arrays import Floats, Ints, Mask
 from consift.data.subsets import Subset, subset_of
 from consift.inspection.similar_features import spectra
 from consift.prediction.combinations import Dependence, dependences
+from consift.prediction.distances import some_rows
 from consift.prediction.domain import ROUNDING, Domain
-from consift.prediction.remoteness import some_rows
 from consift.prediction.sources import by_source, without_new_categories
 from consift.prediction.totals import Total, totals_in
 from consift.results.record import Record, cached_on_record
@@ -25,7 +25,7 @@ _NOISELESS = 1e-10
 
 
 def labels_of(result: Record) -> list[str]:
-    """Return the features that say which rows belong together, as a lot's number does."""
+    """Return the grouping factors, such as a lot's number."""
     return [score["name"] for score in result.document.get("features", ()) if score.get("label")]
 
 

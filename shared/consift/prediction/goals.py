@@ -1,18 +1,18 @@
 """What rows are to achieve, how near a prediction comes, and its chance of getting there."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from consift.arrays import Floats
-from consift.data.curves.panels import Panel, panels_of
-from consift.data.curves.similarity import SIMILAR_MEAN_SQUARE
+from consift.arrays import Floats, Mask
+from consift.data.curves.panels import Panel, minutes_of, panels_of
+from consift.data.curves.possible_values import interval_ends
+from consift.data.curves.similarity import SIMILAR_MEAN_SQUARE, Similarity, are_similar, similarity
 from consift.errors import InputError
 from consift.metrics.dissolution import factors
 from consift.prediction.intervals import Errors
 from consift.prediction.options import codes_of, range_of, reference_profile
-from consift.prediction.verdicts import Reference, simulated
 from consift.results.record import Record
 from consift.validation import as_plain
 from consift.wording import number
@@ -22,6 +22,10 @@ _LIKE_NORMAL = 1.7
 _LEAST_ERROR = 0.02
 """In SDs of the target. A model without errors would make the loss a cliff, with no way down."""
 _SIGNS = {"min": 1, "max": -1}
+_NOTHING_DISSOLVED = 2.0
+"""In percent. An assay of a sample that is taken at the start reads up to this much."""
+_ROWS_AT_ONCE = 64
+"""With their draws, so many rows still fit the processor's cache."""
 
 
 class Goals:
@@ -50,7 +54,7 @@ class Goals:
         if reference is None and not (has_limits or self.signs.any() or self._classes):
             raise InputError("Give a `reference` curve to match, `goals`, or both.", "goals")
         if reference is not None:
-            self._rule = Reference(result, self.panels, reference_profile(reference, result))
+            self._rule = Reference(result, self.panels, reference)
             itself = self._rule.similarity(self._rule.profile[None])
             self._by_the_rule, known = itself.similar[0], ~np.isnan(self._rule.profile)
             self._points = known, itself.used[0] if itself.used[0].any() else known
@@ -168,3 +172,66 @@ class Goals:
                 f"goals: give {name!r} a range such as [80, 120], 'min' or 'max', not {goal!r}.",
                 "goals",
             )
+
+
+class Reference:
+    """A profile to judge a job's curves by, under the regulators' rule. Time zero does not count.
+
+    `curves` have shape (rows, outputs). Of several curves in a row, such as one for each medium,
+    the least similar decides.
+    """
+
+    def __init__(self, result: Record, panels: Sequence[Panel], reference: Any) -> None:
+        self.profile = profile = reference_profile(reference, result)
+        self._cutoff = result.resolved.f2_cutoff
+        if all(panel.times for panel in panels):
+            at_start = np.concatenate([panel.times or () for panel in panels]) <= 0
+        else:  # A first point at which nothing has dissolved in any row can only be the start.
+            panels = [Panel("", range(len(profile)))]
+            unstarted = np.nanmax(np.abs(result.dataset.y[:, 0])) <= _NOTHING_DISSOLVED
+            at_start = (np.arange(len(profile)) == 0) & unstarted & (profile == 0)
+        self._counted = np.where(at_start, np.nan, profile)
+        self._panels = [
+            (slice(panel.targets.start, panel.targets.stop), minutes_of(result.resolved, panel))
+            for panel in panels
+        ]
+
+    def similarity(self, curves: Floats) -> Similarity:
+        each = [
+            similarity(self._counted[at], curves[:, at], minutes, self._cutoff)
+            for at, minutes in self._panels
+        ]
+        worst = np.lexsort(([np.nan_to_num(s.f2) for s in each], [s.similar for s in each]), 0)[:1]
+        f2, f1, similar, basis = (
+            np.take_along_axis(np.array([getattr(s, name) for s in each]), worst, 0)[0]
+            for name in ("f2", "f1", "similar", "basis")
+        )
+        return Similarity(self.profile, f2, f1, similar, np.hstack([s.used for s in each]), basis)
+
+    def are_similar(self, curves: Floats) -> Mask:
+        each = [
+            are_similar(self._counted[at], curves[:, at], minutes, self._cutoff)
+            for at, minutes in self._panels
+        ]
+        return np.asarray(np.all(each, axis=0))
+
+
+def simulated(
+    judge: Callable[[Floats], Any],
+    result: Record,
+    panels: Sequence[Panel],
+    values: Floats,
+    errors: Errors,
+) -> Iterator[Floats]:
+    """Judge simulated measurements, each the predicted `values` plus drawn errors.
+
+    The verdicts come a few rows at a time, with shape (rows, draws).
+    """
+    low, high = interval_ends(result.dataset, result.resolved, panels, values, np.array(np.inf))
+    for start in range(0, len(values), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        drawn = errors.draws(rows)
+        drawn += values[rows].T[..., None]
+        np.maximum(drawn, low[rows].T[..., None], out=drawn)
+        np.minimum(drawn, high[rows].T[..., None], out=drawn)
+        yield judge(drawn.reshape(len(drawn), -1).T).reshape(drawn.shape[1:])

@@ -14,9 +14,9 @@ from consift.data.subsets import Subset
 from consift.metrics.base import mean_of_known
 from consift.models.base import Candidate
 from consift.models.transforming import logged_targets
+from consift.prediction.distances import NeighbourDistance, some_rows
 from consift.prediction.error_model import ErrorModel, conformal
 from consift.prediction.final_model import final_choice, final_subset, fitted_model
-from consift.prediction.remoteness import Remoteness, some_rows
 from consift.results.record import LATER_ROWS, HeldOut, Record, cached_on_record
 from consift.study.evaluation import evaluate
 from consift.study.outputs import HeldOutPredictions
@@ -63,12 +63,12 @@ class Errors(NamedTuple):
 
 def errors_of(result: Record, x: Floats, values: Floats, harder: Mapping[str, Mask]) -> Errors:
     """`x` has the model's columns, and `harder` is what `harder_rows` returned."""
-    remoteness = _remoteness(result).of(x)
+    distance = _distance(result).of(x)
     models = [_error_model(result, new) for new in (None, *harder)]
     values, unit = _on_error_scale(result, values)
-    scales = [models[0].scale(values, remoteness) * _optimism(result)]
+    scales = [models[0].scale(values, distance) * _optimism(result)]
     for model, rows in zip(models[1:], harder.values(), strict=True):
-        scales.append(model.scale(values, remoteness) * rows[:, None])
+        scales.append(model.scale(values, distance) * rows[:, None])
     return Errors(models, np.array(scales) * unit)
 
 
@@ -78,7 +78,7 @@ def harder_rows(
     """Return the rows that each clearly worse estimate is for, by its `new`.
 
     `x` has the columns of the features `given`. A row is a later one unless it is `earlier`, and
-    has a new level of a label unless it gives a known one.
+    has a new level of a grouping factor unless it gives a known one.
     """
     dataset, by_new = result.dataset, {}
     for harder in (result.document.get("estimate") or {}).get("harder", ()):
@@ -98,8 +98,8 @@ def harder_rows(
 
 
 @cached_on_record
-def _remoteness(result: Record) -> Remoteness:
-    return Remoteness(result.dataset, final_subset(result), fitted_model(result))
+def _distance(result: Record) -> NeighbourDistance:
+    return NeighbourDistance(result.dataset, final_subset(result), fitted_model(result))
 
 
 @cached_on_record
@@ -109,9 +109,9 @@ def _error_model(result: Record, new: str | None) -> ErrorModel:
     in_time = new == LATER_ROWS or bool(dataset.timeline and dataset.timeline.stated)
     kept = some_rows(np.arange(len(held_out.rows)), _MOST_HELD_OUT)
     rows, folds = held_out.rows[kept], held_out.folds[kept]
-    neighbours, groups = _remoteness(result).training_rows, dataset.groups
+    neighbours, groups = _distance(result).training_rows, dataset.groups
     unseen = _unseen_by_folds(dataset, held_out, neighbours, in_time)
-    remoteness = _remoteness(result).of(
+    distance = _distance(result).of(
         dataset.x[np.ix_(rows, dataset.columns_of(final_subset(result)))],
         lambda part: unseen[folds[part]] | (groups[rows[part], None] == groups[neighbours]),
     )
@@ -126,7 +126,7 @@ def _error_model(result: Record, new: str | None) -> ErrorModel:
         clusters = dataset.levels(_feature(dataset, new))[rows]
     elif in_time:
         clusters = _stretches(dataset, rows, measured - predicted)
-    return ErrorModel(measured, predicted, remoteness, clusters)
+    return ErrorModel(measured, predicted, distance, clusters)
 
 
 def _on_error_scale(result: Record, predicted: Floats) -> tuple[Floats, Floats]:

@@ -23,11 +23,10 @@ from consift.metrics.dissolution import factors
 from consift.prediction.answer import as_percent, side_by_side
 from consift.prediction.final_model import final_subset, fitted_model
 from consift.prediction.flags import outside_text
-from consift.prediction.goals import Goals
+from consift.prediction.goals import Goals, Reference, simulated
 from consift.prediction.intervals import errors_of, harder_rows
-from consift.prediction.options import checked_level, doses_of, reference_profile, timed_panels
+from consift.prediction.options import checked_level, doses_of, timed_panels
 from consift.prediction.sources import by_source, categories_of, decoded
-from consift.prediction.verdicts import Reference, simulated
 from consift.reading.text import quoted
 from consift.results.record import LATER_ROWS, Record
 
@@ -50,9 +49,8 @@ class Prediction:
     ) -> None:
         dataset, spec, subset = result.dataset, result.resolved, final_subset(result)
         self.dataset, self.spec, self.level = dataset, spec, checked_level(level)
-        profile = None if reference is None else reference_profile(reference, result)
         self.panels = panels = timed_panels(result, times)
-        rule = None if profile is None else Reference(result, panels, profile)
+        rule = None if reference is None else Reference(result, panels, reference)
         limits = None if goals is None else Goals(result, goals, reference, panels)
         if limits:
             limits.require_limits()

@@ -10,7 +10,7 @@ from consift.data.dataset import Dataset
 
 
 def by_source(dataset: Dataset, columns: Ints) -> dict[str, list[int]]:
-    """Return, for each column of the table, where its own are among `columns`."""
+    """Return, for each column of the table, where its encoded ones are among `columns`."""
     positions = defaultdict(list)
     for at, column in enumerate(columns.tolist()):
         positions[dataset.columns[column].source].append(at)

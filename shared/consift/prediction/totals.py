@@ -9,7 +9,7 @@ from consift.arrays import Floats, Ints, Mask
 from consift.data.blanks import medians
 from consift.data.dataset import Dataset
 from consift.inspection.similar_features import spectra
-from consift.prediction.remoteness import some_rows
+from consift.prediction.distances import some_rows
 
 _MOST_CELLS, _MOST_COLUMNS, _MOST_WHOLES = 200_000, 400, 12
 _REWEIGHTINGS, _MOST_SETS = 3, 3

@@ -97,10 +97,8 @@ def errors_table(errors: Errors, corner: str = "Target") -> list[tuple[str, ...]
 
 
 def _scored(estimate: Estimate, score: Errors) -> str:
-    text, plain = (
-        f"{metric_name(estimate['metric'])} {number(score['mean'])}",
-        in_plain_terms(score),
-    )
+    text = f"{metric_name(estimate['metric'])} {number(score['mean'])}"
+    plain = in_plain_terms(score)
     return f"{text} ({plain})" if plain else text
 
 

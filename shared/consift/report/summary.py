@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from consift.reading.text import counted
 from consift.report import model_text
 from consift.report.effect_text import effect_sentences, stand_ins_text
 from consift.report.formatting import in_prose, metric_name, p_value
@@ -61,8 +62,7 @@ def describe(result: Record) -> str:
     if (more := len(result.dropped) - _MOST_DROPPED) > 0:
         notes.append(f"{more} more columns were dropped; see `dropped` in the result.")
     cost = result.cost
-    noun = "candidate" if cost["candidates"] == 1 else "candidates"
-    notes.append(f"{cost['candidates']:,} {noun} in {cost['wall_seconds']:.1f} s.")
+    notes.append(f"{counted(cost['candidates'], 'candidate')} in {cost['wall_seconds']:.1f} s.")
     parts = [sentences(result), *tables, notes]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in parts if lines)
 

@@ -16,8 +16,6 @@ _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uf
 _HARMLESS = re.compile(r"[-+]|[-+]?\d+(\.\d+)?")
 _SHEET_ROWS = 1_048_575
 """Excel's limit, less the header."""
-_SHEET_NAME = 27
-"""Excel's limit of 31 characters, less room for a number."""
 _WIDEST = 42
 _CELLS_AT_ONCE = 100_000
 
@@ -44,14 +42,14 @@ def xlsx_bytes(tables: Mapping[str, pd.DataFrame]) -> bytes:
     """Return a workbook with a sheet per table. Text is stored as text, exactly as it is."""
     import xlsxwriter
 
-    content, taken = io.BytesIO(), set[str]()
+    content = io.BytesIO()
     with tempfile.TemporaryDirectory(prefix="consift-") as folder:
         # Each row goes to a file at once. In memory a cell would take several hundred bytes.
         book = xlsxwriter.Workbook(content, {"constant_memory": True, "tmpdir": folder})
         bold = book.add_format({"bold": True})
         for name, table in tables.items():
             for start in range(0, max(len(table), 1), _SHEET_ROWS):
-                sheet = book.add_worksheet(_sheet_name(name, taken))
+                sheet = book.add_worksheet(f"{name} {start // _SHEET_ROWS + 1}" if start else name)
                 sheet.set_row(0, None, bold)
                 sheet.freeze_panes(1, 0)
                 for at, cells in enumerate(zip(*_rows(table.head(100)), strict=True)):
@@ -63,13 +61,6 @@ def xlsx_bytes(tables: Mapping[str, pd.DataFrame]) -> bytes:
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
     return content.getvalue()
-
-
-def _sheet_name(name: str, taken: set[str]) -> str:
-    stem = re.sub(r"[\[\]:*?/\\']", " ", name)[:_SHEET_NAME].strip() or "table"
-    title = stem if stem.lower() not in taken else f"{stem} {len(taken) + 1}"
-    taken.add(title.lower())
-    return title
 
 
 def _fill(sheet: Any, rows: Iterable[Sequence[object]]) -> None:

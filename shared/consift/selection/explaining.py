@@ -9,9 +9,9 @@ from consift.arrays import with_nulls
 from consift.data.dataset import Dataset
 from consift.data.subsets import has, members
 from consift.inspection.axes import checked_rows
+from consift.inspection.describing import Evidence
 from consift.inspection.effect_outputs import EffectCurves, MemberEffects, OfMember, SimilarFeatures
 from consift.inspection.equations import Equations
-from consift.inspection.shape import Evidence
 from consift.inspection.surfaces import is_small_experiment
 from consift.models.base import Candidate, Failure
 from consift.models.spec import ModelSpec

@@ -51,12 +51,28 @@ def test_the_weight_follows_parts_that_are_all_fixed(with_slips):
     assert set(designs.weight) == {100.5}
 
 
+def selected(table, features):
+    method = {"search": "importance", "model": "ridge"}
+    spec = {"methods": [method], "outer_folds": 0, "resampling": {"repeats": 1}, "group": False}
+    return consift.select(table, 1, targets="y", **spec).with_features(features)
+
+
 def test_no_range_of_a_part_exceeds_the_weight():
-    table, method = tablets().eval("y = force + y / 99"), {"search": "importance", "model": "ridge"}
-    spec = {"methods": [method], "outer_folds": 0, "resampling": {"repeats": 1}}
-    result = consift.select(table, 1, targets="y", **spec).with_features("force")
+    result = selected(tablets().eval("y = force + y / 99"), "force")
     ranges = result.design_space({"y": [10, None]}, fixed={"weight": 70})["ranges"]
     assert max(ranges[part][1] for part in PARTS) < 70
+
+
+def test_a_drug_is_not_confused_with_one_of_nearly_its_weight():
+    rng = np.random.default_rng(0)
+    drugs = pd.DataFrame({"mw": [371.8, 371.9, *range(100, 700, 100)], "area": rng.random(8)})
+    drugs["donors"] = [2, 3, 0, 0, 1, 4, 5, 6]
+    table = drugs.sample(96, replace=True, random_state=0).assign(load=rng.uniform(0, 9, 96))
+    table["y"] = table.load + 3 * table.area + rng.normal(0, 0.2, 96)
+    result = selected(table, ["load", "area"])
+    assert len(result.design(goals={"y": [3, 7]}).merge(drugs)) == 10
+    designs = result.design(goals={"y": [3, 7]}, fixed={"mw": 371.8})
+    assert len(designs.merge(drugs[:1])) == 10
 
 
 def test_a_row_that_breaks_a_rule_is_flagged(with_slips):

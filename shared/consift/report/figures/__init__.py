@@ -5,7 +5,6 @@ from typing import Any
 
 from consift.errors import InputError
 from consift.report.figures import comparison_figures, effect_figures, held_out, selection_figures
-from consift.report.figures.searches import generations, paths
 from consift.report.figures.style import Figure, one_of
 from consift.report.figures.surfaces import contour, residuals
 from consift.results.record import Record
@@ -20,8 +19,8 @@ _OF_A_SELECTION: list[Callable[..., Figure | None]] = [
     effect_figures.effects,
     effect_figures.interactions,
     effect_figures.spectrum,
-    paths,
-    generations,
+    selection_figures.paths,
+    selection_figures.generations,
     residuals,
 ]
 _OF_A_COMPARISON = [comparison_figures.models, comparison_figures.error_per_time]

@@ -32,11 +32,8 @@ def _curves(
     x, x_axis = style.time_axis(result, panel)
     at, bands, traces = list(panel.targets), [], []
     for position, (row, name) in enumerate(names.items()):
-        colour, lower, upper = (
-            style.colour(position),
-            prediction.lower[row, at],
-            prediction.upper[row, at],
-        )
+        colour = style.colour(position)
+        lower, upper = prediction.lower[row, at], prediction.upper[row, at]
         bands.append(style.band(x, lower, upper, name, colour))
         intervals = [f"{low:.4g} to {high:.4g}" for low, high in zip(lower, upper, strict=True)]
         on_hover = {"text": intervals, "hovertemplate": style.hover(name, "%{y:.4g} (%{text})")}

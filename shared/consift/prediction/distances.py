@@ -49,7 +49,7 @@ def nearest(
     return places, squares.clip(0)
 
 
-class Remoteness:
+class NeighbourDistance:
     """Features count by their permutation importance. Two random rows are about √2 apart.
 
     A blank or an unseen category counts as one standard deviation.
