@@ -87,7 +87,7 @@ def test_a_wrong_name_is_explained(job, names, message):
 def test_the_default_job_chooses_its_models_again():
     random = np.random.default_rng(0)
     table = pd.DataFrame({"a": random.uniform(-1, 1, 40), "b": random.normal(size=40)})
-    table = table.assign(y=table.a**2 + random.normal(0, 0.02, 40))
+    table = table.assign(y=table.a.abs() + random.normal(0, 0.02, 40))
     table["line"] = table.y + random.normal(0, 0.001, 40)
     found = with_features(consift.select(table, 1, targets="y", outer_folds=0), "a")
     assert found.model[0]["name"] == "gaussian_process"
