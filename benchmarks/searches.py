@@ -21,7 +21,7 @@ from consift.data.splits import Split, folds
 from consift.job import Study
 from consift.spec.given import parse_spec
 from consift.spec.resolved import resolve
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import TableKeys
 from consift.study.evaluation import evaluate
 from consift.study.outputs import FeatureImportances
 
@@ -72,7 +72,7 @@ def against_refitting(rows: int, search: str, model: str) -> str:
     seeded = {"name": model, "params": SAME_AS_PEERS.get(model, {})}
     one_run = {"methods": [{"search": search, "model": seeded}], "resampling": {"repeats": 1}}
     given = parse_spec(spec | one_run | {"racing": False, "outer_folds": 0})
-    study = Study(dataset, resolve(given, Roles.model_validate(spec), dataset.n_groups))
+    study = Study(dataset, resolve(given, TableKeys.model_validate(spec), dataset.n_groups))
     test = study.take()  # the test against chance comes first, and is no part of a search
     study.deliver(test, evaluate(dataset, test))
     asked, ours = [], 0.0

@@ -18,7 +18,7 @@ from consift.service.store.store_errors import Missing
 from consift.service.store.uploads import file_id
 from consift.spec.given import CompareSpec, SelectSpec, Spec, parse_spec
 from consift.spec.resolved import Resolved, resolve
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import TableKeys
 from consift_api.bodies import Table, as_object, body_json, form_json, is_form, uploaded_table
 from consift_api.context import service
 
@@ -119,14 +119,16 @@ def _without_a_file(
                 break
     else:
         before = _changed(earlier, {})
-        if changed := [k for k in Roles.model_fields if given.get(k) != before.get(k)]:
+        if changed := [k for k in TableKeys.model_fields if given.get(k) != before.get(k)]:
             raise InputError(
                 f"Job {earlier.id} is from Consift 0.2.0, which kept its prepared table but not "
                 f"its file, so `{changed[0]}` cannot change. Upload {earlier.name!r}, and give "
                 "its id as `dataset` beside `from_job`.",
                 changed[0],
             )
-        roles = Roles.model_validate({key: old[key] for key in Roles.model_fields if key in old})
+        roles = TableKeys.model_validate(
+            {key: old[key] for key in TableKeys.model_fields if key in old}
+        )
         return None, (dataset, resolve(spec, roles, dataset.n_groups))
     return content, _prepare(content, spec)
 

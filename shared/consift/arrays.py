@@ -32,7 +32,7 @@ def mid_ranks(values: Floats) -> Floats:
     return np.asarray(pd.DataFrame(values).rank(axis=1).to_numpy())
 
 
-def unit_rows(values: Floats) -> Floats:
+def normalised_rows(values: Floats) -> Floats:
     """Centre each row and scale it to length 1, or to 0 if it is constant. A blank becomes 0."""
     counts = (~np.isnan(values)).sum(axis=1, keepdims=True).clip(1)
     shifted = np.subtract(values, np.fmin.reduce(values, axis=1, keepdims=True), order="C")
@@ -41,7 +41,7 @@ def unit_rows(values: Floats) -> Floats:
     return np.asarray(centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-300))
 
 
-def coarse(values: Floats) -> Floats:
+def quantised(values: Floats) -> Floats:
     """Round to 20 bits of the largest value.
 
     The last bits of linear algebra differ between CPUs, and must not decide between equals.
@@ -53,6 +53,6 @@ def coarse(values: Floats) -> Floats:
 
 
 def to_six_digits(values: Floats) -> Floats:
-    """Like `coarse`, but each value by itself, so that its batch does not matter."""
+    """Like `quantised`, but each value by itself, so that its batch does not matter."""
     mantissas, exponents = np.frexp(values * math.e)
     return np.asarray(np.ldexp(np.rint(mantissas * 2**21), exponents - 21) / math.e)

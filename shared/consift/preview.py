@@ -21,7 +21,7 @@ from consift.reading.workbooks import SeveralSheetsError
 from consift.selection.outer_folds import with_outer_folds
 from consift.spec.given import Spec, parse_spec
 from consift.spec.resolved import Resolved, ResolvedSelect, resolve
-from consift.spec.table_keys import READING_KEYS, Roles
+from consift.spec.table_keys import READING_KEYS, TableKeys
 from consift.study.splitting import outer_split
 from consift.suggestions import suggestions
 
@@ -106,7 +106,7 @@ def _partial_spec(given: Mapping[str, Any]) -> Spec:
     return parse_spec(given)
 
 
-def _roles(spec: Roles, dataset: Dataset | None) -> dict[str, str]:
+def _roles(spec: TableKeys, dataset: Dataset | None) -> dict[str, str]:
     """Later entries win: a group column may be a feature as well."""
     roles = dict.fromkeys(spec.ignore, "ignored")
     roles |= dict.fromkeys(spec.group_columns, "group")
@@ -122,7 +122,7 @@ def _roles(spec: Roles, dataset: Dataset | None) -> dict[str, str]:
     return roles | dict.fromkeys(spec.targets, "target")
 
 
-def _column(field: Field, position: int, role: str, spec: Roles | None) -> dict[str, Any]:
+def _column(field: Field, position: int, role: str, spec: TableKeys | None) -> dict[str, Any]:
     known = np.flatnonzero(~field.blank)
     first = np.flatnonzero(~pd.Index(field.comparable[known]).duplicated())
     is_category = field.kind == "text" or (spec is not None and field.name in spec.categorical)
@@ -141,7 +141,7 @@ def _cell(field: Field, row: int) -> str:
     return field.understood(row)[:_LONGEST_CELL]
 
 
-def _job(table: Table, dataset: Dataset | None, spec: Roles | None) -> dict[str, Any]:
+def _job(table: Table, dataset: Dataset | None, spec: TableKeys | None) -> dict[str, Any]:
     if dataset is None or spec is None:
         nothing = dict.fromkeys(("task", "metric", "data", "groups", "order"))
         return nothing | {"copies": [], "dropped": [], "warnings": [*table.warnings]}

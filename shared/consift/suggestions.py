@@ -11,13 +11,15 @@ from consift.data.preparation.useless_columns import is_consecutive
 from consift.reading.limits import MIN_ROWS
 from consift.reading.names import UNNAMED
 from consift.reading.table import Table
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import TableKeys
 
 Suggestion = tuple[str, dict[str, Any]]
 """A sentence, and the keys that replace those of the spec."""
 
 
-def suggestions(table: Table, spec: Roles | None, dataset: Dataset | None) -> Iterator[Suggestion]:
+def suggestions(
+    table: Table, spec: TableKeys | None, dataset: Dataset | None
+) -> Iterator[Suggestion]:
     if table.code_page and not (spec and spec.encoding):
         yield from _code_pages(table)
     if not (spec and (spec.transpose or spec.targets)) and _has_samples_in_columns(table):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from consift.arrays import Floats, Ints, coarse
+from consift.arrays import Floats, Ints, quantised
 from consift.blas import one_blas_thread
 from consift.design.designing import Design, as_limits, predicted
 from consift.design.evolution import explore, varied
@@ -97,7 +97,7 @@ class _Search:
         self, x: Floats, made: Floats, pending: Floats, count: int, random: np.random.Generator
     ) -> tuple[Ints, float]:
         """Return rows of `x`, and the chance that the best of them is a clear gain."""
-        ranked = np.argsort(coarse(self.expected_loss(x)), kind="stable")
+        ranked = np.argsort(quantised(self.expected_loss(x)), kind="stable")
         pool = np.r_[ranked[: _POOL // 2], random.permutation(ranked[_POOL // 2 :])[: _POOL // 2]]
         so_far = np.vstack([made[np.argsort(self.expected_loss(made))[:100]], pending[:_POOL]])
         drawn = self._surrogate.draws(np.vstack([so_far, x[pool]]), _DRAWS, random)
@@ -106,7 +106,7 @@ class _Search:
         )
         places, made, pending = map(self._surrogate.inputs, (x[pool], made, pending))
         is_repeat = nearest(places, np.vstack([made, pending]))[1] < 1e-9
-        bounds = coarse(np.quantile(losses, _OPTIMISM, axis=0))
+        bounds = quantised(np.quantile(losses, _OPTIMISM, axis=0))
         picked = varied(places, bounds / (bounds.std() or 1) + 1e3 * is_repeat, count, pending)
         gains = before.min(axis=1) - losses[:, picked].min(axis=1)
         return pool[picked], float((gains > _CLEAR_GAIN).mean())

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from consift.arrays import Floats, Ints, coarse
+from consift.arrays import Floats, Ints, quantised
 
 _MOST_STARTS, _OPERATIONS = 40, 6e8
 """Random starts are tried until either runs out."""
@@ -27,7 +27,7 @@ def d_optimal(
     )
     designs = [exchanged(terms, start, copies, prior, repeats) for start in starts]
     merits = [np.linalg.slogdet(prior + terms[d].T * copies @ terms[d])[1] for d in designs]
-    return designs[coarse(np.array(merits)).argmax()]
+    return designs[quantised(np.array(merits)).argmax()]
 
 
 def exchanged(terms: Floats, picked: Ints, copies: Ints, prior: Floats, repeats: bool) -> Ints:
@@ -41,7 +41,7 @@ def exchanged(terms: Floats, picked: Ints, copies: Ints, prior: Floats, repeats:
             shared = weight * terms @ (inverse @ terms[old])
             gains = (1 + weight * variances) * (1 - weight * variances[old]) + shared**2
             gains[picked] *= repeats
-            if gains[new := coarse(gains).argmax()] > 1 + 1e-5:
+            if gains[new := quantised(gains).argmax()] > 1 + 1e-5:
                 picked[run] = new
                 for row, change in (new, weight), (old, -weight):  # Sherman and Morrison
                     column = inverse @ terms[row]

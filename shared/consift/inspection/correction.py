@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Ints, unit_rows
+from consift.arrays import Floats, Ints, normalised_rows
 from consift.inspection.axes import Axis, blocks_of
 from consift.metrics.base import mean_of_known
 
@@ -142,7 +142,7 @@ def _collinear(axes: Sequence[Axis], terms: Sequence[Floats]) -> list[bool]:
         shapes[:, : 1 if axis.is_ordered else max(len(axis.grid) - 1, 1)]
         for axis, shapes in zip(axes, terms, strict=True)
     ]
-    x = unit_rows(np.hstack(parts).T).T * np.sqrt(_MOST_INFLATION)
+    x = normalised_rows(np.hstack(parts).T).T * np.sqrt(_MOST_INFLATION)
     inflation = _MOST_INFLATION * (1 - (_ridge_influence(x) * x.T).sum(axis=1)) * x.any(axis=0)
     by_axis = np.split(inflation, np.cumsum([part.shape[1] for part in parts])[:-1])
     return [bool(len(part) and part.min() > _COLLINEAR_ABOVE) for part in by_axis]

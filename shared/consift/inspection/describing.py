@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Mask, coarse
+from consift.arrays import Floats, Mask, quantised
 from consift.data.dataset import Dataset
 from consift.inspection.axes import Axis
 from consift.inspection.correction import Curves
@@ -147,7 +147,7 @@ def _shapes(axis: Axis, curves: Curves, spreads: Floats, evidence: Evidence) -> 
     shapes = []
     for at, values in enumerate(curves.values):
         if clear[at]:
-            shapes.append(_shape(coarse(values[:count]), turns[at], is_ordered))
+            shapes.append(_shape(quantised(values[:count]), turns[at], is_ordered))
         elif blank_differs[at]:
             shapes.append(("differs", int(axis.steps[-1, 0]), count))
         else:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Ints, finite_or_none, unit_rows, with_nulls
+from consift.arrays import Floats, Ints, finite_or_none, normalised_rows, with_nulls
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset, has, subset_of
 from consift.inspection.surfaces import TargetSurface, surfaces
@@ -68,7 +68,10 @@ def _equation(
         return None
     for name, levels in dataset.blocks.items():
         for column in _contrasts(name, np.take(levels, surface.rows)):
-            alike = np.abs(unit_rows(fitted.design.T) @ unit_rows(column.values[None])[0]) > 0.999
+            alike = (
+                np.abs(normalised_rows(fitted.design.T) @ normalised_rows(column.values[None])[0])
+                > 0.999
+            )
             aliases = [fitted.terms[at].name for at in np.unique(fitted.term_of_column[alike])]
             columns.append(column._replace(aliases=aliases))
     runs = training.groups if fitted.independence < 0.5 else np.arange(len(y))

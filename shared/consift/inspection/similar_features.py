@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from consift.arrays import Floats, mid_ranks, unit_rows
+from consift.arrays import Floats, mid_ranks, normalised_rows
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, visible_rows
 from consift.data.subsets import Subset, members
@@ -40,7 +40,7 @@ def stand_ins(
         return {}
     most = int(np.clip(_MOST_CELLS // len(dataset.columns), *_SAMPLED_ROWS))
     rows = visible_rows(dataset, Split("sample", most, derive_seed(seed, "sample")))
-    chosen, ranks = members(subset), unit_rows(mid_ranks(dataset.x[rows].T))
+    chosen, ranks = members(subset), normalised_rows(mid_ranks(dataset.x[rows].T))
     sizes = np.array([len(feature.columns) for feature in dataset.features])
     starts, dimensions = sizes.cumsum() - sizes, np.ones(len(sizes))
     for feature in np.flatnonzero(sizes > 1).tolist():
@@ -98,7 +98,7 @@ def _is_smooth(channels: Floats) -> bool:
 
     Scatter correlates all channels, but their values still differ more with their distance.
     """
-    unit, far = unit_rows(channels), len(channels) // 3
+    unit, far = normalised_rows(channels), len(channels) // 3
     near, distant = (np.median((unit[gap:] * unit[:-gap]).sum(axis=1)) for gap in (1, far))
     step, leap = (np.nansum(np.square(channels[gap:] - channels[:-gap])) for gap in (1, far))
     is_ordered = 1 - distant > _SMOOTHER_BY * (1 - near) or leap > _SMOOTHER_BY**2 * step

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from consift.arrays import Ints, unit_rows
+from consift.arrays import Ints, normalised_rows
 from consift.data.blank_flags import flagged
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset
@@ -41,7 +41,7 @@ def _is_small_experiment(dataset: Dataset) -> bool:
     if len(dataset.columns) > MOST_COLUMNS or n_settings(dataset) > _MOST_SETTINGS:
         return False
     n_levels = [dataset.levels(feature).max() + 1 for feature in range(len(dataset.features))]
-    columns, feature = unit_rows(dataset.x_by_column), dataset.feature_of_column
+    columns, feature = normalised_rows(dataset.x_by_column), dataset.feature_of_column
     correlations = np.abs(columns @ columns.T)[feature[:, None] != feature]
     return bool(np.median(n_levels) <= _MOST_LEVELS or (correlations < _COLLINEAR).all())
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from consift.arrays import Floats, coarse
+from consift.arrays import Floats, quantised
 from consift.models.predictors import Line, Softmax
 from consift.models.refitting import Learner, Training
 from consift.models.settings import PlsSettings
@@ -48,7 +48,7 @@ def _tuned(training: Training, y: Floats) -> tuple[Floats, Floats]:
             steps = np.zeros((_MOST_COMPONENTS, *y[out].shape))  # what each component adds
             steps[: len(loadings)] = scores[..., None] * loadings[:, None]
             errors += np.square(steps.cumsum(axis=0) + level - y[out]).sum(axis=(1, 2))
-        count = 1 + int(coarse(np.log(errors + 1e-12)).argmin())
+        count = 1 + int(quantised(np.log(errors + 1e-12)).argmin())
     return _components(x, y, count)
 
 

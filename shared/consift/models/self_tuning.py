@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from consift.arrays import Floats, coarse
+from consift.arrays import Floats, quantised
 from consift.models.base import Candidate, Importances, Problem
 from consift.models.refitting import Learner, Training
 from consift.models.settings import RidgeSettings
@@ -22,7 +22,7 @@ class SelfTuning(Learner):
     rounds_scores = True
 
     def importances(self, problem: Problem, candidate: Candidate) -> Importances:
-        return Importances(*map(coarse, super().importances(problem, candidate)))
+        return Importances(*map(quantised, super().importances(problem, candidate)))
 
     @abstractmethod
     def fit_regressor(self, training: Training) -> Any:

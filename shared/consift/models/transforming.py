@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from consift.arrays import Floats, Ints, Mask, unit_rows
+from consift.arrays import Floats, Ints, Mask, normalised_rows
 from consift.data.dataset import Dataset
 from consift.data.subsets import Subset, subset_of
 from consift.models.base import Candidate, Fitted, Importances, Predictions, Problem, Wrapper
@@ -36,7 +36,9 @@ class StandardNormalVariate:
     columns: Ints
 
     def apply(self, x: Floats) -> Floats:
-        return np.where(np.isnan(x), np.nan, unit_rows(_interpolated(x)) * np.sqrt(x.shape[1] - 1))
+        return np.where(
+            np.isnan(x), np.nan, normalised_rows(_interpolated(x)) * np.sqrt(x.shape[1] - 1)
+        )
 
 
 @storable

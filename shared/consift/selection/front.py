@@ -6,7 +6,7 @@ Each outer fold makes its own short list of each size, so a point's score is an 
 import math
 from collections.abc import Sequence
 
-from consift.arrays import coarse
+from consift.arrays import quantised
 from consift.data.splits import Split, n_folds
 from consift.data.subsets import members, ranked, size_besides
 from consift.errors import JobError
@@ -73,7 +73,7 @@ def front_of(whole: Procedure, short_lists: ScoredLists, estimate: Estimate) -> 
     good = least + max(_GAIN_GIVEN_UP * (naive - least), _AS_GOOD * least)
     knee = next((choice for choice, scored in points if scored.error() <= good), None)
     # Within a point, first the features that smaller points have.
-    features, merits = whole.dataset.features, coarse(whole.scores())
+    features, merits = whole.dataset.features, quantised(whole.scores())
     for choice, _ in points:
         merits[members(choice.subset)] += 1
     return [

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, coarse
+from consift.arrays import Floats, quantised
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, n_folds
 from consift.data.subsets import Subset, has, members, ranked, subset_of
@@ -75,7 +75,7 @@ def ranking_of(
         for run in starting if start == "consensus" else ():
             run.among = base | subset_of(others[:_OFFERED_TO_FORWARD])
         yield from together(map(_search_or_abstain, starting))
-        others = ranked(sorted(others), coarse(np.sum([_votes(run) for run in runs], axis=0)))
+        others = ranked(sorted(others), quantised(np.sum([_votes(run) for run in runs], axis=0)))
     return Ranking(transforms, screening, runs, dataset.keep, confirmed, others)
 
 
@@ -90,7 +90,7 @@ def _search_or_abstain(run: Run) -> Steps[None]:
 
 def _votes(run: Run) -> Floats:
     """One over the root of each feature's rank in a run, and 0 where it has no vote."""
-    votes, cast = np.zeros(len(run.dataset.features)), coarse(run.votes)
+    votes, cast = np.zeros(len(run.dataset.features)), quantised(run.votes)
     order = ranked([feature for feature in run.free if cast[feature]], cast)
     votes[order] = 1 / np.sqrt(np.arange(1, len(order) + 1))
     return votes

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from consift.arrays import Mask, coarse
+from consift.arrays import Mask, quantised
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, each_fold, n_folds
 from consift.data.subsets import Subset, as_masks, has, size_besides
@@ -168,7 +168,7 @@ class SelectionPlan(Plan[ResolvedSelect]):
     def _ranking(self) -> list[int]:
         scores, screening = self._whole.scores(), self._whole.screening
         assert screening
-        ties = coarse(np.array(screening["p_values"])) * (self.spec.procedure == "stacking")
+        ties = quantised(np.array(screening["p_values"])) * (self.spec.procedure == "stacking")
         ranking: list[int] = np.lexsort((ties, -scores)).tolist()
         return ranking
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, coarse
+from consift.arrays import Floats, quantised
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, folds, scored_in
 from consift.errors import JobError
@@ -78,7 +78,7 @@ def stacked(
     for of_limit, limit in zip(weights, limits, strict=True):
         of_limit[sizes <= limit] = _convex_weights(errors[sizes <= limit])
     # Errors that are all but 0 differ by rounding alone.
-    by_limit = coarse(np.linalg.norm(weights @ np.nan_to_num(errors), axis=1) + 1e-6 * naive)
+    by_limit = quantised(np.linalg.norm(weights @ np.nan_to_num(errors), axis=1) + 1e-6 * naive)
     best = weights[np.argmax(by_limit <= by_limit.min() * (1 + _TOLERANCE))]
     order = np.argsort(-best, kind="stable")[: np.count_nonzero(best)]
     return Choice(tuple(options[at].whole._replace(weight=float(best[at])) for at in order))
@@ -127,6 +127,6 @@ def _convex_weights(errors: Floats) -> Floats:
     system = np.vstack([np.ones(len(errors)), 1e-3 * np.eye(len(errors)), scaled])
     weights = nnls(system, np.eye(1, len(system))[0], maxiter=1000)[0]
     # Rounded down, so that no poor model gets more than it earned. The best takes the rest.
-    twentieths = np.floor(20 * coarse(weights / weights.sum()) + 1e-3)
-    twentieths[coarse(weights).argmax()] += 20 - twentieths.sum()
+    twentieths = np.floor(20 * quantised(weights / weights.sum()) + 1e-3)
+    twentieths[quantised(weights).argmax()] += 20 - twentieths.sum()
     return twentieths / 20

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from consift.arrays import Floats, coarse
+from consift.arrays import Floats, quantised
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, each_fold, scored_in, visible_rows
 from consift.data.subsets import Subset, members, ranked, size_besides
@@ -120,7 +120,7 @@ class Stacking(Procedure):
         shares = yield from together(
             self._shares(member.model, member.subset, self._rows) for member in self.choice.members
         )
-        self._scores = coarse(np.dot([member.weight for member in self.choice.members], shares))
+        self._scores = quantised(np.dot([member.weight for member in self.choice.members], shares))
         self._scores /= self._scores.sum() or 1.0
         if added := members(self.choice.subset & ~self.dataset.keep):
             least = float(self._scores[added].min() / (self._scores.max() or 1.0))
@@ -159,7 +159,7 @@ class Stacking(Procedure):
 
         def finish(run: Run) -> Steps[None]:
             voted = [f for f in run.free if run.votes[f]] if len(run.free) > 1 else run.free
-            by_this_run = ranking._replace(others=ranked(voted, coarse(run.votes)))
+            by_this_run = ranking._replace(others=ranked(voted, quantised(run.votes)))
             subsets = list(
                 dict.fromkeys(map(by_this_run.top, (size // 8, size // 4, size // 2, size)))
             )
@@ -187,7 +187,7 @@ class Stacking(Procedure):
                 shares[members(subset)] = (
                     yield from ask_about(setup, FeatureImportances(), subset)
                 )["gains"]
-        return coarse(shares / (shares.sum() or 1.0))
+        return quantised(shares / (shares.sum() or 1.0))
 
 
 def _sizes(ranking: Ranking) -> list[int]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from consift.arrays import coarse
+from consift.arrays import quantised
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, n_folds
 from consift.data.subsets import members, ranked, size_besides, subset_of
@@ -72,7 +72,7 @@ class Thresholding(Procedure):
 
     def short_lists(self, sizes: Sequence[int]) -> Steps[list[Choice]]:
         """The consensus nominates its top, and the runs what most of them found best."""
-        keep, top = self.dataset.keep, ranked(self.runs[0].free, coarse(self.scores()))
+        keep, top = self.dataset.keep, ranked(self.runs[0].free, quantised(self.scores()))
 
         def best_of_size(size: int) -> Steps[Choice]:
             bests = (run.best_by_size.get(size + keep.bit_count()) for run in self.runs)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Ints, coarse, unit_rows
+from consift.arrays import Floats, Ints, normalised_rows, quantised
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, folds
 from consift.errors import InputError
@@ -108,7 +108,7 @@ class ChooseTransforms(Output[dict[str, list[dict[str, Any]]]]):
         for spectrum in channels if self.preprocess else ():
             options = [shared + _on_spectrum(spectrum, steps) for steps in _preprocessings()]
             errors = [_ridge_errors(part, option, adaptive=True) for option in options]
-            shared = options[coarse(np.log(np.add(errors, 1e-9)).mean(axis=1)).argmin()]
+            shared = options[quantised(np.log(np.add(errors, 1e-9)).mean(axis=1)).argmin()]
         if self.logs:
             free = {c.source for c in part.columns if c.category is None}
             free = free.difference(self.decided, *channels)
@@ -188,7 +188,7 @@ def _are_skewed(x: Floats) -> list[bool]:
     least = np.where(x > 0, x, np.finfo(float).max).min(axis=0)
     logs = np.log(x.clip(0) + np.where((x <= 0).any(axis=0), least, 0))
     before, after = (
-        np.sqrt(len(x)) * (z * z * z).sum(axis=1) for z in map(unit_rows, (x.T, logs.T))
+        np.sqrt(len(x)) * (z * z * z).sum(axis=1) for z in map(normalised_rows, (x.T, logs.T))
     )
     n_values = (np.diff(np.sort(x, axis=0), axis=0) > 0).sum(axis=0) + 1
     is_amount = (n_values > 3) & ~(x < 0).any(axis=0)
@@ -203,7 +203,7 @@ def _ridge_errors(part: Dataset, transforms: list[Transform], adaptive: bool = F
     rows: Ints = np.arange(len(part.y))
     seen = transformed(part, transforms, rows)
     x = Inputs.of(seen, np.arange(len(seen.columns)), rows, rows[:0], scaled=True, clip=True).train
-    y = unit_rows(seen.y.T).T
+    y = normalised_rows(seen.y.T).T
     if not (x.any() and y.any()):
         return np.ones(y.shape[1])
     fit = fit_ridge(x, y, seen.groups)

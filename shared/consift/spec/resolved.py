@@ -12,7 +12,7 @@ from consift.spec import presets
 from consift.spec.given import CompareSpec, Procedure, Spec
 from consift.spec.method import Method
 from consift.spec.resampling import Resampling
-from consift.spec.table_keys import Roles, TableSpec, Task
+from consift.spec.table_keys import TableKeys, TableSpec, Task
 from consift.spec.upgrades import upgraded
 
 
@@ -55,7 +55,7 @@ def preset_metric(spec: Spec) -> str | None:
     return spec.metric or (presets.PAPER_METRIC if is_paper else None)
 
 
-def resolve(spec: Spec, roles: Roles, n_groups: int) -> Resolved:
+def resolve(spec: Spec, roles: TableKeys, n_groups: int) -> Resolved:
     """`roles` are the spec's table keys as `prepare` has settled them, and `n_groups` its count."""
     given = {key: value for key, value in [*spec, *roles] if value is not None}
     if isinstance(spec, CompareSpec):

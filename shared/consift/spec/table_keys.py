@@ -163,5 +163,5 @@ class TableSpec(Section, Generic[Ref]):
         return self.curve.id if self.curve else []
 
 
-Roles = TableSpec[str]
+TableKeys = TableSpec[str]
 """These keys with every column under the table's own name for it."""

@@ -11,7 +11,7 @@ from consift.data.curves.times import MINUTES, times_in
 from consift.data.dataset import Dataset
 from consift.errors import InputError, suggestion
 from consift.spec.resolved import Resolved
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import TableKeys
 
 
 class Panel(NamedTuple):
@@ -57,28 +57,28 @@ def zero_times(dataset: Dataset, spec: Resolved) -> list[float]:
     return _stated_times(spec)[: -len(modelled_times(dataset.targets, spec))]
 
 
-def modelled_times(targets: Sequence[str], spec: Roles) -> list[float]:
+def modelled_times(targets: Sequence[str], spec: TableKeys) -> list[float]:
     """Return the stated times of a dataset's `targets`: all but the first ones that are 0."""
     curves = len(spec.targets) if spec.curve else 1
     return _stated_times(spec)[-(len(targets) // curves) :]
 
 
-def _stated_times(spec: Roles) -> list[float]:
+def _stated_times(spec: TableKeys) -> list[float]:
     return (spec.curve.at if spec.curve else spec.times) or []
 
 
-def is_stated(spec: Roles, panel: Panel) -> bool:
+def is_stated(spec: TableKeys, panel: Panel) -> bool:
     """Whether the job says that the panel is a curve. f2 implies it."""
     says_so = spec.metric == "f2" or spec.cumulative is True
     return bool(panel.times) or (panel.is_curve and says_so)
 
 
-def is_cumulative(measured: Floats | Points, spec: Roles) -> bool:
+def is_cumulative(measured: Floats | Points, spec: TableKeys) -> bool:
     """Whether curves, as points or with the shape (rows, times), never truly fall."""
     return spec.cumulative if isinstance(spec.cumulative, bool) else _points(measured).rise()
 
 
-def full_release(measured: Floats | Points, spec: Roles) -> float | None:
+def full_release(measured: Floats | Points, spec: TableKeys) -> float | None:
     """Return what stands for the whole dose, 100 or 1, if these are curves of release."""
     if spec.metric == "f2":
         return 100.0

@@ -9,12 +9,12 @@ from consift.data.preparation.curve_rows import Curves
 from consift.data.preparation.merged_cells import filled_down
 from consift.reading.table import MendableError, Table
 from consift.reading.text import counted, quoted
-from consift.spec.table_keys import Curve, Roles
+from consift.spec.table_keys import Curve, TableKeys
 
 _CODES = {"EVID": range(5), "MDV": range(2)}
 
 
-def event_columns(table: Table, spec: Roles) -> list[str]:
+def event_columns(table: Table, spec: TableKeys) -> list[str]:
     """Return the columns that have the format's names and codes, unless the spec uses them."""
     used = {*spec.targets, *spec.keep, *spec.where}
     return [
@@ -25,7 +25,7 @@ def event_columns(table: Table, spec: Roles) -> list[str]:
     ]
 
 
-def dose_column(table: Table, spec: Roles) -> str | None:
+def dose_column(table: Table, spec: TableKeys) -> str | None:
     """Return AMT, if the table has dosing rows: those with an amount, and no measurement."""
     name = _numeric_column(table, "AMT")
     if name is None or name in (*spec.targets, *spec.where) or not spec.targets:

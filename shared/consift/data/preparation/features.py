@@ -17,7 +17,7 @@ from consift.errors import InputError
 from consift.reading.notation import written_number
 from consift.reading.table import Table
 from consift.reading.text import counted, quoted
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import TableKeys
 
 _HASHED_ROWS = 1000
 """Columns that agree in so many rows, spread over the table, are then compared in full."""
@@ -46,7 +46,7 @@ def natural_key(name: str) -> tuple[list[str | float], str]:
     return [float(p.replace(",", ".")) if at % 2 else p for at, p in enumerate(parts)], name
 
 
-def find_features(table: Table, names: Sequence[str], spec: Roles) -> Features:
+def find_features(table: Table, names: Sequence[str], spec: TableKeys) -> Features:
     """Make features of the columns `names`, in their natural order."""
     kept = {*spec.keep, *(name for bundle in spec.keep for name in spec.bundles.get(bundle, ()))}
     names = sorted(names, key=natural_key)

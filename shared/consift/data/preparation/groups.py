@@ -18,7 +18,7 @@ from consift.data.preparation.partitions import Columns, count_distinct, equal_r
 from consift.reading.limits import MIN_ROWS
 from consift.reading.table import Table
 from consift.reading.text import counted, quoted
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import TableKeys
 
 _MANY_GROUPS, _MOST_COLUMNS, _MOST_UNDECIDED = 10, 30, 3
 _SPARSE, _IDENTIFYING = 1.4, 5.0
@@ -114,7 +114,7 @@ class Grouping:
         return sum(signs) >= 2
 
 
-def candidate_groupings(table: Table, spec: Roles, features: Columns) -> list[Grouping]:
+def candidate_groupings(table: Table, spec: TableKeys, features: Columns) -> list[Grouping]:
     """Return the partitions by columns that are constant together, by distance, and by a column."""
     if spec.group is False or spec.curve or not features:
         return []
@@ -146,7 +146,7 @@ def sampling_units(groupings: list[Grouping]) -> list[Grouping]:
 
 
 def find_groups(
-    table: Table, spec: Roles, features: Columns, units: list[Grouping]
+    table: Table, spec: TableKeys, features: Columns, units: list[Grouping]
 ) -> tuple[Ints, list[str]]:
     """Join the rows of one `group`, those of one sampling unit, and those with equal `features`."""
     groups, warnings = _stated_groups(table, spec.group_columns), []

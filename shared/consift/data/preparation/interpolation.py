@@ -13,7 +13,7 @@ from consift.data.preparation.curve_rows import Curves
 from consift.errors import InputError
 from consift.reading.table import Table
 from consift.reading.text import counted, quoted
-from consift.spec.table_keys import Curve, Roles
+from consift.spec.table_keys import Curve, TableKeys
 
 _ROUNDING = 1e-12
 """A time that is this much outside a curve, relatively, is its first or its last."""
@@ -28,7 +28,7 @@ class Samples:
     """
 
     def __init__(
-        self, table: Table, curves: Curves, target: str, curve: Curve[str], spec: Roles
+        self, table: Table, curves: Curves, target: str, curve: Curve[str], spec: TableKeys
     ) -> None:
         time = curve.time
         values = table.numbers(target, "leave their rows out with `where`")

@@ -14,7 +14,7 @@ from consift.data.preparation.useless_columns import reasons_to_drop
 from consift.errors import InputError
 from consift.reading.table import Field, Table
 from consift.reading.text import alphabetical, cell_text
-from consift.spec.table_keys import Curve, Roles
+from consift.spec.table_keys import Curve, TableKeys
 
 _COVERAGES = (0.8, 0.5)
 """The share of curves that must cover a time. The second applies if the first leaves too few."""
@@ -38,7 +38,7 @@ class Wide(NamedTuple):
     """As in `Dataset`, for the rows of `table`."""
 
 
-def widen(table: Table, spec: Roles, curve: Curve[str]) -> Wide:
+def widen(table: Table, spec: TableKeys, curve: Curve[str]) -> Wide:
     """Return a row per curve, with a target per time. Every row of `table` has its id."""
     curves = Curves(table, curve)
     columns = sorted(feature_columns(table, spec), key=alphabetical)

@@ -12,11 +12,11 @@ from consift.data.preparation.interpolation import Samples
 from consift.data.preparation.units import check_unit
 from consift.data.preparation.wide_curves import with_finished_curves
 from consift.reading.table import Field, Table
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import TableKeys
 
 
 def measured_targets(
-    rows: Table, points: Table | None, dataset: Dataset, spec: Roles
+    rows: Table, points: Table | None, dataset: Dataset, spec: TableKeys
 ) -> Floats | None:
     """Return None if nothing was measured. `points` is the long table that `rows` sum up."""
     source = rows if points is None else points

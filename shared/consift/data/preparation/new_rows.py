@@ -36,7 +36,7 @@ from consift.reading.text import quoted
 from consift.reading.to_pandas import as_typed
 from consift.reading.transposing import names_in_rows
 from consift.reading.workbooks import SeveralSheetsError
-from consift.spec.table_keys import Curve, Roles
+from consift.spec.table_keys import Curve, TableKeys
 
 
 class NewRows(NamedTuple):
@@ -83,7 +83,7 @@ class _Inputs:
         self.units = dataset.units
         self.has_chinese = is_chinese(repr((dataset.columns, dataset.targets)))
 
-    def encode(self, table: Table, feature: int, spec: Roles) -> Iterator[Encoded]:
+    def encode(self, table: Table, feature: int, spec: TableKeys) -> Iterator[Encoded]:
         for name in self.of_feature[feature]:
             check_unit(table, name, self.units.get(name))
             if name in self.categories:
@@ -102,7 +102,7 @@ class _Inputs:
 def encode_new_rows(
     table: Source,
     dataset: Dataset,
-    spec: Roles,
+    spec: TableKeys,
     subset: Subset,
     *,
     others: bool = False,
@@ -151,7 +151,7 @@ def encode_new_rows(
     return new._replace(y=measured_targets(read, points, dataset, spec)) if targets else new
 
 
-def _load(source: Source, spec: Roles, needed: list[str], chinese: bool) -> Table:
+def _load(source: Source, spec: TableKeys, needed: list[str], chinese: bool) -> Table:
     try:
         how = Reading(None, tuple(needed), spec.encoding, chinese=chinese, every_row=True)
         if not spec.transpose:
@@ -175,7 +175,7 @@ def _load(source: Source, spec: Roles, needed: list[str], chinese: bool) -> Tabl
 
 
 def _split_columns(
-    table: Table, dataset: Dataset, spec: Roles, needed: list[str], copies: dict[str, Names]
+    table: Table, dataset: Dataset, spec: TableKeys, needed: list[str], copies: dict[str, Names]
 ) -> tuple[Table, Table]:
     """Return the job's columns under its names for them, and all that were no feature or target."""
     roles = [*spec.id_columns, spec.curve.time, *spec.where, "EVID", "MDV"] if spec.curve else []
@@ -219,7 +219,7 @@ def _has_curves(table: Table, curve: Curve[str]) -> bool:
     return curve.time in table.fields or not all(table[name].blank.all() for name in curve.id)
 
 
-def _points_of_curves(table: Table, spec: Roles, curve: Curve[str]) -> tuple[Table, Mask]:
+def _points_of_curves(table: Table, spec: TableKeys, curve: Curve[str]) -> tuple[Table, Mask]:
     """Return the rows that describe the curves, and which those are."""
     conditions = {name: values for name, values in spec.where.items() if name in table.fields}
     if curve.time in table.fields:
@@ -235,7 +235,7 @@ def _points_of_curves(table: Table, spec: Roles, curve: Curve[str]) -> tuple[Tab
 
 
 def _further_features(
-    table: Table, dataset: Dataset, spec: Roles, subset: Subset, inputs: _Inputs
+    table: Table, dataset: Dataset, spec: TableKeys, subset: Subset, inputs: _Inputs
 ) -> tuple[Subset, Floats]:
     """Return the features outside `subset` that the table gives, and their columns.
 

@@ -33,7 +33,7 @@ from consift.reading.table import Table
 from consift.reading.text import counted
 from consift.spec.given import Spec
 from consift.spec.resolved import Resolved, resolve
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import TableKeys
 
 _ZERO_START = "It is 0 in every row: the start of the curve, which needs no model."
 
@@ -51,7 +51,7 @@ def prepare(
     return dataset, resolve(spec, roles, dataset.n_groups)
 
 
-def build_dataset(table: Table, spec: Roles, most_cells: int) -> tuple[Dataset, Roles]:
+def build_dataset(table: Table, spec: TableKeys, most_cells: int) -> tuple[Dataset, TableKeys]:
     """Return the dataset, and the spec with its task, metric and times filled in.
 
     For a preview, the spec may have no targets.
@@ -133,7 +133,7 @@ def build_dataset(table: Table, spec: Roles, most_cells: int) -> tuple[Dataset, 
 
 
 def _features(
-    table: Table, spec: Roles
+    table: Table, spec: TableKeys
 ) -> tuple[Features, list[guess.Grouping], list[guess.Grouping]]:
     """Return the features, less those that only number the runs or the subjects."""
     names = feature_columns(table, spec)

@@ -11,7 +11,7 @@ from consift.reading.cells import distinct_cells
 from consift.reading.notation import TYPED, written_number
 from consift.reading.table import Field, MendableError, Table
 from consift.reading.text import cell_text, counted, quoted, tidy
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import TableKeys
 
 EVERY_FAULT = "*"
 """The key of `read_as` that stands for every unreadable cell."""
@@ -21,7 +21,7 @@ _SUGGESTED = 8
 """With more distinct texts than this, the suggested `read_as` is `*`."""
 
 
-def recoded(table: Table, spec: Roles, numeric: Collection[str] = ()) -> Table:
+def recoded(table: Table, spec: TableKeys, numeric: Collection[str] = ()) -> Table:
     """Apply `read_as`. The columns `numeric` hold numbers, however few of their cells do."""
     if not spec.read_as:
         return table
@@ -81,7 +81,7 @@ def _recoded(field: Field, rules: dict[str, float | None], is_numeric: bool) -> 
     return typed, int(given.sum())
 
 
-def check_cells(table: Table, names: Iterable[str], spec: Roles, otherwise: str) -> None:
+def check_cells(table: Table, names: Iterable[str], spec: TableKeys, otherwise: str) -> None:
     """Refuse the table if any of these columns of numbers has other cells, and name them all."""
     faults = {name: fault for name in names if (fault := table[name].fault)}
     if not faults:

@@ -13,17 +13,17 @@ from consift.reading.text import loose, quoted
 from consift.reading.transposing import names_in_rows
 from consift.spec.given import Spec
 from consift.spec.resolved import preset_metric
-from consift.spec.table_keys import Curve, Roles, TableSpec
+from consift.spec.table_keys import Curve, TableKeys, TableSpec
 
 Value = TypeVar("Value")
 
 
 def reading_for(spec: TableSpec[Any]) -> Reading:
-    chinese = is_chinese(repr([getattr(spec, key) for key in Roles.model_fields]))
+    chinese = is_chinese(repr([getattr(spec, key) for key in TableKeys.model_fields]))
     return Reading(spec.sheet, tuple(spec.target_names), spec.encoding, spec.transpose, chinese)
 
 
-def feature_columns(table: Table, spec: Roles) -> list[str]:
+def feature_columns(table: Table, spec: TableKeys) -> list[str]:
     """Return the columns that the spec leaves to be features."""
     taken = {*spec.targets, *spec.ignore, *spec.block, spec.curve and spec.curve.time}
     taken |= set(spec.order_columns) - set(spec.keep)
@@ -32,7 +32,7 @@ def feature_columns(table: Table, spec: Roles) -> list[str]:
     return [name for name in table.fields if name not in taken]
 
 
-def roles_in(spec: Spec, table: Table) -> Roles:
+def roles_in(spec: Spec, table: Table) -> TableKeys:
     """Return the spec's table keys with each column given as the table names it."""
     finder = table.finder
     if names_in_rows(table, spec.target_names):
@@ -56,7 +56,7 @@ def roles_in(spec: Spec, table: Table) -> Roles:
     targets = columns(spec.targets, "targets")
     if len(targets) < len(spec.targets):
         raise InputError("`targets` gives one column twice. Give each once.", "targets")
-    keys = {key: getattr(spec, key) for key in Roles.model_fields}
+    keys = {key: getattr(spec, key) for key in TableKeys.model_fields}
     for key in "ignore", "group", "block", "keep", "categorical":
         if isinstance(keys[key], list):
             keys[key] = columns(keys[key], key)
@@ -81,7 +81,7 @@ def roles_in(spec: Spec, table: Table) -> Roles:
             after_end=curve.after_end,
         )
     # Not validated again, since a preview may have no targets yet.
-    resolved = Roles.model_construct(**keys)
+    resolved = TableKeys.model_construct(**keys)
     _check_roles(resolved)
     _check_bundles(resolved, table)
     return resolved
@@ -100,7 +100,7 @@ def _by_name(given: Mapping[str | int, Value], finder: Finder, key: str) -> dict
     return named
 
 
-def _check_roles(spec: Roles) -> None:
+def _check_roles(spec: TableKeys) -> None:
     time = [spec.curve.time] if spec.curve else []
     of_curve = [*spec.id_columns, *time]
     reduced = list(spec.curve.reduce) if spec.curve else []
@@ -123,7 +123,7 @@ def _check_roles(spec: Roles) -> None:
                 raise InputError(f"Column {name!r} cannot be both {roles}. Choose one.", key)
 
 
-def _check_bundles(spec: Roles, table: Table) -> None:
+def _check_bundles(spec: TableKeys, table: Table) -> None:
     features = set(feature_columns(table, spec))
     owners: dict[str, str] = {}
     for bundle, columns in spec.bundles.items():

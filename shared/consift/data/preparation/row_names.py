@@ -7,12 +7,12 @@ import numpy as np
 from consift.data.preparation.column_hints import is_label_name
 from consift.reading.names import UNNAMED
 from consift.reading.table import Field, Table
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import TableKeys
 
 Names = tuple[str, ...]
 
 
-def row_names(table: Table, spec: Roles, by_curve: bool) -> tuple[Names, Names]:
+def row_names(table: Table, spec: TableKeys, by_curve: bool) -> tuple[Names, Names]:
     """Return each row's id, and the same for a reader. `table` has no features and no targets.
 
     Where an id is blank or repeated, the row's number in the file stands in or is added.
@@ -37,7 +37,7 @@ def _for_reader(noun: str, id_: str) -> str:
     return f"{noun} {id_}" if id_.partition(" ")[0].replace(".", "").isdecimal() else id_
 
 
-def _id_column(table: Table, spec: Roles) -> Field | None:
+def _id_column(table: Table, spec: TableKeys) -> Field | None:
     """Of the columns that could be ids, return the first that tells the most rows apart."""
     if not table.fields:
         return None

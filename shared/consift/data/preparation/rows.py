@@ -15,10 +15,10 @@ from consift.data.preparation.where import rows_where
 from consift.errors import InputError
 from consift.reading.summary_rows import TOTAL, without_totals
 from consift.reading.table import Table
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import TableKeys
 
 
-def chosen_rows(table: Table, spec: Roles) -> tuple[Table, Roles]:
+def chosen_rows(table: Table, spec: TableKeys) -> tuple[Table, TableKeys]:
     """Return those rows, and the spec with what a long table says of its dose and unit of time."""
     table = without_totals(table, _label_columns(table, spec), spec.targets)
     table = filled_down(filled_down(recoded(table, spec), spec.group_columns), spec.block)
@@ -36,13 +36,13 @@ def chosen_rows(table: Table, spec: Roles) -> tuple[Table, Roles]:
     return table, spec
 
 
-def _label_columns(table: Table, spec: Roles) -> list[str]:
+def _label_columns(table: Table, spec: TableKeys) -> list[str]:
     """Where the spec chooses rows or declares categories, "Mean" is a label like any other."""
     others = table.fields.keys() - {*spec.categorical, *spec.targets, *spec.where}
     return sorted(name for name in others if table[name].kind in ("text", "mixed"))
 
 
-def _check_labels(table: Table, spec: Roles) -> Table:
+def _check_labels(table: Table, spec: TableKeys) -> Table:
     """Point out rows that are called means or totals, though the rows above do not add up so."""
     for name in _label_columns(table, spec):
         for label in filter(TOTAL.fullmatch, table[name].labels.names):
@@ -59,7 +59,7 @@ def _check_labels(table: Table, spec: Roles) -> Table:
     return table
 
 
-def _check_targets(table: Table, spec: Roles) -> None:
+def _check_targets(table: Table, spec: TableKeys) -> None:
     """A bad cell in a target ends the job, so name those of the features in the same message."""
 
     def has_fault(name: str) -> bool:

@@ -8,12 +8,12 @@ from consift.data.preparation.encoding import Encoded
 from consift.data.preparation.features import Features
 from consift.errors import InputError
 from consift.reading.table import Table
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import TableKeys
 
 
 def checked_transform(
-    spec: Roles, table: Table, features: Features, targets: Sequence[Encoded]
-) -> Roles:
+    spec: TableKeys, table: Table, features: Features, targets: Sequence[Encoded]
+) -> TableKeys:
     """Return the spec with a copy's scale under the name of the feature that stands for it."""
     if not isinstance(spec.transform, dict):
         return spec

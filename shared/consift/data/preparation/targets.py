@@ -14,14 +14,14 @@ from consift.reading.labels import match_labels
 from consift.reading.notation import BLANKS
 from consift.reading.table import Field, Table
 from consift.reading.text import cell_text, counted, quoted
-from consift.spec.table_keys import Cell, Roles
+from consift.spec.table_keys import Cell, TableKeys
 
 _PERCENT_UP_TO = 200
 _TOP_PERCENTILE = 95
 """The size of the targets is judged here, so that one mistyped value does not decide."""
 
 
-def with_task(spec: Roles, table: Table) -> Roles:
+def with_task(spec: TableKeys, table: Table) -> TableKeys:
     """Return the spec with its task and metric filled in and checked."""
     task = spec.task or ("regression" if spec.curve else _task_of(table, spec))
     classes = task == "classification"
@@ -41,7 +41,7 @@ def with_task(spec: Roles, table: Table) -> Roles:
     return spec.model_copy(update={"task": task, "metric": metric})
 
 
-def _task_of(table: Table, spec: Roles) -> str:
+def _task_of(table: Table, spec: TableKeys) -> str:
     names = spec.targets
     classes = [name for name in names if name in spec.categorical or _has_classes(table[name])]
     numeric = [name for name in names if name not in classes and table[name].kind != "empty"]
@@ -68,7 +68,7 @@ def _has_classes(field: Field) -> bool:
     return bool(is_text) or field.kind == "boolean"
 
 
-def rows_with_a_target(table: Table, names: Sequence[str], spec: Roles) -> tuple[Table, Mask]:
+def rows_with_a_target(table: Table, names: Sequence[str], spec: TableKeys) -> tuple[Table, Mask]:
     """Return the rows in which some target is not blank, and which those are."""
     if spec.task == "classification":
         for name in names:
@@ -105,7 +105,7 @@ def _without_blank_marks(table: Table, name: str) -> Table:
     )
 
 
-def encode_targets(table: Table, names: Sequence[str], spec: Roles) -> list[Encoded]:
+def encode_targets(table: Table, names: Sequence[str], spec: TableKeys) -> list[Encoded]:
     for name in names:
         if np.nanmin(values := table[name].comparable) == np.nanmax(values):
             remedy = "Leave that time out of `curve.at`." if spec.curve else "Leave it out."
@@ -142,7 +142,9 @@ def _classes(field: Field) -> Encoded:
     return Encoded(field.name, codes, classes)
 
 
-def with_positive(spec: Roles, targets: Sequence[Encoded]) -> tuple[Roles, tuple[int | None, ...]]:
+def with_positive(
+    spec: TableKeys, targets: Sequence[Encoded]
+) -> tuple[TableKeys, tuple[int | None, ...]]:
     """Return the spec with `positive` filled in, and that class's position in each class target."""
     binary = {target.name: target for target in targets if len(target.categories) == 2}
     given = spec.positive
@@ -176,7 +178,7 @@ def _positive(target: Encoded, given: Cell | None) -> int:
     return position
 
 
-def target_warnings(table: Table, targets: Sequence[Encoded], spec: Roles) -> Iterator[str]:
+def target_warnings(table: Table, targets: Sequence[Encoded], spec: TableKeys) -> Iterator[str]:
     """Also refuses targets that are no percent, if the metric is f2."""
     blanks = {name: blank for name, _, _ in targets if (blank := table[name].blank).any()}
     if blanks:

@@ -13,14 +13,14 @@ from consift.errors import InputError
 from consift.reading.dates import DURATION, month_number
 from consift.reading.table import Field, Table
 from consift.reading.text import alphabetical, quoted
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import TableKeys
 
 _OR_BY_ROWS = "or sort the rows from earliest to latest and set `order` to true."
 _MOST_UNDATED = 0.2
 """A column of dates with more blanks than this says too little about the table."""
 
 
-def find_timeline(table: Table, used: Table, spec: Roles) -> Timeline | None:
+def find_timeline(table: Table, used: Table, spec: TableKeys) -> Timeline | None:
     """`used` has the job's rows. If these are curves, `table` has their points."""
     if isinstance(spec.order, bool):
         return Timeline(None, tuple(range(len(used))), True) if spec.order else None

@@ -7,7 +7,7 @@ import numpy as np
 from consift.arrays import Floats, Ints, Mask
 from consift.data.preparation import column_hints as hints
 from consift.reading.table import Field, Table
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import TableKeys
 
 _DAY_NUMBERS = 25_000, 75_000
 """The years 1968 to 2105, as a spreadsheet counts days."""
@@ -19,7 +19,7 @@ _CONSTANT = "It is constant: the same in every row."
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def reasons_to_drop(table: Table, names: Iterable[str], spec: Roles) -> dict[str, str]:
+def reasons_to_drop(table: Table, names: Iterable[str], spec: TableKeys) -> dict[str, str]:
     """Return those of the columns that cannot be features unless they are kept, each with why."""
     fields, targets = [table[name] for name in names], [table[name] for name in spec.targets]
     firsts, reasons = np.array([_first_number(field) for field in fields]), {}
@@ -57,7 +57,7 @@ def holds_day_numbers(field: Field) -> bool:
     return bool(first < np.nanmin(field.comparable) and np.nanmax(field.comparable) < last)
 
 
-def _why_not_a_feature(field: Field, spec: Roles) -> str | None:
+def _why_not_a_feature(field: Field, spec: TableKeys) -> str | None:
     if field.kind == "empty":
         return "It is empty."
     if field.kind == "text" or field.name in spec.categorical:

@@ -8,10 +8,10 @@ from consift.data.curves.times import times_in
 from consift.errors import InputError
 from consift.reading.table import Field, Table
 from consift.reading.text import counted
-from consift.spec.table_keys import Roles
+from consift.spec.table_keys import TableKeys
 
 
-def with_times(spec: Roles) -> Roles:
+def with_times(spec: TableKeys) -> TableKeys:
     """Check `times`, and take their unit from the targets' names if these agree with them."""
     if not spec.times:
         return spec
@@ -29,7 +29,7 @@ def with_times(spec: Roles) -> Roles:
     return spec.model_copy(update={"time_unit": spec.time_unit or (unit if agree else None)})
 
 
-def without_zero_start(table: Table, names: list[str], spec: Roles) -> list[str]:
+def without_zero_start(table: Table, names: list[str], spec: TableKeys) -> list[str]:
     """Drop the leading targets that are 0 in every row, such as the release at time 0."""
     if spec.task != "regression" or spec.times is False:
         return names
@@ -43,7 +43,7 @@ def without_zero_start(table: Table, names: list[str], spec: Roles) -> list[str]
     return list(by_curve.flat)
 
 
-def with_finished_curves(table: Table, names: list[str], spec: Roles) -> Table:
+def with_finished_curves(table: Table, names: list[str], spec: TableKeys) -> Table:
     """Carry a finished release on through its later blanks. Each row decides for itself."""
     is_curve = spec.times or (spec.times is None and spec.metric == "f2")
     if not is_curve or spec.cumulative is False:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Ints, Mask, coarse
+from consift.arrays import Floats, Ints, Mask, quantised
 from consift.models.predictors import Line
 
 _PENALTIES = np.logspace(-7, 2.5, 20)
@@ -47,7 +47,7 @@ def fit_ridge(x: Floats, y: Floats, groups: Ints, penalty: float | None = None) 
             held_out[:, out] = _path(scores[~out], y[~out], scores[out], penalties)
     errors = np.square(held_out - y).mean(axis=1)
     # Among equals, the largest penalty.
-    best = len(penalties) - 1 - coarse(np.log(errors[::-1] + 1e-12)).argmin(axis=0)
+    best = len(penalties) - 1 - quantised(np.log(errors[::-1] + 1e-12)).argmin(axis=0)
     slopes = (scores.T @ y / (squares[:, None] + penalties[best])).T @ right
     chosen = held_out[best, :, np.arange(y.shape[1])].T
     return Ridge(slopes, penalties[best], chosen)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from consift.arrays import Ints, coarse, unit_rows
+from consift.arrays import Ints, normalised_rows, quantised
 from consift.data.dataset import Dataset
 from consift.inspection.surfaces import TargetSurface, surfaces
 from consift.selection.screening.outcome import LEVEL, Screening
@@ -36,7 +36,7 @@ def screen_experiment(dataset: Dataset, rows: Ints, seed: int, design: Dataset) 
             inactive = max(1 - fitted.chance_of_any(terms), 1 / len(fitted.visits))
             p_values[feature] = min(p_values[feature], inactive)
             sizes[feature] += contributions[terms[fitted.term_of_column]].sum()
-    y = unit_rows(dataset.y[rows].T)
+    y = normalised_rows(dataset.y[rows].T)
     eigenvalues = np.linalg.eigvalsh(y @ y.T)
     n_targets = max(eigenvalues.sum() ** 2 / np.square(eigenvalues).sum().clip(1e-300), 1)
     p_adjusted = (p_values * round(n_targets, 6)).clip(max=1)
@@ -47,7 +47,7 @@ def screen_experiment(dataset: Dataset, rows: Ints, seed: int, design: Dataset) 
         by_noise = _monte_carlo_p_value(_log_bayes_factor(fits), design, are_runs, seed)
         p_global = min(p_global, by_noise * round(n_targets, 6), 1)
     p_adjusted = np.maximum(p_adjusted, p_global)
-    by_size = np.argsort(-coarse(sizes), stable=True)
+    by_size = np.argsort(-quantised(sizes), stable=True)
     return Screening(
         p_values=p_values.tolist(),
         p_adjusted=p_adjusted.tolist(),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from consift.arrays import Floats, Ints, Mask, coarse, unit_rows
+from consift.arrays import Floats, Ints, Mask, normalised_rows, quantised
 from consift.data.blank_flags import flagged
 from consift.data.dataset import Dataset
 from consift.data.grouping_factors import grouping_factors
@@ -95,10 +95,10 @@ def screen(dataset: Dataset, rows: Ints, keep: list[int], seed: int | None) -> S
         permuted = np.minimum(test.p_family_wise, np.where(is_beyond, family_wise, 1))
         # Features outside the model are not tested beside each other, and may be near-copies.
         is_outside = np.isin(np.arange(n_features), stepwise.entry_order, invert=True)
-        is_outside[np.argmax(coarse(statistics) * is_outside)] = False
+        is_outside[np.argmax(quantised(statistics) * is_outside)] = False
         family_wise = np.where(is_outside, np.maximum(permuted, family_wise), permuted)
     p_adjusted = (2 * family_wise).clip(max=1)
-    order = [*stepwise.entry_order, *np.argsort(-coarse(statistics), stable=True).tolist()]
+    order = [*stepwise.entry_order, *np.argsort(-quantised(statistics), stable=True).tolist()]
     confirmed = [feature for feature in dict.fromkeys(order) if p_adjusted[feature] <= LEVEL]
     least = np.minimum(stepwise.least_p_values, p_values)
     eligible = (least < _ELIGIBLE_BELOW) | np.isin(np.arange(n_features), confirmed + labels)
@@ -127,8 +127,8 @@ def _are_correlated(seen: StandardisedRows, p_values: Floats) -> Mask:
     """
     from scipy.special import betaincinv
 
-    means = unit_rows(seen.group_means(seen.ranks))
-    others = np.argsort(coarse(np.log(p_values.clip(1e-300))), kind="stable")[:1000]
+    means = normalised_rows(seen.group_means(seen.ranks))
+    others = np.argsort(quantised(np.log(p_values.clip(1e-300))), kind="stable")[:1000]
     closest = np.zeros(len(means))
     for part in np.array_split(others, len(others) * len(means) // 2_000_000 + 1):
         apart = seen.feature[:, None] != seen.feature[part]

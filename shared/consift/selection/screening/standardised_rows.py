@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from consift.arrays import Floats, Ints, Mask, mid_ranks, unit_rows
+from consift.arrays import Floats, Ints, Mask, mid_ranks, normalised_rows
 from consift.data.autocorrelation import lag_one
 from consift.data.blanks import medians
 from consift.data.dataset import Dataset
@@ -102,4 +102,4 @@ class StandardisedRows:
 
 
 def _standardised(columns: Floats) -> Floats:
-    return np.asarray(unit_rows(columns) * np.sqrt(columns.shape[1]))
+    return np.asarray(normalised_rows(columns) * np.sqrt(columns.shape[1]))

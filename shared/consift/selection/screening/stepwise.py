@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consift.arrays import Floats, Mask, coarse
+from consift.arrays import Floats, Mask, quantised
 from consift.selection.screening.standardised_rows import StandardisedRows
 from consift.selection.screening.term_regression import TermRegression
 from consift.selection.screening.terms import NO_PARTNER, Terms, TermValues
@@ -75,7 +75,7 @@ class Stepwise:
             if regression.statistics()[0] > self._critical_value(n_pairs):
                 before = np.square(regression.residuals).mean(axis=1)
                 regression.add(term)
-                explained = coarse(before - np.square(regression.residuals).mean(axis=1))
+                explained = quantised(before - np.square(regression.residuals).mean(axis=1))
                 first, second = self._features(term)
                 strength = round(float(np.sqrt(explained.max())), 3)
                 products.append(Product((first, second), int(explained.argmax()), strength))
@@ -103,7 +103,7 @@ class Stepwise:
             if gains.max() <= 0 and not stale and self._offer_best_pair():
                 self._enter(len(regression.offered.feature) - 1)
             else:
-                term = int(coarse(gains if gains.max() > 0 else statistics.clip(0)).argmax())
+                term = int(quantised(gains if gains.max() > 0 else statistics.clip(0)).argmax())
                 self._enter(term)
                 deficit = max(deficit - gains[term], 0.0)
             stale = stale + 1 if deficit else 0
@@ -120,7 +120,7 @@ class Stepwise:
             if not needless:
                 self.regression = TermRegression(self._values, self._entered, offered)
                 return statistics
-            weakest = needless[coarse(np.array([statistics[f] for f in needless])).argmin()]
+            weakest = needless[quantised(np.array([statistics[f] for f in needless])).argmin()]
             self._entered = self._entered.only(~self._involving(weakest))
 
     def _beside_others(self, feature: int) -> float:
@@ -138,7 +138,7 @@ class Stepwise:
         variances = np.square(weighted) @ np.square(rows.ranks).T
         by_pair = np.square(weighted @ rows.ranks.T) / variances.clip(1e-9)
         by_pair *= rows.feature[:, None] < rows.feature
-        first, second = map(int, np.unravel_index(coarse(by_pair).argmax(), by_pair.shape))
+        first, second = map(int, np.unravel_index(quantised(by_pair).argmax(), by_pair.shape))
         scores = weighted[first] * rows.ranks[second]
         drift = max(0.0, float(rows.autocorrelation(scores - scores.mean())))
         variance = np.square(rows.group_sums(scores)).sum().clip(1e-9) * (1 + drift) / (1 - drift)
