@@ -16,7 +16,7 @@ from consift.design.evolution import explore
 from consift.design.objective import Objective
 from consift.design.recipes import Recipes
 from consift.design.request import DesignSpaceRequest
-from consift.prediction.answer import as_percent
+from consift.prediction.goals import as_percent
 from consift.results.record import Record
 from consift.validation import checked
 from consift.with_features import with_features

@@ -13,11 +13,11 @@ from consift.design.objective import Objective
 from consift.design.request import DesignRequest, GoalRequest
 from consift.design.variables import distinct
 from consift.errors import InputError
-from consift.prediction.answer import as_percent, as_records, side_by_side
-from consift.prediction.goals import Goals
-from consift.prediction.predicting import Prediction
+from consift.prediction.goals import Goals, as_percent
+from consift.prediction.predicting import Prediction, side_by_side
 from consift.reading.text import quoted
 from consift.results.record import Record
+from consift.results.spreadsheets import as_records
 from consift.validation import checked
 from consift.with_features import with_features
 from consift.wording import number

@@ -17,9 +17,8 @@ from consift.design.request import NextRunsRequest
 from consift.design.surrogate import Surrogate
 from consift.design.variables import Encoder, owners, values_in
 from consift.errors import InputError
-from consift.prediction.answer import as_percent
 from consift.prediction.distances import nearest
-from consift.prediction.goals import Goals
+from consift.prediction.goals import Goals, as_percent
 from consift.prediction.options import label_text
 from consift.prediction.predicting import all_columns
 from consift.reading.labels import match_labels

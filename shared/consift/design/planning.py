@@ -15,8 +15,8 @@ from consift.design.region import Region
 from consift.design.request import PlanRequest
 from consift.design.variables import distinct, standardised
 from consift.errors import InputError
-from consift.prediction.answer import as_records
 from consift.reading.text import counted, quoted
+from consift.results.spreadsheets import as_records
 from consift.validation import checked
 
 _CANDIDATES, _MOST_TERMS = 1000, 300

@@ -235,3 +235,8 @@ def simulated(
         np.maximum(drawn, low[rows].T[..., None], out=drawn)
         np.minimum(drawn, high[rows].T[..., None], out=drawn)
         yield judge(drawn.reshape(len(drawn), -1).T).reshape(drawn.shape[1:])
+
+
+def as_percent(chance: float) -> str:
+    """Write a chance, but never as 0% or 100%: a few hundred draws cannot show either."""
+    return "under 1%" if chance <= 0.005 else "over 99%" if chance >= 0.995 else f"{chance:.0%}"

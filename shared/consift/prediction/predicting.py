@@ -1,6 +1,6 @@
 """From a table of new rows to their prediction."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import compress
 from typing import Any
 
@@ -20,10 +20,9 @@ from consift.data.subsets import Subset
 from consift.errors import InputError
 from consift.metrics.classes import likeliest
 from consift.metrics.dissolution import factors
-from consift.prediction.answer import as_percent, side_by_side
 from consift.prediction.final_model import final_subset, fitted_model
 from consift.prediction.flags import outside_text
-from consift.prediction.goals import Goals, Reference, simulated
+from consift.prediction.goals import Goals, Reference, as_percent, simulated
 from consift.prediction.intervals import errors_of, harder_rows
 from consift.prediction.options import checked_level, doses_of, timed_panels
 from consift.prediction.sources import by_source, categories_of, decoded
@@ -236,3 +235,15 @@ def _all_given(dataset: Dataset, subset: Subset, new: NewRows) -> tuple[Subset, 
         return subset, new.x
     columns = np.concatenate([dataset.columns_of(subset), dataset.columns_of(new.others)])
     return subset | new.others, np.hstack([new.x, new.other_x])[:, np.argsort(columns)]
+
+
+def side_by_side(
+    columns: Iterable[tuple[str, Any]], index: pd.Index, taken: Container[str] = ()
+) -> pd.DataFrame:
+    """Return the columns as a table. One whose name is taken gets a `_` after it."""
+    named: dict[str, Any] = {}
+    for name, values in columns:
+        while name in named or name in taken:
+            name += "_"
+        named[name] = values
+    return pd.DataFrame(named, index=index)

@@ -10,10 +10,10 @@ from consift.errors import InputError
 from consift.metrics import METRICS
 from consift.metrics.base import Scored, mean_of_known
 from consift.metrics.classes import accuracy, likeliest, recall_by_class
-from consift.prediction.answer import as_records
 from consift.prediction.predicting import Prediction
 from consift.reading.text import quoted
 from consift.results.record import Record
+from consift.results.spreadsheets import as_records
 
 ByTarget = dict[str, float | None]
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from consift.arrays import finite_or_none
 from consift.design import Design
-from consift.prediction.answer import as_percent
+from consift.prediction.goals import as_percent
 from consift.wording import aligned, number, printable
 
 _DESIGNS_ACROSS = 5

@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from consift.data.curves.panels import is_dissolution, panels_of
 from consift.design import design_space_query
-from consift.prediction.answer import as_percent
+from consift.prediction.goals import as_percent
 from consift.report import effect_text, formatting, model_text, score_text, spec_text, summary
 from consift.report.figures import FIGURES, effect_figures, held_out, surfaces
 from consift.results.record import Record

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from consift.metrics.classes import likeliest
-from consift.prediction.answer import as_percent
+from consift.prediction.goals import as_percent
 from consift.prediction.predicting import Prediction
 from consift.prediction.scoring import Score
 from consift.reading.text import counted

@@ -1,4 +1,4 @@
-"""Tables as CSV and xlsx, in which no cell is a formula."""
+"""Tables as JSON records, and as CSV and xlsx in which no cell is a formula."""
 
 import csv
 import io
@@ -87,10 +87,10 @@ def _rows(table: pd.DataFrame) -> Iterator[Sequence[object]]:
     if any(name is not None for name in table.index.names):
         table = table.reset_index(allow_duplicates=True)
     yield [str(name) for name in table.columns]
-    yield from plain_rows(table)
+    yield from _plain_rows(table)
 
 
-def plain_rows(table: pd.DataFrame) -> Iterator[tuple[object, ...]]:
+def _plain_rows(table: pd.DataFrame) -> Iterator[tuple[object, ...]]:
     """Yield each row as Python's numbers, text and None."""
     step = max(100, _CELLS_AT_ONCE // max(table.shape[1], 1))
     for start in range(0, len(table), step):
@@ -104,3 +104,12 @@ def _plain_cells(column: "pd.Series[Any]") -> list[object]:
         return cells
     unboxed = (cell.item() if isinstance(cell, np.generic) else cell for cell in cells)
     return [cell if isinstance(cell, str | int | float | None) else str(cell) for cell in unboxed]
+
+
+def as_records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Return the rows as JSON data, each with its label as `row`."""
+    names = ["row", *table.columns]
+    return [
+        dict(zip(names, (str(label), *cells), strict=True))
+        for label, cells in zip(table.index.tolist(), _plain_rows(table), strict=True)
+    ]

@@ -15,7 +15,7 @@ from consift.design import (
     next_runs_query,
 )
 from consift.prediction import needed_columns
-from consift.prediction.answer import as_percent
+from consift.prediction.goals import as_percent
 from consift.prediction.predicting import prediction_to_score
 from consift_api.dashboard import design_page, predict_page, profiler_page
 from consift_api.dashboard.model_pages import chosen_from, model_html

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from consift.data.curves.panels import Panel
-from consift.prediction.answer import as_percent
+from consift.prediction.goals import as_percent
 from consift.prediction.predicting import Prediction
 from consift.report.figures import style
 from consift.report.figures.style import Figure
