@@ -65,7 +65,10 @@ export async function showProfiler(page, signal, { id }, query) {
   function takeParts(parts) {
     for (const field of fields) {
       const { column } = field.dataset;
-      if (column in parts && column !== moved) field.value = Number(parts[column].toPrecision(5));
+      if (!(column in parts) || column === moved) continue;
+      field.value = Number(parts[column].toPrecision(5));
+      // A new value ends the selection, and what the user types next would be appended to it.
+      if (field === document.activeElement) field.select();
     }
     keep();
   }
