@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL = $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
 BENCHMARKS = quality experiments spectra honesty effects design studies engine shapes learners searches reading cluster slots interfaces
 
@@ -9,6 +9,9 @@ BENCHMARKS = quality experiments spectra honesty effects design studies engine s
 QUICK = shared tests/unit --ignore tests/unit/store --ignore tests/unit/api/test_openapi.py \
 	--deselect tests/unit/forest/test_exactness.py::test_a_plainer_cpu_gives_the_same_bits
 PYTEST = $(BIN)/pytest --numprocesses 2 --dist worksteal --quiet
+
+# The tests start hundreds of processes. The first to import a module caches its bytecode for all.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo check test lint tools compiled bench soak
 
@@ -26,9 +29,7 @@ test:
 tools:
 	bash .ci/install-tools
 
-# The tests start hundreds of processes, which may not be allowed to cache bytecode themselves.
 compiled: $(VENV)/.development
-	$(BIN)/python -m compileall -q api services shared worker
 	$(BIN)/python -c "from consift.models.kernels import warm_up; warm_up()"
 
 lint: $(VENV)/.development

@@ -82,7 +82,7 @@ def test_a_study_that_takes_too_much_fails_alone(server, table_path, params, cau
 
 
 def test_a_population_of_thousands_on_a_wide_table_runs_within_its_memory(server, table_path):
-    genetic = {"search": "genetic", "population": 5000, "generations": 10}
+    genetic = {"search": "genetic", "population": 5000, "generations": 10, "model": {"trees": 2}}
     job = server.client.submit(planted_table(658, 1680), targets=["y1", "y2"], methods=[genetic])
     wait_until(lambda: candidates(job) > 100 or job.status()["error"], 180)
 
