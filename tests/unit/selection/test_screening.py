@@ -154,3 +154,14 @@ def test_confirmed_follows_from_the_adjusted_p_value(seed):
     found = screened(x, x @ np.linspace(0, 0.6, 12) + random.normal(size=60))
     assert sorted(found.confirmed) == np.flatnonzero(np.less_equal(found.p_adjusted, 0.05)).tolist()
     assert np.all(np.less_equal(found.p_values, found.p_adjusted))
+
+
+@pytest.mark.parametrize(("n_features", "is_eligible"), [(3, True), (40, False)])
+def test_a_weak_effect_is_eligible_among_few_features_only(n_features, is_eligible):
+    random = np.random.default_rng(0)
+    columns = np.linalg.qr(np.c_[np.ones(200), random.normal(size=(200, n_features + 1))])[0]
+    x, noise = columns[:, 1:-1], columns[:, -1]
+    found = screened(x, x[:, 0] + 0.18 * x[:, 1] + noise, seed=None)
+    assert 0.01 < found.p_values[1] < 0.157 / 2
+    assert found.confirmed == [0]
+    assert found.eligible == ([0, 1] if is_eligible else [0])

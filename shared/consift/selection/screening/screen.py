@@ -26,6 +26,8 @@ from consift.study.tasks import Output, Task
 
 _ELIGIBLE_BELOW = 0.01
 """A p-value, at any step. About 4% of columns of pure noise pass one of the tests."""
+_AIC_LEVEL = 0.157
+"""The p-value below which a term lowers the AIC, and so is expected to help a prediction."""
 _SAMPLED_ROWS, _MOST_CELLS = (1500, 20_000), 1_200_000
 """The least and most rows of a sample, and between those its cells."""
 
@@ -105,6 +107,7 @@ def screen(dataset: Dataset, rows: Ints, keep: list[int], seed: int | None) -> S
     eligible[seen.feature[_are_correlated(seen, least[seen.feature])]] = True
     if labels:
         eligible[seen.feature[_slopes_differ_by_group(seen, regression.components)]] = True
+    eligible[~eligible] = _pass_holm(p_values[~eligible], _AIC_LEVEL)
     signal = bool(confirmed or labels) or (
         seed is not None and global_p_value(regression, seed) <= LEVEL / 3
     )
@@ -118,6 +121,13 @@ def screen(dataset: Dataset, rows: Ints, keep: list[int], seed: int | None) -> S
         products=[(*pair, output, strength) for pair, output, strength in stepwise.products()],
         replicates_are_runs=False,
     )
+
+
+def _pass_holm(p_values: Floats, level: float) -> Mask:
+    """Holm's (1979) step-down test. Among few features, a weak one is seldom noise."""
+    order = np.argsort(p_values, stable=True)
+    passes = np.logical_and.accumulate(p_values[order] * np.arange(len(order), 0, -1) < level)
+    return passes[np.argsort(order)]
 
 
 def _are_correlated(seen: StandardisedRows, p_values: Floats) -> Mask:
