@@ -8,7 +8,7 @@ BENCHMARKS = quality experiments spectra honesty effects design studies engine s
 # The quick tests start no server. Those of the API's schema and of another CPU take long.
 QUICK = shared tests/unit --ignore tests/unit/store --ignore tests/unit/api/test_openapi.py \
 	--deselect tests/unit/forest/test_exactness.py::test_a_plainer_cpu_gives_the_same_bits
-PYTEST = $(BIN)/pytest --numprocesses 2 --dist worksteal --quiet
+PYTEST = $(BIN)/pytest --dist worksteal --quiet
 
 # The tests start hundreds of processes. The first to import a module caches its bytecode for all.
 unexport PYTHONDONTWRITEBYTECODE
@@ -20,11 +20,12 @@ demo: $(VENV)/.product
 
 check:
 	$(MAKE) --no-print-directory --jobs 2 lint compiled
-	$(PYTEST) $(QUICK)
+	$(PYTEST) --numprocesses 2 $(QUICK)
 
+# Tests of servers spend half of their time waiting, so three fill two cores.
 test:
 	$(MAKE) --no-print-directory --jobs 3 tools lint compiled
-	$(PYTEST)
+	$(PYTEST) --numprocesses 3
 
 tools:
 	bash .ci/install-tools
