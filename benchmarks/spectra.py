@@ -1,6 +1,7 @@
 """The job's own preprocessing of spectra, beside the best by hand and beside preprocessed PLS.
 
-The error is the RMSE over the target's SD, on five folds by group.
+The error is the RMSE over the target's SD, on five folds by group. The choice was tuned on corn,
+tecator and seeds below 70.
 """
 
 import warnings
@@ -55,7 +56,7 @@ def tables(folder):
         for target in wanted if folder else ():
             others = [each for each in spec["targets"] if each != target]
             yield f"{name}, {target}", folder / path, {"targets": target, "ignore": others}
-    for seed, scatter in (31, 0.05), (32, 0.2):
+    for seed, scatter in (71, 0.05), (72, 0.2):
         table, spec = generators.spectra(seed, 100, 200, scatter)
         first, second = spec["targets"]
         yield f"simulated, scatter {scatter}", table, {"targets": first, "ignore": second}

@@ -21,7 +21,7 @@ from consift.selection.procedure import Procedure, selector_names
 from consift.selection.ranking import Ranking, ranking_of
 from consift.selection.screening.outcome import Screening
 from consift.selection.stack_weights import VALIDATED_TREES, Option, models_to_stack, stacked
-from consift.selection.transforms import Transforms, by_majority, chosen_transforms
+from consift.selection.transforms import Transforms, chosen_transforms
 from consift.spec import presets
 from consift.spec.resampling import Resampling
 from consift.spec.resolved import ResolvedSelect
@@ -65,7 +65,6 @@ class Stacking(Procedure):
         transforms = yield from together(
             chosen_transforms(dataset, spec, each, self._raw_channels) for each in rows
         )
-        transforms[0] = by_majority(transforms)
         whole, *self._inner = yield from together(map(self._rank, rows, transforms))
         self._ranking, self.screening = whole, whole.screening
         models = models_to_stack(dataset, spec)

@@ -1,21 +1,22 @@
 """The transform stage: logarithms and spectral preprocessing, chosen on training rows.
 
-Ridge regression's cross-validated error decides, since it costs one decomposition.
+Ridge regression decides, since it costs one decomposition.
 """
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from consift.arrays import Floats, Ints, normalised_rows, quantised
+from consift.arrays import Floats, Ints, normalised_rows
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, folds
 from consift.errors import InputError
 from consift.inspection.similar_features import spectra
 from consift.metrics.base import mean_of_known
 from consift.models.scaling import Inputs
-from consift.models.solvers.ridge import fit_ridge
+from consift.models.solvers.ridge import evidence, fit_ridge
 from consift.models.spec import ModelSpec, Transform
 from consift.models.transforming import transformed
 from consift.spec.resolved import Resolved
@@ -55,16 +56,6 @@ def chosen_transforms(
     sample = sample_of(spec, _SAMPLED_ROWS, within)
     chosen = yield from ask_about(setup_for(spec, sample, ModelSpec(transforms=stated)), choice, 0)
     return Transforms(*([Transform(**each) for each in chosen[key]] for key in Transforms._fields))
-
-
-def by_majority(chosen: list[Transforms]) -> Transforms:
-    """Return the first, with the preprocessing of spectra that most of them have.
-
-    Close choices flip between folds, and the stack's weights suit what most folds had.
-    """
-    votes = [[step for step in each.shared if step.is_spectral] for each in chosen]
-    others = [step for step in chosen[0].shared if not step.is_spectral]
-    return chosen[0]._replace(shared=others + max(votes, key=votes.count))
 
 
 def stated_transforms(
@@ -107,8 +98,7 @@ class ChooseTransforms(Output[dict[str, list[dict[str, Any]]]]):
         channels = _channels(dataset)
         for spectrum in channels if self.preprocess else ():
             options = [shared + _on_spectrum(spectrum, steps) for steps in _preprocessings()]
-            errors = [_ridge_errors(part, option, adaptive=True) for option in options]
-            shared = options[quantised(np.log(np.add(errors, 1e-9)).mean(axis=1)).argmin()]
+            shared = options[np.round([_evidence(part, each) for each in options], 3).argmax()]
         if self.logs:
             free = {c.source for c in part.columns if c.category is None}
             free = free.difference(self.decided, *channels)
@@ -195,18 +185,32 @@ def _are_skewed(x: Floats) -> list[bool]:
     return list(is_amount & (before > _SKEWED_ABOVE) & (np.abs(after) < before))
 
 
-def _ridge_errors(part: Dataset, transforms: list[Transform], adaptive: bool = False) -> Floats:
-    """Return the cross-validated RMSE of each output, over its standard deviation.
-
-    Adaptive ridge weighs the columns by a first fit's slopes, and so foresees a selection.
-    """
+def _standardised(part: Dataset, transforms: list[Transform]) -> tuple[Floats, Floats]:
     rows: Ints = np.arange(len(part.y))
     seen = transformed(part, transforms, rows)
     x = Inputs.of(seen, np.arange(len(seen.columns)), rows, rows[:0], scaled=True, clip=True).train
-    y = normalised_rows(seen.y.T).T
+    return x, normalised_rows(seen.y.T).T
+
+
+def _ridge_errors(part: Dataset, transforms: list[Transform]) -> Floats:
+    """Return the cross-validated RMSE of each output, over its standard deviation."""
+    x, y = _standardised(part, transforms)
     if not (x.any() and y.any()):
         return np.ones(y.shape[1])
-    fit = fit_ridge(x, y, seen.groups)
-    if adaptive and (weights := np.linalg.norm(fit.slopes_, axis=0)).any():
-        fit = fit_ridge(x * weights / np.sqrt(np.square(weights).mean()), y, seen.groups)
-    return np.asarray(np.linalg.norm(fit.held_out - y, axis=0))
+    return np.asarray(np.linalg.norm(fit_ridge(x, y, part.groups).held_out - y, axis=0))
+
+
+def _evidence(part: Dataset, transforms: list[Transform]) -> float:
+    """Return the evidence of ridge plus that of adaptive ridge, which foresees a selection.
+
+    The latter weighs columns by the first fit's slopes, so alone it would flatter noisy ones.
+    """
+    x, y = _standardised(part, transforms)
+    if not (x.any() and y.any()):
+        return 0.0
+    weights = np.linalg.norm(fit_ridge(x, y, part.groups).slopes_, axis=0)
+    # Repeated scans are no independent evidence.
+    samples, sample_of_row = np.unique(np.c_[part.groups, y], axis=0, return_inverse=True)
+    x = pd.DataFrame(x).groupby(sample_of_row.ravel()).mean().to_numpy()
+    x, targets = x - x.mean(axis=0), normalised_rows(samples[:, 1:].T)
+    return float(sum(evidence(each, targets).sum() for each in (x, x * weights) if each.any()))

@@ -3,16 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.linalg import helmert
 from scipy.signal import savgol_filter
-from scipy.stats import zscore
+from scipy.stats import multivariate_normal, zscore
 from sklearn.linear_model import LinearRegression
 
 import consift
 from consift.data.preparation.prepare import prepare
 from consift.inspection import similar_features
+from consift.models.solvers.ridge import evidence
 from consift.models.spec import Transform
 from consift.models.transforming import transformed
-from consift.selection.transforms import Transforms, by_majority
 from consift.spec.given import parse_spec
 
 
@@ -134,11 +135,29 @@ def test_a_stray_zero_does_not_spoil_a_logged_target():
     assert logged.min() == pytest.approx(np.log(table.y[table.y > 0].min() / 2))
 
 
-def test_the_folds_outvote_a_close_choice_of_preprocessing():
-    log, snv = Transform(name="log", columns=["y"]), Transform(name="snv", columns=["a", "b"])
-    chosen = [Transforms(shared, []) for shared in ([log], [snv], [log, snv])]
-    assert by_majority(chosen).shared == [log, snv]
-    assert by_majority(chosen[:2]).shared == [log]
+@pytest.mark.parametrize("n_columns", [4, 50])
+def test_the_evidence_is_a_ratio_of_normal_likelihoods(n_columns):
+    random = np.random.default_rng(0)
+    x = zscore(random.normal(size=(20, n_columns)))
+    y = zscore(x[:, 0] + random.normal(size=20)) / np.sqrt(20)
+    contrasts = helmert(20)
+
+    def likelihood(prior_variance):
+        shape = np.eye(19) + prior_variance * contrasts @ x @ x.T @ contrasts.T
+        noise = contrasts @ y @ np.linalg.solve(shape, contrasts @ y) / 19
+        return multivariate_normal(cov=noise * shape).logpdf(contrasts @ y)
+
+    priors = min(x.shape) / np.square(x).sum() / np.logspace(-6, 2, 9)
+    wanted = 2 * (max(map(likelihood, priors)) - likelihood(0))
+    assert evidence(x, y) == pytest.approx(wanted, rel=1e-5)
+
+
+def test_copies_of_each_scan_do_not_change_the_preprocessing():
+    channels, y = spectra(40, 3)
+    table = channels.assign(y=y, sample=np.arange(40))
+    once, thrice = (select(pd.concat([table] * n), group="sample") for n in (1, 3))
+    assert once.transforms
+    assert thrice.transforms == once.transforms
 
 
 def test_a_spectrum_is_recognised_though_scatter_is_nearly_all_its_variance():

@@ -53,6 +53,18 @@ def fit_ridge(x: Floats, y: Floats, groups: Ints, penalty: float | None = None) 
     return Ridge(slopes, penalties[best], chosen)
 
 
+def evidence(x: Floats, targets: Floats) -> Floats:
+    """Return twice the log Bayes factor against no effect, at the best penalty (MacKay 1992).
+
+    `x` is centred. Each target lies along the last axis, is centred, and has unit length.
+    """
+    left, squares, _ = _thin_svd(x)
+    gains = squares[:, None] / (squares.sum() / min(x.shape)) / np.logspace(-6, 2, 9)
+    unexplained = 1 - np.square(targets @ left) @ (gains / (1 + gains))
+    twice_log = -(len(x) - 1) * np.log(unexplained.clip(1e-12)) - np.log1p(gains).sum(axis=0)
+    return np.asarray(twice_log.max(axis=-1))
+
+
 def _leaving_out_rows(left: Floats, squares: Floats, y: Floats, penalties: Floats) -> Floats:
     """Return shape (penalties, rows, targets). Each residual grows by its row's leverage."""
     shrunk = penalties[:, None] / (squares + penalties[:, None])

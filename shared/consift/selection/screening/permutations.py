@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from consift.arrays import Floats
+from consift.models.solvers.ridge import evidence
 from consift.selection.screening.term_regression import (
     TermRegression,
     bartlett_factor,
@@ -40,12 +41,8 @@ def global_p_value(regression: TermRegression, seed: int) -> float:
     drifts = (rows.autocorrelation(rows.y) > 3 / np.sqrt(len(rows.groups))).any()
     if not len(y) or len(x) < 2 or drifts or not x.any():
         return 1.0
-    _, singular, axes = np.linalg.svd(x, full_matrices=False)
-    gains = np.square(singular)[:, None] / np.square(singular).mean() / np.logspace(-6, 2, 9)
     targets = np.concatenate([y[:, None], _permuted(y, random)], axis=1)
-    unexplained = 1 - np.square(targets @ axes.T) @ (gains / (1 + gains))
-    evidence = -(x.shape[1] - 1) * np.log(unexplained.clip(1e-12)) - np.log1p(gains).sum(axis=0)
-    total = evidence.max(axis=2).clip(0).sum(axis=0).round(6)
+    total = evidence(x.T, targets).clip(0).sum(axis=0).round(6)
     return float((total >= total[0]).mean())
 
 
