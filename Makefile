@@ -22,10 +22,9 @@ check:
 	$(MAKE) --no-print-directory --jobs 2 lint compiled
 	$(PYTEST) --numprocesses 2 $(QUICK)
 
-# Tests of servers spend half of their time waiting, so three fill two cores.
 test:
 	$(MAKE) --no-print-directory --jobs 3 tools lint compiled
-	$(PYTEST) --numprocesses 3
+	$(PYTEST) --numprocesses 2
 
 tools:
 	bash .ci/install-tools

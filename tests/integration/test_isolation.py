@@ -124,12 +124,12 @@ def test_a_small_job_passes_a_full_coordinator_and_those_that_it_displaces_go_on
         usual = server.family()[0].nice()
         assert sum(study.nice() > usual for study in server.studies()) == 1
         displaced = next(job for job in seem_small if f"Job {job.id} has left" in server.log)
-        undisturbed = next(job for job in seem_small if f"Job {job.id} has left" not in server.log)
         assert [job.status()["status"] for job in (running, waiting)] == ["running", "queued"]
         assert "As many jobs are running" in waiting.status()["waiting"]
-        for job in {waiting, running, *seem_small} - {displaced, undisturbed}:
+        for job in {waiting, running, *seem_small} - {displaced}:
             job.cancel()
         stack.brake.unlink()
+        undisturbed = client.submit(table_path, **braked())
         assert comparable(displaced.result(120)) == comparable(undisturbed.result(120))
 
 
