@@ -49,7 +49,7 @@ class ChildEnded(ConsiftError):
 def preload(modules: Sequence[str]) -> None:
     """Import `modules` once, in a fork server. Children then share them, and start at once."""
     if sys.platform != "win32":
-        _preloaded[:] = modules
+        _preloaded[:] = "consift.fork_server_preload", *modules
         forkserver.set_forkserver_preload(_preloaded)
         forkserver.ensure_running()
 

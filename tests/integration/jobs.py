@@ -33,7 +33,7 @@ def braked(seed=0):
         {"search": "genetic", "model": model, "population": 20, "generations": 6},
         {"search": "elimination", "model": model},
     ]
-    return QUICK | {"methods": methods, "resampling": {"repeats": 8}, "seed": seed}
+    return QUICK | {"methods": methods, "resampling": {"repeats": 4}, "seed": seed}
 
 
 def candidates(job):

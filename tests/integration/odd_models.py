@@ -14,7 +14,7 @@ from consift.errors import InputError
 from consift.models.base import Importances, Model, Predictions
 from consift.models.forests import EXTRA_TREES
 
-BRAKE_SECONDS = 0.02
+BRAKE_SECONDS = 0.04
 
 
 class Disturbed(Model):

@@ -41,14 +41,14 @@ ODD_MODELS = (
 
 def wait_until(condition, seconds=60.0, what=None):
     """Return the first true value of `condition`. A server that is away counts as false."""
-    deadline = time.monotonic() + seconds
+    start = time.monotonic()
     while True:
         with contextlib.suppress(requests.ConnectionError, redis.ConnectionError):
             if value := condition():
                 return value
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - start) > seconds:
             raise AssertionError(f"Waited {seconds} s for {what or condition}")
-        time.sleep(0.03)
+        time.sleep(min(0.03 + waited / 20, 0.2))  # Polling takes CPU from what is awaited.
 
 
 def comparable(result):
