@@ -22,9 +22,10 @@ check:
 	$(MAKE) --no-print-directory --jobs 2 lint compiled
 	$(PYTEST) --numprocesses 2 $(QUICK)
 
+# Tests of servers spend much of their time waiting, so three fill two cores.
 test:
 	$(MAKE) --no-print-directory --jobs 3 tools lint compiled
-	$(PYTEST) --numprocesses 2
+	$(PYTEST) --numprocesses 3
 
 tools:
 	bash .ci/install-tools

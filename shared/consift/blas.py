@@ -4,10 +4,11 @@ Our matrices are small. On them more threads gain nothing, and on a busy machine
 they wait for each other, which takes several times as long.
 """
 
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache, lru_cache
 
 from threadpoolctl import ThreadpoolController
 
@@ -28,6 +29,18 @@ def one_blas_thread() -> Iterator[None]:
             _holders.remove(holder)
             if not _holders:
                 _limit.close()
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """Limit OpenMP too, which a user's estimator may use."""
+    limit: AbstractContextManager[object] = _loaded_libraries(len(sys.modules)).limit(limits=1)
+    return limit
+
+
+@lru_cache(1)
+def _loaded_libraries(n_modules: int) -> ThreadpoolController:
+    """Only an import loads another, so they are looked for again when `n_modules` changes."""
+    return ThreadpoolController()
 
 
 @cache

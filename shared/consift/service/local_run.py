@@ -14,8 +14,8 @@ from os import PathLike
 from pathlib import Path
 
 import loky
-from threadpoolctl import threadpool_limits
 
+from consift.blas import one_thread
 from consift.data.dataset import Dataset
 from consift.errors import InputError, JobError, explaining
 from consift.job import Study
@@ -79,7 +79,7 @@ def answers(study: Study, cores: int) -> Iterator[tuple[Task, Answer]]:
     def stays_alone() -> bool:
         return cores == 1 or (not threads_will_do and _ends_soon(study, time.monotonic() - started))
 
-    with threadpool_limits(1):
+    with one_thread():
         while stays_alone() and (task := study.take(1, _TASK_SECONDS)):
             yield task, evaluate(study.dataset, task)
         if study.done:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from consift.arrays import Floats, with_nulls
+from consift.blas import one_thread
 from consift.data.dataset import Dataset
 from consift.data.splits import Split, folds
 from consift.metrics.base import mean_of_known
@@ -41,7 +41,7 @@ def fit_final(dataset: Dataset, setup: Setup, candidate: Candidate, per_target: 
     model = setup.model
     code = Chained(learner_for(model)) if per_target else model_for(model)
     code.check(model, dataset)
-    with threadpool_limits(1):
+    with one_thread():
         return code.fit(problem_for(dataset, setup, next(folds(dataset, setup.split))), candidate)
 
 
