@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from threadpoolctl import ThreadpoolController
 
@@ -18,9 +18,12 @@ _lock, _limit, _holders = threading.Lock(), ExitStack(), set[object]()
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """The limit is the whole process's, so it lasts until the last thread has left this block."""
+    import scipy.linalg  # noqa: F401  # it brings a BLAS of its own, which must be loaded
+
     with _lock:
         if not _holders:
-            _limit.enter_context(_libraries().limit(limits=1))
+            blas = _loaded_libraries(len(sys.modules)).select(user_api="blas")
+            _limit.enter_context(blas.limit(limits=1))
         _holders.add(holder := object())
     try:
         yield
@@ -32,20 +35,12 @@ def one_blas_thread() -> Iterator[None]:
 
 
 def one_thread() -> AbstractContextManager[object]:
-    """Limit OpenMP too, which a user's estimator may use."""
+    """Limit both BLAS and OpenMP, which boosting uses and a user's estimator may."""
     limit: AbstractContextManager[object] = _loaded_libraries(len(sys.modules)).limit(limits=1)
     return limit
 
 
 @lru_cache(1)
 def _loaded_libraries(n_modules: int) -> ThreadpoolController:
-    """Only an import loads another, so they are looked for again when `n_modules` changes."""
+    """Finding them takes milliseconds. An import may add one, so `n_modules` is the cache key."""
     return ThreadpoolController()
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    """Finding them takes milliseconds. scipy brings a BLAS of its own, which must be loaded."""
-    import scipy.linalg  # noqa: F401
-
-    return ThreadpoolController().select(user_api="blas")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from consift.blas import one_thread
 from consift.models.predictors import Softmax, TreeSums
 from consift.models.refitting import Learner, Training
 from consift.models.settings import BoostingSettings
@@ -33,9 +34,7 @@ class Boosting(Learner):
 
 
 def _boosted(kind: Any, training: Training) -> TreeSums:
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1, "openmp"):
+    with one_thread():
         estimator = kind(random_state=training.seed, **_DEFAULTS | training.params)
         estimator.fit(training.x, training.y)
     # scikit-learn has no public view of these trees. A test holds them to its predictions.
