@@ -58,7 +58,7 @@ def test_a_design_is_made_by_a_slot(service, table_path):
 def test_a_cancel_frees_the_memory_that_its_table_took_in_the_slots(service, request):
     is_local = service.cluster()["executor"] == "local"
     parents = [service] if is_local else request.getfixturevalue("cluster").workers
-    table = planted_table(15_000, 300)
+    table = planted_table(20_000, 300)
     table_bytes = table.to_numpy().nbytes
 
     def held():

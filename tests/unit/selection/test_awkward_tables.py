@@ -36,7 +36,7 @@ def awkward_job(seed):
     return table, spec | extras[random.integers(len(extras))]
 
 
-@settings(max_examples=15)
+@settings(max_examples=25)
 @given(st.integers(0, 10_000))
 def test_the_default_job_ends_with_an_answer(seed):
     table, spec = awkward_job(seed)
