@@ -35,7 +35,7 @@ def serve(connection: socket.socket | None = None) -> None:
     """Answer calls until the parent ends. Without a `connection` they come on standard input."""
     global _writer
     gc.freeze()  # Collections would otherwise copy every page that is shared with the fork server.
-    gc.enable()
+    gc.enable()  # `fork_server_preload` has turned garbage collection off.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group.
     reader = connection.makefile("rb") if connection else os.fdopen(os.dup(0), "rb")
     _writer = connection.makefile("wb") if connection else os.fdopen(os.dup(1), "wb")

@@ -1,4 +1,4 @@
-"""The fork server imports this first. It makes no garbage; its children enable the collector."""
+"""The fork server imports this first: its other imports are quicker without garbage collection."""
 
 import gc
 

@@ -31,7 +31,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="consift")
 def main() -> None:
     """Find the few variables of a table that matter, and how well they predict."""
-    gc.set_threshold(10_000)  # at the default of 700, collections are a fifth of the imports' time
+    gc.set_threshold(10_000)  # rarer garbage collection makes the imports about 14% quicker
     atexit.register(gc.freeze)  # collecting numba's objects on the way out takes half a second
 
 
